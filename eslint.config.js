@@ -1,0 +1,45 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import tseslint from "typescript-eslint";
+
+/** The folders that each folder may import. docs/architecture.md has the same table. */
+const layers = {
+  model: [],
+  store: ["model"],
+  programs: ["model"],
+  workflows: ["model"],
+  activities: ["programs", "store", "model"],
+  client: ["programs", "store", "model", "workflows"],
+  worker: ["activities", "client", "programs", "store", "model", "workflows"],
+  cli: ["worker", "activities", "client", "programs", "store", "model", "workflows"],
+};
+const noIo = { regex: "^node:", message: "This folder runs inside workflows, so it does no I/O." };
+
+const boundaries = Object.entries(layers).map(([folder, allowed]) => {
+  const others = [...Object.keys(layers), "test", "bench", "scripts"].filter((f) => f !== folder && !allowed.includes(f));
+  const patterns = others.map((other) => ({
+    regex: `^(\\.\\./)+${other}/`,
+    message: `${folder}/ may import only: ${allowed.join(", ") || "nothing of ours"}.`,
+    allowTypeImports: folder === "workflows" && other === "activities",
+  }));
+  if (folder === "model" || folder === "workflows") patterns.push(noIo);
+  return { files: [`${folder}/**/*.ts`], rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns }] } };
+});
+
+export default defineConfig(
+  { ignores: ["dist", ".stackyard"] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  {
+    files: ["**/*.ts"],
+    ignores: ["test/**", "*.config.ts"],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  { rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }] } },
+  boundaries,
+);

@@ -1,0 +1,88 @@
+/** Every error code, with its HTTP status. The codes are stable; docs/errors.md explains each. */
+export const errorCodes = {
+  invalid_request: 400,
+  invalid_file: 400,
+  invalid_settings: 400,
+  invalid_inputs: 400,
+  unknown_program: 400,
+  unknown_profile: 400,
+  project_mismatch: 400,
+  dependency_cycle: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  stack_not_found: 404,
+  idempotency_conflict: 409,
+  wrong_status: 409,
+  stack_protected: 409,
+  has_dependents: 409,
+  backend_mismatch: 409,
+  body_too_large: 413,
+  unsupported_media_type: 415,
+  queue_full: 429,
+  internal: 500,
+  program_broken: 500,
+  encryption_key: 500,
+  tool_missing: 500,
+  store_unavailable: 503,
+  unavailable: 503,
+  // The rest end a deployment, and appear in its `error`.
+  resource_failed: 500,
+  program_failed: 500,
+  engine_failed: 500,
+  transient: 500,
+  plugin_failed: 500,
+  passphrase: 500,
+  credentials: 500,
+  locked: 500,
+  timeout: 500,
+  cancelled: 500,
+  terminated: 500,
+  engine_lost: 500,
+  orphans_pending: 500,
+  adopt_failed: 500,
+  deletes_refused: 500,
+  program_changed: 500,
+  unhealthy: 500,
+  rejected: 500,
+  approval_expired: 500,
+  superseded: 500,
+  not_needed: 500,
+} as const;
+
+export type ErrorCode = keyof typeof errorCodes;
+
+export interface FieldIssue {
+  path: string;
+  message: string;
+}
+
+/** An error whose message is meant for the user, and holds no secret. */
+export class StackyardError extends Error {
+  override readonly name: string = "StackyardError";
+  readonly issues: FieldIssue[] | undefined;
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options: { cause?: unknown; issues?: FieldIssue[] } = {},
+  ) {
+    super(message, { cause: options.cause });
+    this.issues = options.issues;
+  }
+}
+
+export function isErrorCode(code: unknown): code is ErrorCode {
+  return typeof code === "string" && Object.hasOwn(errorCodes, code);
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  if (error instanceof Error) return error.message;
+  return typeof error === "string" ? error : (JSON.stringify(error) ?? String(error));
+}
+
+export function invalid(code: ErrorCode, subject: string, issues: FieldIssue[]): StackyardError {
+  const lines = issues.slice(0, 10).map(({ path, message }) => (path ? `${path}: ${message}` : message));
+  return new StackyardError(code, `${subject}: ${lines.join("; ")}`, { issues: issues.slice(0, 100) });
+}
