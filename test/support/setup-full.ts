@@ -1,1 +1,5 @@
-export default function setup() {}
+import { ensureTestTools, allTools } from "../../scripts/tools/index.js";
+
+export default function setup() {
+  return ensureTestTools(allTools, console.error);
+}

@@ -1,0 +1,100 @@
+// The programs that the full test suite runs, beyond the two that the product needs.
+import { readdirSync } from "node:fs";
+import { condaForge } from "../../cli/tools/conda.js";
+import { goArch, officialRelease } from "../../cli/tools/release.js";
+import type { Tool } from "../../cli/tools/source.js";
+import { pulumiRelease, pulumiVersion } from "../../cli/tools/tools.js";
+import { goBuild } from "./go-build.js";
+
+export interface TestTool extends Tool {
+  /** The tests need this very version, so a copy on PATH does not count. */
+  pinned?: boolean;
+  /** Other names that it has on PATH. */
+  aliases?: string[];
+  /** Where system packages put it, off PATH. */
+  directories?: string[];
+}
+
+function fromConda(name: string, condaName: string, version: string): TestTool {
+  const advice = `Put it on PATH, or install micromamba, which then gets ${condaName} from conda-forge.`;
+  return { name, sources: [condaForge(condaName, version)], advice };
+}
+
+function fromSystem(name: string, debianName: string): TestTool {
+  const advice = `Install it with your package manager (on Debian: apt-get install ${debianName}).`;
+  return { name, sources: [], advice, directories: ["/usr/sbin", "/sbin"] };
+}
+
+function debianPostgres(): string[] {
+  try {
+    return readdirSync("/usr/lib/postgresql").map((version) => `/usr/lib/postgresql/${version}/bin`);
+  } catch {
+    return [];
+  }
+}
+
+const kubernetesVersion = "1.34.3";
+const providerVersion = "4.34.2";
+const goAdvice = "The tests need either its official release, or Go 1.26 to build it.";
+
+export const fullSet = {
+  "kube-apiserver": fromConda("kube-apiserver", "kubernetes-server", kubernetesVersion),
+  "kube-controller-manager": fromConda("kube-controller-manager", "kubernetes-server", kubernetesVersion),
+  kubectl: fromConda("kubectl", "kubernetes-client", kubernetesVersion),
+  etcd: fromConda("etcd", "etcd", "3"),
+  weed: fromConda("weed", "seaweedfs", "4.18"),
+  helm: fromConda("helm", "kubernetes-helm", "4.2.0"),
+  "docker-compose": fromConda("docker-compose", "docker-compose", "5.5.1"),
+  postgres: { ...fromSystem("postgres", "postgresql"), directories: debianPostgres() },
+  sshd: fromSystem("sshd", "openssh-server"),
+  "ssh-keygen": fromSystem("ssh-keygen", "openssh-client"),
+  wg: fromSystem("wg", "wireguard-tools"),
+  ip: fromSystem("ip", "iproute2"),
+  chromium: { ...fromSystem("chromium", "chromium"), aliases: ["chromium-browser", "google-chrome"] },
+  node24: { ...fromConda("node", "nodejs", "24"), pinned: true, advice: "Install micromamba, which gets Node 24." },
+  "pulumi-current": {
+    name: "pulumi",
+    pinned: true,
+    advice: goAdvice,
+    sources: [
+      pulumiRelease,
+      goBuild({
+        name: "pulumi",
+        version: pulumiVersion,
+        mainPackage: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
+        versionVariable: "github.com/pulumi/pulumi/sdk/v3/go/common/version.Version",
+      }),
+    ],
+  },
+  "pulumi-language-yaml": {
+    name: "pulumi-language-yaml",
+    pinned: true,
+    advice: goAdvice,
+    sources: [
+      pulumiRelease,
+      goBuild({
+        name: "pulumi-language-yaml",
+        version: "1.25.0",
+        mainPackage: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
+      }),
+    ],
+  },
+  "pulumi-resource-kubernetes": {
+    name: "pulumi-resource-kubernetes",
+    pinned: true,
+    advice: goAdvice,
+    sources: [
+      officialRelease({
+        repository: "pulumi/pulumi-kubernetes",
+        version: providerVersion,
+        archive: `pulumi-resource-kubernetes-v${providerVersion}-${process.platform}-${goArch}.tar.gz`,
+      }),
+      goBuild({
+        name: "pulumi-resource-kubernetes",
+        version: "4.25.0",
+        mainPackage: ".",
+        versionVariable: "main.version",
+      }),
+    ],
+  },
+} satisfies Record<string, TestTool>;

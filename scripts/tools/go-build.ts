@@ -1,0 +1,29 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { run } from "../../cli/tools/run.js";
+import type { Source } from "../../cli/tools/source.js";
+
+export interface GoBuild {
+  /** The program, and the folder under go/ whose go.mod pins it. */
+  name: string;
+  version: string;
+  mainPackage: string;
+  /** The variable from which the program reports its version. */
+  versionVariable?: string;
+}
+
+/** These modules have `replace` lines, so `go install` refuses them. Requiring them from a go.mod of ours works. */
+export function goBuild({ name, version, mainPackage, versionVariable }: GoBuild): Source {
+  return {
+    folder: `${name}-${version}-go`,
+    origin: "its Go module (a first build takes about ten minutes)",
+    install(directory) {
+      const ldflags = versionVariable ? `-s -w -X ${versionVariable}=${version}` : "-s -w";
+      const output = join(directory, "bin", name);
+      return run("go", ["build", "-trimpath", "-buildvcs=false", "-ldflags", ldflags, "-o", output, mainPackage], {
+        cwd: fileURLToPath(new URL(`go/${name}`, import.meta.url)),
+        env: { ...process.env, CGO_ENABLED: "0", GOWORK: "off" },
+      });
+    },
+  };
+}

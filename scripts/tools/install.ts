@@ -1,0 +1,17 @@
+// Usage: tsx scripts/tools/install.ts [NAME...]
+// Finds or installs the named test tools, or all of them, and prints where each is.
+import { messageOf } from "../../model/errors.js";
+import { allTools, ensureTestTool, ensureTestTools, type TestToolName } from "./index.js";
+
+const asked = process.argv.slice(2) as TestToolName[];
+const names = asked.length > 0 ? asked : allTools;
+
+try {
+  const unknown = names.find((name) => !allTools.includes(name));
+  if (unknown) throw new Error(`There is no tool called ${unknown}. The tools are: ${allTools.join(", ")}.`);
+  await ensureTestTools(names, console.error);
+  for (const name of names) console.log(`${name.padEnd(28)}${await ensureTestTool(name)}`);
+} catch (error) {
+  console.error(messageOf(error));
+  process.exitCode = 1;
+}
