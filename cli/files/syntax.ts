@@ -31,8 +31,10 @@ export function parseTrees({ name, text: written }: TextFile, secret = false): T
   try {
     const documents = parseAllDocuments(text, options);
     const [error] = "empty" in documents ? documents.errors : documents.flatMap(({ errors }) => errors);
-    if (error)
-      throw fileError(name, lineAt(text, Math.min(error.pos[0], text.trimEnd().length)), explain(error, secret));
+    if (error) {
+      const line = lineAt(text, Math.min(error.pos[0], text.trimEnd().length));
+      throw fileError(name, line, explain(error, text.split("\n")[line - 1] ?? "", secret));
+    }
     return documents.flatMap(({ contents: root }) => {
       if (!root || root.range[0] === root.range[1]) return [];
       return [{ root, json, targets: resolveAliases(root, fail), lineOf, fail }];
@@ -92,7 +94,9 @@ const causes: Partial<Record<YAMLError["code"], string>> = {
   RESOURCE_EXHAUSTION: "it is nested too deeply",
 };
 
-function explain({ code, message }: YAMLError, secret: boolean): string {
+function explain({ code, message }: YAMLError, line: string, secret: boolean): string {
+  if (line.startsWith("```")) return "this is a Markdown code fence; remove it";
+  if (/(^\s*-?|:)\u00A0/.test(line)) return "there is a no-break space here; use ordinary spaces";
   // Some of the parser's own messages quote the file.
   const fallback = secret ? "this is not valid YAML or JSON; check the quotes, commas and indentation" : message;
   return causes[code] ?? fallback;

@@ -178,6 +178,8 @@ describe("a file that cannot be read says where and why", () => {
     ["UTF-16 added to UTF-8", Buffer.concat([Buffer.from("a: 1\n"), utf16("b: 2\n")]), /line 2: .*mixes encodings/],
     ["UTF-32", Buffer.from([0xff, 0xfe, 0, 0, 97, 0, 0, 0]), /UTF-32/],
     ["no-break spaces", "a:\n\u00A0\u00A0b: 1\n", /line 2: .*no-break/],
+    ["a no-break space after a key", "a: 1\nb:\u00A02\n", /line 2: .*no-break/],
+    ["a Markdown fence", "```yaml\na: 1\n```\n", /line 1: .*code fence/],
     ["two documents", "a: 1\n---\nb: 2\n", /line 3: a second document/],
     ["a list", "\n- a\n", /line 2: .*found a list/],
     ["a template", "a: 1\nb: {{ name }}\n", /line 2: a key must be text/],
