@@ -1,0 +1,1 @@
+export { AksCluster, type AksClusterArgs } from "./cluster.js";

@@ -1,0 +1,1 @@
+export { GkeCluster, type GkeClusterArgs } from "./cluster.js";

@@ -1,0 +1,1 @@
+export { SshSteps, type SshEndpoint, type SshStep, type SshStepsArgs } from "./steps.js";

@@ -1,0 +1,1 @@
+export { WireGuardGateway, type WireGuardGatewayArgs } from "./gateway.js";
