@@ -3,6 +3,7 @@ import { messageOf } from "../../model/errors.js";
 import { kubeconfigFile, kubernetesProfileVariable, type Profile } from "../../model/profiles.js";
 import {
   currentOf,
+  onlyContext,
   parseKubeconfig,
   secretsIn,
   type Kubeconfig,
@@ -18,10 +19,9 @@ export async function kubernetesGrant(profile: KubernetesProfile, read: ProfileR
   let config: Kubeconfig;
   try {
     config = parseKubeconfig(text);
-    const { context, cluster, user } = currentOf(config, { context: contextName });
+    if (contextName) config = onlyContext(config, contextName);
+    const { context } = currentOf(config);
     if (namespace) context.context.namespace = namespace;
-    if (contextName) Object.assign(config, { contexts: [context], clusters: [cluster], users: user ? [user] : [] });
-    config["current-context"] = context.name;
   } catch (error) {
     throw read.error("kubeconfig", messageOf(error));
   }

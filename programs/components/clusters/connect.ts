@@ -5,7 +5,8 @@ import { Provider, type ProviderArgs } from "@pulumi/kubernetes/provider.js";
 import * as pulumi from "@pulumi/pulumi";
 import { StackyardError } from "../../../model/errors.js";
 import { kubernetesProfileVariable } from "../../../model/profiles.js";
-import { kubeconfigProblem } from "./kubeconfig.js";
+import { currentOf, kubeconfigProblem, parseKubeconfig } from "./kubeconfig.js";
+import { ClusterReader } from "./reader.js";
 import { clusterKey, clusterSchema, type ClusterChoice } from "./schema.js";
 import { selectKubeconfig } from "./select.js";
 
@@ -16,7 +17,9 @@ export interface ClusterConnection {
   kubeconfig: string;
 }
 
-type ProviderOptions = Omit<ProviderArgs, "kubeconfig">;
+type ProviderOptions = Omit<ProviderArgs, "kubeconfig" | "clusterIdentifier"> & {
+  clusterIdentifier?: pulumi.Input<string>;
+};
 
 /**
  * A provider for a kubeconfig that the program holds. While `clusterIdentifier` stays the same, a new address or CA
@@ -35,35 +38,81 @@ export function providerFromKubeconfig(
   return new Provider(name, { ...args, kubeconfig }, options);
 }
 
+/** A cluster that was found, and has no provider yet. */
+export interface FoundCluster {
+  kubeconfig: string;
+  /** Names the choice, as the provider's default `clusterIdentifier`. */
+  identifier: string;
+  provider(args?: ProviderOptions): Provider;
+  /** Reads the cluster while the program runs, which finds what Pulumi cannot ask for: an object that may be absent. */
+  read<T>(use: (reader: ClusterReader) => Promise<T>): Promise<T>;
+}
+
 /** Finds the chosen cluster, and fails before any of its objects is declared when there is no such cluster. */
+export async function findCluster(
+  name: string,
+  cluster: ClusterChoice,
+  options: pulumi.ResourceOptions = {},
+): Promise<FoundCluster> {
+  const choice = clusterSchema.parse(cluster);
+  const { kubeconfig, identifier } = choice.stack
+    ? await stackKubeconfig(name, { ...choice, stack: choice.stack }, options)
+    : { kubeconfig: await profileKubeconfig(choice.profile), identifier: `profile:${choice.profile}` };
+  return {
+    kubeconfig,
+    identifier,
+    provider(args) {
+      const all = {
+        deleteUnreachable: choice.deleteUnreachable,
+        ...args,
+        clusterIdentifier: args?.clusterIdentifier ?? identifier,
+      };
+      // A profile's kubeconfig stays out of the inputs, and so out of state: each run reads the present one.
+      return choice.stack
+        ? providerFromKubeconfig(name, { ...all, kubeconfig }, options)
+        : new Provider(name, all, options);
+    },
+    async read(use) {
+      const reader = new ClusterReader(currentOf(parseKubeconfig(kubeconfig)), { env: process.env, files: {} });
+      try {
+        return await use(reader);
+      } finally {
+        reader.close();
+      }
+    },
+  };
+}
+
+/** `findCluster` and its provider in one step. */
 export async function connectCluster(
   name: string,
   cluster: ClusterChoice,
   args: ProviderOptions = {},
   options: pulumi.ResourceOptions = {},
 ): Promise<ClusterConnection> {
-  const choice = clusterSchema.parse(cluster);
-  const shared = { ...args, deleteUnreachable: choice.deleteUnreachable ?? args.deleteUnreachable };
-  if (!choice.stack) {
-    const kubeconfig = await profileKubeconfig(choice.profile);
-    // No kubeconfig in its inputs, so none in state: each run reads the profile's present one.
-    const provider = new Provider(name, { clusterIdentifier: `profile:${choice.profile}`, ...shared }, options);
-    return { provider, kubeconfig };
-  }
+  const found = await findCluster(name, cluster, options);
+  return { provider: found.provider(args), kubeconfig: found.kubeconfig };
+}
 
+async function stackKubeconfig(
+  name: string,
+  choice: ClusterChoice & { stack: string },
+  { parent }: pulumi.ResourceOptions,
+): Promise<{ kubeconfig: string; identifier: string }> {
   const stack = choice.stack.split("/").length === 3 ? choice.stack : `${pulumi.getOrganization()}/${choice.stack}`;
-  const reference = new pulumi.StackReference(`${name}-cluster`, { name: stack }, { parent: options.parent });
-  const [single, kubeconfigs, clusters] = await Promise.all(
+  const reference = new pulumi.StackReference(`${name}-cluster`, { name: stack }, { parent });
+  const [kubeconfig, kubeconfigs, clusters] = await Promise.all(
     ["kubeconfig", "kubeconfigs", "clusters"].map(async (output): Promise<unknown> => {
       const details = await reference.getOutputDetails(output);
       return details.secretValue ?? details.value;
     }),
   );
-  const kubeconfig = selectKubeconfig(choice, { kubeconfig: single, kubeconfigs, clusters });
   const { provider, region } = choice;
   const place = provider && region ? `#${clusterKey({ provider, region })}` : "";
-  const clusterIdentifier = stack.split("/").slice(1).join("/") + place;
-  return { provider: providerFromKubeconfig(name, { clusterIdentifier, ...shared, kubeconfig }, options), kubeconfig };
+  return {
+    kubeconfig: selectKubeconfig(choice, { kubeconfig, kubeconfigs, clusters }),
+    identifier: stack.split("/").slice(1).join("/") + place,
+  };
 }
 
 async function profileKubeconfig(profile: string | undefined): Promise<string> {

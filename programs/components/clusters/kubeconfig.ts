@@ -69,10 +69,23 @@ export function currentOf(config: Kubeconfig, overrides: { context?: string; clu
   return { context, cluster, user: config.users.find((entry) => entry.name === context.context.user) };
 }
 
+/** A kubeconfig with one context, and no credentials but that context's. */
+export function onlyContext(config: Kubeconfig, name: string | undefined): Kubeconfig {
+  const { context, cluster, user } = currentOf(config, { context: name });
+  return {
+    ...config,
+    "current-context": context.name,
+    contexts: [context],
+    clusters: [cluster],
+    users: user ? [user] : [],
+  };
+}
+
 /** Says what stops `text` from serving as a kubeconfig, if anything does. */
-export function kubeconfigProblem(text: string, context?: string): string | undefined {
+export function kubeconfigProblem(text: string, { anyContext = false } = {}): string | undefined {
   try {
-    currentOf(parseKubeconfig(text), { context });
+    const config = parseKubeconfig(text);
+    currentOf(config, { context: anyContext ? config["current-context"] || config.contexts[0]?.name : undefined });
     return undefined;
   } catch (error) {
     return (error as Error).message;
@@ -91,4 +104,11 @@ export function secretsIn(config: Kubeconfig): string[] {
     ];
     return entries.flatMap(([name, value]) => (secretName.test(name) && typeof value === "string" ? [value] : []));
   });
+}
+
+/** The fields of a kubeconfig that make its client run a command or read a file. */
+export function hostAccessIn(config: Kubeconfig): string[] {
+  const reaching = /^(exec|auth-provider|token-?file|client-certificate|client-key|certificate-authority)$/i;
+  const entries = [...config.users.map(({ user }) => user), ...config.clusters.map(({ cluster }) => cluster)];
+  return entries.flatMap((entry) => Object.keys(entry).filter((key) => reaching.test(key) && entry[key]));
 }

@@ -5,12 +5,14 @@ const name = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}";
 /** One half of a registry key. It holds no "/", so two different pairs never give one key. */
 export const placeSchema = z.string().regex(/^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$/, "must be letters, digits, - and _");
 
+export const stackSchema = z
+  .string()
+  .regex(new RegExp(`^(${name}/){1,2}${name}$`), "must be project/stack or organization/project/stack");
+
 /** Which cluster a program deploys to. There is no default: a program never guesses. */
 export const clusterSchema = z
   .object({
-    stack: z
-      .string()
-      .regex(new RegExp(`^(${name}/){1,2}${name}$`), "must be project/stack or organization/project/stack")
+    stack: stackSchema
       .optional()
       .describe("A cluster-registry stack, or a stack with the secret output `kubeconfig`, as project/stack"),
     provider: placeSchema.optional().describe("With `region`, picks a cluster from a registry stack"),
@@ -49,3 +51,9 @@ export const labelSchema = z
 
 /** A key of a Secret or a ConfigMap. */
 export const dataKeySchema = z.string().regex(/^[A-Za-z0-9._-]{1,253}$/, "must be letters, digits, -, _ and .");
+
+/** The name of most other objects: an RFC 1123 subdomain. */
+export const objectNameSchema = z
+  .string()
+  .max(253)
+  .regex(/^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/, "must be a lower-case DNS name");

@@ -1,0 +1,2 @@
+export { installManifests, type InstallOutputs } from "./install.js";
+export { installSchema, type InstallInputs } from "./schema.js";
