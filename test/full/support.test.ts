@@ -24,15 +24,21 @@ describe("the test cluster", () => {
   test("workloads follow the fate of their Pods", async () => {
     await cluster.kubectl(["create", "deployment", "web", "--image=ready", "--replicas=2"]);
     await cluster.kubectl(["create", "job", "once", "--image=succeed"]);
+    const labels = { app: "agent" };
+    const template = { metadata: { labels }, spec: { containers: [{ name: "main", image: "ready" }] } };
+    const spec = { selector: { matchLabels: labels }, template };
+    const agent = { apiVersion: "apps/v1", kind: "DaemonSet", metadata: { name: "agent" }, spec };
+    await cluster.kubectl(["apply", "--filename=-"], JSON.stringify(agent));
     await cluster.kubectl(["run", "broken", "--image=crash"]);
     await expect.poll(field("deployment/web", ".status.availableReplicas"), patiently).toBe("2");
     await expect.poll(field("job/once", ".status.succeeded"), patiently).toBe("1");
+    await expect.poll(field("daemonset/agent", ".status.numberReady"), patiently).toBe("1");
     const waiting = ".status.containerStatuses[0].state.waiting.reason";
     await expect.poll(field("pod/broken", waiting), patiently).toBe("CrashLoopBackOff");
   });
 
-  test("a Pod on a node terminates", async () => {
-    await cluster.kubectl(["run", "placed", "--image=ready", '--overrides={"spec":{"nodeName":"one"}}']);
+  test("a deleted Pod terminates", async () => {
+    await cluster.kubectl(["run", "placed", "--image=ready"]);
     await expect.poll(field("pod/placed", ".status.phase"), patiently).toBe("Running");
     await cluster.kubectl(["delete", "pod", "placed"]);
     await expect(cluster.kubectl(["get", "pod", "placed"])).rejects.toThrow("NotFound");
@@ -55,13 +61,12 @@ test("PostgreSQL refuses connections while paused, and keeps its data", async ()
   expect(await query("select n from kept")).toEqual([{ n: 7 }]);
 });
 
-test.each(["pulumi", "pulumi-current"] as const)("%s keeps state in S3, with the right key only", async (name) => {
+test("both Pulumi CLIs keep state in S3, with the right key only", async () => {
   const s3 = await startS3();
   onTestFinished(s3.stop);
   const cwd = await mkdtemp(join(tmpdir(), "stackyard-s3-test-"));
   onTestFinished(() => rm(cwd, { recursive: true, force: true }));
   await writeFile(join(cwd, "Pulumi.yaml"), "name: shop\nruntime: nodejs\n");
-  const cli = await tool(name);
   const env = {
     ...s3.env,
     HOME: cwd,
@@ -71,8 +76,11 @@ test.each(["pulumi", "pulumi-current"] as const)("%s keeps state in S3, with the
     PULUMI_SKIP_UPDATE_CHECK: "true",
   };
 
-  await output(cli, ["stack", "init", "acme"], { cwd, env });
   const list = ["stack", "ls", "--json"];
-  expect(JSON.parse(await output(cli, list, { cwd, env }))).toMatchObject([{ name: "acme" }]);
-  await expect(output(cli, list, { cwd, env: { ...env, AWS_SECRET_ACCESS_KEY: "wrong" } })).rejects.toThrow("403");
+  for (const name of ["pulumi", "pulumi-current"] as const) {
+    const cli = await tool(name);
+    await output(cli, ["stack", "init", name], { cwd, env });
+    expect(JSON.parse(await output(cli, list, { cwd, env }))).toContainEqual(expect.objectContaining({ name }));
+    await expect(output(cli, list, { cwd, env: { ...env, AWS_SECRET_ACCESS_KEY: "wrong" } })).rejects.toThrow("403");
+  }
 });

@@ -1,4 +1,4 @@
-// Stands in for the kubelet: it runs no container, and writes the Pod statuses that a kubelet would.
+// Stands in for one node's kubelet and the scheduler: it runs no container, and writes the Pod statuses that they would.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Container, V1ObjectMeta, V1PodSpec, V1PodStatus } from "@kubernetes/client-node";
 
@@ -9,7 +9,13 @@ export interface Pod {
 }
 export type PodOutcome = "ready" | "crash" | "pending" | "succeed";
 export type Decide = (pod: Pod) => PodOutcome;
-export type Api = (method: string, path: string, patch?: object) => Promise<string>;
+export type Api = (method: string, path: string, body?: object) => Promise<string>;
+
+// With no address, so that the API server has nothing to dial for logs or exec.
+const node = {
+  metadata: { name: "test-node", labels: { "kubernetes.io/os": "linux", "kubernetes.io/hostname": "test-node" } },
+  status: { conditions: [{ type: "Ready", status: "True" }] },
+};
 
 export function startKubelet(api: Api, decide: Decide) {
   const seen = new Map<string, { address: string; outcome?: PodOutcome }>();
@@ -18,7 +24,11 @@ export function startKubelet(api: Api, decide: Decide) {
   async function settle(pod: Pod) {
     const { namespace, name, uid, deletionTimestamp } = pod.metadata;
     const path = `/api/v1/namespaces/${namespace}/pods/${name}`;
-    if (pod.status.phase !== "Succeeded" && pod.status.phase !== "Failed" && !deletionTimestamp) {
+    if (deletionTimestamp) {
+      if (pod.metadata.deletionGracePeriodSeconds) await api("DELETE", `${path}?gracePeriodSeconds=0`);
+    } else if (!pod.spec.nodeName) {
+      await api("POST", `${path}/binding`, { metadata: { name }, target: { name: node.metadata.name } });
+    } else if (pod.status.phase !== "Succeeded" && pod.status.phase !== "Failed") {
       const known = seen.get(uid) ?? { address: `10.244.${Math.floor(seen.size / 250)}.${(seen.size % 250) + 1}` };
       seen.set(uid, known);
       const outcome = kubelet.decide(pod);
@@ -27,18 +37,18 @@ export function startKubelet(api: Api, decide: Decide) {
       const metadata = { resourceVersion: pod.metadata.resourceVersion };
       await api("PATCH", `${path}/status`, { metadata, status: statusFor(pod, outcome, known.address) });
       known.outcome = outcome;
-    } else if (deletionTimestamp && pod.metadata.deletionGracePeriodSeconds) {
-      await api("DELETE", `${path}?gracePeriodSeconds=0`);
     }
   }
 
   async function loop() {
+    await api("POST", "/api/v1/nodes", node);
     while (!stopped) {
       await sleep(100);
       const { items } = JSON.parse(await api("GET", "/api/v1/pods")) as { items: Pod[] };
       for (const pod of items) {
         await settle(pod).catch((error) => {
-          if (error.status !== 404 && error.status !== 409) throw error;
+          // The Pod changed or went, or its Namespace is going and takes no binding.
+          if (![403, 404, 409].includes(error.status)) throw error;
         });
       }
     }

@@ -21,7 +21,7 @@ export interface Cluster {
 }
 
 /**
- * A real etcd and Kubernetes API server on loopback, with no nodes.
+ * A real etcd and Kubernetes API server on loopback, with no node until `runPods` adds one.
  * `controllers` adds the controller manager, without which a Deployment makes no Pods and a Namespace never goes.
  */
 export async function startCluster({ controllers = false } = {}): Promise<Cluster> {
@@ -80,8 +80,9 @@ export async function startCluster({ controllers = false } = {}): Promise<Cluste
       "service-account-signing-key-file": file("accounts.key"),
       "service-cluster-ip-range": "10.96.0.0/16",
       "allow-privileged": true,
-      // No container runs, so nothing needs an account's token and no webhook could answer.
-      "disable-admission-plugins": "ServiceAccount,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+      // No container runs: nothing needs an account's token, no webhook could answer, and the node is always ready.
+      "disable-admission-plugins":
+        "ServiceAccount,TaintNodesByCondition,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
     });
     const authority = () => readFile(file("apiserver.crt"));
     await apiServer.ready(async () => {
@@ -98,6 +99,8 @@ export async function startCluster({ controllers = false } = {}): Promise<Cluste
     if (controllers) {
       const manager = await start("kube-controller-manager", {
         kubeconfig: kubeconfigPath,
+        // It would evict every Pod, since the node sends no heartbeats.
+        controllers: "*,-node-lifecycle-controller",
         "leader-elect": false,
         "secure-port": 0,
         "service-account-private-key-file": file("accounts.key"),
@@ -141,9 +144,10 @@ function kubeconfigFor(server: string, token: string, authority: Buffer) {
 }
 
 function apiClient(url: string, token: string, ca: Buffer): Api {
-  return (method, path, patch) =>
+  return (method, path, sent) =>
     new Promise((resolve, reject) => {
-      const headers = { authorization: `Bearer ${token}`, "content-type": "application/merge-patch+json" };
+      const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
+      const headers = { authorization: `Bearer ${token}`, "content-type": type };
       request(url + path, { method, ca, headers }, (response) => {
         const status = response.statusCode ?? 0;
         text(response).then((body) => {
@@ -152,6 +156,6 @@ function apiClient(url: string, token: string, ca: Buffer): Api {
         }, reject);
       })
         .on("error", reject)
-        .end(patch && JSON.stringify(patch));
+        .end(sent && JSON.stringify(sent));
     });
 }

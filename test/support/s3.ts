@@ -14,8 +14,9 @@ export interface S3 {
 }
 
 const bucket = "state";
+const parts = ["master", "volume", "filer", "s3"];
 
-/** A real S3 server (SeaweedFS) on loopback, with one empty bucket. */
+/** A real S3 server (SeaweedFS) on loopback, with one empty bucket. It takes 15 s to warm up, so share one. */
 export async function startS3(): Promise<S3> {
   const weed = await tool("weed");
   const directory = await mkdtemp(join(tmpdir(), "stackyard-s3-"));
@@ -28,7 +29,7 @@ export async function startS3(): Promise<S3> {
   await writeFile(join(directory, "s3.json"), JSON.stringify({ identities: [identity] }));
 
   const ports: Record<string, number> = {};
-  for (const part of ["master", "volume", "filer", "s3"]) {
+  for (const part of parts) {
     ports[`${part}.port`] = await freePort();
     ports[`${part}.port.grpc`] = await freePort();
   }
@@ -54,6 +55,9 @@ export async function startS3(): Promise<S3> {
   async function stop() {
     await server.stop();
     await rm(directory, { recursive: true, force: true });
+    // No flag moves these sockets out of /tmp.
+    for (const part of parts)
+      await rm(`/tmp/seaweedfs-${part}-grpc-${ports[`${part}.port.grpc`]}.sock`, { force: true });
   }
 
   const endpoint = `http://127.0.0.1:${ports["s3.port"]}`;
@@ -61,7 +65,8 @@ export async function startS3(): Promise<S3> {
     // A bucket is a folder of the filer, whose own interface needs no signed request.
     const folder = `http://127.0.0.1:${ports["filer.port"]}/buckets/${bucket}/`;
     await server.ready(async () => [201, 409].includes((await fetch(folder, { method: "POST" })).status));
-    await server.ready(async () => (await fetch(`http://127.0.0.1:${ports["master.port"]}/dir/assign`)).ok);
+    const assign = `http://127.0.0.1:${ports["master.port"]}/dir/assign?collection=${bucket}`;
+    await server.ready(async () => (await (await fetch(assign)).text()).includes('"fid"'));
     await server.ready(async () => (await fetch(`${endpoint}/${bucket}`)).status === 403);
   } catch (error) {
     await stop();
