@@ -82,9 +82,7 @@ function watch(objects: Subject[], options: Partial<WatchOptions> = {}) {
     ...options,
   });
   const reaches = (status: string, message = "") =>
-    expect
-      .poll(() => latest[0], { timeout: 60_000 })
-      .toMatchObject({ status, message: expect.stringContaining(message) });
+    vi.waitFor(() => expect(latest[0]).toMatchObject({ status, message: expect.stringContaining(message) }), 60_000);
   return Object.assign(result, { reaches });
 }
 

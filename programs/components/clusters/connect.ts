@@ -62,11 +62,7 @@ export async function findCluster(
     kubeconfig,
     identifier,
     provider(args) {
-      const all = {
-        deleteUnreachable: choice.deleteUnreachable,
-        ...args,
-        clusterIdentifier: args?.clusterIdentifier ?? identifier,
-      };
+      const all = { ...args, clusterIdentifier: args?.clusterIdentifier ?? identifier };
       // A profile's kubeconfig stays out of the inputs, and so out of state: each run reads the present one.
       return choice.stack
         ? providerFromKubeconfig(name, { ...all, kubeconfig }, options)

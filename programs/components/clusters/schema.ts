@@ -22,10 +22,6 @@ export const clusterSchema = z
       .regex(new RegExp(`^${name}$`), "must be a profile's name")
       .optional()
       .describe("In place of `stack`: a Kubernetes profile, which the request must name too"),
-    deleteUnreachable: z
-      .boolean()
-      .optional()
-      .describe("Forget this stack's objects when the cluster does not answer. Only for a cluster that is gone"),
   })
   .superRefine((cluster, context) => {
     const refuse = (field: string, message: string): void =>

@@ -41,6 +41,8 @@ export function declareObjects(
       {
         ...options,
         version: getVersion(),
+        // `kubectl apply` leaves a copy of a Secret's values in an annotation, and an adopted Secret still has it.
+        additionalSecretOutputs: kind === "Secret" ? ["data", "stringData", "metadata"] : undefined,
         dependsOn: all.filter((other) => needs(manifest, other, earlier)).map(declare),
         // The version is part of the resource's type. Without these, a new version would be applied, then deleted as the old.
         aliases: versions
@@ -84,7 +86,9 @@ function needs(manifest: Manifest, { manifest: other, component }: Planned, earl
 function propertiesOf(manifest: Manifest, awaited: boolean): pulumi.Inputs {
   // The health gate decides readiness, unless another component waits on this one. A claim may wait for that very
   // component's Pod, and nothing waits on an Ingress's address.
-  const waits = awaited && !["PersistentVolumeClaim", "Ingress"].includes(manifest.kind);
+  const blocks = awaited && !["PersistentVolumeClaim", "Ingress"].includes(manifest.kind);
+  // A Job that removes itself could be gone before the gate has seen how it ended.
+  const waits = blocks || (manifest.kind === "Job" && "ttlSecondsAfterFinished" in Object(manifest.spec));
   const annotations = {
     ...(!waits && { "pulumi.com/skipAwait": "true" }),
     // As `kubectl apply` would, take over the fields of an installation that is already there.

@@ -20,8 +20,8 @@ export function secretValue(
   // so an adopted value comes back after its Secret has been deleted.
   const kept = new RandomPassword(
     `${prefix}/kept/${name}`,
-    { length: 1, keepers: { value } },
+    { length: 1, keepers: value.apply((last) => ({ last })) },
     { parent, ignoreChanges: encoded ? [] : ["keepers"], additionalSecretOutputs: ["keepers"] },
   );
-  return encoded ? value : pulumi.all([kept.keepers, value]).apply(([keepers, fresh]) => keepers?.value ?? fresh);
+  return encoded ? value : pulumi.all([kept.keepers, value]).apply(([keepers, fresh]) => keepers?.last ?? fresh);
 }

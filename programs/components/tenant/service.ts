@@ -35,7 +35,11 @@ export class TenantService extends pulumi.ComponentResource {
     const { name, provider, rollout, ingress, externalSecret } = args;
     if (!provider) throw new Error(`TenantService "${resourceName}" needs a Kubernetes provider`);
     const child = { parent: this, provider };
-    const labels = { ...selectorOf(args), "app.kubernetes.io/managed-by": "stackyard" };
+    const labels = {
+      ...selectorOf(args),
+      "app.kubernetes.io/instance": args.tenant,
+      "app.kubernetes.io/managed-by": "stackyard",
+    };
 
     const namespace = new Namespace(
       resourceName,
@@ -77,11 +81,13 @@ export class TenantService extends pulumi.ComponentResource {
 
     const blueGreen = rollout?.strategy === "blueGreen";
     const ports = [{ name: "http", port: 80, targetPort: "http", protocol: "TCP" }];
+    // Pulumi does not see the key that Argo adds to a selector. This makes a change of strategy write the selector anew.
+    const strategy = { "stackyard.dev/strategy": rollout?.strategy ?? "deployment" };
     const services = (blueGreen ? ["", "-preview"] : [""]).map(
       (suffix) =>
         new Service(
-          resourceName + suffix,
-          { metadata: metadata(name + suffix), spec: { selector: selectorOf(args), ports } },
+          `${resourceName}/${name}${suffix}`,
+          { metadata: metadata(name + suffix, strategy), spec: { selector: selectorOf(args), ports } },
           // Argo switches versions by rewriting the selector. Putting ours back would send traffic to both.
           { ...child, ignoreChanges: blueGreen ? ["spec.selector"] : undefined },
         ),

@@ -2,8 +2,9 @@ import type { apps, core, networking } from "@pulumi/kubernetes/types/input.js";
 import type { Input } from "@pulumi/pulumi";
 import type { TenantSpec } from "./schema.js";
 
-export function selectorOf({ name, tenant }: TenantSpec): Record<string, string> {
-  return { "app.kubernetes.io/name": name, "app.kubernetes.io/instance": tenant };
+/** A selector cannot change, so it holds no more than it must: the namespace already sets the tenant apart. */
+export function selectorOf({ name }: TenantSpec): Record<string, string> {
+  return { "app.kubernetes.io/name": name };
 }
 
 /** What a Deployment and a Rollout have in common. */
