@@ -44,7 +44,7 @@ export interface Current {
 export function parseKubeconfig(text: string): Kubeconfig {
   let document: unknown;
   try {
-    document = parse(text, { logLevel: "error", uniqueKeys: false });
+    document = parse(text, { logLevel: "error", uniqueKeys: false, merge: true });
   } catch {
     throw new Error("the kubeconfig is not valid YAML");
   }
@@ -106,9 +106,14 @@ export function secretsIn(config: Kubeconfig): string[] {
   });
 }
 
-/** The fields of a kubeconfig that make its client run a command or read a file. */
+const selfContained = new Set([
+  ...["server", "tls-server-name", "insecure-skip-tls-verify", "certificate-authority-data", "proxy-url"],
+  ...["token", "client-certificate-data", "client-key-data", "username", "password"],
+  ...["as", "as-uid", "as-groups", "as-user-extra", "disable-compression", "extensions"],
+]);
+
+/** The fields of a kubeconfig that may make its client run a command or read a file: all but the known harmless ones. */
 export function hostAccessIn(config: Kubeconfig): string[] {
-  const reaching = /^(exec|auth-provider|token-?file|client-certificate|client-key|certificate-authority)$/i;
   const entries = [...config.users.map(({ user }) => user), ...config.clusters.map(({ cluster }) => cluster)];
-  return entries.flatMap((entry) => Object.keys(entry).filter((key) => reaching.test(key) && entry[key]));
+  return entries.flatMap((entry) => Object.keys(entry).filter((key) => !selfContained.has(key) && entry[key]));
 }
