@@ -1,17 +1,22 @@
-import { requirePeer } from "../components/common/optional.js";
+import { rules } from "../components/common/fields.js";
+import { missingPeer } from "../components/common/optional.js";
 import { ec2HostSchema } from "../components/ec2/schema.js";
 import { stepsShape } from "../components/ssh/schema.js";
 import { defineProgram } from "../define.js";
 
-function requireSdks(withDns: boolean): void {
-  requirePeer("@pulumi/aws", "ec2-host");
-  if (withDns) requirePeer("@pulumi/cloudflare", "The dns input of ec2-host");
-}
+const inputs = ec2HostSchema.safeExtend({ ...stepsShape, steps: stepsShape.steps.default([]) }).superRefine(
+  // Here, so that the request is refused before it is queued and a plugin is downloaded for it.
+  rules(({ dns }, refuse) => {
+    const [aws, cloudflare] = [missingPeer("@pulumi/aws", 7), dns && missingPeer("@pulumi/cloudflare", 6)];
+    if (aws) refuse([], `ec2-host ${aws}`);
+    if (cloudflare) refuse(["dns"], cloudflare);
+  }),
+);
 
 export default defineProgram({
   name: "ec2-host",
   description: "An EC2 instance with generated keys and a narrow security group, set up over SSH",
-  inputs: ec2HostSchema.safeExtend({ ...stepsShape, steps: stepsShape.steps.default([]) }),
+  inputs,
   example: {
     name: "tools",
     sshFrom: ["198.51.100.7/32"],
@@ -24,7 +29,6 @@ export default defineProgram({
   },
   plugins: ({ dns }) => ["aws", "tls", "command", ...(dns ? ["cloudflare"] : [])],
   async run({ inputs }) {
-    requireSdks(inputs.dns !== undefined);
     const { Ec2Host } = await import("../components/ec2/index.js");
     const { instance, address, hostKey, privateKey, stdout } = new Ec2Host("host", inputs);
     if (inputs.dns) {

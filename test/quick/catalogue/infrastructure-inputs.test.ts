@@ -1,9 +1,12 @@
+import { cp, mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
 import { BlockList } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { addressAt, contains } from "../../../programs/components/common/cidr.js";
-import { requirePeer } from "../../../programs/components/common/optional.js";
 import { jsonSchemaOf, parseInputs, type AnyProgram } from "../../../programs/inputs.js";
+import { output } from "../../support/process.js";
 import { exampleSecrets, mistakes, withField } from "./bad-inputs.js";
 
 const names = Object.keys(exampleSecrets);
@@ -83,6 +86,24 @@ test("a range holds the addresses that Node says it holds", () => {
   fc.assert(property, { seed: 5 });
 });
 
-test("a missing optional package is named, with its cure", () => {
-  expect(() => requirePeer("@pulumi/absent", "ec2-host")).toThrow(/ec2-host needs .* "npm install @pulumi\/absent"/);
+test("the programs load with no Pulumi SDK installed, and ec2-host names the optional ones that it lacks", async () => {
+  const [root, copy] = [join(import.meta.dirname, "../../.."), await mkdtemp(join(tmpdir(), "stackyard-bare-"))];
+  onTestFinished(() => rm(copy, { recursive: true, force: true }));
+  for (const folder of ["model", "programs"])
+    await cp(join(root, "dist", folder), join(copy, folder), { recursive: true });
+  await mkdir(join(copy, "node_modules"));
+  for (const name of ["zod", "ipaddr.js"])
+    await symlink(join(root, "node_modules", name), join(copy, "node_modules", name));
+  await writeFile(join(copy, "package.json"), '{"type":"module"}');
+  const script = `
+    for (const name of ${JSON.stringify(names)}) await import("./programs/catalogue/" + name + ".js");
+    const { inputs, example } = (await import("./programs/catalogue/ec2-host.js")).default;
+    const { issues } = inputs.safeParse({ ...example, dns: { zoneId: "0".repeat(32), name: "a.test" } }).error;
+    for (const { message } of [...issues, await import("./programs/components/ec2/index.js").catch((e) => e)]) {
+      console.log(/npm install [^"]*/.exec(message)[0]);
+    }`;
+  const printed = await output(process.execPath, ["--input-type=module", "-e", script], { cwd: copy, env: {} });
+  expect(printed.trim().split("\n")).toEqual(
+    ["aws@7", "cloudflare@6", "aws@7"].map((sdk) => `npm install @pulumi/${sdk}`),
+  );
 });
