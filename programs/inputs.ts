@@ -51,7 +51,7 @@ function strayFields(schema: unknown, value: unknown, path: string): FieldIssue[
   if (!isObject(schema)) return [];
   const options = schema.anyOf ?? schema.oneOf;
   if (Array.isArray(options)) {
-    const fitting = options.filter((option) => isObject(option) && (option.type ?? kindOf(value)) === kindOf(value));
+    const fitting = options.filter((option) => fits(option, value));
     return fitting.map((option) => strayFields(option, value, path)).sort((a, b) => a.length - b.length)[0] ?? [];
   }
   if (Array.isArray(value)) return value.flatMap((item, index) => strayFields(schema.items, item, `${path}.${index}`));
@@ -66,6 +66,13 @@ function strayFields(schema: unknown, value: unknown, path: string): FieldIssue[
   });
 }
 
-function kindOf(value: unknown): string {
-  return Array.isArray(value) ? "array" : typeof value;
+/** Whether a union's option is of the value's type, and has its discriminator. */
+function fits(option: unknown, value: unknown): boolean {
+  const kind = Array.isArray(value) ? "array" : typeof value;
+  if (!isObject(option) || (option.type ?? kind) !== kind) return false;
+  const fields = Object.entries(isObject(option.properties) && isObject(value) ? option.properties : {});
+  return fields.every(([key, field]) => {
+    const given = (value as Record<string, unknown>)[key];
+    return !isObject(field) || !("const" in field) || given === undefined || given === field.const;
+  });
 }

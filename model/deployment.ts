@@ -1,0 +1,122 @@
+import { z } from "zod";
+import { objectHealthSchema } from "./health.js";
+import { jsonObjectSchema, jsonSchema } from "./request.js";
+import { operations, sources, statuses } from "./status.js";
+
+export const timeSchema = z.string().meta({ format: "date-time" });
+const changesSchema = z.record(z.string(), z.number()).describe("Counts by Pulumi's operation names");
+
+export const progressSchema = z.object({
+  percent: z.number().describe("Never falls, and is 100 only on success"),
+  phase: z.string(),
+  done: z.number(),
+  total: z.number().nullable().describe("Null when there is no preview or earlier run to tell"),
+  current: z.string().nullable(),
+});
+export type Progress = z.infer<typeof progressSchema>;
+
+export const failureSchema = z.object({
+  code: z.string(),
+  message: z.string(),
+  resources: z.array(z.object({ urn: z.string(), message: z.string() })),
+});
+export type Failure = z.infer<typeof failureSchema>;
+
+export const stepSchema = z.object({
+  name: z.string(),
+  status: z.enum(["running", "succeeded", "failed", "cancelled", "skipped"]),
+  attempts: z.number(),
+  changes: changesSchema,
+  startedAt: timeSchema,
+  finishedAt: timeSchema.nullable(),
+});
+export type Step = z.infer<typeof stepSchema>;
+
+export const resourceDiffSchema = z.object({
+  urn: z.string(),
+  type: z.string(),
+  name: z.string(),
+  op: z.string(),
+  destructive: z.boolean().describe("A delete or a replace"),
+  properties: z.array(
+    z.object({ path: z.string(), before: jsonSchema.optional(), after: jsonSchema.optional(), replaces: z.boolean() }),
+  ),
+});
+export type ResourceDiff = z.infer<typeof resourceDiffSchema>;
+
+export const approvalSchema = z.object({
+  digest: z.string().describe("Identifies the changes that are up for approval"),
+  round: z.number().describe("Above 1 when the changes differed from those approved before"),
+  previews: z.number().describe("How many previews had run when it was asked for"),
+  expiresAt: timeSchema,
+  decision: z.enum(["approved", "rejected"]).nullable(),
+  decidedBy: z.string().nullable(),
+  decidedAt: timeSchema.nullable(),
+  comment: z.string().nullable(),
+});
+export type Approval = z.infer<typeof approvalSchema>;
+
+export const orphanSchema = z.object({
+  project: z.string(),
+  stack: z.string(),
+  urn: z.string(),
+  type: z.string(),
+  deploymentId: z.string(),
+  foundAt: timeSchema,
+});
+export type Orphan = z.infer<typeof orphanSchema>;
+
+export const deploymentSchema = z.object({
+  id: z.string(),
+  project: z.string(),
+  stack: z.string(),
+  sequence: z.number().describe("The order in which the stack accepted it"),
+  operation: z.enum(operations),
+  status: z.enum(statuses),
+  source: z.enum(sources),
+  requestedBy: z.string(),
+  message: z.string().nullable(),
+  program: z.string().nullable(),
+  programDigest: z.string().nullable(),
+  progress: progressSchema,
+  changes: changesSchema,
+  outputs: jsonObjectSchema.nullable(),
+  error: failureSchema.nullable(),
+  steps: z.array(stepSchema),
+  possibleOrphans: z.array(z.object({ urn: z.string(), type: z.string() })),
+  diff: z.array(resourceDiffSchema).nullable().describe("From the last preview; left out of lists"),
+  approval: approvalSchema.nullable(),
+  drift: z.object({ detected: z.boolean(), resources: z.array(resourceDiffSchema) }).nullable(),
+  health: z.object({ verdict: z.string(), objects: z.array(objectHealthSchema) }).nullable(),
+  rollbackId: z.string().nullable().describe("The rollback that its failure queued"),
+  repairId: z.string().nullable().describe("The repair that its drift queued"),
+  rolloutId: z.string().nullable(),
+  createdAt: timeSchema,
+  startedAt: timeSchema.nullable(),
+  finishedAt: timeSchema.nullable(),
+  temporalUrl: z.string().nullable(),
+});
+export type Deployment = z.infer<typeof deploymentSchema>;
+
+export interface ResourceEvent {
+  urn: string;
+  type: string;
+  name: string;
+  op: string;
+  status: "started" | "succeeded" | "failed";
+}
+
+export type EventBody =
+  | { type: "status"; data: { status: Deployment["status"] } }
+  | { type: "step"; data: Step }
+  | { type: "progress"; data: Progress }
+  | { type: "resource"; data: ResourceEvent }
+  /** `notice` marks a line of Stackyard's own. */
+  | { type: "log"; data: { text: string; notice?: true } };
+
+export type DeploymentEvent = EventBody & { seq: number; time: string };
+
+export interface Page<T> {
+  items: T[];
+  next: string | null;
+}

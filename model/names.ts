@@ -1,0 +1,38 @@
+import { StackyardError } from "./errors.js";
+import { limits, nameRule } from "./limits.js";
+
+export interface StackName {
+  project: string;
+  stack: string;
+}
+
+/** Splits a stack's ID, `<project>/<stack>`. */
+export function parseStackId(id: string): StackName {
+  const [project = "", stack = "", ...rest] = id.split("/");
+  if (rest.length > 0 || !limits.name.test(project) || !limits.name.test(stack)) {
+    throw new StackyardError("invalid_request", `"${id.slice(0, 220)}" is not <project>/<stack>: ${nameRule}`);
+  }
+  return { project, stack };
+}
+
+export const stackIdOf = ({ project, stack }: StackName): string => `${project}/${stack}`;
+export const stackWorkflowId = (stackId: string): string => `stack/${stackId}`;
+export const deploymentWorkflowId = (id: string): string => `deployment/${id}`;
+export const rolloutWorkflowId = (id: string): string => `rollout/${id}`;
+export const driftScheduleId = (stackId: string): string => `drift/${stackId}`;
+
+/** Engines have a task queue of their own, so that compensation never waits for an engine slot. */
+export const engineQueue = (taskQueue: string): string => `${taskQueue}-engine`;
+
+export const searchAttributes = {
+  project: "StackyardProject",
+  stack: "StackyardStack",
+  operation: "StackyardOperation",
+  status: "StackyardStatus",
+} as const;
+
+/** The type and name in `urn:pulumi:<stack>::<project>::<parent types$type>::<name>`. */
+export function parseUrn(urn: string): { type: string; name: string } {
+  const [, , types = "", ...name] = urn.split("::");
+  return { type: types.slice(types.lastIndexOf("$") + 1), name: name.join("::") };
+}

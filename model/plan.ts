@@ -1,0 +1,85 @@
+// What passes between workflows and activities. It is stored in Temporal's history, so it holds IDs and small
+// summaries only, and a field that a release has written is never removed or given another meaning.
+import type { Failure, Progress } from "./deployment.js";
+import type { JsonObject } from "./json.js";
+import type { Operation, Status } from "./status.js";
+
+/** The steps that run one Pulumi CLI process each. */
+export type EngineStep = "createStack" | "refresh" | "preview" | "up" | "destroy" | "removeStack" | "adopt";
+export type StepName = EngineStep | "installPlugins" | "verifyHealth" | "cancel" | "cleanup";
+
+export interface QueueHead {
+  id: string;
+  operation: Operation;
+  priority: number;
+}
+
+export interface Plan {
+  id: string;
+  project: string;
+  stack: string;
+  operation: Operation;
+  /** Whether a refresh runs as a step of its own. */
+  refresh: boolean;
+  /** Whether the request or the stack may demand approval. */
+  approval: boolean;
+  verifyHealth: boolean;
+  heartbeatTimeoutMs: number;
+  lockWaitMs: number;
+  retryMs: number;
+}
+
+export interface StackState {
+  exists: boolean;
+  empty: boolean;
+  /** Taken over, or given another program: deletes and replaces need `allowDeletes`. */
+  guarded: boolean;
+}
+
+export interface StepCall {
+  id: string;
+  /** The workflow's own count of tries of this step. With `id` and the step, it is the run's key. */
+  attempt: number;
+  /** Run the program during a refresh or destroy, so that providers get today's credentials. */
+  runProgram?: boolean;
+  /** Follow the run if there is one, but start none: this call holds no engine slot. */
+  followOnly?: boolean;
+}
+
+export type StepResult =
+  | { status: "succeeded"; kubernetes?: boolean }
+  /** `passing` errors may go away by themselves; `runProgram` says that running the program may help. */
+  | { status: "failed"; error: Failure; passing?: boolean; runProgram?: boolean }
+  /** Stopped on request. */
+  | { status: "stopped" }
+  /** The engine died, or was stopped because its runner lost the store. */
+  | { status: "lost" }
+  /** Nothing ran, since an earlier run is owed its `cancel` and `cleanup`. */
+  | { status: "blocked" }
+  /** Nothing ran, since the program is no longer the one that was previewed. */
+  | { status: "stale" }
+  /** Nothing ran: call again with the same attempt. */
+  | { status: "requeue" };
+
+/** `approved` comes before the second preview, and `proceed` after it. */
+export type Review = { status: "proceed" } | { status: "approved" } | { status: "waiting"; expiresInMs: number };
+
+export interface Repair {
+  /** Who holds a lock that is not ours. */
+  lockedBy: string | null;
+  /** The stack holds its queue until its possible orphans are dealt with. */
+  held?: boolean;
+}
+
+/** Null when the rollout needs nothing more from its workflow. */
+export type RolloutWait = { sleepMs: number } | null;
+
+export interface DeploymentResult {
+  id: string;
+  status: Status;
+  progress: Progress;
+  changes: Record<string, number>;
+  /** Masked. Null when they are too large for Temporal: read them from the API. */
+  outputs: JsonObject | null;
+  error: Failure | null;
+}

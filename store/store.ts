@@ -1,0 +1,32 @@
+import { messageOf, StackyardError } from "../model/errors.js";
+import { connect, isPostgresUrl, lockEverything } from "./connect.js";
+import { setFlag } from "./flags.js";
+import type { Keyring } from "./keyring.js";
+import { migrate } from "./migrate.js";
+import type { Db } from "./tables.js";
+
+export interface Store {
+  db: Db;
+  keys: Keyring;
+}
+
+/** Migrates the store, and refuses a keyring that could not read all of it. */
+export async function openStore(url: string, keys: Keyring): Promise<Store> {
+  const db = connect(url);
+  try {
+    await migrate(db);
+    await db.transaction().execute(async (trx) => {
+      await lockEverything(trx, "keys");
+      const used = await trx.selectFrom("flags").select("value").where("name", "like", "key %").execute();
+      for (const { value } of used) keys.require(value);
+      await setFlag(trx, `key ${keys.currentId}`, keys.currentId);
+    });
+    return { db, keys };
+  } catch (error) {
+    await db.destroy();
+    if (error instanceof StackyardError) throw error;
+    const place = isPostgresUrl(url) ? url.replace(/\/\/.*@/, "//").replace(/\?.*/, "") : url;
+    const message = `Cannot open the store at ${place}: ${messageOf(error)}. Check STACKYARD_DATABASE_URL.`;
+    throw new StackyardError("store_unavailable", message, { cause: error });
+  }
+}

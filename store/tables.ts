@@ -1,0 +1,212 @@
+// Times are milliseconds since 1970, booleans are 0 or 1, and JSON is text, so that one code path serves SQLite and
+// PostgreSQL. A column marked "sealed" is encrypted: see keyring.ts.
+import type { Generated, Kysely, Selectable } from "kysely";
+import type { MemberStatus, RolloutStatus } from "../model/rollout.js";
+import type { Operation, Source, Status, Stop } from "../model/status.js";
+
+interface Stacks {
+  id: string;
+  project: string;
+  stack: string;
+  /** The row outlives a destroy, with the sequence and the history; this says whether there is a stack to show. */
+  listed: Generated<number>;
+  next_sequence: Generated<number>;
+  backend: string | null;
+  organization: string | null;
+  program: string | null;
+  program_digest: string | null;
+  /** Sealed `Spec` of the last up that started to apply. */
+  spec: string | null;
+  /** Sealed `Spec` of the last up that succeeded. */
+  good_spec: string | null;
+  /** Sealed: secret config as Pulumi encrypted it, kept so that it need not be set again. */
+  secure_config: string | null;
+  /** `StateFacts`, or null when the state may have changed since it was read. */
+  facts: string | null;
+  resources: Generated<number>;
+  outputs: string | null;
+  guarded: Generated<number>;
+  /** `cancel` and `cleanup` are owed. */
+  dirty: Generated<number>;
+  /** Counts the stack's runs, so that a repair can tell that nothing has run since it looked. */
+  last_run: Generated<number>;
+  protected: Generated<number>;
+  hold_on_orphans: Generated<number>;
+  require_approval: "always" | "destructive" | null;
+  rollback_on_failure: Generated<number>;
+  supersede: Generated<number>;
+  paused: Generated<number>;
+  drift: string | null;
+  /** Raised by each change of `drift`, and zeroed when Temporal's schedule matches. */
+  drift_unsynced: Generated<number>;
+  drifted: Generated<number>;
+  expires_at: number | null;
+  /** When the sweep last tried to queue its destroy. */
+  expiry_queued: number | null;
+  last_deployment: string | null;
+  /** When the sweep last looked at it; null once the sweep has found it idle. */
+  swept_at: number | null;
+}
+
+interface Deployments {
+  n: Generated<number>;
+  id: string;
+  stack_id: string;
+  project: string;
+  sequence: number;
+  /** 0 for a repair, 1 for a rollback, 2 for the rest: the queue's order is rank, then sequence. */
+  rank: number;
+  operation: Operation;
+  status: Status;
+  source: Source;
+  requested_by: string;
+  message: string | null;
+  options: string;
+  /** Sealed `Intent`. */
+  intent: string | null;
+  /** Sealed `Spec`: a forecast while queued, and the real one once started. */
+  spec: string | null;
+  idempotency_key: string | null;
+  /** Sealed hash of the request's body. */
+  body_hash: string | null;
+  plan: string | null;
+  program: string | null;
+  program_digest: string | null;
+  stop: Stop | null;
+  /** Whether its up has started to apply. */
+  applied: Generated<number>;
+  running_ms: Generated<number>;
+  progress: string;
+  steps: Generated<string>;
+  changes: Generated<string>;
+  outputs: string | null;
+  error: string | null;
+  diff: string | null;
+  approval: string | null;
+  drift: string | null;
+  health: string | null;
+  possible_orphans: Generated<string>;
+  rollback_id: string | null;
+  repair_id: string | null;
+  rollout_id: string | null;
+  last_event: Generated<number>;
+  log_bytes: Generated<number>;
+  /** The last event of the part of the log that is never cut. */
+  log_head: number | null;
+  pruned: Generated<number>;
+  created_at: number;
+  started_at: number | null;
+  finished_at: number | null;
+}
+
+interface Runs {
+  /** `<deployment>/<step>/<attempt>` */
+  key: string;
+  /** Random, so that a runner knows its own claim when the answer to it was lost. */
+  token: string;
+  deployment_id: string;
+  stack_id: string;
+  step: string;
+  /** The host and work folder: the only place from which the run's processes can be seen. */
+  site: string;
+  /** `RunProcesses` */
+  processes: string;
+  batches: Generated<number>;
+  // These three are on the store's clock.
+  started_at: number;
+  deadline_at: number;
+  exited_at: number | null;
+  /** `RunRecord` */
+  result: string | null;
+}
+
+export interface Tables {
+  stacks: Stacks;
+  deployments: Deployments;
+  runs: Runs;
+  events: { deployment_id: string; seq: number; type: string; time: number; data: string; bytes: number };
+  labels: { stack_id: string; key: string; value: string };
+  dependencies: { stack_id: string; depends_on: string };
+  orphans: {
+    stack_id: string;
+    project: string;
+    urn: string;
+    deployment_id: string;
+    /** Sealed: the resource as the engine meant to record it. */
+    state: string | null;
+    /** In place of `state` when only an event told of the resource: the same, less its secrets. */
+    outline: string | null;
+    found_at: number;
+    resolution: "adopted" | "dismissed" | null;
+    resolved_by: string | null;
+  };
+  rollouts: {
+    n: Generated<number>;
+    id: string;
+    status: RolloutStatus;
+    reason: string | null;
+    plan: string;
+    /** Sealed: the patch of inputs. */
+    patch: string;
+    /** The `Caller` on whose behalf it deploys. */
+    caller: string;
+    /** The projects of its stacks. */
+    projects: string;
+    /** The last wave that may start. */
+    open_wave: Generated<number>;
+    approved_wave: Generated<number>;
+    soak_until: number | null;
+    rollback_of: string | null;
+    created_at: number;
+    finished_at: number | null;
+  };
+  members: {
+    rollout_id: string;
+    position: number;
+    stack_id: string;
+    project: string;
+    wave: number;
+    depth: number;
+    status: MemberStatus;
+    /** A failure that a resume has accepted. */
+    forgiven: Generated<number>;
+    deployment_id: string | null;
+    error_code: string | null;
+    error: string | null;
+    /** Sealed: the patch that undoes the rollout's on this stack. In a rollback, it is the patch to apply. */
+    undo: string | null;
+    applied: Generated<number>;
+  };
+  /** A row without an endpoint has yet to be copied to each webhook that wants it. */
+  outbox: {
+    n: Generated<number>;
+    id: string;
+    endpoint: string | null;
+    type: string;
+    body: string;
+    attempts: Generated<number>;
+    due_at: number;
+  };
+  tallies: { series: string; value: number };
+  flags: { name: string; value: string };
+}
+
+/** A connection or a transaction. */
+export type Db = Kysely<Tables>;
+export type StackRow = Selectable<Stacks>;
+export type DeploymentRow = Selectable<Deployments>;
+export type RunRow = Selectable<Runs>;
+export type RolloutRow = Selectable<Tables["rollouts"]>;
+export type MemberRow = Selectable<Tables["members"]>;
+
+export function fromJson<T>(text: string): T;
+export function fromJson<T>(text: string | null): T | null;
+export function fromJson<T>(text: string | null): T | null {
+  return text === null ? null : (JSON.parse(text) as T);
+}
+
+export function toTime(ms: number): string;
+export function toTime(ms: number | null): string | null;
+export function toTime(ms: number | null): string | null {
+  return ms === null ? null : new Date(ms).toISOString();
+}
