@@ -1,0 +1,69 @@
+// Every use of the Pulumi SDK's internals. The program-failure tests are its contract, and run on the oldest and the
+// newest SDK.
+import { createRequire } from "node:module";
+import type * as Grpc from "@grpc/grpc-js";
+import type * as Pulumi from "@pulumi/pulumi";
+
+type Reply = (error: Error | null | undefined, response?: unknown) => void;
+interface LanguageServer {
+  run(call: unknown, reply: Reply): unknown;
+}
+
+const fromSdk = createRequire(createRequire(import.meta.url).resolve("@pulumi/pulumi"));
+export const pulumi = fromSdk("./index") as typeof Pulumi;
+const grpc = fromSdk("@grpc/grpc-js") as typeof Grpc;
+const automation = fromSdk("./automation/server") as { LanguageServer: new (program: () => unknown) => LanguageServer };
+const { LanguageRuntimeService } = fromSdk("./proto/language_grpc_pb") as {
+  LanguageRuntimeService: Grpc.ServiceDefinition;
+};
+const { RunResponse } = fromSdk("./proto/language_pb") as {
+  RunResponse: new () => { setBail(bail: boolean): unknown };
+};
+const stack = fromSdk("./runtime/stack") as { runInPulumiStack(program: () => unknown): Promise<unknown> };
+
+// The SDK sends the engine several debug messages for each resource, and one of them holds its secrets in the clear.
+Object.assign(fromSdk("./log") as object, { debug: (): Promise<void> => Promise.resolve() });
+
+/**
+ * Serves one program to the engine, and returns the port.
+ *
+ * The SDK's own server takes any error whose `code` is 1 or 14 for a lost connection and reports success, upon which
+ * the engine deletes what the program had yet to declare. After other errors it can wait for ever. So every error is
+ * caught on its way there, and answered at once.
+ */
+export function serve(program: () => Promise<unknown>, onEnd: (failure?: { error: unknown }) => void): Promise<number> {
+  let [ended, failed] = [false, false];
+  let waiting: Reply | undefined;
+  const bail = (): void => waiting?.(null, new RunResponse().setBail(true));
+  const fail = (error: unknown): void => {
+    if (ended) return;
+    ended = failed = true;
+    onEnd({ error });
+    bail();
+  };
+  process.on("uncaughtException", fail).on("unhandledRejection", fail);
+  const runInStack = stack.runInPulumiStack.bind(stack);
+  stack.runInPulumiStack = (body) => runInStack(body).catch(fail);
+
+  const language = new automation.LanguageServer(program);
+  const run = language.run.bind(language);
+  language.run = (call, reply) => {
+    waiting = reply;
+    if (failed) return bail();
+    return run(call, (error, response) => {
+      if (error) fail(error);
+      if (ended) return;
+      ended = true;
+      onEnd();
+      reply(null, response);
+    });
+  };
+
+  const server = new grpc.Server({ "grpc.max_receive_message_length": 400 * 1024 * 1024 });
+  server.addService(LanguageRuntimeService, language as unknown as Grpc.UntypedServiceImplementation);
+  return new Promise((resolve, reject) => {
+    server.bindAsync("127.0.0.1:0", grpc.ServerCredentials.createInsecure(), (error, port) =>
+      error ? reject(error) : resolve(port),
+    );
+  });
+}

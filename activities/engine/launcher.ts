@@ -1,0 +1,71 @@
+import { fork, type ChildProcess } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { EventEmitter, once } from "node:events";
+import { fileURLToPath } from "node:url";
+import type { ClaimAnswer } from "../../store/runs.js";
+import type { Job, RunnerMessage } from "./job.js";
+import { MARKER } from "./processes.js";
+
+type Kind = "bare" | "hosted";
+
+/** Starts runners. It keeps one of each kind ready, since loading the SDK takes about as long as a small update. */
+export class Launcher {
+  /** Emits a run's key when its runner, started here, has ended. */
+  readonly ends: EventEmitter = new EventEmitter().setMaxListeners(0);
+  private readonly spares: Map<Kind, ChildProcess> = new Map();
+  private readonly children: Set<ChildProcess> = new Set();
+
+  constructor(
+    private readonly workRoot: string,
+    private readonly env: Record<string, string>,
+    private prestart: boolean,
+  ) {
+    this.refill();
+  }
+
+  /** Resolves when the runner has its answer from the store. From then on it needs nothing from this process. */
+  launch(job: Job): Promise<ClaimAnswer> {
+    const kind = job.program ? "hosted" : "bare";
+    const spare = this.spares.get(kind);
+    this.spares.delete(kind);
+    const runner = spare?.connected ? spare : this.fork(kind);
+    return new Promise<ClaimAnswer>((resolve, reject) => {
+      runner.on("message", (message: RunnerMessage) => {
+        if ("answer" in message) resolve(message.answer);
+        else if ("error" in message) reject(new Error(`The runner could not start: ${message.error}`));
+        else this.ends.emit(job.key);
+      });
+      runner.on("error", reject).on("exit", (code, signal) => {
+        reject(new Error(`The runner ended before it had started (${signal ?? code}).`));
+        this.ends.emit(job.key);
+      });
+      runner.send(job);
+    }).finally(() => this.refill());
+  }
+
+  /** Lets the spares go, and resolves when every runner that was started here has ended. */
+  async drain(): Promise<void> {
+    this.prestart = false;
+    for (const spare of this.spares.values()) if (spare.connected) spare.disconnect();
+    this.spares.clear();
+    await Promise.allSettled([...this.children].map((child) => once(child, "exit")));
+  }
+
+  private refill(): void {
+    for (const kind of ["bare", "hosted"] as const) {
+      if (this.prestart && !this.spares.get(kind)?.connected) this.spares.set(kind, this.fork(kind));
+    }
+  }
+
+  private fork(kind: Kind): ChildProcess {
+    const child = fork(fileURLToPath(new URL("./runner/main.js", import.meta.url)), [this.workRoot, kind], {
+      detached: true,
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+      execArgv: [],
+      env: { ...this.env, [MARKER]: randomBytes(8).toString("hex") },
+    });
+    this.children.add(child);
+    const forget = (): void => void this.children.delete(child);
+    return child.on("exit", forget).on("error", () => child.pid ?? forget());
+  }
+}

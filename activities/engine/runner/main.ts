@@ -1,0 +1,39 @@
+// The runner's process. It is detached from the worker that starts it, and it loads neither the Pulumi SDK nor users'
+// code. It can be started ahead of need: it then waits for its one job, or ends with that worker.
+import { messageOf } from "../../../model/errors.js";
+import type { Job, RunnerMessage } from "../job.js";
+import { killTree, MARKER, thisProcess } from "../processes.js";
+import { removeWorkspace, workDirOf } from "../workspace.js";
+import { HostProcess } from "./host-process.js";
+import { run } from "./run.js";
+import { Watchdog } from "./watchdog.js";
+
+const [workRoot = "", kind] = process.argv.slice(2);
+const [self, marker] = [thisProcess(), process.env[MARKER] ?? ""];
+const workDir = workDirOf(workRoot, self, marker);
+const host = kind === "hosted" ? new HostProcess() : undefined;
+const watchdog = new Watchdog(marker, self, workDir);
+
+/** The worker may be gone, and that is no matter. */
+const tell = (message: RunnerMessage): void => void (process.connected && process.send?.(message, () => undefined));
+
+// A service manager signals every process of a service, and only the store says when a run should stop.
+process
+  .on("SIGTERM", () => undefined)
+  .on("SIGINT", () => undefined)
+  .on("SIGHUP", () => undefined);
+
+const job = await new Promise<Job | undefined>((resolve) => {
+  process.once("message", resolve).once("disconnect", resolve);
+  if (!process.connected) resolve(undefined);
+});
+try {
+  if (job) await run(job, { self, marker, workDir, watchdog, host, tell });
+} catch (error) {
+  tell({ error: messageOf(error) });
+} finally {
+  await killTree(marker, self);
+  await removeWorkspace(workDir);
+  watchdog.dismiss();
+  process.exit();
+}

@@ -1,0 +1,115 @@
+import { WorkflowExecutionAlreadyStartedError } from "@temporalio/common";
+import {
+  allHandlersFinished,
+  CancellationScope,
+  CancelledFailure,
+  condition,
+  continueAsNew,
+  setCurrentDetails,
+  setHandler,
+  startChild,
+  workflowInfo,
+} from "@temporalio/workflow";
+import type { Progress } from "../model/deployment.js";
+import { deploymentWorkflowId, parseStackId } from "../model/names.js";
+import type { QueueHead } from "../model/plan.js";
+import { noProgress } from "../model/progress.js";
+import { store } from "./activities.js";
+import { onSignal } from "./control.js";
+import type { deployment } from "./deployment.js";
+import { setAttributes } from "./display.js";
+import { cancelSignal, forceCancelSignal, progressQuery, progressSignal, wakeSignal } from "./messages.js";
+
+/** Temporal Cloud allows about one new run a second for each workflow ID, so the queue lingers before it ends. */
+const IDLE_MS: number = 2000;
+const LONG_HISTORY: number = 200;
+
+/**
+ * `stack/<project>/<stack>`: the stack's queue. That there is one workflow with this ID is what serialises the stack.
+ * The order is in the store, and a signal only says to look there, so Terminate and Reset lose nothing.
+ *
+ * `seenOpen` is the deployment whose workflow was last known to run.
+ */
+export async function stack(stackId: string, seenOpen: string | null = null): Promise<void> {
+  const queue = new Queue(stackId);
+  setAttributes(parseStackId(stackId));
+  await CancellationScope.nonCancellable(async () => {
+    while (!queue.cancelled) {
+      const mark = queue.wakes;
+      const head = await store.nextDeployment(stackId);
+      queue.show(head);
+      // A deployment that outlives its workflow was terminated. A new workflow stops its engine and compensates.
+      if (head && queue.awaited !== head.id) await queue.start(head, head.id === seenOpen);
+      seenOpen = head?.id ?? null;
+      // A workflow that is not this run's child, as after a Reset, cannot be awaited. It is looked for again shortly.
+      const woken = (): boolean => queue.wakes !== mark;
+      await (head && queue.awaited ? condition(woken) : condition(woken, IDLE_MS));
+      await condition(allHandlersFinished);
+      // No await lies between this check and the end, so a signal either is seen or starts a new run.
+      if (!head && !woken()) return;
+      const long = workflowInfo().historyLength > LONG_HISTORY * (queue.awaited ? 50 : 1);
+      if (long && !queue.cancelled) await continueAsNew<typeof stack>(stackId, seenOpen);
+    }
+    throw new CancelledFailure("Cancelled on request. Queued deployments stay, and start in a new run.");
+  });
+}
+
+class Queue {
+  /** Counts the reasons to read the store again: signals, and children that have ended. */
+  wakes: number = 0;
+  cancelled: boolean = false;
+  /** The deployment whose workflow is this run's child, and has not ended. */
+  awaited: string | undefined;
+  private shown: string | undefined;
+  private progress: Progress = noProgress;
+
+  constructor(private readonly stackId: string) {
+    setHandler(wakeSignal, (gone) => this.wake(gone));
+    setHandler(cancelSignal, (id) => this.cancel(id, false));
+    setHandler(forceCancelSignal, (id) => this.cancel(id, true));
+    setHandler(progressSignal, (progress) => void (this.progress = progress));
+    setHandler(progressQuery, () => this.progress);
+    CancellationScope.current().cancelRequested.catch(async () => {
+      await this.cancel(undefined, false);
+      this.cancelled = true;
+      this.wake();
+    });
+  }
+
+  show(head: QueueHead | null): void {
+    if (head?.id !== this.shown) this.progress = { ...noProgress, phase: head?.operation ?? "idle" };
+    this.shown = head?.id;
+    setCurrentDetails(head ? `Running ${head.operation}: \`${deploymentWorkflowId(head.id)}\`` : "Idle");
+  }
+
+  async start({ id, operation, priority }: QueueHead, afterTermination: boolean): Promise<void> {
+    this.awaited = undefined;
+    try {
+      const child = await startChild<typeof deployment>("deployment", {
+        workflowId: deploymentWorkflowId(id),
+        args: [id, afterTermination],
+        // The deployment needs nothing from its queue, and the queue's next run waits for it.
+        parentClosePolicy: "ABANDON",
+        priority: { priorityKey: priority },
+        staticSummary: `${operation} \`${this.stackId}\``,
+      });
+      this.awaited = id;
+      const ended = (): void => this.wake(id);
+      child.result().then(ended, ended);
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+  }
+
+  private wake(ended?: string | null): void {
+    if (ended === this.awaited) this.awaited = undefined;
+    this.wakes++;
+  }
+
+  private async cancel(id: unknown, force: boolean): Promise<void> {
+    await onSignal(async () => {
+      const target = typeof id === "string" && id !== "" ? id : (await store.nextDeployment(this.stackId))?.id;
+      if (target) await store.cancelDeployment(target, force, this.stackId);
+    });
+  }
+}
