@@ -16,14 +16,19 @@ const layers = {
 const noIo = { regex: "^node:", message: "This folder runs inside workflows, so it does no I/O." };
 
 const boundaries = Object.entries(layers).map(([folder, allowed]) => {
-  const others = [...Object.keys(layers), "test", "bench", "scripts"].filter((f) => f !== folder && !allowed.includes(f));
+  const others = [...Object.keys(layers), "test", "bench", "scripts"].filter(
+    (f) => f !== folder && !allowed.includes(f),
+  );
   const patterns = others.map((other) => ({
     regex: `^(\\.\\./)+${other}/`,
     message: `${folder}/ may import only: ${allowed.join(", ") || "nothing of ours"}.`,
     allowTypeImports: folder === "workflows" && other === "activities",
   }));
   if (folder === "model" || folder === "workflows") patterns.push(noIo);
-  return { files: [`${folder}/**/*.ts`], rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns }] } };
+  return {
+    files: [`${folder}/**/*.ts`],
+    rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns }] },
+  };
 });
 
 export default defineConfig(

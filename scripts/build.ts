@@ -1,6 +1,7 @@
 // Compiles the sources into dist/, one file for each. Type declarations come from `tsc -p tsconfig.build.json`.
+import { createHash } from "node:crypto";
 import { chmod, mkdir, readFile, rename, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { build } from "esbuild";
 
 const folders = ["activities", "cli", "client", "model", "programs", "store", "worker", "workflows"];
@@ -15,7 +16,7 @@ async function emit(path: string, text: string): Promise<void> {
 }
 
 const { outputFiles } = await build({
-  entryPoints: ["*.ts", ...folders.map((folder) => `${folder}/**/*.ts`)],
+  entryPoints: ["index.ts", ...folders.map((folder) => `${folder}/**/*.ts`)],
   outdir: "dist",
   outbase: ".",
   format: "esm",
@@ -24,3 +25,18 @@ const { outputFiles } = await build({
   logLevel: "error",
 });
 for (const file of outputFiles) await emit(file.path, file.text);
+
+// The workflows ship as a bundle, since Temporal's bundler does not compile under node_modules. It is slow, so it
+// runs only when what goes into the bundle has changed.
+const inputs = outputFiles.filter(({ path }) => /dist\/(workflows|model)\//.test(path)).map(({ text }) => text);
+const { dependencies } = JSON.parse(await readFile("package.json", "utf8")) as { dependencies: object };
+const stamp = `// ${createHash("sha256")
+  .update(JSON.stringify([inputs, dependencies]))
+  .digest("hex")}`;
+if (!(await readFile("dist/workflow-bundle.stamp", "utf8").catch(() => "")).includes(stamp)) {
+  const { bundleWorkflowCode, DefaultLogger } = await import("@temporalio/worker");
+  const workflowsPath = resolve("dist/workflows/index.js");
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger("ERROR") });
+  await emit("dist/workflow-bundle.js", code);
+  await emit("dist/workflow-bundle.stamp", stamp);
+}

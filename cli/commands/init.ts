@@ -1,0 +1,27 @@
+import { constants, copyFileSync, existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { say } from "../view/text.js";
+
+const examples: string = join(import.meta.dirname, "..", "..", "..", "examples");
+
+/** Never overwrites a file. */
+export function init(folder: string = "."): Promise<void> {
+  for (const name of ["stackyard.yaml", join("programs", "tenant-site.ts")]) {
+    const target = join(folder, name);
+    if (existsSync(target)) {
+      say(`Kept ${target}`);
+      continue;
+    }
+    mkdirSync(dirname(target), { recursive: true });
+    copyFileSync(join(examples, name), target, constants.COPYFILE_EXCL);
+    say(`Wrote ${target}`);
+  }
+  say(
+    "",
+    `Next${folder === "." ? "" : `, in ${folder}`}:`,
+    "  npx stackyard dev",
+    "and in a second terminal:",
+    "  npx stackyard up shop/acme --program tenant-site --set title=Acme",
+  );
+  return Promise.resolve();
+}

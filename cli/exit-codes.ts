@@ -1,0 +1,10 @@
+export const exitCodes = {
+  succeeded: 0,
+  failed: 1,
+  /** Bad usage or input, a refusal by the API, or no API. */
+  refused: 2,
+  /** Cancelled, rejected or skipped; for a rollout, also paused or waiting for approval. */
+  stopped: 3,
+  drifted: 4,
+  detached: 130,
+} as const;

@@ -1,0 +1,204 @@
+// The real service for a test: Temporal's dev server, `stackyard serve` and `stackyard worker`, each a process.
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { Client, Connection } from "@temporalio/client";
+import { startTemporal } from "../../cli/dev/temporal-server.js";
+import { Stackyard, type Deployment, type DeploymentRequest } from "../../client/sdk/index.js";
+import { mergePatch, type JsonObject } from "../../model/json.js";
+import type { RunProcesses } from "../../model/run.js";
+import { connect } from "../../store/connect.js";
+import { makeKey } from "../../store/keyring.js";
+import { Cloud } from "./cloud.js";
+import { freePort, output } from "./process.js";
+import { killAllUnder, processesUnder, providersBin, root, runCli, Service, signalAll } from "./service.js";
+import { tool } from "./tools.js";
+import { until } from "./until.js";
+
+export const fixturePrograms = join(root, "test", "fixtures", "programs");
+
+export interface YardOptions {
+  /** Default: test/fixtures/programs. */
+  programs?: string[];
+  /** Laid over the settings file. */
+  settings?: object;
+  env?: Record<string, string>;
+  /** Folders to put on PATH. */
+  path?: string[];
+  pulumi?: string;
+  /** Default: 1. */
+  workers?: number;
+}
+
+export type Yard = Awaited<ReturnType<typeof startYard>>;
+
+export function tempDir() {
+  return realpathSync(mkdtempSync(join(tmpdir(), "stackyard-test-")));
+}
+
+export async function startYard(options: YardOptions = {}) {
+  const dir = tempDir();
+  const [temporalBinary, pulumi] = [
+    await tool("temporal"),
+    options.pulumi ?? (await tool(process.env.TEST_CURRENT_PULUMI ? "pulumi-current" : "pulumi")),
+  ];
+  const ports = { server: await freePort(), ui: await freePort() };
+  let temporalServer = await startTemporal(temporalBinary, dir, ports);
+  const settings = {
+    programs: options.programs ?? [fixturePrograms],
+    sweepSeconds: 1,
+    engine: { retrySeconds: 0.1 },
+    temporal: { uiUrl: temporalServer.uiUrl },
+  };
+  writeFileSync(
+    join(dir, "stackyard.yaml"),
+    JSON.stringify(mergePatch(settings, (options.settings ?? {}) as JsonObject)),
+  );
+  const port = await freePort();
+  const env = {
+    PATH: [...(options.path ?? []), providersBin, process.env.PATH].join(delimiter),
+    HOME: dir,
+    // Every process of the yard inherits it, even a runner, and so can be found at the end.
+    LOGNAME: dir,
+    STACKYARD_URL: `http://127.0.0.1:${port}`,
+    STACKYARD_TOKEN: "test-admin-token",
+    STACKYARD_ENCRYPTION_KEY: makeKey(),
+    STACKYARD_DATABASE_URL: join(dir, "store.db"),
+    STACKYARD_PULUMI: pulumi,
+    TEMPORAL_ADDRESS: temporalServer.address,
+    PULUMI_BACKEND_URL: `file://${join(dir, "state")}`,
+    PULUMI_CONFIG_PASSPHRASE: "test-state-passphrase",
+    ...options.env,
+  };
+  const connection = Connection.lazy({
+    address: temporalServer.address,
+    channelArgs: { "grpc.max_reconnect_backoff_ms": 500 },
+  });
+  const client = new Stackyard({ url: env.STACKYARD_URL, token: env.STACKYARD_TOKEN });
+  const db = connect(env.STACKYARD_DATABASE_URL, 2);
+  const cloud = new Cloud(join(dir, "cloud"));
+  const services: Service[] = [];
+
+  const start = (args: string[], more: object = {}) =>
+    services[services.push(new Service(args, { cwd: dir, env: { ...env, ...more } })) - 1];
+  /** Workers with different `host` names have different data directories, so they cannot see each other's runners. */
+  const startWorker = (host = "host-1", more: object = {}, args: string[] = []) =>
+    start(["worker", "--data-dir", join(dir, host), ...args], { LOGNAME: join(dir, host), ...more }).says(
+      "worker ready",
+    );
+  const startApi = (at = port, more: object = {}) => start(["serve", "--port", `${at}`], more).says("listening");
+
+  async function stop() {
+    await Promise.all(services.map((service) => service.kill()));
+    await Promise.all([connection.close(), db.destroy()]);
+    await killAllUnder(dir);
+    rmSync(dir, { recursive: true, force: true });
+  }
+
+  const hosts = Array.from({ length: options.workers ?? 1 }, (_, index) => `host-${index + 1}`);
+  const [api, ...workers] = await Promise.all([startApi(), ...hosts.map((host) => startWorker(host))]).catch(
+    async (error) => {
+      await stop();
+      throw error;
+    },
+  );
+
+  const submit = (stack: string, request: DeploymentRequest) => client.deploy(stack, request);
+  const deploy = async (stack: string, request: DeploymentRequest) => client.wait((await submit(stack, request)).id);
+  /** An `up` of the `things` program. */
+  const things = (inputs: object = {}, more: Partial<DeploymentRequest> = {}): DeploymentRequest => ({
+    ...{ operation: "up", program: "things", inputs: { cloud: cloud.dir, ...inputs } as JsonObject },
+    ...more,
+  });
+  const stateFile = (stack: string) => join(dir, "state", ".pulumi", "stacks", `${stack}.json`);
+  const locksDir = (stack: string) => join(dir, "state", ".pulumi", "locks", "organization", stack);
+
+  return {
+    ...{
+      dir,
+      env,
+      client,
+      cloud,
+      db,
+      api,
+      workers,
+      start,
+      startApi,
+      startWorker,
+      stop,
+      submit,
+      deploy,
+      things,
+      locksDir,
+    },
+    temporal: new Client({ connection }),
+    uiUrl: temporalServer.uiUrl,
+    stopTemporal: () => temporalServer.stop(),
+    startTemporal: async () => void (temporalServer = await startTemporal(temporalBinary, dir, ports)),
+    temporalCli: (args: string[]) => output(temporalBinary, [...args, "--address", env.TEMPORAL_ADDRESS], { env }),
+    cli: (args: string[], more: { stdin?: string | Buffer; env?: object } = {}) =>
+      runCli(args, { cwd: dir, ...more, env: { ...env, ...more.env } }),
+    /** Plain `pulumi` on the same backend. */
+    pulumi: (args: string[], cwd = dir, more: object = {}) =>
+      output(pulumi, [...args, "--non-interactive"], {
+        cwd,
+        env: { ...env, PULUMI_SKIP_UPDATE_CHECK: "true", ...more },
+      }),
+    fetch: (path: string, init: RequestInit & { json?: unknown } = {}) =>
+      fetch(`${env.STACKYARD_URL}${path}`, {
+        ...(init.json !== undefined && { method: "POST", body: JSON.stringify(init.json) }),
+        ...init,
+        headers: {
+          authorization: `Bearer ${env.STACKYARD_TOKEN}`,
+          "content-type": "application/json",
+          ...init.headers,
+        },
+      }),
+
+    /** Waits for a final status, past any wait for approval. */
+    final: (id: string): Promise<Deployment> =>
+      until(() => client.wait(id).then((found) => found.finishedAt !== null && found)),
+    /** What the file backend holds of a stack. */
+    state(stack: string) {
+      const latest = existsSync(stateFile(stack))
+        ? JSON.parse(readFileSync(stateFile(stack), "utf8")).checkpoint.latest
+        : undefined;
+      const all: { urn: string; type: string; id: string }[] = latest?.resources ?? [];
+      return {
+        exists: existsSync(stateFile(stack)),
+        ids: all.filter(({ type }) => type === "ledger:index:Thing").map(({ id }) => id),
+        pending: latest?.pending_operations ?? [],
+        locks: existsSync(locksDir(stack)) ? readdirSync(locksDir(stack)).filter((name) => name.endsWith(".json")) : [],
+      };
+    },
+    plantLock(stack: string, lock: object) {
+      mkdirSync(locksDir(stack), { recursive: true });
+      writeFileSync(
+        join(locksDir(stack), "planted.json"),
+        JSON.stringify({ timestamp: new Date().toISOString(), ...lock }),
+      );
+    },
+    /** The processes of a deployment's live run. */
+    async runOf(id: string): Promise<RunProcesses & { host: string }> {
+      const live = db.selectFrom("runs").selectAll().where("deployment_id", "=", id).where("exited_at", "is", null);
+      const run = await until(() => live.executeTakeFirst());
+      return { ...JSON.parse(run.processes), host: run.site.slice(dir.length + 1).split("/")[0] };
+    },
+    /** Ends a worker, its runners, their watchdogs and their engines in the same instant, as a power cut would. */
+    async killHost(host: string) {
+      const pids = () => processesUnder(join(dir, host)).map(({ pid }) => pid);
+      signalAll(pids(), "SIGSTOP");
+      signalAll(pids(), "SIGSTOP");
+      await killAllUnder(join(dir, host));
+    },
+  };
+}
