@@ -23,7 +23,7 @@ export default defineProgram({
     policyArns: ["arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"],
     steps: [
       { name: "motd", sudo: true, copy: { to: "/etc/motd.d/stackyard", content: "Managed by Stackyard\n" } },
-      { name: "install", sudo: true, run: "cloud-init status --wait\ndnf install -y git" },
+      { name: "install", sudo: true, run: "dnf install -y git" },
       { name: "check", run: "aws s3 ls" },
     ],
   },

@@ -36,10 +36,11 @@ export class CloudSqlApp extends pulumi.ComponentResource {
     const settings = checked(`CloudSqlApp "${name}"`, cloudSqlAppSchema, args);
     super("stackyard:cloudsql:App", name, {}, options);
     const child = { parent: this };
+    const kept = { ...child, protect: settings.protect || undefined };
     const { app, migration, database } = settings;
     const postgres = (this.postgres = createPostgres(name, settings, this));
     const namespace = (this.namespace = pulumi.output(
-      settings.namespace ?? new Namespace(name, { metadata: { name: settings.name } }, child).metadata.name,
+      settings.namespace ?? new Namespace(name, { metadata: { name: settings.name } }, kept).metadata.name,
     ));
     const { serviceAccountName, keySecret, ready } = this.identity(name, settings);
     ready.push(...postgres.ready);
@@ -116,7 +117,7 @@ export class CloudSqlApp extends pulumi.ComponentResource {
         spec: { replicas: app.replicas, selector: { matchLabels: labels("app") }, template: template("app", pod) },
       },
       // It depends on all the rest, so a destroy meets its protection before anything is deleted.
-      { ...child, dependsOn: ready, protect: settings.protect || undefined },
+      { ...kept, dependsOn: ready },
     );
     this.registerOutputs({ namespace });
   }

@@ -16,7 +16,7 @@ export const ec2HostSchema = z
       .regex(/^ami-[0-9a-f]{8,17}$/, "must be an AMI ID")
       .optional()
       .describe("An image with cloud-init. By default the newest Amazon Linux 2023 at creation, which is then kept"),
-    architecture: z.enum(["x86_64", "arm64"]).default("x86_64").describe("Of the default image"),
+    architecture: z.enum(["x86_64", "arm64"]).default("x86_64").describe("Of the default image, at creation"),
     user: userName.default("ec2-user").describe("The image's login user"),
     subnetId: z
       .string()

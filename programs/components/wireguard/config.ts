@@ -50,13 +50,17 @@ export function peerConfig(
   gateway: { publicKey: string; host: string },
 ): string {
   const Address = allowedIps({ ...peer, routes: [] });
+  // `networks` may list a peer's own network for the other peers' sake. It must not send that into the tunnel.
+  const AllowedIPs = reachable(settings).filter(
+    (range) => (isIpv4(range) || peer.addressV6) && !peer.routes.some((own) => contains(own, range)),
+  );
   return [
     section("Interface", { ...(peer.privateKey && { PrivateKey: peer.privateKey }), Address, MTU: settings.mtu }),
     section("Peer", {
       PublicKey: gateway.publicKey,
       PresharedKey: peer.presharedKey,
       Endpoint: hostPort(gateway.host, settings.port),
-      AllowedIPs: reachable(settings).filter((range) => isIpv4(range) || peer.addressV6),
+      AllowedIPs,
       PersistentKeepalive: 25,
     }),
   ].join("\n");

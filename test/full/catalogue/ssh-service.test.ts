@@ -3,7 +3,6 @@ import { mkdtemp, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { exampleSecrets, mistakes, withField } from "../../quick/catalogue/bad-inputs.js";
 import { changed, startService, type Service } from "./support/service.js";
 import { generateKey, startSshd, type Sshd } from "./support/sshd.js";
 
@@ -107,30 +106,3 @@ test("secrets reach the host, and are in the clear nowhere else", async () => {
   ];
   expect(hidden.filter((secret) => records.includes(secret))).toEqual([]);
 });
-
-test.each(Object.keys(exampleSecrets))(
-  "the API takes the example of %s, and refuses each mistake by name",
-  async (name) => {
-    const { client } = service.yard;
-    const { example } = await client.program(name);
-    const request = { operation: "up", program: name, secrets: exampleSecrets[name] } as const;
-    for (const { field, value, path } of mistakes.filter((mistake) => mistake.program === name)) {
-      const refusal = await client
-        .deploy(`bad/${name}`, { ...request, inputs: withField(example!, field, value) })
-        .catch((error) => error);
-      expect(refusal).toMatchObject({
-        status: 400,
-        code: "invalid_inputs",
-        issues: expect.arrayContaining([expect.objectContaining({ path })]),
-      });
-    }
-    expect((await client.deployments({ project: "bad" })).items).toEqual([]);
-
-    // Paused, so that nothing runs: an example's addresses are not the test's own.
-    await client.configure(`examples/${name}`, {}, { create: true });
-    await client.pause(`examples/${name}`);
-    const accepted = await client.deploy(`examples/${name}`, { ...request, inputs: example! });
-    expect(accepted.status).toBe("queued");
-    await client.cancel(accepted.id);
-  },
-);

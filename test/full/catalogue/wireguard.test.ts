@@ -60,6 +60,12 @@ describe("keys", () => {
   });
 });
 
+test("a peer is offered another's network, but not its own", async () => {
+  const { laptop, office } = (await declare(gateway, { inputs: { networks: ["10.0.64.0/24"] } })).outputs.peerConfigs;
+  expect(valuesOf(laptop, "AllowedIPs")).toEqual(["10.0.200.1/32, 10.0.64.0/24"]);
+  expect(valuesOf(office, "AllowedIPs")).toEqual(["10.0.200.1/32"]);
+});
+
 describe("on Hetzner", () => {
   test("the pod, the routes and the records all follow one gateway, in whatever order they are listed", async () => {
     const elsewhere = server(2, { networks: [{ networkId: 1, ip: "10.9.0.2" }] });

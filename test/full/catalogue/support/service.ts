@@ -17,7 +17,6 @@ export async function startService(options: { clouds?: string[]; path?: string[]
   const yard = await startYard({
     pulumi: options.pulumi,
     path: [folder, ...(options.path ?? [])],
-    settings: { backendUrl: `file://${folder}` },
   });
   return {
     yard,
@@ -29,7 +28,7 @@ export async function startService(options: { clouds?: string[]; path?: string[]
     },
     /** Everything that Pulumi has stored, its history included, and every deployment's log. */
     async records() {
-      const entries = await readdir(join(folder, ".pulumi"), { recursive: true, withFileTypes: true });
+      const entries = await readdir(join(yard.dir, "state"), { recursive: true, withFileTypes: true });
       const files = entries
         .filter((entry) => entry.isFile())
         .map((entry) => readFile(join(entry.parentPath, entry.name), "utf8"));
