@@ -42,7 +42,7 @@ test("k0s-cluster applies in place and only on a change, and is reset only once 
   const before = (await k0sctl.calls()).length;
   const commands = async () => (await k0sctl.calls()).slice(before).map(({ command }) => command);
   expect((await service.deploy("infra/spare", k0sRequest)).outputs).toMatchObject({ kubeconfig: "[secret]" });
-  expect(changed(await service.deploy("infra/spare"))).toEqual([]);
+  expect(changed(await service.deploy("infra/spare", { refresh: true }))).toEqual([]);
   expect((await service.yard.deploy("infra/spare", { operation: "destroy" })).status).toBe("failed");
   expect(await commands()).toEqual(["apply"]);
 
@@ -61,11 +61,15 @@ test("cloudsql-app migrates once for each release, and releases only after the m
   const image = async () =>
     (await objectsOf(cluster).get("shop", "deployment/shop")).spec.template.spec.containers[0].image;
   await service.deploy("apps/shop", { program: app.name, inputs: { ...app.example, cluster: edge } });
-  expect(changed(await service.deploy("apps/shop"))).toEqual([]);
+  expect(changed(await service.deploy("apps/shop", { refresh: true }))).toEqual([]);
   expect(migrations.size).toBe(1);
 
   migrationsFail = true;
-  const failed = await service.yard.deploy("apps/shop", { operation: "up", set: { app: { image: "shop:2" } } });
+  const failed = await service.yard.deploy("apps/shop", {
+    operation: "up",
+    refresh: false,
+    set: { app: { image: "shop:2" } },
+  });
   expect([failed.status, await image(), migrations.size]).toEqual(["failed", "registry.example.com/shop:1.4.2", 2]);
   migrationsFail = false;
   await service.deploy("apps/shop");

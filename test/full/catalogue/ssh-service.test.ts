@@ -44,7 +44,7 @@ test("a second up reruns nothing; a changed file, script or host does", async ()
   expect(made.outputs).toEqual({ stdout: { install: "", restart: "", check: "one" } });
 
   const logins = first.log();
-  expect(changed(await up())).toEqual([]);
+  expect(changed(await up({ refresh: true }))).toEqual([]);
   expect([await runsOn(first), first.log()]).toEqual([[], logins]);
 
   expect((await up({ set: { steps: steps("two") } })).outputs).toMatchObject({ stdout: { check: "two" } });
@@ -59,7 +59,13 @@ test("a second up reruns nothing; a changed file, script or host does", async ()
 
 test("a host that shows another key gets nothing", async () => {
   const inputs = { ...first.endpoint, hostKey: second.endpoint.hostKey, steps: [counted("install")] };
-  const { status, error } = await service.yard.deploy("hosts/wrong", { operation: "up", program, secrets, inputs });
+  const { status, error } = await service.yard.deploy("hosts/wrong", {
+    operation: "up",
+    refresh: false,
+    program,
+    secrets,
+    inputs,
+  });
   expect([status, JSON.stringify(error)]).toEqual(["failed", expect.stringContaining("host key mismatch")]);
   expect(await runsOn(first)).toEqual([]);
 });
@@ -67,7 +73,13 @@ test("a host that shows another key gets nothing", async () => {
 test("a failed step stops the rest, and the next up goes on from it", async () => {
   const flaky = { ...counted("flaky", 'cat "$HOME/fixed" | cat'), shell: "bash" };
   const inputs = { ...first.endpoint, steps: [counted("before"), flaky, counted("after")] };
-  const { status, error } = await service.yard.deploy("hosts/flaky", { operation: "up", program, secrets, inputs });
+  const { status, error } = await service.yard.deploy("hosts/flaky", {
+    operation: "up",
+    refresh: false,
+    program,
+    secrets,
+    inputs,
+  });
   expect([status, JSON.stringify(error)]).toEqual(["failed", expect.stringContaining("No such file")]);
   expect(await runsOn(first)).toEqual(["before", "flaky"]);
   await writeFile(join(first.home, "fixed"), "");
@@ -85,18 +97,23 @@ test("secrets reach the host, and are in the clear nowhere else", async () => {
   const steps = [
     { name: "file", copy: { to: "token", secretContent: "file-secret-1" } },
     { name: "join", sudo: true, secretEnv: { TOKEN: "variable-secret-2" }, run: 'echo "$AS $TOKEN" | tr a-z A-Z' },
-    { name: "plain", run: "echo visible" },
+    { name: "plain", run: "echo visible; echo logged-$((6 * 7)) >&2" },
   ];
-  const { outputs } = await service.deploy("hosts/secret", { program, secrets, inputs: { ...first.endpoint, steps } });
+  const { id, outputs } = await service.deploy("hosts/secret", {
+    program,
+    secrets,
+    inputs: { ...first.endpoint, steps },
+  });
   expect(outputs).toEqual({ stdout: { join: "[secret]", plain: "visible" } });
   const revealed = await service.yard.client.outputs("hosts/secret", { showSecrets: true });
   expect(revealed).toMatchObject({ stdout: { join: "ROOT VARIABLE-SECRET-2" } });
   expect(await readFile(join(first.home, "token"), "utf8")).toBe("file-secret-1");
   expect((await stat(join(first.home, "token"))).mode & 0o777).toBe(0o600);
-  expect(changed(await service.deploy("hosts/secret"))).toEqual([]);
+  expect(changed(await service.deploy("hosts/secret", { refresh: true }))).toEqual([]);
 
   const records = (await service.records()) + JSON.stringify(await service.yard.client.stack("hosts/secret"));
   expect(records).toContain("echo visible");
+  expect(await service.yard.client.logs(id)).toContain("logged-42");
   const hidden = [
     "file-secret-1",
     "variable-secret-2",

@@ -20,9 +20,9 @@ export async function startService(options: { clouds?: string[]; path?: string[]
   });
   return {
     yard,
-    /** Runs an `up`, or the request's operation, which must succeed. */
+    /** Runs an `up`, or the request's operation, which must succeed. For speed, it refreshes only if asked. */
     async deploy(stack: string, request: object = {}) {
-      const deployment = await yard.deploy(stack, { operation: "up", ...request });
+      const deployment = await yard.deploy(stack, { operation: "up", refresh: false, ...request });
       expect({ status: deployment.status, error: deployment.error }).toEqual({ status: "succeeded", error: null });
       return deployment;
     },
