@@ -15,16 +15,29 @@ async function emit(path: string, text: string): Promise<void> {
   await rename(`${path}.${process.pid}`, path);
 }
 
-const { outputFiles } = await build({
-  entryPoints: ["index.ts", ...folders.map((folder) => `${folder}/**/*.ts`)],
+const common = {
   outdir: "dist",
   outbase: ".",
   format: "esm",
   target: "node20",
   write: false,
   logLevel: "error",
+} as const;
+const { outputFiles } = await build({
+  entryPoints: ["index.ts", ...folders.map((folder) => `${folder}/**/*.ts`)],
+  ...common,
 });
-for (const file of outputFiles) await emit(file.path, file.text);
+
+// A runner starts for every engine step, and as one file it loads several times faster.
+const runner = await build({
+  entryPoints: ["activities/engine/runner/main.ts", "activities/engine/runner/watchdog-main.ts"],
+  ...common,
+  bundle: true,
+  platform: "node",
+  banner: { js: `/* Includes parts of Kysely.\n\n${await readFile("node_modules/kysely/LICENSE", "utf8")}*/` },
+});
+const texts = new Map([...outputFiles, ...runner.outputFiles].map(({ path, text }) => [path, text]));
+for (const [path, text] of texts) await emit(path, text);
 
 // The workflows ship as a bundle, since Temporal's bundler does not compile under node_modules. It is slow, so it
 // runs only when what goes into the bundle has changed.

@@ -39,10 +39,13 @@ export async function runTemporalWorkers(
     shutdownSignals: [],
     // A failed deployment is no fault of the worker's, and has its own line in the log.
     logger: new DefaultLogger("WARN", ({ level, message, meta }) => {
-      log[level === "ERROR" ? "error" : /^(Workflow|Activity) failed/.test(message) ? "debug" : "warn"](
-        { ...meta, error: meta?.error && messageOf(meta.error) },
-        message,
-      );
+      log[
+        level === "ERROR"
+          ? "error"
+          : /^((Workflow|Activity) failed|No workflows registered)/.test(message)
+            ? "debug"
+            : "warn"
+      ]({ ...meta, error: meta?.error && messageOf(meta.error) }, message);
     }),
     telemetryOptions: { logging: { forward: {}, filter: { core: "ERROR", other: "ERROR" } } },
   });

@@ -42,6 +42,11 @@ export class Cloud {
     return made.map(({ id, name, urn }) => ({ ...JSON.parse(readFileSync(this.fileOf(id), "utf8")), id, name, urn }));
   }
 
+  /** Waits until the stack's latest engine has passed an interrupt on to its provider. */
+  interrupted(stack: string) {
+    return until(() => existsSync(join(this.dir, `interrupted-${this.ledger({ stack }).at(-1)?.provider}`)));
+  }
+
   /** Changes or deletes a resource behind the stack's back. */
   tamper(id: string, changes: object | null) {
     if (!changes) return rmSync(this.fileOf(id));

@@ -1,6 +1,8 @@
 // Every use of the Pulumi SDK's internals. The program-failure tests are its contract, and run on the oldest and the
 // newest SDK.
-import { createRequire } from "node:module";
+import { existsSync } from "node:fs";
+import { createRequire, Module } from "node:module";
+import { dirname, join } from "node:path";
 import type * as Grpc from "@grpc/grpc-js";
 import type * as Pulumi from "@pulumi/pulumi";
 
@@ -10,6 +12,26 @@ interface LanguageServer {
 }
 
 const fromSdk = createRequire(createRequire(import.meta.url).resolve("@pulumi/pulumi"));
+
+/** Puts off loading a module that exports only functions, until one of them is called. */
+function defer(path: string): void {
+  const file = join(dirname(fromSdk.resolve("./index")), path);
+  if (!existsSync(file)) return;
+  const load = (): Record<string, (...args: unknown[]) => unknown> => {
+    if (fromSdk.cache[file] === standIn) delete fromSdk.cache[file];
+    return fromSdk(file) as ReturnType<typeof load>;
+  };
+  const get = (_target: object, name: string): unknown =>
+    name === "__esModule" || ((...args: unknown[]) => load()[name]?.(...args));
+  const standIn = Object.assign(new Module(file), { filename: file, loaded: true, exports: new Proxy({}, { get }) });
+  fromSdk.cache[file] = standIn;
+}
+
+// These bring in the TypeScript compiler and npm's installer, which is two thirds of the SDK's load time. Only programs
+// that serialise a function need them.
+defer("runtime/closure/serializeClosure.js");
+defer("runtime/closure/codePaths.js");
+
 export const pulumi = fromSdk("./index") as typeof Pulumi;
 const grpc = fromSdk("@grpc/grpc-js") as typeof Grpc;
 const automation = fromSdk("./automation/server") as { LanguageServer: new (program: () => unknown) => LanguageServer };

@@ -5,6 +5,7 @@
 //   <cloud>/ledger.jsonl       the start and end of each operation
 //   <cloud>/token              when present, the only token that the cloud accepts
 //   <cloud>/fail-<op>          lines of error text: each such operation takes one and fails with it
+//   <cloud>/interrupted-<pid>  written when the engine tells this provider to cancel
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { createRequire } from "node:module";
@@ -30,11 +31,13 @@ const schema = {
   resources: { "ledger:index:Thing": { properties, inputProperties: properties } },
 };
 
+const clouds = new Set();
 let token = process.env.LEDGER_TOKEN;
 const fileOf = (cloud, id) => join(cloud, "things", `${id}.json`);
 
 async function operate(op, request, props, id, change) {
   const { cloud } = props;
+  clouds.add(cloud);
   const [, stack, project, name] = /^urn:pulumi:(.*?)::(.*?)::.*::(.*)$/.exec(request.getUrn());
   const entry = { op, stack: `${project}/${stack}`, urn: request.getUrn(), name, id, tag: props.tag };
   const note = (event) => {
@@ -65,7 +68,10 @@ const save = (props, id) => fs.writeFileSync(fileOf(props.cloud, id), JSON.strin
 const methods = {
   getPluginInfo: () => new PluginInfo().setVersion("1.0.0"),
   getSchema: () => new proto.GetSchemaResponse().setSchema(JSON.stringify(schema)),
-  cancel: () => new Empty(),
+  cancel() {
+    for (const cloud of clouds) fs.writeFileSync(join(cloud, `interrupted-${process.pid}`), "");
+    return new Empty();
+  },
   configure(request) {
     token = request.getArgs()?.toJavaScript().token ?? token;
     return new proto.ConfigureResponse();

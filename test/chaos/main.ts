@@ -1,0 +1,13 @@
+// npm run chaos [-- --seed N --deployments N --stacks N --faults N]
+import { parseArgs } from "node:util";
+import { runChaos } from "./run.js";
+
+const option = (value: number) => ({ type: "string", default: `${value}` }) as const;
+const { values } = parseArgs({
+  options: { seed: option(1), stacks: option(20), deployments: option(200), faults: option(54) },
+});
+const [seed, stacks, deployments, faults] = [values.seed, values.stacks, values.deployments, values.faults].map(Number);
+
+const report = await runChaos({ seed, stacks, deployments, faults, say: console.log });
+console.log(JSON.stringify({ seed, ...report }, null, 2));
+process.exitCode = report.violations.length === 0 && report.faults === faults ? 0 : 1;

@@ -1,0 +1,166 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import fc from "fast-check";
+import { all, Stackyard } from "../../client/sdk/index.js";
+import { impatient } from "../support/faults.js";
+import { startPostgres } from "../support/postgres.js";
+import { freePort } from "../support/process.js";
+import { startProxy } from "../support/proxy.js";
+import { processesUnder } from "../support/service.js";
+import { until } from "../support/until.js";
+import { startYard, type Yard } from "../support/yard.js";
+import { faults, type Field, type Host } from "./faults.js";
+import { judge, type Evidence } from "./judge.js";
+
+export interface ChaosPlan {
+  seed: number;
+  stacks: number;
+  deployments: number;
+  faults: number;
+  /** Default: all, in turn. */
+  kinds?: string[];
+  say?(line: string): void;
+}
+
+/** Two APIs, three workers and PostgreSQL on loopback. The seed fixes the choices; timing still varies. */
+export async function runChaos(plan: ChaosPlan) {
+  const postgres = await startPostgres();
+  const settings = { ...impatient, engine: { ...impatient.engine, slots: 2, prestart: false } };
+  const yard = await startYard({
+    workers: 0,
+    settings,
+    env: { STACKYARD_DATABASE_URL: await postgres.createDatabase() },
+  });
+  const hosts: Host[] = [];
+  try {
+    const draws = fc.sample(fc.noBias(fc.nat()), { seed: plan.seed, numRuns: 10_000 });
+    let drawn = 0;
+    const field: Field = {
+      yard,
+      postgres,
+      hosts,
+      apis: [],
+      pick: (items) => items[draws[drawn++ % draws.length] % items.length],
+    };
+    await yard.api.kill();
+    await Promise.all([...[1, 2, 3].map((n) => addHost(field, `host-${n}`)), addApi(field), addApi(field)]);
+    return await play(field, plan);
+  } finally {
+    for (const { proxy } of hosts) proxy.stop();
+    await yard.stop();
+    await postgres.stop();
+  }
+}
+
+async function addHost({ yard, hosts }: Field, name: string) {
+  const proxy = await startProxy(yard.env.TEMPORAL_ADDRESS);
+  const start = () => yard.startWorker(name, { TEMPORAL_ADDRESS: proxy.address });
+  const host: Host = { name, proxy, worker: await start(), restart: async () => void (host.worker = await start()) };
+  hosts.push(host);
+}
+
+async function addApi({ yard, apis }: Field) {
+  const port = await freePort();
+  let api = await yard.startApi(port);
+  const client = new Stackyard({ url: `http://127.0.0.1:${port}`, token: yard.env.STACKYARD_TOKEN, retries: 20 });
+  apis.push({ client, restart: async () => void (await api.kill(), (api = await yard.startApi(port))) });
+}
+
+async function play(field: Field, plan: ChaosPlan) {
+  const { yard, apis, pick } = field;
+  const [started, kinds] = [Date.now(), plan.kinds ?? Object.keys(faults)];
+  const injected: Record<string, number> = {};
+  const accepted = new Map(
+    Array.from({ length: plan.stacks }, (_, n) => [`chaos/s${n}`, [] as { id: string; tag: string }[]]),
+  );
+  let [sent, done] = [0, 0];
+
+  // Each request adds a resource and drops an old one, so that there is always a create to cut off.
+  const client = async ([stack, requests]: [string, { id: string; tag: string }[]], index: number) => {
+    const api = apis[index % 2].client;
+    // Past its share only to give the last faults something to hit, and then for a bounded time.
+    for (
+      let n = 0;
+      n < plan.deployments / plan.stacks || (done < plan.faults && sent < 2 * plan.deployments);
+      n++, sent++
+    ) {
+      const [tag, things] = [`request-${n}`, { [`r${n}`]: { delayMs: 1500 }, kept: {} }];
+      requests.push({ tag, id: (await api.deploy(stack, yard.things({ tag, things }, { refresh: n % 4 === 3 }))).id });
+      // Two stay unfinished, so that there is a queue to keep in order.
+      if (n > 0) await api.wait(requests[n - 1].id);
+    }
+    await api.wait(requests[requests.length - 1].id);
+  };
+  let working = true;
+  const clients = Promise.all([...accepted].map(client)).finally(() => (working = false));
+  clients.catch(() => {});
+
+  let bag: string[] = [];
+  while (working && done < plan.faults) {
+    if (bag.length === 0) bag = [...kinds];
+    const kind = pick(bag);
+    // Spread over the run.
+    const finished = yard.cloud.ledger({ name: "kept", event: "end" }).length;
+    if (finished >= (done * plan.deployments * 0.6) / plan.faults && (await faults[kind](field))) {
+      bag.splice(bag.indexOf(kind), 1);
+      injected[kind] = (injected[kind] ?? 0) + 1;
+      done++;
+      plan.say?.(`${Math.round((Date.now() - started) / 1000)} s: fault ${done} of ${plan.faults}: ${kind}`);
+    }
+    await sleep(100);
+  }
+  await clients;
+
+  const deployments = await all((cursor) => apis[0].client.deployments({ cursor, limit: 500 }));
+  const evidence = await gather(
+    yard,
+    apis[0].client,
+    accepted,
+    (id) => deployments.find((found) => found.id === id)?.status ?? "queued",
+  );
+  const violations = judge(evidence);
+  const results: Record<string, number> = {};
+  for (const { status, error } of deployments) {
+    const result = status === "failed" ? `failed: ${error?.code}` : status;
+    results[result] = (results[result] ?? 0) + 1;
+    if (status === "failed" && error?.code !== "engine_lost")
+      violations.push(`unexpected failure: ${JSON.stringify(error)}`);
+  }
+  for (const [stack, requests] of accepted) {
+    if (yard.state(stack).locks.length > 0) violations.push(`${stack}: a lock is left`);
+    if (deployments.filter((found) => `chaos/${found.stack}` === stack).length !== requests.length)
+      violations.push(`${stack}: a request was queued twice`);
+  }
+  await until(
+    () => !processesUnder(yard.dir).some(({ command }) => /ledger\.mjs|runner\/main/.test(command)),
+    "providers and runners to end",
+  );
+  const orphans = [...evidence.reported.values()].flat().length;
+  return {
+    deployments: deployments.length,
+    faults: done,
+    injected,
+    results,
+    orphans,
+    seconds: Math.round((Date.now() - started) / 1000),
+    violations,
+  };
+}
+
+export async function gather(
+  yard: Yard,
+  client: Stackyard,
+  accepted: Map<string, { id: string; tag: string }[]>,
+  statusOf: (id: string) => string,
+): Promise<Evidence> {
+  const orphans = await all((cursor) => client.orphans(undefined, { cursor, limit: 500 }));
+  const each = <T>(read: (stack: string) => T) => new Map([...accepted.keys()].map((stack) => [stack, read(stack)]));
+  return {
+    ledger: yard.cloud.ledger(),
+    accepted: each((stack) => (accepted.get(stack) ?? []).map(({ id, tag }) => ({ tag, status: statusOf(id) }))),
+    live: each((stack) => yard.cloud.things(stack)),
+    inState: each((stack) => yard.state(stack).ids),
+    reported: each((stack) =>
+      orphans.filter((orphan) => `${orphan.project}/${orphan.stack}` === stack).map(({ urn }) => urn),
+    ),
+  };
+}

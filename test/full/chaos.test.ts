@@ -1,0 +1,33 @@
+import { expect, test } from "vitest";
+import { endRun } from "../../store/runs.js";
+import { judge } from "../chaos/judge.js";
+import { gather, runChaos } from "../chaos/run.js";
+import { midCreate } from "../support/faults.js";
+import { startYard } from "../support/yard.js";
+
+test("a short chaos run keeps every guarantee", { timeout: 600_000 }, async () => {
+  const kinds = ["kill a runner", "kill a worker", "cancel", "kill a host", "reset a deployment", "short store outage"];
+  const report = await runChaos({ seed: 7, stacks: 4, deployments: 16, faults: kinds.length, kinds });
+  expect(report).toMatchObject({ violations: [], faults: kinds.length });
+});
+
+test("the judge fails a run in which an engine is taken for dead without the exit check", async ({
+  onTestFinished,
+}) => {
+  const yard = await startYard({
+    settings: { engine: { interruptSeconds: 400, killSeconds: 500, takeoverSeconds: 600 } },
+  });
+  onTestFinished(() => yard.stop());
+  const stack = "unchecked/a";
+  const { id, run, create, open } = await midCreate(yard, stack);
+  // What a takeover does, less the proof that the runner has exited. The runner is frozen, so it cannot step in.
+  process.kill(run.runner.pid, "SIGSTOP");
+  await endRun(yard.db, { key: `${id}/up/0`, deploymentId: id, step: "up" }, { outcome: "lost", clean: false });
+  await yard.cloud.sees({ stack, event: "start" }, 2);
+  open();
+  await yard.cloud.sees({ engine: create.engine, event: "end" });
+  const { status } = await yard.final(id);
+
+  const evidence = await gather(yard, yard.client, new Map([[stack, [{ id, tag: "first" }]]]), () => status);
+  expect(judge(evidence)).toContainEqual(expect.stringMatching(/engines \d+ and \d+ overlap/));
+});

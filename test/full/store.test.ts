@@ -1,0 +1,8 @@
+import { afterAll } from "vitest";
+import { startPostgres } from "../support/postgres.js";
+import { storeSuite } from "../support/store-suite.js";
+
+const postgres = await startPostgres();
+afterAll(() => postgres.stop());
+
+storeSuite(() => postgres.createDatabase());

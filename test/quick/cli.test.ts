@@ -1,0 +1,135 @@
+// `stackyard dev` and the CLI, as a person uses them: no setting and no token.
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Cloud } from "../support/cloud.js";
+import { killAllUnder, processesUnder, providersBin, runCli, Service } from "../support/service.js";
+import { tool } from "../support/tools.js";
+import { fixturePrograms, tempDir } from "../support/yard.js";
+
+const dir = tempDir();
+const cloud = new Cloud(join(dir, "cloud"));
+const place = {
+  cwd: dir,
+  env: { PATH: providersBin + delimiter + process.env.PATH, HOME: dir, LOGNAME: dir } as NodeJS.ProcessEnv,
+};
+const cli = (args: string[], stdin?: string, env = {}) =>
+  runCli(args, { ...place, stdin, env: { ...place.env, ...env } });
+const startDev = () =>
+  new Service(["dev", "--port", "0", "--programs", fixturePrograms], place).says("Stackyard is ready");
+let dev: Service;
+
+beforeAll(async () => {
+  Object.assign(place.env, { STACKYARD_PULUMI: await tool("pulumi"), STACKYARD_TEMPORAL: await tool("temporal") });
+  writeFileSync(join(dir, "stackyard.yaml"), "sweepSeconds: 1\ntemporal:\n  heartbeatTimeoutSeconds: 5\n");
+  dev = await startDev();
+});
+afterAll(async () => {
+  await killAllUnder(dir);
+  rmSync(dir, { recursive: true, force: true });
+});
+
+test("up follows the run in plain lines, and reads inputs and secrets as people write them", async () => {
+  writeFileSync(join(dir, "inputs.yaml"), `\uFEFF# The tenant\r\ncloud: ${cloud.dir}\r\ntag: 1.10\r\nchain: yes\r\n`);
+  const flags = [
+    "--program",
+    "things",
+    "--inputs",
+    "inputs.yaml",
+    "--set",
+    "print=\u001b[2Jno",
+    "--secret-file",
+    "password=-",
+  ];
+  const up = await cli(["up", "shop/acme", ...flags, "--secret-env", "spare=SPARE"], "from-stdin\n", {
+    SPARE: "from-env",
+  });
+  expect(up).toMatchObject({ code: 0, stderr: "" });
+  expect(up.stdout).toMatch(
+    /\+ ledger:index:Thing a {2}create done\n[^]*up succeeded[^]*Changes: 2 create\nOutputs:\n {2}count +1\n/,
+  );
+  expect(cloud.things("shop/acme")).toMatchObject([{ tag: "1.10", password: "from-stdin" }]);
+
+  const logs = await cli(["logs", "shop/acme"]);
+  expect(logs.stdout).toContain("\nno\n");
+  expect(up.stdout + logs.stdout).not.toContain("\u001b");
+  expect(JSON.parse((await cli(["status", "shop/acme", "--json"])).stdout)).toMatchObject({
+    secrets: { password: "[secret]", spare: "[secret]" },
+    deployments: [{ status: "succeeded" }],
+  });
+  expect((await cli(["stacks"])).stdout).toMatch(/shop\/acme +things +2 +up succeeded/);
+  expect((await cli(["outputs", "shop/acme", "count"])).stdout).toBe("1\n");
+});
+
+test("the exit code gives the result", async () => {
+  const failed = await cli(["up", "shop/acme", "--no-refresh", "--set", "things.db.fail=no capacity", "--json"]);
+  expect([failed.code, JSON.parse(failed.stdout).error.message]).toEqual([1, 'ledger:index:Thing "db": no capacity']);
+  for (const [args, message] of [
+    [["up", "shop/acme", "--set", "tga=1"], "inputs.tga: unknown field"],
+    [["up", "acme"], "not <project>/<stack>"],
+    [["up", "shop/acme", "--inputs", "absent.yaml"], "absent.yaml"],
+    [["up", "shop/acme", "--secret-env", "UNSET"], "not set"],
+    [["destroy", "shop/nobody"], "no stack shop/nobody"],
+    [["up", "shop/acme", "--sett", "a=1"], "Did you mean --set"],
+    [["dev", "--port", "0"], "already runs"],
+  ] as const) {
+    expect(await cli([...args])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+  }
+  // The dev server's token goes to the dev server alone.
+  expect((await cli(["stacks", "--url", "http://127.0.0.1:1"])).stderr).toContain("no token");
+});
+
+test("programs NAME prints the inputs, and is itself an inputs file", async () => {
+  const { stdout } = await cli(["programs", "tenant-service"]);
+  expect(stdout).toMatch(/^# +image +string +required/m);
+  writeFileSync(join(dir, "example.yaml"), stdout);
+  await cli(["configure", "shop/example", "--create"]);
+  await cli(["pause", "shop/example"]);
+  const queued = await cli([
+    "up",
+    "shop/example",
+    "--program",
+    "tenant-service",
+    "--inputs",
+    "example.yaml",
+    "--detach",
+  ]);
+  expect(queued).toMatchObject({ code: 0, stdout: expect.stringMatching(/^dep_\w+\n$/) });
+  expect((await cli(["cancel", "shop/example"])).stdout).toContain("is cancelled");
+});
+
+test("doctor passes here, and elsewhere says how to mend each fault", async () => {
+  const here = await cli(["doctor", "--json"]);
+  expect(JSON.parse(here.stdout).filter(({ ok }) => !ok)).toEqual([]);
+  const env = { STACKYARD_PULUMI: "/nowhere", TEMPORAL_ADDRESS: "127.0.0.1:1", STACKYARD_DATABASE_URL: "other.db" };
+  const elsewhere = await cli(["doctor", "--json", "--data-dir", "empty"], "", env);
+  const failed = JSON.parse(elsewhere.stdout).filter(({ ok, mend }) => !ok && mend);
+  expect([elsewhere.code, failed.map(({ check }) => check)]).toEqual([
+    1,
+    ["pulumi", "temporal", "store", "state backend"],
+  ]);
+});
+
+test("Ctrl-C detaches, and dev that is killed and started again carries on with one engine run", async () => {
+  const follower = new Service(
+    ["up", "shop/crash", "--program", "things", "--inputs", "inputs.yaml", "--set", "things.a.gate=crash"],
+    place,
+  );
+  await cloud.sees({ stack: "shop/crash", event: "start" });
+  expect([await follower.kill("SIGINT"), follower.output]).toEqual([
+    130,
+    expect.stringMatching(/keeps running[^]*stackyard cancel dep_/),
+  ]);
+
+  await dev.kill();
+  dev = await startDev();
+  expect(processesUnder(dir).filter(({ command }) => command.includes("start-dev"))).toHaveLength(1);
+  cloud.put("crash");
+  expect((await cli(["logs", "shop/crash", "--follow"])).stdout).toMatch(/a creating[^]*a created/);
+  expect((await cli(["status", "shop/crash"])).stdout).toContain("succeeded");
+  expect(cloud.ledger({ stack: "shop/crash" }).map(({ event }) => event)).toEqual(["start", "end"]);
+
+  expect(await dev.kill("SIGINT")).toBe(0);
+  await expect.poll(() => processesUnder(dir).map(({ command }) => command), { timeout: 30_000 }).toEqual([]);
+  expect(existsSync(join(dir, ".stackyard", "dev.json"))).toBe(false);
+});

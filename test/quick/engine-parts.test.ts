@@ -1,0 +1,230 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { EventReader } from "../../activities/engine/events.js";
+import { explain, isPassing } from "../../activities/engine/failures.js";
+import { parseLocks, tookLock } from "../../activities/engine/locks.js";
+import { describeDiff } from "../../model/diff.js";
+import { mergePatch } from "../../model/json.js";
+import { Masker } from "../../model/mask.js";
+import { advance, bandOf, measure, noProgress } from "../../model/progress.js";
+import { waveEnds } from "../../model/rollout.js";
+import { inversePatch } from "../../model/spec.js";
+import type { RunRow } from "../../store/tables.js";
+
+fc.configureGlobal({ seed: 20_261_225, numRuns: 300 });
+
+const cuts = fc.array(fc.nat(), { maxLength: 30 });
+function chunked(text: string, at: number[]) {
+  const edges = [0, ...at.map((n) => n % (text.length + 1)).sort((a, b) => a - b), text.length];
+  return edges.slice(1).map((edge, index) => text.slice(edges[index], edge));
+}
+
+describe("the log masker", () => {
+  // A small alphabet, so that secrets overlap, repeat and nearly match.
+  const word = (minLength: number) =>
+    fc.string({ unit: fc.constantFrom("a", "b", "\n", '"'), minLength, maxLength: 9 });
+
+  test("hides every secret however the text is cut, and gives what it gives for the whole text", () => {
+    const cases = fc
+      .array(word(4), { minLength: 1, maxLength: 3 })
+      .chain((secrets) =>
+        fc.tuple(fc.constant(secrets), fc.array(fc.oneof(word(0), fc.constantFrom(...secrets))), cuts),
+      );
+    fc.assert(
+      fc.property(cases, ([secrets, parts, at]) => {
+        const [masker, text] = [new Masker(secrets), parts.join("")];
+        const stream = masker.stream();
+        const masked = chunked(text, at).map(stream.write).join("") + stream.end();
+        expect(masked).toBe(masker.text(text));
+        for (const secret of secrets) expect(masked).not.toContain(secret);
+      }),
+    );
+  });
+
+  test("leaves other text alone, and holds none of it back", () => {
+    fc.assert(
+      fc.property(
+        fc.string().filter((text) => !/[§Â%w]/.test(text)),
+        (text) => void expect(new Masker(["§§§§"]).stream().write(text)).toBe(text),
+      ),
+    );
+  });
+
+  test("knows the spellings that tools print, and a short secret as a whole value", () => {
+    const key = "-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG\nk9w0BAQEFAASCBKcwggS\n-----END KEY-----";
+    const masker = new Masker(['p@ss "word"&', key, "42"]);
+    const spellings = [
+      'p@ss \\"word\\"&',
+      'p@ss \\"word\\"\\u0026',
+      "p%40ss%20%22word%22%26",
+      "cEBzcyAid29yZCIm",
+      "k9w0BAQEFAASCBKcwggS",
+    ];
+    expect(spellings.map((text) => masker.text(`<${text}>`))).toEqual(spellings.map(() => "<[secret]>"));
+    expect(masker.json({ pin: "42", code: 42, note: "line 42" })).toEqual({
+      pin: "[secret]",
+      code: "[secret]",
+      note: "line 42",
+    });
+  });
+});
+
+describe("the event reader", () => {
+  const urnOf = (name: string) => `urn:pulumi:s::p::x:y:Z::${name}`;
+  const step = (op: string, name: string, more = {}) => ({
+    metadata: { op, urn: urnOf(name), new: { custom: true, inputs: {} }, ...more },
+  });
+  const reader = (total: number | null, phase = "up") =>
+    new EventReader(phase, { band: [30, 95], total, diff: "inputs" }, new Masker(["hunter22"]));
+  const lines = (events: object[]) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
+
+  test("reads the same whatever the chunks, skips what it cannot read, and its progress never falls", () => {
+    const resources = fc.uniqueArray(
+      fc.tuple(fc.string({ minLength: 1 }), fc.constantFrom("create", "update", "same")),
+      { selector: ([name]) => name },
+    );
+    fc.assert(
+      fc.property(resources, cuts, fc.option(fc.nat(12)), (made, at, total) => {
+        const events = made.flatMap(([name, op]) => [
+          { resourcePreEvent: step(op, name) },
+          { laterEvent: {} },
+          { resOutputsEvent: step(op, name) },
+        ]);
+        const text = `not json\n\n7\n${lines(events)}{"resourcePreEvent": {"meta`;
+        const [whole, parts] = [reader(total), reader(total)];
+        let shown = noProgress;
+        const read = chunked(text, at).flatMap((chunk) => {
+          const found = parts.write(chunk);
+          const next = advance(shown, parts.progress);
+          expect(next.percent).toBeGreaterThanOrEqual(shown.percent);
+          shown = next;
+          return found;
+        });
+        expect(read).toEqual(whole.write(text));
+        expect(read).toHaveLength(2 * made.filter(([, op]) => op !== "same").length);
+        expect(shown).toMatchObject({
+          done: made.length,
+          total: total !== null && total >= made.length ? total : null,
+          current: null,
+        });
+        expect(shown.percent).toBeLessThanOrEqual(95);
+      }),
+    );
+  });
+
+  test("shows a replacement once, and masks its values", () => {
+    const change = {
+      old: { inputs: { zone: "a", key: "old" } },
+      new: { custom: true, inputs: { zone: "b", key: "hunter22" } },
+      keys: ["zone"],
+    };
+    for (const order of [
+      ["create-replacement", "replace", "delete-replaced"],
+      ["delete-replaced", "replace", "create-replacement"],
+    ]) {
+      const events = reader(null, "preview");
+      events.write(lines(order.map((op) => ({ resourcePreEvent: step(op, "db", change) }))));
+      expect([...events.diff.values()]).toMatchObject([
+        {
+          op: "replace",
+          destructive: true,
+          properties: [
+            { path: "key", after: "[secret]", replaces: false },
+            { path: "zone", replaces: true },
+          ],
+        },
+      ]);
+    }
+  });
+});
+
+test("progress stays below 100 and within its step, whatever the counts", () => {
+  const steps = fc.constantFrom("refresh", "preview", "up", "destroy", "verifyHealth", "cancel");
+  fc.assert(
+    fc.property(
+      fc.constantFrom("up", "preview", "refresh", "destroy"),
+      steps,
+      fc.nat(50),
+      fc.option(fc.nat(50)),
+      (operation, step, done, total) => {
+        const band = bandOf(operation, step);
+        const { percent } = measure(band, { phase: step, done, total, current: null });
+        expect(Number.isInteger(percent) && percent >= band[0] && percent <= band[1] && percent < 100).toBe(true);
+      },
+    ),
+  );
+});
+
+test("a rollout's patch is undone by its inverse", () => {
+  const { object } = fc.letrec((tie) => ({
+    object: fc.dictionary(
+      fc.constantFrom("a", "b", "constructor"),
+      fc.oneof({ maxDepth: 3 }, fc.nat(), tie("object")),
+      { noNullPrototype: true },
+    ),
+  }));
+  fc.assert(
+    fc.property(
+      object,
+      object,
+      (before, patch) =>
+        void expect(mergePatch(mergePatch(before, patch), inversePatch(before, patch))).toEqual(before),
+    ),
+  );
+});
+
+test("waves say how much of the fleet is done, and the last takes the rest", () => {
+  expect([waveEnds([1, "10%", "100%"], 50), waveEnds([1, "10%"], 3), waveEnds([5, 2], 4)]).toEqual([
+    [1, 5, 50],
+    [1, 3],
+    [4],
+  ]);
+});
+
+test("two previews are the same but for a random name, and differ for any other value", () => {
+  const create = (name: string, size: number) => [
+    {
+      ...{ urn: "urn", type: "t", name: "logs", op: "create", destructive: false },
+      properties: [{ path: "metadata", after: { name, size }, replaces: false }],
+    },
+  ];
+  expect(describeDiff(create("logs-1a2b3c4", 1))).toBe(describeDiff(create("logs-9f8e7d6", 1)));
+  expect(describeDiff(create("logs-1a2b3c4", 1))).not.toBe(describeDiff(create("logs-1a2b3c4", 2)));
+});
+
+test("a lock is ours only when its host, pid and time all match a run that has ended", () => {
+  const startedAt = Date.parse("2026-01-01T10:00:00.700Z");
+  const run = {
+    started_at: 5,
+    exited_at: 60_005,
+    processes: JSON.stringify({ hostname: "w1", enginePid: 7, startedAt }),
+  } as RunRow;
+  const message = (count: number) =>
+    `locked by ${count} lock(s).\n  s3://b/x.json: created by a b@w1 (pid 7) at 2026-01-01T11:00:00+01:00`;
+  const [lock] = parseLocks(message(1)) ?? [];
+  expect([tookLock(run, lock), parseLocks(message(2))]).toEqual([true, undefined]);
+  const others = [
+    { hostname: "w2" },
+    { pid: 8 },
+    { time: "2026-01-01T09:59:00Z" },
+    { time: "2026-01-01T10:02:00Z" },
+    { time: "?" },
+  ];
+  expect(others.filter((other) => tookLock(run, { ...lock, ...other }))).toEqual([]);
+  expect(tookLock({ ...run, exited_at: null }, lock)).toBe(false);
+});
+
+test("a provider's words cannot pass for the CLI's, and only clear cases count as passing", () => {
+  const locked = "error: the stack is currently locked by 1 lock(s)";
+  expect(explain({ errors: [], stderr: locked, started: false }).code).toBe("locked");
+  expect(explain({ errors: [{ message: locked }], stderr: "", started: true }).code).toBe("engine_failed");
+  const texts = [
+    "read: connection reset by peer",
+    "ThrottlingException",
+    "status code: 503",
+    "403 Forbidden",
+    "port 4290 is taken",
+    "size 503",
+  ];
+  expect(texts.map(isPassing)).toEqual([true, true, true, false, false, false]);
+});

@@ -1,0 +1,129 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { processesUnder } from "../support/service.js";
+import { until } from "../support/until.js";
+import { startYard, type Yard } from "../support/yard.js";
+
+let yard: Yard;
+beforeAll(async () => {
+  const tokens = [{ name: "ci", token: { env: "CI_TOKEN" }, scopes: ["read", "deploy"] }];
+  yard = await startYard({ settings: { tokens }, env: { CI_TOKEN: "ci-token" } });
+});
+afterAll(() => yard.stop());
+
+test("a program that throws, exits, hangs or throws a gRPC code fails alone and deletes nothing", async () => {
+  const neighbour = await yard.submit("alone/neighbour", yard.things({ things: { a: { gate: "neighbour" } } }));
+  const faults = {
+    throw: ["program_failed", /^no such tenant\n +at .*things\.ts:\d+/],
+    exit: ["program_failed", /exited with code 0/],
+    code14: ["program_failed", /billing service/],
+    "code14-apply": ["program_failed", /billing service/],
+    "code14-output": ["program_failed", /billing service/],
+    reject: ["program_failed", /billing service/],
+    hang: ["timeout", /time limit/],
+  } as const;
+  await yard.deploy("alone/faulty", yard.things({ things: { a: {}, b: {} } }));
+  for (const [fault, [code, message]] of Object.entries(faults)) {
+    const request = {
+      operation: "up",
+      set: { fault },
+      refresh: false,
+      timeoutSeconds: fault === "hang" ? 2 : undefined,
+    } as const;
+    const { status, error } = await yard.deploy("alone/faulty", request);
+    expect({ fault, status, ...error }).toMatchObject({
+      fault,
+      status: "failed",
+      code,
+      message: expect.stringMatching(message),
+    });
+  }
+  // A busy loop can still be cancelled, without force.
+  const looping = await yard.submit("alone/faulty", { operation: "up", set: { fault: "loop" }, refresh: false });
+  await until(async () => (await yard.client.logs(looping.id)).includes("looping"));
+  await yard.client.cancel(looping.id);
+  expect((await yard.client.wait(looping.id)).status).toBe("cancelled");
+
+  expect(yard.cloud.ledger({ stack: "alone/faulty", op: "delete" })).toEqual([]);
+  expect(yard.state("alone/faulty")).toMatchObject({ ids: [expect.any(String), expect.any(String)], locks: [] });
+  yard.cloud.put("neighbour");
+  expect(await yard.client.wait(neighbour.id)).toMatchObject({ status: "succeeded", error: null });
+});
+
+test("a planted secret is in no history, store file, log, event, error or process argument", async () => {
+  const planted = {
+    password: "planted-password-93f1",
+    pin: "planted-pin-value-77ab",
+    apiKey: "planted-api-key-c04d\n",
+  };
+  const request = yard.things(
+    { leak: true, pin: planted.pin, things: { a: { gate: "secrets" } } },
+    {
+      secrets: { password: planted.password },
+      config: { apiKey: { value: planted.apiKey, secret: true } },
+      message: `with ${planted.password}`,
+    },
+  );
+  const commands = new Set<string>();
+  const watch = setInterval(() => processesUnder(yard.dir).forEach(({ command }) => commands.add(command)), 100);
+  const { id } = await yard.client.deploy("secret/a", request, { idempotencyKey: "k" });
+  await yard.cloud.sees({ stack: "secret/a", event: "start" });
+  await until(async () => (await yard.client.logs(id)).match(/ end\n/g)?.length === 3);
+  const filesUnder = (dir: string) =>
+    readdirSync(dir, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile() && !entry.parentPath.includes("/cloud"))
+      .map((entry) => readFileSync(join(entry.parentPath, entry.name), "latin1"));
+  const workFiles = filesUnder(join(yard.dir, "host-1"));
+  yard.cloud.put("secrets");
+  const succeeded = await yard.client.wait(id);
+  clearInterval(watch);
+  expect(succeeded.outputs).toMatchObject({ leaked: "[secret] [secret] [secret]", nested: { password: "[secret]" } });
+  expect(await yard.client.logs(id)).toContain("split [secret] end");
+  expect(yard.cloud.things("secret/a")[0].password).toBe(planted.password);
+
+  const revealed = await yard.client.outputs("secret/a", { showSecrets: true });
+  expect(revealed).toMatchObject({ leaked: Object.values(planted).join(" "), nested: { password: planted.password } });
+  const withoutScope = await yard.fetch("/v1/stacks/secret/a/outputs?showSecrets=true", {
+    headers: { authorization: "Bearer ci-token" },
+  });
+  expect(withoutScope.status).toBe(403);
+
+  writeFileSync(join(yard.cloud.dir, "throw"), "");
+  const failed = await yard.deploy("secret/a", { operation: "preview", refresh: false });
+  expect(failed.error?.message).toMatch(/^cannot use \[secret\]/);
+
+  const histories: string[] = [];
+  for await (const { workflowId, runId } of yard.temporal.workflow.list()) {
+    const history = await yard.temporal.workflow.getHandle(workflowId, runId).fetchHistory();
+    histories.push(Buffer.from(history.constructor["encode"](history).finish()).toString("latin1"));
+  }
+  expect(histories.join()).toContain(id);
+  const responses = [id, failed.id].flatMap((of) =>
+    ["", "/logs", "/events"].map((part) => `/v1/deployments/${of}${part}`),
+  );
+  const places = {
+    histories,
+    workFiles,
+    commands: [...commands],
+    // The store, its write-ahead log and Temporal's database. The state holds what the program itself unmarked.
+    databases: readdirSync(yard.dir)
+      .filter((name) => name.includes(".db"))
+      .map((name) => readFileSync(join(yard.dir, name), "latin1")),
+    responses: await Promise.all(
+      [...responses, "/v1/stacks/secret/a", "/v1/stacks"].map(async (path) => (await yard.fetch(path)).text()),
+    ),
+    serviceLogs: [yard.api.output, yard.workers[0].output],
+  };
+  expect([...commands].join()).toContain("--event-log");
+  for (const [place, texts] of Object.entries(places)) {
+    expect(texts.length).toBeGreaterThan(0);
+    for (const secret of Object.values(planted)) {
+      const spellings = [secret.trim(), secret.slice(7).trim(), Buffer.from(secret).toString("base64")];
+      expect({ place, found: spellings.filter((spelling) => texts.some((text) => text.includes(spelling))) }).toEqual({
+        place,
+        found: [],
+      });
+    }
+  }
+});
