@@ -23,11 +23,13 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => error.code === "EPI
 try {
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof CommanderError)) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : exitCodes.refused;
+  else {
     const expected = error instanceof Error && ["StackyardError", "ApiError"].includes(error.name);
-    process.stderr.write(
-      `error: ${plain(expected || !(error instanceof Error) ? messageOf(error) : (error.stack ?? ""))}\n`,
+    const text = (!expected && error instanceof Error && error.stack) || messageOf(error);
+    // Outright, since a worker that has failed may still hold its runners' channels open.
+    process.stderr.write(`error: ${plain(text)}\n`, () =>
+      process.exit(expected ? exitCodes.refused : exitCodes.failed),
     );
   }
-  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : exitCodes.refused;
 }

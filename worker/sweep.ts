@@ -1,7 +1,7 @@
 // The store is the record and signals are hints. The sweep repeats any hint that may have been lost.
 import type { Services } from "../client/services.js";
 import type { Approval } from "../model/deployment.js";
-import { deploymentWorkflowId, rolloutWorkflowId } from "../model/names.js";
+import { deploymentWorkflowId, rolloutWorkflowId, stackWorkflowId } from "../model/names.js";
 import { headOf, takeUnswept } from "../store/queue.js";
 import { activeRollouts } from "../store/rollouts.js";
 import { getDeployment } from "../store/rows.js";
@@ -24,6 +24,7 @@ async function sweepStack({ store, temporal }: Services, stackId: string): Promi
   if (!(await temporal.isRunning(deploymentWorkflowId(id)))) {
     return temporal.wakeStack(stackId, status === "queued" ? null : id);
   }
+  if (!(await temporal.isRunning(stackWorkflowId(stackId)))) await temporal.wakeStack(stackId);
   // A workflow that runs a step learns of both from that step.
   if (steps.includes('"running"')) return;
   if (stop) await temporal.signalDeployment(id, "cancel");

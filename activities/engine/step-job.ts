@@ -52,7 +52,9 @@ export async function stepJob(
 function argsOf({ options }: Session, row: DeploymentRow, step: EngineStep): string[] {
   const apply = ["--yes", "--skip-preview", ...(row.message ? [`--message=${row.message}`] : [])];
   const combined = options.refresh === "combined";
-  const targets = step === "adopt" ? [options.adopt?.urn] : options.targets;
+  let targets = step === "adopt" ? [options.adopt?.urn] : options.targets;
+  // A refresh refuses a URN that is not in the state yet, but not a pattern that matches only that URN.
+  if (step === "refresh" && row.operation !== "refresh") targets = options.targets?.map((urn) => `urn*${urn.slice(3)}`);
   const common = [
     ...["--suppress-outputs", "--suppress-progress", "--config-file", CONFIG_FILE],
     ...(targets ?? []).map((urn) => `--target=${urn}`),

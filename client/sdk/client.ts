@@ -80,7 +80,7 @@ export class Stackyard {
     id: string,
     { after = 0, signal }: { after?: number; signal?: AbortSignal } = {},
   ): AsyncGenerator<DeploymentEvent> {
-    for (let heardAt = 0; ;) {
+    for (let heardAt = Date.now(); ;) {
       try {
         const response = await this.http.open("GET", `${deploymentPath(id)}/events`, {
           headers: { "last-event-id": `${after}` },

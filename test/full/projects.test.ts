@@ -23,7 +23,7 @@ config:
   tag: { type: string, default: none }
   gate: { type: string, default: "" }
   size: { type: integer, default: 1 }
-  password: { type: string, secret: true, default: "" }
+  password: { type: string, default: none }
 resources:
   page:
     type: ledger:index:Thing

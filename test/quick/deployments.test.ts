@@ -44,10 +44,16 @@ test("a stack goes from its first up, through a repair by refresh, to its remova
     outputs: { count: 2 },
   });
 
-  const [{ urn }] = yard.cloud.things("life/acme");
+  const urn = "urn:pulumi:acme::life::ledger:index:Thing::c";
+  const targeted = await yard.deploy("life/acme", {
+    operation: "up",
+    set: { things: { c: {}, d: {} } },
+    targets: [urn],
+  });
+  expect(targeted).toMatchObject({ error: null, changes: { create: 1 } });
   const partial = await yard.deploy("life/acme", { operation: "destroy", targets: [urn], ...quickly });
   expect(stepsOf(partial)).toContain("removeStack skipped");
-  expect(yard.cloud.things("life/acme")).toHaveLength(1);
+  expect(yard.cloud.things("life/acme")).toHaveLength(2);
 
   const last = await yard.deploy("life/acme", { operation: "destroy" });
   expect(stepsOf(last)).toEqual(
@@ -55,7 +61,7 @@ test("a stack goes from its first up, through a repair by refresh, to its remova
   );
   expect([yard.cloud.things("life/acme"), yard.state("life/acme").exists]).toEqual([[], false]);
   await expect(yard.client.stack("life/acme")).rejects.toMatchObject({ code: "stack_not_found" });
-  expect((await yard.client.deployments({ project: "life", stack: "acme" })).items).toHaveLength(4);
+  expect((await yard.client.deployments({ project: "life", stack: "acme" })).items).toHaveLength(5);
 });
 
 describe.concurrent("queues", () => {

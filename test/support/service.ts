@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { until } from "./until.js";
 
 export const root = join(import.meta.dirname, "..", "..");
-export const cliPath = join(root, "dist", "cli", "main.js");
+/** TEST_STACKYARD has the tests run an installed package in place of this checkout. */
+const cliPath = process.env.TEST_STACKYARD ?? join(root, "dist", "cli", "main.js");
 export const providersBin = join(root, "test", "support", "providers", "bin");
 
 export interface Place {

@@ -23,17 +23,15 @@ export function storeSuite(freshUrl: () => Promise<string>) {
   afterEach(() => store.db.destroy());
 
   const add = (stack = "p/s", fields: Partial<NewDeployment> = {}) =>
-    store.db
-      .transaction()
-      .execute(async (trx) =>
-        enqueue(trx, await lockStack(trx, stack), {
-          operation: "up",
-          source: "api",
-          requested_by: "t",
-          options: {},
-          ...fields,
-        }),
-      );
+    store.db.transaction().execute(async (trx) =>
+      enqueue(trx, await lockStack(trx, stack), {
+        operation: "up",
+        source: "api",
+        requested_by: "t",
+        options: {},
+        ...fields,
+      }),
+    );
   async function running(stack = "p/s") {
     const row = await add(stack);
     await updateDeployment(store.db, row, { status: "running" });

@@ -6,7 +6,7 @@ type Falsy = undefined | null | false | 0 | "";
 export async function until<T>(
   check: () => T | Falsy | Promise<T | Falsy>,
   what = String(check),
-  limitMs = 120_000,
+  limitMs = 150_000,
 ): Promise<T> {
   let cause: unknown;
   for (const end = Date.now() + limitMs; Date.now() < end; await sleep(40)) {

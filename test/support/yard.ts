@@ -12,6 +12,7 @@ import {
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { Client, Connection } from "@temporalio/client";
+import { clearLockedPorts } from "get-port";
 import { startTemporal } from "../../cli/dev/temporal-server.js";
 import { Stackyard, type Deployment, type DeploymentRequest } from "../../client/sdk/index.js";
 import { mergePatch, type JsonObject } from "../../model/json.js";
@@ -51,8 +52,7 @@ export async function startYard(options: YardOptions = {}) {
     await tool("temporal"),
     options.pulumi ?? (await tool(process.env.TEST_CURRENT_PULUMI ? "pulumi-current" : "pulumi")),
   ];
-  const ports = { server: await freePort(), ui: await freePort() };
-  let temporalServer = await startTemporal(temporalBinary, dir, ports);
+  let temporalServer = await startTemporal(temporalBinary, dir);
   const settings = {
     programs: options.programs ?? [fixturePrograms],
     sweepSeconds: 1,
@@ -143,7 +143,10 @@ export async function startYard(options: YardOptions = {}) {
     temporal: new Client({ connection }),
     uiUrl: temporalServer.uiUrl,
     stopTemporal: () => temporalServer.stop(),
-    startTemporal: async () => void (temporalServer = await startTemporal(temporalBinary, dir, ports)),
+    async startTemporal() {
+      clearLockedPorts();
+      temporalServer = await startTemporal(temporalBinary, dir, { server: Number(env.TEMPORAL_ADDRESS.split(":")[1]) });
+    },
     temporalCli: (args: string[]) => output(temporalBinary, [...args, "--address", env.TEMPORAL_ADDRESS], { env }),
     cli: (args: string[], more: { stdin?: string | Buffer; env?: object } = {}) =>
       runCli(args, { cwd: dir, ...more, env: { ...env, ...more.env } }),

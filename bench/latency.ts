@@ -1,0 +1,107 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import type { RunProcesses } from "../model/run.js";
+import type { Yard } from "../test/support/yard.js";
+import { median, quantile, report, sample, spread, timed } from "./figures.js";
+import { idle, runnerPeakMiB, succeed, withYard } from "./service.js";
+import { request } from "./work.js";
+
+export function latency(): Promise<void> {
+  return withYard(async (yard) => {
+    await reactions(yard);
+    await accepting(yard);
+    for (const args of [["--help"], ["status"]]) {
+      const samples = await sample(11, () => timed(() => yard.cli(args)));
+      report(`\`stackyard ${args[0]}\``, spread(samples), "< 300 ms", median(samples) < 300);
+    }
+    await logs(yard);
+  });
+}
+
+/** Each is timed against a clock reading of the runner's or the provider's, on this same machine. */
+async function reactions(yard: Yard): Promise<void> {
+  const stack = "latency/a";
+  const found = {
+    "POST to engine start": [] as number[],
+    "Engine event to client": [] as number[],
+    "Cancel to SIGINT": [] as number[],
+  };
+  await succeed(yard, stack, yard.things());
+  for (let round = 0; round < 9; round++) {
+    await succeed(yard, stack, { operation: "up", refresh: false });
+    await idle();
+    const [gate, posted] = [`gate-${round}`, Date.now()];
+    const { id } = await yard.submit(stack, yard.things({ things: { a: { gate } } }));
+    for await (const { type, data } of yard.client.events(id)) {
+      if (type !== "resource" || data.status !== "started") continue;
+      const [heard, { time, provider }] = [
+        Date.now(),
+        await yard.cloud.sees({ stack, op: "update", event: "start" }, round + 1),
+      ];
+      // The engine emits the event just before it calls the provider.
+      found["Engine event to client"].push(Math.max(0, heard - time));
+      const cancelled = Date.now();
+      await yard.client.cancel(id);
+      await yard.cloud.interrupted(stack);
+      found["Cancel to SIGINT"].push(statSync(join(yard.cloud.dir, `interrupted-${provider}`)).mtimeMs - cancelled);
+      yard.cloud.put(gate);
+    }
+    const first = await yard.db
+      .selectFrom("runs")
+      .select("processes")
+      .where("key", "=", `${id}/refresh/0`)
+      .executeTakeFirstOrThrow();
+    found["POST to engine start"].push((JSON.parse(first.processes) as RunProcesses).startedAt - posted);
+  }
+  for (const [name, samples] of Object.entries(found)) report(name, spread(samples), "< 300 ms", median(samples) < 300);
+}
+
+async function accepting(yard: Yard): Promise<void> {
+  await yard.client.pauseAll();
+  const post = (stack: string): Promise<number> => timed(() => yard.submit(stack, request(10)));
+  await sample(1000, () => post("queued/first"));
+  const samples = await sample(1000, () => post("queued/second"));
+  const p99 = quantile(samples, 0.99);
+  report(
+    "POST accepted, with 1,000 to 2,000 queued",
+    `${spread(samples)}, p99 ${p99.toFixed(0)} ms`,
+    "p99 < 50 ms",
+    p99 < 50,
+  );
+  for (const stack of ["queued/first", "queued/second"]) await yard.client.pause(stack);
+  await yard.client.resumeAll();
+}
+
+/** The last is far over the limit of 50 MiB. */
+async function logs(yard: Yard): Promise<void> {
+  const rows: { ms: number; mib: number }[] = [];
+  for (const mebibytes of [0, 0, 2, 20, 200]) {
+    let ms = 0;
+    const set = { logLines: mebibytes * 1024 };
+    const mib = await runnerPeakMiB(
+      yard,
+      async () => (ms = await timed(() => succeed(yard, "log/a", { ...request(1, "combined"), set }))),
+    );
+    rows.push({ ms, mib });
+  }
+  const [, base, ...sized] = rows;
+  const above = sized.map(({ ms, mib }) => ({ ms: ms - (base?.ms ?? 0), mib }));
+  const linear = above.every(
+    (row, i) =>
+      i === 0 || (row.ms <= 10 * Math.max(above[i - 1]?.ms ?? 0, 100) && row.mib <= 10 * (above[i - 1]?.mib ?? 0)),
+  );
+  report(
+    "Added time, and the runner's memory, for a log of 2, 20 and 200 MiB",
+    above.map(({ ms, mib }) => `${ms.toFixed(0)} ms, ${mib.toFixed(0)} MiB`).join("; "),
+    "≤ 10 × a step",
+    linear,
+  );
+  const [last] = (await yard.client.deployments({ project: "log", limit: 1 })).items;
+  const log = await yard.client.logs(last?.id ?? "");
+  report(
+    "What is kept of that last log",
+    `${(log.length / 2 ** 20).toFixed(1)} MiB`,
+    "≤ 50 MiB, and says so",
+    log.length < 50.01 * 2 ** 20 && log.includes("middle is cut"),
+  );
+}

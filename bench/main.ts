@@ -1,0 +1,25 @@
+// npm run bench [-- PART...]: prints a Markdown table. docs/performance.md explains each row.
+import { cpus } from "node:os";
+import { openPulumi } from "../activities/engine/pulumi.js";
+import { tool } from "../test/support/tools.js";
+import { cost } from "./cost.js";
+import { latency } from "./latency.js";
+import { recovery } from "./recovery.js";
+import { hugeRollout, lists, longLife } from "./scale.js";
+
+const parts: Record<string, () => Promise<void>> = {
+  cost,
+  latency,
+  lists,
+  recovery,
+  rollout: hugeRollout,
+  life: longLife,
+};
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
+const unknown = chosen.find((name) => !(name in parts));
+if (unknown) throw new Error(`There is no part "${unknown}". The parts are: ${Object.keys(parts).join(", ")}`);
+
+const { version } = await openPulumi(await tool("pulumi-current"));
+console.log(`Pulumi ${version}, Node ${process.version}, ${cpus().length} cores (${cpus()[0]?.model})\n`);
+console.log("| Measure | Median (lowest–highest) | Target |\n|---|---|---|");
+for (const name of chosen) await parts[name]?.();

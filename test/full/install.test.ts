@@ -1,0 +1,133 @@
+// The README's commands, from a bare copy of the repository and from the installed package.
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import semver from "semver";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { output } from "../support/process.js";
+import { killAllUnder, processesUnder, root, Service } from "../support/service.js";
+import { tool } from "../support/tools.js";
+import { tempDir } from "../support/yard.js";
+
+const dir = tempDir();
+const clone = join(dir, "clone");
+const readme = readFileSync(join(root, "README.md"), "utf8");
+const commands = [...readme.matchAll(/^```sh\n([^]*?)^```/gm)].flatMap(([, block]) =>
+  block
+    .trim()
+    .split("\n")
+    .map((line) => line.replace(/ +#.*/, "")),
+);
+const base = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(npm_|VITEST|NODE_ENV$|NODE_PATH$)/.test(name)),
+);
+const env = {
+  ...base,
+  LOGNAME: dir,
+  XDG_STATE_HOME: dir,
+  STACKYARD_PORT: "0",
+  npm_config_prefer_offline: "true",
+} as NodeJS.ProcessEnv;
+env.PATH = env.PATH?.split(delimiter)
+  .filter((folder) => !folder.startsWith(root))
+  .join(delimiter);
+const sh = (command: string, cwd: string, more = {}) =>
+  output("sh", ["-c", command], { cwd, env: { ...env, ...more } });
+const slow = { timeout: 900_000 };
+
+beforeAll(async () => {
+  const files = (
+    await output("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: root })
+  ).split("\0");
+  for (const file of files.filter((name) => name && existsSync(join(root, name))))
+    cpSync(join(root, file), join(clone, file));
+  await sh("git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm copy", clone);
+});
+afterAll(async () => {
+  await killAllUnder(dir);
+  rmSync(dir, { recursive: true, force: true });
+});
+
+test("npm run demo works in a bare clone, and leaves no process", slow, async () => {
+  expect(commands.slice(0, 2)).toEqual(["npm run demo", "npm test"]);
+  const printed = await sh(commands[0], clone);
+  const pages = [...printed.matchAll(/succeeded .* file:\/\/(\S+)/g)].map(([, page]) => readFileSync(page, "utf8"));
+  expect(pages).toEqual(["Acme", "Globex", "Initech"].map((name) => expect.stringContaining(`<h1>${name}`)));
+  expect(printed).toContain("npx stackyard dev --programs examples/programs");
+  expect(processesUnder(dir).map(({ command }) => command)).toEqual([]);
+  expect(await sh("git status --short", clone)).toBe("");
+});
+
+const consumer = `
+import { Stackyard, defineProgram, secret, z, type Deployment } from "stackyard";
+import { all } from "stackyard/client";
+import { TenantService } from "stackyard/components/tenant";
+
+export const program = defineProgram({
+  name: "typed",
+  inputs: z.object({ size: z.number().default(1), token: secret(z.string()) }),
+  run: ({ inputs }) => ({ size: inputs.size.toFixed(), length: inputs.token.apply((token) => token.length), name: TenantService.name }),
+});
+const client = new Stackyard();
+export const wait = (id: string): Promise<Deployment> => client.wait(id);
+export const names = async (): Promise<string[]> => (await all((cursor) => client.stacks({ cursor }))).map(({ stack }) => stack);
+// @ts-expect-error: the types are real, so a wrong operation does not pass.
+export const wrong = () => client.deploy("a/b", { operation: "deploy" });
+`;
+
+async function quickStart(name: string, source: string, more = {}) {
+  const cwd = join(dir, name);
+  mkdirSync(cwd);
+  await sh(`npm install ${source}`, cwd, more);
+  const lines = commands.filter((line) => line.startsWith("npx stackyard"));
+  expect(lines.slice(0, 3).map((line) => line.split(" ")[2])).toEqual(["init", "dev", "up"]);
+  for (const line of lines) {
+    if (line.endsWith(" dev"))
+      await new Service(["-c", line], { cwd, env: { ...env, ...more } }, ["sh"]).says("Stackyard is ready");
+    else await sh(line, cwd, more);
+  }
+  expect(readFileSync(join(cwd, "sites/shop/acme/index.html"), "utf8")).toContain("<h1>Acme</h1>");
+  process.kill(JSON.parse(readFileSync(join(cwd, ".stackyard/dev.json"), "utf8")).pid, "SIGTERM");
+
+  writeFileSync(join(cwd, "consumer.mts"), consumer);
+  const tsc = join(root, "node_modules/typescript/bin/tsc");
+  await sh(`node ${tsc} --noEmit --strict --skipLibCheck --target es2022 --module nodenext consumer.mts`, cwd, more);
+  return cwd;
+}
+
+describe.concurrent("in an empty directory", () => {
+  test("the package installs from a git URL, deploys its starter program, and has types", slow, async () => {
+    await quickStart("from-git", `git+file://${clone}`);
+  });
+
+  test(
+    "the tarball does the same on Node 24, where the core tests pass with the newest Pulumi SDK and CLI",
+    slow,
+    async () => {
+      const node = await tool("node24");
+      const tarball = (await sh("npm pack --silent", clone)).trim().split("\n").at(-1) ?? "";
+      const cwd = await quickStart("from-tarball", join(clone, tarball), {
+        PATH: dirname(node) + delimiter + env.PATH,
+      });
+      const versionIn = (folder: string) =>
+        JSON.parse(readFileSync(join(folder, "node_modules/@pulumi/pulumi/package.json"), "utf8")).version;
+      expect(semver.gt(versionIn(cwd), versionIn(root))).toBe(true);
+
+      const installed = {
+        TEST_STACKYARD: join(cwd, "node_modules/stackyard/dist/cli/main.js"),
+        TEST_CURRENT_PULUMI: "1",
+        NO_COLOR: "1",
+      };
+      const vitest = [
+        join(root, "node_modules/vitest/vitest.mjs"),
+        "run",
+        "--project",
+        "quick",
+        "--maxWorkers",
+        "1",
+        "isolation",
+        "cancel",
+      ];
+      expect(await output(node, vitest, { cwd: root, env: { ...base, ...installed } })).toMatch(/Test Files +2 passed/);
+    },
+  );
+});
