@@ -72,35 +72,33 @@ async function accepting(yard: Yard): Promise<void> {
   await yard.client.resumeAll();
 }
 
-/** The last is far over the limit of 50 MiB. */
+/** Just under the limit of 50 MiB, a tenth of that, and far over it. */
 async function logs(yard: Yard): Promise<void> {
-  const rows: { ms: number; mib: number }[] = [];
-  for (const mebibytes of [0, 0, 2, 20, 200]) {
-    let ms = 0;
-    const set = { logLines: mebibytes * 1024 };
-    const mib = await runnerPeakMiB(
-      yard,
-      async () => (ms = await timed(() => succeed(yard, "log/a", { ...request(1, "combined"), set }))),
-    );
-    rows.push({ ms, mib });
-  }
-  const [, base, ...sized] = rows;
-  const above = sized.map(({ ms, mib }) => ({ ms: ms - (base?.ms ?? 0), mib }));
-  const linear = above.every(
-    (row, i) =>
-      i === 0 || (row.ms <= 10 * Math.max(above[i - 1]?.ms ?? 0, 100) && row.mib <= 10 * (above[i - 1]?.mib ?? 0)),
-  );
+  const deploy = (mebibytes: number): Promise<void> =>
+    succeed(yard, "log/a", { ...request(1, "combined"), set: { logLines: mebibytes * 1024 } });
+  const measure = async (mebibytes: number): Promise<{ ms: number; mib: number }> => ({
+    mib: await runnerPeakMiB(yard, () => deploy(mebibytes)),
+    ms: median(await sample(3, () => idle().then(() => timed(() => deploy(mebibytes))))),
+  });
+  await deploy(0);
+  const [none, small, large] = [await measure(0), await measure(4.5), await measure(45)];
+  const show = ({ ms, mib }: typeof none): string =>
+    `+${(ms - none.ms).toFixed(0)} ms, +${(mib - none.mib).toFixed(0)} MiB`;
+  const linear = large.ms - none.ms <= 10 * (small.ms - none.ms) && large.mib - none.mib <= 10 * (small.mib - none.mib);
   report(
-    "Added time, and the runner's memory, for a log of 2, 20 and 200 MiB",
-    above.map(({ ms, mib }) => `${ms.toFixed(0)} ms, ${mib.toFixed(0)} MiB`).join("; "),
-    "≤ 10 × a step",
+    "Time and the runner's memory for a log of 4.5 and 45 MiB",
+    `${show(small)}; ${show(large)}`,
+    "≤ 10 ×",
     linear,
   );
+
+  const peak = await runnerPeakMiB(yard, () => deploy(200));
   const [last] = (await yard.client.deployments({ project: "log", limit: 1 })).items;
   const log = await yard.client.logs(last?.id ?? "");
+  const figure = `${(log.length / 2 ** 20).toFixed(1)} MiB kept; the runner peaks at ${peak.toFixed(0)} MiB`;
   report(
-    "What is kept of that last log",
-    `${(log.length / 2 ** 20).toFixed(1)} MiB`,
+    "A log of 200 MiB",
+    figure,
     "≤ 50 MiB, and says so",
     log.length < 50.01 * 2 ** 20 && log.includes("middle is cut"),
   );

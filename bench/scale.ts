@@ -52,6 +52,7 @@ export function lists(): Promise<void> {
         const rows = Array.from({ length: 500 }, (_, n) => ({
           ...{
             ...model,
+            idempotency_key: null,
             id: `dep_${at + n}`,
             project: "fleet",
             stack_id: ids[(at + n) % ids.length] ?? "",

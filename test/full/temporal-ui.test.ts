@@ -24,7 +24,7 @@ test("in Chromium, Temporal UI lists a deployment, shows its progress and cancel
 
   const browser = await chromium.launch({ executablePath: await tool("chromium"), args: ["--disable-quic"] });
   onTestFinished(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
   page.setDefaultTimeout(40_000);
   await page.route(
     (url) => url.hostname !== "127.0.0.1",
@@ -46,7 +46,7 @@ test("in Chromium, Temporal UI lists a deployment, shows its progress and cancel
   await page.getByRole("button", { name: "More Actions" }).click();
   await page.getByText("Send a Signal").filter({ visible: true }).click();
   const dialog = page.getByRole("dialog").filter({ hasText: "Send a Signal" });
-  await dialog.locator("#signal-select").filter({ visible: true }).click();
+  await dialog.locator("button", { has: page.locator("#signal-select") }).click();
   await page.getByRole("option", { name: "cancel", exact: true }).click();
   await dialog.getByRole("button", { name: "Submit" }).click();
 

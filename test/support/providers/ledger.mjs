@@ -73,7 +73,9 @@ const methods = {
     return new Empty();
   },
   configure(request) {
-    token = request.getArgs()?.toJavaScript().token ?? token;
+    const given = request.getArgs()?.toJavaScript().token;
+    // A secret comes in a wrapper.
+    token = given?.value ?? given ?? token;
     return new proto.ConfigureResponse();
   },
   check: (request) => new proto.CheckResponse().setInputs(request.getNews()),
