@@ -15,7 +15,6 @@ export interface Context {
   registry: Registry;
   launcher: Launcher;
   pulumi: Pulumi;
-  databaseUrl: string;
   backendUrl: string;
   workRoot: string;
   pluginsDir: string;

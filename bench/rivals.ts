@@ -30,6 +30,7 @@ export class Rivals {
       PULUMI_BACKEND_URL: `file://${state}`,
       PULUMI_CONFIG_PASSPHRASE: "bench",
       PULUMI_SKIP_UPDATE_CHECK: "true",
+      PULUMI_DISABLE_REGISTRY_RESOLVE: "true",
     };
     Object.assign(process.env, this.env, { PATH: dirname(pulumi) + delimiter + process.env.PATH });
   }

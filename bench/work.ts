@@ -12,7 +12,7 @@ export const plugins: { name: string; version: string }[] = [
   "eks",
   "gcp",
   "kubernetes",
-].map((name) => ({ name: `bench-${name}`, version: "1.0.0" }));
+].map((name) => ({ name, version: "1.0.0" }));
 
 export const config: ConfigMap = Object.fromEntries(
   Array.from({ length: 15 }, (_, index) => [`key${index}`, { value: `the-value-of-key-${index}`, secret: index < 4 }]),

@@ -6,7 +6,7 @@ interface Waiter {
   wake(): void;
 }
 
-const POLL_MS: number = 25;
+const POLL_MS: number = 10;
 
 /** Tells waiting requests of new events. One query serves all of them, and none runs while nobody waits. */
 export class Watcher {

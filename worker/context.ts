@@ -26,11 +26,15 @@ export function createContext(services: Services, pulumi: Pulumi, closing: Abort
   const places = placesOf(settings);
   return {
     ...{ settings, store, registry, log, pulumi, closing, ...places },
-    databaseUrl: databaseUrlOf(settings),
     backendUrl: backendUrlOf(settings),
     site: places.workRoot,
     slots: settings.engine.slots ?? defaultSlots(),
-    launcher: new Launcher(places.workRoot, bareEnvironment(settings), settings.engine.prestart),
+    launcher: new Launcher(
+      places.workRoot,
+      bareEnvironment(settings),
+      databaseUrlOf(settings),
+      settings.engine.prestart,
+    ),
     requests: {
       deploy: (argument, key) => submitFromWorkflow(services, argument, key),
       checkDrift: (stackId) => submitDriftCheck(services, stackId),

@@ -12,10 +12,10 @@ const SHORT_COMMAND_MS: number = 10 * 60_000;
 
 /** A job for the session's stack. It is refused if the stack has had another run since the session read its row. */
 export function jobFor(session: Session, run: RunIdentity, args: string[], files: Record<string, string> = {}): Job {
-  const { settings, site, slots, databaseUrl, pulumi } = session.context;
+  const { settings, site, slots, pulumi } = session.context;
   const { graceSeconds, interruptSeconds, killSeconds, takeoverSeconds } = settings.engine;
   return {
-    ...{ ...run, site, slots, databaseUrl, after: session.stack.last_run },
+    ...{ ...run, site, slots, after: session.stack.last_run },
     pulumi: pulumi.path,
     args: [...args, "--stack", session.stackName, "--non-interactive", "--color", "never"],
     layout: { ...session.layout, files: { ...session.layout.files, ...files } },

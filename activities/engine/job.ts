@@ -14,8 +14,12 @@ export interface ProgramJob {
   stack: string;
 }
 
-export interface Job extends Claim {
+/** A runner's first message. Its job is the second. */
+export interface Setup {
   databaseUrl: string;
+}
+
+export interface Job extends Claim {
   pulumi: string;
   args: string[];
   layout: Layout;

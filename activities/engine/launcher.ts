@@ -3,10 +3,14 @@ import { randomBytes } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { fileURLToPath } from "node:url";
 import type { ClaimAnswer } from "../../store/runs.js";
-import type { Job, RunnerMessage } from "./job.js";
+import type { Job, RunnerMessage, Setup } from "./job.js";
 import { MARKER } from "./processes.js";
 
 type Kind = "bare" | "hosted";
+
+const ENGINE_START_MS: number = 1500;
+/** A deployment's next step, if it has one, is launched within this time. */
+const NEXT_STEP_MS: number = 150;
 
 /** Starts runners. It keeps one of each kind ready, since loading the SDK takes about as long as a small update. */
 export class Launcher {
@@ -14,10 +18,12 @@ export class Launcher {
   readonly ends: EventEmitter = new EventEmitter().setMaxListeners(0);
   private readonly spares: Map<Kind, ChildProcess> = new Map();
   private readonly children: Set<ChildProcess> = new Set();
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly workRoot: string,
     private readonly env: Record<string, string>,
+    private readonly databaseUrl: string,
     private prestart: boolean,
   ) {
     this.refill();
@@ -29,6 +35,8 @@ export class Launcher {
     const spare = this.spares.get(kind);
     this.spares.delete(kind);
     const runner = spare?.connected ? spare : this.fork(kind);
+    // Starting a spare takes the cores from the engine's own start. It waits, unless work is outrunning the spares.
+    this.refillIn(runner === spare ? ENGINE_START_MS : 0);
     return new Promise<ClaimAnswer>((resolve, reject) => {
       runner.on("message", (message: RunnerMessage) => {
         if ("answer" in message) resolve(message.answer);
@@ -38,9 +46,10 @@ export class Launcher {
       runner.on("error", reject).on("exit", (code, signal) => {
         reject(new Error(`The runner ended before it had started (${signal ?? code}).`));
         this.ends.emit(job.key);
+        this.refillIn(NEXT_STEP_MS);
       });
       runner.send(job);
-    }).finally(() => this.refill());
+    });
   }
 
   /** Lets the spares go, and resolves when every runner that was started here has ended. */
@@ -49,6 +58,11 @@ export class Launcher {
     for (const spare of this.spares.values()) if (spare.connected) spare.disconnect();
     this.spares.clear();
     await Promise.allSettled([...this.children].map((child) => once(child, "exit")));
+  }
+
+  private refillIn(milliseconds: number): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.refill(), milliseconds).unref();
   }
 
   private refill(): void {
@@ -64,6 +78,7 @@ export class Launcher {
       execArgv: [],
       env: { ...this.env, [MARKER]: randomBytes(8).toString("hex") },
     });
+    child.send({ databaseUrl: this.databaseUrl } satisfies Setup, () => undefined);
     this.children.add(child);
     const forget = (): void => void this.children.delete(child);
     return child.on("exit", forget).on("error", () => child.pid ?? forget());

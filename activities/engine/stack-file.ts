@@ -120,8 +120,7 @@ async function encrypt(
   const file = await session.shell(async (shell) => {
     const set = ["config", "set", "--secret", "--stack", session.stackName, "--config-file", CONFIG_FILE];
     // The CLI drops one newline from the end of its input.
-    for (const [index, [, plain]] of missing.entries())
-      await shell.run([...set, `stackyard:s${index}`], `${plain}\n`);
+    for (const [index, [, plain]] of missing.entries()) await shell.run([...set, `stackyard:s${index}`], `${plain}\n`);
     return parse(await readFile(join(shell.cwd, CONFIG_FILE), "utf8")) as {
       config: Record<string, { secure: string }>;
     };

@@ -11,7 +11,7 @@ class Item extends ComponentResource {
 export default {
   name: "bench",
   plugins: ["aws", "azure", "cloudflare", "eks", "gcp", "kubernetes"].map((name) => ({
-    name: `bench-${name}`,
+    name,
     version: "1.0.0",
   })),
   run({ inputs }: { inputs: { resources: number; logLines?: number } }): object {

@@ -70,10 +70,15 @@ const packagesStayOutside: Plugin = {
         const local =
           /\.[mc]?ts$|\.json$/.test(found.path) ||
           (found.path.startsWith(`${resolveDir}/`) && !found.path.includes("node_modules"));
-        return local ? { path: found.path } : outside(found.path);
+        if (local) return { path: found.path };
+        return path.startsWith("@pulumi/") ? { path: found.path, namespace: "sdk" } : outside(found.path);
       }
       return undefined;
     });
+    // To import CommonJS, Node first scans its files for their exports, and loads all that an SDK would load lazily.
+    builder.onLoad({ filter: /./, namespace: "sdk" }, ({ path }) => ({
+      contents: `module.exports = __createRequire(${JSON.stringify(path)})(${JSON.stringify(path)});`,
+    }));
   },
 };
 
@@ -82,7 +87,7 @@ function filesKeepTheirPlace(sources: Map<string, string>): Plugin {
   return {
     name: "places",
     setup(builder) {
-      builder.onLoad({ filter: /./ }, async ({ path }) => {
+      builder.onLoad({ filter: /./, namespace: "file" }, async ({ path }) => {
         const text = await readFile(path, "utf8");
         sources.set(resolve(path), text);
         if (!/\.[mc]?[jt]s$/.test(path) || !/import\.meta|__dirname|__filename/.test(text)) return undefined;

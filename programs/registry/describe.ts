@@ -5,7 +5,8 @@ import type { FieldIssue } from "../../model/errors.js";
 import type { Json, JsonObject } from "../../model/json.js";
 import type { Plugin } from "../../model/run.js";
 import type { ProgramInfo } from "../../model/stack.js";
-import { jsonSchemaOf, parseInputs, replaceMarked, type AnyProgram } from "../inputs.js";
+import { parseInputs, replaceMarked, type AnyProgram } from "../inputs.js";
+import { jsonSchemaOf, strayFields } from "./schema.js";
 
 export interface Given {
   inputs: JsonObject;
@@ -28,7 +29,9 @@ export function describeProgram(program: AnyProgram, kind: ProgramInfo["kind"]):
 
 export async function checkProgram(program: AnyProgram, file: string, given: Given): Promise<Verdict> {
   const parsed = await parseInputs(program, given);
-  if ("issues" in parsed) return parsed;
+  const stray = strayFields(jsonSchemaOf(program.inputs), given.inputs, "inputs");
+  if ("issues" in parsed || stray.length > 0)
+    return { issues: [...stray, ...("issues" in parsed ? parsed.issues : [])] };
   const secretInputs: Json[] = [];
   replaceMarked(parsed.inputs, (plain) => secretInputs.push(plain as Json));
   const wanted = typeof program.plugins === "function" ? program.plugins(parsed.inputs) : (program.plugins ?? []);

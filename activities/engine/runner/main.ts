@@ -1,7 +1,10 @@
 // The runner's process. It is detached from the worker that starts it, and it loads neither the Pulumi SDK nor users'
 // code. It can be started ahead of need: it then waits for its one job, or ends with that worker.
+import { on } from "node:events";
 import { messageOf } from "../../../model/errors.js";
-import type { Job, RunnerMessage } from "../job.js";
+import { connect } from "../../../store/connect.js";
+import { findRun } from "../../../store/runs.js";
+import type { Job, RunnerMessage, Setup } from "../job.js";
 import { killTree, MARKER, thisProcess } from "../processes.js";
 import { removeWorkspace, workDirOf } from "../workspace.js";
 import { HostProcess } from "./host-process.js";
@@ -23,12 +26,17 @@ process
   .on("SIGINT", () => undefined)
   .on("SIGHUP", () => undefined);
 
-const job = await new Promise<Job | undefined>((resolve) => {
-  process.once("message", resolve).once("disconnect", resolve);
-  if (!process.connected) resolve(undefined);
-});
+const messages = on(process, "message", { close: ["disconnect"] });
+const next = async <T>(): Promise<T | undefined> =>
+  process.connected ? ((await messages.next()).value as [T] | undefined)?.[0] : undefined;
+
 try {
-  if (job) await run(job, { self, marker, workDir, watchdog, host, tell });
+  const setup = await next<Setup>();
+  const db = setup && connect(setup.databaseUrl, 3);
+  // Opens the store while there is nothing to do.
+  if (db) findRun(db, "").catch(() => undefined);
+  const job = await next<Job>();
+  if (db && job) await run(job, { db, self, marker, workDir, watchdog, host, tell });
 } catch (error) {
   tell({ error: messageOf(error) });
 } finally {

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Masker } from "../../../model/mask.js";
 import type { ProcessId } from "../../../model/run.js";
-import { connect } from "../../../store/connect.js";
 import { claimRun, endRun } from "../../../store/runs.js";
+import type { Db } from "../../../store/tables.js";
 import { EventReader } from "../events.js";
 import type { Job, RunnerMessage } from "../job.js";
 import { bootId, killTree } from "../processes.js";
@@ -19,6 +19,7 @@ import { resultOf } from "./result.js";
 import type { Watchdog } from "./watchdog.js";
 
 export interface Runner {
+  db: Db;
   self: ProcessId;
   marker: string;
   workDir: string;
@@ -32,8 +33,7 @@ const LINGER_MS: number = 15 * 60_000;
 
 /** Claims the job's key, runs its command to the end, and records the result. */
 export async function run(job: Job, runner: Runner): Promise<void> {
-  const { self, marker, workDir, watchdog, host } = runner;
-  const db = connect(job.databaseUrl, 3);
+  const { db, self, marker, workDir, watchdog, host } = runner;
   const masker = new Masker(job.sensitive);
   const reader = job.events && new EventReader(job.step, job.events, masker);
   const workspace = await createWorkspace(workDir, marker, job.layout);

@@ -5,7 +5,9 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { addressAt, contains } from "../../../programs/components/common/cidr.js";
-import { jsonSchemaOf, parseInputs, type AnyProgram } from "../../../programs/inputs.js";
+import type { AnyProgram } from "../../../programs/inputs.js";
+import { checkProgram } from "../../../programs/registry/describe.js";
+import { jsonSchemaOf } from "../../../programs/registry/schema.js";
 import { output } from "../../support/process.js";
 import { exampleSecrets, mistakes, withField } from "./bad-inputs.js";
 
@@ -15,7 +17,7 @@ const load = async (name: string): Promise<AnyProgram> =>
 
 async function issuesOf(name: string, field?: string, value?: unknown, secrets = exampleSecrets[name]!) {
   const program = await load(name);
-  const result = await parseInputs(program, {
+  const result = await checkProgram(program, import.meta.filename, {
     inputs: field ? withField(program.example!, field, value) : program.example!,
     secrets,
   });

@@ -6,7 +6,8 @@ import { selectKubeconfig } from "../../../programs/components/clusters/select.j
 import { applyOverrides } from "../../../programs/components/manifests/overrides.js";
 import { manifestSchema } from "../../../programs/components/manifests/schema.js";
 import { readYaml } from "../../../programs/components/manifests/sources.js";
-import { parseInputs, type AnyProgram } from "../../../programs/inputs.js";
+import type { AnyProgram } from "../../../programs/inputs.js";
+import { checkProgram } from "../../../programs/registry/describe.js";
 
 const kubeconfig = JSON.stringify({
   "current-context": "a",
@@ -16,7 +17,7 @@ const kubeconfig = JSON.stringify({
 
 async function issuesOf(program: object, change: object, secrets = {}) {
   const inputs = { ...(program as AnyProgram).example, ...change };
-  const result = await parseInputs(program as AnyProgram, { inputs, secrets });
+  const result = await checkProgram(program as AnyProgram, import.meta.filename, { inputs, secrets });
   return "issues" in result ? result.issues.map(({ path, message }) => `${path}: ${message}`).join("\n") : "";
 }
 
