@@ -1,7 +1,6 @@
 import type { Step } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
 import type { ObjectHealth } from "../model/health.js";
-import type { Json } from "../model/json.js";
 import { Masker } from "../model/mask.js";
 import { bandOf, measure } from "../model/progress.js";
 import { appendEvents, notice } from "../store/events.js";
@@ -36,7 +35,7 @@ export async function verifyHealth(context: Context, id: string): Promise<void> 
   let writes = Promise.resolve();
   const said = new Set<string>();
   const record = (verdict: string, found: ObjectHealth[]): Promise<void> => {
-    const objects = masker.json(found as unknown as Json) as unknown as ObjectHealth[];
+    const objects = masker.json(found) as unknown as ObjectHealth[];
     const unwell = objects.filter(({ status }) => status !== "Healthy");
     const counts = {
       done: objects.length - unwell.length,

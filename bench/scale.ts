@@ -97,7 +97,7 @@ async function rollOut(yard: Yard, set: { resources: number }, maxParallel: numb
 export function hugeRollout(): Promise<void> {
   return withYard(async (yard) => {
     await plantStacks(yard, 10_000);
-    // Paused, the stacks' own workflows find nothing to start.
+    // Paused, no stack's own workflow is started.
     await yard.client.pauseAll();
     const services = await openServices(await loadSettings({}, yard.env), pino({ level: "silent" }));
     const { store } = services;

@@ -18,7 +18,7 @@ import {
 } from "../model/spec.js";
 import { unfinishedStatuses, type Operation, type Source } from "../model/status.js";
 import { failure, finalize } from "../store/finish.js";
-import { countUnfinished, enqueue } from "../store/queue.js";
+import { countUnfinished, enqueue, headOf } from "../store/queue.js";
 import { findStack, getDeployment, lockStack, stackNotFound, updateDeployment } from "../store/rows.js";
 import { requireDestroyable } from "../store/stack-settings.js";
 import type { Store } from "../store/store.js";
@@ -92,7 +92,7 @@ export async function check({ store, registry, settings }: Services, submission:
   };
 }
 
-/** Queues it, in the transaction that `store.db` is. `wake` says that the stack's workflow would not find it by itself. */
+/** Queues it, in the transaction that `store.db` is. `wake` says that it is next, so no workflow may be there for it. */
 export async function accept(store: Store, checked: Checked): Promise<{ row: DeploymentRow; wake: boolean }> {
   const { db: trx, keys } = store;
   const { stackId, request, spec, idempotencyKey } = checked;
@@ -135,7 +135,7 @@ export async function accept(store: Store, checked: Checked): Promise<{ row: Dep
       failure("superseded", `${row.id} took its place, and carries its changes.`),
     );
   }
-  return { row, wake: waiting.all === 0 || repair };
+  return { row, wake: (await headOf(trx, stackId))?.id === row.id };
 }
 
 /** Each queued `up` carries the spec that it is expected to leave, so the last one answers for the whole queue. */

@@ -1,5 +1,5 @@
 import { StackyardError } from "../../model/errors.js";
-import type { StackPatch } from "../../model/stack.js";
+import type { Stack, StackPatch } from "../../model/stack.js";
 import { connect, type ApiFlags } from "../connect.js";
 import { splitPair } from "../request.js";
 import { stackLines } from "../view/stack.js";
@@ -45,7 +45,8 @@ async function setPaused(
   const client = connect(flags);
   const result = stack ? await client[action](stack) : await client[`${action}All`]();
   if (flags.json) return printJson(result);
-  const still = action === "resume" && "held" in result && result.held ? ` It is still held: ${result.held}.` : "";
+  const { held } = result as Partial<Stack>;
+  const still = action === "resume" && held ? ` It is still held: ${held}.` : "";
   say(
     `${stack ?? "All stacks"}: ${action === "pause" ? "paused. What is running finishes, and nothing else starts." : "resumed."}${still}`,
   );

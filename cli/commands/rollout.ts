@@ -26,41 +26,21 @@ interface StartFlags
 
 export async function start(flags: StartFlags): Promise<number> {
   const client = connect(flags);
-  const {
-    selector,
-    project,
-    maxParallel,
-    maxFailures,
-    approveWaves,
-    dryRun,
-    message,
-    allowDeletes,
-    rollbackOnFailure,
-  } = flags;
-  const { items } = await client.stacks({ selector, project });
+  const { json, url, yes, detach, destroy, soak, waves, set: pairs, ...plan } = flags;
+  const { items } = await client.stacks({ selector: plan.selector, project: plan.project });
   const set =
-    flags.set && (await readSet(flags.set, await inputsSchema(client, items.find((stack) => stack.program)?.program)));
-  if (flags.destroy)
+    pairs && (await readSet(pairs, await inputsSchema(client, items.find((stack) => stack.program)?.program)));
+  if (destroy)
     await confirm(`Destroy every stack that matches, such as ${items.slice(0, 3).map(stackIdOf).join(", ")}?`, flags);
   const rollout = await client.startRollout({
-    ...{
-      selector,
-      project,
-      maxParallel,
-      maxFailures,
-      approveWaves,
-      dryRun,
-      message,
-      allowDeletes,
-      rollbackOnFailure,
-      set,
-    },
-    operation: flags.destroy ? "destroy" : "up",
-    waves: flags.waves?.split(",").map((wave) => (/^\s*\d+\s*$/.test(wave) ? Number(wave) : wave.trim())),
-    soakSeconds: flags.soak,
+    ...plan,
+    set,
+    operation: destroy ? "destroy" : "up",
+    waves: waves?.split(",").map((wave) => (/^\s*\d+\s*$/.test(wave) ? Number(wave) : wave.trim())),
+    soakSeconds: soak,
   });
-  if (!flags.detach) return follow(client, rollout, flags);
-  if (flags.json) printJson(rollout);
+  if (!detach) return follow(client, rollout, flags);
+  if (json) printJson(rollout);
   else say(rollout.id);
   return 0;
 }

@@ -28,8 +28,9 @@ export async function createApp(services: Services): Promise<FastifyInstance> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const api: Api = { ...services, watcher: new Watcher(services.store.db), closing: closing.signal };
+  const log: FastifyBaseLogger = services.log;
   const app = Fastify({
-    loggerInstance: services.log as FastifyBaseLogger,
+    loggerInstance: log,
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: limits.bodyBytes,
     frameworkErrors: sendProblem,

@@ -21,7 +21,7 @@ export class Service {
   output = "";
 
   constructor(args: string[], place: Place, command = [process.execPath, cliPath]) {
-    this.child = spawn(command[0], [...command.slice(1), ...args], { ...place, stdio: ["ignore", "pipe", "pipe"] });
+    this.child = spawn(command[0]!, [...command.slice(1), ...args], { ...place, stdio: ["ignore", "pipe", "pipe"] });
     for (const stream of [this.child.stdout, this.child.stderr]) stream?.on("data", (text) => (this.output += text));
     this.exited = once(this.child, "exit").then(([code]) => code);
   }
@@ -48,7 +48,7 @@ export async function runCli(
   place: Place & { stdin?: string | Buffer },
   command = [process.execPath, cliPath],
 ) {
-  const child = spawn(command[0], [...command.slice(1), ...args], { cwd: place.cwd, env: place.env });
+  const child = spawn(command[0]!, [...command.slice(1), ...args], { cwd: place.cwd, env: place.env });
   let [stdout, stderr] = ["", ""];
   child.stdout.setEncoding("utf8").on("data", (text) => (stdout += text));
   child.stderr.setEncoding("utf8").on("data", (text) => (stderr += text));

@@ -88,8 +88,11 @@ export async function startYard(options: YardOptions = {}) {
   const cloud = new Cloud(join(dir, "cloud"));
   const services: Service[] = [];
 
-  const start = (args: string[], more: object = {}) =>
-    services[services.push(new Service(args, { cwd: dir, env: { ...env, ...more } })) - 1];
+  function start(args: string[], more: object = {}) {
+    const service = new Service(args, { cwd: dir, env: { ...env, ...more } });
+    services.push(service);
+    return service;
+  }
   /** Workers with different `host` names have different data directories, so they cannot see each other's runners. */
   const startWorker = (host = "host-1", more: object = {}, args: string[] = []) =>
     start(["worker", "--data-dir", join(dir, host), ...args], { LOGNAME: join(dir, host), ...more }).says(

@@ -79,12 +79,9 @@ export async function run(job: Job, runner: Runner): Promise<void> {
     reporter.follow(cli.child.stderr, (text) => (stderr = (stderr + text).slice(-16_384))),
     reporter.follow(host?.child.stdout),
     reporter.follow(host?.child.stderr),
-    pipe &&
-      once(
-        pipe.stream.on("data", (chunk: string) => reporter.add(reader.write(chunk))),
-        "close",
-      ),
+    ...(pipe ? [once(pipe.stream, "close")] : []),
   ];
+  pipe?.stream.on("data", (chunk: string) => reporter.add(reader?.write(chunk) ?? []));
   cli.open();
   if (job.program) host?.start({ ...job.program, ...workspace });
 
