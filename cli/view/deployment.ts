@@ -16,17 +16,23 @@ export function signOf(op: string): string {
   return op.startsWith("delete") ? paint("red", "-") : op === "replace" ? paint("red", "±") : paint("yellow", "~");
 }
 
-export function diffLines(diff: ResourceDiff[]): string[] {
+/** What a refresh or a drift check found. Its operation is one on the state, and not on the resource. */
+export const findingOf = (op: string): string => (op === "delete" ? "missing" : "changed");
+
+const planned = ({ op, destructive }: ResourceDiff): string =>
+  destructive ? paint("red", paint("bold", op.toUpperCase())) : op;
+
+export function diffLines(diff: ResourceDiff[], label: (resource: ResourceDiff) => string = planned): string[] {
   const show = (value: Json | undefined): string =>
     plain(JSON.stringify(value) ?? "(none)").replace(/^(.{200}).+/, "$1…");
   // Deletes and replaces come last, where the eye ends up.
   return [
     ...diff.filter((resource) => !resource.destructive),
     ...diff.filter((resource) => resource.destructive),
-  ].flatMap(({ op, type, name, destructive, properties }) => [
-    `  ${signOf(op)} ${destructive ? paint("red", paint("bold", op.toUpperCase())) : op} ${plain(`${type} ${name}`)}`,
-    ...properties.map(({ path, before, after, replaces }) => {
-      const change = op === "create" ? show(after) : `${show(before)} → ${show(after)}`;
+  ].flatMap((resource) => [
+    `  ${signOf(resource.op)} ${label(resource)} ${plain(`${resource.type} ${resource.name}`)}`,
+    ...resource.properties.map(({ path, before, after, replaces }) => {
+      const change = resource.op === "create" ? show(after) : `${show(before)} → ${show(after)}`;
       return `      ${plain(path)}: ${change}${replaces ? paint("red", "  (forces the replacement)") : ""}`;
     }),
   ]);
@@ -69,7 +75,8 @@ export function reportLines(deployment: Deployment): string[] {
   if (status === "running") lines.push(`Progress: ${plain(describeProgress(deployment.progress))}`);
   if (status === "awaiting_approval") lines.push(...approvalLines(deployment));
   if (operation === "preview" && diff) lines.push(...diffLines(diff));
-  if (drift) lines.push(drift.detected ? "Drift:" : "No drift.", ...diffLines(drift.resources));
+  if (drift)
+    lines.push(drift.detected ? "Drift:" : "No drift.", ...diffLines(drift.resources, ({ op }) => findingOf(op)));
   else if (isFinal(status) && Object.keys(deployment.changes).length > 0)
     lines.push(`Changes: ${describeChanges(deployment.changes)}`);
   if (health?.objects.length && health.verdict !== "watching") {

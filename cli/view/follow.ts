@@ -2,7 +2,7 @@ import type { Stackyard } from "../../client/sdk/client.js";
 import type { Deployment, ResourceEvent } from "../../model/deployment.js";
 import { stackIdOf } from "../../model/names.js";
 import { describeProgress } from "../../model/progress.js";
-import { approvalLines, exitCodeOf, reportLines, signOf } from "./deployment.js";
+import { approvalLines, exitCodeOf, findingOf, reportLines, signOf } from "./deployment.js";
 import { onInterrupt, openScreen, type Screen } from "./screen.js";
 import { bar, paint, plain, printJson, say } from "./text.js";
 
@@ -71,8 +71,7 @@ async function show(
       else if (data.status === "started") screen.print(line(data, `${data.op}…`));
       else {
         working.delete(data.urn);
-        const done =
-          step === "refresh" ? (data.op === "delete" ? "found missing" : "found changed") : `${data.op} done`;
+        const done = step === "refresh" ? `found ${findingOf(data.op)}` : `${data.op} done`;
         screen.print(line(data, data.status === "failed" ? paint("red", `${data.op} failed`) : done));
       }
     }

@@ -177,14 +177,18 @@ describe.concurrent("a stack", () => {
 
 test("a scheduled check finds drift without touching it, never piles up, and repairs only with the same program", async () => {
   const stack = "drift/a";
-  await yard.deploy(stack, yard.things({ things: { a: { value: "wanted" } } }));
-  const [{ id }] = yard.cloud.things(stack);
+  await yard.deploy(stack, yard.things({ things: { a: { value: "wanted" }, b: {} } }));
+  const thing = (name: string) => yard.cloud.things(stack).filter(({ urn }) => urn.endsWith(`::${name}`))[0];
   const state = () => readFileSync(join(yard.dir, "state/.pulumi/stacks/drift/a.json"), "utf8");
   const before = state();
-  yard.cloud.tamper(id, { value: "edited" });
+  yard.cloud.tamper(thing("a").id, { value: "edited" });
+  yard.cloud.tamper(thing("b").id, null);
   const found = await yard.cli(["detect-drift", stack]);
-  expect([found.code, found.stdout]).toEqual([4, expect.stringContaining('value: "wanted" → "edited"')]);
-  expect([state(), yard.cloud.things(stack)[0].value]).toEqual([before, "edited"]);
+  expect(found.code).toBe(4);
+  expect(found.stdout).toMatch(
+    /changed ledger:index:Thing a\n +value: "wanted" → "edited"[^]*missing ledger:index:Thing b/,
+  );
+  expect([state(), thing("a").value]).toEqual([before, "edited"]);
   expect(await (await yard.fetch("/metrics")).text()).toMatch(/^stackyard_drifted_stacks 1$/m);
 
   await yard.cli(["configure", stack, "--drift", "0 3 29 2 *", "--repair"]);
@@ -204,14 +208,14 @@ test("a scheduled check finds drift without touching it, never piles up, and rep
   expect(checks.map(({ status }) => status)).toEqual(["queued", "succeeded"]);
   await yard.client.resume(stack);
   expect((await yard.final((await yard.final(checks[0].id)).repairId ?? "")).status).toBe("succeeded");
-  expect([yard.cloud.things(stack)[0].value, (await yard.client.stack(stack)).drifted]).toEqual(["wanted", false]);
+  expect([thing("a").value, (await yard.client.stack(stack)).drifted]).toEqual(["wanted", false]);
   await hears("drift.detected", checks[0].id);
 
-  yard.cloud.tamper(id, { value: "edited again" });
+  yard.cloud.tamper(thing("a").id, { value: "edited again" });
   appendFileSync(join(programs, "things.ts"), "\nexport const newCode = true;\n");
   const [check] = await tick();
   expect((await yard.final((await yard.final(check.id)).repairId ?? "")).error?.code).toBe("program_changed");
-  expect(yard.cloud.things(stack)[0].value).toBe("edited again");
+  expect(thing("a").value).toBe("edited again");
 
   await yard.client.configure(stack, { drift: null });
   await until(() =>
