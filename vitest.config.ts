@@ -20,6 +20,7 @@ export default defineConfig({
           ...shared,
           name: "full",
           include: ["test/full/**/*.test.ts"],
+          env: { TEST_CURRENT_PULUMI: "1" },
           globalSetup: ["test/support/setup-full.ts"],
         },
       },

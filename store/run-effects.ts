@@ -43,6 +43,10 @@ export async function applyResult(
   if (step === row.operation || step === "preview" || row.operation === "detect-drift") {
     await updateDeployment(trx, row, { changes: JSON.stringify(changes) });
   }
+  if (step === row.operation && !readOnly) {
+    const { create = 0, import: imported = 0, delete: deleted = 0 } = changes;
+    await updateStack(trx, stack, { resources: Math.max(0, stack.resources + create + imported - deleted) });
+  }
   if (outcome === "succeeded") await applySuccess(trx, row, stack, step, result);
 
   const cutOff = (result.cutOff ?? []).map((resource) => ({ urn: resource.urn, outline: JSON.stringify(resource) }));
@@ -71,8 +75,6 @@ async function applySuccess(
     const text = outputs ? JSON.stringify(outputs) : (stack.outputs ?? "{}");
     await updateDeployment(trx, row, { outputs: text });
     await updateStack(trx, stack, { outputs: text, resources: resources - (changes.delete ?? 0) });
-  } else if (step === "destroy") {
-    await updateStack(trx, stack, { resources: Math.max(0, stack.resources - (changes.delete ?? 0)) });
   } else if (step === "removeStack") {
     await forgetStack(trx, stack);
   }

@@ -12,7 +12,7 @@ import { Registry } from "../../programs/registry/index.js";
 import { isPostgres } from "../../store/connect.js";
 import { backendUrlOf, requireSharedState } from "../../worker/backend.js";
 import { placesOf } from "../../worker/context.js";
-import { readAddress } from "../dev/address.js";
+import { readAddress, type DevAddress } from "../dev/address.js";
 import { exitCodes } from "../exit-codes.js";
 import type { SettingFlags } from "../settings.js";
 import { findTool } from "../tools/index.js";
@@ -28,6 +28,7 @@ interface Finding {
 
 export async function doctor(flags: SettingFlags & { json?: boolean }): Promise<number> {
   const { settings, dev } = await loadEitherSettings(flags);
+  const running = dev ? readAddress(join(settings.dataDir, "dev.json")) : undefined;
   const findings: Finding[] = [];
   const check = async (name: string, mend: string, work: () => Promise<string>): Promise<void> => {
     const found = await work().then(
@@ -63,7 +64,9 @@ export async function doctor(flags: SettingFlags & { json?: boolean }): Promise<
   const start = dev
     ? "Start `stackyard dev`."
     : `Start Temporal and a worker, and check TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and TLS.${orDev}`;
-  await check("temporal", start, () => checkTemporal(settings, dev));
+  await check("temporal", start, () =>
+    dev && !running ? Promise.reject(new Error("`stackyard dev` is not running.")) : checkTemporal(settings, running),
+  );
   await check(
     "store",
     `Start the database, and check STACKYARD_DATABASE_URL and STACKYARD_ENCRYPTION_KEY.${orDev}`,
@@ -79,7 +82,9 @@ export async function doctor(flags: SettingFlags & { json?: boolean }): Promise<
     `Check PULUMI_BACKEND_URL, its credentials, and that its bucket or folder exists.${orDev}`,
     () => checkBackend(settings, pulumi),
   );
-  await check("programs", "Mend the file that is named, or the `programs` setting.", () => checkPrograms(settings));
+  await check("programs", "Mend the file that is named, or the `programs` setting.", () =>
+    checkPrograms(running && !flags.programs ? running.programs : settings.programs),
+  );
   await check("profiles and rules", "Mend the settings file, or set the variable or file that is named.", async () => {
     checkRules(settings.health.rules);
     for (const name of Object.keys(settings.profiles)) await resolveProfiles([name], settings.profiles, settings);
@@ -103,10 +108,7 @@ function fail(message: string): never {
   throw new Error(message);
 }
 
-async function checkTemporal(settings: Settings, dev: boolean): Promise<string> {
-  const running = dev
-    ? (readAddress(join(settings.dataDir, "dev.json")) ?? fail("`stackyard dev` is not running."))
-    : undefined;
+async function checkTemporal(settings: Settings, running: DevAddress | undefined): Promise<string> {
   const { address, namespace } = { ...settings.temporal, ...running?.temporal };
   const temporal = new Temporal(
     { ...settings, temporal: { ...settings.temporal, address } },
@@ -134,8 +136,8 @@ async function checkBackend(settings: Settings, pulumi: Pulumi | undefined): Pro
   return backendIdentity(url);
 }
 
-async function checkPrograms(settings: Settings): Promise<string> {
-  const registry = new Registry(settings.programs);
+async function checkPrograms(folders: string[]): Promise<string> {
+  const registry = new Registry(folders);
   const programs = await registry.list().finally(() => registry.close());
   const errors = programs.flatMap(({ error }) => error ?? []);
   return errors.length > 0

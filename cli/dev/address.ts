@@ -8,6 +8,7 @@ export interface DevAddress {
   token: string;
   pid: number;
   temporal: { address: string; uiUrl: string };
+  programs: string[];
 }
 
 const stateFolder = (): string => join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "stackyard");

@@ -51,9 +51,9 @@ async function run(settings: Settings, pulumi: string, temporal: TemporalServer,
     undo.unshift(() => server.stop());
     await runWorker(services, pulumi, stop, () => {
       const token = settings.env.STACKYARD_TOKEN ?? "";
-      const { address, uiUrl } = temporal;
+      const [{ address, uiUrl }, { dataDir, programs }] = [temporal, settings];
       undo.unshift(
-        publishAddress(settings.dataDir, { url: server.url, token, pid: process.pid, temporal: { address, uiUrl } }),
+        publishAddress(dataDir, { url: server.url, token, pid: process.pid, temporal: { address, uiUrl }, programs }),
       );
       say(
         "Stackyard is ready.",

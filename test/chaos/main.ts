@@ -1,5 +1,6 @@
 // npm run chaos [-- --seed N --deployments N --stacks N --faults N]
 import { parseArgs } from "node:util";
+import { tool } from "../support/tools.js";
 import { runChaos } from "./run.js";
 
 const option = (value: number) => ({ type: "string", default: `${value}` }) as const;
@@ -8,6 +9,13 @@ const { values } = parseArgs({
 });
 const [seed, stacks, deployments, faults] = [values.seed, values.stacks, values.deployments, values.faults].map(Number);
 
-const report = await runChaos({ seed, stacks, deployments, faults, say: console.log });
+const report = await runChaos({
+  seed,
+  stacks,
+  deployments,
+  faults,
+  pulumi: await tool("pulumi-current"),
+  say: console.log,
+});
 console.log(JSON.stringify({ seed, ...report }, null, 2));
 process.exitCode = report.violations.length === 0 && report.faults === faults ? 0 : 1;

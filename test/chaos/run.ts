@@ -18,6 +18,7 @@ export interface ChaosPlan {
   faults: number;
   /** Default: all, in turn. */
   kinds?: string[];
+  pulumi: string;
   say?(line: string): void;
 }
 
@@ -27,6 +28,7 @@ export async function runChaos(plan: ChaosPlan) {
   const settings = { ...impatient, engine: { ...impatient.engine, slots: 2, prestart: false } };
   const yard = await startYard({
     workers: 0,
+    pulumi: plan.pulumi,
     settings,
     env: { STACKYARD_DATABASE_URL: await postgres.createDatabase() },
   });

@@ -3,11 +3,19 @@ import { endRun } from "../../store/runs.js";
 import { judge } from "../chaos/judge.js";
 import { gather, runChaos } from "../chaos/run.js";
 import { midCreate } from "../support/faults.js";
+import { tool } from "../support/tools.js";
 import { startYard } from "../support/yard.js";
 
-test("a short chaos run keeps every guarantee", { timeout: 600_000 }, async () => {
+test("a short chaos run keeps every guarantee, on the oldest Pulumi CLI at hand", { timeout: 600_000 }, async () => {
   const kinds = ["kill a runner", "kill a worker", "cancel", "kill a host", "reset a deployment", "short store outage"];
-  const report = await runChaos({ seed: 7, stacks: 4, deployments: 16, faults: kinds.length, kinds });
+  const report = await runChaos({
+    seed: 7,
+    stacks: 4,
+    deployments: 16,
+    faults: kinds.length,
+    kinds,
+    pulumi: await tool("pulumi"),
+  });
   expect(report).toMatchObject({ violations: [], faults: kinds.length });
 });
 

@@ -138,6 +138,8 @@ test("a failure names the resource and the provider's message, and its compensat
     { name: "cleanup", status: "succeeded" },
   ]);
   expect(failed.progress.percent).toBeLessThan(100);
+  // What it made before it failed counts: here, the stack's own resource.
+  expect((await yard.client.stack("fail/a")).resources).toBe(1);
   await expect(yard.temporal.workflow.getHandle(`deployment/${failed.id}`).result()).rejects.toMatchObject({
     cause: { type: "resource_failed" },
   });

@@ -21,6 +21,8 @@ test("a program that throws, exits, hangs or throws a gRPC code fails alone and 
     "code14-apply": ["program_failed", /billing service/],
     "code14-output": ["program_failed", /billing service/],
     reject: ["program_failed", /billing service/],
+    late: ["program_failed", /billing service/],
+    logged: ["program_failed", /reported an error/],
     hang: ["timeout", /time limit/],
   } as const;
   await yard.deploy("alone/faulty", yard.things({ things: { a: {}, b: {} } }));
@@ -31,19 +33,29 @@ test("a program that throws, exits, hangs or throws a gRPC code fails alone and 
       refresh: false,
       timeoutSeconds: fault === "hang" ? 2 : undefined,
     } as const;
-    const { status, error } = await yard.deploy("alone/faulty", request);
+    const { id, status, error } = await yard.deploy("alone/faulty", request);
     expect({ fault, status, ...error }).toMatchObject({
       fault,
       status: "failed",
       code,
       message: expect.stringMatching(message),
     });
+    expect({ fault, deletes: yard.cloud.ledger({ stack: "alone/faulty", op: "delete" }) }).toEqual({
+      fault,
+      deletes: [],
+    });
+    // The log names the same line of the source, and no line of its bundle.
+    const places = (text = "") => new Set(text.match(/things\.ts:\d+/g));
+    if (fault === "throw") expect(places(await yard.client.logs(id))).toEqual(places(error?.message));
   }
   // A busy loop can still be cancelled, without force.
   const looping = await yard.submit("alone/faulty", { operation: "up", set: { fault: "loop" }, refresh: false });
   await until(async () => (await yard.client.logs(looping.id)).includes("looping"));
   await yard.client.cancel(looping.id);
   expect((await yard.client.wait(looping.id)).status).toBe("cancelled");
+
+  const late = await yard.deploy("alone/faulty", { operation: "up", set: { fault: null, late: true }, refresh: false });
+  expect([late.status, late.changes]).toEqual(["succeeded", { same: 3 }]);
 
   expect(yard.cloud.ledger({ stack: "alone/faulty", op: "delete" })).toEqual([]);
   expect(yard.state("alone/faulty")).toMatchObject({ ids: [expect.any(String), expect.any(String)], locks: [] });

@@ -42,6 +42,8 @@ const port = await serve(
   (failure) => {
     if (!failure) return tell({ done: true });
     const trace = traceOf(failure.error, job?.source ?? { file: "" });
+    // The SDK reports the error too, and would give the bundle's line numbers.
+    if (failure.error instanceof Error) Reflect.set(failure.error, "stack", trace);
     // When a resource fails, the engine turns the program away. That is no fault of the program's.
     if (!/resource monitor (is terminating|shut down)|failed to register new resource/i.test(trace))
       process.stderr.write(`error: ${trace}\n`);

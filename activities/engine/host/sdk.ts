@@ -5,6 +5,7 @@ import { createRequire, Module } from "node:module";
 import { dirname, join } from "node:path";
 import type * as Grpc from "@grpc/grpc-js";
 import type * as Pulumi from "@pulumi/pulumi";
+import { followApplies, type Applicable } from "./settle.js";
 
 type Reply = (error: Error | null | undefined, response?: unknown) => void;
 interface LanguageServer {
@@ -42,6 +43,8 @@ const { RunResponse } = fromSdk("./proto/language_pb") as {
   RunResponse: new () => { setBail(bail: boolean): unknown };
 };
 const stack = fromSdk("./runtime/stack") as { runInPulumiStack(program: () => unknown): Promise<unknown> };
+const { waitForRPCs } = fromSdk("./runtime/settings") as { waitForRPCs: () => Promise<void> };
+const settled = followApplies((pulumi.Output as unknown as { prototype: Applicable }).prototype, waitForRPCs);
 
 // The SDK sends the engine several debug messages for each resource, and one of them holds its secrets in the clear.
 Object.assign(fromSdk("./log") as object, { debug: (): Promise<void> => Promise.resolve() });
@@ -49,9 +52,10 @@ Object.assign(fromSdk("./log") as object, { debug: (): Promise<void> => Promise.
 /**
  * Serves one program to the engine, and returns the port.
  *
- * The SDK's own server takes any error whose `code` is 1 or 14 for a lost connection and reports success, upon which
- * the engine deletes what the program had yet to declare. After other errors it can wait for ever. So every error is
- * caught on its way there, and answered at once.
+ * Once the engine hears that the program is complete, it deletes all that the program has not declared. The SDK's own
+ * server says so even after an unhandled rejection, a logged error, or an error whose `code` is 1 or 14, and after other
+ * errors it can wait for ever. So every error is caught on its way there and answered at once, and the server gets
+ * control back only from a program that has settled without one.
  */
 export function serve(program: () => Promise<unknown>, onEnd: (failure?: { error: unknown }) => void): Promise<number> {
   let [ended, failed] = [false, false];
@@ -65,7 +69,11 @@ export function serve(program: () => Promise<unknown>, onEnd: (failure?: { error
   };
   process.on("uncaughtException", fail).on("unhandledRejection", fail);
   const runInStack = stack.runInPulumiStack.bind(stack);
-  stack.runInPulumiStack = (body) => runInStack(body).catch(fail);
+  stack.runInPulumiStack = async (body) => {
+    await runInStack(body).then(settled).catch(fail);
+    if (pulumi.log.hasErrors()) fail(new Error("The program reported an error with pulumi.log.error."));
+    if (failed) await new Promise(() => undefined);
+  };
 
   const language = new automation.LanguageServer(program);
   const run = language.run.bind(language);
