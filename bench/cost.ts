@@ -11,9 +11,11 @@ export function cost(): Promise<void> {
   return withYard(async (yard) => {
     const rivals = new Rivals(yard.dir, yard.env.STACKYARD_PULUMI);
     const extra: Record<number, { ms: number; mib: number }> = {};
+    // First, so that the single deployments meet a worker that has been in use, as the rivals' process has.
+    const batches = await throughput(yard);
     let usual = 0;
     for (const [resources, rounds] of [
-      [10, 7],
+      [10, 15],
       [100, 3],
       [1000, 3],
     ] as const) {
@@ -54,7 +56,12 @@ export function cost(): Promise<void> {
       "≤ 10 × a step",
       linear,
     );
-    await throughput(yard, usual);
+    for (const [label, ms] of Object.entries(batches)) {
+      // Under its one lock, the usual sequence does 40 stacks in 40 times the time of one.
+      const times = (40 * usual) / ms;
+      const figure = `${(ms / 1000).toFixed(1)} s, ${times.toFixed(1)} × the usual throughput`;
+      report(`40 stacks at once, ${label}`, figure, "≥ 5 ×", times >= 5);
+    }
   });
 }
 
@@ -87,22 +94,12 @@ async function compare(
   return { samples, mib };
 }
 
-/** Under its one lock, the usual sequence does 40 stacks in 40 times the time of one. */
-async function throughput(yard: Yard, usualMs: number): Promise<void> {
+async function throughput(yard: Yard): Promise<Record<"default" | "combined", number>> {
   const stacks = Array.from({ length: 40 }, (_, index) => `bench/tenant-${index}`);
   const all = (refresh?: "combined"): Promise<number> =>
     timed(() => Promise.all(stacks.map((stack) => succeed(yard, stack, request(10, refresh)))));
   await all();
   // The second pass still reads each new state once.
   await all("combined");
-  for (const refresh of [undefined, "combined"] as const) {
-    const ms = await all(refresh);
-    const times = (40 * usualMs) / ms;
-    report(
-      `40 stacks at once, ${refresh ?? "default"}`,
-      `${(ms / 1000).toFixed(1)} s, ${times.toFixed(1)} × the usual throughput`,
-      "≥ 5 ×",
-      times >= 5,
-    );
-  }
+  return { default: await all(), combined: await all("combined") };
 }

@@ -12,7 +12,7 @@ export async function ensurePlugins(session: Session, plugins: Plugin[]): Promis
   const { pluginsDir, env } = session.layout;
   const installed: string[] = [];
   for (const plugin of plugins) {
-    if (isOnPath(plugin, env.PATH) || isCached(plugin, pluginsDir)) continue;
+    if (isCached(plugin, pluginsDir) || isOnPath(plugin, env.PATH)) continue;
     const { name, version, server } = plugin;
     if (!version) {
       const advice = `Install the @pulumi/${name} package beside the program, or declare { name, version }.`;

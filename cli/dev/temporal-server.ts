@@ -19,6 +19,12 @@ export interface TemporalServer {
 }
 
 const host: string = "127.0.0.1";
+const dynamicConfig: string[] = [
+  "frontend.enableServerVersionCheck=false",
+  // Priority orders the tasks of one partition, and a task queue has four by default.
+  "matching.numTaskqueueReadPartitions=1",
+  "matching.numTaskqueueWritePartitions=1",
+];
 
 /** Runs Temporal's dev server and UI on loopback, with their data in `dataDir`. Taken ports give way to free ones. */
 export async function startTemporal(
@@ -39,7 +45,8 @@ export async function startTemporal(
     ...["server", "start-dev", "--ip", host, "--port", `${port}`, "--ui-port", `${uiPort}`, "--log-level", "error"],
     ...["--db-filename", join(dataDir, "temporal.db"), "--sqlite-pragma", "journal_mode=WAL"],
     // The store is the record, and the sweep makes up for what a power cut takes from Temporal.
-    ...["--sqlite-pragma", "synchronous=NORMAL", "--dynamic-config-value", "frontend.enableServerVersionCheck=false"],
+    ...["--sqlite-pragma", "synchronous=NORMAL"],
+    ...dynamicConfig.flatMap((value) => ["--dynamic-config-value", value]),
     ...Object.values(searchAttributes).flatMap((name) => ["--search-attribute", `${name}=Keyword`]),
   ];
   // Detached, so that Ctrl-C reaches it only after the worker has finished with it.

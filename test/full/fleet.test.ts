@@ -248,22 +248,17 @@ test("a wait for approval, a pause of all stacks and undelivered webhooks surviv
 });
 
 test("a person's deployment gets the next engine slot ahead of a rollout's", async () => {
-  const waitsForSlot = (id: string) =>
-    until(async () =>
-      (await yard.temporal.workflow.getHandle(`deployment/${id}`).describe()).raw.pendingActivities?.find(
-        (a) => a.activityType?.name === "refresh",
-      ),
+  const queue = { namespace: "default", taskQueue: { name: "stackyard-engine" }, taskQueueType: 2, reportStats: true };
+  const waitForSlot = (count: number) =>
+    until(
+      async () =>
+        Number((await yard.temporal.workflowService.describeTaskQueue(queue)).stats?.approximateBacklogCount) >= count,
     );
   const busy = await midCreate(yard, "priority/busy");
   const rollout = await yard.client.startRollout({ project: "restart", set: { tag: "rollout" } });
-  const members = await until(
-    async () =>
-      (await yard.client.rolloutStacks(rollout.id, { status: "running" })).items.length === 2 &&
-      yard.client.rolloutStacks(rollout.id),
-  );
-  await Promise.all(members.items.map(({ deploymentId }) => waitsForSlot(deploymentId ?? "")));
-  const person = await yard.submit("back/a", { operation: "refresh" });
-  await waitsForSlot(person.id);
+  await waitForSlot(2);
+  await yard.submit("back/a", { operation: "refresh" });
+  await waitForSlot(3);
 
   const seen = yard.cloud.ledger({ op: "read" }).length;
   await yard.client.cancel(busy.id, { force: true });

@@ -137,6 +137,8 @@ test("after a key rotation, a worker that reaches Temporal by mutual TLS and an 
     requestCert: true,
   });
   front.on("stream", (stream, headers) => {
+    // The worker outlives this test.
+    if (upstream.destroyed) return stream.close();
     seen.add(headers.authorization);
     const call = upstream.request({ ...headers, ":scheme": "http" }).on("error", () => {});
     let trailers = {};
