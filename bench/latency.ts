@@ -76,11 +76,16 @@ async function accepting(yard: Yard): Promise<void> {
 async function logs(yard: Yard): Promise<void> {
   const deploy = (mebibytes: number): Promise<void> =>
     succeed(yard, "log/a", { ...request(1, "combined"), set: { logLines: mebibytes * 1024 } });
-  const measure = async (mebibytes: number): Promise<{ ms: number; mib: number }> => ({
-    mib: await runnerPeakMiB(yard, () => deploy(mebibytes)),
-    ms: median(await sample(3, () => idle().then(() => timed(() => deploy(mebibytes))))),
-  });
+  const sizes = [0, 4.5, 45];
   await deploy(0);
+  // The sizes take turns, since the smaller difference is no larger than the machine's drift.
+  const times = await sample(11 * sizes.length, (n) =>
+    idle().then(() => timed(() => deploy(sizes[n % sizes.length] ?? 0))),
+  );
+  const measure = async (size: number): Promise<{ ms: number; mib: number }> => ({
+    mib: await runnerPeakMiB(yard, () => deploy(size)),
+    ms: median(times.filter((_, n) => sizes[n % sizes.length] === size)),
+  });
   const [none, small, large] = [await measure(0), await measure(4.5), await measure(45)];
   const show = ({ ms, mib }: typeof none): string =>
     `+${(ms - none.ms).toFixed(0)} ms, +${(mib - none.mib).toFixed(0)} MiB`;

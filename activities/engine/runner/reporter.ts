@@ -20,7 +20,7 @@ export class Reporter {
   private batches: number = 0;
   private reported: string = "";
   private writing: Promise<void> | undefined;
-  private closing: boolean = false;
+  private readonly closing: AbortController = new AbortController();
 
   constructor(
     private readonly db: Db,
@@ -44,13 +44,13 @@ export class Reporter {
 
   add(events: EventBody[]): void {
     for (const event of events) this.pending.push(event);
-    if (this.size > BACKLOG && !this.closing) for (const stream of this.streams) stream.pause();
+    if (this.size > BACKLOG && !this.closing.signal.aborted) for (const stream of this.streams) stream.pause();
     this.writing ??= this.write();
   }
 
   /** The processes are gone, so what their pipes still hold is read whatever the backlog. */
   release(): void {
-    this.closing = true;
+    this.closing.abort();
     for (const stream of this.streams) stream.resume();
   }
 
@@ -82,7 +82,8 @@ export class Reporter {
         await sleep(250);
       if (this.size <= BACKLOG) for (const stream of this.streams) stream.resume();
       // Lets the next batch fill, and lets other writers have the store.
-      if (!this.closing || this.pending.length > 0) await sleep(this.size > BATCH || this.closing ? 5 : PAUSE_MS);
+      if (this.size > BATCH) await sleep(5);
+      else await sleep(PAUSE_MS, undefined, { signal: this.closing.signal }).catch(() => undefined);
     }
     this.writing = undefined;
   }
