@@ -29,7 +29,7 @@ export class Inspector {
     return (this.turn = this.turn.then(() => this.kill()));
   }
 
-  private askNow({ source, given }: Question): Promise<unknown> {
+  private askNow({ source, given }: Question, again: boolean = false): Promise<unknown> {
     if (!this.child?.connected) {
       const main = fileURLToPath(new URL("./inspector-main.js", import.meta.url));
       this.child = fork(main, {
@@ -42,13 +42,22 @@ export class Inspector {
     }
     const { child } = this;
     return new Promise((resolve, reject) => {
-      const settle = (answer: Answer): void => {
+      const release = (): void => {
         clearTimeout(timer);
         child.off("message", settle).off("exit", exited);
+      };
+      const settle = (answer: Answer): void => {
+        release();
         if ("error" in answer) reject(new Error(answer.error));
         else resolve(answer.value);
       };
-      const exited = (code: number | null): void => settle({ error: `it ended its process (exit code ${code})` });
+      const exited = (code: number | null, signal: string | null): void => {
+        if (!signal || again) return settle({ error: `it ended its process (${signal ?? `exit code ${code}`})` });
+        // Ctrl-C and a service manager signal this child too, and that is no fault of the program's.
+        release();
+        this.kill();
+        resolve(this.askNow({ source, given }, true));
+      };
       const timer = setTimeout(() => {
         settle({ error: `it did not answer within ${PATIENCE_MS / 1000} s` });
         this.kill();

@@ -226,6 +226,16 @@ test("programs are found as they change, and a broken one spoils no other", asyn
   expect(await up("typed", { n: 2 })).toMatchObject({ code: "invalid_inputs" });
   write("helper.ts", "export const limit = 20;");
   expect(await up("typed", { n: 2 })).toMatchObject({ http: 202 });
+
+  // A signal that reaches the checking process, as at a shutdown, is not held against the program.
+  const mark = JSON.stringify(join(yard.dir, "signalled"));
+  write(
+    "signalled.mjs",
+    `import fs from "node:fs"; import { z } from "zod";
+    const check = () => fs.existsSync(${mark}) || (fs.writeFileSync(${mark}, ""), process.kill(process.pid, "SIGTERM"), false);
+    export default { name: "signalled", inputs: z.object({}).refine(check), run() {} };`,
+  );
+  expect(await up("signalled")).toMatchObject({ http: 202 });
 });
 
 test("the open routes need no token, and OpenAPI has every route", async () => {
