@@ -57,13 +57,22 @@ export function runEnvironment(settings: Settings, backendUrl: string, pulumi: s
     PATH: [passed.PATH, dirname(pulumi), dirname(process.execPath), sdk].filter(Boolean).join(delimiter),
     NODE_PATH: join(sdk, "..", ".."),
     PYTHONDONTWRITEBYTECODE: "1",
-    PULUMI_BACKEND_URL: backendUrl,
+    PULUMI_BACKEND_URL: withoutSidecars(backendUrl),
     PULUMI_SKIP_UPDATE_CHECK: "true",
     // `--event-log` does not exist without it.
     PULUMI_DEBUG_COMMANDS: "true",
     PULUMI_AUTOMATION_API: "true",
   };
   return backendUrl.startsWith("s3://") ? withStateProfile(env, sensitive, settings) : { env, files: {}, sensitive };
+}
+
+/**
+ * A file backend replaces a checkpoint atomically, but rewrites the `.attrs` file beside it in place. A kill in that
+ * instant leaves the stack unreadable. Pulumi needs nothing from those files, so none is written.
+ */
+function withoutSidecars(url: string): string {
+  if (!url.startsWith("file://") || /[?&]metadata=/.test(url)) return url;
+  return `${url}${url.includes("?") ? "&" : "?"}metadata=skip`;
 }
 
 /**

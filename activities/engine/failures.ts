@@ -6,6 +6,9 @@ import { parseUrn } from "../../model/names.js";
 /** Errors of the CLI itself, which come before the engine starts on any resource. */
 const refusals: [pattern: RegExp, code: ErrorCode, advice?: string][] = [
   [/the stack is currently locked by|\[409\] Conflict: Another update/, "locked"],
+  // A lock file that a kill left empty.
+  [/^(could not create stack: )?unexpected end of JSON input$/, "locked"],
+  [/failed to load checkpoint: EOF/, "engine_failed", "(If the stack's .json.attrs file is empty, delete that file.)"],
   [/incorrect passphrase|passphrase must be set/, "passphrase", "Check PULUMI_CONFIG_PASSPHRASE on the worker."],
   [/no stack named/, "stack_not_found"],
   [/no language plugin|could not find.*pulumi-language/i, "tool_missing", "Install the full Pulumi CLI on the worker."],

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { DeploymentEvent } from "../../client/sdk/index.js";
@@ -243,4 +243,16 @@ test("a lock that is not ours stays, and unlock removes it", async () => {
 
   expect((await yard.cli(["unlock", "lock/a"])).stdout).toContain("removed the lock of dana@laptop");
   expect((await yard.deploy("lock/a", { operation: "up", ...quickly })).status).toBe("succeeded");
+
+  // What a kill leaves in the instant in which a lock is written.
+  writeFileSync(join(yard.locksDir("lock/a"), "cut-off.json.1.tmp"), "");
+  expect((await yard.deploy("lock/a", { operation: "up", ...quickly })).error?.code).toBe("locked");
+  expect((await yard.cli(["unlock", "lock/a"])).stdout).toContain("removed the lock of an unknown holder");
+});
+
+test("the file backend writes no attribute files, since a kill can leave one empty and its stack unreadable", async () => {
+  await yard.deploy("attrs/a", yard.things());
+  const files = readdirSync(join(yard.dir, "state"), { recursive: true, encoding: "utf8" });
+  expect(files).toContain(".pulumi/stacks/attrs/a.json");
+  expect(files.filter((file) => file.endsWith(".attrs"))).toEqual([]);
 });
