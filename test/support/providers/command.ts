@@ -7,7 +7,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import type { Duplex, Readable } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
-import { log } from "@pulumi/pulumi";
+import { log, runtime } from "@pulumi/pulumi";
 import { main } from "@pulumi/pulumi/provider/index.js";
 import ssh2, { type ServerHostKeyAlgorithm } from "ssh2";
 
@@ -99,6 +99,10 @@ async function run(props: Props, choose: (inputs: Inputs) => string | undefined)
   if (status !== 0) throw new Error(`exit status ${status}: running ${JSON.stringify(command)}:\n${stdout}${stderr}`);
   return { ...props, stdout: stdout.replace(/\n$/, ""), stderr: stderr.replace(/\n$/, "") };
 }
+
+// Without the engine's address the SDK logs to standard output, which a current CLI does not show.
+const engine = process.argv.find((arg) => /^127\.0\.0\.1:\d+$/.test(arg)) ?? "";
+runtime.resetOptions("", "", -1, engine, "", false, "");
 
 await main(
   {
