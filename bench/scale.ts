@@ -140,6 +140,8 @@ export function longLife(): Promise<void> {
     );
 
     await until(async () => (await yard.temporal.workflow.count('ExecutionStatus="Running"')).count === 0);
+    // Runners beyond the spares wait a few seconds for more work.
+    await sleep(5000);
     const left = processesUnder(yard.dir).filter(({ command }) => /pulumi |runner\/main/.test(command));
     report(
       "With 50 idle stacks",

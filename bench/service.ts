@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DeploymentRequest } from "../client/sdk/index.js";
@@ -36,13 +37,17 @@ export function memoryMiB(pid: number | undefined, field: "VmRSS" | "VmHWM" = "V
   }
 }
 
+export const runners = (yard: Yard): number[] =>
+  processesUnder(yard.dir).flatMap(({ pid, command }) => (command.includes("runner/main") ? [pid] : []));
+
 /** The highest memory that any runner reaches while `work` runs. */
 export async function runnerPeakMiB(yard: Yard, work: () => Promise<unknown>): Promise<number> {
   let peak = 0;
-  const timer = setInterval(() => {
-    for (const { pid, command } of processesUnder(yard.dir))
-      if (command.includes("runner/main")) peak = Math.max(peak, memoryMiB(pid, "VmHWM"));
-  }, 200);
+  const look = (): void => runners(yard).forEach((pid) => (peak = Math.max(peak, memoryMiB(pid, "VmHWM"))));
+  // Resets the peaks that earlier runs left.
+  for (const pid of runners(yard)) await writeFile(`/proc/${pid}/clear_refs`, "5").catch(() => undefined);
+  const timer = setInterval(look, 200);
   await work().finally(() => clearInterval(timer));
+  look();
   return peak;
 }

@@ -14,10 +14,13 @@ export interface ProgramJob {
   stack: string;
 }
 
-/** A runner's first message. Its job is the second. */
+/** A runner's first message. All others are orders. */
 export interface Setup {
   databaseUrl: string;
 }
+
+/** `prepare` starts a program host for the next job. */
+export type Order = { job: Job } | { prepare: true };
 
 export interface Job extends Claim {
   pulumi: string;
@@ -34,7 +37,8 @@ export interface Job extends Claim {
   program?: ProgramJob;
 }
 
-export type RunnerMessage = { answer: ClaimAnswer } | { error: string } | { ended: true };
+/** `fit` says that the runner stays for another job. */
+export type RunnerMessage = { answer: ClaimAnswer } | { error: string } | { ended: true; fit: boolean };
 
 export type HostStart = ProgramJob & { cwd: string; env: Record<string, string> };
 export type HostMessage = { port: number } | { failure: string } | { done: true };

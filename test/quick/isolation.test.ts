@@ -1,7 +1,7 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { processesUnder } from "../support/service.js";
+import { isRunning, processesUnder, signalAll } from "../support/service.js";
 import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
 
@@ -61,6 +61,34 @@ test("a program that throws, exits, hangs or throws a gRPC code fails alone and 
   expect(yard.state("alone/faulty")).toMatchObject({ ids: [expect.any(String), expect.any(String)], locks: [] });
   yard.cloud.put("neighbour");
   expect(await yard.client.wait(neighbour.id)).toMatchObject({ status: "succeeded", error: null });
+});
+
+test("a runner serves one run after another, each with a new program process and no trace of the last", async () => {
+  const own = { config: { apiKey: "first-stack-only" } };
+  const first = await yard.deploy("reuse/a", yard.things({ things: {}, showEnv: true, showConfig: true }, own));
+  const second = await yard.deploy("reuse/b", yard.things({ things: {}, showEnv: true, showConfig: true }));
+  const third = await yard.deploy("reuse/b", { operation: "up" });
+  const ended = [first, second, third];
+  expect(ended.map(({ outputs }) => JSON.stringify(outputs).includes("first-stack-only"))).toEqual([
+    true,
+    false,
+    false,
+  ]);
+  const hosts = ended.map(({ outputs }) => outputs?.pid as number);
+  expect([new Set(hosts).size, hosts.filter(isRunning)]).toEqual([3, []]);
+  expect(ended.filter(({ outputs }) => existsSync(outputs?.cwd as string))).toEqual([]);
+  const runs = await yard.db.selectFrom("runs").select("token").where("stack_id", "like", "reuse/%").execute();
+  expect(new Set(runs.map(({ token }) => token)).size).toBeLessThan(runs.length);
+});
+
+test.for(["host/main", "runner/main"])("a %s that dies while it waits fails no deployment", async (name) => {
+  const waiting = () => processesUnder(yard.dir).filter(({ command }) => command.includes(name));
+  const pids = (await until(() => waiting().length > 0 && waiting())).map(({ pid }) => pid);
+  signalAll(pids, "SIGKILL");
+  await until(() => !pids.some(isRunning));
+  expect(await yard.deploy("reuse/c", yard.things({ things: {} }, { refresh: false }))).toMatchObject({
+    status: "succeeded",
+  });
 });
 
 test("a planted secret is in no history, store file, log, event, error or process argument", async () => {

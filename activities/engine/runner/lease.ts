@@ -3,35 +3,34 @@ import type { Stop } from "../../../model/status.js";
 import { renewRun, stopOf } from "../../../store/runs.js";
 import type { Db } from "../../../store/tables.js";
 import type { Job } from "../job.js";
-import type { Watchdog } from "./watchdog.js";
 
 export interface LeaseListener {
   stop(stop: Stop): void;
+  /** The engine may live this much longer, whatever becomes of the runner. */
+  allow(milliseconds: number): void;
   /** The store is out of reach. With `kill`, the takeover is near. */
   lapse(kill: boolean): void;
+}
+
+export interface Lease {
+  /** Returns whether it held throughout, so that nobody can have taken the runner for dead. */
+  release(): boolean;
 }
 
 const STOP_POLL_MS: number = 100;
 
 /**
- * Renews a run's liveness and reads its stop flag, until `signal` aborts. `claimedAt` is when the claim was sent:
+ * Renews a run's liveness and reads its stop flag, until it is released. `claimedAt` is when the claim was sent:
  * every time here counts from the sending, since the store's own deadline can only be later.
  */
-export function holdLease(
-  db: Db,
-  job: Job,
-  watchdog: Watchdog,
-  claimedAt: number,
-  listener: LeaseListener,
-  signal: AbortSignal,
-): void {
-  let renewedAt = claimedAt;
+export function holdLease(db: Db, job: Job, claimedAt: number, listener: LeaseListener): Lease {
+  let [renewedAt, released] = [claimedAt, false];
   const extend = (sentAt: number): void => {
     renewedAt = sentAt;
-    watchdog.allow(Math.max(0, (job.killMs + job.takeoverMs) / 2 - (performance.now() - sentAt)));
+    listener.allow(Math.max(0, (job.killMs + job.takeoverMs) / 2 - (performance.now() - sentAt)));
   };
   const every = async (periodMs: number, action: () => Promise<void> | void): Promise<void> => {
-    for (await sleep(periodMs); !signal.aborted; await sleep(periodMs)) {
+    for (await sleep(periodMs); !released; await sleep(periodMs)) {
       try {
         await action();
       } catch {
@@ -44,7 +43,7 @@ export function holdLease(
   void every(Math.min(2000, job.interruptMs / 8), async () => {
     const sentAt = performance.now();
     const renewed = await renewRun(db, job.key, job.takeoverMs);
-    if (signal.aborted) return;
+    if (released) return;
     if (renewed) extend(sentAt);
     else listener.lapse(true);
   });
@@ -56,4 +55,11 @@ export function holdLease(
     const silence = performance.now() - renewedAt;
     if (silence >= job.interruptMs) listener.lapse(silence >= job.killMs);
   });
+  return {
+    release() {
+      released = true;
+      // The store renews no run that is past its deadline, so a recent renewal speaks for the whole time.
+      return performance.now() - renewedAt < job.interruptMs;
+    },
+  };
 }

@@ -5,6 +5,7 @@ import type { Masker } from "../../../model/mask.js";
 import { writeBatch, type RunIdentity } from "../../../store/runs.js";
 import type { Db } from "../../../store/tables.js";
 import type { EventReader } from "../events.js";
+import { succeeds } from "./succeeds.js";
 
 const PAUSE_MS: number = 40;
 const CHUNK: number = 32 * 1024;
@@ -73,13 +74,7 @@ export class Reporter {
       const events = this.takeBatch();
       if (events.length === 0) break;
       const batch = { number: ++this.batches, events, started: this.reader?.started ?? false };
-      while (
-        !(await writeBatch(this.db, this.run, batch).then(
-          () => true,
-          () => false,
-        ))
-      )
-        await sleep(250);
+      while (!(await succeeds(writeBatch(this.db, this.run, batch)))) await sleep(250);
       if (this.size <= BACKLOG) for (const stream of this.streams) stream.resume();
       // Lets the next batch fill, and lets other writers have the store.
       if (this.size > BATCH) await sleep(5);

@@ -16,6 +16,7 @@ import type { HostProcess } from "./host-process.js";
 import { holdLease } from "./lease.js";
 import { Reporter } from "./reporter.js";
 import { resultOf } from "./result.js";
+import { succeeds } from "./succeeds.js";
 import type { Watchdog } from "./watchdog.js";
 
 export interface Runner {
@@ -24,16 +25,21 @@ export interface Runner {
   marker: string;
   workDir: string;
   watchdog: Watchdog;
-  host: HostProcess | undefined;
   tell(message: RunnerMessage): void;
 }
 
 /** How long a runner whose engine is gone keeps trying to hand its log and its result to the store. */
 const LINGER_MS: number = 15 * 60_000;
 
-/** Claims the job's key, runs its command to the end, and records the result. */
-export async function run(job: Job, runner: Runner): Promise<void> {
-  const { db, self, marker, workDir, watchdog, host } = runner;
+/** A runner that a large log has blown up past this makes way for a new one. */
+const FIT_BYTES: number = 128 * 1024 * 1024;
+
+/**
+ * Claims the job's key, runs its command to the end, and records the result. Returns whether the runner is fit for
+ * another job: nothing of this one is left, and nobody has cause to kill it.
+ */
+export async function run(job: Job, host: HostProcess | undefined, runner: Runner): Promise<boolean> {
+  const { db, self, marker, workDir, watchdog } = runner;
   const masker = new Masker(job.sensitive);
   const reader = job.events && new EventReader(job.step, job.events, masker);
   const workspace = await createWorkspace(workDir, marker, job.layout);
@@ -46,9 +52,9 @@ export async function run(job: Job, runner: Runner): Promise<void> {
   const processes = { hostname: hostname(), bootId: bootId(), runner: self, enginePid: cli.child.pid ?? 0, marker };
   const answer = await claimRun(db, job, { ...processes, startedAt: Date.now() });
   runner.tell({ answer });
-  if (answer !== "claimed") return;
+  if (answer !== "claimed") return false;
   // Frozen for so long that the claim may have been given up: the engine must not start.
-  if (performance.now() - claimedAt > job.killMs) return;
+  if (performance.now() - claimedAt > job.killMs) return false;
 
   const brake = new Brake(
     {
@@ -61,16 +67,13 @@ export async function run(job: Job, runner: Runner): Promise<void> {
     },
     job.graceMs,
   );
-  const lease = new AbortController();
-  holdLease(
-    db,
-    job,
-    watchdog,
-    claimedAt,
-    { stop: (stop) => reader && brake.pull("request", stop === "force"), lapse: (kill) => brake.pull("outage", kill) },
-    lease.signal,
-  );
-  setTimeout(() => brake.pull("timeout", !reader), Math.min(job.timeoutMs, 2 ** 31 - 1));
+  let guarded = true;
+  const lease = holdLease(db, job, claimedAt, {
+    stop: (stop) => reader && brake.pull("request", stop === "force"),
+    allow: (milliseconds) => guarded && watchdog.allow(milliseconds),
+    lapse: (kill) => brake.pull("outage", kill),
+  });
+  const timeLimit = setTimeout(() => brake.pull("timeout", !reader), Math.min(job.timeoutMs, 2 ** 31 - 1));
 
   const reporter = new Reporter(db, job, masker, reader);
   let stderr = "";
@@ -86,30 +89,29 @@ export async function run(job: Job, runner: Runner): Promise<void> {
   if (job.program) host?.start({ ...job.program, ...workspace });
 
   const exit = await cli.exit;
+  clearTimeout(timeLimit);
   brake.release();
   host?.kill();
   await killTree(marker, self);
   // Nothing is left that could touch the stack, so the runner may now outstay its lease.
-  watchdog.dismiss();
-  setTimeout(() => process.exit(1), LINGER_MS);
+  guarded = false;
+  watchdog.allow("never");
+  const linger = setTimeout(() => process.exit(1), LINGER_MS);
   pipe?.close();
   reporter.release();
   // A process that escaped the tree could hold a pipe open for ever.
-  await Promise.all([
-    Promise.race([Promise.all(streams), sleep(5000)]),
-    removeWorkspace(workDir).catch(() => undefined),
+  const tidied = await Promise.all([
+    Promise.race([succeeds(Promise.all(streams)), sleep(5000, false)]),
+    succeeds(removeWorkspace(workDir)),
   ]);
   await reporter.flush();
 
   const program = host?.failure && masker.text(host.failure);
   const result = resultOf({ exit, reason: brake.reason, reader, program, stderr });
-  while (
-    !(await endRun(db, job, result).then(
-      () => true,
-      () => false,
-    ))
-  )
-    await sleep(250);
-  lease.abort();
-  runner.tell({ ended: true });
+  while (!(await succeeds(endRun(db, job, result)))) await sleep(250);
+  clearTimeout(linger);
+  const sound = lease.release() && result.outcome !== "lost" && tidied.every(Boolean);
+  const fit = sound && process.memoryUsage.rss() < FIT_BYTES;
+  runner.tell({ ended: true, fit });
+  return fit;
 }
