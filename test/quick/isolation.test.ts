@@ -81,6 +81,17 @@ test("a runner serves one run after another, each with a new program process and
   expect(new Set(runs.map(({ token }) => token)).size).toBeLessThan(runs.length);
 });
 
+test("a program can use the parts of the SDK that its host loads late", async () => {
+  const { error, outputs } = await yard.deploy(
+    "reuse/b",
+    yard.things({ things: {}, wholeSdk: true }, { refresh: false }),
+  );
+  expect([error, outputs]).toMatchObject([
+    null,
+    { serialized: expect.stringContaining("the body"), automation: "LocalWorkspace" },
+  ]);
+});
+
 test.for(["host/main", "runner/main"])("a %s that dies while it waits fails no deployment", async (name) => {
   const waiting = () => processesUnder(yard.dir).filter(({ command }) => command.includes(name));
   const pids = (await until(() => waiting().length > 0 && waiting())).map(({ pid }) => pid);

@@ -14,26 +14,33 @@ interface LanguageServer {
 
 const fromSdk = createRequire(createRequire(import.meta.url).resolve("@pulumi/pulumi"));
 
-/** Puts off loading a module that exports only functions, until one of them is called. */
-function defer(path: string): void {
-  const file = join(dirname(fromSdk.resolve("./index")), path);
-  if (!existsSync(file)) return;
-  const load = (): Record<string, (...args: unknown[]) => unknown> => {
-    if (fromSdk.cache[file] === standIn) delete fromSdk.cache[file];
-    return fromSdk(file) as ReturnType<typeof load>;
-  };
-  const get = (_target: object, name: string): unknown =>
-    name === "__esModule" || ((...args: unknown[]) => load()[name]?.(...args));
-  const standIn = Object.assign(new Module(file), { filename: file, loaded: true, exports: new Proxy({}, { get }) });
-  fromSdk.cache[file] = standIn;
+/** Loads the SDK, but puts off each of these modules of it until a program uses one of its exports. */
+function loadWithout(...paths: string[]): typeof Pulumi {
+  const files = paths.map((path) => join(dirname(fromSdk.resolve("./index")), path)).filter(existsSync);
+  let loading = true;
+  for (const file of files) {
+    const real = (name: string): unknown => (fromSdk(file) as Record<string, unknown>)[name];
+    // What the SDK copies from them as it loads is all functions.
+    const later =
+      (name: string): unknown =>
+      (...args: unknown[]) =>
+        (real(name) as (...args: unknown[]) => unknown)(...args);
+    const get = (_target: object, name: string): unknown => name === "__esModule" || (loading ? later : real)(name);
+    const exports = new Proxy({}, { get });
+    fromSdk.cache[file] = Object.assign(new Module(file), { filename: file, loaded: true, exports });
+  }
+  const sdk = fromSdk("./index") as typeof Pulumi;
+  loading = false;
+  for (const file of files) delete fromSdk.cache[file];
+  return sdk;
 }
 
-// These bring in the TypeScript compiler and npm's installer, which is two thirds of the SDK's load time. Only programs
-// that serialise a function need them.
-defer("runtime/closure/serializeClosure.js");
-defer("runtime/closure/codePaths.js");
-
-export const pulumi = fromSdk("./index") as typeof Pulumi;
+// These bring in the TypeScript compiler, npm's installer and the Automation API: three quarters of the SDK's load time.
+export const pulumi = loadWithout(
+  "runtime/closure/serializeClosure.js",
+  "runtime/closure/codePaths.js",
+  "automation/index.js",
+);
 const grpc = fromSdk("@grpc/grpc-js") as typeof Grpc;
 const automation = fromSdk("./automation/server") as { LanguageServer: new (program: () => unknown) => LanguageServer };
 const { LanguageRuntimeService } = fromSdk("./proto/language_grpc_pb") as {
