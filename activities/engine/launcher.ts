@@ -25,6 +25,7 @@ export class Launcher {
   /** Emits a run's key when it has ended, if it was started here. */
   readonly ends: EventEmitter = new EventEmitter().setMaxListeners(0);
   private readonly idle: Map<ChildProcess, Kind> = new Map();
+  private readonly dismissals: WeakMap<ChildProcess, NodeJS.Timeout> = new WeakMap();
   private readonly children: Set<ChildProcess> = new Set();
   private draining: boolean = false;
   private timer: NodeJS.Timeout | undefined;
@@ -43,6 +44,7 @@ export class Launcher {
     const [spare] = this.waiting(job.program ? "hosted" : "bare");
     const runner = spare ?? this.waiting("bare")[0] ?? this.fork();
     this.idle.delete(runner);
+    clearTimeout(this.dismissals.get(runner));
     // Starting a spare takes the cores from the engine's own start. It waits, unless work is outrunning the spares.
     this.refillIn(spare ? ENGINE_START_MS : 0);
     const patience = setTimeout(() => runner.kill("SIGKILL"), ANSWER_MS);
@@ -81,10 +83,11 @@ export class Launcher {
   private rest(runner: ChildProcess): void {
     if (this.draining) return this.dismiss(runner);
     this.idle.set(runner, "bare");
-    setTimeout(() => {
+    const timer = setTimeout(() => {
       const kind = this.idle.get(runner);
       if (kind && this.waiting(kind).length > Number(this.prestart)) this.dismiss(runner);
-    }, SURPLUS_MS).unref();
+    }, SURPLUS_MS);
+    this.dismissals.set(runner, timer.unref());
   }
 
   private dismiss(runner: ChildProcess): void {

@@ -4,7 +4,7 @@ import { invalid } from "../../../model/errors.js";
 import { parseInputs, replaceMarked } from "../../../programs/inputs.js";
 import { loadProgram, sharePulumiSdk } from "../../../programs/load.js";
 import type { HostMessage, HostStart } from "../job.js";
-import { pulumi, serve } from "./sdk.js";
+import { pulumi, serve, warmUp } from "./sdk.js";
 import { traceOf } from "./trace.js";
 
 const tell = (message: HostMessage): void => void process.send?.(message);
@@ -51,3 +51,4 @@ const port = await serve(
   },
 );
 tell({ port });
+warmUp(port);

@@ -104,3 +104,12 @@ export function serve(program: () => Promise<unknown>, onEnd: (failure?: { error
     );
   });
 }
+
+/** A process's first gRPC call is slow, so this makes one, to the host itself, while the engine is not yet waiting. */
+export function warmUp(port: number): void {
+  const client = new grpc.Client(`127.0.0.1:${port}`, grpc.credentials.createInsecure(), {
+    "grpc.enable_http_proxy": 0,
+  });
+  const [path, same] = ["/pulumirpc.LanguageRuntime/GetPluginInfo", (bytes: Buffer): Buffer => bytes];
+  client.makeUnaryRequest(path, same, same, Buffer.alloc(0), () => client.close());
+}
