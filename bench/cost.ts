@@ -12,8 +12,7 @@ export function cost(): Promise<void> {
     const rivals = new Rivals(yard.dir, yard.env.STACKYARD_PULUMI);
     const extra: Record<number, { ms: number; mib: number }> = {};
     // First, so that the single deployments meet a worker that has been in use, as the rivals' process has.
-    const batches = await throughput(yard);
-    let usual = 0;
+    await throughput(yard, rivals);
     for (const [resources, rounds] of [
       [10, 15],
       [100, 3],
@@ -43,7 +42,6 @@ export function cost(): Promise<void> {
         );
       }
       extra[resources] = { ms: of("ours") - of("floor"), mib };
-      usual ||= of("usual");
     }
     const rows = Object.values(extra);
     const linear = rows.every(
@@ -56,12 +54,6 @@ export function cost(): Promise<void> {
       "≤ 10 × a step",
       linear,
     );
-    for (const [label, ms] of Object.entries(batches)) {
-      // Under its one lock, the usual sequence does 40 stacks in 40 times the time of one.
-      const times = (40 * usual) / ms;
-      const figure = `${(ms / 1000).toFixed(1)} s, ${times.toFixed(1)} × the usual throughput`;
-      report(`40 stacks at once, ${label}`, figure, "≥ 5 ×", times >= 5);
-    }
   });
 }
 
@@ -94,12 +86,25 @@ async function compare(
   return { samples, mib };
 }
 
-async function throughput(yard: Yard): Promise<Record<"default" | "combined", number>> {
+/** Under its one lock, the usual sequence does 40 stacks in 40 times the time of one. It is timed between the batches. */
+async function throughput(yard: Yard, rivals: Rivals): Promise<void> {
   const stacks = Array.from({ length: 40 }, (_, index) => `bench/tenant-${index}`);
   const all = (refresh?: "combined"): Promise<number> =>
     timed(() => Promise.all(stacks.map((stack) => succeed(yard, stack, request(10, refresh)))));
-  await all();
+  await Promise.all([all(), rivals.usual(10)]);
   // The second pass still reads each new state once.
   await all("combined");
-  return { default: await all(), combined: await all("combined") };
+  const samples: Record<"default" | "combined" | "usual", number[]> = { default: [], combined: [], usual: [] };
+  for (let round = 0; round < 3; round++) {
+    for (const refresh of [undefined, "combined"] as const) {
+      samples[refresh ?? "default"].push(await all(refresh));
+      samples.usual.push(stacks.length * (await idle().then(() => timed(() => rivals.usual(10)))));
+    }
+  }
+  report("40 stacks, the usual sequence", spread(samples.usual));
+  for (const label of ["default", "combined"] as const) {
+    const times = median(samples.usual) / median(samples[label]);
+    const figure = `${spread(samples[label])}, ${times.toFixed(1)} × the usual throughput`;
+    report(`40 stacks at once, ${label}`, figure, "≥ 5 ×", times >= 5);
+  }
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { RunProcesses } from "../model/run.js";
 import type { Yard } from "../test/support/yard.js";
 import { median, quantile, report, sample, spread, timed } from "./figures.js";
+import { Rivals } from "./rivals.js";
 import { idle, runnerPeakMiB, succeed, withYard } from "./service.js";
 import { request } from "./work.js";
 
@@ -76,25 +77,25 @@ async function accepting(yard: Yard): Promise<void> {
 async function logs(yard: Yard): Promise<void> {
   const deploy = (mebibytes: number): Promise<void> =>
     succeed(yard, "log/a", { ...request(1, "combined"), set: { logLines: mebibytes * 1024 } });
-  const sizes = [0, 4.5, 45];
-  await deploy(0);
-  // The sizes take turns, since the smaller difference is no larger than the machine's drift.
-  const times = await sample(11 * sizes.length, (n) =>
-    idle().then(() => timed(() => deploy(sizes[n % sizes.length] ?? 0))),
-  );
-  const measure = async (size: number): Promise<{ ms: number; mib: number }> => ({
+  const rivals = new Rivals(yard.dir, yard.env.STACKYARD_PULUMI);
+  await Promise.all([deploy(0), rivals.prepareFloor(1)]);
+  // The floor stores no log, so its program prints none. All take turns, because of the machine's drift.
+  const samples = { floor: [] as number[], 0: [] as number[], 4.5: [] as number[], 45: [] as number[] };
+  const sizes = [0, 4.5, 45] as const;
+  for (let round = 0; round < 11; round++) {
+    samples.floor.push(await idle().then(() => timed(() => rivals.floor(1, true))));
+    for (const size of sizes) samples[size].push(await idle().then(() => timed(() => deploy(size))));
+  }
+  const measure = async (size: (typeof sizes)[number]): Promise<{ ms: number; mib: number }> => ({
     mib: await runnerPeakMiB(yard, () => deploy(size)),
-    ms: median(times.filter((_, n) => sizes[n % sizes.length] === size)),
+    ms: median(samples[size]) - median(samples.floor),
   });
   const [none, small, large] = [await measure(0), await measure(4.5), await measure(45)];
-  const show = ({ ms, mib }: typeof none): string =>
-    `+${(ms - none.ms).toFixed(0)} ms, +${(mib - none.mib).toFixed(0)} MiB`;
-  const linear = large.ms - none.ms <= 10 * (small.ms - none.ms) && large.mib - none.mib <= 10 * (small.mib - none.mib);
   report(
-    "Time and the runner's memory for a log of 4.5 and 45 MiB",
-    `${show(small)}; ${show(large)}`,
-    "≤ 10 ×",
-    linear,
+    "Time above the floor, and the runner's memory, with a log of 0, 4.5 and 45 MiB",
+    [none, small, large].map(({ ms, mib }) => `${ms.toFixed(0)} ms, ${mib.toFixed(0)} MiB`).join("; "),
+    "≤ 10 × from 4.5 to 45",
+    large.ms <= 10 * small.ms && large.mib <= 10 * small.mib,
   );
 
   const peak = await runnerPeakMiB(yard, () => deploy(200));
