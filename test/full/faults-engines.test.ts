@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { overlaps } from "../chaos/judge.js";
 import { impatient, midCreate } from "../support/faults.js";
-import { isRunning, providersBin } from "../support/service.js";
+import { isRunning, processesUnder, providersBin } from "../support/service.js";
 import { until } from "../support/until.js";
 import { fixturePrograms, startYard, tempDir, type Yard } from "../support/yard.js";
 
@@ -49,6 +49,16 @@ describe.concurrent("on a host that lives on", () => {
     expect((await yard.final((await yard.client.adopt(stack, create.urn, create.id)).id)).error?.message).toContain(
       "duplicate",
     );
+  });
+
+  test("a waiting runner that is frozen is given up, and another takes its job", async ({ onTestFinished }) => {
+    const own = await startYard();
+    onTestFinished(() => own.stop());
+    const host = await until(() => processesUnder(own.dir).find(({ command }) => command.includes("host/main")));
+    const runner = Number(/PPid:\s+(\d+)/.exec(readFileSync(`/proc/${host.pid}/status`, "utf8"))?.[1]);
+    process.kill(runner, "SIGSTOP");
+    expect(await own.deploy("lost/waiting", own.things())).toMatchObject({ status: "succeeded", possibleOrphans: [] });
+    expect([[runner, host.pid].filter(isRunning), own.cloud.things("lost/waiting").length]).toEqual([[], 1]);
   });
 
   test("a deployment resumes at most three times, and its orphans outlive the stack", async () => {
