@@ -1,5 +1,5 @@
 # Stackyard on one machine: PostgreSQL, Temporal with its UI, the API and workers. See docs/docker.md.
-#   sh scripts/docker/make-env.sh && docker compose up --build --detach
+#   sh deploy/docker/make-env.sh && docker compose up --build --detach
 name: stackyard
 
 x-stackyard: &stackyard
@@ -10,13 +10,13 @@ x-stackyard: &stackyard
     temporal-namespace: { condition: service_completed_successfully }
   volumes:
     # Under /app, so that programs share the image's copy of the Pulumi SDK.
-    - ${STACKYARD_PROGRAMS:-./scripts/docker/programs}:/app/user-programs:ro
+    - ${STACKYARD_PROGRAMS:-./deploy/docker/programs}:/app/user-programs:ro
     # One volume for all: with a state folder each, workers would create every resource again.
     - pulumi-state:/var/lib/pulumi-state
 
 x-settings: &settings
-  STACKYARD_DATABASE_URL: postgres://stackyard:${POSTGRES_PASSWORD:?run sh scripts/docker/make-env.sh}@postgres:5432/stackyard
-  STACKYARD_ENCRYPTION_KEY: ${STACKYARD_ENCRYPTION_KEY:?run sh scripts/docker/make-env.sh}
+  STACKYARD_DATABASE_URL: postgres://stackyard:${POSTGRES_PASSWORD:?run sh deploy/docker/make-env.sh}@postgres:5432/stackyard
+  STACKYARD_ENCRYPTION_KEY: ${STACKYARD_ENCRYPTION_KEY:?run sh deploy/docker/make-env.sh}
   STACKYARD_PROGRAMS: /app/user-programs
   STACKYARD_TEMPORAL_UI_URL: http://localhost:${TEMPORAL_UI_PORT:-8233}
   TEMPORAL_ADDRESS: temporal:7233
@@ -29,7 +29,7 @@ services:
     command: [serve, --host, 0.0.0.0, --port, "7420"]
     environment:
       <<: *settings
-      STACKYARD_TOKEN: ${STACKYARD_TOKEN:?run sh scripts/docker/make-env.sh}
+      STACKYARD_TOKEN: ${STACKYARD_TOKEN:?run sh deploy/docker/make-env.sh}
     ports:
       - 127.0.0.1:${STACKYARD_PORT:-7420}:7420
     healthcheck:
@@ -43,7 +43,7 @@ services:
     command: [worker, --supervise]
     environment:
       <<: *settings
-      PULUMI_CONFIG_PASSPHRASE: ${PULUMI_CONFIG_PASSPHRASE:?run sh scripts/docker/make-env.sh}
+      PULUMI_CONFIG_PASSPHRASE: ${PULUMI_CONFIG_PASSPHRASE:?run sh deploy/docker/make-env.sh}
     deploy:
       replicas: ${STACKYARD_WORKERS:-2}
     # On SIGTERM a worker waits for its running updates. Docker's own 10 seconds would cut them off.
@@ -56,10 +56,10 @@ services:
     command: [postgres, -c, max_connections=400]
     environment:
       POSTGRES_USER: stackyard
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run sh scripts/docker/make-env.sh}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run sh deploy/docker/make-env.sh}
     volumes:
       - postgres:/var/lib/postgresql/data
-      - ./scripts/docker/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
+      - ./deploy/docker/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
     healthcheck:
       # Over TCP, because during its first set-up the server answers on the Unix socket alone.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=stackyard]
@@ -72,9 +72,9 @@ services:
       postgres: { condition: service_healthy }
     entrypoint: [sh, /temporal-schema.sh]
     environment:
-      SQL_PASSWORD: ${POSTGRES_PASSWORD:?run sh scripts/docker/make-env.sh}
+      SQL_PASSWORD: ${POSTGRES_PASSWORD:?run sh deploy/docker/make-env.sh}
     volumes:
-      - ./scripts/docker/temporal-schema.sh:/temporal-schema.sh:ro
+      - ./deploy/docker/temporal-schema.sh:/temporal-schema.sh:ro
 
   temporal:
     image: temporalio/server:1.31.0
@@ -85,11 +85,11 @@ services:
       DB: postgres12
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: stackyard
-      POSTGRES_PWD: ${POSTGRES_PASSWORD:?run sh scripts/docker/make-env.sh}
+      POSTGRES_PWD: ${POSTGRES_PASSWORD:?run sh deploy/docker/make-env.sh}
       BIND_ON_IP: 0.0.0.0
       DYNAMIC_CONFIG_FILE_PATH: /etc/temporal/dynamic.yaml
     volumes:
-      - ./scripts/docker/temporal-dynamic.yaml:/etc/temporal/dynamic.yaml:ro
+      - ./deploy/docker/temporal-dynamic.yaml:/etc/temporal/dynamic.yaml:ro
     ports:
       - 127.0.0.1:${TEMPORAL_PORT:-7233}:7233
     healthcheck:
@@ -106,7 +106,7 @@ services:
       TEMPORAL_ADDRESS: temporal:7233
       TEMPORAL_NAMESPACE: stackyard
     volumes:
-      - ./scripts/docker/temporal-namespace.sh:/temporal-namespace.sh:ro
+      - ./deploy/docker/temporal-namespace.sh:/temporal-namespace.sh:ro
 
   temporal-ui:
     image: temporalio/ui:2.49.1

@@ -6,17 +6,26 @@ import tseslint from "typescript-eslint";
 const layers = {
   model: [],
   store: ["model"],
-  programs: ["model"],
+  kubernetes: ["model"],
+  programs: ["store", "model"],
+  catalogue: ["programs", "kubernetes", "model"],
+  service: ["programs", "store", "model"],
+  engine: ["service", "programs", "kubernetes", "store", "model"],
+  health: ["kubernetes", "model"],
   workflows: ["model"],
-  activities: ["programs", "store", "model"],
-  client: ["programs", "store", "model", "workflows"],
-  worker: ["activities", "client", "programs", "store", "model", "workflows"],
-  cli: ["worker", "activities", "client", "programs", "store", "model", "workflows"],
+  activities: ["service", "engine", "health", "model"],
+  worker: ["activities", "workflows", "health", "engine", "service", "programs", "store", "model"],
+  api: ["service", "model"],
+  client: ["workflows", "model"],
 };
 const noIo = { regex: "^node:", message: "This folder runs inside workflows, so it does no I/O." };
+const onlyDefine = {
+  regex: "^(\\.\\./)+programs/(?!define\\.js$)",
+  message: "Of programs/, the catalogue may import only define.ts, as a user's program would.",
+};
 
 const boundaries = Object.entries(layers).map(([folder, allowed]) => {
-  const others = [...Object.keys(layers), "test", "bench", "scripts"].filter(
+  const others = [...Object.keys(layers), "cli", "test", "bench", "scripts"].filter(
     (f) => f !== folder && !allowed.includes(f),
   );
   const patterns = others.map((other) => ({
@@ -24,6 +33,7 @@ const boundaries = Object.entries(layers).map(([folder, allowed]) => {
     message: `${folder}/ may import only: ${allowed.join(", ") || "nothing of ours"}.`,
     allowTypeImports: folder === "workflows" && other === "activities",
   }));
+  if (folder === "catalogue") patterns.push(onlyDefine);
   if (folder === "model" || folder === "workflows") patterns.push(noIo);
   return {
     files: [`${folder}/**/*.ts`],

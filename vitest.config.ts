@@ -1,7 +1,13 @@
 import { defineConfig } from "vitest/config";
 
 // The timeouts only end a hung test: no test asserts on time.
-const shared = { testTimeout: 240_000, hookTimeout: 240_000 };
+const timeouts = { testTimeout: 240_000, hookTimeout: 240_000 };
+// The inspector starts a compiled file beside itself, so a service in a test's own process gets the built one.
+const inspector = {
+  find: /^.*\/inspector\.js$/,
+  replacement: `${import.meta.dirname}/dist/programs/registry/inspector.js`,
+};
+const shared = { ...timeouts, alias: [inspector] };
 
 export default defineConfig({
   test: {

@@ -1,55 +1,58 @@
 import { Context as Activity, ApplicationFailure } from "@temporalio/activity";
+import type { Task } from "../engine/context.js";
 import type { Progress } from "../model/deployment.js";
 import { canonical } from "../model/json.js";
-import type { Context } from "./context.js";
+import type { Service } from "../service/service.js";
 
-interface Pulse {
-  closing: AbortSignal;
-  startedAt: number;
-  shownAt: number;
-  shown?: string;
-  progress?: Progress;
-}
+const SHORTEST_SIGNAL_GAP_MS: number = 2000;
+/** The gap between two signals of progress grows to this part of the time that the activity has run. */
+const SIGNAL_GAP_SHARE: number = 1 / 30;
 
-const pulses: WeakMap<Activity, Pulse> = new WeakMap();
+/** The running activity, as its step sees it. `closing` aborts when the worker starts to shut down. */
+export class ActivityTask implements Task {
+  private readonly activity: Activity = Activity.current();
+  private readonly startedAt: number = Date.now();
+  private signalledAt: number = Date.now();
+  private signalled: string | undefined;
+  private progress: Progress | undefined;
 
-/** Heartbeats on a timer for as long as `work` runs, so that a quiet engine is not taken for a dead worker. */
-export async function withHeartbeat<T>({ settings, closing }: Context, work: () => Promise<T>): Promise<T> {
-  const activity = Activity.current();
-  const pulse: Pulse = { closing, startedAt: Date.now(), shownAt: Date.now() };
-  pulses.set(activity, pulse);
-  const timer = setInterval(() => activity.heartbeat(pulse.progress), settings.temporal.heartbeatSeconds * 1000);
-  try {
-    return await work();
-  } finally {
-    clearInterval(timer);
+  constructor(
+    private readonly service: Service,
+    private readonly closing: AbortSignal,
+  ) {}
+
+  /** Heartbeats on a timer for as long as `work` runs, so that a quiet engine is not taken for a dead worker. */
+  async withHeartbeat<T>(work: () => Promise<T>): Promise<T> {
+    const periodMs = this.service.settings.temporal.heartbeatSeconds * 1000;
+    const timer = setInterval(() => this.activity.heartbeat(this.progress), periodMs);
+    try {
+      return await work();
+    } finally {
+      clearInterval(timer);
+    }
   }
-}
 
-/**
- * Puts progress into the next heartbeat. A workflow cannot read heartbeats, so it is signalled too, for its `progress`
- * query and its page in the UI: ever more rarely, since each signal stays in its history.
- */
-export function reportProgress({ requests }: Context, id: string, stackId: string, progress: Progress): void {
-  const activity = Activity.current();
-  const [pulse, now] = [pulses.get(activity), Date.now()];
-  if (!pulse) return;
-  pulse.progress = progress;
-  if (canonical(progress) === pulse.shown || now - pulse.shownAt < Math.max(2000, (now - pulse.startedAt) / 30)) return;
-  [pulse.shown, pulse.shownAt] = [canonical(progress), now];
-  requests.showProgress(id, stackId, progress);
-}
+  /**
+   * Puts progress into the next heartbeat. A workflow cannot read heartbeats, so it is signalled too, for its `progress`
+   * query and its page in the UI. That happens ever more rarely, since each signal stays in its history.
+   */
+  reportProgress(deploymentId: string, stackId: string, progress: Progress): void {
+    this.progress = progress;
+    const now = Date.now();
+    const gapMs = Math.max(SHORTEST_SIGNAL_GAP_MS, (now - this.startedAt) * SIGNAL_GAP_SHARE);
+    const text = canonical(progress);
+    if (text === this.signalled || now - this.signalledAt < gapMs) return;
+    this.signalled = text;
+    this.signalledAt = now;
+    this.service.workflows.showProgress(deploymentId, stackId, progress);
+  }
 
-/**
- * Gives the activity up when Temporal no longer expects it, or when the worker shuts down and need not stay. The engine
- * is left alone either way. A request to cancel is no reason: the stop flag carries that, and the activity reports
- * what really happened.
- */
-export function leaveIfUnwanted(stayThroughShutdown: boolean): void {
-  const activity = Activity.current();
-  const { notFound, timedOut, reset, paused } = activity.cancellationDetails ?? {};
-  const closing = pulses.get(activity)?.closing.aborted && !stayThroughShutdown;
-  if (notFound || timedOut || reset || paused || closing) {
-    throw ApplicationFailure.create({ type: "handover", message: "Left to another worker.", nextRetryDelay: 1 });
+  /** A request to cancel is no reason to leave: the stop flag carries that, and the step reports what really happened. */
+  handOverIfUnwanted({ stayThroughShutdown } = { stayThroughShutdown: false }): void {
+    const { notFound, timedOut, reset, paused } = this.activity.cancellationDetails ?? {};
+    const shutsDown = this.closing.aborted && !stayThroughShutdown;
+    if (notFound || timedOut || reset || paused || shutsDown) {
+      throw ApplicationFailure.create({ type: "handover", message: "Left to another worker.", nextRetryDelay: 1 });
+    }
   }
 }

@@ -1,59 +1,73 @@
-// What a deployment costs, beside the floor and the usual sequence.
+// What a deployment costs, beside the floor and the usual sequence. rivals.ts says what those are.
 import type { Yard } from "../test/support/yard.js";
-import { median, report, spread, timed } from "./figures.js";
+import { describeOverheads, median, report, spread, timed, type Overhead } from "./figures.js";
 import { Rivals } from "./rivals.js";
-import { idle, runnerPeakMiB, succeed, withYard } from "./service.js";
+import { runnerPeakMiB, succeed, timedWhenIdle, withYard } from "./service.js";
 import { request } from "./work.js";
 
-type Samples = Record<"usual" | "floor" | "ours" | "floorCombined" | "oursCombined", number[]>;
+const contenders = ["usual", "floor", "ours", "floorCombined", "oursCombined"] as const;
+type Contender = (typeof contenders)[number];
+type Samples = Record<Contender, number[]>;
+
+const sizes = [
+  { resources: 10, rounds: 15 },
+  { resources: 100, rounds: 3 },
+  { resources: 1000, rounds: 3 },
+];
+/** The targets apply to the smallest stack, where overhead shows most. */
+const judgedResources = 10;
+
+/** The two ways to refresh, each with its contenders and its targets. */
+const modes = [
+  { label: "default", ours: "ours", floor: "floor", mostTimesFloor: 1.25, leastSpeedUp: 3 },
+  { label: "combined", ours: "oursCombined", floor: "floorCombined", mostTimesFloor: 1.4, leastSpeedUp: 5 },
+] as const;
 
 export function cost(): Promise<void> {
   return withYard(async (yard) => {
     const rivals = new Rivals(yard.dir, yard.env.STACKYARD_PULUMI);
-    const extra: Record<number, { ms: number; mib: number }> = {};
-    // First, so that the single deployments meet a worker that has been in use, as the rivals' process has.
+    // This comes first, so that the single deployments meet a worker that has been in use, as the rivals' process has.
     await throughput(yard, rivals);
-    for (const [resources, rounds] of [
-      [10, 15],
-      [100, 3],
-      [1000, 3],
-    ] as const) {
+
+    const overheads: Overhead[] = [];
+    for (const { resources, rounds } of sizes) {
       const { samples, mib } = await compare(yard, rivals, resources, rounds);
-      const of = (name: keyof Samples): number => median(samples[name]);
-      report(`${resources} resources: the usual sequence`, spread(samples.usual));
-      for (const [label, ours, floor, most, least] of [
-        ["default", "ours", "floor", 1.25, 3],
-        ["combined", "oursCombined", "floorCombined", 1.4, 5],
-      ] as const) {
-        const [over, faster] = [of(ours) / of(floor), of("usual") / of(ours)];
-        const judged = (target: string): string | undefined => (resources === 10 ? target : undefined);
-        report(`${resources} resources, ${label}: floor`, spread(samples[floor]));
-        report(
-          `${resources} resources, ${label}: Stackyard`,
-          `${spread(samples[ours])}, ${over.toFixed(2)} × floor`,
-          judged(`≤ ${most} ×`),
-          over <= most,
-        );
-        report(
-          `${resources} resources, ${label}: against the usual sequence`,
-          `${faster.toFixed(1)} × faster`,
-          judged(`≥ ${least} ×`),
-          faster >= least,
-        );
-      }
-      extra[resources] = { ms: of("ours") - of("floor"), mib };
+      reportSize(resources, samples);
+      overheads.push({ ms: median(samples.ours) - median(samples.floor), mib });
     }
-    const rows = Object.values(extra);
-    const linear = rows.every(
-      (row, i) =>
-        i === 0 || (row.ms <= 10 * Math.max(rows[i - 1]?.ms ?? 0, 100) && row.mib <= 10 * (rows[i - 1]?.mib ?? 0)),
-    );
-    report(
-      "Time above the floor, and the runner's memory, at 10, 100 and 1,000",
-      rows.map(({ ms, mib }) => `${ms.toFixed(0)} ms, ${mib.toFixed(0)} MiB`).join("; "),
-      "≤ 10 × a step",
-      linear,
-    );
+    report("Time above the floor, and the runner's memory, at 10, 100 and 1,000", describeOverheads(overheads), {
+      text: "≤ 10 × a step",
+      met: growsLinearly(overheads),
+    });
+  });
+}
+
+function reportSize(resources: number, samples: Samples): void {
+  const judged = resources === judgedResources;
+  report(`${resources} resources: the usual sequence`, spread(samples.usual));
+  for (const { label, ours, floor, mostTimesFloor, leastSpeedUp } of modes) {
+    const title = `${resources} resources, ${label}`;
+    report(`${title}: floor`, spread(samples[floor]));
+
+    const timesFloor = median(samples[ours]) / median(samples[floor]);
+    const floorTarget = { text: `≤ ${mostTimesFloor} ×`, met: timesFloor <= mostTimesFloor };
+    const figure = `${spread(samples[ours])}, ${timesFloor.toFixed(2)} × floor`;
+    report(`${title}: Stackyard`, figure, judged ? floorTarget : undefined);
+
+    const speedUp = median(samples.usual) / median(samples[ours]);
+    const speedTarget = { text: `≥ ${leastSpeedUp} ×`, met: speedUp >= leastSpeedUp };
+    report(`${title}: against the usual sequence`, `${speedUp.toFixed(1)} × faster`, judged ? speedTarget : undefined);
+  }
+}
+
+/** Each size is ten times the one before it, so its overhead may be ten times as much. */
+function growsLinearly(overheads: Overhead[]): boolean {
+  // A smaller time above the floor is within the machine's noise, and may even be negative.
+  const noiseMs = 100;
+  return overheads.every(({ ms, mib }, index) => {
+    const previous = overheads[index - 1];
+    if (!previous) return true;
+    return ms <= 10 * Math.max(previous.ms, noiseMs) && mib <= 10 * previous.mib;
   });
 }
 
@@ -65,46 +79,55 @@ async function compare(
   rounds: number,
 ): Promise<{ samples: Samples; mib: number }> {
   const stack = `bench/size-${resources}`;
-  const contenders: Record<keyof Samples, () => Promise<void>> = {
+  const run: Record<Contender, () => Promise<void>> = {
     usual: () => rivals.usual(resources),
-    floor: () => rivals.floor(resources, false),
+    floor: () => rivals.floor(resources, "separate"),
     ours: () => succeed(yard, stack, request(resources)),
-    floorCombined: () => rivals.floor(resources, true),
+    floorCombined: () => rivals.floor(resources, "combined"),
     oursCombined: () => succeed(yard, stack, request(resources, "combined")),
   };
-  // Creating is not what is measured, so it goes without a checkpoint for each resource where that is allowed.
+  // Creating the resources is not measured, so the rivals do it without a checkpoint for each.
   process.env.PULUMI_SKIP_CHECKPOINTS = "true";
-  await Promise.all([rivals.prepareFloor(resources).then(contenders.usual), contenders.ours()]);
+  await Promise.all([rivals.prepareFloor(resources).then(run.usual), run.ours()]);
   delete process.env.PULUMI_SKIP_CHECKPOINTS;
-  const mib = await runnerPeakMiB(yard, contenders.ours);
+  const mib = await runnerPeakMiB(yard, run.ours);
 
   const samples: Samples = { usual: [], floor: [], ours: [], floorCombined: [], oursCombined: [] };
   for (let round = 0; round < rounds; round++) {
-    for (const name of Object.keys(samples) as (keyof Samples)[])
-      samples[name].push(await idle().then(() => timed(contenders[name])));
+    for (const contender of contenders) samples[contender].push(await timedWhenIdle(run[contender]));
   }
   return { samples, mib };
 }
 
-/** Under its one lock, the usual sequence does 40 stacks in 40 times the time of one. It is timed between the batches. */
+const stacksAtOnce = 40;
+const resourcesPerStack = 10;
+const throughputRounds = 3;
+const leastThroughput = 5;
+
+/** The usual sequence does one stack at a time, so its time is that of a single run, times the number of stacks. */
 async function throughput(yard: Yard, rivals: Rivals): Promise<void> {
-  const stacks = Array.from({ length: 40 }, (_, index) => `bench/tenant-${index}`);
-  const all = (refresh?: "combined"): Promise<number> =>
-    timed(() => Promise.all(stacks.map((stack) => succeed(yard, stack, request(10, refresh)))));
-  await Promise.all([all(), rivals.usual(10)]);
-  // The second pass still reads each new state once.
-  await all("combined");
+  const stacks = Array.from({ length: stacksAtOnce }, (_, index) => `bench/tenant-${index}`);
+  const deployAll = (refresh?: "combined"): Promise<unknown> =>
+    Promise.all(stacks.map((stack) => succeed(yard, stack, request(resourcesPerStack, refresh))));
+  const runUsual = (): Promise<void> => rivals.usual(resourcesPerStack);
+
+  // Two passes are not measured: the first creates the stacks, and the second still reads each new state once.
+  await Promise.all([deployAll(), runUsual()]);
+  await deployAll("combined");
+
   const samples: Record<"default" | "combined" | "usual", number[]> = { default: [], combined: [], usual: [] };
-  for (let round = 0; round < 3; round++) {
+  for (let round = 0; round < throughputRounds; round++) {
     for (const refresh of [undefined, "combined"] as const) {
-      samples[refresh ?? "default"].push(await all(refresh));
-      samples.usual.push(stacks.length * (await idle().then(() => timed(() => rivals.usual(10)))));
+      samples[refresh ?? "default"].push(await timed(() => deployAll(refresh)));
+      samples.usual.push(stacksAtOnce * (await timedWhenIdle(runUsual)));
     }
   }
-  report("40 stacks, the usual sequence", spread(samples.usual));
-  for (const label of ["default", "combined"] as const) {
+
+  report(`${stacksAtOnce} stacks, the usual sequence`, spread(samples.usual));
+  for (const { label } of modes) {
     const times = median(samples.usual) / median(samples[label]);
     const figure = `${spread(samples[label])}, ${times.toFixed(1)} × the usual throughput`;
-    report(`40 stacks at once, ${label}`, figure, "≥ 5 ×", times >= 5);
+    const target = { text: `≥ ${leastThroughput} ×`, met: times >= leastThroughput };
+    report(`${stacksAtOnce} stacks at once, ${label}`, figure, target);
   }
 }

@@ -1,12 +1,37 @@
-export const quantile = (samples: number[], share: number): number =>
-  samples.toSorted((a, b) => a - b)[Math.min(samples.length - 1, Math.floor(samples.length * share))] ?? NaN;
+// Taking samples, and printing them as rows of a Markdown table. A sample is in milliseconds.
 
-export const median = (samples: number[]): number => quantile(samples, 0.5);
+/** The sample that the given share of the samples lie below. */
+export function quantile(samples: number[], share: number): number {
+  const sorted = samples.toSorted((a, b) => a - b);
+  const index = Math.min(sorted.length - 1, Math.floor(sorted.length * share));
+  return sorted[index] ?? NaN;
+}
 
-/** The median, with the lowest and the highest sample. */
+export function median(samples: number[]): number {
+  return quantile(samples, 0.5);
+}
+
+/** The median, with the lowest and the highest sample: "92 ms (66–98)". */
 export function spread(samples: number[]): string {
-  const show = (ms: number): string => (median(samples) >= 1000 ? (ms / 1000).toFixed(2) : ms.toFixed(ms < 10 ? 1 : 0));
-  return `${show(median(samples))} ${median(samples) >= 1000 ? "s" : "ms"} (${show(quantile(samples, 0))}–${show(quantile(samples, 1))})`;
+  const inSeconds = median(samples) >= 1000;
+  function format(ms: number): string {
+    if (inSeconds) return (ms / 1000).toFixed(2);
+    return ms.toFixed(ms < 10 ? 1 : 0);
+  }
+  const range = `${format(quantile(samples, 0))}–${format(quantile(samples, 1))}`;
+  return `${format(median(samples))} ${inSeconds ? "s" : "ms"} (${range})`;
+}
+
+/** What a deployment costs beyond Pulumi itself. */
+export interface Overhead {
+  /** The time above the floor. */
+  ms: number;
+  /** The runner's peak memory. */
+  mib: number;
+}
+
+export function describeOverheads(overheads: Overhead[]): string {
+  return overheads.map(({ ms, mib }) => `${ms.toFixed(0)} ms, ${mib.toFixed(0)} MiB`).join("; ");
 }
 
 export async function timed(work: () => Promise<unknown>): Promise<number> {
@@ -15,13 +40,21 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - start;
 }
 
-export async function sample(count: number, measure: (index: number) => Promise<number>): Promise<number[]> {
+/** Times `work` so many times, one after another. */
+export async function sample(count: number, work: () => Promise<unknown>): Promise<number[]> {
   const samples: number[] = [];
-  for (let index = 0; index < count; index++) samples.push(await measure(index));
+  for (let index = 0; index < count; index++) samples.push(await timed(work));
   return samples;
 }
 
-/** Prints a row of a Markdown table, with whether it meets its target. */
-export function report(measure: string, figure: string, target?: string, met?: boolean): void {
-  console.log(`| ${measure} | ${figure} | ${target ? `${target}: ${met ? "met" : "MISSED"}` : ""} |`);
+export interface Target {
+  text: string;
+  met: boolean;
+}
+
+/** Prints one row of the table. */
+export function report(measure: string, figure: string, target?: Target): void {
+  let verdict = "";
+  if (target) verdict = `${target.text}: ${target.met ? "met" : "MISSED"}`;
+  console.log(`| ${measure} | ${figure} | ${verdict} |`);
 }

@@ -1,111 +1,159 @@
+// How quickly the service reacts, and what a large log costs.
 import { statSync } from "node:fs";
+import { get, type IncomingMessage } from "node:http";
 import { join } from "node:path";
 import type { RunProcesses } from "../model/run.js";
 import type { Yard } from "../test/support/yard.js";
-import { median, quantile, report, sample, spread, timed } from "./figures.js";
+import { describeOverheads, median, quantile, report, sample, spread, type Overhead } from "./figures.js";
 import { Rivals } from "./rivals.js";
-import { idle, runnerPeakMiB, succeed, withYard } from "./service.js";
+import { idle, memoryMiB, runnerPeakMiB, succeed, timedWhenIdle, withYard } from "./service.js";
 import { request } from "./work.js";
+
+const rounds = { reactions: 9, commands: 11, logs: 11 };
+const reactionTargetMs = 300;
+const acceptTargetMs = 50;
+const bytesPerMiB = 2 ** 20;
 
 export function latency(): Promise<void> {
   return withYard(async (yard) => {
     await reactions(yard);
     await accepting(yard);
-    for (const args of [["--help"], ["status"]]) {
-      const samples = await sample(11, () => timed(() => yard.cli(args)));
-      report(`\`stackyard ${args[0]}\``, spread(samples), "< 300 ms", median(samples) < 300);
+    for (const command of ["--help", "status"]) {
+      reportReaction(`\`stackyard ${command}\``, await sample(rounds.commands, () => yard.cli([command])));
     }
-    await logs(yard);
+    await logsWithinLimit(yard);
+    await logOverLimit(yard);
+    await stalledReaders(yard);
   });
+}
+
+function reportReaction(measure: string, samples: number[]): void {
+  report(measure, spread(samples), { text: `< ${reactionTargetMs} ms`, met: median(samples) < reactionTargetMs });
 }
 
 /** Each is timed against a clock reading of the runner's or the provider's, on this same machine. */
 async function reactions(yard: Yard): Promise<void> {
   const stack = "latency/a";
-  const found = {
-    "POST to engine start": [] as number[],
-    "Engine event to client": [] as number[],
-    "Cancel to SIGINT": [] as number[],
-  };
+  const toEngineStart: number[] = [];
+  const toClient: number[] = [];
+  const toInterrupt: number[] = [];
+
   await succeed(yard, stack, yard.things());
-  for (let round = 0; round < 9; round++) {
+  for (let round = 0; round < rounds.reactions; round++) {
     await succeed(yard, stack, { operation: "up", refresh: false });
     await idle();
-    const [gate, posted] = [`gate-${round}`, Date.now()];
+    // The provider holds its update until this gate is opened, which leaves time to cancel.
+    const gate = `gate-${round}`;
+    const postedAt = Date.now();
     const { id } = await yard.submit(stack, yard.things({ things: { a: { gate } } }));
+
     for await (const { type, data } of yard.client.events(id)) {
       if (type !== "resource" || data.status !== "started") continue;
-      const [heard, { time, provider }] = [
-        Date.now(),
-        await yard.cloud.sees({ stack, op: "update", event: "start" }, round + 1),
-      ];
+      const heardAt = Date.now();
       // The engine emits the event just before it calls the provider.
-      found["Engine event to client"].push(Math.max(0, heard - time));
-      const cancelled = Date.now();
+      const call = await yard.cloud.sees({ stack, op: "update", event: "start" }, round + 1);
+      toClient.push(Math.max(0, heardAt - call.time));
+
+      const cancelledAt = Date.now();
       await yard.client.cancel(id);
       await yard.cloud.interrupted(stack);
-      found["Cancel to SIGINT"].push(statSync(join(yard.cloud.dir, `interrupted-${provider}`)).mtimeMs - cancelled);
+      const interruptedAt = statSync(join(yard.cloud.dir, `interrupted-${call.provider}`)).mtimeMs;
+      toInterrupt.push(interruptedAt - cancelledAt);
       yard.cloud.put(gate);
     }
-    const first = await yard.db
-      .selectFrom("runs")
-      .select("processes")
-      .where("key", "=", `${id}/refresh/0`)
-      .executeTakeFirstOrThrow();
-    found["POST to engine start"].push((JSON.parse(first.processes) as RunProcesses).startedAt - posted);
+    toEngineStart.push((await firstEngineStart(yard, id)) - postedAt);
   }
-  for (const [name, samples] of Object.entries(found)) report(name, spread(samples), "< 300 ms", median(samples) < 300);
+  reportReaction("POST to engine start", toEngineStart);
+  reportReaction("Engine event to client", toClient);
+  reportReaction("Cancel to SIGINT", toInterrupt);
+}
+
+async function firstEngineStart(yard: Yard, deploymentId: string): Promise<number> {
+  const run = await yard.db
+    .selectFrom("runs")
+    .select("processes")
+    .where("key", "=", `${deploymentId}/refresh/0`)
+    .executeTakeFirstOrThrow();
+  return (JSON.parse(run.processes) as RunProcesses).startedAt;
 }
 
 async function accepting(yard: Yard): Promise<void> {
+  const perStack = 1000;
   await yard.client.pauseAll();
-  const post = (stack: string): Promise<number> => timed(() => yard.submit(stack, request(10)));
-  await sample(1000, () => post("queued/first"));
-  const samples = await sample(1000, () => post("queued/second"));
+  // The first thousand only fill the queue.
+  await sample(perStack, () => yard.submit("queued/first", request(10)));
+  const samples = await sample(perStack, () => yard.submit("queued/second", request(10)));
   const p99 = quantile(samples, 0.99);
-  report(
-    "POST accepted, with 1,000 to 2,000 queued",
-    `${spread(samples)}, p99 ${p99.toFixed(0)} ms`,
-    "p99 < 50 ms",
-    p99 < 50,
-  );
-  for (const stack of ["queued/first", "queued/second"]) await yard.client.pause(stack);
+  report("POST accepted, with 1,000 to 2,000 queued", `${spread(samples)}, p99 ${p99.toFixed(0)} ms`, {
+    text: `p99 < ${acceptTargetMs} ms`,
+    met: p99 < acceptTargetMs,
+  });
+  // These two stay paused, so that their deployments never run.
+  await yard.client.pause("queued/first");
+  await yard.client.pause("queued/second");
   await yard.client.resumeAll();
 }
 
-/** Just under the limit of 50 MiB, a tenth of that, and far over it. */
-async function logs(yard: Yard): Promise<void> {
-  const deploy = (mebibytes: number): Promise<void> =>
-    succeed(yard, "log/a", { ...request(1, "combined"), set: { logLines: mebibytes * 1024 } });
+/** The program prints lines of 1 KiB. */
+function deployWithLog(yard: Yard, logMiB: number): Promise<void> {
+  return succeed(yard, "log/a", { ...request(1, "combined"), set: { logLines: logMiB * 1024 } });
+}
+
+/** No log, a log just under the limit of 50 MiB, and a tenth of that. */
+async function logsWithinLimit(yard: Yard): Promise<void> {
   const rivals = new Rivals(yard.dir, yard.env.STACKYARD_PULUMI);
-  await Promise.all([deploy(0), rivals.prepareFloor(1)]);
-  // The floor stores no log, so its program prints none. All take turns, because of the machine's drift.
-  const samples = { floor: [] as number[], 0: [] as number[], 4.5: [] as number[], 45: [] as number[] };
-  const sizes = [0, 4.5, 45] as const;
-  for (let round = 0; round < 11; round++) {
-    samples.floor.push(await idle().then(() => timed(() => rivals.floor(1, true))));
-    for (const size of sizes) samples[size].push(await idle().then(() => timed(() => deploy(size))));
+  await Promise.all([deployWithLog(yard, 0), rivals.prepareFloor(1)]);
+
+  // The floor stores no log, so its program prints none. All take turns, because the machine's speed drifts.
+  const floor: number[] = [];
+  const samples = { 0: [] as number[], 4.5: [] as number[], 45: [] as number[] };
+  for (let round = 0; round < rounds.logs; round++) {
+    floor.push(await timedWhenIdle(() => rivals.floor(1, "combined")));
+    for (const logMiB of [0, 4.5, 45] as const) {
+      samples[logMiB].push(await timedWhenIdle(() => deployWithLog(yard, logMiB)));
+    }
   }
-  const measure = async (size: (typeof sizes)[number]): Promise<{ ms: number; mib: number }> => ({
-    mib: await runnerPeakMiB(yard, () => deploy(size)),
-    ms: median(samples[size]) - median(samples.floor),
-  });
-  const [none, small, large] = [await measure(0), await measure(4.5), await measure(45)];
+
+  async function overheadOf(logMiB: keyof typeof samples): Promise<Overhead> {
+    const mib = await runnerPeakMiB(yard, () => deployWithLog(yard, logMiB));
+    return { ms: median(samples[logMiB]) - median(floor), mib };
+  }
+  const none = await overheadOf(0);
+  const small = await overheadOf(4.5);
+  const large = await overheadOf(45);
   report(
     "Time above the floor, and the runner's memory, with a log of 0, 4.5 and 45 MiB",
-    [none, small, large].map(({ ms, mib }) => `${ms.toFixed(0)} ms, ${mib.toFixed(0)} MiB`).join("; "),
-    "≤ 10 × from 4.5 to 45",
-    large.ms <= 10 * small.ms && large.mib <= 10 * small.mib,
+    describeOverheads([none, small, large]),
+    { text: "≤ 10 × from 4.5 to 45", met: large.ms <= 10 * small.ms && large.mib <= 10 * small.mib },
   );
+}
 
-  const peak = await runnerPeakMiB(yard, () => deploy(200));
-  const [last] = (await yard.client.deployments({ project: "log", limit: 1 })).items;
-  const log = await yard.client.logs(last?.id ?? "");
-  const figure = `${(log.length / 2 ** 20).toFixed(1)} MiB kept; the runner peaks at ${peak.toFixed(0)} MiB`;
-  report(
-    "A log of 200 MiB",
-    figure,
-    "≤ 50 MiB, and says so",
-    log.length < 50.01 * 2 ** 20 && log.includes("middle is cut"),
-  );
+async function logOverLimit(yard: Yard): Promise<void> {
+  const peakMiB = await runnerPeakMiB(yard, () => deployWithLog(yard, 200));
+  const { items } = await yard.client.deployments({ project: "log", limit: 1 });
+  const log = await yard.client.logs(items[0]?.id ?? "");
+  const keptMiB = log.length / bytesPerMiB;
+  report("A log of 200 MiB", `${keptMiB.toFixed(1)} MiB kept; the runner peaks at ${peakMiB.toFixed(0)} MiB`, {
+    text: "≤ 50 MiB, and says so",
+    // The notice of the cut comes on top of the limit.
+    met: keptMiB < 50.01 && log.includes("middle is cut"),
+  });
+}
+
+/** Each asks for the events of the last deployment, whose log is at the limit, and reads none. */
+async function stalledReaders(yard: Yard): Promise<void> {
+  const { items } = await yard.client.deployments({ project: "log", limit: 1 });
+  const url = `${yard.env.STACKYARD_URL}/v1/deployments/${items[0]?.id}/events`;
+  const headers = { authorization: `Bearer ${yard.env.STACKYARD_TOKEN}` };
+  const connect = (): Promise<IncomingMessage> => new Promise((resolve) => get(url, { headers }, resolve));
+  const before = memoryMiB(yard.api.child.pid);
+  const responses = await Promise.all(Array.from({ length: 100 }, connect));
+  let peak = before;
+  for (let second = 0; second < 15; second++) {
+    await idle();
+    peak = Math.max(peak, memoryMiB(yard.api.child.pid));
+  }
+  for (const response of responses) response.destroy();
+  const figure = `${before.toFixed(0)} MiB before, and at most ${peak.toFixed(0)} MiB`;
+  report("The API's memory while 100 clients stop reading that log's events", figure);
 }

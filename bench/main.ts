@@ -1,11 +1,14 @@
 // npm run bench [-- PART...]: prints a Markdown table. docs/performance.md explains each row.
 import { cpus } from "node:os";
-import { openPulumi } from "../activities/engine/pulumi.js";
+import { openPulumi } from "../engine/pulumi.js";
 import { tool } from "../test/support/tools.js";
 import { cost } from "./cost.js";
+import { longList, resources } from "./fleet.js";
 import { latency } from "./latency.js";
+import { largeProject } from "./large-project.js";
 import { recovery } from "./recovery.js";
 import { hugeRollout, lists, longLife } from "./scale.js";
+import { versions } from "./versions.js";
 
 const parts: Record<string, () => Promise<void>> = {
   cost,
@@ -14,6 +17,10 @@ const parts: Record<string, () => Promise<void>> = {
   recovery,
   rollout: hugeRollout,
   life: longLife,
+  project: largeProject,
+  versions,
+  resources,
+  apply: longList,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 const unknown = chosen.find((name) => !(name in parts));

@@ -1,94 +1,76 @@
-// What Stackyard is measured against. Both run in this process, with the program already loaded.
-import { execFile } from "node:child_process";
+// What Stackyard is measured against: the usual sequence, and the floor. For both, the program runs in this process
+// and is already loaded.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import * as grpc from "@grpc/grpc-js";
 import { LocalWorkspace, type PulumiFn } from "@pulumi/pulumi/automation/index.js";
+import { execa } from "execa";
 import program from "./programs/bench.js";
-import { config, plantPlugins, plugins } from "./work.js";
+import { config, plantPlugins } from "./work.js";
 
 const require = createRequire(import.meta.url);
-const programOf =
-  (resources: number): PulumiFn =>
-  () =>
-    Promise.resolve(program.run({ inputs: { resources } }) as Record<string, unknown>);
+
+function programOf(resources: number): PulumiFn {
+  return () => Promise.resolve(program.run({ inputs: { resources } }) as Record<string, unknown>);
+}
 
 export class Rivals {
-  private readonly env: Record<string, string>;
-
   constructor(
     private readonly dir: string,
     private readonly pulumi: string,
   ) {
-    const [home, state] = [join(dir, "pulumi-home"), join(dir, "rival-state")];
+    const home = join(dir, "pulumi-home");
+    const state = join(dir, "rival-state");
     mkdirSync(state, { recursive: true });
     plantPlugins(join(home, "plugins"));
-    this.env = {
+    // The Automation API finds the CLI and its settings in this process's environment.
+    Object.assign(process.env, {
+      PATH: dirname(pulumi) + delimiter + process.env.PATH,
       PULUMI_HOME: home,
       PULUMI_BACKEND_URL: `file://${state}`,
       PULUMI_CONFIG_PASSPHRASE: "bench",
       PULUMI_SKIP_UPDATE_CHECK: "true",
       PULUMI_DISABLE_REGISTRY_RESOLVE: "true",
-    };
-    Object.assign(process.env, this.env, { PATH: dirname(pulumi) + delimiter + process.env.PATH });
+    });
   }
 
-  /** What users write by hand on the Automation API. Its callers take turns, as under one global lock. */
+  /** The usual sequence: what users write by hand on the Automation API. It runs for one stack at a time. */
   async usual(resources: number): Promise<void> {
     const args = { projectName: "bench", stackName: `usual-${resources}`, program: programOf(resources) };
     const stack = await LocalWorkspace.createOrSelectStack(args, { workDir: this.folder(args.stackName) });
     await stack.setAllConfig(config);
-    for (const { name, version } of plugins) await stack.workspace.installPlugin(name, version);
+    for (const { name, version } of program.plugins) await stack.workspace.installPlugin(name, version);
     await stack.refresh();
     await stack.up();
   }
 
+  /** Creates the stack, the config and the resources that `floor` then updates. */
   async prepareFloor(resources: number): Promise<void> {
-    const name = `floor-${resources}`;
-    await this.cli(name, ["stack", "init"]);
-    await this.cli(name, [
-      "config",
-      "set-all",
-      ...Object.entries(config).flatMap(([key, { value, secret }]) => [
-        secret ? "--secret" : "--plaintext",
-        `${key}=${value}`,
-      ]),
+    const stack = `floor-${resources}`;
+    const configFlags = Object.entries(config).flatMap(([key, { value, secret }]) => [
+      secret ? "--secret" : "--plaintext",
+      `${key}=${value}`,
     ]);
-    await this.floor(resources, true);
+    await this.cli(stack, ["stack", "init"]);
+    await this.cli(stack, ["config", "set-all", ...configFlags]);
+    await this.floor(resources, "combined");
   }
 
-  /** The bare CLI processes, and nothing else. */
-  async floor(resources: number, combined: boolean): Promise<void> {
-    const { LanguageServer } = require("@pulumi/pulumi/automation/server") as {
-      LanguageServer: new (fn: PulumiFn) => grpc.UntypedServiceImplementation;
-    };
-    const { LanguageRuntimeService } = require("@pulumi/pulumi/proto/language_grpc_pb") as {
-      LanguageRuntimeService: grpc.ServiceDefinition;
-    };
-    const server = new grpc.Server();
-    server.addService(LanguageRuntimeService, new LanguageServer(programOf(resources)));
-    const port = await promisify(server.bindAsync.bind(server))("127.0.0.1:0", grpc.ServerCredentials.createInsecure());
-    const [name, apply] = [`floor-${resources}`, ["--yes", "--skip-preview"]];
-    if (!combined) await this.cli(name, ["refresh", ...apply]);
-    await this.cli(name, [
-      "up",
-      ...apply,
-      `--refresh=${combined}`,
-      "--client",
-      `127.0.0.1:${port}`,
-      "--exec-kind",
-      "auto.inline",
-    ]);
+  /** The floor: the bare CLI processes, and nothing else. */
+  async floor(resources: number, refresh: "separate" | "combined"): Promise<void> {
+    const stack = `floor-${resources}`;
+    const { server, address } = await serveProgram(resources);
+    const unattended = ["--yes", "--skip-preview"];
+    const inlineProgram = ["--client", address, "--exec-kind", "auto.inline"];
+    if (refresh === "separate") await this.cli(stack, ["refresh", ...unattended]);
+    await this.cli(stack, ["up", ...unattended, `--refresh=${refresh === "combined"}`, ...inlineProgram]);
     server.forceShutdown();
   }
 
-  private cli(name: string, args: string[]): Promise<unknown> {
-    return promisify(execFile)(this.pulumi, [...args, "--stack", name, "--non-interactive"], {
-      cwd: this.folder(name),
-      maxBuffer: Infinity,
-    });
+  private async cli(stack: string, args: string[]): Promise<void> {
+    await execa(this.pulumi, [...args, "--stack", stack, "--non-interactive"], { cwd: this.folder(stack) });
   }
 
   private folder(name: string): string {
@@ -97,4 +79,19 @@ export class Rivals {
     writeFileSync(join(folder, "Pulumi.yaml"), "name: bench\nruntime: nodejs\n");
     return folder;
   }
+}
+
+/** Serves the program to the engine as the Automation API does, with the SDK's own language server. */
+async function serveProgram(resources: number): Promise<{ server: grpc.Server; address: string }> {
+  const { LanguageServer } = require("@pulumi/pulumi/automation/server") as {
+    LanguageServer: new (fn: PulumiFn) => grpc.UntypedServiceImplementation;
+  };
+  const { LanguageRuntimeService } = require("@pulumi/pulumi/proto/language_grpc_pb") as {
+    LanguageRuntimeService: grpc.ServiceDefinition;
+  };
+  const server = new grpc.Server();
+  server.addService(LanguageRuntimeService, new LanguageServer(programOf(resources)));
+  const bind = promisify(server.bindAsync.bind(server));
+  const port = await bind("127.0.0.1:0", grpc.ServerCredentials.createInsecure());
+  return { server, address: `127.0.0.1:${port}` };
 }

@@ -1,153 +1,189 @@
 // A large store, a large rollout, and a long life.
 import { setTimeout as sleep } from "node:timers/promises";
+import { chunk, range } from "es-toolkit";
 import { pino } from "pino";
+import { composeService } from "../cli/compose.js";
 import { loadSettings } from "../cli/settings.js";
-import type { Rollout } from "../client/sdk/index.js";
-import { openServices, closeServices } from "../client/services.js";
+import type { DeploymentRequest } from "../client/sdk/index.js";
+import { rolloutWorkflowId } from "../model/names.js";
 import { emptySpec } from "../model/spec.js";
-import { finalize } from "../store/finish.js";
+import { closeService } from "../service/open.js";
+import type { Service } from "../service/service.js";
 import { Keyring } from "../store/keyring.js";
-import { withDeployment } from "../store/rows.js";
 import { processesUnder } from "../test/support/service.js";
+import { endDeployment } from "../test/support/stand-in.js";
 import { until } from "../test/support/until.js";
 import type { Yard } from "../test/support/yard.js";
-import { report, sample, spread, timed } from "./figures.js";
+import { report, sample, spread } from "./figures.js";
 import { memoryMiB, succeed, withYard } from "./service.js";
 
-async function plantStacks(yard: Yard, count: number): Promise<string[]> {
+const fleetSize = 10_000;
+const deploymentCount = 100_000;
+const rowsPerInsert = 500;
+const pageRounds = 21;
+const rolloutPollMs = 1000;
+const standInPollMs = 50;
+
+function tenantId(index: number): string {
+  return `fleet/tenant-${index}`;
+}
+
+/** Writes the fleet straight into the store. One stack in a hundred has the label tier=paid. */
+async function plantStacks(yard: Yard): Promise<void> {
   const keys = new Keyring(yard.env.STACKYARD_ENCRYPTION_KEY);
-  const ids = Array.from({ length: count }, (_, index) => `fleet/tenant-${index}`);
-  for (let at = 0; at < count; at += 500) {
-    const some = ids.slice(at, at + 500);
-    const spec = { ...emptySpec, program: "bench", inputs: { resources: 1 } };
-    const rows = some.map((id) => ({
-      id,
+  const spec = { ...emptySpec, program: "bench", inputs: { resources: 1 } };
+  for (const indexes of chunk(range(fleetSize), rowsPerInsert)) {
+    const stacks = indexes.map((index) => ({
+      id: tenantId(index),
       project: "fleet",
-      stack: id.slice(6),
+      stack: `tenant-${index}`,
       listed: 1,
       program: "bench",
-      spec: keys.seal(spec, id),
+      spec: keys.seal(spec, tenantId(index)),
     }));
-    await yard.db.insertInto("stacks").values(rows).execute();
-    await yard.db
-      .insertInto("labels")
-      .values(some.map((stack_id, n) => ({ stack_id, key: "tier", value: n % 100 ? "free" : "paid" })))
-      .execute();
+    const labels = indexes.map((index) => ({
+      stack_id: tenantId(index),
+      key: "tier",
+      value: index % 100 === 0 ? "paid" : "free",
+    }));
+    await yard.db.insertInto("stacks").values(stacks).execute();
+    await yard.db.insertInto("labels").values(labels).execute();
   }
-  return ids;
+}
+
+/** Spreads copies of one real deployment's row over the fleet. One in 500 has failed. */
+async function plantDeployments(yard: Yard): Promise<void> {
+  await yard.submit("model/a", yard.things());
+  // The store numbers each row itself, in the column `n`.
+  const { n: _n, ...model } = await yard.db.selectFrom("deployments").selectAll().executeTakeFirstOrThrow();
+  for (const indexes of chunk(range(deploymentCount), rowsPerInsert)) {
+    const rows = indexes.map((index) => ({
+      ...model,
+      id: `dep_${index}`,
+      idempotency_key: null,
+      project: "fleet",
+      stack_id: tenantId(index % fleetSize),
+      status: index % 500 === 0 ? ("failed" as const) : ("succeeded" as const),
+      finished_at: Date.now(),
+    }));
+    await yard.db.insertInto("deployments").values(rows).execute();
+  }
 }
 
 export function lists(): Promise<void> {
-  return withYard(
-    async (yard) => {
-      const ids = await plantStacks(yard, 10_000);
-      const {
-        id: _id,
-        n: _n,
-        ...model
-      } = await yard
-        .submit("model/a", yard.things())
-        .then(() => yard.db.selectFrom("deployments").selectAll().executeTakeFirstOrThrow());
-      for (let at = 0; at < 100_000; at += 500) {
-        const rows = Array.from({ length: 500 }, (_, n) => ({
-          ...{
-            ...model,
-            idempotency_key: null,
-            id: `dep_${at + n}`,
-            project: "fleet",
-            stack_id: ids[(at + n) % ids.length] ?? "",
-            finished_at: Date.now(),
-          },
-          status: n === 0 ? ("failed" as const) : ("succeeded" as const),
-        }));
-        await yard.db.insertInto("deployments").values(rows).execute();
-      }
-      const pages: Record<string, () => Promise<unknown>> = {
-        "50 of 10,000 stacks": () => yard.client.stacks({ cursor: "fleet/tenant-5000" }),
-        "50 stacks by a label that 1% have": () => yard.client.stacks({ selector: "tier=paid" }),
-        "50 of 100,000 deployments": () => yard.client.deployments({ cursor: "50000" }),
-        "50 failed deployments of a project": () => yard.client.deployments({ project: "fleet", status: "failed" }),
-        "one stack's deployments": () => yard.client.deployments({ project: "fleet", stack: "tenant-77" }),
-      };
-      for (const [name, read] of Object.entries(pages))
-        report(`A page of ${name}`, spread(await sample(21, () => timed(read))));
-    },
-    { workers: 0 },
-  );
+  return withYard(measurePages, { workers: 0 });
 }
 
-async function rollOut(yard: Yard, set: { resources: number }, maxParallel: number): Promise<string> {
+async function measurePages(yard: Yard): Promise<void> {
+  await plantStacks(yard);
+  await plantDeployments(yard);
+  const pages: Record<string, () => Promise<unknown>> = {
+    "50 of 10,000 stacks": () => yard.client.stacks({ cursor: "fleet/tenant-5000" }),
+    "50 stacks by a label that 1% have": () => yard.client.stacks({ selector: "tier=paid" }),
+    "50 of 100,000 deployments": () => yard.client.deployments({ cursor: "50000" }),
+    "50 failed deployments of a project": () => yard.client.deployments({ project: "fleet", status: "failed" }),
+    "one stack's deployments": () => yard.client.deployments({ project: "fleet", stack: "tenant-77" }),
+  };
+  for (const [name, read] of Object.entries(pages)) report(`A page of ${name}`, spread(await sample(pageRounds, read)));
+}
+
+/** Rolls a change out to the whole fleet, and describes how long that took and how long its history grew. */
+async function rollOut(yard: Yard, maxParallel: number): Promise<string> {
   const start = performance.now();
-  const { id } = await yard.client.startRollout({ project: "fleet", set, waves: [1, "10%", "100%"], maxParallel });
-  let rollout: Rollout;
-  while ((rollout = await yard.client.rollout(id)).status === "running") await sleep(1000);
+  const request = { project: "fleet", set: { resources: 2 }, waves: [1, "10%", "100%"], maxParallel };
+  let rollout = await yard.client.startRollout(request);
+  while (rollout.status === "running") {
+    await sleep(rolloutPollMs);
+    rollout = await yard.client.rollout(rollout.id);
+  }
   if (rollout.status !== "succeeded") throw new Error(`The rollout is ${rollout.status}: ${rollout.reason}`);
   const seconds = (performance.now() - start) / 1000;
-  let [runs, longest] = [0, 0];
-  for await (const { runId, workflowId } of yard.temporal.workflow.list({ query: `WorkflowId="rollout/${id}"` })) {
-    [runs, longest] = [
-      runs + 1,
-      Math.max(longest, (await yard.temporal.workflow.getHandle(workflowId, runId).describe()).historyLength),
-    ];
-  }
-  return `${rollout.counts.succeeded} succeeded in ${seconds.toFixed(0)} s; ${longest} history events in the longest of ${runs} runs`;
+
+  const lengths = await historyLengths(yard, rolloutWorkflowId(rollout.id));
+  const history = `${Math.max(...lengths)} history events in the longest of ${lengths.length} runs`;
+  return `${rollout.counts.succeeded} succeeded in ${seconds.toFixed(0)} s; ${history}`;
 }
 
-/** The rollout's workflow, its activity and the store are real. This loop stands in for each stack's deployment. */
+/** The number of events in each of a workflow's runs. */
+async function historyLengths({ temporal }: Yard, workflowId: string): Promise<number[]> {
+  const lengths: number[] = [];
+  for await (const { runId } of temporal.workflow.list({ query: `WorkflowId="${workflowId}"` })) {
+    const { historyLength } = await temporal.workflow.getHandle(workflowId, runId).describe();
+    lengths.push(historyLength);
+  }
+  return lengths;
+}
+
+/** The rollout's workflow, its activity and the store are real. A loop stands in for each stack's deployment. */
 export function hugeRollout(): Promise<void> {
   return withYard(async (yard) => {
-    await plantStacks(yard, 10_000);
-    // Paused, no stack's own workflow is started.
+    await plantStacks(yard);
+    // While all queues are paused, no stack's own workflow starts its deployment.
     await yard.client.pauseAll();
-    const services = await openServices(await loadSettings({}, yard.env), pino({ level: "silent" }));
-    const { store } = services;
-    let rolling = true;
-    const standIn = (async (): Promise<void> => {
-      for (; rolling; await sleep(50)) {
-        const queued = await store.db.selectFrom("deployments").select("id").where("status", "=", "queued").execute();
-        for (const { id } of queued)
-          await withDeployment(store.db, id, (db, row, stack) => finalize({ ...store, db }, row, stack, null));
-      }
-    })();
-    report(
-      "A rollout of 10,000 stacks, deployments stood in for",
-      await rollOut(yard, { resources: 2 }, 200).finally(() => (rolling = false)),
-    );
-    await standIn.finally(() => closeServices(services));
+    const service = await composeService(await loadSettings({}, yard.env), pino({ level: "silent" }));
+    const finished = new AbortController();
+    const standIn = endQueuedDeployments(service, finished.signal);
+    try {
+      report("A rollout of 10,000 stacks, deployments stood in for", await rollOut(yard, 200));
+    } finally {
+      finished.abort();
+      await standIn.finally(() => closeService(service));
+    }
   });
 }
 
-/** 50 stacks, each deployed ten times, the second time by a rollout. */
+async function endQueuedDeployments(service: Service, stop: AbortSignal): Promise<void> {
+  const queued = service.store.db.selectFrom("deployments").select("id").where("status", "=", "queued");
+  while (!stop.aborted) {
+    for (const { id } of await queued.execute()) await endDeployment(service, id, null);
+    await sleep(standInPollMs);
+  }
+}
+
+const livedStacks = 50;
+const deploymentsPerStack = 10;
+/** Memory counts as flat if the last reading is less than this many times the highest of the first half. */
+const flatGrowth = 1.1;
+const spareRunners = 2;
+
+/** Deploys 50 stacks ten times each, the second time by a rollout, and watches the worker's memory. */
 export function longLife(): Promise<void> {
   return withYard(async (yard) => {
-    const first = { operation: "up", program: "bench", inputs: { resources: 1 }, config: { key0: "plain" } } as const;
-    await Promise.all(Array.from({ length: 50 }, (_, index) => succeed(yard, `fleet/tenant-${index}`, first)));
-    const memory = (): number => Math.round(memoryMiB(yard.workers[0]?.child.pid));
-    const readings = [memory()];
-    report("A rollout of 50 stacks, with the real engine", await rollOut(yard, { resources: 2 }, 20));
-    for (readings.push(memory()); readings.length < 10; readings.push(memory())) {
-      await Promise.all(
-        Array.from({ length: 50 }, (_, index) =>
-          succeed(yard, `fleet/tenant-${index}`, { operation: "up", refresh: false }),
-        ),
-      );
-    }
-    report(
-      "The worker's memory after each 50 of 500 deployments",
-      `${readings.join(", ")} MiB`,
-      "flat",
-      (readings[9] ?? 0) < 1.1 * Math.max(...readings.slice(0, 5)),
-    );
+    const readings: number[] = [];
+    const readMemory = (): number => Math.round(memoryMiB(yard.workers[0]?.child.pid));
+    const deployAll = (request: DeploymentRequest): Promise<unknown> =>
+      Promise.all(range(livedStacks).map((index) => succeed(yard, tenantId(index), request)));
 
-    await until(async () => (await yard.temporal.workflow.count('ExecutionStatus="Running"')).count === 0);
-    // Runners beyond the spares wait a few seconds for more work.
-    await sleep(5000);
-    const left = processesUnder(yard.dir).filter(({ command }) => /pulumi |runner\/main/.test(command));
-    report(
-      "With 50 idle stacks",
-      `no open workflow; ${left.length} engines and runners`,
-      "only the two spares",
-      left.length === 2,
-    );
+    await deployAll({ operation: "up", program: "bench", inputs: { resources: 1 }, config: { key0: "plain" } });
+    readings.push(readMemory());
+    report("A rollout of 50 stacks, with the real engine", await rollOut(yard, 20));
+    readings.push(readMemory());
+    while (readings.length < deploymentsPerStack) {
+      await deployAll({ operation: "up", refresh: false });
+      readings.push(readMemory());
+    }
+
+    const earlyPeak = Math.max(...readings.slice(0, deploymentsPerStack / 2));
+    report("The worker's memory after each 50 of 500 deployments", `${readings.join(", ")} MiB`, {
+      text: "flat",
+      met: (readings.at(-1) ?? 0) < flatGrowth * earlyPeak,
+    });
+    await reportIdle(yard);
+  });
+}
+
+async function reportIdle(yard: Yard): Promise<void> {
+  await until(async () => {
+    const { count } = await yard.temporal.workflow.count('ExecutionStatus="Running"');
+    return count === 0;
+  });
+  const countProcesses = (): number =>
+    processesUnder(yard.dir).filter(({ command }) => /pulumi |runner\/main/.test(command)).length;
+  // Runners beyond the spares wait a few seconds for more work, and then end. If they never do, the row says so.
+  await until(() => countProcesses() === spareRunners).catch(() => undefined);
+  const left = countProcesses();
+  report("With 50 idle stacks", `no open workflow; ${left} engines and runners`, {
+    text: "only the two spares",
+    met: left === spareRunners,
   });
 }

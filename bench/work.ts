@@ -4,34 +4,26 @@ import { join } from "node:path";
 import type { ConfigMap } from "@pulumi/pulumi/automation/index.js";
 import type { DeploymentRequest } from "../client/sdk/index.js";
 import type { JsonObject } from "../model/json.js";
+import program from "./programs/bench.js";
 
-export const plugins: { name: string; version: string }[] = [
-  "aws",
-  "azure",
-  "cloudflare",
-  "eks",
-  "gcp",
-  "kubernetes",
-].map((name) => ({ name, version: "1.0.0" }));
+const configValues = 15;
+const secretValues = 4;
 
-export const config: ConfigMap = Object.fromEntries(
-  Array.from({ length: 15 }, (_, index) => [`key${index}`, { value: `the-value-of-key-${index}`, secret: index < 4 }]),
-);
-
-export function request(resources: number, refresh?: "combined"): DeploymentRequest {
-  const entries = Object.entries(config).map(([key, { value, secret }]) => [key, secret ? { value, secret } : value]);
-  return {
-    operation: "up",
-    program: "bench",
-    inputs: { resources },
-    config: Object.fromEntries(entries) as JsonObject,
-    refresh,
-  };
+export const config: ConfigMap = {};
+for (let index = 0; index < configValues; index++) {
+  config[`key${index}`] = { value: `the-value-of-key-${index}`, secret: index < secretValues };
 }
 
-/** Puts the six plugins into a cache, so that installing them finds nothing to do. They are never started. */
+export function request(resources: number, refresh?: "combined"): DeploymentRequest {
+  const requestConfig: JsonObject = {};
+  for (const [key, { value, secret }] of Object.entries(config))
+    requestConfig[key] = secret ? { value, secret } : value;
+  return { operation: "up", program: "bench", inputs: { resources }, config: requestConfig, refresh };
+}
+
+/** Puts the program's six plugins into a cache, so that installing them finds nothing to do. They are never started. */
 export function plantPlugins(pluginsDir: string): void {
-  for (const { name, version } of plugins) {
+  for (const { name, version } of program.plugins) {
     const folder = join(pluginsDir, `resource-${name}-v${version}`);
     mkdirSync(folder, { recursive: true });
     writeFileSync(join(folder, `pulumi-resource-${name}`), "#!/bin/sh\nexit 1\n", { mode: 0o755 });

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { Stackyard } from "../client/sdk/client.js";
 import type { Deployment } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
@@ -9,28 +10,51 @@ export interface ApiFlags {
   json?: boolean;
 }
 
-/** The token of `stackyard dev` is used only for that very server, so it is never sent anywhere else. */
+/** One fewer than the SDK's default, since a person is waiting. */
+const retries = 2;
+
+/** The page size for commands that read a whole list. */
+export const largestPage = 500;
+
+/** The client for the API that the flags or the environment name, or else for a running `stackyard dev`. */
 export function connect(flags: ApiFlags): Stackyard {
-  const [url, token] = [
-    flags.url ?? (process.env.STACKYARD_URL || undefined),
-    process.env.STACKYARD_TOKEN || undefined,
-  ];
-  const dev = url && token ? undefined : findDev(url);
-  if (!token && !dev) {
-    const advice = url ? "Set STACKYARD_TOKEN." : "Start `stackyard dev`, or set STACKYARD_URL and STACKYARD_TOKEN.";
-    throw new StackyardError("unauthorized", `There is no token for ${url ?? "a Stackyard API"}. ${advice}`);
-  }
-  // A token that is not the dev server's is meant for another API.
-  const ours = token === undefined || token === dev?.token;
-  return new Stackyard({ url: url ?? (ours ? dev?.url : undefined), token: token ?? dev?.token, retries: 2 });
+  keepFetchFromDelayingExit();
+  const url = flags.url ?? (process.env.STACKYARD_URL || undefined);
+  const token = process.env.STACKYARD_TOKEN || undefined;
+  if (url && token) return new Stackyard({ url, token, retries });
+
+  // Given a URL, this finds only the dev server at that URL, so its token is never sent anywhere else.
+  const dev = findDev(url);
+  if (dev && (!token || token === dev.token)) return new Stackyard({ url: url ?? dev.url, token: dev.token, retries });
+  // A token that is not the dev server's is meant for the API at the default URL.
+  if (token) return new Stackyard({ url, token, retries });
+
+  const advice = url ? "Set STACKYARD_TOKEN." : "Start `stackyard dev`, or set STACKYARD_URL and STACKYARD_TOKEN.";
+  throw new StackyardError("unauthorized", `There is no token for ${url ?? "a Stackyard API"}. ${advice}`);
 }
 
-/** For a stack's name, its deployment that has started, or else its latest. */
+/**
+ * Node's fetch parses HTTP in WebAssembly. V8 starts to optimise that code at the first response, and the process
+ * cannot end until it has finished, which doubles the time of a short command. This puts the optimising off.
+ */
+function keepFetchFromDelayingExit(): void {
+  // This loads fetch's code. It must come first, since Node's cache of compiled code is not used once a flag changes.
+  new Headers();
+  setFlagsFromString("--wasm-tiering-budget=2000000000");
+}
+
+/** Commands take a deployment's ID or a stack's, which is `<project>/<stack>`. */
+export function isStackId(reference: string): boolean {
+  return reference.includes("/");
+}
+
+/** The deployment with this ID. For a stack's ID, its deployment that has started, or else its latest. */
 export async function findDeployment(client: Stackyard, reference: string): Promise<Deployment> {
-  if (!reference.includes("/")) return client.deployment(reference);
-  for (const status of ["running", "awaiting_approval", undefined] as const) {
-    const [found] = (await client.deployments({ ...parseStackId(reference), status, limit: 1 })).items;
-    if (found) return client.deployment(found.id);
+  if (!isStackId(reference)) return client.deployment(reference);
+  const anyStatus = undefined;
+  for (const status of ["running", "awaiting_approval", anyStatus] as const) {
+    const { items } = await client.deployments({ ...parseStackId(reference), status, limit: 1 });
+    if (items[0]) return client.deployment(items[0].id);
   }
   throw new StackyardError("not_found", `${reference} has had no deployment.`);
 }

@@ -3,8 +3,9 @@ export const exitCodes = {
   failed: 1,
   /** Bad usage or input, a refusal by the API, or no API. */
   refused: 2,
-  /** Cancelled, rejected or skipped; for a rollout, also paused or waiting for approval. */
+  /** Cancelled, rejected or skipped. For a rollout, also paused or waiting for approval. */
   stopped: 3,
   drifted: 4,
+  /** Ended by Ctrl-C, while the work goes on. */
   detached: 130,
 } as const;

@@ -1,10 +1,18 @@
 // Turns flags and users' files into the fields of a request.
-import type { Stackyard } from "../client/sdk/client.js";
+import type { StackFilter, Stackyard } from "../client/sdk/client.js";
 import { StackyardError } from "../model/errors.js";
-import { isObject, type Json, type JsonObject } from "../model/json.js";
-import type { Change } from "../model/request.js";
+import type { Json, JsonObject } from "../model/json.js";
+import { parseStackId, stackIdOf } from "../model/names.js";
+import type { Change, LabelPatch } from "../model/request.js";
+import type { StackSummary } from "../model/stack.js";
+import { emptyObject, fieldPath, setAt } from "./files/paths.js";
 
-export interface ChangeFlags {
+export interface VersionFlags {
+  version?: string;
+  versionOf?: string;
+}
+
+export interface ChangeFlags extends VersionFlags {
   program?: string;
   inputs?: string;
   set?: string[];
@@ -13,94 +21,207 @@ export interface ChangeFlags {
   secretFile?: string[];
   config?: string[];
   secretConfig?: string;
+  path?: boolean;
   profile?: string[];
 }
 
-const usage = (message: string): StackyardError => new StackyardError("invalid_request", message);
+/** The parsers take a while to load, and many requests need none. */
+function loadParsers(): Promise<typeof import("./files/index.js")> {
+  return import("./files/index.js");
+}
 
+export function usageError(message: string): StackyardError {
+  return new StackyardError("invalid_request", message);
+}
+
+/** Splits the `key=value` of a flag at its first "=". */
 export function splitPair(flag: string, text: string): [key: string, value: string] {
-  const at = text.indexOf("=");
-  // The text is not quoted, since it could be a secret that was given by mistake.
-  if (at < 1) throw usage(`${flag} takes key=value.`);
-  return [text.slice(0, at), text.slice(at + 1)];
+  const equals = text.indexOf("=");
+  // The message leaves the text out, since it could be a secret that was given by mistake.
+  if (equals < 1) throw usageError(`${flag} takes key=value.`);
+  return [text.slice(0, equals), text.slice(equals + 1)];
 }
 
-/** The program's schema decides whether `1.10` or `no` is text. */
-export async function inputsSchema(client: Stackyard, program: string | null | undefined): Promise<JsonObject | null> {
-  return program
-    ? client.program(program).then(
-        ({ inputs }) => inputs,
-        () => null,
-      )
-    : null;
+/** What the flags change about a stack. */
+export async function readChange(client: Stackyard, stack: string, flags: ChangeFlags): Promise<Change> {
+  const code = await readCode(client, flags);
+  const schema = async (): Promise<JsonObject | null> => inputsSchema(client, await codeToRun(client, stack, code));
+  return { ...code, profiles: flags.profile, ...(await readValues(flags, schema)) };
 }
 
-/** `a.b=1` nests, and `a\.b=1` does not. */
-export async function readSet(pairs: string[], schema: JsonObject | null): Promise<JsonObject> {
-  const { parseValue, schemaAt } = await import("./files/index.js");
-  const patch = Object.create(null) as JsonObject;
+/** The inputs, secrets and config that the flags give. `schemaOf` is asked only if there are inputs. */
+export async function readValues(
+  flags: Omit<ChangeFlags, "program">,
+  schemaOf: () => Promise<JsonObject | null>,
+): Promise<Change> {
+  refuseSharedStdin(flags);
+  const change: Change = {};
+  if (flags.inputs !== undefined || flags.set) {
+    const schema = await schemaOf();
+    const { readInputs } = await loadParsers();
+    if (flags.inputs !== undefined) change.inputs = await readInputs(flags.inputs, { schema });
+    if (flags.set) change.set = await readSet(flags.set, schema);
+  }
+
+  const secrets = await readSecretFlags(flags);
+  if (secrets.size > 0) change.secrets = Object.fromEntries(secrets);
+  const config = await readConfigFlags(flags);
+  if (flags.path) change.setConfig = configPatchOf(config);
+  else if (config.size > 0) change.config = Object.fromEntries(config);
+  return change;
+}
+
+function refuseSharedStdin({ inputs, secrets, secretConfig, secretFile = [] }: ChangeFlags): void {
+  const secretPaths = secretFile.map((pair) => splitPair("--secret-file", pair)[1]);
+  const stdinReaders = [inputs, secrets, secretConfig, ...secretPaths].filter((path) => path === "-");
+  if (stdinReaders.length > 1) throw usageError("Only one flag can read standard input.");
+}
+
+export type Code = Pick<Change, "program" | "version">;
+
+/** `--version-of` gives the other stack's program too. It is refused if that stack's last up did not succeed. */
+export async function readCode(client: Stackyard, { program, version, versionOf }: VersionFlags & Code): Promise<Code> {
+  if (versionOf === undefined) return { program, version };
+  const other = await client.stack(versionOf);
+  if (other.program === null || other.version === null) throw usageError(`${versionOf} gets a version at its next up.`);
+  const { items } = await client.deployments({ ...parseStackId(versionOf), operation: "up" });
+  const last = items.find(({ applied }) => applied);
+  if (last && last.status !== "succeeded") {
+    const advice = `To ship its version all the same, give --version ${other.version}.`;
+    throw usageError(`The last up of ${versionOf}, ${last.id}, has not succeeded. ${advice}`);
+  }
+  return { program: program ?? other.program, version: other.version };
+}
+
+/** A failure is left for the request itself to report. */
+async function codeToRun(client: Stackyard, id: string, named: Code): Promise<Code> {
+  const stack = await client.stack(id).catch(() => undefined);
+  const isSameProgram = stack !== undefined && (named.program ?? stack.program) === stack.program;
+  if (!isSameProgram || stack.program === null) return named;
+  return { program: stack.program, version: named.version ?? (await keptVersionOf(client, stack)) };
+}
+
+/** Undefined if the stack follows its source, and so will run the version that is current by then. */
+export async function keptVersionOf(client: Stackyard, stack: StackSummary): Promise<string | undefined> {
+  if (!stack.version) return undefined;
+  if (stack.settings.pinned) return stack.version;
+  const sources = await client.sources().catch(() => undefined);
+  const source = sources?.items.find(({ programs }) => programs.some(({ name }) => name === stack.program));
+  return source && !source.follow ? stack.version : undefined;
+}
+
+/** The JSON Schema of a program's inputs, which decides whether `1.10` or `no` is text. Null if it is not known. */
+export async function inputsSchema(client: Stackyard, { program, version }: Code): Promise<JsonObject | null> {
+  if (!program) return null;
+  const found = await client.program(program, { version }).catch(() => null);
+  return found?.inputs ?? null;
+}
+
+/** For a change of many stacks: the first that matches decides the types of the values. */
+export async function schemaOfMatching(
+  client: Stackyard,
+  filter: StackFilter,
+  version?: string,
+): Promise<JsonObject | null> {
+  const first = (await client.stacks(filter)).items.find((stack) => stack.program);
+  return inputsSchema(client, {
+    program: first?.program ?? filter.program,
+    version: version ?? (first && (await keptVersionOf(client, first))),
+  });
+}
+
+/** As with kubectl, `key=value` sets a label and `key-` removes it. */
+export function readLabelFlags(texts: string[] | undefined): LabelPatch | undefined {
+  const parse = (text: string): [key: string, value: string | null] => {
+    const removedKey = /^([^=]+)-$/.exec(text)?.[1];
+    return removedKey ? [removedKey, null] : splitPair("--label", text);
+  };
+  return texts && Object.fromEntries(texts.map(parse));
+}
+
+export function stackOfUrn(urn: string): string {
+  const [, stack, project] = /^urn:pulumi:([^:]+)::([^:]+)::/.exec(urn) ?? [];
+  if (!stack || !project) {
+    throw usageError(
+      "That is not a URN. `stackyard resources` and `stackyard orphans` list them; quote one that holds a $.",
+    );
+  }
+  return stackIdOf({ project, stack });
+}
+
+/** Turns each `--set a.b=1` into a part of one merge patch. */
+async function readSet(pairs: string[], schema: JsonObject | null): Promise<JsonObject> {
+  const { parseValue, schemaAt } = await loadParsers();
+  const patch = emptyObject();
   for (const pair of pairs) {
     const [key, text] = splitPair("--set", pair);
-    const path = key.split(/(?<!\\)\./).map((part) => part.replaceAll("\\.", "."));
-    if (path.some((part) => part === "" || /\[\d+\]$/.test(part)))
-      throw usage(`--set ${key}: not a path of fields. A list is set whole: key=[a, b].`);
-    let target = patch;
-    for (const part of path.slice(0, -1)) {
-      const inner = target[part];
-      target = target[part] =
-        isObject(inner) && Object.hasOwn(target, part) ? inner : (Object.create(null) as JsonObject);
-    }
+    const path = fieldPath("--set", key);
     try {
-      target[path.at(-1) ?? ""] = parseValue(text, schemaAt(schema ?? undefined, path));
+      setAt(patch, path, parseValue(text, schemaAt(schema, path)));
     } catch (error) {
-      throw error instanceof StackyardError ? usage(`--set ${key}: ${error.message}`) : error;
+      throw error instanceof StackyardError ? usageError(`--set ${key}: ${error.message}`) : error;
     }
   }
   return patch;
 }
 
-export async function readChange(client: Stackyard, stack: string, flags: ChangeFlags): Promise<Change> {
-  const change: Change = { program: flags.program, profiles: flags.profile };
-  const secretFiles = (flags.secretFile ?? []).map((pair) => splitPair("--secret-file", pair));
-  const paths = [flags.inputs, flags.secrets, flags.secretConfig, ...secretFiles.map(([, path]) => path)];
-  if (paths.filter((path) => path === "-").length > 1) throw usage("Only one flag can read standard input.");
-  const files = (): Promise<typeof import("./files/index.js")> => import("./files/index.js");
-
-  if (flags.inputs !== undefined || flags.set) {
-    const schema = await inputsSchema(
-      client,
-      flags.program ??
-        (await client.stack(stack).then(
-          ({ program }) => program,
-          () => null,
-        )),
-    );
-    if (flags.inputs !== undefined) change.inputs = await (await files()).readDocument(flags.inputs, { schema });
-    if (flags.set) change.set = await readSet(flags.set, schema);
-  }
-
-  const secrets = flags.secrets === undefined ? [] : Object.entries(await (await files()).readSecrets(flags.secrets));
+/** The secrets of `--secrets`, `--secret-env` and `--secret-file`. Where two give the same name, the later one wins. */
+async function readSecretFlags(flags: ChangeFlags): Promise<Map<string, string | null>> {
+  const secrets = new Map(await secretsIn(flags.secrets));
   for (const given of flags.secretEnv ?? []) {
     const [name, variable] = given.includes("=") ? splitPair("--secret-env", given) : [given, given];
     const value = process.env[variable];
-    if (!value) throw usage(`--secret-env ${name}: its environment variable is empty or not set.`);
-    secrets.push([name, value]);
+    if (!value) throw usageError(`--secret-env ${name}: its environment variable is empty or not set.`);
+    secrets.set(name, value);
   }
-  for (const [name, path] of secretFiles) {
-    const text = (await (await import("./files/text.js")).readText(path)).text;
-    // `echo` and editors end a one-line token with a newline. A key file keeps its own.
-    secrets.push([name, /^[^\n]*\n$/.test(text) ? text.replace(/\r?\n$/, "") : text]);
+  for (const pair of flags.secretFile ?? []) {
+    const [name, path] = splitPair("--secret-file", pair);
+    const { readWholeSecret } = await loadParsers();
+    secrets.set(name, await readWholeSecret(path));
   }
-  if (secrets.length > 0) change.secrets = Object.fromEntries(secrets);
+  return secrets;
+}
 
-  const config = (flags.config ?? [])
-    .map((pair) => splitPair("--config", pair))
-    .map(([key, text]): [string, Json] => [key, text === "null" ? null : text]);
-  for (const [key, value] of flags.secretConfig === undefined
-    ? []
-    : Object.entries(await (await files()).readSecrets(flags.secretConfig))) {
-    config.push([key, value === null ? null : { value, secret: true }]);
+/** The Pulumi config of `--config` and `--secret-config`. A null deletes the key. */
+async function readConfigFlags(flags: ChangeFlags): Promise<Map<string, Json>> {
+  const config = new Map<string, Json>();
+  for (const pair of flags.config ?? []) {
+    const [key, text] = splitPair("--config", pair);
+    config.set(key, text === "null" ? null : text);
   }
-  if (config.length > 0) change.config = Object.fromEntries(config);
-  return change;
+  for (const [key, value] of await secretsIn(flags.secretConfig)) {
+    config.set(key, value === null ? null : { value, secret: true });
+  }
+  return config;
+}
+
+/** Turns config whose keys are paths into one merge patch. */
+function configPatchOf(config: Map<string, Json>): JsonObject {
+  if (config.size === 0) throw usageError("--path goes with --config or --secret-config.");
+  const patch = emptyObject();
+  for (const [key, value] of config) {
+    const path = fieldPath("--path", withoutBrackets(key));
+    setAt(patch, path, typeof value === "string" ? typedAsPulumiDoes(value) : value);
+  }
+  return patch;
+}
+
+/** Pulumi writes a field with a dot in its name as `a["b.c"]`. This gives `a.b\.c`, which means the same here. */
+function withoutBrackets(key: string): string {
+  const dotted = key.replace(/\.?\["([^"]*)"\]/g, (_match, field: string) => `.${field.replaceAll(".", "\\.")}`);
+  // The first field, with or without a namespace, has no dot before it.
+  return key.includes('["') ? dotted.replace(/^([^:.]*:)?\./, "$1") : key;
+}
+
+/** `pulumi config set --path` knows booleans and whole numbers. It takes all else, even 1.5 or 007, for text. */
+function typedAsPulumiDoes(text: string): Json {
+  if (text === "true" || text === "false") return text === "true";
+  const isWholeNumber = /^(0|-?[1-9]\d*)$/.test(text) && Number.isSafeInteger(Number(text));
+  return isWholeNumber ? Number(text) : text;
+}
+
+async function secretsIn(path: string | undefined): Promise<[name: string, value: string | null][]> {
+  if (path === undefined) return [];
+  const { readSecrets } = await loadParsers();
+  return Object.entries(await readSecrets(path));
 }

@@ -1,10 +1,13 @@
+// Loads the service's settings from the settings file, the environment and the flags.
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, resolve } from "node:path";
 import { z } from "zod";
 import { StackyardError } from "../model/errors.js";
 import { mergePatch, type Json, type JsonObject } from "../model/json.js";
+import type { Policy } from "../model/policy.js";
 import { settingsSchema, type Settings } from "../model/settings.js";
+import type { Located } from "./files/values.js";
 
 export interface SettingFlags {
   settings?: string;
@@ -15,95 +18,179 @@ export interface SettingFlags {
   slots?: number;
 }
 
-const number = (text: string): Json => (Number.isNaN(Number(text)) ? text : Number(text));
+interface Variable {
+  name: string;
+  /** The setting that it stands for, with dots between the levels. */
+  setting: string;
+  /** Without this, the value is the variable's text. */
+  parse?: (text: string) => Json;
+}
 
-const variables: [name: string, path: string, read?: (text: string) => Json][] = [
-  ["STACKYARD_HOST", "host"],
-  ["STACKYARD_PORT", "port", number],
-  ["STACKYARD_DATA_DIR", "dataDir", (text) => resolve(text)],
-  ["STACKYARD_PROGRAMS", "programs", (text) => text.split(delimiter).map((folder) => resolve(folder))],
-  ["STACKYARD_DATABASE_URL", "databaseUrl", (text) => placeDatabase(text, ".")],
-  ["STACKYARD_ORGANIZATION", "organization"],
-  ["STACKYARD_SECRETS_PROVIDER", "secretsProvider"],
-  ["STACKYARD_PULUMI", "pulumi", (text) => placeTool(text, ".")],
-  ["STACKYARD_LOG_LEVEL", "logLevel"],
-  ["STACKYARD_SLOTS", "engine.slots", number],
-  ["STACKYARD_TASK_QUEUE", "temporal.taskQueue"],
-  ["STACKYARD_TEMPORAL", "temporal.binary", (text) => placeTool(text, ".")],
-  ["STACKYARD_TEMPORAL_UI_URL", "temporal.uiUrl"],
-  ["TEMPORAL_ADDRESS", "temporal.address"],
-  ["TEMPORAL_NAMESPACE", "temporal.namespace"],
-  ["PULUMI_BACKEND_URL", "backendUrl", (text) => placeBackend(text, ".")],
+/** A relative path in a variable starts from the working directory. */
+const variables: Variable[] = [
+  { name: "STACKYARD_HOST", setting: "host" },
+  { name: "STACKYARD_PORT", setting: "port", parse: numberOrText },
+  { name: "STACKYARD_DATA_DIR", setting: "dataDir", parse: (text) => resolve(text) },
+  { name: "STACKYARD_RUNS_DIR", setting: "runsDir", parse: (text) => resolve(text) },
+  { name: "STACKYARD_PROGRAMS", setting: "programs", parse: (text) => resolveFolders(text.split(delimiter)) },
+  { name: "STACKYARD_DATABASE_URL", setting: "databaseUrl", parse: resolveDatabase },
+  { name: "STACKYARD_ORGANIZATION", setting: "organization" },
+  { name: "STACKYARD_SECRETS_PROVIDER", setting: "secretsProvider" },
+  { name: "STACKYARD_PULUMI", setting: "pulumi", parse: resolveTool },
+  { name: "STACKYARD_LOG_LEVEL", setting: "logLevel" },
+  { name: "STACKYARD_SLOTS", setting: "engine.slots", parse: numberOrText },
+  { name: "STACKYARD_TASK_QUEUE", setting: "temporal.taskQueue" },
+  { name: "STACKYARD_TEMPORAL", setting: "temporal.binary", parse: resolveTool },
+  { name: "STACKYARD_TEMPORAL_UI_URL", setting: "temporal.uiUrl" },
+  { name: "TEMPORAL_ADDRESS", setting: "temporal.address" },
+  { name: "TEMPORAL_NAMESPACE", setting: "temporal.namespace" },
+  { name: "PULUMI_BACKEND_URL", setting: "backendUrl", parse: resolveBackend },
 ];
 
-/** Flags win over the environment, and that over the file. */
+/** A setting's value from a variable or a flag. */
+interface Override {
+  /** The name of the variable or the flag, for error messages. */
+  origin: string;
+  setting: string;
+  value: Json | undefined;
+}
+
+/** Flags win over the environment, and the environment wins over the file. */
 export async function loadSettings(flags: SettingFlags, env: NodeJS.ProcessEnv = process.env): Promise<Settings> {
-  const file =
-    flags.settings ?? (env.STACKYARD_SETTINGS || ["stackyard.yaml", "stackyard.yml"].find((name) => existsSync(name)));
-  const schema = z.toJSONSchema(settingsSchema, { io: "input", unrepresentable: "any" }) as JsonObject;
-  const read = file === undefined ? undefined : await (await import("./files/index.js")).readLocated(file, { schema });
-  // A key with nothing after it, as a commented-out section leaves, is the same as no key.
-  let given = mergePatch({}, read?.value ?? {});
-  const origins = new Map<string, string>();
-  const override = (origin: string, path: string, value: Json | undefined): void => {
-    if (value === undefined) return;
-    origins.set(path, origin);
-    given = mergePatch(
-      given,
-      path.split(".").reduceRight<Json>((inner, key) => ({ [key]: inner }), value) as JsonObject,
-    );
-  };
-  for (const [name, path, convert] of variables)
-    override(name, path, env[name] ? (convert?.(env[name]) ?? env[name]) : undefined);
-  override("--data-dir", "dataDir", flags.dataDir && resolve(flags.dataDir));
-  override(
-    "--programs",
-    "programs",
-    flags.programs?.map((folder) => resolve(folder)),
-  );
-  override("--host", "host", flags.host);
-  override("--port", "port", flags.port);
-  override("--slots", "engine.slots", flags.slots);
+  const path = flags.settings ?? (env.STACKYARD_SETTINGS || defaultFile());
+  const file = path === undefined ? undefined : await readSettingsFile(path);
+  const overrides = [...fromEnvironment(env), ...fromFlags(flags)].filter(({ value }) => value !== undefined);
+
+  // Merging drops the nulls, so a key whose section is commented out counts as no key.
+  let given = mergePatch({}, file?.value ?? {});
+  for (const { setting, value = null } of overrides) given = mergePatch(given, patchOf(setting.split("."), value));
 
   const parsed = settingsSchema.safeParse(given);
-  if (!parsed.success) {
-    const lines = parsed.error.issues.map((issue) => {
-      const path = [...issue.path, ...(issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [])].map(String);
-      return `${origins.get(path.join(".")) ?? `${file}, line ${read?.lineOf(path) ?? 1}: ${path.join(".")}`}: ${issue.message}`;
-    });
-    throw new StackyardError("invalid_settings", lines.join("\n"));
+  const faults = parsed.success
+    ? await faultyRules(parsed.data.policies)
+    : parsed.error.issues.map((issue) => ({ keys: keysOf(issue), message: issue.message }));
+  if (parsed.success && faults.length === 0) {
+    return withAbsolutePaths({ ...parsed.data, baseDir: resolve(dirname(path ?? ".")), env: { ...env } });
   }
-  const [settings, baseDir] = [parsed.data, resolve(dirname(file ?? "."))];
+
+  const lines = faults.map(({ keys, message }) => {
+    const setting = keys.join(".");
+    const origin = overrides.findLast((override) => override.setting === setting)?.origin;
+    const placeInFile = `${path}, line ${file?.lineOf(keys) ?? 1}: ${setting}`;
+    return `${origin ?? placeInFile}: ${message}`;
+  });
+  throw new StackyardError("invalid_settings", lines.join("\n"));
+}
+
+async function faultyRules(policies: Policy[]): Promise<{ keys: string[]; message: string }[]> {
+  if (policies.length === 0) return [];
+  const { problemOf } = await import("../service/policies/rules.js");
+  return policies.flatMap(({ name, when }, index) => {
+    const problem = problemOf(when);
+    return problem
+      ? [{ keys: ["policies", String(index), "when"], message: `the rule "${name}" does not compile: ${problem}` }]
+      : [];
+  });
+}
+
+function defaultFile(): string | undefined {
+  return ["stackyard.yaml", "stackyard.yml"].find((name) => existsSync(name));
+}
+
+async function readSettingsFile(path: string): Promise<Located<JsonObject>> {
+  const { readLocated } = await import("./files/index.js");
+  const schema = z.toJSONSchema(settingsSchema, { io: "input", unrepresentable: "any" }) as JsonObject;
+  return readLocated(path, { schema });
+}
+
+/** An empty variable counts as one that is not set. */
+function fromEnvironment(env: NodeJS.ProcessEnv): Override[] {
+  const overrides: Override[] = [];
+  for (const { name, setting, parse } of variables) {
+    const text = env[name];
+    if (text) overrides.push({ origin: name, setting, value: parse ? parse(text) : text });
+  }
+  return overrides;
+}
+
+function fromFlags({ dataDir, programs, host, port, slots }: SettingFlags): Override[] {
+  return [
+    { origin: "--data-dir", setting: "dataDir", value: dataDir && resolve(dataDir) },
+    { origin: "--programs", setting: "programs", value: programs && resolveFolders(programs) },
+    { origin: "--host", setting: "host", value: host },
+    { origin: "--port", setting: "port", value: port },
+    { origin: "--slots", setting: "engine.slots", value: slots },
+  ];
+}
+
+/** The keys `["engine", "slots"]` give `{engine: {slots: value}}`. */
+function patchOf([key = "", ...rest]: string[], value: Json): JsonObject {
+  return { [key]: rest.length === 0 ? value : patchOf(rest, value) };
+}
+
+/** The path of the setting that an issue is about. zod reports an unknown key at the mapping that holds it. */
+function keysOf(issue: z.core.$ZodIssue): string[] {
+  const unknownKey = issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [];
+  return [...issue.path.map(String), ...unknownKey];
+}
+
+/** Text that is no number is kept, so that the schema refuses it by name. */
+function numberOrText(text: string): Json {
+  return Number.isNaN(Number(text)) ? text : Number(text);
+}
+
+/** A relative path in the settings file starts from that file's folder. */
+function withAbsolutePaths(settings: Settings): Settings {
+  const { baseDir, databaseUrl, backendUrl, pulumi, temporal } = settings;
   return {
-    ...{ ...settings, baseDir, env: { ...env } },
+    ...settings,
     dataDir: resolve(baseDir, settings.dataDir),
-    programs: settings.programs.map((folder) => resolve(baseDir, folder)),
-    databaseUrl: settings.databaseUrl && placeDatabase(settings.databaseUrl, baseDir),
-    backendUrl: settings.backendUrl && placeBackend(settings.backendUrl, baseDir),
-    pulumi: settings.pulumi && placeTool(settings.pulumi, baseDir),
-    temporal: {
-      ...settings.temporal,
-      binary: settings.temporal.binary && placeTool(settings.temporal.binary, baseDir),
-    },
+    programs: resolveFolders(settings.programs, baseDir),
+    sources: settings.sources.map((source) => ({
+      ...source,
+      folder: source.folder && resolve(baseDir, source.folder),
+      git: source.git && resolveRepository(source.git, baseDir),
+    })),
+    policyPacks: settings.policyPacks.map((pack) => ({ ...pack, path: resolve(baseDir, pack.path) })),
+    databaseUrl: databaseUrl && resolveDatabase(databaseUrl, baseDir),
+    backendUrl: backendUrl && resolveBackend(backendUrl, baseDir),
+    pulumi: pulumi && resolveTool(pulumi, baseDir),
+    temporal: { ...temporal, binary: temporal.binary && resolveTool(temporal.binary, baseDir) },
   };
 }
 
-const placeTool = (path: string, base: string): string => (path.includes("/") ? resolve(base, path) : path);
-
-function placeDatabase(url: string, base: string): string {
-  if (/^postgres(ql)?:\/\//.test(url)) return url;
-  const path = url.replace(/^(sqlite|file):(\/\/)?/, "");
-  if (!/^\w+:/.test(path) && path !== ":memory:") return resolve(base, path);
-  throw new StackyardError(
-    "invalid_settings",
-    "The database URL must start with postgres://, or be the path of a SQLite file.",
-  );
+function resolveFolders(folders: string[], base: string = "."): string[] {
+  return folders.map((folder) => resolve(base, folder));
 }
 
-/** Each run has a working directory and a HOME of its own, so a relative folder would give each its own state. */
-function placeBackend(url: string, base: string): string {
-  if (!/^\w+:\/\//.test(url))
+/** Git takes a text with a colon before its first slash for a URL, and any other for a path. */
+function resolveRepository(urlOrPath: string, base: string): string {
+  return /^[^/]+:/.test(urlOrPath) ? urlOrPath : resolve(base, urlOrPath);
+}
+
+/** A bare name stays as it is, and is looked for on PATH. */
+function resolveTool(pathOrName: string, base: string = "."): string {
+  return pathOrName.includes("/") ? resolve(base, pathOrName) : pathOrName;
+}
+
+function resolveDatabase(url: string, base: string = "."): string {
+  if (/^postgres(ql)?:\/\//.test(url)) return url;
+  const path = url.replace(/^(sqlite|file):(\/\/)?/, "");
+  const hasOtherScheme = /^\w+:/.test(path);
+  if (hasOtherScheme || path === ":memory:") {
+    const message = "The database URL must start with postgres://, or be the path of a SQLite file.";
+    throw new StackyardError("invalid_settings", message);
+  }
+  return resolve(base, path);
+}
+
+/** Each run has a working directory and a HOME of its own, so with `./` or `~` each would get its own state. */
+function resolveBackend(url: string, base: string = "."): string {
+  if (!/^\w+:\/\//.test(url)) {
     throw new StackyardError("invalid_settings", "The backend must be a URL, such as s3://bucket or file:///folder.");
+  }
   const [, path, query = ""] = /^file:\/\/([^?]*)(\?.*)?$/.exec(url) ?? [];
-  return path === undefined ? url : `file://${resolve(base, path.replace(/^~(?=\/|$)/, homedir()))}${query}`;
+  if (path === undefined) return url;
+  const withHome = path.replace(/^~(?=\/|$)/, homedir());
+  return `file://${resolve(base, withHome)}${query}`;
 }

@@ -1,12 +1,27 @@
-/** Aborts on SIGTERM or Ctrl-C. A second Ctrl-C ends the process at once. */
+import { once } from "node:events";
+import { exitCodes } from "./exit-codes.js";
+
+/** A signal that is aborted on SIGTERM, SIGHUP or Ctrl-C. A second Ctrl-C ends the process at once. */
 export function onShutdown(say: (line: string) => void): AbortSignal {
-  const stop = new AbortController();
-  const begin = (): void => {
-    if (!stop.signal.aborted)
-      say("Stopping once the running engines have finished. A second Ctrl-C leaves them to run on.");
-    stop.abort();
-  };
-  process.on("SIGTERM", begin).on("SIGHUP", begin);
-  process.on("SIGINT", () => (stop.signal.aborted ? process.exit(130) : begin()));
-  return stop.signal;
+  const controller = new AbortController();
+
+  function beginStopping(): void {
+    if (controller.signal.aborted) return;
+    say("Stopping once the running engines have finished. A second Ctrl-C leaves them to run on.");
+    controller.abort();
+  }
+
+  process.on("SIGTERM", beginStopping);
+  process.on("SIGHUP", beginStopping);
+  process.on("SIGINT", () => {
+    if (controller.signal.aborted) process.exit(exitCodes.detached);
+    beginStopping();
+  });
+  return controller.signal;
+}
+
+/** The work's result, or undefined if `stop` is aborted first. The work is then abandoned, and not cancelled. */
+export async function unlessStopped<T>(work: Promise<T>, stop: AbortSignal): Promise<T | undefined> {
+  const stopped = stop.aborted ? Promise.resolve([]) : once(stop, "abort");
+  return Promise.race([work, stopped.then(() => undefined)]);
 }

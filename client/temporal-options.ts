@@ -14,20 +14,30 @@ export interface TemporalOptions {
  * the other packages.
  */
 export function temporalOptions({ env, temporal }: Settings): TemporalOptions {
-  const pem = (name: string): Buffer | undefined => {
-    const [data, path] = [env[`TEMPORAL_TLS_${name}_DATA`], env[`TEMPORAL_TLS_${name}_PATH`]];
-    try {
-      return data ? Buffer.from(data) : path ? readFileSync(path) : undefined;
-    } catch (error) {
-      throw new StackyardError("invalid_settings", `TEMPORAL_TLS_${name}_PATH: ${messageOf(error)}`);
-    }
-  };
-  const [crt, key, serverRootCACertificate] = [pem("CLIENT_CERT"), pem("CLIENT_KEY"), pem("SERVER_CA_CERT")];
-  if (!crt !== !key)
+  const crt = readPem(env, "CLIENT_CERT");
+  const key = readPem(env, "CLIENT_KEY");
+  if (Boolean(crt) !== Boolean(key)) {
     throw new StackyardError("invalid_settings", "Temporal's client certificate and its key go together: set both.");
-  const [apiKey, serverNameOverride] = [env.TEMPORAL_API_KEY || undefined, env.TEMPORAL_TLS_SERVER_NAME || undefined];
-  const implied = Boolean(apiKey ?? crt ?? serverRootCACertificate ?? serverNameOverride);
-  const secure = env.TEMPORAL_TLS ? !/^(false|0)$/i.test(env.TEMPORAL_TLS) : implied;
-  const tls = { serverNameOverride, serverRootCACertificate, clientCertPair: crt && key && { crt, key } };
-  return { address: temporal.address, apiKey, tls: secure && tls };
+  }
+  const tls: TLSConfig = {
+    serverNameOverride: env.TEMPORAL_TLS_SERVER_NAME || undefined,
+    serverRootCACertificate: readPem(env, "SERVER_CA_CERT"),
+    clientCertPair: crt && key ? { crt, key } : undefined,
+  };
+  const apiKey = env.TEMPORAL_API_KEY || undefined;
+  // Any key, certificate or name turns TLS on, unless TEMPORAL_TLS says otherwise.
+  const implied = apiKey !== undefined || Object.values(tls).some((value) => value !== undefined);
+  const useTls = env.TEMPORAL_TLS ? !/^(false|0)$/i.test(env.TEMPORAL_TLS) : implied;
+  return { address: temporal.address, apiKey, tls: useTls ? tls : false };
+}
+
+function readPem(env: Settings["env"], name: string): Buffer | undefined {
+  const data = env[`TEMPORAL_TLS_${name}_DATA`];
+  const path = env[`TEMPORAL_TLS_${name}_PATH`];
+  if (data) return Buffer.from(data);
+  try {
+    return path ? readFileSync(path) : undefined;
+  } catch (error) {
+    throw new StackyardError("invalid_settings", `TEMPORAL_TLS_${name}_PATH: ${messageOf(error)}`);
+  }
 }

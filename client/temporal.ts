@@ -1,60 +1,65 @@
 import { randomUUID } from "node:crypto";
+import { status as GrpcStatus } from "@grpc/grpc-js";
 import {
   Client,
-  Connection,
   isGrpcServiceError,
   ScheduleAlreadyRunning,
   ScheduleNotFoundError,
   WorkflowNotFoundError,
+  type Connection,
+  type ScheduleSummary,
 } from "@temporalio/client";
+import { chunk } from "es-toolkit";
 import type { Logger } from "pino";
+import { cronForTemporal } from "../model/cron.js";
 import type { Progress } from "../model/deployment.js";
 import { messageOf } from "../model/errors.js";
-import {
-  deploymentWorkflowId,
-  driftScheduleId,
-  rolloutWorkflowId,
-  searchAttributes,
-  stackWorkflowId,
-} from "../model/names.js";
+import { deploymentWorkflowId, driftScheduleId, rolloutWorkflowId, stackWorkflowId } from "../model/names.js";
 import type { Settings } from "../model/settings.js";
-import { temporalOptions } from "./temporal-options.js";
+import { SearchAttributes } from "./search-attributes.js";
+import { connectionTo } from "./temporal-connection.js";
 
 const CALL_MS: number = 5000;
-const [ALREADY_EXISTS, PERMISSION_DENIED, UNIMPLEMENTED, KEYWORD] = [6, 7, 12, 2];
+const SCHEDULES_PER_PAGE: number = 1000;
+const LIST_SCHEDULES_MS: number = 60_000;
+
+/** A list of schedules shows each one's note, and not the expression that it was made from. */
+function noteFor(cron: string): string {
+  return `Checks for drift at "${cron}"`;
+}
 
 /**
- * Every call that Stackyard makes to Temporal's server. The store is the record, so a signal is only a hint to look
- * there: one that fails is logged, and the sweep sends it again.
+ * Every call that Stackyard makes to Temporal's server. It is what the service is given as its `Workflows`, and that
+ * interface says what each method is for.
  */
 export class Temporal {
   private readonly connection: Connection;
   private readonly client: Client;
   private readonly taskQueue: string;
+  private readonly searchAttributes: SearchAttributes;
 
   constructor(
     private readonly settings: Settings,
     private readonly log: Logger,
   ) {
-    const channelArgs = { "grpc.max_reconnect_backoff_ms": 2000 };
-    this.connection = Connection.lazy({ ...temporalOptions(settings), channelArgs });
+    this.connection = connectionTo(settings);
     this.client = new Client({ connection: this.connection, namespace: settings.temporal.namespace });
     this.taskQueue = settings.temporal.taskQueue;
+    this.searchAttributes = new SearchAttributes(this.connection, settings.temporal.namespace, log);
   }
 
-  /** `gone` is a deployment that is unfinished and has no running workflow. */
-  wakeStack(stackId: string, gone: string | null = null): Promise<void> {
+  wakeStack(stackId: string, abandoned: string | null = null): Promise<void> {
     const start = {
       workflowId: stackWorkflowId(stackId),
       args: [stackId],
       staticSummary: `The queue of \`${stackId}\``,
     };
-    return this.hint({ stack: stackId }, () =>
+    return this.signal({ stack: stackId }, () =>
       this.client.workflow.signalWithStart("stack", {
         ...start,
         taskQueue: this.taskQueue,
         signal: "wake",
-        signalArgs: [gone],
+        signalArgs: [abandoned],
       }),
     );
   }
@@ -64,7 +69,7 @@ export class Temporal {
       workflowId: rolloutWorkflowId(id),
       args: [id, Math.round(this.settings.temporal.heartbeatTimeoutSeconds * 1000)],
     };
-    return this.hint({ rollout: id }, () =>
+    return this.signal({ rollout: id }, () =>
       this.client.workflow.signalWithStart("rollout", {
         ...start,
         taskQueue: this.taskQueue,
@@ -75,12 +80,14 @@ export class Temporal {
   }
 
   signalDeployment(id: string, signal: "wake" | "cancel" | "forceCancel"): Promise<void> {
-    return this.hint({ deployment: id }, () => this.client.workflow.getHandle(deploymentWorkflowId(id)).signal(signal));
+    return this.signal({ deployment: id }, () =>
+      this.client.workflow.getHandle(deploymentWorkflowId(id)).signal(signal),
+    );
   }
 
   showProgress(id: string, stackId: string, progress: Progress): void {
     for (const workflowId of [deploymentWorkflowId(id), stackWorkflowId(stackId)]) {
-      void this.hint({ deployment: id, stack: stackId }, () =>
+      void this.signal({ deployment: id, stack: stackId }, () =>
         this.client.workflow.getHandle(workflowId).signal("showProgress", progress),
       );
     }
@@ -88,27 +95,54 @@ export class Temporal {
 
   async isRunning(workflowId: string): Promise<boolean> {
     try {
-      return (await this.soon(() => this.client.workflow.getHandle(workflowId).describe())).status.name === "RUNNING";
+      const { status } = await this.withDeadline(() => this.client.workflow.getHandle(workflowId).describe());
+      return status.name === "RUNNING";
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return false;
       throw error;
     }
   }
 
-  /** Returns them sealed with the store's key. */
   revealOutputs(stackId: string): Promise<string> {
-    const start = { workflowId: `outputs/${stackId}/${randomUUID().slice(0, 8)}`, workflowExecutionTimeout: 60_000 };
-    return this.soon(
-      () => this.client.workflow.execute("revealOutputs", { ...start, taskQueue: this.taskQueue, args: [stackId] }),
-      65_000,
-    ) as Promise<string>;
+    return this.askWorker("revealOutputs", `outputs/${stackId}`, [stackId]);
+  }
+
+  exportState(stackId: string, showSecrets: boolean): Promise<string> {
+    return this.askWorker("exportState", `state/${stackId}`, [stackId, showSecrets]);
+  }
+
+  private askWorker(workflow: string, idPrefix: string, args: unknown[]): Promise<string> {
+    const start = { workflowId: `${idPrefix}/${randomUUID().slice(0, 8)}`, workflowExecutionTimeout: 60_000 };
+    const execute = (): Promise<unknown> =>
+      this.client.workflow.execute(workflow, { ...start, taskQueue: this.taskQueue, args });
+    return this.withDeadline(execute, 65_000) as Promise<string>;
+  }
+
+  async deleteHistories(stackId: string, deploymentIds: string[]): Promise<void> {
+    await this.setDriftSchedule(stackId, null);
+    // IDs hold no quote and no backslash, so they need no escaping.
+    const named = [stackWorkflowId(stackId), ...deploymentIds.map(deploymentWorkflowId)];
+    const queries = chunk(named, 100).map((ids) => `WorkflowId IN (${ids.map((id) => `"${id}"`).join(", ")})`);
+    queries.push(`WorkflowId STARTS_WITH "outputs/${stackId}/" OR WorkflowId STARTS_WITH "state/${stackId}/"`);
+    queries.push(`TemporalScheduledById = "${driftScheduleId(stackId)}"`);
+    const { namespace } = this.settings.temporal;
+    const deleteAll = async (query: string): Promise<void> => {
+      for await (const { workflowId, runId } of this.client.workflow.list({ query })) {
+        const request = { namespace, workflowExecution: { workflowId, runId } };
+        await this.client.workflowService.deleteWorkflowExecution(request).catch((error: unknown) => {
+          if (!isGrpcServiceError(error) || error.code !== GrpcStatus.NOT_FOUND) throw error;
+        });
+      }
+    };
+    for (const query of queries) await this.withDeadline(() => deleteAll(query), 60_000);
   }
 
   /** Null removes the schedule. */
   setDriftSchedule(stackId: string, cron: string | null): Promise<void> {
     const handle = this.client.schedule.getHandle(driftScheduleId(stackId));
     // Jitter spreads a fleet's checks, and the short window keeps an outage from ending in a storm of them.
-    const spec = { cronExpressions: [cron ?? ""], jitter: 30_000 };
+    const spec = { cronExpressions: cronForTemporal(cron ?? ""), jitter: 30_000 };
+    const state = { note: noteFor(cron ?? "") };
     const policies = { overlap: "SKIP", catchupWindow: 600_000 } as const;
     const action = {
       type: "startWorkflow" as const,
@@ -116,40 +150,48 @@ export class Temporal {
       taskQueue: this.taskQueue,
       args: [stackId],
     };
-    return this.soon(async () => {
+    return this.withDeadline(async () => {
       try {
         if (cron === null) await handle.delete();
-        else await this.client.schedule.create({ scheduleId: handle.scheduleId, spec, policies, action });
+        else await this.client.schedule.create({ scheduleId: handle.scheduleId, spec, policies, action, state });
       } catch (error) {
-        if (error instanceof ScheduleAlreadyRunning) await handle.update((old) => ({ ...old, spec, policies }));
-        else if (!(error instanceof ScheduleNotFoundError)) throw error;
+        if (error instanceof ScheduleAlreadyRunning) {
+          await handle.update((old) => ({ ...old, spec, policies, state: old.state.paused ? old.state : state }));
+        } else if (!(error instanceof ScheduleNotFoundError)) {
+          throw error;
+        }
       }
     });
   }
 
-  async registerSearchAttributes(): Promise<void> {
-    const { namespace } = this.settings.temporal;
-    const { operatorService } = this.connection;
-    try {
-      const { customAttributes } = await this.soon(() => operatorService.listSearchAttributes({ namespace }));
-      const missing = Object.values(searchAttributes).filter((name) => !(name in customAttributes));
-      const wanted = Object.fromEntries(missing.map((name) => [name, KEYWORD]));
-      if (missing.length > 0)
-        await this.soon(() => operatorService.addSearchAttributes({ namespace, searchAttributes: wanted }), 30_000);
-    } catch (error) {
-      const code = isGrpcServiceError(error) ? Number(error.code) : undefined;
-      if (code === ALREADY_EXISTS) return;
-      if (code !== PERMISSION_DENIED && code !== UNIMPLEMENTED) throw error;
-      const names = Object.values(searchAttributes).join(", ");
-      this.log.warn(
-        `Temporal does not let Stackyard register search attributes. Deployments need these, of type Keyword: ${names}`,
-      );
+  async findStaleSchedules(crons: Map<string, string>): Promise<string[]> {
+    const listed = new Map<string, ScheduleSummary["state"]>();
+    await this.withDeadline(async () => {
+      for await (const { scheduleId, state } of this.client.schedule.list({ pageSize: SCHEDULES_PER_PAGE })) {
+        listed.set(scheduleId, state);
+      }
+    }, LIST_SCHEDULES_MS);
+
+    const stale: string[] = [];
+    for (const [stackId, cron] of crons) {
+      const state = listed.get(driftScheduleId(stackId));
+      // Whoever pauses a schedule writes a note of their own, which stays.
+      if (!state?.paused && state?.note !== noteFor(cron)) stale.push(stackId);
     }
+    return stale;
+  }
+
+  registerSearchAttributes(): Promise<void> {
+    return this.searchAttributes.ensure();
+  }
+
+  hasSearchAttributes(): boolean {
+    return this.searchAttributes.usable;
   }
 
   /** Throws unless the server answers and has the namespace. */
   async ping(milliseconds: number = 3000): Promise<void> {
-    await this.soon(
+    await this.withDeadline(
       () => this.connection.workflowService.describeNamespace({ namespace: this.settings.temporal.namespace }),
       milliseconds,
     );
@@ -157,20 +199,22 @@ export class Temporal {
 
   async countWorkers(): Promise<number> {
     const request = { namespace: this.settings.temporal.namespace, taskQueue: { name: this.taskQueue } };
-    return (await this.soon(() => this.connection.workflowService.describeTaskQueue(request))).pollers.length;
+    const { pollers } = await this.withDeadline(() => this.connection.workflowService.describeTaskQueue(request));
+    return pollers.length;
   }
 
   close(): Promise<void> {
     return this.connection.close();
   }
 
-  private soon<T>(call: () => Promise<T>, milliseconds: number = CALL_MS): Promise<T> {
+  private withDeadline<T>(call: () => Promise<T>, milliseconds: number = CALL_MS): Promise<T> {
     return this.connection.withDeadline(Date.now() + milliseconds, call);
   }
 
-  private async hint(about: object, call: () => Promise<unknown>): Promise<void> {
+  /** Sends a signal, and logs a failure. A workflow that has ended needs no signal. */
+  private async signal(about: object, call: () => Promise<unknown>): Promise<void> {
     try {
-      await this.soon(call);
+      await this.withDeadline(call);
     } catch (error) {
       if (!(error instanceof WorkflowNotFoundError))
         this.log.warn(about, `Temporal took no signal: ${messageOf(error)}`);

@@ -1,7 +1,10 @@
 import { z } from "zod";
 import { objectHealthSchema } from "./health.js";
+import { operations } from "./operations.js";
 import { jsonObjectSchema, jsonSchema } from "./request.js";
-import { operations, sources, statuses } from "./status.js";
+import { sources } from "./sources.js";
+import { statuses } from "./status.js";
+import { violationLevels } from "./violations.js";
 
 export const timeSchema = z.string().meta({ format: "date-time" });
 const changesSchema = z.record(z.string(), z.number()).describe("Counts by Pulumi's operation names");
@@ -66,6 +69,20 @@ export const orphanSchema = z.object({
 });
 export type Orphan = z.infer<typeof orphanSchema>;
 
+export const violationSchema = z.object({
+  policy: z.string(),
+  level: z.enum(violationLevels),
+  urn: z.string().nullable().describe("Null if it is about the whole stack"),
+  message: z.string(),
+});
+export type Violation = z.infer<typeof violationSchema>;
+
+export const waitSchema = z.object({ reason: z.string(), until: timeSchema });
+export type Wait = z.infer<typeof waitSchema>;
+
+export const overrideSchema = z.object({ by: z.string(), reason: z.string(), at: timeSchema });
+export type Override = z.infer<typeof overrideSchema>;
+
 export const deploymentSchema = z.object({
   id: z.string(),
   project: z.string(),
@@ -78,13 +95,26 @@ export const deploymentSchema = z.object({
   message: z.string().nullable(),
   program: z.string().nullable(),
   programDigest: z.string().nullable(),
+  version: z.string().nullable().describe("The version that it runs. While it is queued, the one that it expects to"),
+  request: jsonObjectSchema.nullable().describe("What was asked for, with secrets masked; left out of lists"),
+  applied: z
+    .boolean()
+    .describe(
+      "Whether an up or a state edit got as far as applying. Only then does the stack remember an up's request",
+    ),
   progress: progressSchema,
   changes: changesSchema,
   outputs: jsonObjectSchema.nullable(),
   error: failureSchema.nullable(),
   steps: z.array(stepSchema),
   possibleOrphans: z.array(z.object({ urn: z.string(), type: z.string() })),
-  diff: z.array(resourceDiffSchema).nullable().describe("From the last preview; left out of lists"),
+  diff: z
+    .array(resourceDiffSchema)
+    .nullable()
+    .describe("What it changed. If it applied nothing, what its last preview found. Left out of lists"),
+  violations: z.array(violationSchema),
+  wait: waitSchema.nullable().describe("The window or freeze that keeps it queued"),
+  override: overrideSchema.nullable().describe("Who let it pass a window or a freeze"),
   approval: approvalSchema.nullable(),
   drift: z.object({ detected: z.boolean(), resources: z.array(resourceDiffSchema) }).nullable(),
   health: z.object({ verdict: z.string(), objects: z.array(objectHealthSchema) }).nullable(),
@@ -104,6 +134,8 @@ export interface ResourceEvent {
   name: string;
   op: string;
   status: "started" | "succeeded" | "failed";
+  /** It only groups other resources, and is nothing in a cloud. */
+  component?: true;
 }
 
 export type EventBody =
@@ -118,5 +150,12 @@ export type DeploymentEvent = EventBody & { seq: number; time: string };
 
 export interface Page<T> {
   items: T[];
+  /** The cursor of the next page. Null on the last one. */
   next: string | null;
+}
+
+/** Which page of a list to read. */
+export interface Paging {
+  cursor?: string;
+  limit: number;
 }

@@ -1,3 +1,4 @@
+import { escapeRegExp } from "es-toolkit";
 import type { ResourceDiff } from "./deployment.js";
 import { canonical, isObject, type Json } from "./json.js";
 
@@ -12,31 +13,35 @@ export function differences(before: Json | undefined, after: Json | undefined, p
   if (isObject(before) && isObject(after)) {
     // Providers keep notes of their own under keys that start with two underscores.
     const keys = Object.keys({ ...before, ...after }).filter((key) => !key.startsWith("__"));
-    return keys.sort().flatMap((key) => differences(before[key], after[key], child(path, key)));
+    return keys.sort().flatMap((key) => differences(before[key], after[key], childPath(path, key)));
   }
   return canonical(before) === canonical(after) ? [] : [{ path, before, after }];
 }
 
-function child(path: string, key: string): string {
-  return /^[\w-]+$/.test(key) ? `${path}${path && "."}${key}` : `${path}[${JSON.stringify(key)}]`;
+function childPath(path: string, key: string): string {
+  if (!/^[\w-]+$/.test(key)) return `${path}[${JSON.stringify(key)}]`;
+  return path === "" ? key : `${path}.${key}`;
 }
 
 /**
- * Text that is equal for equal changes. Each preview draws a new random suffix for an automatic name, so that is left
- * out. Given a stack's name, so are that name and the URNs, and two stacks that change alike have the same text.
+ * Text that is equal for equal changes. Given a stack's name, the text leaves out that name and the URNs, so two
+ * stacks that change alike have the same text.
  */
 export function describeDiff(diff: ResourceDiff[], stack?: string): string {
   const lines = diff.map(({ urn, ...resource }) => {
-    const automatic = new RegExp(`("${escape(resource.name)}-?)[0-9a-z]{7,8}"`, "gi");
-    const properties = resource.properties.map((property) => ({
-      ...property,
-      after: creates(resource.op) ? canonical(property.after ?? null).replace(automatic, '$1*"') : property.after,
-    }));
-    const text = canonical({ ...resource, properties });
-    return stack === undefined ? urn + text : text.replace(new RegExp(`\\b${escape(stack)}\\b`, "g"), "*");
+    const text = canonical({ ...resource, properties: withoutRandomSuffixes(resource) });
+    if (stack === undefined) return urn + text;
+    return text.replace(new RegExp(`\\b${escapeRegExp(stack)}\\b`, "g"), "*");
   });
   return lines.sort().join("\n");
 }
 
-const creates = (op: string): boolean => op === "create" || op === "replace";
-const escape = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+/** Each preview draws a new random suffix for the automatic name of a resource that it would create. */
+function withoutRandomSuffixes({ op, name, properties }: Omit<ResourceDiff, "urn">): ResourceDiff["properties"] {
+  if (op !== "create" && op !== "replace") return properties;
+  const automaticName = new RegExp(`("${escapeRegExp(name)}-?)[0-9a-z]{7,8}"`, "gi");
+  return properties.map((property) => {
+    const after = canonical(property.after ?? null).replace(automaticName, '$1*"');
+    return { ...property, after };
+  });
+}

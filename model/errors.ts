@@ -6,6 +6,7 @@ export const errorCodes = {
   invalid_inputs: 400,
   unknown_program: 400,
   unknown_profile: 400,
+  unknown_version: 400,
   project_mismatch: 400,
   dependency_cycle: 400,
   unauthorized: 401,
@@ -17,21 +18,29 @@ export const errorCodes = {
   stack_protected: 409,
   has_dependents: 409,
   backend_mismatch: 409,
+  version_blocked: 409,
+  stack_pinned: 409,
   body_too_large: 413,
   unsupported_media_type: 415,
+  sync_failed: 422,
+  version_too_large: 422,
   queue_full: 429,
   internal: 500,
   program_broken: 500,
+  install_failed: 500,
   encryption_key: 500,
   tool_missing: 500,
+  outputs_too_large: 500,
   store_unavailable: 503,
   unavailable: 503,
+  disk_full: 503,
   // The rest end a deployment, and appear in its `error`.
   resource_failed: 500,
   program_failed: 500,
   engine_failed: 500,
   transient: 500,
   plugin_failed: 500,
+  checkout_too_large: 500,
   passphrase: 500,
   credentials: 500,
   locked: 500,
@@ -41,6 +50,10 @@ export const errorCodes = {
   engine_lost: 500,
   orphans_pending: 500,
   adopt_failed: 500,
+  edit_refused: 500,
+  policy_denied: 500,
+  state_damaged: 500,
+  state_exists: 500,
   deletes_refused: 500,
   program_changed: 500,
   unhealthy: 500,
@@ -82,6 +95,15 @@ export function messageOf(error: unknown): string {
   return typeof error === "string" ? error : (JSON.stringify(error) ?? String(error));
 }
 
+export function stackNotFound(id: string): StackyardError {
+  return new StackyardError("stack_not_found", `There is no stack ${id}. An \`up\` creates or takes over a stack.`);
+}
+
+export function mustExistError(id: string): StackyardError {
+  return new StackyardError("stack_not_found", `There is no stack ${id}, and the request has mustExist.`);
+}
+
+/** An error that names each bad field. */
 export function invalid(code: ErrorCode, subject: string, issues: FieldIssue[]): StackyardError {
   const lines = issues.slice(0, 10).map(({ path, message }) => (path ? `${path}: ${message}` : message));
   return new StackyardError(code, `${subject}: ${lines.join("; ")}`, { issues: issues.slice(0, 100) });

@@ -19,9 +19,12 @@ export function mergePatch(target: Json | undefined, patch: JsonObject): JsonObj
 
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonical(value: unknown): string {
-  return JSON.stringify(value, (_key, item: unknown) =>
-    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
-  );
+  return JSON.stringify(value, (_key, item: unknown) => (isObject(item) ? withSortedKeys(item) : item));
+}
+
+function withSortedKeys(object: Record<string, unknown>): Record<string, unknown> {
+  const keys = Object.keys(object).sort();
+  return Object.fromEntries(keys.map((key) => [key, object[key]]));
 }
 
 /** Stops counting at `limit`, so that a hostile value cannot overflow the stack. */

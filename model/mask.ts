@@ -1,114 +1,142 @@
 import { isObject, type Json } from "./json.js";
+import { TextSearch, type Span } from "./text-search.js";
 
 export const MASK: string = "[secret]";
 
-/** A shorter secret is masked only where it is a whole value: masking every "1" in a log would give it away. */
-const SHORTEST: number = 4;
+/** A shorter secret is masked only where it is a whole value. Masking every "1" in a log would give it away. */
+const SHORTEST_IN_TEXT: number = 4;
 
-/** Hides known secret values in text, in the spellings that tools print them in. */
+/** Pulumi marks a secret in JSON with this key and this value. */
+const SIGNATURE_KEY: string = "4dabf18193072939515e22adb298388d";
+const SECRET_SIGNATURE: string = "1b47061264138c4ac30d75fd1eb44270";
+
+export function isPulumiSecret(value: unknown): boolean {
+  return isObject(value) && value[SIGNATURE_KEY] === SECRET_SIGNATURE;
+}
+
+/** A secret as a state holds it once it has been decrypted. */
+export function plainSecret(value: Json): Json {
+  return { [SIGNATURE_KEY]: SECRET_SIGNATURE, plaintext: JSON.stringify(value) };
+}
+
+/** Masks text that arrives in chunks. Together the results are what masking the whole text would give. */
+export interface MaskingStream {
+  /** Text that could be the start of a secret is held back until a later chunk decides it. */
+  write: (chunk: string) => string;
+  /** Returns what was still held back. */
+  end: () => string;
+}
+
+/** Hides known secrets in text, in each of the spellings that tools print them in. */
 export class Masker {
-  private readonly whole: Set<string>;
-  private readonly needles: string[];
+  private readonly secrets: Set<string>;
+  private readonly searches: TextSearch[];
 
   constructor(secrets: string[]) {
-    this.whole = new Set(secrets.filter((secret) => secret !== ""));
-    const long = [...this.whole].filter((secret) => secret.length >= SHORTEST);
-    this.needles = [...new Set(long.flatMap(spellings))].filter((needle) => needle.length >= SHORTEST);
+    this.secrets = new Set(secrets.filter((secret) => secret !== ""));
+    const isLongEnough = (text: string): boolean => text.length >= SHORTEST_IN_TEXT;
+    const spellings = [...this.secrets].filter(isLongEnough).flatMap(spellingsOf).filter(isLongEnough);
+    this.searches = [...new Set(spellings)].map((spelling) => new TextSearch(spelling));
   }
 
   text(text: string): string {
-    return render(text, this.spans(text));
+    const candidates = this.searches.filter((search) => search.mayOccurIn(text));
+    if (candidates.length === 0) return text;
+    const stream = new SecretFilter(candidates);
+    return stream.write(text) + stream.end();
   }
 
-  /** Masks every key and value, and replaces Pulumi's own secret wrappers. */
+  /** Masks every key and value, and replaces what Pulumi itself has marked as secret. */
   json(value: Json): Json {
-    if (typeof value === "string") return this.whole.has(value) ? MASK : this.text(value);
-    if (typeof value === "number") return this.whole.has(String(value)) ? MASK : value;
+    if (typeof value === "string") return this.secrets.has(value) ? MASK : this.text(value);
+    if (typeof value === "number") return this.secrets.has(String(value)) ? MASK : value;
     if (Array.isArray(value)) return value.map((item) => this.json(item));
     if (!isObject(value)) return value;
     if (isPulumiSecret(value)) return MASK;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.json(item)]));
   }
 
-  /** Masks one stream of chunks. Text that could be the start of a secret is held until the next chunk or `end`. */
-  stream(): { write(chunk: string): string; end(): string } {
-    let held = "";
-    return {
-      write: (chunk) => {
-        const text = held + chunk;
-        const spans = this.spans(text);
-        let cut = this.undecidedFrom(text);
-        // A secret that ends in the held text may yet overlap a longer one.
-        cut = spans.find(([start, end]) => start < cut && end > cut)?.[0] ?? cut;
-        held = text.slice(cut);
-        return render(
-          text.slice(0, cut),
-          spans.filter(([start]) => start < cut),
-        );
-      },
-      end: () => {
-        const rest = this.text(held);
-        held = "";
-        return rest;
-      },
-    };
-  }
-
-  /** Where secrets are, in order, with overlapping ones merged. */
-  private spans(text: string): [number, number][] {
-    const found: [number, number][] = [];
-    for (const needle of this.needles) {
-      for (let at = text.indexOf(needle); at !== -1; at = text.indexOf(needle, at + 1)) {
-        found.push([at, at + needle.length]);
-      }
-    }
-    const merged: [number, number][] = [];
-    for (const span of found.sort((a, b) => a[0] - b[0])) {
-      const last = merged.at(-1);
-      if (last && span[0] < last[1]) last[1] = Math.max(last[1], span[1]);
-      else merged.push(span);
-    }
-    return merged;
-  }
-
-  /** The start of the longest ending of `text` that more text could turn into a secret. */
-  private undecidedFrom(text: string): number {
-    let cut = text.length;
-    for (const needle of this.needles) {
-      let at = text.indexOf(needle.charAt(0), Math.max(0, text.length - needle.length + 1));
-      for (; at !== -1 && at < cut; at = text.indexOf(needle.charAt(0), at + 1)) {
-        if (needle.startsWith(text.slice(at))) cut = at;
-      }
-    }
-    return cut;
+  stream(): MaskingStream {
+    return new SecretFilter(this.searches);
   }
 }
 
-export function isPulumiSecret(value: unknown): boolean {
-  return isObject(value) && value["4dabf18193072939515e22adb298388d"] === "1b47061264138c4ac30d75fd1eb44270";
+/** Reads each character once for each spelling, whatever the chunks. Positions count from the start of the stream. */
+class SecretFilter implements MaskingStream {
+  /** Each search, with how much of its secret the text so far ends in. */
+  private readonly cursors: { search: TextSearch; matched: number }[];
+  private position: number = 0;
+  /** The end of the text so far, as far as it has been neither returned nor masked. */
+  private held: string = "";
+  /** Secrets that were found, but that a longer secret with an earlier start may yet enclose. */
+  private spans: Span[] = [];
+
+  constructor(searches: TextSearch[]) {
+    this.cursors = searches.map((search) => ({ search, matched: 0 }));
+  }
+
+  write = (chunk: string): string => {
+    let undecidedLength = 0;
+    for (const cursor of this.cursors) {
+      const { spans, matched } = cursor.search.scan(chunk, cursor.matched);
+      for (const { start, end } of spans) this.spans.push({ start: this.position + start, end: this.position + end });
+      cursor.matched = matched;
+      undecidedLength = Math.max(undecidedLength, matched);
+    }
+    this.position += chunk.length;
+    this.held += chunk;
+    return this.releaseUpTo(this.position - undecidedLength);
+  };
+
+  end = (): string => this.releaseUpTo(this.position);
+
+  /** Returns the masked text before `limit`. No secret that is still to be found can start before it. */
+  private releaseUpTo(limit: number): string {
+    const decided = this.spans.filter(({ start }) => start < limit).sort((a, b) => a.start - b.start);
+    this.spans = this.spans.filter(({ start }) => start >= limit);
+
+    const heldStart = this.position - this.held.length;
+    let released = "";
+    let releasedEnd = heldStart;
+    for (const { start, end } of decided) {
+      // A secret that overlaps the one before it shares that one's mask.
+      if (start >= releasedEnd) released += this.held.slice(releasedEnd - heldStart, start - heldStart) + MASK;
+      releasedEnd = Math.max(releasedEnd, end);
+    }
+    if (limit > releasedEnd) {
+      released += this.held.slice(releasedEnd - heldStart, limit - heldStart);
+      releasedEnd = limit;
+    }
+    if (releasedEnd > heldStart) this.held = this.held.slice(releasedEnd - heldStart);
+    return released;
+  }
 }
 
-function render(text: string, spans: [number, number][]): string {
-  let [result, from] = ["", 0];
-  for (const [start, end] of spans) [result, from] = [result + text.slice(from, start) + MASK, end];
-  return result + text.slice(from);
-}
-
-function spellings(secret: string): string[] {
+function spellingsOf(secret: string): string[] {
   const bytes = Buffer.from(secret);
-  const escaped = JSON.stringify(secret).slice(1, -1);
-  return [
-    secret,
-    secret.trim(),
-    escaped,
-    // Go's JSON encoder also escapes these three.
-    escaped.replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`),
-    encodeURIComponent(bytes.toString()),
-    bytes.toString("base64"),
-    // The engine indents text of several lines, and a tool may quote only the key inside a credentials file.
-    ...(secret.includes("\n") ? secret.split("\n").map((line) => line.trim()) : []).filter(
-      (line) => line.length >= 24 || (line.length >= 8 && !/^[- ]*"?[\w.-]+"?:/.test(line)),
-    ),
-    ...(secret.match(/[A-Za-z0-9+/=]{32,}/g) ?? []),
-  ];
+  const inJson = JSON.stringify(secret).slice(1, -1);
+  // Go's JSON encoder also escapes these three characters.
+  const inGoJson = inJson.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+  // Going through bytes replaces a lone surrogate, which `encodeURIComponent` refuses.
+  const inUrl = encodeURIComponent(bytes.toString());
+  // A tool may quote only the key that is inside a credentials file.
+  const keysInside = secret.match(/[A-Za-z0-9+/=]{32,}/g) ?? [];
+  const inBase64 = bytes.toString("base64");
+  return [secret, secret.trim(), inJson, inGoJson, inUrl, inBase64, ...secretLinesOf(secret), ...keysInside];
+}
+
+const SHORTEST_SECRET_LINE: number = 8;
+const SHORTEST_SECRET_FIELD: number = 24;
+
+/**
+ * The engine indents text of several lines, so each line of a secret is masked by itself too. Short lines are left
+ * out, above all those of the form `name: value`: a secret file shares them with much other text.
+ */
+function secretLinesOf(secret: string): string[] {
+  if (!secret.includes("\n")) return [];
+  const lines = secret.split("\n").map((line) => line.trim());
+  const isField = (line: string): boolean => /^[- ]*"?[\w.-]+"?:/.test(line);
+  return lines.filter(
+    (line) => line.length >= SHORTEST_SECRET_FIELD || (line.length >= SHORTEST_SECRET_LINE && !isField(line)),
+  );
 }

@@ -36,3 +36,16 @@ export function parseUrn(urn: string): { type: string; name: string } {
   const [, , types = "", ...name] = urn.split("::");
   return { type: types.slice(types.lastIndexOf("$") + 1), name: name.join("::") };
 }
+
+/** Throws unless the URN belongs to the stack. `field` is where the request has it. */
+export function requireOwnUrn(stackId: string, urn: string, field: string): void {
+  const { project, stack } = parseStackId(stackId);
+  const prefix = `urn:pulumi:${stack}::${project}::`;
+  if (!urn.startsWith(prefix))
+    throw new StackyardError("invalid_request", `${field}: the URNs of ${stackId} start with ${prefix}`);
+}
+
+/** The engine makes these by itself, and leaves them out of its own counts. */
+export function isDefaultProvider(urn: string): boolean {
+  return /::pulumi:providers:[^:]+::default(_|$)/.test(urn);
+}

@@ -2,18 +2,22 @@
 // summaries only, and a field that a release has written is never removed or given another meaning.
 import type { Failure, Progress } from "./deployment.js";
 import type { JsonObject } from "./json.js";
-import type { Operation, Status } from "./status.js";
+import type { Operation } from "./operations.js";
+import type { Status } from "./status.js";
 
 /** The steps that run one Pulumi CLI process each. */
 export type EngineStep = "createStack" | "refresh" | "preview" | "up" | "destroy" | "removeStack" | "adopt";
-export type StepName = EngineStep | "installPlugins" | "verifyHealth" | "cancel" | "cleanup";
+export type StepName =
+  EngineStep | "installPlugins" | "verifyHealth" | "cancel" | "cleanup" | "forget" | "editState" | "release";
 
+/** The deployment at the front of a stack's queue. */
 export interface QueueHead {
   id: string;
   operation: Operation;
   priority: number;
 }
 
+/** What a deployment's workflow needs to know. It is fixed when the deployment starts. */
 export interface Plan {
   id: string;
   project: string;
@@ -21,7 +25,7 @@ export interface Plan {
   operation: Operation;
   /** Whether a refresh runs as a step of its own. */
   refresh: boolean;
-  /** Whether the request or the stack may demand approval. */
+  /** Whether the request or the stack demanded approval at the start, or a policy covered the stack. */
   approval: boolean;
   verifyHealth: boolean;
   heartbeatTimeoutMs: number;
@@ -29,11 +33,14 @@ export interface Plan {
   retryMs: number;
 }
 
+/** What the backend holds of a stack. */
 export interface StackState {
   exists: boolean;
   empty: boolean;
-  /** Taken over, or given another program: deletes and replaces need `allowDeletes`. */
+  /** It was taken over, or is given another program, so deletes and replaces need `allowDeletes`. */
   guarded: boolean;
+  /** A resource has `protect`, so an `up` or a `destroy` is previewed first. Older histories lack it. */
+  protects?: boolean;
 }
 
 export interface StepCall {
@@ -48,7 +55,7 @@ export interface StepCall {
 
 export type StepResult =
   | { status: "succeeded"; kubernetes?: boolean }
-  /** `passing` errors may go away by themselves; `runProgram` says that running the program may help. */
+  /** `passing` marks a temporary error. `runProgram` says that the step may succeed if it runs the program. */
   | { status: "failed"; error: Failure; passing?: boolean; runProgram?: boolean }
   /** Stopped on request. */
   | { status: "stopped" }
@@ -58,20 +65,23 @@ export type StepResult =
   | { status: "blocked" }
   /** Nothing ran, since the program is no longer the one that was previewed. */
   | { status: "stale" }
+  /** Nothing ran, since the changes now need an approval or a policy's check that they have not had. */
+  | { status: "unapproved" }
   /** Nothing ran: call again with the same attempt. */
   | { status: "requeue" };
 
 /** `approved` comes before the second preview, and `proceed` after it. */
 export type Review = { status: "proceed" } | { status: "approved" } | { status: "waiting"; expiresInMs: number };
 
-export interface Repair {
+/** The result of `cancel` or `cleanup`. */
+export interface Compensation {
   /** Who holds a lock that is not ours. */
   lockedBy: string | null;
   /** The stack holds its queue until its possible orphans are dealt with. */
   held?: boolean;
 }
 
-/** Null when the rollout needs nothing more from its workflow. */
+/** How long a rollout's workflow sleeps unless it is woken. Null when the rollout needs nothing more from it. */
 export type RolloutWait = { sleepMs: number } | null;
 
 export interface DeploymentResult {

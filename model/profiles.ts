@@ -10,17 +10,33 @@ export type ValueSource = z.infer<typeof valueSourceSchema>;
 const text = z.union([z.string().min(1), ...sources], { error: "must be text, {env: NAME} or {file: PATH}" });
 const secret = valueSourceSchema;
 
-/** Checks that at most one way to sign in is given, and that each field has the others that it needs. */
-function signIn(ways: string[], needs: Record<string, string[]>, required = false) {
+/**
+ * Lets the state backend and the secrets provider use the profile's variables too. Without it they use the worker's,
+ * and a profile that cannot be kept apart from them is refused.
+ */
+const sharedWithState = z.boolean().optional();
+
+interface SignInRules {
+  /** The fields that each choose a way to sign in. At most one may be given. */
+  ways: string[];
+  /** Whether one of them must be given. */
+  required?: boolean;
+  /** For a field, the other fields that it cannot do without. */
+  needs: Record<string, string[]>;
+}
+
+function checkSignIn({ ways, required = false, needs }: SignInRules) {
   return (profile: Record<string, unknown>, context: z.RefinementCtx): void => {
     const given = ways.filter((way) => profile[way]);
     if (given.length > 1 || (required && given.length === 0)) {
       const message = `give ${required ? "exactly" : "only"} one of ${ways.join(", ")}`;
+      // The issue points at the second way, if there is one.
       context.addIssue({ code: "custom", path: given.slice(1, 2), message });
     }
     for (const [field, others] of Object.entries(needs)) {
-      for (const other of others.filter((name) => profile[field] && !profile[name])) {
-        context.addIssue({ code: "custom", path: [other], message: `is needed with ${field}` });
+      if (!profile[field]) continue;
+      for (const missing of others.filter((other) => !profile[other])) {
+        context.addIssue({ code: "custom", path: [missing], message: `is needed with ${field}` });
       }
     }
   };
@@ -33,7 +49,7 @@ const gcp = z
     project: text.optional(),
     /** Default: the zone's region. */
     region: text.optional(),
-    /** Default: europe-west1-b, unless a region is given. */
+    /** Default: europe-west1-b, unless a region or `useDefaultCredentials` is given. */
     zone: text.optional(),
     /** A whole key, as JSON. */
     credentials: secret.optional(),
@@ -42,14 +58,20 @@ const gcp = z
     privateKeyId: text.optional(),
     clientId: text.optional(),
     accessToken: secret.optional(),
+    /** Uses the worker's Application Default Credentials, which `gcloud auth application-default login` writes. */
+    useDefaultCredentials: z.boolean().optional(),
     impersonateServiceAccount: text.optional(),
+    sharedWithState,
   })
   .superRefine(
-    signIn(["credentials", "privateKey", "accessToken"], {
-      privateKey: ["clientEmail", "project"],
-      clientEmail: ["privateKey"],
-      privateKeyId: ["privateKey"],
-      clientId: ["privateKey"],
+    checkSignIn({
+      ways: ["credentials", "privateKey", "accessToken", "useDefaultCredentials"],
+      needs: {
+        privateKey: ["clientEmail", "project"],
+        clientEmail: ["privateKey"],
+        privateKeyId: ["privateKey"],
+        clientId: ["privateKey"],
+      },
     }),
   );
 
@@ -57,8 +79,9 @@ const azure = z
   .strictObject({
     provider: z.literal("azure"),
     environment: z.enum(["public", "usgovernment", "china"]).default("public"),
-    location: text.default("westeurope"),
-    subscriptionId: text,
+    /** Default: westeurope, unless `useCli` is given. */
+    location: text.optional(),
+    subscriptionId: text.optional(),
     tenantId: text.optional(),
     clientId: text.optional(),
     clientSecret: secret.optional(),
@@ -66,31 +89,45 @@ const azure = z
     clientCertificate: secret.optional(),
     clientCertificatePassword: secret.optional(),
     oidcToken: secret.optional(),
+    /** Uses the managed identity of the worker's machine. */
     useMsi: z.boolean().optional(),
+    /** Uses the identity of the worker's pod on AKS. */
+    useWorkloadIdentity: z.boolean().optional(),
+    /** Uses the worker's `az login`. */
+    useCli: z.boolean().optional(),
   })
   .superRefine(
-    signIn(
-      ["clientSecret", "clientCertificate", "oidcToken", "useMsi"],
-      {
-        clientSecret: ["tenantId", "clientId"],
-        clientCertificate: ["tenantId", "clientId"],
+    checkSignIn({
+      ways: ["clientSecret", "clientCertificate", "oidcToken", "useMsi", "useWorkloadIdentity", "useCli"],
+      required: true,
+      needs: {
+        clientSecret: ["subscriptionId", "tenantId", "clientId"],
+        clientCertificate: ["subscriptionId", "tenantId", "clientId"],
         clientCertificatePassword: ["clientCertificate"],
-        oidcToken: ["tenantId", "clientId"],
+        oidcToken: ["subscriptionId", "tenantId", "clientId"],
+        useMsi: ["subscriptionId"],
+        useWorkloadIdentity: ["subscriptionId"],
       },
-      true,
-    ),
+    }),
   );
 
 const aws = z
   .strictObject({
     provider: z.literal("aws"),
-    region: text.default("eu-west-3"),
+    /** Default: that of the named `profile`, or else eu-west-3. */
+    region: text.optional(),
+    /** A profile in the worker's AWS config, which may use SSO. With neither this nor a key, the worker's role is used. */
+    profile: text.optional(),
     accessKeyId: text.optional(),
     secretAccessKey: secret.optional(),
     sessionToken: secret.optional(),
+    sharedWithState,
   })
   .superRefine(
-    signIn([], { accessKeyId: ["secretAccessKey"], secretAccessKey: ["accessKeyId"], sessionToken: ["accessKeyId"] }),
+    checkSignIn({
+      ways: ["accessKeyId", "profile"],
+      needs: { accessKeyId: ["secretAccessKey"], secretAccessKey: ["accessKeyId"], sessionToken: ["accessKeyId"] },
+    }),
   );
 
 const cloudflare = z
@@ -101,7 +138,13 @@ const cloudflare = z
     email: text.optional(),
     apiUserServiceKey: secret.optional(),
   })
-  .superRefine(signIn(["apiToken", "apiKey", "apiUserServiceKey"], { apiKey: ["email"], email: ["apiKey"] }, true));
+  .superRefine(
+    checkSignIn({
+      ways: ["apiToken", "apiKey", "apiUserServiceKey"],
+      required: true,
+      needs: { apiKey: ["email"], email: ["apiKey"] },
+    }),
+  );
 
 const hetzner = z.strictObject({ provider: z.literal("hetzner"), token: secret });
 
@@ -114,7 +157,7 @@ const kubernetes = z.strictObject({
   namespace: text.optional(),
 });
 
-/** What keeps one run apart from the others, and its state in the recorded backend. */
+/** Stackyard sets these to keep one run apart from the others, and its state in the recorded backend. */
 const reserved = ["HOME", "TMPDIR", "PATH", "PULUMI_HOME", "PULUMI_BACKEND_URL"];
 
 const env = z.strictObject({
@@ -125,6 +168,7 @@ const env = z.strictObject({
       context.addIssue({ code: "custom", path: [name], message: "is set by Stackyard for each run" });
     }
   }),
+  sharedWithState,
 });
 
 export const profileSchema = z.discriminatedUnion("provider", [gcp, azure, aws, cloudflare, hetzner, kubernetes, env]);

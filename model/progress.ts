@@ -1,19 +1,19 @@
 import type { Progress } from "./deployment.js";
+import { traitsOf, type Operation } from "./operations.js";
 import type { StepName } from "./plan.js";
-import type { Operation } from "./status.js";
 
-/** The share of the whole bar, in percent, that one step fills. */
+/** The part of the progress bar, in percent, that one step fills. */
 export type Band = readonly [from: number, to: number];
 
 export const noProgress: Progress = { percent: 0, phase: "queued", done: 0, total: null, current: null };
 
 export function bandOf(operation: Operation, step: StepName): Band {
-  const applies = operation === "up" || operation === "destroy";
+  const isMainStep = step === traitsOf(operation).mainStep;
   switch (step) {
     case "refresh":
-      return applies || operation === "preview" ? [0, 20] : [0, 99];
+      return isMainStep ? [0, 99] : [0, 20];
     case "preview":
-      return applies ? [20, 30] : [20, 99];
+      return isMainStep ? [20, 99] : [20, 30];
     case "up":
     case "destroy":
       return [30, 95];
@@ -24,19 +24,26 @@ export function bandOf(operation: Operation, step: StepName): Band {
   }
 }
 
-/** Without a total, the bar stays at the start of the band: a guess would not be true. */
+/** Without a total, the bar stays at the start of the band, since a guess would not be true. */
 export function measure([from, to]: Band, counts: Omit<Progress, "percent">): Progress {
   const total = counts.total === null || counts.done > counts.total ? null : counts.total;
-  return { ...counts, total, percent: Math.floor(from + (total ? ((to - from) * counts.done) / total : 0)) };
+  const filled = total ? ((to - from) * counts.done) / total : 0;
+  return { ...counts, total, percent: Math.floor(from + filled) };
 }
 
+/** The percentage never falls, and stays below 100 until the deployment has succeeded. */
 export function advance(before: Progress, next: Progress): Progress {
   return { ...next, percent: Math.min(99, Math.max(before.percent, next.percent)) };
 }
 
-export function describeProgress({ percent, phase, done, total, current }: Progress): string {
-  const count = total !== null ? ` ${done}/${total}` : done > 0 ? ` ${done} done, total unknown` : "";
-  return `${percent}% ${phase}${count}${current ? `: ${current}` : ""}`;
+export function describeProgress(progress: Progress): string {
+  const current = progress.current ? `: ${progress.current}` : "";
+  return `${progress.percent}% ${progress.phase}${describeCount(progress)}${current}`;
+}
+
+function describeCount({ done, total }: Progress): string {
+  if (total !== null) return ` ${done}/${total}`;
+  return done > 0 ? ` ${done} done, total unknown` : "";
 }
 
 export function describeChanges(changes: Record<string, number>): string {

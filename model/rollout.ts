@@ -1,15 +1,28 @@
 import { z } from "zod";
-import { resourceDiffSchema, timeSchema } from "./deployment.js";
-import { healthOptionsSchema, jsonObjectSchema, nameSchema, textSchema } from "./request.js";
+import { overrideSchema, resourceDiffSchema, timeSchema, waitSchema } from "./deployment.js";
+import { traitsOf } from "./operations.js";
+import {
+  deploymentRequestSchema,
+  healthOptionsSchema,
+  nameSchema,
+  textSchema,
+  versionRefSchema,
+  type Change,
+  type LabelPatch,
+} from "./request.js";
+import { reasonSchema } from "./windows.js";
 
 const waveSchema = z.union([z.number().int().positive(), z.string().regex(/^(100|[1-9]\d?)%$/)], {
   error: 'a wave is a number of stacks or a percentage, such as 1 or "10%"',
 });
 
-const planShape = {
-  operation: z.enum(["up", "destroy"]).default("up"),
+export const planShape = {
+  operation: z.enum(["up", "destroy", "refresh", "detect-drift"]).default("up"),
   selector: textSchema.optional().describe("Labels, such as tier=free,region!=eu"),
   project: nameSchema.optional(),
+  program: nameSchema.optional().describe("Only the stacks that run this program"),
+  version: versionRefSchema.optional(),
+  promote: z.boolean().optional().describe("Make the version the current one, if the rollout succeeds"),
   waves: z.array(waveSchema).min(1).max(100).default(["100%"]).describe("How much of the fleet is done after each"),
   maxParallel: z.number().int().min(1).max(500).default(10),
   maxFailures: z.number().int().min(0).default(0).describe("One more failure than this halts the rollout"),
@@ -20,26 +33,64 @@ const planShape = {
   allowDeletes: z.boolean().optional(),
   rollbackOnFailure: z.boolean().optional(),
   health: healthOptionsSchema.optional(),
+  override: reasonSchema.optional().describe("Why it passes windows and freezes. Needs the scope approve"),
 };
 
+/** What a rollout changes on each of its stacks, besides the version. */
+const changeShape = deploymentRequestSchema.pick({
+  set: true,
+  secrets: true,
+  config: true,
+  setConfig: true,
+  profiles: true,
+}).shape;
+export type RolloutChange = z.infer<z.ZodObject<typeof changeShape>>;
+
+export function splitRolloutRequest(request: RolloutPlan & RolloutChange): {
+  plan: RolloutPlan;
+  change: RolloutChange;
+} {
+  const { set, secrets, config, setConfig, profiles, ...plan } = request;
+  return { plan, change: { set, secrets, config, setConfig, profiles } };
+}
+
 export const rolloutRequestSchema = z
-  .strictObject({ ...planShape, set: jsonObjectSchema.optional().describe("A merge patch of each stack's inputs") })
-  .refine((request) => request.selector !== undefined || request.project !== undefined, {
-    error: "give a selector or a project, so that no rollout reaches every stack by accident",
+  .strictObject({ ...planShape, ...changeShape })
+  .refine((request) => hasScope(request) || request.version !== undefined, {
+    error: "give a selector, a project or a program, so that no rollout reaches every stack by accident",
   })
-  .refine((request) => request.operation === "up" || (!request.set && !request.dryRun), {
-    error: "set and dryRun go with up",
-  });
+  .refine(
+    (request) => request.operation === "up" || !Object.values(splitRolloutRequest(request).change).some(Boolean),
+    {
+      error: "set, secrets, config, setConfig and profiles go with up",
+    },
+  )
+  .refine((request) => !request.dryRun || traitsOf(request.operation).changesResources, {
+    error: "dryRun goes with up and destroy",
+  })
+  .refine((request) => request.operation === "up" || !request.version, { error: "version goes with up" })
+  .refine((request) => !request.promote || request.version, { error: "promote goes with version" });
 export type RolloutRequest = z.input<typeof rolloutRequestSchema>;
 export type RolloutPlan = z.infer<z.ZodObject<typeof planShape>>;
+
+/** Whether the plan says which stacks it is for. */
+export function hasScope(plan: { selector?: string; project?: string; program?: string }): boolean {
+  return plan.selector !== undefined || plan.project !== undefined || plan.program !== undefined;
+}
 
 export const rolloutActions = ["pause", "resume", "approve", "cancel", "retry", "rollback"] as const;
 export type RolloutAction = (typeof rolloutActions)[number];
 
 const rolloutStatuses = [
-  ...(["running", "soaking", "awaiting_approval", "paused", "halted"] as const),
-  ...(["succeeded", "failed", "cancelled"] as const),
-];
+  "running",
+  "soaking",
+  "awaiting_approval",
+  "paused",
+  "halted",
+  "succeeded",
+  "failed",
+  "cancelled",
+] as const;
 export type RolloutStatus = (typeof rolloutStatuses)[number];
 
 export const memberStatuses = ["pending", "running", "succeeded", "failed", "skipped"] as const;
@@ -48,13 +99,28 @@ export type MemberStatus = (typeof memberStatuses)[number];
 const countsSchema = z.record(z.enum(memberStatuses), z.number());
 export type MemberCounts = z.infer<typeof countsSchema>;
 
+const waveApprovalSchema = z.object({
+  wave: z.number().describe("The wave that was allowed to start"),
+  by: z.string(),
+  at: timeSchema,
+});
+export type WaveApproval = z.infer<typeof waveApprovalSchema>;
+
 export const rolloutSchema = z.object({
   id: z.string(),
   status: z.enum(rolloutStatuses),
   reason: z.string().nullable().describe("Why it halted or failed"),
   plan: z.object(planShape),
+  version: z.string().nullable().describe("The version that it ships, if that is the same for all its stacks"),
+  versions: z.record(z.string(), z.string()).describe("By program, the version that it ships"),
   waves: z.array(countsSchema),
   counts: countsSchema,
+  approvals: z.array(waveApprovalSchema),
+  waitingFor: z
+    .array(z.string())
+    .describe("Up to ten of its stacks that wait for a person or other work, each with why"),
+  wait: waitSchema.nullable().describe("The first end of a freeze, or opening of a window, that it waits for"),
+  override: overrideSchema.nullable(),
   soakUntil: timeSchema.nullable(),
   rollbackOf: z.string().nullable(),
   requestedBy: z.string(),
@@ -70,6 +136,7 @@ export const rolloutMemberSchema = z.object({
   status: z.enum(memberStatuses),
   deploymentId: z.string().nullable(),
   error: z.string().nullable(),
+  notBefore: timeSchema.nullable().describe("It waits for its window until then"),
 });
 export type RolloutMember = z.infer<typeof rolloutMemberSchema>;
 
@@ -79,12 +146,9 @@ export const changeGroupSchema = z.object({
 });
 export type ChangeGroup = z.infer<typeof changeGroupSchema>;
 
-/** How many stacks are done after each wave. Waves that would be empty are dropped, and the last takes the rest. */
-export function waveEnds(waves: RolloutPlan["waves"], total: number): number[] {
-  const ends: number[] = [];
-  for (const wave of [...waves, total]) {
-    const end = Math.min(total, typeof wave === "number" ? wave : Math.ceil((total * parseInt(wave, 10)) / 100));
-    if (end > (ends.at(-1) ?? 0)) ends.push(end);
-  }
-  return ends;
+/** What one member's deployment asks for. */
+export interface MemberChange extends Change {
+  labels?: LabelPatch;
+  /** The stack is new. */
+  mayCreate?: boolean;
 }

@@ -1,5 +1,9 @@
-import type { Failure, ResourceDiff } from "./deployment.js";
+import type { ResourceChange } from "./changes.js";
+import type { Failure } from "./deployment.js";
 import type { JsonObject } from "./json.js";
+import type { EngineStep } from "./plan.js";
+import type { InventoryEntry } from "./resources.js";
+import type { PolicyRecord } from "./violations.js";
 
 export interface ProcessId {
   pid: number;
@@ -19,27 +23,53 @@ export interface RunProcesses {
   startedAt: number;
 }
 
+/** How a run ended, as the store keeps it. */
 export interface RunRecord {
   outcome: "succeeded" | "failed" | "stopped" | "lost";
   /** The engine ended by itself, so it left no lock and nothing pending. */
   clean: boolean;
   error?: Failure;
+  /** The error is a temporary one. */
   passing?: boolean;
   /** Whether the stack has Kubernetes objects, for the health gate. */
   kubernetes?: boolean;
   /** How many resources the engine reported on. */
   resources?: number;
+  /** All that an unclean run began to create, so that it can be adopted if the checkpoint turns out to be damaged. */
+  creates?: PendingResource[];
 }
 
 /** A create that was cut off, in the form of Pulumi's state. */
 export type PendingResource = JsonObject & { urn: string };
 
+/** How a run ended, with all that its runner reports. */
 export interface RunResult extends RunRecord {
   changes?: Record<string, number>;
   outputs?: JsonObject;
-  diff?: ResourceDiff[];
+  /** What a preview or a drift check has found. */
+  planned?: ResourceChange[];
+  /** For an `up` that succeeded: every resource that it reported on. */
+  inventory?: InventoryEntry[];
+  /** A refresh has found that a resource is gone, or has another ID. */
+  inventoryChanged?: boolean;
+  /** What the policy packs that ran have said. */
+  policy?: PolicyRecord;
+  /** Whether a resource that the engine reported on has `protect`. */
+  protects?: boolean;
   /** Creates whose provider died during the call. Pulumi takes those for failed, and keeps no record. */
   cutOff?: PendingResource[];
+}
+
+/**
+ * The step that is recorded for a run which works on the state alone: a command of `cancel` or `cleanup`, or the
+ * import of an orphan. Such a run may start on a dirty stack, takes no engine slot, and is not stopped by a cancel.
+ */
+export const STATE_COMMAND = "repair";
+
+export interface RunIdentity {
+  key: string;
+  deploymentId: string;
+  step: EngineStep | typeof STATE_COMMAND;
 }
 
 export interface Plugin {
@@ -60,6 +90,10 @@ export interface StateFacts {
   readAt: number;
   plugins: Plugin[];
   header: SecretsHeader | null;
+  /** Whether a resource has `protect`. Facts that an earlier release stored lack it. */
+  protects?: boolean;
+  /** Pulumi Cloud keeps the stack's config in ESC. */
+  remoteConfig?: boolean;
 }
 
 export const runKey = (id: string, step: string, attempt: number | string): string => `${id}/${step}/${attempt}`;

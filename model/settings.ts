@@ -1,6 +1,9 @@
 import { z } from "zod";
 import { scopes } from "./access.js";
+import { isPulumiCloud } from "./backend.js";
+import { codeSourceSchema } from "./code-sources.js";
 import { healthRuleSchema } from "./health.js";
+import { policyPackSchema, policySchema } from "./policy.js";
 import { profileSchema, valueSourceSchema } from "./profiles.js";
 import { nameSchema } from "./request.js";
 
@@ -23,7 +26,8 @@ const engineSchema = z
     prestart: z.boolean().default(true),
     timeoutSeconds: seconds.default(7200),
     graceSeconds: seconds.default(1800),
-    lockWaitSeconds: seconds.default(120),
+    /** The default depends on the backend: see `lockWaitSecondsOf`. */
+    lockWaitSeconds: seconds.optional(),
     retrySeconds: seconds.default(2),
     interruptSeconds: seconds.default(20),
     killSeconds: seconds.default(40),
@@ -33,6 +37,14 @@ const engineSchema = z
     error: "interruptSeconds must be below killSeconds, and that below takeoverSeconds",
   });
 
+const temporalCloudAddress: RegExp = /\.(tmprl\.cloud|api\.temporal\.io)(:\d+)?$/i;
+const HEARTBEATS_PER_TIMEOUT: number = 3;
+
+/** Temporal Cloud bills each heartbeat, so it gets no more than it takes to tell a live worker from a dead one. */
+function defaultHeartbeatSeconds(address: string, timeoutSeconds: number): number {
+  return temporalCloudAddress.test(address) ? timeoutSeconds / HEARTBEATS_PER_TIMEOUT : 1;
+}
+
 const uniqueNames = (items: { name: string }[]): boolean => new Set(items.map((i) => i.name)).size === items.length;
 
 /** `stackyard.yaml`. Every default is here; docs/settings.md explains each. */
@@ -41,9 +53,24 @@ export const settingsSchema = z.strictObject({
   port: z.number().int().min(0).max(65_535).default(7420),
   dataDir: z.string().min(1).default(".stackyard"),
   programs: z.union([z.string().transform((folder) => [folder]), z.array(z.string())]).default([]),
+  sources: z.array(codeSourceSchema).max(100).refine(uniqueNames, "two sources have the same name").default([]),
+  versions: z
+    .strictObject({
+      maxMiB: z.number().int().positive().max(1024).default(256),
+      keepDays: z.number().min(1).default(30),
+    })
+    .prefault({}),
+  runsDir: z.string().min(1).optional(),
+  projects: z
+    .strictObject({
+      checkouts: z.array(z.string().min(1)).default([]),
+      exclude: z.array(z.string().min(1)).default([]),
+    })
+    .prefault({}),
   databaseUrl: z.string().optional(),
   backendUrl: z.string().optional(),
-  organization: nameSchema.default("organization"),
+  /** Default: `SELF_MANAGED_ORGANIZATION`, or on Pulumi Cloud the default of the worker's login. */
+  organization: nameSchema.optional(),
   secretsProvider: z.string().optional(),
   pulumi: z.string().optional(),
   passEnv: z.array(z.string()).default([]),
@@ -57,9 +84,13 @@ export const settingsSchema = z.strictObject({
       taskQueue: nameSchema.default("stackyard"),
       uiUrl: z.url({ protocol: /^https?$/ }).optional(),
       binary: z.string().optional(),
-      heartbeatSeconds: seconds.default(1),
+      heartbeatSeconds: seconds.optional(),
       heartbeatTimeoutSeconds: seconds.default(15),
     })
+    .transform((t) => ({
+      ...t,
+      heartbeatSeconds: t.heartbeatSeconds ?? defaultHeartbeatSeconds(t.address, t.heartbeatTimeoutSeconds),
+    }))
     .refine((t) => t.heartbeatSeconds * 2 <= t.heartbeatTimeoutSeconds, {
       error: "heartbeatTimeoutSeconds must be at least twice heartbeatSeconds",
     })
@@ -75,6 +106,8 @@ export const settingsSchema = z.strictObject({
       rules: z.array(healthRuleSchema).default([]),
     })
     .prefault({}),
+  policies: z.array(policySchema).max(200).refine(uniqueNames, "two policies have the same name").default([]),
+  policyPacks: z.array(policyPackSchema).max(20).refine(uniqueNames, "two packs have the same name").default([]),
   profiles: z.record(nameSchema, profileSchema).default({}),
   tokens: z
     .array(
@@ -110,11 +143,7 @@ export interface Settings extends z.infer<typeof settingsSchema> {
   env: Record<string, string | undefined>;
 }
 
-/** Identifies a backend: its URL without credentials and options, which can change while the state stays put. */
-export function backendIdentity(url: string): string {
-  const [base = "", query] = url.replace(/\/\/[^/]*@/, "//").split("?");
-  const place = [...new URLSearchParams(query)].filter(([key]) =>
-    ["endpoint", "storage_account", "table"].includes(key),
-  );
-  return base.replace(/\/+$/, "") + place.map(([key, value], i) => `${i ? "&" : "?"}${key}=${value}`).join("");
+/** On Pulumi Cloud a dead engine holds its stack until its lease of five minutes ends, and the wait must outlast that. */
+export function lockWaitSecondsOf({ engine, backendUrl = "" }: Settings): number {
+  return engine.lockWaitSeconds ?? (isPulumiCloud(backendUrl) ? 420 : 120);
 }

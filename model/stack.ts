@@ -1,24 +1,12 @@
-import { CronExpressionParser } from "cron-parser";
 import { z } from "zod";
+import { isCron } from "./cron.js";
 import { orphanSchema, timeSchema } from "./deployment.js";
-import { jsonObjectSchema, nameSchema, stackIdSchema } from "./request.js";
-
-export const labelKeySchema = z.string().regex(/^[A-Za-z0-9][\w./-]{0,99}$/, "not a label name");
-export const labelValueSchema = z.string().regex(/^[\w.:/@+-]{0,200}$/, "not a label value");
-
-function isCron(text: string): boolean {
-  // The five fields and the macros that Temporal reads; it does not know `L`, `#` or `H`.
-  const field = "(?:[\\d*/,-]|JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC|SUN|MON|TUE|WED|THU|FRI|SAT)+";
-  if (!new RegExp(`^(@(hourly|daily|weekly|monthly)|${field}( ${field}){4})$`, "i").test(text)) return false;
-  try {
-    return CronExpressionParser.parse(text).hasNext();
-  } catch {
-    return false;
-  }
-}
+import { jsonObjectSchema, labelPatchSchema, nameSchema, stackIdSchema } from "./request.js";
+import { windowSchema } from "./windows.js";
 
 const settingsShape = {
   protected: z.boolean().describe("Refuses destroy and expiry, and holds the queue on a possible orphan"),
+  pinned: z.boolean().describe("It keeps its version through rollouts, and when its source follows"),
   holdOnOrphans: z.boolean(),
   requireApproval: z.union([z.boolean(), z.literal("destructive")]),
   rollbackOnFailure: z.boolean(),
@@ -29,24 +17,31 @@ const settingsShape = {
       repair: z.boolean().optional(),
     })
     .nullable(),
+  window: windowSchema.nullable().describe("Outside it, rollouts, repairs and expiry wait"),
 };
 export type StackSettings = z.infer<z.ZodObject<typeof settingsShape>>;
 
 export const stackPatchSchema = z
   .strictObject({
     ...settingsShape,
-    labels: z.record(labelKeySchema, labelValueSchema.nullable()).describe("Merged; null deletes a label"),
+    labels: labelPatchSchema,
     dependsOn: z.array(stackIdSchema).max(100),
     ttlSeconds: z.number().positive().max(3.2e8).nullable().describe("Destroy the stack this long from now"),
   })
   .partial();
 export type StackPatch = z.infer<typeof stackPatchSchema>;
+/** The same, before its defaults are filled in. */
+export type StackPatchInput = z.input<typeof stackPatchSchema>;
+
+const briefDeploymentSchema = z.object({ id: z.string(), operation: z.string(), status: z.string() });
 
 export const stackSummarySchema = z.object({
   project: z.string(),
   stack: z.string(),
   program: z.string().nullable().describe("Null until the first up starts to apply"),
   programDigest: z.string().nullable(),
+  version: z.string().nullable().describe("The version of its last up that started to apply"),
+  behind: z.boolean().describe("Its version is not its program's current one"),
   resources: z.number(),
   settings: z.object(settingsShape),
   labels: z.record(z.string(), z.string()),
@@ -54,7 +49,8 @@ export const stackSummarySchema = z.object({
   paused: z.boolean(),
   drifted: z.boolean(),
   expiresAt: timeSchema.nullable(),
-  lastDeployment: z.object({ id: z.string(), operation: z.string(), status: z.string() }).nullable(),
+  lastDeployment: briefDeploymentSchema.nullable(),
+  lastUpdate: briefDeploymentSchema.nullable().describe("The last up or destroy that succeeded or failed"),
 });
 export type StackSummary = z.infer<typeof stackSummarySchema>;
 
@@ -64,6 +60,11 @@ export const stackSchema = stackSummarySchema.extend({
   inputs: jsonObjectSchema,
   secrets: z.record(z.string(), z.string()),
   config: jsonObjectSchema,
+  shared: z.array(z.string()).describe("The sets of shared values that its last up had"),
+  effective: z
+    .object({ inputs: jsonObjectSchema, secrets: z.record(z.string(), z.string()), config: jsonObjectSchema })
+    .nullable()
+    .describe("Its own values laid over those. Null if it has none"),
   profiles: z.array(z.string()),
   outputs: jsonObjectSchema,
   orphans: z.array(orphanSchema),

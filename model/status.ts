@@ -1,30 +1,67 @@
+// The life of a deployment. service/deployments/status.ts is the only code that writes a status.
+import type { Failure } from "./deployment.js";
+import type { ErrorCode } from "./errors.js";
+
 export const unfinishedStatuses = ["queued", "running", "awaiting_approval"] as const;
 export const finalStatuses = ["succeeded", "failed", "cancelled", "rejected", "skipped"] as const;
 export const statuses = [...unfinishedStatuses, ...finalStatuses] as const;
 export type Status = (typeof statuses)[number];
 export type FinalStatus = (typeof finalStatuses)[number];
 
-export const isFinal = (status: Status): status is FinalStatus => finalStatuses.some((final) => final === status);
+/** For each status, the statuses that may follow it. */
+const transitions: Record<Status, readonly Status[]> = {
+  queued: ["running", "failed", "cancelled", "skipped"],
+  running: ["awaiting_approval", "succeeded", "failed", "cancelled", "rejected", "skipped"],
+  awaiting_approval: ["running", "failed", "cancelled", "rejected", "skipped"],
+  succeeded: [],
+  failed: [],
+  cancelled: [],
+  rejected: [],
+  skipped: [],
+};
 
-export const requestedOperations = ["up", "preview", "refresh", "destroy", "detect-drift"] as const;
-/** Repairs go to the front of the queue, and pass a pause or a hold. */
-export const repairOperations = ["adopt", "unlock"] as const;
-export const operations = [...requestedOperations, ...repairOperations] as const;
-export type Operation = (typeof operations)[number];
+export function isFinal(status: Status): status is FinalStatus {
+  return finalStatuses.some((final) => final === status);
+}
 
-export const sources = ["api", "workflow", "rollback", "rollout", "drift", "expiry"] as const;
-export type Source = (typeof sources)[number];
+export function canMove(from: Status, to: Status): boolean {
+  return transitions[from].includes(to);
+}
 
-/** Temporal's priority key: a lower one gets an engine slot first. */
-export const priorities: Record<Source, number> = { rollback: 1, api: 2, workflow: 2, rollout: 4, expiry: 4, drift: 5 };
+/** The status of a deployment that ends with this error code, or without an error. */
+export function statusAfter(code: string | undefined): FinalStatus {
+  switch (code) {
+    case undefined:
+      return "succeeded";
+    case "cancelled":
+    case "terminated":
+      return "cancelled";
+    case "rejected":
+    case "approval_expired":
+      return "rejected";
+    case "superseded":
+    case "not_needed":
+    case "stack_pinned":
+      return "skipped";
+    default:
+      return "failed";
+  }
+}
 
-/** `terminated` stops the engine as `cancel` does, and records that the workflow was terminated. */
+export function failure(code: ErrorCode, message: string): Failure {
+  return { code, message, resources: [] };
+}
+
+/** A request to stop. `terminated` stops the engine as `cancel` does, and records that the workflow was terminated. */
 export type Stop = "cancel" | "force" | "terminated";
 
-/** The status of a deployment that ends with this error code. */
-export function statusAfter(code: string | undefined): FinalStatus {
-  if (code === undefined) return "succeeded";
-  if (code === "cancelled" || code === "terminated") return "cancelled";
-  if (code === "rejected" || code === "approval_expired") return "rejected";
-  return code === "superseded" || code === "not_needed" ? "skipped" : "failed";
+/** The first request to stop stands, except that `force` overrides a gentler one. */
+export function overridesStop(requested: Stop, earlier: Stop | null): boolean {
+  return earlier === null || (requested === "force" && earlier !== "force");
+}
+
+export function stopFailure(stop: Stop | null): Failure {
+  if (stop === "terminated") return failure("terminated", "Its workflow was terminated in Temporal.");
+  if (stop === "force") return failure("cancelled", "Cancelled by force.");
+  return failure("cancelled", "Cancelled on request.");
 }

@@ -11,23 +11,32 @@ export async function parseInputs(
   program: AnyProgram,
   given: { inputs: JsonObject; secrets: Record<string, string> },
 ): Promise<ParsedInputs | { issues: FieldIssue[] }> {
-  const issues: FieldIssue[] = [];
-  const parse = async (root: string, schema: z.ZodType | undefined, value: JsonObject): Promise<unknown> => {
-    if (!schema) return value;
-    const result = await schema.safeParseAsync(value);
-    for (const issue of result.error?.issues ?? []) {
-      issues.push({ path: [root, ...issue.path.map(String)].join("."), message: issue.message });
-    }
-    return result.data;
-  };
-  const inputs = await parse("inputs", program.inputs, given.inputs);
-  const secrets = await parse("secrets", program.secrets, given.secrets);
-  return issues.length > 0 ? { issues } : { inputs, secrets: secrets as Record<string, unknown> };
+  const inputs = await parsePart("inputs", program.inputs, given.inputs);
+  const secrets = await parsePart("secrets", program.secrets, given.secrets);
+  const issues = [...inputs.issues, ...secrets.issues];
+  if (issues.length > 0) return { issues };
+  return { inputs: inputs.value, secrets: secrets.value as Record<string, unknown> };
+}
+
+async function parsePart(
+  part: "inputs" | "secrets",
+  schema: z.ZodType | undefined,
+  value: JsonObject,
+): Promise<{ value?: unknown; issues: FieldIssue[] }> {
+  if (!schema) return { value, issues: [] };
+  const result = await schema.safeParseAsync(value);
+  if (result.success) return { value: result.data, issues: [] };
+  const issues = result.error.issues.map(({ path, message }) => ({
+    path: [part, ...path.map(String)].join("."),
+    message,
+  }));
+  return { issues };
 }
 
 /** Copies parsed inputs, with each value that `secret()` marked passed through `replace`. */
 export function replaceMarked(value: unknown, replace: (plain: unknown) => unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => replaceMarked(item, replace));
+  // A schema may produce instances of classes, such as dates. Those are left as they are.
   if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
   if (secretMark in value) return replace(value[secretMark]);
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, replaceMarked(item, replace)]));

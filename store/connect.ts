@@ -13,6 +13,7 @@ export function connect(url: string, connections: number = 10): Db {
 }
 
 function postgresDialect(url: string, connections: number): Dialect {
+  // The driver is loaded only when it is used, since a runner starts for every engine step.
   const pg = createRequire(import.meta.url)("pg") as typeof Pg;
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -38,8 +39,8 @@ export function storeNow(db: Db): RawBuilder<number> {
     : sql<number>`cast((julianday('now') - 2440587.5) * 86400000 as integer)`;
 }
 
-/** Runs one such transaction at a time. On SQLite every transaction already does. */
-export async function lockEverything(trx: Db, purpose: string): Promise<void> {
+/** Makes the transactions that name this purpose run one at a time. On SQLite all transactions already do. */
+export async function lockPurpose(trx: Db, purpose: string): Promise<void> {
   if (isPostgres(trx)) await sql`select pg_advisory_xact_lock(hashtext(${`stackyard ${purpose}`}))`.execute(trx);
 }
 
@@ -48,17 +49,28 @@ export function inTransaction<T>(db: Db, work: (trx: Db) => Promise<T>): Promise
   return db.isTransaction ? work(db) : db.transaction().execute(work);
 }
 
+const networkErrors: RegExp = /^E(CONNREFUSED|CONNRESET|PIPE|TIMEDOUT|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)$/;
+
+/**
+ * PostgreSQL's codes for a broken connection (08), a lack of resources (53), a shutdown (57P0), a deadlock (40P01), an
+ * idle transaction that was ended (25P03), and a server that has become read-only (25006).
+ */
+const postgresOutages: RegExp = /^(08...|53...|57P0.|40P01|25P03|25006)$/;
+
+/** The drivers give these errors no code. */
+const outageMessages: RegExp =
+  /connection (terminated|error)|timeout exceeded when trying|query read timeout|database is locked|disk (is full|I\/O)/i;
+
 /** Whether an error says that the store cannot be reached just now. */
 export function isOutage(error: unknown): boolean {
   if (error instanceof AggregateError) return error.errors.some(isOutage);
   if (!(error instanceof Error)) return false;
   const code = "code" in error ? String(error.code) : "";
-  return (
-    /^(E(CONNREFUSED|CONNRESET|PIPE|TIMEDOUT|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)|08...|53...|57P0.|40P01|25P03|25006)$/.test(
-      code,
-    ) ||
-    /connection (terminated|error)|timeout exceeded when trying|query read timeout|database is locked|disk (is full|I\/O)/i.test(
-      error.message,
-    )
-  );
+  return networkErrors.test(code) || postgresOutages.test(code) || outageMessages.test(error.message);
+}
+
+/** Whether the store itself says that its disk is full. 53100 is PostgreSQL's code for that. */
+export function isDiskFull(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  return ("code" in error && error.code === "53100") || error.message.includes("disk is full");
 }

@@ -1,54 +1,59 @@
-import type { DeploymentEvent, EventBody, Progress } from "../model/deployment.js";
-import { limits } from "../model/limits.js";
-import { advance } from "../model/progress.js";
-import { updateDeployment } from "./rows.js";
-import { fromJson, toTime, type Db, type DeploymentRow } from "./tables.js";
+import { chunk } from "es-toolkit";
+import type { DeploymentEvent } from "../model/deployment.js";
+import { ROWS_PER_STATEMENT } from "./queries.js";
+import { fromJson, toTime, type Db, type Tables } from "./tables.js";
 
-export const notice = (text: string): EventBody => ({
-  type: "log",
-  data: { text: `stackyard: ${text}\n`, notice: true },
-});
+export type EventRow = Tables["events"];
 
-/**
- * Numbers the events and stores them. The caller's transaction holds the deployment's row, so events commit in the
- * order of their numbers, and a reader that resumes after one misses none.
- */
-export async function appendEvents(
-  trx: Db,
-  row: DeploymentRow,
-  events: EventBody[],
-  logLimit: number = limits.logBytes,
-): Promise<void> {
-  let { last_event, log_bytes, log_head } = row;
-  let progress = fromJson<Progress>(row.progress);
-  const values = events.map((event) => {
-    if (event.type === "progress") progress = row.status === "succeeded" ? event.data : advance(progress, event.data);
-    const bytes = event.type === "log" ? Buffer.byteLength(event.data.text) : 0;
-    if ((log_bytes += bytes) > logLimit / 2) log_head ??= last_event;
-    const data = JSON.stringify(event.type === "progress" ? progress : event.data);
-    return { deployment_id: row.id, seq: ++last_event, type: event.type, time: Date.now(), data, bytes };
-  });
-  for (let at = 0; at < values.length; at += 500) {
-    await trx
-      .insertInto("events")
-      .values(values.slice(at, at + 500))
-      .execute();
-  }
-  if (log_bytes > logLimit) log_bytes -= await cutMiddle(trx, row.id, log_head ?? 0, log_bytes - logLimit, logLimit);
-  await updateDeployment(trx, row, { last_event, log_bytes, log_head, progress: JSON.stringify(progress) });
+const EVENTS_PER_READ: number = 100;
+/** The API holds a read or two for each client, even for one that has stopped reading, so a read is kept small. */
+const BYTES_PER_READ: number = 128 * 1024;
+
+export async function insertEvents(db: Db, rows: EventRow[]): Promise<void> {
+  for (const some of chunk(rows, ROWS_PER_STATEMENT)) await db.insertInto("events").values(some).execute();
 }
 
-/** Drops the oldest text after the log's head, and leaves a notice in its place. Returns the bytes dropped. */
-async function cutMiddle(trx: Db, id: string, head: number, excess: number, limit: number): Promise<number> {
-  const tail = trx.selectFrom("events").where("deployment_id", "=", id).where("type", "=", "log");
-  let [dropped, first, last] = [0, 0, head];
-  while (dropped < excess) {
-    const rows = await tail.select(["seq", "bytes"]).where("seq", ">", last).orderBy("seq").limit(100).execute();
-    if (rows.length === 0) break;
-    for (const { seq, bytes } of rows) {
-      if (dropped < excess) [dropped, first, last] = [dropped + bytes, first || seq, seq];
-    }
+/** The next few of a deployment's events after the one numbered `after`. With `type`, only its log. */
+export async function readEvents(db: Db, id: string, after: number, type?: "log"): Promise<DeploymentEvent[]> {
+  let query = db.selectFrom("events").where("deployment_id", "=", id).where("seq", ">", after).orderBy("seq");
+  if (type) query = query.where("type", "=", type);
+  const sizes = await query.select(["seq", "bytes"]).limit(EVENTS_PER_READ).execute();
+  if (sizes.length === 0) return [];
+  const rows = await query.select(["seq", "type", "time", "data"]).where("seq", "<=", lastThatFits(sizes)).execute();
+  return rows.map(toEvent);
+}
+
+/** All of a deployment's `step` and `resource` events, in order. */
+export async function readStepsAndResources(db: Db, id: string): Promise<DeploymentEvent[]> {
+  const query = db.selectFrom("events").where("deployment_id", "=", id).where("type", "in", ["step", "resource"]);
+  const rows = await query.select(["seq", "type", "time", "data"]).orderBy("seq").execute();
+  return rows.map(toEvent);
+}
+
+function toEvent(row: Pick<EventRow, "seq" | "type" | "time" | "data">): DeploymentEvent {
+  return { ...row, time: toTime(row.time), data: fromJson<unknown>(row.data) } as DeploymentEvent;
+}
+
+/** The number of the event at which a read ends. The first event is read whatever its size. */
+function lastThatFits(sizes: Pick<EventRow, "seq" | "bytes">[]): number {
+  let last = 0;
+  let total = 0;
+  for (const { seq, bytes } of sizes) {
+    last = seq;
+    total += bytes;
+    if (total >= BYTES_PER_READ) break;
   }
+  return last;
+}
+
+/** The sizes of the next few log events after the one numbered `after`. */
+export function readLogSizes(db: Db, id: string, after: number): Promise<Pick<EventRow, "seq" | "bytes">[]> {
+  const log = db.selectFrom("events").where("deployment_id", "=", id).where("type", "=", "log");
+  return log.select(["seq", "bytes"]).where("seq", ">", after).orderBy("seq").limit(EVENTS_PER_READ).execute();
+}
+
+/** Puts one event with this data, which counts as no bytes, in the place of the log events from `first` to `last`. */
+export async function replaceLogRange(trx: Db, id: string, first: number, last: number, data: object): Promise<void> {
   await trx
     .deleteFrom("events")
     .where("deployment_id", "=", id)
@@ -56,47 +61,14 @@ async function cutMiddle(trx: Db, id: string, head: number, excess: number, limi
     .where("seq", ">", first)
     .where("seq", "<=", last)
     .execute();
-  const text = `\nstackyard: the log passed its limit of ${limit / 2 ** 20} MiB, so its middle is cut here\n`;
   await trx
     .updateTable("events")
-    .set({ data: JSON.stringify({ text, notice: true }), bytes: 0 })
+    .set({ data: JSON.stringify(data), bytes: 0 })
     .where("deployment_id", "=", id)
     .where("seq", "=", first)
     .execute();
-  return dropped;
 }
 
-export async function readEvents(db: Db, id: string, after: number, type?: "log"): Promise<DeploymentEvent[]> {
-  const rows = await db
-    .selectFrom("events")
-    .select(["seq", "type", "time", "data"])
-    .where("deployment_id", "=", id)
-    .where("seq", ">", after)
-    .$if(type !== undefined, (query) => query.where("type", "=", "log"))
-    .orderBy("seq")
-    .limit(100)
-    .execute();
-  return rows.map((row) => ({ ...row, time: toTime(row.time), data: fromJson<unknown>(row.data) }) as DeploymentEvent);
-}
-
-/** Drops the events and the encrypted request of old deployments; their summary stays. Returns how many. */
-export async function pruneBefore(db: Db, time: number): Promise<number> {
-  const old = await db
-    .selectFrom("deployments")
-    .select(["id", "stack_id"])
-    .where("pruned", "=", 0)
-    .where("finished_at", "<", time)
-    .limit(100)
-    .execute();
-  for (const { id, stack_id } of old) {
-    await db.transaction().execute(async (trx) => {
-      const emptied = { pruned: 1, intent: null, spec: null, diff: null, idempotency_key: null, body_hash: null };
-      await trx.updateTable("deployments").set(emptied).where("id", "=", id).execute();
-      await trx.deleteFrom("events").where("deployment_id", "=", id).execute();
-      // A dirty stack's runs are the proof of whose lock it is.
-      const stack = await trx.selectFrom("stacks").select("dirty").where("id", "=", stack_id).executeTakeFirst();
-      if (!stack?.dirty) await trx.deleteFrom("runs").where("deployment_id", "=", id).execute();
-    });
-  }
-  return old.length;
+export async function deleteEvents(db: Db, id: string): Promise<void> {
+  await db.deleteFrom("events").where("deployment_id", "=", id).execute();
 }

@@ -1,7 +1,8 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
 import { StackyardError } from "../model/errors.js";
 
-export const makeKey = (): string => randomBytes(32).toString("base64");
+const NONCE_BYTES: number = 12;
+const TAG_BYTES: number = 16;
 
 /**
  * Encrypts values for the store with AES-256-GCM, as `v1.<key ID>.<nonce, tag and ciphertext in base64url>`.
@@ -24,9 +25,13 @@ export class Keyring {
   }
 
   seal(value: unknown, owner: string): string {
-    const nonce = randomBytes(12);
+    return this.sealBytes(Buffer.from(JSON.stringify(value)), owner);
+  }
+
+  sealBytes(bytes: Uint8Array, owner: string): string {
+    const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv("aes-256-gcm", this.current, nonce).setAAD(Buffer.from(owner));
-    const body = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
+    const body = Buffer.concat([cipher.update(bytes), cipher.final()]);
     return `v1.${this.currentId}.${Buffer.concat([nonce, cipher.getAuthTag(), body]).toString("base64url")}`;
   }
 
@@ -34,12 +39,20 @@ export class Keyring {
   open<T>(sealed: string | null, owner: string): T | null;
   open<T>(sealed: string | null, owner: string): T | null {
     if (sealed === null) return null;
+    return JSON.parse(this.openBytes(sealed, owner).toString()) as T;
+  }
+
+  openBytes(sealed: string, owner: string): Buffer {
     const [, id = "", payload = ""] = sealed.split(".");
-    const [key, bytes] = [this.require(id), Buffer.from(payload, "base64url")];
+    const key = this.require(id);
+    const bytes = Buffer.from(payload, "base64url");
+    const nonce = bytes.subarray(0, NONCE_BYTES);
+    const tag = bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES);
+    const body = bytes.subarray(NONCE_BYTES + TAG_BYTES);
     try {
-      const decipher = createDecipheriv("aes-256-gcm", key, bytes.subarray(0, 12), { authTagLength: 16 });
-      decipher.setAAD(Buffer.from(owner)).setAuthTag(bytes.subarray(12, 28));
-      return JSON.parse(Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]).toString()) as T;
+      const decipher = createDecipheriv("aes-256-gcm", key, nonce, { authTagLength: TAG_BYTES });
+      decipher.setAAD(Buffer.from(owner)).setAuthTag(tag);
+      return Buffer.concat([decipher.update(body), decipher.final()]);
     } catch {
       throw new StackyardError(
         "encryption_key",
@@ -48,6 +61,7 @@ export class Keyring {
     }
   }
 
+  /** Returns the key with this ID, or throws an error that says how to supply it. */
   require(id: string): Buffer {
     const key = this.keys.get(id);
     if (key) return key;

@@ -1,25 +1,48 @@
 import { sql } from "kysely";
 import { StackyardError } from "../model/errors.js";
-import { isPostgres, lockEverything } from "./connect.js";
+import { isPostgres, lockPurpose } from "./connect.js";
 import { format1 } from "./migrations/format-1.js";
+import { format2 } from "./migrations/format-2.js";
+import { format3 } from "./migrations/format-3.js";
+import { format4 } from "./migrations/format-4.js";
 import type { Db } from "./tables.js";
 
-const migrations: ((postgres: boolean) => string[])[] = [format1];
+const migrations: ((postgres: boolean) => string[])[] = [format1, format2, format3, format4];
+
+const DEADLOCK: string = "40P01";
+const ATTEMPTS: number = 10;
+
+export const newestFormat: number = migrations.length;
+
+export function requireKnownFormat(format: number): void {
+  if (format <= newestFormat) return;
+  const known = `this release reads formats up to ${newestFormat}`;
+  throw new StackyardError("invalid_settings", `The store has format ${format}, and ${known}. Upgrade Stackyard.`);
+}
 
 /**
  * Brings the store to the newest format, in one transaction. Kysely's migrator is not used, since it takes no lock on
  * SQLite and several processes may start at once.
  */
 export async function migrate(db: Db): Promise<void> {
+  for (let attempt = 1; attempt < ATTEMPTS; attempt++) {
+    try {
+      return await migrateOnce(db);
+    } catch (error) {
+      // The release before may still be at work, and PostgreSQL ends one of two transactions that wait for each other.
+      if ((error as { code?: unknown }).code !== DEADLOCK) throw error;
+    }
+  }
+  return migrateOnce(db);
+}
+
+async function migrateOnce(db: Db): Promise<void> {
   await db.transaction().execute(async (trx) => {
-    await lockEverything(trx, "migrate");
+    await lockPurpose(trx, "migrate");
     await sql`create table if not exists formats (version integer primary key)`.execute(trx);
     const { rows } = await sql<{ version: number | null }>`select max(version) as version from formats`.execute(trx);
     const current = rows[0]?.version ?? 0;
-    if (current > migrations.length) {
-      const known = `this release reads formats up to ${migrations.length}`;
-      throw new StackyardError("invalid_settings", `The store has format ${current}, and ${known}. Upgrade Stackyard.`);
-    }
+    requireKnownFormat(current);
     for (const [index, migration] of migrations.slice(current).entries()) {
       for (const statement of migration(isPostgres(trx))) await sql.raw(statement).execute(trx);
       await sql`insert into formats (version) values (${current + index + 1})`.execute(trx);

@@ -1,24 +1,13 @@
+// Notifications wait here until a worker has delivered them to each webhook that wants them.
 import { randomUUID } from "node:crypto";
 import type { Selectable } from "kysely";
-import { parseStackId } from "../model/names.js";
-import type { NotificationType } from "../model/settings.js";
-import { fromJson, toTime, type Db, type DeploymentRow, type Tables } from "./tables.js";
+import type { Db, Tables } from "./tables.js";
 
 export type Delivery = Selectable<Tables["outbox"]>;
 
-/** Written in the transaction of the change that it tells of, so that neither exists without the other. */
-export async function notify(trx: Db, type: NotificationType, data: object): Promise<void> {
-  const body = JSON.stringify({ type, timestamp: toTime(Date.now()), data });
-  await trx
-    .insertInto("outbox")
-    .values({ id: `msg_${randomUUID()}`, type, body, due_at: Date.now() })
-    .execute();
-}
-
-export function notifyOf(trx: Db, type: NotificationType, row: DeploymentRow, more: object = {}): Promise<void> {
-  const { id, operation, status, source } = row;
-  const results = { changes: fromJson<unknown>(row.changes), error: fromJson<unknown>(row.error) };
-  return notify(trx, type, { id, ...parseStackId(row.stack_id), operation, status, source, ...results, ...more });
+export async function insertNotification(db: Db, type: string, body: string): Promise<void> {
+  const values = { id: `msg_${randomUUID()}`, type, body, due_at: Date.now() };
+  await db.insertInto("outbox").values(values).execute();
 }
 
 /** Copies new notifications to the endpoints that want them. Returns how many it took. */
@@ -40,7 +29,8 @@ export async function fanOut(db: Db, endpointsFor: (type: string) => string[]): 
 export async function leaseDeliveries(db: Db, endpoint: string, leaseMs: number): Promise<Delivery[]> {
   const now = Date.now();
   const due = db.selectFrom("outbox").select("n").where("endpoint", "=", endpoint).where("due_at", "<=", now);
-  const numbers = (await due.orderBy("due_at").limit(10).execute()).map((row) => row.n);
+  const oldest = await due.orderBy("due_at").limit(10).execute();
+  const numbers = oldest.map((row) => row.n);
   if (numbers.length === 0) return [];
   return db
     .updateTable("outbox")
@@ -55,4 +45,12 @@ export async function leaseDeliveries(db: Db, endpoint: string, leaseMs: number)
 export async function settleDelivery(db: Db, { n }: Delivery, retryAt?: number): Promise<void> {
   if (retryAt === undefined) await db.deleteFrom("outbox").where("n", "=", n).execute();
   else await db.updateTable("outbox").set({ due_at: retryAt }).where("n", "=", n).execute();
+}
+
+/** Deletes the deliveries that fell due before `time`, except those to these endpoints. */
+export async function deleteStrayDeliveries(db: Db, time: number, endpoints: string[]): Promise<void> {
+  let query = db.deleteFrom("outbox").where("due_at", "<", time);
+  // A notification that has no endpoint yet is kept too, since SQL's `not in` does not match null.
+  if (endpoints.length > 0) query = query.where("endpoint", "not in", endpoints);
+  await query.execute();
 }

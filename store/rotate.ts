@@ -1,43 +1,78 @@
 import { sql } from "kysely";
 import type { Store } from "./store.js";
 
-/**
- * Each sealed column, with the column that names its owner. Deployments come before stacks, because a running
- * deployment copies its sealed spec to its stack.
- */
-const sealedColumns: [table: string, owner: string, key: string[], columns: string[]][] = [
-  ["deployments", "stack_id", ["id"], ["intent", "spec", "body_hash"]],
-  ["stacks", "id", ["id"], ["spec", "good_spec", "secure_config"]],
-  ["orphans", "stack_id", ["stack_id", "urn", "deployment_id"], ["state"]],
-  ["rollouts", "id", ["id"], ["patch"]],
-  ["members", "stack_id", ["rollout_id", "position"], ["undo"]],
+interface SealedTable {
+  table: string;
+  primaryKey: string[];
+  /** The column that names the owner with which the values were sealed. */
+  owner: string;
+  columns: string[];
+}
+
+type SealedRow = { owner: string; sealed: string } & Record<string, unknown>;
+
+/** Deployments come before stacks, because a running deployment copies its sealed spec to its stack. */
+const sealedTables: SealedTable[] = [
+  { table: "deployments", primaryKey: ["id"], owner: "stack_id", columns: ["intent", "spec", "body_hash"] },
+  {
+    table: "stacks",
+    primaryKey: ["id"],
+    owner: "id",
+    columns: ["spec", "good_spec", "earlier_spec", "secure_config", "state_secrets"],
+  },
+  { table: "orphans", primaryKey: ["stack_id", "urn", "deployment_id"], owner: "stack_id", columns: ["state"] },
+  { table: "rollouts", primaryKey: ["id"], owner: "id", columns: ["patch", "change"] },
+  {
+    table: "members",
+    primaryKey: ["rollout_id", "position"],
+    owner: "stack_id",
+    columns: ["undo", "way_back", "change"],
+  },
+  { table: "states", primaryKey: ["deployment_id", "role", "part"], owner: "stack_id", columns: ["data"] },
+  { table: "shared_values", primaryKey: ["name"], owner: "name", columns: ["sealed"] },
+  { table: "blob_parts", primaryKey: ["hash", "part"], owner: "hash", columns: ["data"] },
 ];
 
 /** Encrypts everything again with the current key, while the service runs, and returns how many values it changed. */
-export async function rotateKey({ db, keys }: Store): Promise<number> {
-  let count = 0;
-  for (const [table, owner, key, columns] of sealedColumns) {
-    const keyRefs = sql.join(key.map((name) => sql.ref(name)));
-    for (const column of columns) {
-      for (let after = sql`1 = 1`, more = true; more;) {
-        const { rows } = await sql<{ owner: string; sealed: string } & Record<string, unknown>>`
-          select ${keyRefs}, ${sql.ref(owner)} as owner, ${sql.ref(column)} as sealed from ${sql.table(table)}
-          where ${after} and ${sql.ref(column)} not like ${`v1.${keys.currentId}.%`}
-          order by ${keyRefs} limit 200`.execute(db);
-        for (const row of rows) {
-          const values = sql.join(key.map((name) => row[name]));
-          const fresh = keys.seal(keys.open(row.sealed, row.owner), row.owner);
-          await sql`update ${sql.table(table)} set ${sql.ref(column)} = ${fresh}
-            where (${keyRefs}) = (${values}) and ${sql.ref(column)} = ${row.sealed}`.execute(db);
-          after = sql`(${keyRefs}) > (${values})`;
-        }
-        count += rows.length;
-        more = rows.length > 0;
-      }
+export async function rotateKey(store: Store): Promise<number> {
+  let total = 0;
+  let changed: number;
+  // Only a pass that finds nothing shows that no process is still writing with another key.
+  do {
+    changed = 0;
+    for (const table of sealedTables) {
+      for (const column of table.columns) changed += await resealColumn(store, table, column);
     }
+    total += changed;
+  } while (changed > 0);
+
+  const usedKeys = store.db.deleteFrom("flags").where("name", "like", "key %");
+  await usedKeys.where("value", "!=", store.keys.currentId).execute();
+  return total;
+}
+
+async function resealColumn(
+  { db, keys }: Store,
+  { table, primaryKey, owner }: SealedTable,
+  column: string,
+): Promise<number> {
+  const keyColumns = sql.join(primaryKey.map((name) => sql.ref(name)));
+  let notYetSeen = sql`1 = 1`;
+  let count = 0;
+  while (true) {
+    const { rows } = await sql<SealedRow>`
+      select ${keyColumns}, ${sql.ref(owner)} as owner, ${sql.ref(column)} as sealed from ${sql.table(table)}
+      where ${notYetSeen} and ${sql.ref(column)} not like ${`v1.${keys.currentId}.%`}
+      order by ${keyColumns} limit 200`.execute(db);
+    if (rows.length === 0) return count;
+    for (const row of rows) {
+      const keyValues = sql.join(primaryKey.map((name) => row[name]));
+      const resealed = keys.sealBytes(keys.openBytes(row.sealed, row.owner), row.owner);
+      // If the service has changed the value meanwhile, its value stays.
+      await sql`update ${sql.table(table)} set ${sql.ref(column)} = ${resealed}
+        where (${keyColumns}) = (${keyValues}) and ${sql.ref(column)} = ${row.sealed}`.execute(db);
+      notYetSeen = sql`(${keyColumns}) > (${keyValues})`;
+    }
+    count += rows.length;
   }
-  // A pass that finds nothing shows that no process is still writing with another key.
-  if (count > 0) return count + (await rotateKey({ db, keys }));
-  await db.deleteFrom("flags").where("name", "like", "key %").where("value", "!=", keys.currentId).execute();
-  return 0;
 }

@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Mutex } from "es-toolkit";
 import {
   type CompiledQuery,
   SqliteAdapter,
@@ -14,7 +15,15 @@ import {
 } from "kysely";
 import type Libsql from "libsql";
 
+/** How long a statement waits for another process to release the file. */
 const BUSY_MS: number = 5000;
+const CACHED_STATEMENTS: number = 500;
+
+interface Prepared {
+  statement: Libsql.Statement<unknown[]>;
+  /** Whether it returns rows. */
+  reads: boolean;
+}
 
 /**
  * Kysely's own SQLite driver starts deferred transactions, which fail at once when two processes write, and libsql's
@@ -22,32 +31,30 @@ const BUSY_MS: number = 5000;
  */
 class SqliteDriver implements Driver, DatabaseConnection {
   private database: Libsql.Database | undefined;
-  private readonly statements: Map<string, { statement: Libsql.Statement<unknown[]>; reads: boolean }> = new Map();
-  private turn: Promise<void> = Promise.resolve();
-  private release: () => void = () => undefined;
+  private readonly statements: Map<string, Prepared> = new Map();
+  /** There is one connection, and its users take turns. */
+  private readonly mutex: Mutex = new Mutex();
 
   constructor(private readonly file: string) {}
 
   async init(): Promise<void> {
     mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
     const Database = createRequire(import.meta.url)("libsql") as typeof Libsql;
-    const database = (this.database = new Database(this.file));
-    await patiently(() =>
+    const database = new Database(this.file);
+    this.database = database;
+    await retryWhileLocked(() =>
       database.exec("pragma busy_timeout = 0; pragma journal_mode = wal; pragma synchronous = full"),
     );
   }
 
   async acquireConnection(): Promise<DatabaseConnection> {
-    const earlier = this.turn;
-    let release = this.release;
-    this.turn = new Promise((resolve) => (release = resolve));
-    await earlier;
-    this.release = release;
+    await this.mutex.acquire();
     return this;
   }
 
   releaseConnection(): Promise<void> {
-    return Promise.resolve(this.release());
+    this.mutex.release();
+    return Promise.resolve();
   }
 
   beginTransaction = (): Promise<void> => this.exec("begin immediate");
@@ -55,7 +62,7 @@ class SqliteDriver implements Driver, DatabaseConnection {
   rollbackTransaction = (): Promise<void> => (this.database?.inTransaction ? this.exec("rollback") : Promise.resolve());
 
   executeQuery<R>({ sql, parameters }: CompiledQuery): Promise<QueryResult<R>> {
-    return patiently(() => {
+    return retryWhileLocked(() => {
       const { statement, reads } = this.prepare(sql);
       if (reads) return { rows: statement.all([...parameters]) as R[] };
       return { rows: [], numAffectedRows: BigInt(statement.run([...parameters]).changes) };
@@ -72,32 +79,41 @@ class SqliteDriver implements Driver, DatabaseConnection {
   destroy(): Promise<void> {
     this.statements.clear();
     this.database?.close();
+    // libsql aborts the whole process if a closed database is used.
+    this.database = undefined;
     return Promise.resolve();
   }
 
-  private async exec(sql: string): Promise<void> {
-    await patiently(() => this.database?.exec(sql));
+  private openDatabase(): Libsql.Database {
+    if (!this.database) throw new Error("The store is not open");
+    return this.database;
   }
 
-  private prepare(sql: string): { statement: Libsql.Statement<unknown[]>; reads: boolean } {
+  private async exec(sql: string): Promise<void> {
+    await retryWhileLocked(() => this.openDatabase().exec(sql));
+  }
+
+  private prepare(sql: string): Prepared {
     const known = this.statements.get(sql);
     if (known) return known;
-    if (!this.database) throw new Error("The store is not open");
-    if (this.statements.size >= 500) this.statements.clear();
-    const statement = this.database.prepare<unknown[]>(sql);
+    if (this.statements.size >= CACHED_STATEMENTS) this.statements.clear();
+    const statement = this.openDatabase().prepare<unknown[]>(sql);
     const prepared = { statement, reads: statement.columns().length > 0 };
     this.statements.set(sql, prepared);
     return prepared;
   }
 }
 
-async function patiently<T>(action: () => T): Promise<T> {
-  for (const start = performance.now(); ; await sleep(1 + Math.random() * 3)) {
+async function retryWhileLocked<T>(action: () => T): Promise<T> {
+  const start = performance.now();
+  while (true) {
     try {
       return action();
     } catch (error) {
       if (!/database is locked/.test(String(error)) || performance.now() - start > BUSY_MS) throw error;
     }
+    // The pause is random, so that two waiting processes do not keep colliding.
+    await sleep(1 + Math.random() * 3);
   }
 }
 

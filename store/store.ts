@@ -1,8 +1,8 @@
 import { messageOf, StackyardError } from "../model/errors.js";
-import { connect, isPostgresUrl, lockEverything } from "./connect.js";
-import { setFlag } from "./flags.js";
+import { connect, isPostgresUrl, lockPurpose } from "./connect.js";
 import type { Keyring } from "./keyring.js";
 import { migrate } from "./migrate.js";
+import { setServiceValue } from "./service-values.js";
 import type { Db } from "./tables.js";
 
 export interface Store {
@@ -16,10 +16,10 @@ export async function openStore(url: string, keys: Keyring): Promise<Store> {
   try {
     await migrate(db);
     await db.transaction().execute(async (trx) => {
-      await lockEverything(trx, "keys");
+      await lockPurpose(trx, "keys");
       const used = await trx.selectFrom("flags").select("value").where("name", "like", "key %").execute();
       for (const { value } of used) keys.require(value);
-      await setFlag(trx, `key ${keys.currentId}`, keys.currentId);
+      await setServiceValue(trx, `key ${keys.currentId}`, keys.currentId);
     });
     return { db, keys };
   } catch (error) {

@@ -1,14 +1,18 @@
 // Times are milliseconds since 1970, booleans are 0 or 1, and JSON is text, so that one code path serves SQLite and
 // PostgreSQL. A column marked "sealed" is encrypted: see keyring.ts.
 import type { Generated, Kysely, Selectable } from "kysely";
+import type { Operation } from "../model/operations.js";
 import type { MemberStatus, RolloutStatus } from "../model/rollout.js";
-import type { Operation, Source, Status, Stop } from "../model/status.js";
+import type { Source } from "../model/sources.js";
+import type { Status, Stop } from "../model/status.js";
+import type { CodeTables } from "./code-tables.js";
+import type { FleetTables } from "./fleet-tables.js";
 
 interface Stacks {
   id: string;
   project: string;
   stack: string;
-  /** The row outlives a destroy, with the sequence and the history; this says whether there is a stack to show. */
+  /** Whether there is a stack to show. The row outlives a destroy, to keep the sequence and the demand for approval. */
   listed: Generated<number>;
   next_sequence: Generated<number>;
   backend: string | null;
@@ -19,16 +23,26 @@ interface Stacks {
   spec: string | null;
   /** Sealed `Spec` of the last up that succeeded. */
   good_spec: string | null;
+  /** Sealed `Spec` of the last good up before that one which had another version, other inputs or other config. */
+  earlier_spec: string | null;
+  // These are the versions of the three specs, in the clear so that queries can use them.
+  version: string | null;
+  good_version: string | null;
+  earlier_version: string | null;
+  pinned: Generated<number>;
   /** Sealed: secret config as Pulumi encrypted it, kept so that it need not be set again. */
   secure_config: string | null;
+  /** Sealed. The secrets that the stack's state held when it was last read, so that they can be masked. */
+  state_secrets: string | null;
   /** `StateFacts`, or null when the state may have changed since it was read. */
   facts: string | null;
   resources: Generated<number>;
   outputs: string | null;
+  /** It was taken over or given another program, and has had no whole `up` since. */
   guarded: Generated<number>;
-  /** `cancel` and `cleanup` are owed. */
+  /** A run may have left a lock or a pending operation, so `cancel` and `cleanup` must come before the next one. */
   dirty: Generated<number>;
-  /** Counts the stack's runs, so that a repair can tell that nothing has run since it looked. */
+  /** Counts the stack's runs, so that code which has read its state can tell whether anything has run since. */
   last_run: Generated<number>;
   protected: Generated<number>;
   hold_on_orphans: Generated<number>;
@@ -39,13 +53,25 @@ interface Stacks {
   drift: string | null;
   /** Raised by each change of `drift`, and zeroed when Temporal's schedule matches. */
   drift_unsynced: Generated<number>;
+  /** The `Actor` who set `drift`. Null if that was in store format 1. */
+  drift_actor: string | null;
   drifted: Generated<number>;
   expires_at: number | null;
+  /** The `Actor` who set the time to live. Null if that was in store format 1. */
+  expiry_actor: string | null;
   /** When the sweep last tried to queue its destroy. */
   expiry_queued: number | null;
   last_deployment: string | null;
+  /** The last up or destroy that succeeded or failed. */
+  last_update: string | null;
   /** When the sweep last looked at it; null once the sweep has found it idle. */
   swept_at: number | null;
+  /** Set while its rows in `resources` may differ from its state: the time at which a worker is to read that. */
+  inventory_due: number | null;
+  /** `MaintenanceWindow` */
+  maintenance_window: string | null;
+  /** `ListedKeys`, if a list of tenants has had it. */
+  listed_keys: string | null;
 }
 
 interface Deployments {
@@ -54,12 +80,16 @@ interface Deployments {
   stack_id: string;
   project: string;
   sequence: number;
-  /** 0 for a repair, 1 for a rollback, 2 for the rest: the queue's order is rank, then sequence. */
+  /** The queue's order is rank, then sequence: see model/queue.ts. */
   rank: number;
   operation: Operation;
   status: Status;
   source: Source;
   requested_by: string;
+  /** The `Actor` on whose behalf it runs. Null if it was queued in store format 1. */
+  actor: string | null;
+  /** The names of the profiles that its actor must be allowed, from its start on. */
+  profiles: string | null;
   message: string | null;
   options: string;
   /** Sealed `Intent`. */
@@ -72,8 +102,10 @@ interface Deployments {
   plan: string | null;
   program: string | null;
   program_digest: string | null;
+  /** The version of `spec`. */
+  version: string | null;
   stop: Stop | null;
-  /** Whether its up has started to apply. */
+  /** Whether its up or its edit has started to apply. */
   applied: Generated<number>;
   running_ms: Generated<number>;
   progress: string;
@@ -83,6 +115,12 @@ interface Deployments {
   error: string | null;
   diff: string | null;
   approval: string | null;
+  /** `PolicyRecord` */
+  policy: string | null;
+  /** It does not start outside its stack's window, or in a freeze. */
+  waits: Generated<number>;
+  /** `Override` */
+  override: string | null;
   drift: string | null;
   health: string | null;
   possible_orphans: Generated<string>;
@@ -120,7 +158,7 @@ interface Runs {
   result: string | null;
 }
 
-export interface Tables {
+export interface Tables extends CodeTables, FleetTables {
   stacks: Stacks;
   deployments: Deployments;
   runs: Runs;
@@ -148,8 +186,20 @@ export interface Tables {
     plan: string;
     /** Sealed: the patch of inputs. */
     patch: string;
-    /** The `Caller` on whose behalf it deploys. */
+    /** Sealed: the rest of the `RolloutChange`. */
+    change: string | null;
+    /** `Override` */
+    override: string | null;
+    /** The `Actor` who started it. */
     caller: string;
+    /** The `Actor` who last resumed or retried it, on whose behalf it deploys from then on. */
+    actor: string | null;
+    /** A list of `WaveApproval`. */
+    approvals: Generated<string>;
+    /** By program, the version that it ships. */
+    versions: Generated<string>;
+    /** By program, the version that was current until this rollout promoted its own. */
+    current_before: Generated<string>;
     /** The projects of its stacks. */
     projects: string;
     /** The last wave that may start. */
@@ -173,8 +223,16 @@ export interface Tables {
     deployment_id: string | null;
     error_code: string | null;
     error: string | null;
-    /** Sealed: the patch that undoes the rollout's on this stack. In a rollback, it is the patch to apply. */
+    /** Sealed `Change`, if it has one of its own, as a tenant of a list does. */
+    change: string | null;
+    /** While it is pending: when its window opens. */
+    not_before: number | null;
+    /** Sealed `WayBack`. A rollback's member has a copy. */
+    way_back: string | null;
+    /** Sealed: what store format 1 kept in its place, a merge patch that undoes the rollout's. */
     undo: string | null;
+    /** The version that the rollout moved the stack from, if it did. A rollback's member has a copy. */
+    version_before: string | null;
     applied: Generated<number>;
   };
   /** A row without an endpoint has yet to be copied to each webhook that wants it. */
@@ -187,7 +245,18 @@ export interface Tables {
     attempts: Generated<number>;
     due_at: number;
   };
+  token_lists: {
+    hostname: string;
+    pid: number;
+    /** A list of `Actor`. */
+    tokens: string;
+    // These two are on the store's clock.
+    started_at: number;
+    renewed_at: number;
+  };
+  /** See metrics.ts. */
   tallies: { series: string; value: number };
+  /** See service-values.ts. */
   flags: { name: string; value: string };
 }
 
@@ -196,6 +265,7 @@ export type Db = Kysely<Tables>;
 export type StackRow = Selectable<Stacks>;
 export type DeploymentRow = Selectable<Deployments>;
 export type RunRow = Selectable<Runs>;
+export type OrphanRow = Selectable<Tables["orphans"]>;
 export type RolloutRow = Selectable<Tables["rollouts"]>;
 export type MemberRow = Selectable<Tables["members"]>;
 

@@ -1,3 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { chunk } from "es-toolkit";
+import { ROWS_PER_STATEMENT } from "./queries.js";
 import type { Db } from "./tables.js";
 
 interface Waiter {
@@ -7,6 +10,7 @@ interface Waiter {
 }
 
 const POLL_MS: number = 10;
+const OUTAGE_POLL_MS: number = 500;
 
 /** Tells waiting requests of new events. One query serves all of them, and none runs while nobody waits. */
 export class Watcher {
@@ -30,35 +34,40 @@ export class Watcher {
       const timer = setTimeout(giveUp, timeoutMs);
       signal.addEventListener("abort", giveUp);
       this.waiters.add(waiter);
-      this.schedule(POLL_MS);
+      if (!this.polling) void this.pollWhileAnyoneWaits();
     });
   }
 
-  private schedule(delayMs: number): void {
-    if (this.polling || this.waiters.size === 0) return;
+  private async pollWhileAnyoneWaits(): Promise<void> {
     this.polling = true;
-    setTimeout(() => {
-      // During an outage the waiters keep waiting, and the poll slows down.
-      void this.poll()
-        .then(
-          () => POLL_MS + Math.min(this.waiters.size, 200),
-          () => 500,
-        )
-        .then((nextMs) => {
-          this.polling = false;
-          this.schedule(nextMs);
-        });
-    }, delayMs);
+    let pauseMs = POLL_MS;
+    while (this.waiters.size > 0) {
+      await sleep(pauseMs);
+      try {
+        await this.poll();
+        // A query for many waiters costs more, so it runs less often.
+        pauseMs = POLL_MS + Math.min(this.waiters.size, 200);
+      } catch {
+        // The waiters ride out an outage of the store. Their own next read reports it, if it lasts.
+        pauseMs = OUTAGE_POLL_MS;
+      }
+    }
+    this.polling = false;
   }
 
   private async poll(): Promise<void> {
-    const ids = [...new Set([...this.waiters].map((waiter) => waiter.id))];
-    const latest = new Map<string, number>();
-    for (let at = 0; at < ids.length; at += 500) {
-      const query = this.db.selectFrom("deployments").select(["id", "last_event"]);
-      for (const row of await query.where("id", "in", ids.slice(at, at + 500)).execute())
-        latest.set(row.id, row.last_event);
+    const ids = new Set([...this.waiters].map((waiter) => waiter.id));
+    const lastEvents = new Map<string, number>();
+    for (const some of chunk([...ids], ROWS_PER_STATEMENT)) {
+      const rows = await this.db
+        .selectFrom("deployments")
+        .select(["id", "last_event"])
+        .where("id", "in", some)
+        .execute();
+      for (const row of rows) lastEvents.set(row.id, row.last_event);
     }
-    for (const waiter of this.waiters) if ((latest.get(waiter.id) ?? 0) > waiter.after) waiter.wake();
+    for (const waiter of this.waiters) {
+      if ((lastEvents.get(waiter.id) ?? 0) > waiter.after) waiter.wake();
+    }
   }
 }

@@ -1,66 +1,100 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
-import type { Services } from "../client/services.js";
-import { temporalOptions } from "../client/temporal-options.js";
+import {
+  DefaultLogger,
+  NativeConnection,
+  Runtime,
+  Worker,
+  type LogEntry,
+  type NativeConnectionOptions,
+} from "@temporalio/worker";
+import type { Logger } from "pino";
 import { messageOf } from "../model/errors.js";
 import { engineQueue } from "../model/names.js";
+import type { Service } from "../service/service.js";
 
-/** Workers may start before Temporal does, so this waits for it. Undefined when `signal` aborts first. */
-async function connect(
-  { settings, temporal, log }: Services,
-  signal: AbortSignal,
-): Promise<NativeConnection | undefined> {
-  for (let said = ""; !signal.aborted; await sleep(1000)) {
-    try {
-      await temporal.ping();
-      await temporal.registerSearchAttributes();
-      return await NativeConnection.connect(temporalOptions(settings));
-    } catch (error) {
-      if (said === "") log.warn(`Waiting for Temporal at ${settings.temporal.address}: ${(said = messageOf(error))}`);
+export interface PollingOptions {
+  connection: NativeConnectionOptions;
+  activities: object;
+  /** How many engine activities run at once. */
+  slots: number;
+  signal: AbortSignal;
+  onReady: () => void;
+}
+
+const RECONNECT_MS: number = 1000;
+
+/** A failed deployment is no fault of the worker's, and has its own line in the log. */
+const routineWarnings: RegExp = /^((Workflow|Activity) failed|No workflows registered)/;
+
+/** Polls both task queues until `signal` aborts, and resolves when the activities in hand have ended. */
+export async function runTemporalWorkers(service: Service, options: PollingOptions): Promise<void> {
+  const { signal } = options;
+  const runtime = Runtime.install({
+    shutdownSignals: [],
+    logger: new DefaultLogger("WARN", (entry) => logEntry(service.log, entry)),
+    telemetryOptions: { logging: { forward: {}, filter: { core: "ERROR", other: "ERROR" } } },
+  });
+  const connection = await connectWhenReady(service, options);
+  // The runtime ends when its last connection closes. One that never had a connection would keep the process alive.
+  if (!connection) return runtime.shutdown();
+
+  const workers = await createWorkers(service, connection, options);
+  const stopAll = (): void => {
+    for (const worker of workers) {
+      if (worker.getState() === "RUNNING") worker.shutdown();
     }
+  };
+  const running = workers.map((worker) => worker.run().finally(stopAll));
+  if (signal.aborted) stopAll();
+  signal.addEventListener("abort", stopAll);
+  options.onReady();
+  await Promise.all(running);
+  await connection.close();
+}
+
+function logEntry(log: Logger, { level, message, meta }: LogEntry): void {
+  const details = { ...meta, error: meta?.error ? messageOf(meta.error) : undefined };
+  if (level === "ERROR") log.error(details, message);
+  else if (routineWarnings.test(message)) log.debug(details, message);
+  else log.warn(details, message);
+}
+
+/** Workers may start before Temporal does, so this waits for it. Undefined when the worker is stopped first. */
+async function connectWhenReady(
+  { settings, workflows, log }: Service,
+  options: PollingOptions,
+): Promise<NativeConnection | undefined> {
+  let warned = false;
+  while (!options.signal.aborted) {
+    try {
+      await workflows.ping();
+      await workflows.registerSearchAttributes();
+      return await NativeConnection.connect(options.connection);
+    } catch (error) {
+      if (!warned) log.warn(`Waiting for Temporal at ${settings.temporal.address}: ${messageOf(error)}`);
+      warned = true;
+    }
+    await sleep(RECONNECT_MS);
   }
   return undefined;
 }
 
-/** Polls both task queues until `signal` aborts, and resolves when the activities in hand have ended. */
-export async function runTemporalWorkers(
-  services: Services,
-  {
-    activities,
-    slots,
-    signal,
-    onReady,
-  }: { activities: object; slots: number; signal: AbortSignal; onReady: () => void },
-): Promise<void> {
-  const { settings, log } = services;
+function createWorkers(
+  { settings }: Service,
+  connection: NativeConnection,
+  options: PollingOptions,
+): Promise<Worker[]> {
   const { namespace, taskQueue, heartbeatSeconds } = settings.temporal;
-  Runtime.install({
-    shutdownSignals: [],
-    // A failed deployment is no fault of the worker's, and has its own line in the log.
-    logger: new DefaultLogger("WARN", ({ level, message, meta }) => {
-      log[
-        level === "ERROR"
-          ? "error"
-          : /^((Workflow|Activity) failed|No workflows registered)/.test(message)
-            ? "debug"
-            : "warn"
-      ]({ ...meta, error: meta?.error && messageOf(meta.error) }, message);
-    }),
-    telemetryOptions: { logging: { forward: {}, filter: { core: "ERROR", other: "ERROR" } } },
-  });
-  const connection = await connect(services, signal);
-  if (!connection) return;
-
-  const throttle = Math.round(heartbeatSeconds * 1000);
+  const heartbeatMs = Math.round(heartbeatSeconds * 1000);
   const shared = {
     connection,
     namespace,
-    activities,
-    maxHeartbeatThrottleInterval: throttle,
-    defaultHeartbeatThrottleInterval: throttle,
+    activities: options.activities,
+    maxHeartbeatThrottleInterval: heartbeatMs,
+    defaultHeartbeatThrottleInterval: heartbeatMs,
   };
-  const workers = await Promise.all([
+  return Promise.all([
     Worker.create({
       ...shared,
       taskQueue,
@@ -71,13 +105,6 @@ export async function runTemporalWorkers(
       // A dead worker holds up its workflows for this long.
       stickyQueueScheduleToStartTimeout: 3000,
     }),
-    Worker.create({ ...shared, taskQueue: engineQueue(taskQueue), maxConcurrentActivityTaskExecutions: slots }),
+    Worker.create({ ...shared, taskQueue: engineQueue(taskQueue), maxConcurrentActivityTaskExecutions: options.slots }),
   ]);
-  const stop = (): void => workers.forEach((worker) => worker.getState() === "RUNNING" && worker.shutdown());
-  const running = workers.map((worker) => worker.run().finally(stop));
-  if (signal.aborted) stop();
-  signal.addEventListener("abort", stop);
-  onReady();
-  await Promise.all(running);
-  await connection.close();
 }

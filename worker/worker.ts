@@ -1,68 +1,67 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openPulumi } from "../activities/engine/pulumi.js";
-import { sweepWorkspaces } from "../activities/engine/workspace.js";
-import { checkRules } from "../activities/health/custom.js";
+import type { NativeConnectionOptions } from "@temporalio/worker";
 import { createActivities } from "../activities/index.js";
-import { submitExpired, syncSchedules } from "../client/requests.js";
-import type { Services } from "../client/services.js";
-import { pruneBefore } from "../store/events.js";
-import { takeTurn } from "../store/flags.js";
+import type { EngineHost } from "../engine/context.js";
+import { openPulumi } from "../engine/pulumi.js";
+import { checkRules } from "../health/custom.js";
+import { messageOf } from "../model/errors.js";
+import type { Service } from "../service/service.js";
 import { countLiveRuns } from "../store/runs.js";
 import { backendUrlOf, requireSharedState } from "./backend.js";
-import { createContext } from "./context.js";
-import { repeat } from "./repeat.js";
-import { sweep } from "./sweep.js";
+import { runBackgroundTasks } from "./background.js";
+import { createEngineHost } from "./engine-host.js";
 import { runTemporalWorkers } from "./temporal-workers.js";
-import { deliverWebhooks, openEndpoints } from "./webhooks.js";
+import { openEndpoints } from "./webhooks.js";
+
+export interface WorkerOptions {
+  pulumiPath: string;
+  /** How to reach Temporal. */
+  connection: NativeConnectionOptions;
+  stop: AbortSignal;
+  onReady?: () => void;
+}
+
+const RUNNER_POLL_MS: number = 250;
 
 /**
  * Runs a worker until `stop` aborts. It then takes no new work, and resolves once the runners on its host have ended,
  * since a container that stops takes them with it.
  */
-export async function runWorker(
-  services: Services,
-  pulumiPath: string,
-  stop: AbortSignal,
-  onReady: () => void = () => undefined,
-): Promise<void> {
-  const { settings, store, log } = services;
+export async function runWorker(service: Service, options: WorkerOptions): Promise<void> {
+  const { settings, store, log } = service;
   checkRules(settings.health.rules);
   await requireSharedState(store.db, backendUrlOf(settings));
-  const [pulumi, endpoints] = await Promise.all([openPulumi(pulumiPath), openEndpoints(settings)]);
-  const failed = new AbortController();
-  const signal = AbortSignal.any([stop, failed.signal]);
-  setMaxListeners(0, signal);
-  const context = createContext(services, pulumi, signal);
+  const [pulumi, endpoints] = await Promise.all([openPulumi(options.pulumiPath), openEndpoints(settings)]);
+  const host = await createEngineHost(service, pulumi);
 
-  const periodMs = settings.sweepSeconds * 1000;
-  const every = (name: string, work: () => Promise<boolean | void>): Promise<void> =>
-    repeat({ name, periodMs, log, signal }, work);
-  const inTurn = (name: string, work: () => Promise<void>): Promise<void> =>
-    every(name, async () => ((await takeTurn(store.db, name, periodMs)) ? work() : undefined));
-  const chores = [
-    inTurn("sweep", () => sweep(services)),
-    inTurn("expiry", () => submitExpired(services)),
-    inTurn("schedules", () => syncSchedules(services)),
-    every("work folders", () => sweepWorkspaces(context.workRoot)),
-    every(
-      "retention",
-      async () => (await pruneBefore(store.db, Math.round(Date.now() - settings.logRetentionDays * 86_400_000))) > 0,
-    ),
-    deliverWebhooks(services, endpoints, signal),
-  ];
+  const pollingEnded = new AbortController();
+  const closing = AbortSignal.any([options.stop, pollingEnded.signal]);
+  setMaxListeners(0, closing);
+  const background = runBackgroundTasks(host, endpoints, closing);
+  try {
+    await runTemporalWorkers(service, {
+      connection: options.connection,
+      activities: createActivities(host, closing),
+      slots: host.slots,
+      signal: closing,
+      onReady: () => {
+        log.info({ slots: host.slots, pulumi: pulumi.version }, "worker ready");
+        options.onReady?.();
+      },
+    });
+  } finally {
+    pollingEnded.abort();
+  }
+  await Promise.all([background, host.launcher.drain()]);
+  await waitForInheritedRunners(host);
+}
 
-  const ready = (): void => {
-    log.info({ slots: context.slots, pulumi: pulumi.version }, "worker ready");
-    onReady();
-  };
-  await runTemporalWorkers(services, {
-    activities: createActivities(context),
-    slots: context.slots,
-    signal,
-    onReady: ready,
-  }).finally(() => failed.abort());
-  await Promise.all([...chores, context.launcher.drain()]);
-  // Those that an earlier worker left on this host are not its children.
-  while (await countLiveRuns(store.db, context.site).catch(() => 0)) await sleep(250);
+/** Runners that an earlier worker left on this host are not this one's children, so only the store knows of them. */
+async function waitForInheritedRunners({ store, site, log }: EngineHost): Promise<void> {
+  try {
+    while ((await countLiveRuns(store.db, site)) > 0) await sleep(RUNNER_POLL_MS);
+  } catch (error) {
+    log.warn(`Cannot tell whether an earlier worker's runners are still running: ${messageOf(error)}`);
+  }
 }

@@ -1,22 +1,24 @@
-import { failureOf } from "./activities.js";
-import { StartOver, type Engine } from "./engine.js";
+import type { Engine } from "./engine.js";
+import { ignoringFailure, StartOver } from "./errors.js";
 
 /** Writes an orphan into the state and has its provider read it. One that cannot be read is taken out again. */
 export async function adopt(id: string, engine: Engine): Promise<void> {
   await engine.recover();
   const staged = await engine.activities.stageOrphan(id);
-  for (;;) {
+  while (true) {
     try {
       await engine.run("adopt");
-      return await engine.activities.settleOrphan(id, true);
+      await engine.activities.settleOrphan(id, true);
+      return;
     } catch (error) {
       if (error instanceof StartOver) continue;
-      if (staged)
-        await engine
-          .repair()
-          .then(() => engine.activities.settleOrphan(id, false))
-          .catch(failureOf);
+      if (staged) await ignoringFailure(() => unstage(id, engine));
       throw error;
     }
   }
+}
+
+async function unstage(id: string, engine: Engine): Promise<void> {
+  await engine.compensate();
+  await engine.activities.settleOrphan(id, false);
 }

@@ -1,20 +1,22 @@
-import { store } from "./activities.js";
+import { shortActivities } from "./activities.js";
 import type { Control } from "./control.js";
 import { setAttributes } from "./display.js";
-import { StartOver } from "./engine.js";
+import { StartOver } from "./errors.js";
 
-/** Returns when the previewed changes may be applied. After an approval, the deployment previews them again first. */
-export async function passGate(id: string, guarded: boolean, control: Control): Promise<void> {
-  let [waited, approved] = [false, false];
-  await control.until(async () => {
-    const review = await store.review(id, guarded);
-    approved = review.status === "approved";
-    if (review.status !== "waiting") return undefined;
+/** Returns when the previewed changes may be applied. After an approval it starts over, to preview them once more. */
+export async function awaitApproval(id: string, refuseDeletes: boolean, control: Control): Promise<void> {
+  let waited = false;
+  while (true) {
+    const wakesBefore = control.wakes;
+    const review = await shortActivities.review(id, refuseDeletes);
+    if (review.status !== "waiting") {
+      if (waited) setAttributes({ status: "running" });
+      if (review.status === "approved") throw new StartOver();
+      return;
+    }
     if (!waited) setAttributes({ status: "awaiting_approval" });
     waited = true;
     control.display.phase("awaiting_approval");
-    return review.expiresInMs;
-  });
-  if (waited) setAttributes({ status: "running" });
-  if (approved) throw new StartOver();
+    await control.sleepUntilWoken(wakesBefore, review.expiresInMs);
+  }
 }

@@ -1,6 +1,7 @@
 import { CancellationScope, condition, setHandler } from "@temporalio/workflow";
-import { fault, store } from "./activities.js";
+import { shortActivities } from "./activities.js";
 import { Display } from "./display.js";
+import { CANCELLED, workflowError } from "./errors.js";
 import {
   approveSignal,
   cancelSignal,
@@ -18,19 +19,19 @@ export function onSignal(work: () => Promise<unknown>): Promise<unknown> {
 /** The signals of one deployment's workflow. A request to stop goes to the store, where the runner finds it. */
 export class Control {
   readonly display: Display = new Display();
-  stopped: boolean = false;
+  /** Whether the workflow itself was cancelled in Temporal, and not just signalled. */
   cancelRequested: boolean = false;
   /** Counts the signals after which the store is worth reading again. */
-  private wakes: number = 0;
+  wakes: number = 0;
+  private stopped: boolean = false;
   private scope: CancellationScope | undefined;
 
   constructor(private readonly id: string) {
-    const wake = (): void => void this.wakes++;
     setHandler(cancelSignal, () => this.stop(false));
     setHandler(forceCancelSignal, () => this.stop(true));
-    setHandler(approveSignal, () => onSignal(() => store.decideBySignal(id, "approved")).then(wake));
-    setHandler(rejectSignal, () => onSignal(() => store.decideBySignal(id, "rejected")).then(wake));
-    setHandler(wakeSignal, wake);
+    setHandler(approveSignal, () => this.decide("approved"));
+    setHandler(rejectSignal, () => this.decide("rejected"));
+    setHandler(wakeSignal, () => this.wake());
     setHandler(progressSignal, (progress) => this.display.show(progress));
     CancellationScope.current().cancelRequested.catch(() => {
       this.cancelRequested = true;
@@ -38,7 +39,7 @@ export class Control {
     });
   }
 
-  /** Runs an activity that a stop withdraws, for one that may still be waiting for a worker. */
+  /** Runs an activity that is withdrawn on a request to stop, since it may still be waiting for a worker. */
   async stoppable<T>(work: () => Promise<T>): Promise<T> {
     this.throwIfStopped();
     this.scope = new CancellationScope();
@@ -49,29 +50,34 @@ export class Control {
     }
   }
 
+  /** Throws as soon as there is a request to stop. */
   async sleep(milliseconds: number): Promise<void> {
     await condition(() => this.stopped, milliseconds);
     this.throwIfStopped();
   }
 
-  /** Calls `read` until it returns no more time to wait: again after that time, or after any signal. */
-  async until(read: () => Promise<number | undefined>): Promise<void> {
-    for (;;) {
-      const seen = this.wakes;
-      const milliseconds = await read();
-      if (milliseconds === undefined) return;
-      await condition(() => this.wakes !== seen, milliseconds);
-    }
+  /** `wakesBefore` is `wakes` from before the store was last read, so a signal during that read is not missed. */
+  async sleepUntilWoken(wakesBefore: number, milliseconds: number): Promise<void> {
+    await condition(() => this.wakes !== wakesBefore, milliseconds);
   }
 
   throwIfStopped(): void {
-    if (this.stopped) throw fault("cancelled", "Cancelled on request.");
+    if (this.stopped) throw workflowError("cancelled", CANCELLED);
+  }
+
+  private wake(): void {
+    this.wakes += 1;
+  }
+
+  private async decide(decision: "approved" | "rejected"): Promise<void> {
+    await onSignal(() => shortActivities.decideBySignal(this.id, decision));
+    this.wake();
   }
 
   private async stop(force: boolean): Promise<void> {
-    await onSignal(() => store.setStopFlag(this.id, force));
+    await onSignal(() => shortActivities.setStopFlag(this.id, force));
     this.stopped = true;
-    this.wakes++;
+    this.wake();
     this.scope?.cancel();
   }
 }

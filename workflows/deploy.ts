@@ -4,16 +4,21 @@ import {
   CancelledFailure,
   condition,
   continueAsNew,
+  patched,
   setHandler,
   workflowInfo,
 } from "@temporalio/workflow";
 import type { DeploymentResult } from "../model/plan.js";
 import type { DeployArgument } from "../model/request.js";
-import { isFinal } from "../model/status.js";
-import { faultOf, store } from "./activities.js";
+import { isFinal, type Status } from "../model/status.js";
+import { shortActivities } from "./activities.js";
 import { onSignal } from "./control.js";
-import { Display, setAttributes } from "./display.js";
+import { Display, lookUpAttributes, OPTIONAL_ATTRIBUTES, setAttributes } from "./display.js";
+import { CANCELLED, toWorkflowError } from "./errors.js";
 import { cancelSignal, forceCancelSignal } from "./messages.js";
+
+const SHORTEST_PAUSE_MS: number = 250;
+const LONGEST_PAUSE_MS: number = 30_000;
 
 /**
  * The way in from Temporal UI, the `temporal` CLI or a user's own workflow. It queues a deployment as the API does, and
@@ -28,33 +33,49 @@ export async function deploy(
   const display = new Display();
   const since = resumed?.since ?? Date.now();
   const submitted = CancellationScope.nonCancellable(
-    async () => resumed?.id ?? store.submit(argument, workflowInfo().runId),
+    async () => resumed?.id ?? shortActivities.submit(argument, workflowInfo().runId),
   );
-  let [stops, cancelRequested] = [0, false];
-  const stop = (force: boolean): Promise<void> =>
-    onSignal(async () => store.cancelDeployment(await submitted, force)).then(() => void stops++);
+
+  let stops = 0;
+  let cancelRequested = false;
+  const stop = async (force: boolean): Promise<void> => {
+    await onSignal(async () => shortActivities.cancelDeployment(await submitted, force));
+    stops += 1;
+  };
   setHandler(cancelSignal, () => stop(false));
   setHandler(forceCancelSignal, () => stop(true));
-  CancellationScope.current().cancelRequested.catch(() => ((cancelRequested = true), stop(false)));
+  CancellationScope.current().cancelRequested.catch(() => {
+    cancelRequested = true;
+    return stop(false);
+  });
 
   return CancellationScope.nonCancellable(async () => {
     const id = await submitted;
+    if (patched(OPTIONAL_ATTRIBUTES)) await lookUpAttributes();
     setAttributes({ project: argument.project, stack: argument.stack, operation: argument.operation ?? "up" });
-    for (let status = ""; ;) {
-      const [mark, result] = [stops, await store.readResult(id)];
+    let shownStatus: Status | undefined;
+    while (true) {
+      const stopsBefore = stops;
+      const result = await shortActivities.readResult(id);
       display.show(result.progress);
-      if (status !== result.status) setAttributes({ status: (status = result.status) });
+      if (result.status !== shownStatus) setAttributes({ status: result.status });
+      shownStatus = result.status;
+
       if (isFinal(result.status)) {
         await condition(allHandlersFinished);
-        if (result.status === "cancelled" && cancelRequested) throw new CancelledFailure("Cancelled on request.");
-        if (result.error) throw faultOf(result.error);
+        if (result.status === "cancelled" && cancelRequested) throw new CancelledFailure(CANCELLED);
+        if (result.error) throw toWorkflowError(result.error);
         return result;
       }
-      // It looks less often as time goes by, to keep its history short.
-      await condition(() => stops !== mark, Math.round(Math.min(30_000, Math.max(250, (Date.now() - since) / 20))));
+      await condition(() => stops !== stopsBefore, pauseAfter(Date.now() - since));
       if (workflowInfo().continueAsNewSuggested && allHandlersFinished() && !cancelRequested) {
         await continueAsNew<typeof deploy>(argument, { id, since });
       }
     }
   });
+}
+
+/** It looks less often as time goes by, to keep its history short. */
+function pauseAfter(waitedMs: number): number {
+  return Math.round(Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, waitedMs / 20)));
 }

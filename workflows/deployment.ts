@@ -1,12 +1,12 @@
-import { allHandlersFinished, CancellationScope, CancelledFailure, condition } from "@temporalio/workflow";
+import { allHandlersFinished, CancellationScope, CancelledFailure, condition, patched } from "@temporalio/workflow";
 import type { Failure } from "../model/deployment.js";
-import type { DeploymentResult, Plan, StackState } from "../model/plan.js";
-import { failureOf, faultOf, store } from "./activities.js";
-import { adopt } from "./adopt.js";
-import { passGate } from "./approval.js";
+import type { DeploymentResult, Plan } from "../model/plan.js";
+import { shortActivities } from "./activities.js";
 import { Control } from "./control.js";
-import { setAttributes } from "./display.js";
-import { Engine, StartOver } from "./engine.js";
+import { lookUpAttributes, OPTIONAL_ATTRIBUTES, setAttributes } from "./display.js";
+import { Engine } from "./engine.js";
+import { CANCELLED, ignoringFailure, toFailure, toWorkflowError } from "./errors.js";
+import { stepsByOperation } from "./steps.js";
 
 /**
  * `deployment/<id>`:
@@ -20,58 +20,35 @@ import { Engine, StartOver } from "./engine.js";
 export async function deployment(id: string, afterTermination: boolean = false): Promise<DeploymentResult> {
   const control = new Control(id);
   const result = await CancellationScope.nonCancellable(async () => {
-    const plan = await store.begin(id, afterTermination);
-    const ended = plan ? await store.finish(id, await carryOut(plan, control)) : await store.readResult(id);
+    if (patched(OPTIONAL_ATTRIBUTES)) await lookUpAttributes();
+    const ended = await runToEnd(id, afterTermination, control);
     await condition(allHandlersFinished);
     return ended;
   });
   setAttributes({ status: result.status });
   control.display.show(result.progress);
-  if (result.status === "failed" && result.error) throw faultOf(result.error);
-  if (result.status === "cancelled" && control.cancelRequested) throw new CancelledFailure("Cancelled on request.");
+  if (result.status === "failed" && result.error) throw toWorkflowError(result.error);
+  if (result.status === "cancelled" && control.cancelRequested) throw new CancelledFailure(CANCELLED);
   return result;
 }
 
-/** Returns the error that ended the deployment, and never one from its compensation. */
-async function carryOut(plan: Plan, control: Control): Promise<Failure | null> {
+async function runToEnd(id: string, afterTermination: boolean, control: Control): Promise<DeploymentResult> {
+  const plan = await shortActivities.begin(id, afterTermination);
+  if (!plan) return shortActivities.readResult(id);
+  const error = await runSteps(plan, control);
+  return shortActivities.finish(id, error);
+}
+
+/** Returns the error that ended the deployment, and never one from its compensation. Null if it succeeded. */
+async function runSteps(plan: Plan, control: Control): Promise<Failure | null> {
   const engine = new Engine(plan, control);
   setAttributes({ project: plan.project, stack: plan.stack, operation: plan.operation, status: "running" });
   try {
-    if (plan.operation === "unlock") return await engine.recover().then(() => null);
-    let state = await control.stoppable(() => engine.activities.installPlugins(plan.id));
-    if (!state.exists && plan.operation === "destroy") return await engine.run("removeStack").then(() => null);
-    for (;;) {
-      try {
-        if (!state.exists) state = await engine.run("createStack").then(() => ({ ...state, exists: true }));
-        await steps(plan, state, engine, control);
-        return null;
-      } catch (error) {
-        if (!(error instanceof StartOver)) throw error;
-        state = { ...state, empty: false };
-      }
-    }
+    await stepsByOperation[plan.operation]({ plan, engine, control });
+    return null;
   } catch (error) {
-    const failure = failureOf(error);
-    await engine.repair().catch(failureOf);
+    const failure = toFailure(error);
+    await ignoringFailure(() => engine.compensate());
     return failure;
-  }
-}
-
-async function steps(plan: Plan, state: StackState, engine: Engine, control: Control): Promise<void> {
-  const { id, operation } = plan;
-  if (operation === "adopt") return adopt(id, engine);
-  if (operation === "refresh" || operation === "detect-drift") return void (await engine.run("refresh"));
-
-  if (plan.refresh) await (state.empty ? store.skipRefresh(id) : engine.run("refresh"));
-  if (operation === "preview" || plan.approval || state.guarded) await engine.run("preview");
-  if (operation === "preview") return;
-  if (plan.approval || state.guarded) await passGate(id, state.guarded, control);
-
-  if (operation === "destroy") {
-    await engine.run("destroy");
-    await engine.run("removeStack");
-  } else if ((await engine.run("up")).kubernetes && plan.verifyHealth) {
-    control.display.phase("verifyHealth");
-    await control.stoppable(() => engine.activities.verifyHealth(id));
   }
 }

@@ -1,12 +1,30 @@
 // What Temporal UI shows of a deployment.
 import { defineSearchAttributeKey } from "@temporalio/common";
-import { setCurrentDetails, setHandler, upsertSearchAttributes } from "@temporalio/workflow";
+import { CancellationScope, setCurrentDetails, setHandler, upsertSearchAttributes } from "@temporalio/workflow";
 import type { Progress } from "../model/deployment.js";
 import { searchAttributes } from "../model/names.js";
 import { advance, describeProgress, noProgress } from "../model/progress.js";
+import { shortActivities } from "./activities.js";
 import { progressQuery } from "./messages.js";
 
+const BAR_WIDTH: number = 20;
+
+/** The ID of the patch from which on a workflow calls `lookUpAttributes`. */
+export const OPTIONAL_ATTRIBUTES: string = "optional-search-attributes";
+
+/** Each workflow has its own copy of this. */
+let hasAttributes: boolean = true;
+
+/**
+ * Call this before `setAttributes`. Temporal refuses every step of a workflow that sets a search attribute which is not
+ * registered, so in such a namespace the workflow sets none.
+ */
+export async function lookUpAttributes(): Promise<void> {
+  hasAttributes = await CancellationScope.nonCancellable(() => shortActivities.hasSearchAttributes());
+}
+
 export function setAttributes(values: Partial<Record<keyof typeof searchAttributes, string>>): void {
+  if (!hasAttributes) return;
   const names = Object.keys(values) as (keyof typeof searchAttributes)[];
   upsertSearchAttributes(
     names.map((name) => ({
@@ -26,11 +44,11 @@ export class Display {
 
   show(progress: Progress): void {
     this.progress = progress.percent === 100 ? progress : advance(this.progress, progress);
-    const filled = Math.floor(this.progress.percent / 5);
-    // A code span, since the details are Markdown and a resource's name is the user's text.
-    setCurrentDetails(
-      `${"█".repeat(filled)}${"░".repeat(20 - filled)} \`${describeProgress(this.progress).replace(/[`\s]/g, " ")}\``,
-    );
+    const filled = Math.floor((this.progress.percent * BAR_WIDTH) / 100);
+    const bar = "█".repeat(filled) + "░".repeat(BAR_WIDTH - filled);
+    // The details are Markdown and a resource's name is the user's text, so the text goes in a code span.
+    const text = describeProgress(this.progress).replace(/[`\s]/g, " ");
+    setCurrentDetails(`${bar} \`${text}\``);
   }
 
   phase(phase: string): void {

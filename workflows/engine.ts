@@ -2,16 +2,26 @@ import { ActivityFailure, ApplicationFailure, sleep, workflowInfo } from "@tempo
 import type { LongActivities } from "../activities/index.js";
 import { limits } from "../model/limits.js";
 import { engineQueue } from "../model/names.js";
-import type { EngineStep, Plan, Repair, StepCall, StepResult } from "../model/plan.js";
-import { activities, fault, faultOf } from "./activities.js";
+import { traitsOf } from "../model/operations.js";
+import type { Compensation, EngineStep, Plan, StepCall, StepResult } from "../model/plan.js";
+import { longActivities } from "./activities.js";
 import type { Control } from "./control.js";
+import { StartOver, toWorkflowError, workflowError } from "./errors.js";
+import { nextMove, type SettledResult } from "./next-move.js";
 
-/** Starts the deployment's steps over: after a lost engine, or after an approval. */
-export class StartOver extends Error {}
+/** The pause between two looks at someone else's lock doubles up to this. */
+const LONGEST_LOCK_PAUSE_MS: number = 15_000;
+
+/** The results that say that no run was started. */
+const notRun: StepResult["status"][] = ["blocked", "stale", "unapproved"];
 
 /** Runs a deployment's engine steps, and deals with all that can go wrong with one short of a plain failure. */
 export class Engine {
+  /** These run from the control queue, so they never wait for an engine slot. */
   readonly activities: LongActivities;
+  /** Whether the changes have to be previewed and reviewed. A stack can come to demand that at any time. */
+  needsReview: boolean;
+  private readonly slotActivities: LongActivities;
   private readonly attempts: Map<EngineStep, number> = new Map();
   private resumes: number = 0;
   private runProgram: boolean = false;
@@ -20,102 +30,132 @@ export class Engine {
     private readonly plan: Plan,
     private readonly control: Control,
   ) {
-    this.activities = activities(plan.heartbeatTimeoutMs);
-  }
-
-  async run(step: EngineStep): Promise<{ kubernetes?: boolean }> {
-    const lockDeadline = (): number => Date.now() + this.plan.lockWaitMs;
-    let [retries, deadline]: [number, number?] = [0];
-    for (;;) {
-      const result = await this.call(step);
-      if (result.status === "succeeded") return result;
-      if (result.status === "stopped") throw fault("cancelled", "Cancelled on request.");
-      if (result.status === "lost" || result.status === "stale") return this.resume(result.status);
-
-      if (result.status !== "failed" || result.error.code === "locked") {
-        if (result.status === "failed" && deadline !== undefined) {
-          if (Date.now() > deadline) throw faultOf(result.error);
-          await this.control.sleep(this.plan.retryMs);
-        }
-        await this.recover((deadline ??= lockDeadline()));
-      } else if (result.runProgram) {
-        this.runProgram = true;
-      } else if (result.passing && step !== "up" && step !== "destroy" && retries < limits.retries) {
-        await this.control.sleep(this.plan.retryMs * 2 ** retries++);
-      } else {
-        throw faultOf(result.error);
-      }
-    }
-  }
-
-  /** `cancel`, then `cleanup`. Under a lock that is not ours, the state is not ours to touch either. */
-  async repair(): Promise<Repair> {
-    const released = await this.activities.cancel(this.plan.id);
-    return released.lockedBy ? released : this.activities.cleanup(this.plan.id);
-  }
-
-  /** Repairs the stack so that the deployment can go on, and waits a bounded time for anyone else's lock. */
-  async recover(deadline: number = Date.now() + this.plan.lockWaitMs): Promise<void> {
-    for (let pause = this.plan.retryMs; ; pause = Math.min(pause * 2, 15_000)) {
-      const { lockedBy, held } = await this.repair();
-      if (held && this.plan.operation !== "adopt" && this.plan.operation !== "unlock") {
-        throw fault(
-          "orphans_pending",
-          "A create was cut off. The stack holds its queue until each possible orphan is adopted or dismissed.",
-        );
-      }
-      if (!lockedBy) return;
-      if (Date.now() >= deadline) {
-        throw fault(
-          "locked",
-          `The stack is locked by ${lockedBy}. If that process is surely gone, \`stackyard unlock\` removes its lock.`,
-        );
-      }
-      await this.control.sleep(Math.min(pause, deadline - Date.now()));
-    }
-  }
-
-  private async resume(cause: "lost" | "stale"): Promise<never> {
-    this.control.throwIfStopped();
-    if (++this.resumes > limits.resumes) {
-      throw cause === "lost"
-        ? fault("engine_lost", `The engine was lost ${this.resumes} times, so the deployment does not resume again.`)
-        : fault(
-            "program_changed",
-            "The program keeps changing between the preview and the update. Do all workers have the same one?",
-          );
-    }
-    if (cause === "lost") await this.recover();
-    throw new StartOver();
-  }
-
-  private async call(step: EngineStep): Promise<StepResult> {
-    const { id, heartbeatTimeoutMs } = this.plan;
-    const attempt = this.attempts.get(step) ?? 0;
-    const call: StepCall = { id, attempt, ...(this.runProgram && { runProgram: true }) };
-    const inSlot = activities(heartbeatTimeoutMs, {
+    this.needsReview = plan.approval;
+    this.activities = longActivities(plan.heartbeatTimeoutMs);
+    this.slotActivities = longActivities(plan.heartbeatTimeoutMs, {
       taskQueue: engineQueue(workflowInfo().taskQueue),
       cancellationType: "WAIT_CANCELLATION_COMPLETED",
       retry: { maximumAttempts: 1 },
     });
+  }
+
+  /** Returns when the step has succeeded. It throws the deployment's error, or `StartOver`. */
+  async run(step: EngineStep): Promise<{ kubernetes: boolean }> {
+    let retries = 0;
+    let lockDeadline: number | undefined;
+    while (true) {
+      const move = nextMove(step, await this.call(step), retries);
+      switch (move.kind) {
+        case "done":
+          return move;
+        case "fail":
+          throw toWorkflowError(move.error);
+        case "resume":
+          await this.prepareToResume(move.cause);
+          throw new StartOver();
+        case "seekApproval":
+          this.needsReview = true;
+          throw new StartOver();
+        case "recover":
+          if (move.locked && lockDeadline !== undefined) {
+            // The last recovery found no lock, and yet the step has met one again.
+            if (Date.now() > lockDeadline) throw toWorkflowError(move.locked);
+            await this.control.sleep(this.plan.retryMs);
+          }
+          lockDeadline ??= Date.now() + this.plan.lockWaitMs;
+          await this.recover(lockDeadline);
+          break;
+        case "runProgram":
+          this.runProgram = true;
+          break;
+        case "retry":
+          await this.control.sleep(this.plan.retryMs * 2 ** retries);
+          retries += 1;
+          break;
+      }
+    }
+  }
+
+  /** Runs `cancel`, then `cleanup`. Under a lock that is not ours, the state is not ours to clean up either. */
+  async compensate(): Promise<Compensation> {
+    const released = await this.activities.cancel(this.plan.id);
+    if (released.lockedBy) return released;
+    return this.activities.cleanup(this.plan.id);
+  }
+
+  /** Compensates so that the deployment can go on, and waits until `deadline` for anyone else's lock to go. */
+  async recover(deadline: number = Date.now() + this.plan.lockWaitMs): Promise<void> {
+    let pauseMs = this.plan.retryMs;
+    while (true) {
+      const { lockedBy, held } = await this.compensate();
+      if (held && !traitsOf(this.plan.operation).maintenance) {
+        const hold = "The stack holds its queue until each possible orphan is adopted or dismissed.";
+        throw workflowError("orphans_pending", `A create was cut off. ${hold}`);
+      }
+      if (!lockedBy) return;
+      if (Date.now() >= deadline) {
+        const advice = "If that process is surely gone, `stackyard unlock` removes its lock.";
+        throw workflowError("locked", `The stack is locked by ${lockedBy}. ${advice}`);
+      }
+      await this.control.sleep(Math.min(pauseMs, deadline - Date.now()));
+      pauseMs = Math.min(pauseMs * 2, LONGEST_LOCK_PAUSE_MS);
+    }
+  }
+
+  private async prepareToResume(cause: "lost" | "stale"): Promise<void> {
+    this.control.throwIfStopped();
+    this.resumes += 1;
+    if (this.resumes <= limits.resumes) {
+      if (cause === "lost") await this.recover();
+      return;
+    }
+    if (cause === "lost") {
+      const message = `The engine was lost ${this.resumes} times, so the deployment does not resume again.`;
+      throw workflowError("engine_lost", message);
+    }
+    const message = "The program keeps changing between the preview and the update. Do all workers have the same one?";
+    throw workflowError("program_changed", message);
+  }
+
+  /** Makes one attempt at the step, however many activities that takes. */
+  private async call(step: EngineStep): Promise<SettledResult> {
+    const attempt = this.attempts.get(step) ?? 0;
+    const call: StepCall = { id: this.plan.id, attempt };
+    if (this.runProgram) call.runProgram = true;
     this.control.display.phase(step);
-    for (let faults = 0; ;) {
-      // Once a destroy is through, a stop no longer keeps the empty stack.
-      const started = step === "removeStack" ? inSlot[step](call) : this.control.stoppable(() => inSlot[step](call));
-      const result = await started.catch(async (error: unknown) => {
+
+    let workerErrors = 0;
+    while (true) {
+      let result: StepResult;
+      try {
+        result = await this.startInSlot(step, call);
+      } catch (error) {
         const cause = error instanceof ActivityFailure ? error.cause : undefined;
-        const counts = cause instanceof ApplicationFailure && (cause.type === "internal" || cause.type === "transient");
         if (cause instanceof ApplicationFailure && cause.nonRetryable) throw error;
         // The engine may well be running. Following it takes no slot, so a busy fleet cannot delay its recovery.
-        const followed = await this.activities[step]({ ...call, followOnly: true });
-        if (followed.status !== "requeue" || !counts) return followed;
-        if (faults >= limits.retries) throw error;
-        return sleep(this.plan.retryMs * 2 ** faults++).then(() => followed);
-      });
+        result = await this.activities[step]({ ...call, followOnly: true });
+        if (result.status === "requeue" && isWorkerError(cause)) {
+          if (workerErrors >= limits.retries) throw error;
+          await sleep(this.plan.retryMs * 2 ** workerErrors);
+          workerErrors += 1;
+        }
+      }
       if (result.status === "requeue") continue;
-      // The counter moves only past runs that are on record, so that a reset workflow finds each of them again.
-      if (result.status !== "blocked" && result.status !== "stale") this.attempts.set(step, attempt + 1);
+      // Count an attempt only once the store has it. After a Reset the workflow then asks for the same keys, and runs
+      // nothing twice.
+      if (!notRun.includes(result.status)) this.attempts.set(step, attempt + 1);
       return result;
     }
   }
+
+  private startInSlot(step: EngineStep, call: StepCall): Promise<StepResult> {
+    const start = (): Promise<StepResult> => this.slotActivities[step](call);
+    // Once a destroy has deleted every resource, a request to stop no longer keeps the empty stack.
+    return step === "removeStack" ? start() : this.control.stoppable(start);
+  }
+}
+
+/** An error that may come again on every worker, unlike a timeout, a handover or an outage of the store. */
+function isWorkerError(cause: unknown): boolean {
+  return cause instanceof ApplicationFailure && (cause.type === "internal" || cause.type === "transient");
 }

@@ -1,6 +1,6 @@
 // The names that are exported here are the workflow types in Temporal.
 export { deploy } from "./deploy.js";
 export { deployment } from "./deployment.js";
-export { driftCheck, revealOutputs } from "./errands.js";
+export { driftCheck, exportState, revealOutputs } from "./short-workflows.js";
 export { rollout } from "./rollout.js";
 export { stack } from "./stack.js";

@@ -1,18 +1,25 @@
 import { condition, continueAsNew, setHandler, workflowInfo } from "@temporalio/workflow";
-import { activities } from "./activities.js";
+import { longActivities } from "./activities.js";
 import { wakeSignal } from "./messages.js";
 
+/** With more events than this, the workflow continues as new. */
 const LONG_HISTORY: number = 1000;
 
-/** `rollout/<id>`: drives a rollout, and ends when that is over or waits for a person. A wake starts it again. */
+/**
+ * `rollout/<id>`: advances a rollout each time it is woken, such as by the end of a member's deployment. It ends when
+ * the rollout is over or waits for a person, and a later signal starts it again. All its state is in the store.
+ */
 export async function rollout(id: string, heartbeatTimeoutMs: number): Promise<void> {
   let wakes = 0;
-  setHandler(wakeSignal, () => void wakes++);
-  for (;;) {
-    const mark = wakes;
-    const wait = await activities(heartbeatTimeoutMs).advanceRollout(id);
-    if (!wait && wakes === mark) return;
-    if (wait?.sleepMs) await condition(() => wakes !== mark, wait.sleepMs);
+  setHandler(wakeSignal, () => {
+    wakes += 1;
+  });
+  while (true) {
+    const wakesBefore = wakes;
+    const woken = (): boolean => wakes !== wakesBefore;
+    const wait = await longActivities(heartbeatTimeoutMs).advanceRollout(id);
+    if (!wait && !woken()) return;
+    if (wait?.sleepMs) await condition(woken, wait.sleepMs);
     if (workflowInfo().historyLength > LONG_HISTORY) await continueAsNew<typeof rollout>(id, heartbeatTimeoutMs);
   }
 }

@@ -5,6 +5,7 @@ import {
   CancelledFailure,
   condition,
   continueAsNew,
+  patched,
   setCurrentDetails,
   setHandler,
   startChild,
@@ -14,41 +15,47 @@ import type { Progress } from "../model/deployment.js";
 import { deploymentWorkflowId, parseStackId } from "../model/names.js";
 import type { QueueHead } from "../model/plan.js";
 import { noProgress } from "../model/progress.js";
-import { store } from "./activities.js";
+import { shortActivities } from "./activities.js";
 import { onSignal } from "./control.js";
 import type { deployment } from "./deployment.js";
-import { setAttributes } from "./display.js";
+import { lookUpAttributes, OPTIONAL_ATTRIBUTES, setAttributes } from "./display.js";
 import { cancelSignal, forceCancelSignal, progressQuery, progressSignal, wakeSignal } from "./messages.js";
 
 /** Temporal Cloud allows about one new run a second for each workflow ID, so the queue lingers before it ends. */
 const IDLE_MS: number = 2000;
+/** With more events than this, the workflow continues as new between two deployments. */
 const LONG_HISTORY: number = 200;
+/** With this many it does so even while a deployment runs. The next run then cannot await that one, and has to poll. */
+const VERY_LONG_HISTORY: number = 10_000;
 
 /**
- * `stack/<project>/<stack>`: the stack's queue. That there is one workflow with this ID is what serialises the stack.
- * The order is in the store, and a signal only says to look there, so Terminate and Reset lose nothing.
+ * `stack/<project>/<stack>`: the stack's queue. Temporal runs one workflow with this ID at a time, so the stack runs
+ * one deployment at a time. The order is in the store, and a signal only says to look there, so Terminate and Reset
+ * lose nothing.
  *
  * `seenOpen` is the deployment whose workflow was last known to run.
  */
 export async function stack(stackId: string, seenOpen: string | null = null): Promise<void> {
   const queue = new Queue(stackId);
+  if (patched(OPTIONAL_ATTRIBUTES)) await lookUpAttributes();
   setAttributes(parseStackId(stackId));
   await CancellationScope.nonCancellable(async () => {
     while (!queue.cancelled) {
-      const mark = queue.wakes;
-      const head = await store.nextDeployment(stackId);
+      const wakesBefore = queue.wakes;
+      const head = await shortActivities.nextDeployment(stackId);
       queue.show(head);
       // A deployment that outlives its workflow was terminated. A new workflow stops its engine and compensates.
       if (head && queue.awaited !== head.id) await queue.start(head, head.id === seenOpen);
       seenOpen = head?.id ?? null;
       // A workflow that is not this run's child, as after a Reset, cannot be awaited. It is looked for again shortly.
-      const woken = (): boolean => queue.wakes !== mark;
-      await (head && queue.awaited ? condition(woken) : condition(woken, IDLE_MS));
+      const woken = (): boolean => queue.wakes !== wakesBefore;
+      if (head && queue.awaited) await condition(woken);
+      else await condition(woken, IDLE_MS);
       await condition(allHandlersFinished);
       // No await lies between this check and the end, so a signal either is seen or starts a new run.
       if (!head && !woken()) return;
-      const long = workflowInfo().historyLength > LONG_HISTORY * (queue.awaited ? 50 : 1);
-      if (long && !queue.cancelled) await continueAsNew<typeof stack>(stackId, seenOpen);
+      const isLong = workflowInfo().historyLength > (queue.awaited ? VERY_LONG_HISTORY : LONG_HISTORY);
+      if (isLong && !queue.cancelled) await continueAsNew<typeof stack>(stackId, seenOpen);
     }
     throw new CancelledFailure("Cancelled on request. Queued deployments stay, and start in a new run.");
   });
@@ -64,10 +71,12 @@ class Queue {
   private progress: Progress = noProgress;
 
   constructor(private readonly stackId: string) {
-    setHandler(wakeSignal, (gone) => this.wake(gone));
+    setHandler(wakeSignal, (abandoned) => this.wake(abandoned));
     setHandler(cancelSignal, (id) => this.cancel(id, false));
     setHandler(forceCancelSignal, (id) => this.cancel(id, true));
-    setHandler(progressSignal, (progress) => void (this.progress = progress));
+    setHandler(progressSignal, (progress) => {
+      this.progress = progress;
+    });
     setHandler(progressQuery, () => this.progress);
     CancellationScope.current().cancelRequested.catch(async () => {
       await this.cancel(undefined, false);
@@ -103,13 +112,18 @@ class Queue {
 
   private wake(ended?: string | null): void {
     if (ended === this.awaited) this.awaited = undefined;
-    this.wakes++;
+    this.wakes += 1;
   }
 
+  /** Without an ID, it cancels the deployment at the front of the queue. */
   private async cancel(id: unknown, force: boolean): Promise<void> {
     await onSignal(async () => {
-      const target = typeof id === "string" && id !== "" ? id : (await store.nextDeployment(this.stackId))?.id;
-      if (target) await store.cancelDeployment(target, force, this.stackId);
+      const named = typeof id === "string" && id !== "" ? { id } : undefined;
+      // Temporal runs these activities again if a signal arrives while the workflow closes. By then the store may have
+      // the next deployment at the front, so the one that this workflow knows of comes first.
+      const known = this.shown;
+      const head = named ?? (await shortActivities.nextDeployment(this.stackId));
+      if (head) await shortActivities.cancelDeployment(named?.id ?? known ?? head.id, force, this.stackId);
     });
   }
 }

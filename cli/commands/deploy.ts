@@ -1,15 +1,19 @@
-import { parseStackId } from "../../model/names.js";
-import type { DeploymentRequest } from "../../model/request.js";
-import { connect, type ApiFlags } from "../connect.js";
-import { readChange, type ChangeFlags } from "../request.js";
+import { parseStackId, stackIdOf } from "../../model/names.js";
+import type { DeploymentRequest, RollbackRequest } from "../../model/request.js";
+import { connect, findDeployment, type ApiFlags } from "../connect.js";
+import { readChange, readLabelFlags, type ChangeFlags } from "../request.js";
 import { follow, type FollowFlags } from "../view/follow.js";
 import { confirm } from "../view/text.js";
 
-interface DeployFlags extends ApiFlags, ChangeFlags, FollowFlags {
+export interface DeployFlags extends ApiFlags, ChangeFlags, FollowFlags {
   target?: string[];
+  replace?: string[];
+  label?: string[];
+  mustExist?: boolean;
   message?: string;
   timeout?: number;
   idempotencyKey?: string;
+  /** The word given to `--refresh`, or false for `--no-refresh`. */
   refresh?: "true" | "false" | "combined" | false;
   requireApproval?: boolean;
   allowDeletes?: boolean;
@@ -19,24 +23,59 @@ interface DeployFlags extends ApiFlags, ChangeFlags, FollowFlags {
   yes?: boolean;
 }
 
+/** Asks for a deployment, follows it, and returns the exit code. */
 export async function deploy(
   operation: DeploymentRequest["operation"],
   stack: string,
   flags: DeployFlags,
 ): Promise<number> {
+  // Refuses a malformed ID before any file is read or any question is asked.
   parseStackId(stack);
   const client = connect(flags);
-  const { message, requireApproval, allowDeletes, rollbackOnFailure, refresh, healthTimeout, idempotencyKey } = flags;
+  const change = await readChange(client, stack, flags);
   const request: DeploymentRequest = {
-    ...{ operation, message, requireApproval, allowDeletes, rollbackOnFailure },
-    ...(await readChange(client, stack, flags)),
+    operation,
+    ...change,
+    message: flags.message,
+    requireApproval: flags.requireApproval,
+    allowDeletes: flags.allowDeletes,
+    rollbackOnFailure: flags.rollbackOnFailure,
     targets: flags.target,
+    replace: flags.replace,
+    labels: readLabelFlags(flags.label),
+    mustExist: flags.mustExist,
     timeoutSeconds: flags.timeout,
-    refresh: refresh === undefined || refresh === "combined" ? refresh : refresh === "true",
-    health:
-      flags.health === false ? false : healthTimeout === undefined ? undefined : { timeoutSeconds: healthTimeout },
+    refresh: refreshOf(flags),
+    health: healthOf(flags),
   };
-  if (operation === "destroy")
-    await confirm(`Delete ${flags.target ? "the targeted resources of" : "every resource of"} ${stack}?`, flags);
-  return follow(client, await client.deploy(stack, request, { idempotencyKey }), flags);
+  if (operation === "destroy") {
+    const resources = flags.target ? "the targeted resources" : "every resource";
+    await confirm(`Delete ${resources} of ${stack}?`, flags);
+  }
+  const accepted = await client.deploy(stack, request, { idempotencyKey: flags.idempotencyKey });
+  return follow(client, accepted, flags);
+}
+
+export async function retry(reference: string, flags: ApiFlags & FollowFlags & { yes?: boolean }): Promise<number> {
+  const client = connect(flags);
+  const earlier = await findDeployment(client, reference);
+  if (earlier.operation === "destroy") await confirm(`Run the destroy of ${stackIdOf(earlier)} again?`, flags);
+  return follow(client, await client.retry(earlier.id), flags);
+}
+
+export async function rollback(stack: string, flags: ApiFlags & FollowFlags & RollbackRequest): Promise<number> {
+  const client = connect(flags);
+  const { to, message, allowDeletes, requireApproval } = flags;
+  return follow(client, await client.rollback(stack, { to, message, allowDeletes, requireApproval }), flags);
+}
+
+function refreshOf({ refresh }: DeployFlags): DeploymentRequest["refresh"] {
+  if (refresh === "true") return true;
+  if (refresh === "false") return false;
+  return refresh;
+}
+
+function healthOf({ health, healthTimeout }: DeployFlags): DeploymentRequest["health"] {
+  if (health === false) return false;
+  return healthTimeout === undefined ? undefined : { timeoutSeconds: healthTimeout };
 }

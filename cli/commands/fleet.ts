@@ -1,56 +1,97 @@
-import { StackyardError } from "../../model/errors.js";
-import type { Stack, StackPatch } from "../../model/stack.js";
+// The commands that change a stack's settings, and pause or resume queues.
+import type { StackPatch, StackPatchInput } from "../../model/stack.js";
 import { connect, type ApiFlags } from "../connect.js";
-import { splitPair } from "../request.js";
+import { readLabelFlags, usageError } from "../request.js";
 import { stackLines } from "../view/stack.js";
-import { printJson, say } from "../view/text.js";
+import { countOf, printJson, say } from "../view/text.js";
 
-interface ConfigureFlags
-  extends ApiFlags, Pick<StackPatch, "protected" | "holdOnOrphans" | "rollbackOnFailure" | "supersede"> {
+/** A flag that is absent leaves its setting alone. False comes from a flag's `--no-` form, and clears the setting. */
+interface ConfigureFlags extends ApiFlags {
   label?: string[];
+  protected?: boolean;
+  pinned?: boolean;
   requireApproval?: "always" | "destructive" | "never";
+  holdOnOrphans?: boolean;
+  rollbackOnFailure?: boolean;
+  supersede?: boolean;
   drift?: string | false;
   repair?: boolean;
   ttl?: number | false;
   dependsOn?: string[] | false;
+  window?: string | false;
+  windowMinutes?: number;
+  timezone?: string;
   create?: boolean;
+  selector?: string;
+  project?: string;
+  program?: string;
 }
 
-export async function configure(stack: string, flags: ConfigureFlags): Promise<void> {
-  const { holdOnOrphans, rollbackOnFailure, supersede, requireApproval, drift, repair, ttl, dependsOn } = flags;
-  if (repair && !drift) throw new StackyardError("invalid_request", "--repair goes with --drift.");
-  const labels = flags.label?.map((text) =>
-    /^[^=]+-$/.test(text) ? ([text.slice(0, -1), null] as const) : splitPair("--label", text),
-  );
-  const patch: StackPatch = {
-    ...{ protected: flags.protected, holdOnOrphans, rollbackOnFailure, supersede },
-    labels: labels && Object.fromEntries<string | null>(labels),
-    requireApproval:
-      requireApproval && (requireApproval === "destructive" ? requireApproval : requireApproval === "always"),
-    drift: drift === undefined ? undefined : drift === false ? null : { cron: drift, repair },
-    ttlSeconds: ttl === false ? null : ttl,
-    dependsOn: dependsOn === false ? [] : dependsOn,
+const approvalSettings = { always: true, destructive: "destructive", never: false } as const;
+
+export async function configure(stack: string | undefined, flags: ConfigureFlags): Promise<void> {
+  if (flags.repair && !flags.drift) throw usageError("--repair goes with --drift.");
+  const patch: StackPatchInput = {
+    labels: readLabelFlags(flags.label),
+    protected: flags.protected,
+    pinned: flags.pinned,
+    requireApproval: flags.requireApproval && approvalSettings[flags.requireApproval],
+    holdOnOrphans: flags.holdOnOrphans,
+    rollbackOnFailure: flags.rollbackOnFailure,
+    supersede: flags.supersede,
+    drift: driftOf(flags),
+    window: windowOf(flags),
+    ttlSeconds: flags.ttl === false ? null : flags.ttl,
+    dependsOn: flags.dependsOn === false ? [] : flags.dependsOn,
   };
-  const result = await connect(flags).configure(stack, patch, { create: flags.create });
-  if (flags.json) printJson(result);
-  else say(...stackLines(result));
+  const { selector, project, program } = flags;
+  const isForMany = (selector ?? project ?? program) !== undefined;
+  if (isForMany === (stack !== undefined))
+    throw usageError("Give either a stack, or --selector, --project or --program.");
+  if (stack === undefined) {
+    const changed = await connect(flags).configureMany({ selector, project, program }, patch);
+    return flags.json ? printJson(changed) : say(`Configured ${countOf(changed.stacks.length, "stack")}.`);
+  }
+  const configured = await connect(flags).configure(stack, patch, { create: flags.create });
+  if (flags.json) printJson(configured);
+  else say(...stackLines(configured));
 }
 
-async function setPaused(
-  action: "pause" | "resume",
-  stack: string | undefined,
-  flags: ApiFlags & { all?: boolean },
-): Promise<void> {
-  if (!stack === !flags.all) throw new StackyardError("invalid_request", "Give either a stack or --all.");
+function windowOf({ window, windowMinutes, timezone }: ConfigureFlags): StackPatchInput["window"] {
+  if (window && windowMinutes === undefined) throw usageError("--window goes with --window-minutes.");
+  if (window && windowMinutes !== undefined) return { cron: window, minutes: windowMinutes, timezone };
+  if (windowMinutes !== undefined || timezone !== undefined)
+    throw usageError("--window-minutes and --timezone go with --window.");
+  return window === false ? null : undefined;
+}
+
+function driftOf({ drift, repair }: ConfigureFlags): StackPatch["drift"] {
+  if (drift === undefined) return undefined;
+  return drift === false ? null : { cron: drift, repair };
+}
+
+interface PauseFlags extends ApiFlags {
+  all?: boolean;
+}
+
+export async function pause(stack: string | undefined, flags: PauseFlags): Promise<void> {
+  requireStackOrAll(stack, flags);
   const client = connect(flags);
-  const result = stack ? await client[action](stack) : await client[`${action}All`]();
-  if (flags.json) return printJson(result);
-  const { held } = result as Partial<Stack>;
-  const still = action === "resume" && held ? ` It is still held: ${held}.` : "";
-  say(
-    `${stack ?? "All stacks"}: ${action === "pause" ? "paused. What is running finishes, and nothing else starts." : "resumed."}${still}`,
-  );
+  const result = stack ? await client.pause(stack) : await client.pauseAll();
+  if (flags.json) printJson(result);
+  else say(`${stack ?? "All stacks"}: paused. What is running finishes, and nothing else starts.`);
 }
 
-export const pause = (stack: string | undefined, flags: ApiFlags): Promise<void> => setPaused("pause", stack, flags);
-export const resume = (stack: string | undefined, flags: ApiFlags): Promise<void> => setPaused("resume", stack, flags);
+export async function resume(stack: string | undefined, flags: PauseFlags): Promise<void> {
+  requireStackOrAll(stack, flags);
+  const client = connect(flags);
+  const resumed = stack ? await client.resume(stack) : undefined;
+  const result = resumed ?? (await client.resumeAll());
+  if (flags.json) return printJson(result);
+  const stillHeld = resumed?.held ? ` It is still held: ${resumed.held}.` : "";
+  say(`${stack ?? "All stacks"}: resumed.${stillHeld}`);
+}
+
+function requireStackOrAll(stack: string | undefined, { all }: PauseFlags): void {
+  if ((stack && all) || (!stack && !all)) throw usageError("Give either a stack or --all.");
+}

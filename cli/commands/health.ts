@@ -1,70 +1,90 @@
 import { visit, type Node } from "yaml";
-import { assess } from "../../activities/health/assess.js";
-import { checkRules } from "../../activities/health/custom.js";
-import type { KubeObject } from "../../activities/health/object.js";
+import { assess } from "../../health/assess.js";
+import { checkRules } from "../../health/custom.js";
+import type { KubeObject } from "../../health/object.js";
 import { StackyardError } from "../../model/errors.js";
 import type { HealthRule, ObjectHealth } from "../../model/health.js";
 import { isObject } from "../../model/json.js";
-import { parseTrees } from "../files/syntax.js";
+import { exitCodes } from "../exit-codes.js";
+import { parseTrees, type Tree } from "../files/syntax.js";
 import { readText } from "../files/text.js";
 import { keyOf, valueOf } from "../files/values.js";
+import { note, printJson } from "../view/text.js";
 
-/** Rates the objects in a file. The exit code is 0 when each is Healthy or Suspended, as the gate would have it. */
+type Manifest = KubeObject & { kind: string };
+
+/** Rates the objects in a file. As at the health gate, it succeeds when each is Healthy or Suspended. */
 export async function health(file: string, options: { json?: boolean }, rules: HealthRule[]): Promise<number> {
   checkRules(rules);
   const origin = file === "-" ? "Standard input" : file;
-  const objects = (await readManifests(file)).flatMap((document, index) =>
-    objectsIn(document, `${origin}, document ${index + 1}`),
-  );
+  const documents = await readManifests(file);
+  // When kubectl fails it prints nothing, and that must not pass for healthy. With no match it prints an empty List.
+  if (documents.length === 0) throw new StackyardError("invalid_file", `${origin} is empty, so nothing was rated`);
+  const objects = documents.flatMap((document, index) => objectsIn(document, `${origin}, document ${index + 1}`));
 
   const rated: ObjectHealth[] = [];
-  const unrated = new Set<string>();
+  const unratedKinds = new Set<string>();
   for (const object of objects) {
     const finding = assess(object, rules);
     const name = String(object.metadata?.name ?? object.metadata?.generateName ?? "");
     if (finding) rated.push({ kind: object.kind, name, status: finding.status, message: finding.message });
-    else unrated.add(object.kind);
+    else unratedKinds.add(object.kind);
   }
 
-  process.stdout.write(options.json ? `${JSON.stringify(rated, null, 2)}\n` : table(rated));
-  if (unrated.size > 0) process.stderr.write(`Left out, since they have no health rule: ${[...unrated].join(", ")}\n`);
-  if (objects.length === 0) process.stderr.write(`${origin} holds no objects\n`);
-  return rated.every(({ status }) => status === "Healthy" || status === "Suspended") ? 0 : 1;
+  if (options.json) printJson(rated);
+  else process.stdout.write(healthTable(rated));
+  if (unratedKinds.size > 0) note(`Left out, since they have no health rule: ${[...unratedKinds].join(", ")}`);
+  if (objects.length === 0) note(`${origin} holds no objects`);
+
+  const allWell = rated.every(({ status }) => status === "Healthy" || status === "Suspended");
+  return allWell ? exitCodes.succeeded : exitCodes.failed;
 }
 
-/** As `readDocuments`, but a repeated key is no error: kubectl takes the last, and manifests in use rely on that. */
+/** Every document of a YAML or JSON file that is not blank. */
 export async function readManifests(file: string): Promise<unknown[]> {
-  return parseTrees(await readText(file)).map((tree) => {
-    visit(tree.root, {
-      Map(_key, map) {
-        map.items = [...new Map(map.items.map((pair) => [keyOf(tree, pair.key as Node), pair])).values()];
-      },
-    });
-    return valueOf(tree).value;
+  const trees = parseTrees(await readText(file));
+  for (const tree of trees) keepLastOfRepeatedKeys(tree);
+  return trees.map((tree) => valueOf(tree).value);
+}
+
+/** Elsewhere a repeated key is an error. But kubectl takes the last one, and manifests in use rely on that. */
+function keepLastOfRepeatedKeys(tree: Tree): void {
+  visit(tree.root, {
+    Map(_key, map) {
+      const pairsByKey = new Map(map.items.map((pair) => [keyOf(tree, pair.key as Node), pair]));
+      map.items = [...pairsByKey.values()];
+    },
   });
 }
 
-function objectsIn(document: unknown, origin: string): (KubeObject & { kind: string })[] {
+/** The objects in a document, with lists opened. */
+function objectsIn(document: unknown, origin: string): Manifest[] {
   if (document === null || document === undefined) return [];
   if (Array.isArray(document)) return document.flatMap((item) => objectsIn(item, origin));
   if (!isObject(document) || typeof document.kind !== "string" || typeof document.apiVersion !== "string") {
     throw new StackyardError("invalid_file", `${origin} is not a Kubernetes object: it needs an apiVersion and a kind`);
   }
+
   const { apiVersion, kind, items } = document;
-  if (!kind.endsWith("List") || !(Array.isArray(items) || items === null)) return [{ ...document, apiVersion, kind }];
+  const isList = kind.endsWith("List") && (Array.isArray(items) || items === null);
+  if (!isList) return [{ ...document, apiVersion, kind }];
   // The API server's own lists, such as a PodList, name the kind once and not on each item.
-  const shared = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
-  return (items ?? []).flatMap((item: unknown) => objectsIn(isObject(item) ? { ...shared, ...item } : item, origin));
+  const itemDefaults = kind === "List" ? {} : { apiVersion, kind: kind.replace(/List$/, "") };
+  return (items ?? []).flatMap((item: unknown) => {
+    const completed = isObject(item) ? { ...itemDefaults, ...item } : item;
+    return objectsIn(completed, origin);
+  });
 }
 
-function table(rated: ObjectHealth[]): string {
-  // A message comes from the cluster, and must not steer the terminal.
-  const clean = (text: string): string => text.replace(/\p{Cc}+/gu, " ");
-  const width = rated.reduce((widest, { kind, name }) => Math.max(widest, kind.length + name.length + 1), 0);
-  return rated
-    .map(
-      ({ kind, name, status, message }) =>
-        `${clean(`${status.padEnd(11)}  ${`${kind}/${name}`.padEnd(width)}  ${message}`).trimEnd()}\n`,
-    )
-    .join("");
+const statusWidth = "Progressing".length;
+
+function healthTable(rated: ObjectHealth[]): string {
+  const labelOf = ({ kind, name }: ObjectHealth): string => `${kind}/${name}`;
+  const labelWidth = rated.reduce((widest, object) => Math.max(widest, labelOf(object).length), 0);
+  const lines = rated.map((object) => {
+    const line = `${object.status.padEnd(statusWidth)}  ${labelOf(object).padEnd(labelWidth)}  ${object.message}`;
+    // Names and messages come from the cluster, and must not send control codes to the terminal.
+    return `${line.replace(/\p{Cc}+/gu, " ").trimEnd()}\n`;
+  });
+  return lines.join("");
 }

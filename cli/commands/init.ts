@@ -2,10 +2,11 @@ import { constants, copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { say } from "../view/text.js";
 
+// This file runs from dist/cli/commands/.
 const examples: string = join(import.meta.dirname, "..", "..", "..", "examples");
 
-/** Never overwrites a file. */
-export function init(folder: string = "."): Promise<void> {
+/** Copies the starter program and settings into a folder. It never overwrites a file. */
+export function init(folder: string = "."): void {
   for (const name of ["stackyard.yaml", join("programs", "tenant-site.ts")]) {
     const target = join(folder, name);
     if (existsSync(target)) {
@@ -18,10 +19,9 @@ export function init(folder: string = "."): Promise<void> {
   }
   say(
     "",
-    `Next${folder === "." ? "" : `, in ${folder}`}:`,
+    folder === "." ? "Next:" : `Next, in ${folder}:`,
     "  npx stackyard dev",
     "and in a second terminal:",
     "  npx stackyard up shop/acme --program tenant-site --set title=Acme",
   );
-  return Promise.resolve();
 }

@@ -1,89 +1,143 @@
-import { all } from "../../client/sdk/client.js";
+// The commands that show deployments, logs, stacks and outputs.
+import { all, type StackFilter, type Stackyard } from "../../client/sdk/client.js";
 import type { Deployment } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { parseStackId, stackIdOf } from "../../model/names.js";
-import { describeChanges } from "../../model/progress.js";
-import { connect, findDeployment, type ApiFlags } from "../connect.js";
-import { outputLines, reportLines } from "../view/deployment.js";
-import { labelsOf, stackLines } from "../view/stack.js";
-import { plain, printJson, say, table } from "../view/text.js";
+import type { StackSummary } from "../../model/stack.js";
+import { connect, findDeployment, isStackId, largestPage, type ApiFlags } from "../connect.js";
+import { printList, type ListFlags, type ListView } from "../view/csv.js";
+import {
+  deploymentTable,
+  madeLines,
+  outputTable,
+  reportLines,
+  requesterLines,
+  requestLines,
+  stepLines,
+} from "../view/deployment.js";
+import { stackLines, stackTable } from "../view/stack.js";
+import { plain, printJson, say } from "../view/text.js";
 
-function deploymentTable(items: Deployment[]): string[] {
-  if (items.length === 0) return ["There are no deployments."];
-  const rows = items.map((item) => [
-    ...[
-      item.id,
-      stackIdOf(item),
-      item.operation,
-      item.status === "running" ? `running ${item.progress.percent}%` : item.status,
-    ],
-    ...[
-      item.createdAt.replace(/\.\d+/, ""),
-      item.error?.code ?? (item.finishedAt ? describeChanges(item.changes) : ""),
-    ],
-  ]);
-  return table([["ID", "STACK", "OPERATION", "STATUS", "CREATED", "RESULT"], ...rows]);
+interface StatusFlags extends ApiFlags, ListFlags {
+  limit?: number;
 }
 
-export async function status(reference: string | undefined, flags: ApiFlags & { limit?: number }): Promise<void> {
+/** How many deployments `status` lists without `--limit`. */
+const defaultLimits = { ofFleet: 20, ofStack: 5 };
+
+const deploymentView: ListView<Deployment> = {
+  lines: deploymentTable,
+  columns: [
+    "id",
+    "stack",
+    "operation",
+    "status",
+    "requestedBy",
+    "message",
+    "version",
+    "createdAt",
+    "finishedAt",
+    "error",
+  ],
+  cells: (deployment) => {
+    const { id, operation, status, requestedBy, message, version, createdAt, finishedAt, error } = deployment;
+    const stack = stackIdOf(deployment);
+    return {
+      id,
+      stack,
+      operation,
+      status,
+      requestedBy,
+      message,
+      version,
+      createdAt,
+      finishedAt,
+      error: error?.message,
+    };
+  },
+};
+
+const stackView: ListView<StackSummary> = {
+  lines: stackTable,
+  columns: ["stack", "program", "version", "behind", "resources", "lastUpdate", "drifted", "paused", "expiresAt"],
+  cells: (summary) => {
+    const { program, version, behind, resources, lastUpdate, drifted, paused, expiresAt } = summary;
+    const labels = Object.fromEntries(Object.entries(summary.labels).map(([key, value]) => [`labels.${key}`, value]));
+    const stack = stackIdOf(summary);
+    return {
+      stack,
+      program,
+      version,
+      behind,
+      resources,
+      lastUpdate: lastUpdate?.status,
+      drifted,
+      paused,
+      expiresAt,
+      ...labels,
+    };
+  },
+};
+
+export function status(reference: string | undefined, flags: StatusFlags): Promise<void> {
   const client = connect(flags);
-  if (reference === undefined) {
-    const { items } = await client.deployments({ limit: flags.limit ?? 20 });
-    return flags.json ? printJson(items) : say(...deploymentTable(items));
-  }
-  if (!reference.includes("/")) {
-    const deployment = await client.deployment(reference);
-    if (flags.json) return printJson(deployment);
-    const steps = table(
-      deployment.steps.map((step) => [
-        step.name,
-        step.status,
-        Object.keys(step.changes).length > 0 ? describeChanges(step.changes) : "",
-      ]),
-    );
-    return say(
-      ...reportLines(deployment),
-      ...(steps.length > 0 ? ["Steps:"] : []),
-      ...steps.map((line) => `  ${line}`),
-      ...(deployment.temporalUrl ? [deployment.temporalUrl] : []),
-    );
-  }
-  const [stack, { items }] = await Promise.all([
-    client.stack(reference),
-    client.deployments({ ...parseStackId(reference), limit: flags.limit ?? 5 }),
-  ]);
-  if (flags.json) printJson({ ...stack, deployments: items });
-  else say(...stackLines(stack), "", ...deploymentTable(items));
+  if (reference === undefined) return showRecentDeployments(client, flags);
+  if (isStackId(reference)) return showStack(client, reference, flags);
+  return showDeployment(client, reference, flags);
+}
+
+async function showRecentDeployments(client: Stackyard, flags: StatusFlags): Promise<void> {
+  const { items } = await client.deployments({ limit: flags.limit ?? defaultLimits.ofFleet });
+  printList(items, flags, deploymentView);
+}
+
+async function showStack(client: Stackyard, id: string, flags: StatusFlags): Promise<void> {
+  const filter = { ...parseStackId(id), limit: flags.limit ?? defaultLimits.ofStack };
+  const [stack, deployments] = await Promise.all([client.stack(id), client.deployments(filter)]);
+  if (flags.json) printJson({ ...stack, deployments: deployments.items });
+  else if (flags.csv) printList(deployments.items, flags, deploymentView);
+  else say(...stackLines(stack), "", ...deploymentTable(deployments.items));
+}
+
+async function showDeployment(client: Stackyard, id: string, flags: StatusFlags): Promise<void> {
+  const deployment = await client.deployment(id);
+  if (flags.json) return printJson(deployment);
+  if (flags.csv) return printList([deployment], flags, deploymentView);
+  // The report of a deployment that has not succeeded shows its request already.
+  const request = deployment.status === "succeeded" ? requestLines(deployment) : [];
+  const version = deployment.version ? [`Version: ${deployment.version}`] : [];
+  say(
+    ...reportLines(deployment),
+    ...requesterLines(deployment),
+    ...madeLines(deployment),
+    ...version,
+    ...request,
+    ...stepLines(deployment),
+  );
+  if (deployment.temporalUrl) say(deployment.temporalUrl);
 }
 
 export async function logs(reference: string, flags: ApiFlags & { follow?: boolean }): Promise<void> {
   const client = connect(flags);
   const { id } = await findDeployment(client, reference);
-  if (!flags.follow) {
-    const text = await client.logs(id);
-    return flags.json ? printJson({ id, text }) : void process.stdout.write(plain(text));
+  if (flags.follow) {
+    for await (const event of client.events(id)) {
+      if (flags.json) say(JSON.stringify(event));
+      else if (event.type === "log") process.stdout.write(plain(event.data.text));
+    }
+    return;
   }
-  for await (const event of client.events(id)) {
-    if (flags.json) say(JSON.stringify(event));
-    else if (event.type === "log") process.stdout.write(plain(event.data.text));
-  }
+  const text = await client.logs(id);
+  if (flags.json) printJson({ id, text });
+  else process.stdout.write(plain(text));
 }
 
-export async function stacks(
-  flags: ApiFlags & { project?: string; selector?: string; drifted?: boolean },
-): Promise<void> {
-  const [client, { project, selector, drifted }] = [connect(flags), flags];
-  const items = await all((cursor) => client.stacks({ project, selector, drifted, cursor, limit: 500 }));
-  if (flags.json) return printJson(items);
-  if (items.length === 0) return say("There are no stacks.");
-  const rows = items.map((item) => [
-    ...[stackIdOf(item), item.program ?? "", `${item.resources}`],
-    item.lastDeployment ? `${item.lastDeployment.operation} ${item.lastDeployment.status}` : "",
-    [item.paused && "paused", item.drifted && "drifted", item.settings.protected && "protected", labelsOf(item)]
-      .filter(Boolean)
-      .join(" "),
-  ]);
-  say(...table([["STACK", "PROGRAM", "RESOURCES", "LAST", "NOTES"], ...rows]));
+export async function stacks(flags: ApiFlags & ListFlags & StackFilter): Promise<void> {
+  const client = connect(flags);
+  const { project, selector, program, version, behind, drifted, failed, held, awaitingApproval } = flags;
+  const filter = { project, selector, program, version, behind, drifted, failed, held, awaitingApproval };
+  const items = await all((cursor) => client.stacks({ ...filter, cursor, limit: largestPage }));
+  printList(items, flags, stackView);
 }
 
 export async function outputs(
@@ -92,15 +146,18 @@ export async function outputs(
   flags: ApiFlags & { showSecrets?: boolean },
 ): Promise<void> {
   const found = await connect(flags).outputs(stack, { showSecrets: flags.showSecrets });
-  if (name === undefined)
-    return flags.json ? printJson(found) : say(...outputLines(found).map((line) => line.slice(2)));
-  if (!Object.hasOwn(found, name))
-    throw new StackyardError(
-      "not_found",
-      `${stack} has no output "${name}". It has: ${Object.keys(found).join(", ") || "none"}.`,
-    );
+  if (name === undefined) {
+    if (flags.json) printJson(found);
+    else say(...outputTable(found));
+    return;
+  }
+  if (!Object.hasOwn(found, name)) {
+    const names = Object.keys(found).join(", ") || "none";
+    throw new StackyardError("not_found", `${stack} has no output "${name}". It has: ${names}.`);
+  }
+
   const value = found[name];
-  // Exactly as it is when piped, so that a kubeconfig can go straight to a file.
-  if (typeof value === "string" && !flags.json) say(process.stdout.isTTY ? plain(value) : value);
-  else printJson(value);
+  if (flags.json || typeof value !== "string") return printJson(value);
+  // In a pipe the text is left exactly as it is, so that a kubeconfig can go straight to a file.
+  say(process.stdout.isTTY ? plain(value) : value);
 }

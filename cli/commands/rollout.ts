@@ -1,152 +1,177 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { all, type Stackyard } from "../../client/sdk/client.js";
-import { ApiError } from "../../client/sdk/http.js";
+import { ApiError } from "../../client/sdk/errors.js";
+import type { ApplyRequest } from "../../model/fleet.js";
 import { stackIdOf } from "../../model/names.js";
-import type { Rollout, RolloutAction } from "../../model/rollout.js";
-import { connect, type ApiFlags } from "../connect.js";
+import type { Rollout, RolloutAction, RolloutRequest } from "../../model/rollout.js";
+import { connect, largestPage, type ApiFlags } from "../connect.js";
 import { exitCodes } from "../exit-codes.js";
-import { inputsSchema, readSet } from "../request.js";
-import { diffLines } from "../view/deployment.js";
+import { readCode, readValues, schemaOfMatching, type ChangeFlags } from "../request.js";
+import { plainView, printList, type ListFlags } from "../view/csv.js";
+import { rolloutReportLines, rolloutTable, waveLines } from "../view/rollout.js";
 import { onInterrupt, openScreen } from "../view/screen.js";
-import { bar, confirm, paint, plain, printJson, say, table } from "../view/text.js";
+import { confirm, printJson, say } from "../view/text.js";
 
-interface StartFlags
-  extends ApiFlags, Partial<Pick<Rollout["plan"], "selector" | "project" | "maxParallel" | "maxFailures" | "message">> {
-  set?: string[];
+/** How a rollout goes through its stacks. */
+export interface PaceFlags {
   waves?: string;
+  maxParallel?: number;
+  maxFailures?: number;
   soak?: number;
   approveWaves?: boolean;
-  dryRun?: boolean;
-  destroy?: boolean;
   allowDeletes?: boolean;
   rollbackOnFailure?: boolean;
+  override?: string;
+  message?: string;
+}
+
+interface StartFlags extends ApiFlags, PaceFlags, Omit<ChangeFlags, "inputs"> {
+  promote?: boolean;
+  selector?: string;
+  project?: string;
+  dryRun?: boolean;
+  destroy?: boolean;
+  refresh?: boolean;
+  detectDrift?: boolean;
   yes?: boolean;
   detach?: boolean;
 }
 
+const pollMs = 500;
+const stacksNamedInQuestion = 3;
+
+export function paceOf(flags: PaceFlags): Omit<ApplyRequest, "stacks"> {
+  const { maxParallel, maxFailures, soak, approveWaves, allowDeletes, rollbackOnFailure, override, message } = flags;
+  const waves = flags.waves?.split(",").map(parseWave);
+  return {
+    waves,
+    maxParallel,
+    maxFailures,
+    soakSeconds: soak,
+    approveWaves,
+    allowDeletes,
+    rollbackOnFailure,
+    override,
+    message,
+  };
+}
+
+function operationOf({ destroy, refresh, detectDrift }: StartFlags): RolloutRequest["operation"] {
+  if (destroy) return "destroy";
+  if (refresh) return "refresh";
+  return detectDrift ? "detect-drift" : "up";
+}
+
 export async function start(flags: StartFlags): Promise<number> {
   const client = connect(flags);
-  const { json, url, yes, detach, destroy, soak, waves, set: pairs, ...plan } = flags;
-  const { items } = await client.stacks({ selector: plan.selector, project: plan.project });
-  const set =
-    pairs && (await readSet(pairs, await inputsSchema(client, items.find((stack) => stack.program)?.program)));
-  if (destroy)
-    await confirm(`Destroy every stack that matches, such as ${items.slice(0, 3).map(stackIdOf).join(", ")}?`, flags);
-  const rollout = await client.startRollout({
-    ...plan,
-    set,
-    operation: destroy ? "destroy" : "up",
-    waves: waves?.split(",").map((wave) => (/^\s*\d+\s*$/.test(wave) ? Number(wave) : wave.trim())),
-    soakSeconds: soak,
-  });
-  if (!detach) return follow(client, rollout, flags);
-  if (json) printJson(rollout);
+  const { selector, project, promote, dryRun } = flags;
+  const { program, version } = await readCode(client, flags);
+  const scope = { selector, project, program };
+  const values = await readValues(flags, () => schemaOfMatching(client, scope, version));
+  if (flags.destroy && !dryRun) {
+    const { items } = await client.stacks({ ...scope, limit: stacksNamedInQuestion });
+    await confirm(`Destroy every stack that matches, such as ${items.map(stackIdOf).join(", ")}?`, flags);
+  }
+
+  const work = { operation: operationOf(flags), version, promote, dryRun, profiles: flags.profile, ...values };
+  const rollout = await client.startRollout({ ...paceOf(flags), ...scope, ...work });
+  if (!flags.detach) return follow(client, rollout, flags);
+  if (flags.json) printJson(rollout);
   else say(rollout.id);
-  return 0;
+  return exitCodes.succeeded;
 }
 
-export async function steer(
-  action: RolloutAction,
-  id: string,
-  flags: ApiFlags & { detach?: boolean },
-): Promise<number | void> {
+/** A wave is a number of stacks, or text such as "10%", which the API checks. */
+function parseWave(text: string): number | string {
+  const wave = text.trim();
+  return /^\d+$/.test(wave) ? Number(wave) : wave;
+}
+
+/** Pauses, resumes, approves, cancels, retries or rolls back a rollout. */
+export async function act(action: RolloutAction, id: string, flags: ApiFlags & { detach?: boolean }): Promise<number> {
   const client = connect(flags);
   const rollout = await client.steerRollout(id, action);
-  return flags.detach || action === "pause" || action === "cancel"
-    ? report(client, rollout, flags)
-    : follow(client, rollout, flags);
+  const startsWork = action !== "pause" && action !== "cancel";
+  if (startsWork && !flags.detach) return follow(client, rollout, flags);
+  await reportRollout(client, rollout, flags);
+  return exitCodes.succeeded;
 }
 
-export async function status(id: string, flags: ApiFlags & { follow?: boolean }): Promise<number | void> {
+export async function status(id: string, flags: ApiFlags & { follow?: boolean }): Promise<number> {
   const client = connect(flags);
-  return (flags.follow ? follow : report)(client, await client.rollout(id), flags);
+  const rollout = await client.rollout(id);
+  if (flags.follow) return follow(client, rollout, flags);
+  await reportRollout(client, rollout, flags);
+  return exitCodes.succeeded;
 }
 
-export async function list(flags: ApiFlags): Promise<void> {
+export async function list(flags: ApiFlags & ListFlags): Promise<void> {
   const { items } = await connect(flags).rollouts();
-  if (flags.json) return printJson(items);
-  const rows = items.map(({ id, status, plan, counts, createdAt }) => [
-    id,
-    status,
-    plan.selector ?? `project ${plan.project}`,
-    tallyOf(counts),
-    createdAt,
-  ]);
-  say(
-    ...(rows.length > 0
-      ? table([["ID", "STATUS", "STACKS", "RESULTS", "CREATED"], ...rows])
-      : ["There are no rollouts."]),
+  printList(
+    items,
+    flags,
+    plainView(rolloutTable, ["id", "status", "reason", "version", "requestedBy", "createdAt", "finishedAt", "counts"]),
   );
 }
 
-async function follow(client: Stackyard, rollout: Rollout, flags: ApiFlags): Promise<number> {
-  const { id } = rollout;
+/** Shows a rollout until it ends or needs a person, prints its result, and returns the exit code. */
+async function follow(client: Stackyard, first: Rollout, flags: ApiFlags): Promise<number> {
+  const rollout = await watchRollout(client, first, flags);
+  await reportRollout(client, rollout, flags);
+  return exitCodeOfRollout(rollout);
+}
+
+/** Returns the rollout as it is once it has ended, or needs a person. */
+export async function watchRollout(client: Stackyard, first: Rollout, flags: ApiFlags): Promise<Rollout> {
   const screen = await openScreen(flags.json);
-  const release = onInterrupt(screen, {
-    cancel: `stackyard rollout cancel ${id}`,
-    follow: `stackyard rollout status --follow ${id}`,
+  const stopListening = onInterrupt(screen, {
+    cancel: `stackyard rollout cancel ${first.id}`,
+    follow: `stackyard rollout status --follow ${first.id}`,
   });
   const printed = new Set<string>();
+  let rollout = first;
   try {
-    while (rollout.status === "running" || rollout.status === "soaking" || rollout.counts.running > 0) {
-      const lines = waveLines(rollout, screen.live);
+    while (isMoving(rollout)) {
+      const lines = waveLines(rollout, { bars: screen.live });
       if (screen.live) screen.draw(lines);
-      else screen.print(...lines.filter((line) => !printed.has(line) && printed.add(line)));
-      await sleep(500);
-      const last = rollout;
-      rollout = await client
-        .rollout(id)
-        .catch((error: unknown) =>
-          error instanceof ApiError && error.passing ? last : Promise.reject(error as Error),
-        );
+      else screen.print(...lines.filter((line) => !printed.has(line)));
+      for (const line of lines) printed.add(line);
+      await sleep(pollMs);
+      rollout = await reread(client, rollout);
     }
   } finally {
-    release();
+    stopListening();
     screen.close();
   }
-  await report(client, rollout, flags);
-  if (rollout.status === "succeeded") return exitCodes.succeeded;
-  return rollout.status === "failed" || rollout.status === "halted" ? exitCodes.failed : exitCodes.stopped;
+  return rollout;
 }
 
-const tallyOf = (counts: Rollout["counts"]): string =>
-  Object.entries(counts)
-    .flatMap(([status, count]) => (count > 0 ? `${count} ${status}` : []))
-    .join(", ");
-
-function waveLines({ id, status, reason, soakUntil, waves }: Rollout, bars: boolean): string[] {
-  const title = `Rollout ${id}: ${status.replace("_", " ")}${soakUntil ? ` until ${soakUntil}` : ""}${reason ? ` (${plain(reason)})` : ""}`;
-  const lines = waves.map((counts, index) => {
-    const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
-    const done = total - counts.pending - counts.running;
-    return `  wave ${index + 1}  ${bars ? `${paint(counts.failed > 0 ? "red" : "green", bar(done / total))}  ` : ""}${done}/${total}  ${tallyOf(counts)}`;
-  });
-  return [title, ...lines];
+/** A rollout that is paused or halted still moves until its running members have ended. */
+function isMoving({ status, counts }: Rollout): boolean {
+  return status === "running" || status === "soaking" || counts.running > 0;
 }
 
-async function report(client: Stackyard, rollout: Rollout, flags: ApiFlags): Promise<void> {
-  const { id, status, plan } = rollout;
-  const failed = await all((cursor) => client.rolloutStacks(id, { status: "failed", cursor, limit: 500 }));
-  const groups = plan.dryRun ? (await client.rolloutChanges(id)).items : undefined;
-  if (flags.json) return printJson({ ...rollout, failed, groups });
-  say(...waveLines(rollout, process.stdout.isTTY));
-  for (const { stacks, diff } of groups ?? []) {
-    const names = stacks.slice(0, 5).join(", ") + (stacks.length > 5 ? ", …" : "");
-    say(
-      `${stacks.length} stack${stacks.length > 1 ? "s" : ""} (${names}):`,
-      ...(diff.length > 0 ? diffLines(diff) : ["  no changes"]),
-    );
+/** While the API is out of reach, the rollout stays as it was last seen. */
+async function reread(client: Stackyard, last: Rollout): Promise<Rollout> {
+  try {
+    return await client.rollout(last.id);
+  } catch (error) {
+    if (error instanceof ApiError && error.temporary) return last;
+    throw error;
   }
-  if (failed.length > 0)
-    say(
-      "Failed:",
-      ...table(failed.slice(0, 20).map((member) => [stackIdOf(member), member.error ?? ""])).map((line) => `  ${line}`),
-    );
-  const next = {
-    halted: "retry, resume, rollback or cancel",
-    paused: "resume or cancel",
-    awaiting_approval: "approve or cancel",
-    failed: "retry or rollback",
-  };
-  if (status in next && !plan.dryRun) say(`Next: stackyard rollout <${next[status as keyof typeof next]}> ${id}`);
+}
+
+export function exitCodeOfRollout({ status }: Rollout): number {
+  if (status === "succeeded") return exitCodes.succeeded;
+  return status === "failed" || status === "halted" ? exitCodes.failed : exitCodes.stopped;
+}
+
+export async function reportRollout(client: Stackyard, rollout: Rollout, flags: ApiFlags): Promise<void> {
+  const { id, plan } = rollout;
+  const failed = await all((cursor) => client.rolloutStacks(id, { status: "failed", cursor, limit: largestPage }));
+  const findsChanges = plan.dryRun || plan.operation === "detect-drift";
+  const changes = findsChanges ? await client.rolloutChanges(id) : undefined;
+  const { items: violations } = await client.rolloutViolations(id);
+  if (flags.json) printJson({ ...rollout, failed, groups: changes?.items, violations });
+  else say(...rolloutReportLines(rollout, failed, changes?.items ?? [], violations));
 }

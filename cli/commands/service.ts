@@ -1,65 +1,71 @@
+// The commands that run the service in production: serve, worker and rotate-key.
 import { once } from "node:events";
-import { closeServices, openServices, openStoreOf } from "../../client/services.js";
 import { StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
-import { rotateKey as reseal } from "../../store/rotate.js";
-import { hasDevData, withDevDefaults } from "../dev/defaults.js";
+import { closeService, openStoreOf } from "../../service/open.js";
+import { rotateKey as encryptAgain } from "../../store/rotate.js";
+import { composeService, composeWorker } from "../compose.js";
+import { createDevSecrets, hasDevData, withDevDefaults } from "../dev/defaults.js";
 import { loadSettings, type SettingFlags } from "../settings.js";
 import { onShutdown } from "../shutdown.js";
 import { ensureTool } from "../tools/index.js";
+import { version } from "../version.js";
 import { say } from "../view/text.js";
 
+// `serve` and `worker` handle signals only once they can take work. Until then a signal ends the process at once.
+
 export async function serve(flags: SettingFlags): Promise<void> {
-  const [{ startServer }, settings] = await Promise.all([import("../../client/http/server.js"), loadSettings(flags)]);
-  const services = await openServices(settings);
+  const settings = await loadSettings(flags);
+  const { startServer } = await import("../../api/server.js");
+  const service = await composeService(settings);
   try {
-    const server = await startServer(services);
-    await once(
-      onShutdown(() => services.log.info("stopping")),
-      "abort",
-    );
+    const server = await startServer(service, version);
+    const stop = onShutdown(() => service.log.info("stopping"));
+    await once(stop, "abort");
     await server.stop();
   } finally {
-    await closeServices(services);
+    await closeService(service);
   }
 }
 
 export async function worker(flags: SettingFlags): Promise<void> {
-  const [{ runWorker }, settings] = await Promise.all([import("../../worker/worker.js"), loadSettings(flags)]);
+  const settings = await loadSettings(flags);
   requirePassphrase(settings);
-  const services = await openServices(settings);
-  const say = (line: string): void => services.log.info(line);
+  const service = await composeService(settings);
+  const log = (line: string): void => service.log.info(line);
   try {
-    await runWorker(services, await ensureTool("pulumi", settings.pulumi, say), onShutdown(say));
+    const pulumiPath = await ensureTool("pulumi", settings.pulumi, log);
+    await composeWorker(service, { pulumiPath, stop: onShutdown(log) });
   } finally {
-    await closeServices(services);
+    await closeService(service);
   }
 }
 
-export function requirePassphrase({ env, secretsProvider = "passphrase", backendUrl = "https:" }: Settings): void {
-  if (secretsProvider !== "passphrase" || /^https?:/.test(backendUrl)) return;
-  if (env.PULUMI_CONFIG_PASSPHRASE !== undefined || env.PULUMI_CONFIG_PASSPHRASE_FILE) return;
-  const advice = "Give every worker the same one, or set STACKYARD_SECRETS_PROVIDER to a key service.";
+/** Throws if Pulumi will need a passphrase and there is none. */
+export function requirePassphrase({ env, secretsProvider = "passphrase", backendUrl }: Settings): void {
+  // Pulumi Cloud encrypts secrets with its own keys. A missing backend has an error of its own.
+  const isSelfManaged = backendUrl !== undefined && !/^https?:/.test(backendUrl);
+  const hasPassphrase = env.PULUMI_CONFIG_PASSPHRASE !== undefined || Boolean(env.PULUMI_CONFIG_PASSPHRASE_FILE);
+  if (secretsProvider !== "passphrase" || !isSelfManaged || hasPassphrase) return;
   throw new StackyardError(
     "passphrase",
-    `PULUMI_CONFIG_PASSPHRASE is not set, and Pulumi encrypts secrets in state with it. ${advice}`,
+    "PULUMI_CONFIG_PASSPHRASE is not set, and Pulumi encrypts secrets in state with it. " +
+      "Give every worker the same one, or set STACKYARD_SECRETS_PROVIDER to a key service.",
   );
 }
 
-/** The settings of `dev` where only `dev` has run, so that `doctor` and `rotate-key` find its store. */
-export async function loadEitherSettings(flags: SettingFlags): Promise<{ settings: Settings; dev: boolean }> {
-  const settings = await loadSettings(flags);
-  const dev = hasDevData(settings);
-  return { settings: dev ? withDevDefaults(settings) : settings, dev };
-}
-
 export async function rotateKey(flags: SettingFlags): Promise<void> {
-  const store = await openStoreOf((await loadEitherSettings(flags)).settings);
+  let settings = await loadSettings(flags);
+  // Where `stackyard dev` has run, it is that store that is meant.
+  if (hasDevData(settings)) {
+    createDevSecrets(settings);
+    settings = withDevDefaults(settings);
+  }
+  const store = await openStoreOf(settings);
   try {
-    const count = await reseal(store);
-    say(
-      `Encrypted ${count} values again. The store now needs only the key ${store.keys.currentId}; backups keep needing theirs.`,
-    );
+    const count = await encryptAgain(store);
+    const needs = `The store now needs only the key ${store.keys.currentId}; backups keep needing theirs.`;
+    say(`Encrypted ${count} values again. ${needs}`);
   } finally {
     await store.db.destroy();
   }

@@ -1,26 +1,38 @@
-import { spawn } from "node:child_process";
+import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { exitCodes } from "../exit-codes.js";
 import { note } from "../view/text.js";
 
-/** Restarts a crashed worker in place. If the container ended with it, so would the engines that run there. */
-export async function supervise(): Promise<number> {
-  const args = process.argv.slice(1).filter((arg) => arg !== "--supervise");
-  let stopping = false;
-  let forward = (): unknown => undefined;
-  for (const signal of ["SIGTERM", "SIGINT"] as const) process.on(signal, () => ((stopping = true), forward()));
+const restartDelayMs = 1000;
+/** The number that pino gives to the level "error", so that the line fits into the worker's log. */
+const errorLevel = 50;
 
-  for (let restarts = 0; ; restarts++) {
-    const child = spawn(process.execPath, args, { stdio: "inherit" });
-    forward = (): boolean => child.kill("SIGTERM");
-    const [code, signal] = (await once(child, "exit")) as [number | null, string | null];
-    // Wrong settings show at the first start, when no engine is at stake yet.
-    if (stopping || code === 0 || (code === exitCodes.refused && restarts === 0)) return code ?? 0;
-    note(
-      JSON.stringify({ level: 50, time: Date.now(), msg: `The worker ended (${signal ?? code}), and starts again.` }),
-    );
-    await sleep(1000);
-    if (stopping) return 0;
+/** Runs the worker, and restarts it when it crashes. If its container ended with it, so would the engines there. */
+export async function supervise(): Promise<number> {
+  const workerArgs = process.argv.slice(1).filter((arg) => arg !== "--supervise");
+  let worker: ChildProcess | undefined;
+  let stopping = false;
+  let firstStart = true;
+
+  function stop(): void {
+    stopping = true;
+    worker?.kill("SIGTERM");
   }
+  process.on("SIGTERM", stop);
+  process.on("SIGINT", stop);
+
+  while (!stopping) {
+    worker = spawn(process.execPath, workerArgs, { stdio: "inherit" });
+    const [code, signal] = (await once(worker, "exit")) as [number | null, string | null];
+    // Wrong settings show at the first start, when no engine is at stake yet.
+    const hasWrongSettings = firstStart && code === exitCodes.refused;
+    if (stopping || code === exitCodes.succeeded || hasWrongSettings) return code ?? exitCodes.succeeded;
+
+    const msg = `The worker ended (${signal ?? code}), and starts again.`;
+    note(JSON.stringify({ level: errorLevel, time: Date.now(), msg }));
+    firstStart = false;
+    await sleep(restartDelayMs);
+  }
+  return exitCodes.succeeded;
 }

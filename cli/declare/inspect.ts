@@ -1,37 +1,64 @@
-import type { Command } from "commander";
-import { apiCommand, json, lazy, whole } from "./shared.js";
-
-const inspect = (): Promise<typeof import("../commands/inspect.js")> => import("../commands/inspect.js");
+import type { Command } from "@commander-js/extra-typings";
+import { apiCommand, csvOption, wholeNumber } from "./shared.js";
 
 export function declareInspectCommands(program: Command): void {
   program.commandsGroup("Inspect:");
+
   apiCommand(program, "status [id|project/stack]", "show a deployment or a stack, or list recent deployments")
-    .option("-n, --limit <count>", "how many deployments to list", whole)
-    .action(lazy(inspect, "status"));
+    .option("-n, --limit <count>", "how many deployments to list", wholeNumber)
+    .addOption(csvOption)
+    .action(async (reference, flags) => {
+      const { status } = await import("../commands/inspect.js");
+      await status(reference, flags);
+    });
+
   apiCommand(program, "logs <id|project/stack>", "print a deployment's log")
     .option("-f, --follow", "keep printing until it ends")
-    .action(lazy(inspect, "logs"));
+    .action(async (reference, flags) => {
+      const { logs } = await import("../commands/inspect.js");
+      await logs(reference, flags);
+    });
+
   apiCommand(program, "stacks", "list stacks")
     .option("--project <name>", "only this project's")
     .option("-l, --selector <labels>", "such as tier=free,region!=eu")
+    .option("-p, --program <name>", "only this program's")
+    .option("--version <version>", "only those on this version")
+    .option("--behind", "only those that are not on their program's current version")
     .option("--drifted", "only those that have drifted")
-    .action(lazy(inspect, "stacks"));
+    .option("--failed", "only those whose last up or destroy failed")
+    .option("--held", "only those that are paused, or that possible orphans hold")
+    .option("--awaiting-approval", "only those that wait for an approval")
+    .addOption(csvOption)
+    .action(async (flags) => {
+      const { stacks } = await import("../commands/inspect.js");
+      await stacks(flags);
+    });
+
   apiCommand(program, "outputs <project/stack> [name]", "print a stack's outputs, or one of them")
     .option("--show-secrets", "needs a token with the scope secrets")
-    .action(lazy(inspect, "outputs"));
+    .action(async (stack, name, flags) => {
+      const { outputs } = await import("../commands/inspect.js");
+      await outputs(stack, name, flags);
+    });
+
   apiCommand(program, "programs [name]", "list programs, or show one's inputs")
+    .option("--version <version>", "with a name: as this version is (default: current)")
     .option("--example", "print only its example inputs file")
-    .action(lazy(() => import("../commands/programs.js"), "programs"));
+    .action(async (name, flags) => {
+      const { programs } = await import("../commands/programs.js");
+      await programs(name, flags);
+    });
+
   program
     .command("health <file>")
     .description("rate Kubernetes manifests; - is stdin")
     .option("--settings <file>", "the settings file with your own rules")
-    .addOption(json())
-    .action(async (file: string, options: { json?: boolean; settings?: string }) => {
-      const [{ health }, { loadSettings }] = await Promise.all([
-        import("../commands/health.js"),
-        import("../settings.js"),
-      ]);
-      process.exitCode = await health(file, options, (await loadSettings(options)).health.rules);
+    .option("--json", "print JSON")
+    .action(async (file, flags) => {
+      const { health } = await import("../commands/health.js");
+      const { loadSettings } = await import("../settings.js");
+      const settings = await loadSettings(flags);
+      process.exitCode = await health(file, flags, settings.health.rules);
     });
 }

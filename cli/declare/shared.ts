@@ -1,32 +1,46 @@
-import { InvalidArgumentError, Option, type Command } from "commander";
+import {
+  InvalidArgumentError,
+  Option,
+  type Command,
+  type CommandOptions,
+  type InferCommandArguments,
+} from "@commander-js/extra-typings";
 
-export const json = (): Option => new Option("--json", "print JSON");
-export const many = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+/** The options of every command that talks to the API. */
+export type ApiOptions = { url?: string; json?: true };
 
-/** A command that talks to the API. */
-export function apiCommand(parent: Command, usage: string, description: string, isDefault: boolean = false): Command {
+/** Adds a command that talks to the API. */
+export function apiCommand<Usage extends string>(
+  parent: Command,
+  usage: Usage,
+  description: string,
+  options?: CommandOptions,
+): Command<[...InferCommandArguments<Usage>], ApiOptions> {
   return parent
-    .command(usage, { isDefault })
+    .command(usage, options)
     .description(description)
     .option("--url <url>", "the API (default: STACKYARD_URL, or a running `stackyard dev`)")
-    .addOption(json());
+    .option("--json", "print JSON");
 }
 
-/** Runs an exported function of a command's module, and takes what it returns for the exit code. */
-export function lazy<M, K extends keyof M>(load: () => Promise<M>, name: K): (...args: unknown[]) => Promise<void> {
-  return async (...args) => {
-    const action = (await load())[name] as (...given: unknown[]) => Promise<number | void>;
-    process.exitCode = (await action(...args.slice(0, -1))) ?? 0;
-  };
+/** For the commands that print a list. */
+export const csvOption = new Option("--csv", "print CSV").conflicts("json");
+
+/** Collects the values of a flag that may be given many times. */
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
-export function whole(text: string): number {
+export function wholeNumber(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Expected a whole number.");
   return Number(text);
 }
 
+const secondsPerUnit: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
+
+/** Reads a time such as `10m` as seconds. A number with no unit is seconds already. */
 export function seconds(text: string): number {
   const [, amount, unit = ""] = /^(\d+(?:\.\d+)?)([smhd]?)$/i.exec(text) ?? [];
   if (!amount) throw new InvalidArgumentError("Expected a time such as 90s, 10m, 2h or 7d.");
-  return Number(amount) * ({ m: 60, h: 3600, d: 86_400 }[unit.toLowerCase()] ?? 1);
+  return Number(amount) * (secondsPerUnit[unit.toLowerCase()] ?? 1);
 }

@@ -1,4 +1,5 @@
-// How the CLI finds a running `stackyard dev`: by a file in its data directory, and one in the user's state folder.
+// How the CLI finds a running `stackyard dev`. The server writes its address to two files: one in its data directory,
+// and one in the user's state folder, which the CLI finds from anywhere.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -11,11 +12,16 @@ export interface DevAddress {
   programs: string[];
 }
 
-const stateFolder = (): string => join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "stackyard");
+function stateFolder(): string {
+  const stateHome = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
+  return join(stateHome, "stackyard");
+}
 
+/** The address in a file, if the file is there and its server still runs. */
 export function readAddress(file: string): DevAddress | undefined {
   try {
     const address = JSON.parse(readFileSync(file, "utf8")) as DevAddress;
+    // Signal 0 sends nothing, and throws if there is no such process.
     process.kill(address.pid, 0);
     return address;
   } catch {
@@ -23,29 +29,40 @@ export function readAddress(file: string): DevAddress | undefined {
   }
 }
 
-/** Returns the function that takes it down again. */
+/** Writes the two files, and returns the function that removes them. Only their owner may read the token in them. */
 export function publishAddress(dataDir: string, address: DevAddress): () => void {
-  const [own, shared] = [join(dataDir, "dev.json"), join(stateFolder(), `dev-${new URL(address.url).port}.json`)];
-  writeFileSync(own, JSON.stringify(address), { mode: 0o600 });
+  const text = JSON.stringify(address);
+  const inDataDir = join(dataDir, "dev.json");
+  const inStateFolder = join(stateFolder(), `dev-${new URL(address.url).port}.json`);
+  writeFileSync(inDataDir, text, { mode: 0o600 });
   try {
     mkdirSync(stateFolder(), { recursive: true, mode: 0o700 });
-    writeFileSync(shared, JSON.stringify(address), { mode: 0o600 });
+    writeFileSync(inStateFolder, text, { mode: 0o600 });
   } catch {
-    // Without a home to write to, the CLI still finds it from the data directory.
+    // Without a home to write to, the CLI still finds the server from its data directory.
   }
-  return () => [own, shared].forEach((file) => readAddress(file) && rmSync(file));
+  return () => {
+    for (const file of [inDataDir, inStateFolder]) {
+      if (readAddress(file)) rmSync(file);
+    }
+  };
 }
 
-/** The server at `url`. Without one: this folder's, or else the only one that the user runs. */
+/** The server at `url`. Without a URL it is this folder's server, or else the only one that the user runs. */
 export function findDev(url: string | undefined): DevAddress | undefined {
   const here = readAddress(join(process.env.STACKYARD_DATA_DIR || ".stackyard", "dev.json"));
-  let others: DevAddress[] = [];
-  try {
-    others = readdirSync(stateFolder()).flatMap((name) => readAddress(join(stateFolder(), name)) ?? []);
-  } catch {
-    // None has run yet.
-  }
-  if (url === undefined) return here ?? (others.length === 1 ? others[0] : undefined);
+  const anywhere = addressesInStateFolder();
+  if (url === undefined) return here ?? (anywhere.length === 1 ? anywhere[0] : undefined);
   const wanted = url.replace("//localhost:", "//127.0.0.1:").replace(/\/+$/, "");
-  return [here, ...others].find((address) => address?.url === wanted);
+  return [here, ...anywhere].find((address) => address?.url === wanted);
+}
+
+function addressesInStateFolder(): DevAddress[] {
+  try {
+    const addresses = readdirSync(stateFolder()).map((name) => readAddress(join(stateFolder(), name)));
+    return addresses.filter((address) => address !== undefined);
+  } catch {
+    // The folder is not there until a server has run.
+    return [];
+  }
 }

@@ -1,39 +1,55 @@
+// What `serve` and `worker` must be told, `stackyard dev` keeps in its data directory.
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Settings } from "../../model/settings.js";
 
-/** Whether `stackyard dev` has run on this data directory. */
-export const hasDevData = ({ dataDir }: Settings): boolean => existsSync(join(dataDir, "temporal.db"));
+const secretBytes = 32;
 
-/** Fills in what `serve` and `worker` must be told, from files in the data directory that are made on first use. */
+/** Whether `stackyard dev` has run on this data directory. */
+export function hasDevData({ dataDir }: Settings): boolean {
+  return existsSync(join(dataDir, "temporal.db"));
+}
+
+/** Makes the data directory, with a random value for each secret that neither it nor the environment has. */
+export function createDevSecrets(settings: Settings): void {
+  mkdirSync(settings.dataDir, { recursive: true, mode: 0o700 });
+  writeIfMissing(join(settings.dataDir, ".gitignore"), "*\n");
+  for (const file of secretFiles(settings).values()) {
+    writeIfMissing(file, randomBytes(secretBytes).toString("base64url"));
+  }
+}
+
+/** The settings with the data directory's store, state and secrets filled in. It writes nothing. */
 export function withDevDefaults(settings: Settings): Settings {
   const { dataDir } = settings;
-  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
-  const kept = (name: string, make: () => string): string => {
-    const file = join(dataDir, name);
-    if (!existsSync(file)) writeFileSync(file, make(), { mode: 0o600 });
-    return readFileSync(file, "utf8").trim();
-  };
-  const secret = (variable: string, name: string): Record<string, string> => ({
-    [variable]: settings.env[variable] ?? kept(name, () => randomBytes(32).toString("base64url")),
-  });
-  kept(".gitignore", () => "*\n");
-  // Its Temporal server is its own, and has no TLS.
+  // `dev` runs a Temporal server of its own, so the address and the TLS settings of another must not apply.
   const env = Object.fromEntries(Object.entries(settings.env).filter(([name]) => !name.startsWith("TEMPORAL_")));
-  if (!env.STACKYARD_TOKEN) delete env.STACKYARD_TOKEN;
-  settings = { ...settings, env };
+  for (const [variable, file] of secretFiles(settings)) {
+    if (existsSync(file)) env[variable] = readFileSync(file, "utf8").trim();
+  }
   return {
     ...settings,
     host: "127.0.0.1",
     databaseUrl: settings.databaseUrl ?? join(dataDir, "stackyard.db"),
     backendUrl: settings.backendUrl ?? `file://${join(dataDir, "state")}`,
     temporal: { ...settings.temporal, namespace: "default" },
-    env: {
-      ...env,
-      ...secret("STACKYARD_TOKEN", "token"),
-      ...secret("STACKYARD_ENCRYPTION_KEY", "encryption-key"),
-      ...(!env.PULUMI_CONFIG_PASSPHRASE_FILE && secret("PULUMI_CONFIG_PASSPHRASE", "passphrase")),
-    },
+    env,
   };
+}
+
+/** The file of each secret that the environment does not give, by the name of its variable. */
+function secretFiles({ dataDir, env }: Settings): Map<string, string> {
+  const files = new Map<string, string>();
+  if (!env.STACKYARD_TOKEN) files.set("STACKYARD_TOKEN", join(dataDir, "token"));
+  if (env.STACKYARD_ENCRYPTION_KEY === undefined)
+    files.set("STACKYARD_ENCRYPTION_KEY", join(dataDir, "encryption-key"));
+  // Pulumi accepts an empty passphrase.
+  const hasPassphrase = env.PULUMI_CONFIG_PASSPHRASE !== undefined || env.PULUMI_CONFIG_PASSPHRASE_FILE;
+  if (!hasPassphrase) files.set("PULUMI_CONFIG_PASSPHRASE", join(dataDir, "passphrase"));
+  return files;
+}
+
+function writeIfMissing(file: string, text: string): void {
+  if (!existsSync(file)) writeFileSync(file, text, { mode: 0o600 });
 }

@@ -1,104 +1,101 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pino, type Logger } from "pino";
-import { isAlive, thisProcess } from "../../activities/engine/processes.js";
-import { closeServices, openServices } from "../../client/services.js";
-import { StackyardError } from "../../model/errors.js";
-import type { ProcessId } from "../../model/run.js";
 import type { Settings } from "../../model/settings.js";
+import { closeService } from "../../service/open.js";
+import type { Service } from "../../service/service.js";
+import { composeService, composeWorker } from "../compose.js";
 import { loadSettings, type SettingFlags } from "../settings.js";
-import { onShutdown } from "../shutdown.js";
+import { onShutdown, unlessStopped } from "../shutdown.js";
 import { ensureTool } from "../tools/index.js";
-import { note, plain, say } from "../view/text.js";
+import { version } from "../version.js";
+import { note, say } from "../view/text.js";
 import { publishAddress } from "./address.js";
-import { withDevDefaults } from "./defaults.js";
+import { claimDataDir } from "./claim.js";
+import { createDevSecrets, withDevDefaults } from "./defaults.js";
+import { readableLog } from "./log.js";
 import { startTemporal, type TemporalServer } from "./temporal-server.js";
 
-/** Temporal, its UI, the API and a worker in one command, with everything kept in the data directory. */
+/** Temporal's usual ports. */
+const preferredPorts = { server: 7233, ui: 8233 };
+
+/** Runs Temporal, its UI, the API and a worker until a signal stops them. All is kept in the data directory. */
 export async function dev(flags: SettingFlags): Promise<void> {
-  const settings = withDevDefaults(await loadSettings(flags));
-  const release = claim(settings.dataDir);
+  const given = await loadSettings(flags);
+  createDevSecrets(given);
+  const settings = withDevDefaults(given);
+  const releaseDataDir = claimDataDir(settings.dataDir);
   try {
-    const pulumi = await ensureTool("pulumi", settings.pulumi, note);
-    const binary = await ensureTool("temporal", settings.temporal.binary, note);
+    const pulumiPath = await ensureTool("pulumi", settings.pulumi, note);
+    const temporalPath = await ensureTool("temporal", settings.temporal.binary, note);
+    // Until here a signal ends the process at once. From here on there is a server to stop first.
     const stop = onShutdown(note);
-    const temporal = await startTemporal(binary, settings.dataDir, { server: 7233, ui: 8233 });
-    // A second Ctrl-C ends this process at once.
-    const killTemporal = (): void => void process.kill(temporal.pid, "SIGKILL");
-    process.once("exit", killTemporal);
-    void temporal.exited.then(() => process.off("exit", killTemporal));
-    const { address, uiUrl } = temporal;
-    await run({ ...settings, temporal: { ...settings.temporal, address, uiUrl } }, pulumi, temporal, stop).finally(() =>
-      temporal.stop(),
-    );
-  } finally {
-    release();
-  }
-}
-
-async function run(settings: Settings, pulumi: string, temporal: TemporalServer, stop: AbortSignal): Promise<void> {
-  const [{ startServer }, { runWorker }] = await Promise.all([
-    import("../../client/http/server.js"),
-    import("../../worker/worker.js"),
-  ]);
-  const services = await openServices(settings, readableLog(settings));
-  const undo: (() => unknown)[] = [() => closeServices(services)];
-  void temporal.exited.then(
-    () => stop.aborted || note(`Temporal's dev server has ended. See temporal.log in ${settings.dataDir}.`),
-  );
-  try {
-    const server = await startServer(services);
-    undo.unshift(() => server.stop());
-    await runWorker(services, pulumi, stop, () => {
-      const token = settings.env.STACKYARD_TOKEN ?? "";
-      const [{ address, uiUrl }, { dataDir, programs }] = [temporal, settings];
-      undo.unshift(
-        publishAddress(dataDir, { url: server.url, token, pid: process.pid, temporal: { address, uiUrl }, programs }),
-      );
-      say(
-        "Stackyard is ready.",
-        `  API          ${server.url}  (reference at /docs)`,
-        `  Temporal UI  ${uiUrl}  (server at ${address})`,
-        `  Data         ${settings.dataDir}`,
-        `  Token        ${process.env.STACKYARD_TOKEN ? "STACKYARD_TOKEN" : join(settings.dataDir, "token")}  (the CLI finds it)`,
-      );
-    });
-  } finally {
-    for (const step of undo) await step();
-  }
-}
-
-/** One `dev` to a data directory. Returns the function that gives it up. */
-function claim(dataDir: string): () => void {
-  const file = join(dataDir, "dev.pid");
-  for (;;) {
+    const temporal = await startTemporal(temporalPath, settings.dataDir, preferredPorts, stop);
     try {
-      writeFileSync(file, JSON.stringify(thisProcess()), { flag: "wx" });
-      return () => rmSync(file, { force: true });
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
-      const owner = JSON.parse(readFileSync(file, "utf8") || "{}") as ProcessId;
-      if (owner.pid && isAlive(owner))
-        throw new StackyardError(
-          "invalid_settings",
-          `\`stackyard dev\` already runs on ${dataDir}, as process ${owner.pid}.`,
-        );
-      rmSync(file, { force: true });
+      await runService(settings, temporal, pulumiPath, stop);
+    } finally {
+      await temporal.stop();
     }
+  } finally {
+    releaseDataDir();
+  }
+  // If the start was cut short, what it had begun would keep the process alive.
+  process.exit();
+}
+
+async function runService(
+  devSettings: Settings,
+  temporal: TemporalServer,
+  pulumiPath: string,
+  stop: AbortSignal,
+): Promise<void> {
+  if (stop.aborted) return;
+  const { address, uiUrl } = temporal;
+  const settings = { ...devSettings, temporal: { ...devSettings.temporal, address, uiUrl } };
+  // This can take long, if a program is slow to load or the database does not answer.
+  const service = await unlessStopped(composeService(settings, readableLog(settings)), stop);
+  if (!service) return;
+
+  let serving = true;
+  void temporal.exited.then(() => {
+    if (serving) note(`Temporal's dev server has ended. See temporal.log in ${settings.dataDir}.`);
+  });
+  try {
+    await runApiAndWorker(service, temporal, pulumiPath, stop);
+  } finally {
+    serving = false;
+    await closeService(service);
   }
 }
 
-function readableLog({ logLevel }: Settings): Logger {
-  const write = (line: string): void => {
-    const { level, msg, stack, deployment, step, status, operation, err } = JSON.parse(line) as Record<
-      string,
-      string | undefined
-    > & {
-      err?: { stack: string };
-    };
-    if (Number(level) < 40 && !deployment && logLevel !== "debug") return;
-    const words = [stack, deployment, operation ?? step, status ?? msg, err?.stack];
-    note(plain(`${new Date().toTimeString().slice(0, 8)}  ${words.filter(Boolean).join("  ")}`));
-  };
-  return pino({ level: logLevel }, { write });
+async function runApiAndWorker(
+  service: Service,
+  { address, uiUrl }: TemporalServer,
+  pulumiPath: string,
+  stop: AbortSignal,
+): Promise<void> {
+  const { dataDir, programs, env } = service.settings;
+  const { startServer } = await import("../../api/server.js");
+  const server = await startServer(service, version);
+  let withdrawAddress: (() => void) | undefined;
+
+  function onReady(): void {
+    const token = env.STACKYARD_TOKEN ?? "";
+    const temporal = { address, uiUrl };
+    withdrawAddress = publishAddress(dataDir, { url: server.url, token, pid: process.pid, temporal, programs });
+    if (stop.aborted) return;
+    const tokenSource = process.env.STACKYARD_TOKEN ? "STACKYARD_TOKEN" : join(dataDir, "token");
+    say(
+      "Stackyard is ready.",
+      `  API          ${server.url}  (reference at /docs)`,
+      `  Temporal UI  ${uiUrl}  (server at ${address})`,
+      `  Data         ${dataDir}`,
+      `  Token        ${tokenSource}  (the CLI finds it)`,
+    );
+  }
+
+  try {
+    await composeWorker(service, { pulumiPath, stop, onReady });
+  } finally {
+    withdrawAddress?.();
+    await server.stop();
+  }
 }

@@ -1,84 +1,106 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { closeSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import getPort from "get-port";
-import { killTree, MARKER } from "../../activities/engine/processes.js";
+import { killTree, MARKER } from "../../engine/processes.js";
 import { StackyardError } from "../../model/errors.js";
 import { searchAttributes } from "../../model/names.js";
 
 export interface TemporalServer {
   address: string;
   uiUrl: string;
-  pid: number;
   /** Resolves when it has ended, whoever ended it. */
   exited: Promise<unknown>;
   stop(): Promise<void>;
 }
 
-const host: string = "127.0.0.1";
-const dynamicConfig: string[] = [
-  "frontend.enableServerVersionCheck=false",
-  // Priority orders the tasks of one partition, and a task queue has four by default.
-  "matching.numTaskqueueReadPartitions=1",
-  "matching.numTaskqueueWritePartitions=1",
-];
+const host = "127.0.0.1";
+const startTimeoutMs = 120_000;
+/** A server that is cut off while it creates its database may leave half of one, so a cancelled start gets this long. */
+const cancelledStartMs = 10_000;
+const startPollMs = 25;
+/** How long the server has to end by itself before it is killed. */
+const stopGraceMs = 3000;
+const logTailCharacters = 2000;
 
-/** Runs Temporal's dev server and UI on loopback, with their data in `dataDir`. Taken ports give way to free ones. */
+/** Runs Temporal's dev server and UI on loopback, with their data in `dataDir`. A taken port gives way to a free one. */
 export async function startTemporal(
   binary: string,
   dataDir: string,
   ports: { server?: number; ui?: number } = {},
+  cancel?: AbortSignal,
 ): Promise<TemporalServer> {
-  // A `dev` that was killed leaves its server running on this very database.
-  const [markerFile, logFile] = [join(dataDir, "temporal.marker"), join(dataDir, "temporal.log")];
-  const earlier = readOrEmpty(markerFile);
-  if (earlier) await killTree(earlier);
+  const markerFile = join(dataDir, "temporal.marker");
+  const logFile = join(dataDir, "temporal.log");
+
+  // A `dev` that was killed leaves its server running on this very database. The marker in its environment finds it.
+  const earlierMarker = readOrEmpty(markerFile);
+  if (earlierMarker) await killTree(earlierMarker);
   const marker = randomBytes(8).toString("hex");
   writeFileSync(markerFile, marker);
 
-  const [port, uiPort] = [await getPort({ host, port: ports.server }), await getPort({ host, port: ports.ui })];
+  const port = await getPort({ host, port: ports.server });
+  const uiPort = await getPort({ host, port: ports.ui });
   const log = openSync(logFile, "w");
-  const args = [
-    ...["server", "start-dev", "--ip", host, "--port", `${port}`, "--ui-port", `${uiPort}`, "--log-level", "error"],
-    ...["--db-filename", join(dataDir, "temporal.db"), "--sqlite-pragma", "journal_mode=WAL"],
-    // The store is the record, and the sweep makes up for what a power cut takes from Temporal.
-    ...["--sqlite-pragma", "synchronous=NORMAL"],
-    ...dynamicConfig.flatMap((value) => ["--dynamic-config-value", value]),
-    ...Object.values(searchAttributes).flatMap((name) => ["--search-attribute", `${name}=Keyword`]),
-  ];
-  // Detached, so that Ctrl-C reaches it only after the worker has finished with it.
-  const child = spawn(binary, args, {
+  const child = spawn(binary, serverArguments(dataDir, port, uiPort), {
+    // Keeps Ctrl-C from reaching the server, which the worker needs until its engines have finished.
     detached: true,
     stdio: ["ignore", log, log],
     env: { PATH: process.env.PATH, HOME: dataDir, [MARKER]: marker },
   });
   closeSync(log);
+
+  // A second Ctrl-C ends this process at once, and the server must not outlive it.
+  const kill = (): boolean => child.kill("SIGKILL");
+  process.once("exit", kill);
   let running = true;
-  const exited = once(child, "exit")
-    .catch(() => undefined)
-    .then(() => (running = false));
-  const server: TemporalServer = {
-    ...{ address: `${host}:${port}`, uiUrl: `http://${host}:${uiPort}`, pid: child.pid ?? 0, exited },
-    async stop() {
-      child.kill("SIGTERM");
-      const timer = setTimeout(() => child.kill("SIGKILL"), 3000);
-      await exited;
-      clearTimeout(timer);
-      rmSync(markerFile, { force: true });
-    },
-  };
-  // It prints its addresses once it serves.
-  for (const end = Date.now() + 120_000; running && Date.now() < end; await sleep(25)) {
-    if (readOrEmpty(logFile).includes(`:${uiPort}`) && /UI:/.test(readOrEmpty(logFile))) return server;
+  const exited = new Promise((resolve) => child.on("exit", resolve).on("error", resolve)).then(() => {
+    running = false;
+    process.off("exit", kill);
+  });
+
+  async function stop(): Promise<void> {
+    child.kill("SIGTERM");
+    const timer = setTimeout(kill, stopGraceMs);
+    await exited;
+    clearTimeout(timer);
+    rmSync(markerFile, { force: true });
   }
-  await server.stop();
-  throw new StackyardError(
-    "unavailable",
-    `Temporal's dev server did not start. It said:\n${readOrEmpty(logFile).slice(-2000)}`,
-  );
+
+  let deadline = Date.now() + startTimeoutMs;
+  while (running && Date.now() < deadline) {
+    // It prints its addresses once it serves.
+    const output = readOrEmpty(logFile);
+    if (output.includes("UI:") && output.includes(`:${uiPort}`)) {
+      return { address: `${host}:${port}`, uiUrl: `http://${host}:${uiPort}`, exited, stop };
+    }
+    if (cancel?.aborted) deadline = Math.min(deadline, Date.now() + cancelledStartMs);
+    await sleep(startPollMs);
+  }
+  await stop();
+  const lastOutput = readOrEmpty(logFile).slice(-logTailCharacters);
+  throw new StackyardError("unavailable", `Temporal's dev server did not start. It said:\n${lastOutput}`);
+}
+
+function serverArguments(dataDir: string, port: number, uiPort: number): string[] {
+  const flags: [name: string, value: string][] = [
+    ["--ip", host],
+    ["--port", String(port)],
+    ["--ui-port", String(uiPort)],
+    ["--log-level", "error"],
+    ["--db-filename", join(dataDir, "temporal.db")],
+    ["--sqlite-pragma", "journal_mode=WAL"],
+    // A power cut may lose Temporal's last writes. The store is the record, and the sweep makes up for them.
+    ["--sqlite-pragma", "synchronous=NORMAL"],
+    ["--dynamic-config-value", "frontend.enableServerVersionCheck=false"],
+    // Priority orders the tasks of one partition, and a task queue has four by default.
+    ["--dynamic-config-value", "matching.numTaskqueueReadPartitions=1"],
+    ["--dynamic-config-value", "matching.numTaskqueueWritePartitions=1"],
+  ];
+  for (const name of Object.values(searchAttributes)) flags.push(["--search-attribute", `${name}=Keyword`]);
+  return ["server", "start-dev", ...flags.flat()];
 }
 
 function readOrEmpty(file: string): string {

@@ -1,65 +1,70 @@
+// Parses YAML and JSON into trees. JSON is YAML too, so one parser gives both the same messages and line numbers.
 import { type Alias, isAlias, LineCounter, type Node, parseAllDocuments, visit, type YAMLError } from "yaml";
+import { blankComments } from "./json-comments.js";
 import { fileError, lineAt, type TextFile } from "./text.js";
 
-/** One document as written, before its scalars have types. */
+/** One document as it was written. Its scalars are all still text; values.ts gives them types. */
 export interface Tree {
   root: Node;
-  /** JSON tells text from numbers by its quotes, so nothing in it is a matter of taste. */
+  /** Whether the file is JSON, where a value without quotes is never text. */
   json: boolean;
-  /** What each alias stands for. */
+  /** The node that each alias stands for. */
   targets: Map<Alias, Node>;
   lineOf(node: Node): number;
+  /** Throws an error that names the file and the node's line. */
   fail(node: Node, cause: string): never;
 }
 
-const jsonStart = /^\s*(\/[/*]|[{[])/;
-// Strings are matched only to be passed over. A comment's slashes never follow a colon, as those of a URL do.
-const stringOrComment = /"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?<![:/])(\/\/.*|\/\*[^]*?(?:\*\/|$))/g;
+export interface ParseOptions {
+  /** The file holds secrets, so no error message may quote it. */
+  secret?: boolean;
+}
 
-/** The documents that are not blank. JSON is YAML too, so one parser gives both the same messages and lines. */
-export function parseTrees({ name, text: written }: TextFile, secret = false): Tree[] {
-  const text = jsonStart.test(written) ? withoutComments(name, written) : written;
-  const json = jsonStart.test(text) && (/\.jsonc?$/i.test(name) || text !== written || isJson(text));
+/** A bracket or a JSON comment. */
+const jsonStart = /^\s*(\/[/*]|[{[])/;
+
+/** Every document of the file that is not blank. */
+export function parseTrees(file: TextFile, { secret = false }: ParseOptions = {}): Tree[] {
+  const { name } = file;
+  const text = jsonStart.test(file.text) ? blankComments(file) : file.text;
+  const hadComments = text !== file.text;
+  const json = jsonStart.test(text) && (/\.jsonc?$/i.test(name) || hadComments || isJson(text));
+
   const lineCounter = new LineCounter();
   const lineOf = (node: Node): number => lineCounter.linePos(node.range?.[0] ?? 0).line;
   const fail = (node: Node, cause: string): never => {
     throw fileError(name, lineOf(node), cause);
   };
-  // Every scalar stays text here. Duplicate keys are found later, in linear time and with both lines.
-  const options = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, lineCounter };
 
   try {
-    const documents = parseAllDocuments(text, options);
-    const [error] = "empty" in documents ? documents.errors : documents.flatMap(({ errors }) => errors);
-    if (error) {
-      const line = lineAt(text, Math.min(error.pos[0], text.trimEnd().length));
-      throw fileError(name, line, explain(error, text.split("\n")[line - 1] ?? "", secret));
-    }
-    return documents.flatMap(({ contents: root }) => {
-      if (!root || root.range[0] === root.range[1]) return [];
-      return [{ root, json, targets: resolveAliases(root, fail), lineOf, fail }];
+    const documents = parseAllDocuments(text, {
+      // Keeps every scalar as text.
+      schema: "failsafe",
+      // The library's check takes quadratic time. values.ts finds duplicates, and names both lines.
+      uniqueKeys: false,
+      prettyErrors: false,
+      lineCounter,
     });
+    const errors = "empty" in documents ? documents.errors : documents.flatMap((document) => document.errors);
+    if (errors[0]) throw syntaxError({ name, text }, errors[0], secret);
+
+    const trees: Tree[] = [];
+    for (const { contents: root } of documents) {
+      const isBlank = !root || root.range[0] === root.range[1];
+      if (!isBlank) trees.push({ root, json, targets: resolveAliases(root, fail), lineOf, fail });
+    }
+    return trees;
   } catch (error) {
-    throw error instanceof RangeError ? fileError(name, undefined, "it is nested too deeply") : error;
+    const stackOverflowed = error instanceof RangeError;
+    throw stackOverflowed ? fileError(name, undefined, "it is nested too deeply") : error;
   }
 }
 
-/** The document of a file that may hold only one. */
-export function onlyTree(file: TextFile, secret = false): Tree | undefined {
-  const [first, second] = parseTrees(file, secret);
-  second?.fail(second.root, "a second document starts here, and this file may hold only one");
+/** The document of a file that may hold only one, or undefined if the file is blank. */
+export function onlyTree(file: TextFile, options?: ParseOptions): Tree | undefined {
+  const [first, second] = parseTrees(file, options);
+  if (second) second.fail(second.root, "a second document starts here, and this file may hold only one");
   return first;
-}
-
-/** Blanks JSON's comments, so that every line keeps its number. */
-function withoutComments(name: string, text: string): string {
-  return text.replace(stringOrComment, (match, comment: string | undefined, offset: number) => {
-    if (comment === undefined) return match;
-    if (comment.startsWith("/*") && !comment.endsWith("*/")) {
-      throw fileError(name, lineAt(text, offset), "this comment is never closed");
-    }
-    return comment.replace(/[^\n]/g, " ");
-  });
 }
 
 function isJson(text: string): boolean {
@@ -71,6 +76,7 @@ function isJson(text: string): boolean {
   }
 }
 
+/** Finds every alias's anchor in one pass. The library's `Alias.resolve` searches the document for each alias. */
 function resolveAliases(root: Node, fail: Tree["fail"]): Map<Alias, Node> {
   const anchors = new Map<string, Node>();
   const targets = new Map<Alias, Node>();
@@ -79,12 +85,14 @@ function resolveAliases(root: Node, fail: Tree["fail"]): Map<Alias, Node> {
       if (node.anchor) anchors.set(node.anchor, node);
       if (!isAlias(node)) return;
       const target = anchors.get(node.source);
-      targets.set(node, target ?? fail(node, "this alias has no anchor before it; quote text that starts with *"));
+      if (target) targets.set(node, target);
+      else fail(node, "this alias has no anchor before it; quote text that starts with *");
     },
   });
   return targets;
 }
 
+/** The parser's errors that people meet most, in words that say what to do. */
 const causes: Partial<Record<YAMLError["code"], string>> = {
   TAB_AS_INDENT: "YAML does not allow tabs as indentation; use spaces",
   BLOCK_AS_IMPLICIT_KEY: 'either the indentation is uneven, or a value that holds ": " needs quotes',
@@ -93,6 +101,13 @@ const causes: Partial<Record<YAMLError["code"], string>> = {
   BAD_SCALAR_START: "a value that starts with this character needs quotes",
   RESOURCE_EXHAUSTION: "it is nested too deeply",
 };
+
+function syntaxError({ name, text }: TextFile, error: YAMLError, secret: boolean): Error {
+  // An error at the end of the file belongs to its last line that holds anything.
+  const line = lineAt(text, Math.min(error.pos[0], text.trimEnd().length));
+  const written = text.split("\n")[line - 1] ?? "";
+  return fileError(name, line, explain(error, written, secret));
+}
 
 function explain({ code, message }: YAMLError, line: string, secret: boolean): string {
   if (line.startsWith("```")) return "this is a Markdown code fence; remove it";

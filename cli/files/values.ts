@@ -1,14 +1,14 @@
-import { isAlias, isMap, isScalar, isSeq, type Node, type Scalar, type YAMLMap } from "yaml";
+// Turns a parsed document into JSON values. The YAML library's `toJS` cannot do it: here a schema decides each
+// scalar's type at the place where it is used, which differs between two aliases of one anchor.
+import { type Alias, isAlias, isMap, isScalar, isSeq, type Node, type Scalar, type YAMLMap, type YAMLSeq } from "yaml";
 import { isObject, type Json, type JsonObject } from "../../model/json.js";
-import { isExact, scalarOf, UnclearValue } from "./scalars.js";
-import { fieldOf, typesOf } from "./schema.js";
+import { isExactNumber, scalarOf, UnclearValue } from "./scalars.js";
+import { allows, fieldOf, typesOf } from "./schema.js";
 import type { Tree } from "./syntax.js";
 
 export interface ReadOptions {
   /** A JSON Schema, which decides whether `1.10` or `no` is text. */
   schema?: JsonObject | null;
-  /** Keeps every scalar but null as the text written. */
-  allStrings?: boolean;
 }
 
 export interface Located<T> {
@@ -17,100 +17,148 @@ export interface Located<T> {
   lineOf(this: void, path: (string | number)[]): number | undefined;
 }
 
-export const maxDepth = 64;
-/** How much text aliases may stand for: a few lines of them can stand for gigabytes. */
+const maxDepth = 64;
+/** How much text aliases may stand for. Without a limit, a few lines of them can stand for gigabytes. */
 const maxAliasedCharacters = 1024 * 1024;
+
 const standardTag = /^(!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq))$/;
 const jsonLiteral = /^(true|false|null|-?\d+(\.\d+)?([eE][-+]?\d+)?)$/;
+const yamlNull = /^(~|null|Null|NULL|)$/;
+const leadingZero = /^-?0\d/;
 
 /** Gives a document's scalars their types, and expands its aliases and merge keys. */
-export function valueOf(tree: Tree, { schema: rootSchema, allStrings }: ReadOptions = {}): Located<Json> {
-  const lines = new Map<string, number>();
-  let aliased = 0;
+export function valueOf(tree: Tree, { schema }: ReadOptions = {}): Located<Json> {
+  const converter = new Converter(tree);
+  const value = converter.convert(tree.root, { schema: schema ?? undefined, path: [], depth: 0 });
+  return { value, lineOf: (path) => converter.lineOf(path.map(String)) };
+}
 
-  function convert(node: Node | null, schema: JsonObject | undefined, path: string[], depth: number): Json {
+/** Where in the result a value goes. */
+interface Place {
+  schema: JsonObject | undefined;
+  path: string[];
+  depth: number;
+}
+
+function inside({ schema, path, depth }: Place, key: string): Place {
+  return { schema: fieldOf(schema, key), path: [...path, key], depth: depth + 1 };
+}
+
+class Converter {
+  /** The line of each key and list item, by its path as JSON. */
+  private readonly lines = new Map<string, number>();
+  private aliasedCharacters = 0;
+
+  constructor(private readonly tree: Tree) {}
+
+  lineOf(path: string[]): number | undefined {
+    if (path.length === 0) return undefined;
+    return this.lines.get(JSON.stringify(path)) ?? this.lineOf(path.slice(0, -1));
+  }
+
+  convert(node: Node | null, place: Place): Json {
     if (!node) return null;
-    if (isAlias(node)) {
-      const target = tree.targets.get(node) ?? null;
-      const [start = 0, end = 0] = target?.range ?? [];
-      aliased += end - start + 1;
-      if (aliased > maxAliasedCharacters) tree.fail(node, "its aliases expand to more than the limit of 1 MiB");
-      return convert(target, schema, path, depth);
-    }
+    if (isAlias(node)) return this.alias(node, place);
     if (node.tag && !standardTag.test(node.tag)) {
-      tree.fail(node, "YAML tags are not supported; quote text that starts with !");
+      this.tree.fail(node, "YAML tags are not supported; quote text that starts with !");
     }
-    if (isScalar(node)) return scalar(node, allStrings ? new Set(["string"]) : typesOf(schema));
-    if (depth >= maxDepth) tree.fail(node, `it is nested more than ${maxDepth} levels deep, or an alias holds itself`);
-    if (isMap(node)) return mapping(node, schema, path, depth);
+    if (isScalar(node)) return this.scalar(node, place);
+    if (place.depth >= maxDepth) {
+      this.tree.fail(node, `it is nested more than ${maxDepth} levels deep, or an alias holds itself`);
+    }
+    return isMap(node) ? this.mapping(node, place) : this.list(node, place);
+  }
+
+  private alias(node: Alias, place: Place): Json {
+    const target = this.tree.targets.get(node) ?? null;
+    const [start = 0, end = 0] = target?.range ?? [];
+    this.aliasedCharacters += end - start + 1;
+    if (this.aliasedCharacters > maxAliasedCharacters) {
+      this.tree.fail(node, "its aliases expand to more than the limit of 1 MiB");
+    }
+    return this.convert(target, place);
+  }
+
+  private list(node: YAMLSeq, place: Place): Json[] {
     return (node.items as Node[]).map((item, index) => {
-      const at = [...path, String(index)];
-      lines.set(JSON.stringify(at), tree.lineOf(item));
-      return convert(item, fieldOf(schema, String(index)), at, depth + 1);
+      const itemPlace = inside(place, String(index));
+      this.lines.set(JSON.stringify(itemPlace.path), this.tree.lineOf(item));
+      return this.convert(item, itemPlace);
     });
   }
 
-  function mapping(node: YAMLMap, schema: JsonObject | undefined, path: string[], depth: number): JsonObject {
+  private mapping(node: YAMLMap, place: Place): JsonObject {
     const entries = new Map<string, Json>();
-    const written = new Map<string, number>();
+    const keyLines = new Map<string, number>();
     for (const pair of node.items) {
-      const [keyNode, value] = [pair.key as Node, pair.value as Node | null];
-      const key = keyOf(tree, keyNode);
-      const first = written.get(key);
-      if (first) tree.fail(keyNode, `duplicate key "${key}", which line ${first} has too`);
-      written.set(key, tree.lineOf(keyNode));
-      if (!value && node.flow) tree.fail(keyNode, 'expected "key: value", with a space after the colon');
+      const keyNode = pair.key as Node;
+      const valueNode = pair.value as Node | null;
+      const key = keyOf(this.tree, keyNode);
 
-      if (key === "<<" && isScalar(keyNode) && keyNode.type === "PLAIN") {
-        for (const part of isSeq(value) ? (value.items as Node[]) : [value]) {
-          const merged = convert(part, schema, path, depth + 1);
-          if (!isObject(merged)) tree.fail(keyNode, "<< takes a mapping, or a list of mappings");
-          for (const [name, item] of Object.entries(merged)) if (!entries.has(name)) entries.set(name, item);
-        }
-      } else {
-        entries.set(key, convert(value, fieldOf(schema, key), [...path, key], depth + 1));
-      }
+      const earlierLine = keyLines.get(key);
+      if (earlierLine) this.tree.fail(keyNode, `duplicate key "${key}", which line ${earlierLine} has too`);
+      keyLines.set(key, this.tree.lineOf(keyNode));
+      // YAML reads {a:1} as the key "a:1" with no value.
+      if (!valueNode && node.flow) this.tree.fail(keyNode, 'expected "key: value", with a space after the colon');
+
+      const isMergeKey = key === "<<" && isScalar(keyNode) && keyNode.type === "PLAIN";
+      if (isMergeKey) this.merge(entries, keyNode, valueNode, place);
+      else entries.set(key, this.convert(valueNode, inside(place, key)));
     }
-    // Last, so that a key's own line wins over that of a merged one.
-    for (const [key, line] of written) lines.set(JSON.stringify([...path, key]), line);
+    // This comes last, so that a key's own line replaces that of a merged key of the same name.
+    for (const [key, line] of keyLines) this.lines.set(JSON.stringify([...place.path, key]), line);
     return Object.fromEntries(entries);
   }
 
-  function scalar(node: Scalar, types: Set<string> | undefined): Json {
-    const text = node.source ?? "";
-    const plain = node.type === "PLAIN" && node.tag !== "!" && !node.tag?.endsWith(":str");
-    if (plain && tree.json && !jsonLiteral.test(text)) {
-      tree.fail(node, "this is not a JSON value; a comma or double quotes may be missing");
+  /** Applies `<<: *defaults`, which adds the keys that the mapping does not have yet. */
+  private merge(entries: Map<string, Json>, keyNode: Node, valueNode: Node | null, place: Place): void {
+    const sources = isSeq(valueNode) ? (valueNode.items as Node[]) : [valueNode];
+    for (const source of sources) {
+      const merged = this.convert(source, { ...place, depth: place.depth + 1 });
+      if (!isObject(merged)) this.tree.fail(keyNode, "<< takes a mapping, or a list of mappings");
+      for (const [key, value] of Object.entries(merged)) {
+        if (!entries.has(key)) entries.set(key, value);
+      }
     }
-    if (plain && /^(~|null|Null|NULL|)$/.test(text)) return null;
-    if (!plain && (types?.has("string") ?? true)) return text;
-    if (plain && tree.json && (types?.has("number") ?? true) && isExact(text) && !/^-?0\d/.test(text))
-      return Number(text);
+  }
+
+  private scalar(node: Scalar, { schema }: Place): Json {
+    const text = node.source ?? "";
+    const types = typesOf(schema);
+    const markedAsText = node.type !== "PLAIN" || node.tag === "!" || node.tag?.endsWith(":str");
+
+    if (markedAsText) {
+      if (allows(types, "string")) return text;
+    } else if (this.tree.json) {
+      if (!jsonLiteral.test(text)) {
+        this.tree.fail(node, "this is not a JSON value; a comma or double quotes may be missing");
+      }
+      if (text === "null") return null;
+      if (allows(types, "number") && isExactNumber(text) && !leadingZero.test(text)) return Number(text);
+    } else if (yamlNull.test(text)) {
+      return null;
+    }
+
     try {
       return scalarOf(text, types);
     } catch (error) {
-      if (error instanceof UnclearValue) tree.fail(node, error.message);
+      if (error instanceof UnclearValue) this.tree.fail(node, error.message);
       throw error;
     }
   }
-
-  function lineOf(path: (string | number)[]): number | undefined {
-    if (path.length === 0) return undefined;
-    return lines.get(JSON.stringify(path.map(String))) ?? lineOf(path.slice(0, -1));
-  }
-
-  return { value: convert(tree.root, rootSchema ?? undefined, [], 0), lineOf };
 }
 
-/** A key is always the text written. */
+/** A key is always the text that was written, so `1.10:` and `no:` stay as they are. */
 export function keyOf(tree: Tree, node: Node): string {
   const key = isAlias(node) ? tree.targets.get(node) : node;
   if (!isScalar(key)) return tree.fail(node, "a key must be text; quote a value that starts with {{");
   const text = key.source ?? "";
+  if (key.type !== "PLAIN") return text;
+
   // Text pasted from a web page or a word processor would otherwise give a key that only looks right.
-  if (key.type === "PLAIN" && /^[\s\u200B]|[\s\u200B]$/.test(text)) {
+  if (/^[\s\u200B]|[\s\u200B]$/.test(text)) {
     tree.fail(node, "there is a no-break or zero-width space beside this key; use ordinary spaces");
   }
-  if (key.type === "PLAIN" && /^[“‘]/.test(text)) tree.fail(node, "these are curly quotes; use straight ones");
+  if (/^[“‘]/.test(text)) tree.fail(node, "these are curly quotes; use straight ones");
   return text;
 }

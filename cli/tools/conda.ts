@@ -3,7 +3,8 @@ import { cacheDirectory } from "./find.js";
 import { run } from "./run.js";
 import type { Source } from "./source.js";
 
-export function condaForge(name: string, version: string): Source {
+/** `others` are further packages for the same environment. */
+export function condaForge(name: string, version: string, others: string[] = []): Source {
   return {
     folder: `${name}-${version}-conda`,
     origin: `conda-forge (${name} ${version})`,
@@ -17,7 +18,11 @@ export function condaForge(name: string, version: string): Source {
         MAMBA_MAX_RETRIES: "1",
         ...process.env,
       };
-      return run("micromamba", ["create", "--yes", "--prefix", directory, ...channel, `${name}=${version}`], { env });
+      return run(
+        "micromamba",
+        ["create", "--yes", "--prefix", directory, ...channel, `${name}=${version}`, ...others],
+        { env },
+      );
     },
   };
 }

@@ -7,7 +7,7 @@ import { type ToolName, tools } from "./tools.js";
 
 export type { ToolName };
 
-/** The program's absolute path, if it is there. A setting is final: nothing else stands in for a wrong one. */
+/** The program's absolute path, if it is there. Where a setting names a program, no other is looked for. */
 export async function findTool(name: ToolName, setting?: string): Promise<string | undefined> {
   if (setting) return findSetting(setting);
   return (await findOnPath(name)) ?? findInCache(tools[name]);

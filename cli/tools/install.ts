@@ -1,10 +1,22 @@
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, StackyardError } from "../../model/errors.js";
-import { cacheDirectory, completeMarker, findInCache, isProgram } from "./find.js";
+import { cacheDirectory, completeMarker, findInCache, isExecutable } from "./find.js";
 import type { Say, Source, Tool } from "./source.js";
 
-/** Gives the cached copy of a tool, after installing it from the first source that works if there is none. */
+const lockPollMs = 250;
+const lockOptions = {
+  // The folder that is locked does not exist yet.
+  realpath: false,
+  // The holder renews its lock every 3 seconds, and one that is 30 seconds old belongs to a dead process.
+  update: 3000,
+  stale: 30_000,
+  // By default the library crashes the process that loses its lock, as happens after a laptop has slept.
+  onCompromised: (): void => {},
+};
+
+/** The cached copy of a tool. If there is none, the tool is first installed from the first source that works. */
 export async function cachedOrInstalled(tool: Tool, say: Say = () => {}): Promise<string> {
   const cached = await findInCache(tool);
   if (cached) return cached;
@@ -14,7 +26,8 @@ export async function cachedOrInstalled(tool: Tool, say: Say = () => {}): Promis
     try {
       return await withLock(source, say, async () => {
         // Another process may have installed it while this one waited.
-        return (await findInCache(tool)) ?? (await install(source, tool.name, say));
+        const installedMeanwhile = await findInCache(tool);
+        return installedMeanwhile ?? install(source, tool.name, say);
       });
     } catch (error) {
       failures.push(`\n  ${source.origin}: ${messageOf(error)}`);
@@ -33,7 +46,7 @@ async function install(source: Source, name: string, say: Say): Promise<string> 
   await rm(directory, { recursive: true, force: true });
   try {
     await source.install(directory);
-    if (!(await isProgram(path))) throw new Error(`it holds no program called ${name}`);
+    if (!(await isExecutable(path))) throw new Error(`it holds no program called ${name}`);
     await writeFile(join(directory, completeMarker), "");
     return path;
   } catch (error) {
@@ -42,20 +55,31 @@ async function install(source: Source, name: string, say: Say): Promise<string> 
   }
 }
 
+/** Runs `work` while no other process installs from the same source. */
 async function withLock<T>(source: Source, say: Say, work: () => Promise<T>): Promise<T> {
-  // Loaded late: it is only needed for an install, and it hooks the process's signals.
-  const { lock } = await import("proper-lockfile");
   await mkdir(cacheDirectory(), { recursive: true });
-  const target = join(cacheDirectory(), source.folder);
-  // A lost lock (after a laptop slept, say) must not crash the process, which is the library's default.
-  const options = { realpath: false, stale: 30_000, update: 3_000, onCompromised: (): void => {} };
+  let release = await tryLock(source);
+  if (!release) say(`Waiting for another process that is installing ${source.folder}`);
+  while (!release) {
+    await sleep(lockPollMs);
+    release = await tryLock(source);
+  }
+  try {
+    return await work();
+  } finally {
+    // Releasing fails if the lock was lost, and then there is nothing to release.
+    await release().catch(() => undefined);
+  }
+}
 
-  for (let waited = false; ; waited = true) {
-    const release = await lock(target, options).catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== "ELOCKED") throw error;
-    });
-    if (release) return work().finally(() => release().catch(() => {}));
-    if (!waited) say(`Waiting for another process that is installing ${source.folder}`);
-    await new Promise((resolve) => setTimeout(resolve, 250));
+/** The function that releases the lock, or undefined if another process holds it. */
+async function tryLock(source: Source): Promise<(() => Promise<void>) | undefined> {
+  // Loading it hooks the process's signals, so it is loaded only for an install.
+  const { lock } = await import("proper-lockfile");
+  try {
+    return await lock(join(cacheDirectory(), source.folder), lockOptions);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ELOCKED") return undefined;
+    throw error;
   }
 }

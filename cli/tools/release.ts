@@ -4,9 +4,9 @@ import { mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { messageOf } from "../../model/errors.js";
-import { run } from "./run.js";
 import type { Source } from "./source.js";
 
+/** How long a server may take to answer, and how long it may then pause within a file. */
 const answerSeconds = 5;
 const stallSeconds = 30;
 
@@ -25,6 +25,7 @@ export interface Release {
 /** The name that Go gives to this machine's processor. */
 export const goArch = process.arch === "x64" ? "amd64" : process.arch;
 
+/** A tool's archive on GitHub, or on the mirror that STACKYARD_TOOLS_MIRROR names. */
 export function officialRelease({ repository, version, archive, checksums, strip = 0 }: Release): Source {
   return {
     folder: `${repository.replace("/", "-")}-${version}-release`,
@@ -40,17 +41,29 @@ export function officialRelease({ repository, version, archive, checksums, strip
       const sum = await download(base, archive, directory);
       if (checksums) {
         await download(base, checksums, directory);
-        const lines = (await readFile(join(directory, checksums), "utf8")).split("\n");
-        const listed = lines.map((line) => line.trim().split(/\s+\*?/)).find(([, name]) => name === archive);
-        if (listed?.[0] !== sum) throw new Error(`${archive} does not match the SHA-256 sum in ${checksums}`);
+        const list = await readFile(join(directory, checksums), "utf8");
+        if (listedSum(list, archive) !== sum) {
+          throw new Error(`${archive} does not match the SHA-256 sum in ${checksums}`);
+        }
       }
-      await run("tar", ["-xzf", file, "-C", bin, "--no-same-owner", `--strip-components=${strip}`]);
+      const { extract } = await import("tar");
+      // Without `strict`, the library only warns of a file that it cannot write.
+      await extract({ file, cwd: bin, strip, preserveOwner: false, strict: true });
       await rm(file);
     },
   };
 }
 
-/** Saves a file and gives its SHA-256. A slow line may take as long as it needs; a silent one may not. */
+/** Finds a file's sum in the output of `sha256sum`. Each line is a sum and a name, which may have a "*" before it. */
+function listedSum(list: string, file: string): string | undefined {
+  for (const line of list.split("\n")) {
+    const [sum, name] = line.trim().split(/\s+\*?/);
+    if (name === file) return sum;
+  }
+  return undefined;
+}
+
+/** Saves a file and returns its SHA-256. A slow download may take as long as it needs, but a silent one is given up. */
 async function download(base: string, name: string, directory: string): Promise<string> {
   const silence = new AbortController();
   const giveUpAfter = (seconds: number): NodeJS.Timeout =>
@@ -65,14 +78,14 @@ async function download(base: string, name: string, directory: string): Promise<
     clearTimeout(timer);
     timer = giveUpAfter(stallSeconds);
     const hash = createHash("sha256");
-    async function* watch(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+    async function* hashAndKeepAlive(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
       for await (const chunk of chunks) {
         timer.refresh();
         hash.update(chunk);
         yield chunk;
       }
     }
-    await pipeline(watch(response.body), createWriteStream(join(directory, name)));
+    await pipeline(hashAndKeepAlive(response.body), createWriteStream(join(directory, name)));
     return hash.digest("hex");
   } catch (error) {
     // fetch says only "fetch failed", and keeps the reason in `cause`.

@@ -1,17 +1,27 @@
-import { execFile, type ExecFileOptions } from "node:child_process";
+export interface RunOptions {
+  cwd?: string;
+  /** The whole environment. Default: this process's. */
+  env?: NodeJS.ProcessEnv;
+}
 
-/** Runs an installer to its end. A failure carries its first error, or else the last lines that it printed. */
-export function run(command: string, args: string[], options: ExecFileOptions = {}): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const settings = { maxBuffer: Infinity, ...options, encoding: "utf8" } as const;
-    const child = execFile(command, args, settings, (error, stdout, stderr) => {
-      if (!error) return resolve();
-      if (error.code === "ENOENT") return reject(new Error(`${command} is not on PATH`));
-      const lines = (stderr.trim() || stdout.trim() || error.message).split("\n");
-      const first = lines.findIndex((line) => /^\s*(error|critical|fatal)\b/i.test(line));
-      const reason = first >= 0 ? lines.slice(first, first + 3) : lines.slice(-5);
-      reject(new Error(`${command} failed: ${reason.map((line) => line.trim()).join(" ")}`, { cause: error }));
-    });
-    child.stdin?.end();
-  });
+const linesFromFirstError = 3;
+const lastLines = 5;
+
+/** Runs an installer to its end, and throws with the part of its output that says why it failed. */
+export async function run(command: string, args: string[], { cwd, env }: RunOptions = {}): Promise<void> {
+  // It takes a while to load, and is needed only when a tool is missing.
+  const { execa } = await import("execa");
+  const result = await execa(command, args, { cwd, env, extendEnv: !env, stdin: "ignore", reject: false });
+  if (!result.failed) return;
+  if (result.code === "ENOENT") throw new Error(`${command} is not on PATH`);
+  const output = result.stderr.trim() || result.stdout.trim() || (result.shortMessage ?? "");
+  throw new Error(`${command} failed: ${reasonIn(output)}`, { cause: result });
+}
+
+/** The first error in an installer's output, or else its last lines. */
+function reasonIn(output: string): string {
+  const lines = output.split("\n").map((line) => line.trim());
+  const firstError = lines.findIndex((line) => /^(error|critical|fatal)\b/i.test(line));
+  const reason = firstError >= 0 ? lines.slice(firstError, firstError + linesFromFirstError) : lines.slice(-lastLines);
+  return reason.join(" ");
 }

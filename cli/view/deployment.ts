@@ -1,111 +1,233 @@
-import type { Deployment, ResourceDiff } from "../../model/deployment.js";
+// The lines that describe a deployment. A function that has nothing to show returns no lines.
+import { partition } from "es-toolkit/array/partition";
+import type { Deployment, ResourceDiff, Violation } from "../../model/deployment.js";
 import type { Json, JsonObject } from "../../model/json.js";
 import { parseUrn, stackIdOf } from "../../model/names.js";
+import { traitsOf } from "../../model/operations.js";
 import { describeChanges, describeProgress } from "../../model/progress.js";
-import { isFinal } from "../../model/status.js";
-import { exitCodes } from "../exit-codes.js";
-import { paint, plain, table } from "./text.js";
+import { describeViolation, describeWait } from "../../model/sentences.js";
+import { isFinal, type Status } from "../../model/status.js";
+import { indent, paint, plain, shorten, table, type Style } from "./text.js";
+
+const longestValue = 200;
+const requestFields: string[] = [
+  "program",
+  "version",
+  "inputs",
+  "set",
+  "secrets",
+  "config",
+  "setConfig",
+  "profiles",
+  "targets",
+  "replace",
+  "labels",
+  "edits",
+  "restore",
+];
+const statusColours: Partial<Record<Status, Style>> = { succeeded: "green", failed: "red" };
 
 export const orphanAdvice: string[] = [
   "Each may exist in its cloud without being in the stack's state, and an up that goes on past one may make it twice.",
   "If it exists: stackyard adopt URN ID (or delete it). Otherwise, or after that: stackyard dismiss URN",
 ];
 
-export function signOf(op: string): string {
-  if (op.startsWith("create") || op === "import") return paint("green", "+");
-  return op.startsWith("delete") ? paint("red", "-") : op === "replace" ? paint("red", "±") : paint("yellow", "~");
+export function deploymentTable(deployments: Deployment[]): string[] {
+  if (deployments.length === 0) return ["There are no deployments."];
+  const rows = deployments.map((deployment) => {
+    const { id, operation, status, progress, createdAt } = deployment;
+    const state = status === "running" ? `running ${progress.percent}%` : status;
+    const createdToTheSecond = createdAt.replace(/\.\d+/, "");
+    return [id, stackIdOf(deployment), operation, state, createdToTheSecond, describeResult(deployment)];
+  });
+  return table([["ID", "STACK", "OPERATION", "STATUS", "CREATED", "RESULT"], ...rows]);
 }
 
-/** What a refresh or a drift check found. Its operation is one on the state, and not on the resource. */
-export const findingOf = (op: string): string => (op === "delete" ? "missing" : "changed");
-
-const planned = ({ op, destructive }: ResourceDiff): string =>
-  destructive ? paint("red", paint("bold", op.toUpperCase())) : op;
-
-export function diffLines(diff: ResourceDiff[], label: (resource: ResourceDiff) => string = planned): string[] {
-  const show = (value: Json | undefined): string =>
-    plain(JSON.stringify(value) ?? "(none)").replace(/^(.{200}).+/, "$1…");
-  // Deletes and replaces come last, where the eye ends up.
-  return [
-    ...diff.filter((resource) => !resource.destructive),
-    ...diff.filter((resource) => resource.destructive),
-  ].flatMap((resource) => [
-    `  ${signOf(resource.op)} ${label(resource)} ${plain(`${resource.type} ${resource.name}`)}`,
-    ...resource.properties.map(({ path, before, after, replaces }) => {
-      const change = resource.op === "create" ? show(after) : `${show(before)} → ${show(after)}`;
-      return `      ${plain(path)}: ${change}${replaces ? paint("red", "  (forces the replacement)") : ""}`;
-    }),
-  ]);
+function describeResult({ error, finishedAt, changes }: Deployment): string {
+  if (error) return error.code;
+  return finishedAt ? describeChanges(changes) : "";
 }
 
-export function outputLines(outputs: JsonObject): string[] {
-  const rows = Object.entries(outputs).map(([name, value]) => [
-    name,
-    typeof value === "string" ? value : JSON.stringify(value),
-  ]);
-  return table(rows).map((line) => `  ${line}`);
-}
-
-export function approvalLines({ id, diff, approval }: Deployment): string[] {
-  const destructive = (diff ?? []).filter((resource) => resource.destructive).length;
-  return [
-    (approval?.round ?? 1) > 1
-      ? "The changes differ from those approved, and need approval again:"
-      : "These changes need approval:",
-    ...(diff?.length ? diffLines(diff) : ["  none"]),
-    ...(destructive > 0
-      ? [
-          paint(
-            "red",
-            `${destructive} of them delete${destructive > 1 ? "" : "s"} or replace${destructive > 1 ? "" : "s"} a resource.`,
-          ),
-        ]
-      : []),
-    `By ${approval?.expiresAt}: stackyard approve ${id} --digest ${approval?.digest}, or stackyard reject ${id}`,
-  ];
-}
-
+/** Where a deployment stands, or how it ended. */
 export function reportLines(deployment: Deployment): string[] {
-  const { id, operation, status, error, outputs, drift, diff, possibleOrphans, startedAt, finishedAt, health } =
-    deployment;
-  const time =
-    startedAt && finishedAt ? ` in ${((Date.parse(finishedAt) - Date.parse(startedAt)) / 1000).toFixed(1)} s` : "";
-  const colour = status === "succeeded" ? "green" : status === "failed" ? "red" : "yellow";
-  const lines = [`${stackIdOf(deployment)}: ${operation} ${paint(colour, status.replace("_", " "))}${time} (${id})`];
+  const { status, rollbackId, repairId } = deployment;
+  const lines = [headline(deployment)];
   if (status === "running") lines.push(`Progress: ${plain(describeProgress(deployment.progress))}`);
+  if (deployment.wait) lines.push(`It ${plain(describeWait(deployment.wait))}.`);
   if (status === "awaiting_approval") lines.push(...approvalLines(deployment));
-  if (operation === "preview" && diff) lines.push(...diffLines(diff));
-  if (drift)
-    lines.push(drift.detected ? "Drift:" : "No drift.", ...diffLines(drift.resources, ({ op }) => findingOf(op)));
-  else if (isFinal(status) && Object.keys(deployment.changes).length > 0)
-    lines.push(`Changes: ${describeChanges(deployment.changes)}`);
-  if (health?.objects.length && health.verdict !== "watching") {
-    const unwell = health.objects.filter((object) => object.status !== "Healthy");
-    lines.push(
-      `Health: ${health.verdict}`,
-      ...table(unwell.map((o) => [`${o.kind}/${o.name}`, o.status, o.message])).map((line) => `  ${line}`),
-    );
-  }
-  if (outputs && Object.keys(outputs).length > 0) lines.push("Outputs:", ...outputLines(outputs));
-  if (error) {
-    lines.push(`${status === "failed" ? "Error" : "Reason"} (${error.code}): ${plain(error.message)}`);
-    for (const { urn, message } of error.resources.slice(1))
-      lines.push(`  ${plain(`${Object.values(parseUrn(urn)).join(" ")}: ${message}`)}`);
-    if (status === "failed" && deployment.steps.length > 0) lines.push(`The whole log: stackyard logs ${id}`);
-  }
-  if (possibleOrphans.length > 0) {
-    lines.push(
-      paint("yellow", "Possible orphans:"),
-      ...possibleOrphans.map(({ urn }) => `  ${plain(urn)}`),
-      ...orphanAdvice,
-    );
-  }
-  if (deployment.rollbackId) lines.push(`It is rolled back by ${deployment.rollbackId}.`);
-  if (deployment.repairId) lines.push(`It is repaired by ${deployment.repairId}.`);
+  lines.push(
+    ...(status === "succeeded" ? [] : requestLines(deployment)),
+    ...changeLines(deployment),
+    ...violationLines(deployment.violations ?? []),
+    ...healthLines(deployment),
+    ...outputLines(deployment.outputs ?? {}),
+    ...errorLines(deployment),
+    ...orphanLines(deployment.possibleOrphans),
+  );
+  if (rollbackId) lines.push(`It is rolled back by ${rollbackId}.`);
+  if (repairId) lines.push(`It is repaired by ${repairId}.`);
   return lines;
 }
 
-export function exitCodeOf({ status, drift }: Deployment): number {
-  if (status === "succeeded") return drift?.detected ? exitCodes.drifted : exitCodes.succeeded;
-  return status === "failed" ? exitCodes.failed : exitCodes.stopped;
+function headline(deployment: Deployment): string {
+  const { id, operation, status, startedAt, finishedAt } = deployment;
+  let outcome = paint(statusColours[status] ?? "yellow", status.replace("_", " "));
+  if (startedAt && finishedAt) {
+    const seconds = (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000;
+    outcome += ` in ${seconds.toFixed(1)} s`;
+  }
+  return `${stackIdOf(deployment)}: ${operation} ${outcome} (${id})`;
+}
+
+/** The changes that were asked for. Options such as `refresh` are left out. */
+export function requestLines({ operation, status, request, applied }: Deployment): string[] {
+  const fields = Object.entries(request ?? {}).filter(([name]) => requestFields.includes(name));
+  if (fields.length === 0) return [];
+  const dropped = traitsOf(operation).remembersRequest && isFinal(status) && !applied;
+  const title = dropped ? "Requested, and not applied (the stack does not remember it):" : "Requested:";
+  return [title, ...indent(table(fields.map(([name, value]) => [name, describeValue(value)])))];
+}
+
+export function approvalLines({ id, diff, approval }: Deployment): string[] {
+  const changes = diff ?? [];
+  const isLaterRound = (approval?.round ?? 1) > 1;
+  const lines = [
+    isLaterRound ? "The changes differ from those approved, and need approval again:" : "These changes need approval:",
+    ...(changes.length > 0 ? diffLines(changes) : ["  none"]),
+  ];
+  const destructive = changes.filter((resource) => resource.destructive).length;
+  if (destructive > 0) {
+    const verbs = destructive === 1 ? "deletes or replaces" : "delete or replace";
+    lines.push(paint("red", `${destructive} of them ${verbs} a resource.`));
+  }
+  const approve = `stackyard approve ${id} --digest ${approval?.digest}`;
+  lines.push(`By ${approval?.expiresAt}: ${approve}, or stackyard reject ${id}`);
+  return lines;
+}
+
+/** What a preview would change, what a drift check found, or what any other operation changed. */
+function changeLines({ operation, status, diff, drift, changes }: Deployment): string[] {
+  const { previewOf, editsState } = traitsOf(operation);
+  const showsDiff = previewOf || (editsState && status === "succeeded");
+  const lines = showsDiff && diff ? diffLines(diff) : [];
+  if (drift) {
+    lines.push(drift.detected ? "Drift:" : "No drift.");
+    lines.push(...diffLines(drift.resources, ({ op }) => findingOf(op)));
+  } else if (isFinal(status) && Object.keys(changes).length > 0) {
+    lines.push(`Changes: ${describeChanges(changes)}`);
+  }
+  return lines;
+}
+
+export function requesterLines({ requestedBy, source, rolloutId, createdAt, message, override }: Deployment): string[] {
+  const lines = [`By: ${requestedBy}, through ${rolloutId ?? source}, at ${createdAt}`];
+  if (message) lines.push(`Why: ${message}`);
+  if (override) lines.push(`${override.by} let it pass windows and freezes: ${override.reason}`);
+  return lines.map(plain);
+}
+
+/** What an up, a refresh or a destroy has really changed, by resource and property. */
+export function madeLines({ operation, status, steps, diff }: Deployment): string[] {
+  const { mainStep, previewOf, editsState } = traitsOf(operation);
+  if (previewOf || editsState || !isFinal(status) || !diff?.length) return [];
+  if (!steps.some(({ name }) => name === mainStep)) return ["It would have changed:", ...diffLines(diff)];
+  return mainStep === "refresh"
+    ? ["It found:", ...diffLines(diff, ({ op }) => findingOf(op))]
+    : ["It changed:", ...diffLines(diff)];
+}
+
+export function violationLines(violations: Violation[]): string[] {
+  const lines = violations.map((violation) => {
+    const level = paint(violation.level === "deny" ? "red" : "yellow", violation.level);
+    return `${level}  ${plain(describeViolation(violation))}`;
+  });
+  return lines.length > 0 ? ["Policies:", ...indent(lines)] : [];
+}
+
+function healthLines({ health }: Deployment): string[] {
+  if (!health || health.objects.length === 0 || health.verdict === "watching") return [];
+  const unwell = health.objects.filter((object) => object.status !== "Healthy");
+  const rows = unwell.map(({ kind, name, status, message }) => [`${kind}/${name}`, status, message]);
+  return [`Health: ${health.verdict}`, ...indent(table(rows))];
+}
+
+export function outputLines(outputs: JsonObject): string[] {
+  if (Object.keys(outputs).length === 0) return [];
+  return ["Outputs:", ...indent(outputTable(outputs))];
+}
+
+export function outputTable(outputs: JsonObject): string[] {
+  const rows = Object.entries(outputs).map(([name, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    return [name, text];
+  });
+  return table(rows);
+}
+
+function errorLines({ id, status, error, steps }: Deployment): string[] {
+  if (!error) return [];
+  const failed = status === "failed";
+  const lines = [`${failed ? "Error" : "Reason"} (${error.code}): ${plain(error.message)}`];
+  // The error's own message already tells of the first resource.
+  for (const { urn, message } of error.resources.slice(1)) {
+    const { type, name } = parseUrn(urn);
+    lines.push(plain(`  ${type} ${name}: ${message}`));
+  }
+  if (failed && steps.length > 0) lines.push(`The whole log: stackyard logs ${id}`);
+  return lines;
+}
+
+export function orphanLines(orphans: { urn: string }[]): string[] {
+  if (orphans.length === 0) return [];
+  const urns = orphans.map(({ urn }) => plain(urn));
+  return [paint("yellow", "Possible orphans:"), ...indent(urns), ...orphanAdvice];
+}
+
+export function stepLines({ steps }: Deployment): string[] {
+  if (steps.length === 0) return [];
+  const rows = steps.map(({ name, status, changes }) => {
+    const hasChanges = Object.keys(changes).length > 0;
+    return [name, status, hasChanges ? describeChanges(changes) : ""];
+  });
+  return ["Steps:", ...indent(table(rows))];
+}
+
+/** Each resource with its changed properties. `labelOf` gives the word that says what happens to it. */
+export function diffLines(diff: ResourceDiff[], labelOf: (resource: ResourceDiff) => string = plannedLabel): string[] {
+  // Deletes and replacements come last, since the end of the output is what stays in view.
+  const [destructive, harmless] = partition(diff, (resource) => resource.destructive);
+  return [...harmless, ...destructive].flatMap((resource) => {
+    const name = plain(`${resource.type} ${resource.name}`);
+    return [`  ${signOf(resource.op)} ${labelOf(resource)} ${name}`, ...propertyLines(resource)];
+  });
+}
+
+function plannedLabel({ op, destructive }: ResourceDiff): string {
+  return destructive ? paint("red", paint("bold", op.toUpperCase())) : op;
+}
+
+function propertyLines({ op, properties }: ResourceDiff): string[] {
+  return properties.map(({ path, before, after, replaces }) => {
+    const change =
+      op === "create" || op === "import" ? describeValue(after) : `${describeValue(before)} → ${describeValue(after)}`;
+    const warning = replaces ? paint("red", "  (forces the replacement)") : "";
+    return `      ${plain(path)}: ${change}${warning}`;
+  });
+}
+
+export function describeValue(value: Json | undefined): string {
+  return value === undefined ? "(none)" : shorten(plain(JSON.stringify(value)), longestValue);
+}
+
+/** The sign that stands before a resource, for one of Pulumi's step operations. */
+export function signOf(op: string): string {
+  if (op.startsWith("create") || op === "import") return paint("green", "+");
+  if (op.startsWith("delete") || op === "remove") return paint("red", "-");
+  if (op === "replace") return paint("red", "±");
+  return paint("yellow", "~");
+}
+
+/** What a refresh or a drift check found. Their operations act on the state, so "delete" means that it is gone. */
+export function findingOf(op: string): string {
+  return op === "delete" ? "missing" : "changed";
 }

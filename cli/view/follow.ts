@@ -1,8 +1,9 @@
 import type { Stackyard } from "../../client/sdk/client.js";
-import type { Deployment, ResourceEvent } from "../../model/deployment.js";
+import type { Deployment, DeploymentEvent, Progress, ResourceEvent } from "../../model/deployment.js";
 import { stackIdOf } from "../../model/names.js";
 import { describeProgress } from "../../model/progress.js";
-import { approvalLines, exitCodeOf, findingOf, reportLines, signOf } from "./deployment.js";
+import { exitCodes } from "../exit-codes.js";
+import { approvalLines, findingOf, reportLines, signOf } from "./deployment.js";
 import { onInterrupt, openScreen, type Screen } from "./screen.js";
 import { bar, paint, plain, printJson, say } from "./text.js";
 
@@ -12,97 +13,142 @@ export interface FollowFlags {
   verbose?: boolean;
 }
 
-const SHOWN_AT_ONCE: number = 8;
+type EventData<Type extends DeploymentEvent["type"]> = Extract<DeploymentEvent, { type: Type }>["data"];
+
+const resourcesShownAtOnce = 8;
+/** A deployment that is still queued after this long gets a line that says why. */
+const explainQueueAfterMs = 3000;
+/** The log's last notice, which the final report repeats. */
+const endingNotice = /^stackyard: (failed|cancelled|rejected|skipped):/;
 
 /** Follows a deployment to its end, prints its result, and returns the exit code. */
 export async function follow(client: Stackyard, accepted: Deployment, flags: FollowFlags): Promise<number> {
-  const { id } = accepted;
   if (flags.detach) {
     if (flags.json) printJson(accepted);
-    else say(id);
-    return 0;
+    else say(accepted.id);
+    return exitCodes.succeeded;
   }
-  const screen = await openScreen(flags.json);
-  const release = onInterrupt(screen, { cancel: `stackyard cancel ${id}`, follow: `stackyard logs --follow ${id}` });
-  screen.print(
-    `${stackIdOf(accepted)}: ${accepted.operation} accepted as ${id}`,
-    ...(accepted.temporalUrl ? [paint("dim", accepted.temporalUrl)] : []),
-  );
-  const waiting = setTimeout(() => void explainWait(client, accepted, screen).catch(() => undefined), 3000);
-  try {
-    await show(client, accepted, screen, flags);
-  } finally {
-    clearTimeout(waiting);
-    release();
-    screen.close();
-  }
-  const final = await client.deployment(id);
+  await showUntilFinal(client, accepted, flags);
+  const final = await client.deployment(accepted.id);
   if (flags.json) printJson(final);
   else say(...reportLines(final));
   return exitCodeOf(final);
 }
 
-async function show(
-  client: Stackyard,
-  { id, progress, operation }: Deployment,
-  screen: Screen,
-  flags: FollowFlags,
-): Promise<void> {
-  const working = new Map<string, string>();
-  const line = ({ op, type, name }: ResourceEvent, state: string): string =>
-    `  ${signOf(op)} ${plain(`${type} ${name}`)}  ${state}`;
-  let [step, partial] = ["", ""];
-  for await (const { type, data } of client.events(id)) {
-    if (type === "progress") progress = data;
-    if (type === "step") {
-      step = data.name;
-      working.clear();
-      if (data.status === "running" && !screen.live) screen.print(`${data.name}…`);
-    }
-    // What a preview or a drift check finds is printed whole, afterwards.
-    if (
-      type === "resource" &&
-      step !== "preview" &&
-      operation !== "detect-drift" &&
-      data.op !== "replace" &&
-      !flags.verbose
-    ) {
-      if (data.status === "started" && screen.live) working.set(data.urn, line(data, paint("dim", `${data.op}…`)));
-      else if (data.status === "started") screen.print(line(data, `${data.op}…`));
-      else {
-        working.delete(data.urn);
-        const done = step === "refresh" ? `found ${findingOf(data.op)}` : `${data.op} done`;
-        screen.print(line(data, data.status === "failed" ? paint("red", `${data.op} failed`) : done));
+function exitCodeOf({ status, drift }: Deployment): number {
+  if (status === "succeeded") return drift?.detected ? exitCodes.drifted : exitCodes.succeeded;
+  return status === "failed" ? exitCodes.failed : exitCodes.stopped;
+}
+
+async function showUntilFinal(client: Stackyard, accepted: Deployment, flags: FollowFlags): Promise<void> {
+  const { id } = accepted;
+  const screen = await openScreen(flags.json);
+  const stopListening = onInterrupt(screen, {
+    cancel: `stackyard cancel ${id}`,
+    follow: `stackyard logs --follow ${id}`,
+  });
+  screen.print(`${stackIdOf(accepted)}: ${accepted.operation} accepted as ${id}`);
+  if (accepted.temporalUrl) screen.print(paint("dim", accepted.temporalUrl));
+  const queueTimer = setTimeout(() => {
+    // The explanation is only a courtesy, so a failure to get it ends nothing.
+    explainQueue(client, accepted, screen).catch(() => undefined);
+  }, explainQueueAfterMs);
+
+  try {
+    const view = new EventView(screen, accepted, flags.verbose ?? false);
+    for await (const event of client.events(id)) {
+      view.show(event);
+      if (event.type === "status" && event.data.status === "awaiting_approval") {
+        const current = await client.deployment(id);
+        if (current.status === "awaiting_approval") screen.print(...approvalLines(current));
       }
     }
-    if (
-      type === "log" &&
-      (flags.verbose || (data.notice && !/^stackyard: (failed|cancelled|rejected|skipped):/.test(data.text)))
-    ) {
-      const lines = (partial + data.text).split("\n");
-      partial = lines.pop() ?? "";
-      if (lines.length > 0) screen.print(plain(lines.join("\n")));
-    }
-    if (type === "status" && data.status === "awaiting_approval") {
-      const now = await client.deployment(id);
-      if (now.status === "awaiting_approval") screen.print(...approvalLines(now));
-    }
-    screen.draw([
-      ...[...working.values()].slice(0, SHOWN_AT_ONCE),
-      `${bar(progress.percent / 100)} ${plain(describeProgress(progress))}`,
-    ]);
+  } finally {
+    clearTimeout(queueTimer);
+    stopListening();
+    screen.close();
   }
 }
 
-async function explainWait(client: Stackyard, accepted: Deployment, screen: Screen): Promise<void> {
-  if ((await client.deployment(accepted.id)).status !== "queued") return;
-  const reasons = {
-    paused: "the stack is paused (stackyard resume)",
-    "all-paused": "all stacks are paused (stackyard resume --all)",
-    orphans: "the stack holds its queue until its possible orphans are dealt with (stackyard orphans)",
-  };
+const holdReasons = {
+  paused: "the stack is paused (stackyard resume)",
+  "all-paused": "all stacks are paused (stackyard resume --all)",
+  orphans: "the stack holds its queue until its possible orphans are dealt with (stackyard orphans)",
+};
+
+async function explainQueue(client: Stackyard, accepted: Deployment, screen: Screen): Promise<void> {
+  const { status } = await client.deployment(accepted.id);
+  if (status !== "queued") return;
   const { held } = await client.stack(stackIdOf(accepted));
-  screen.print(
-    `Still queued: ${held ? reasons[held] : "it waits for earlier deployments of the stack, or for a worker"}.`,
-  );
+  const reason = held ? holdReasons[held] : "it waits for earlier deployments of the stack, or for a worker";
+  screen.print(`Still queued: ${reason}.`);
+}
+
+/** Shows one deployment's events on a screen. */
+class EventView {
+  private progress: Progress;
+  private step = "";
+  /** The line of each resource that is being worked on, by its URN. */
+  private readonly inFlight = new Map<string, string>();
+  /** The start of a log line whose end has not come yet. */
+  private unfinishedLine = "";
+
+  constructor(
+    private readonly screen: Screen,
+    private readonly deployment: Deployment,
+    private readonly verbose: boolean,
+  ) {
+    this.progress = deployment.progress;
+  }
+
+  show({ type, data }: DeploymentEvent): void {
+    if (type === "progress") this.progress = data;
+    if (type === "step") this.showStep(data);
+    if (type === "resource") this.showResource(data);
+    if (type === "log") this.showLog(data);
+
+    const resources = [...this.inFlight.values()].slice(0, resourcesShownAtOnce);
+    const progressLine = `${bar(this.progress.percent / 100)} ${plain(describeProgress(this.progress))}`;
+    this.screen.draw([...resources, progressLine]);
+  }
+
+  private showStep({ name, status }: EventData<"step">): void {
+    this.step = name;
+    this.inFlight.clear();
+    if (status === "running" && !this.screen.live) this.screen.print(`${name}…`);
+  }
+
+  private showResource(resource: ResourceEvent): void {
+    const { urn, op, status } = resource;
+    // What a preview or a drift check finds is printed whole, afterwards.
+    const onlyLooking = this.step === "preview" || this.deployment.operation === "detect-drift";
+    // A replacement shows as its own create and delete, and the verbose log has the engine's lines for each resource.
+    if (onlyLooking || op === "replace" || this.verbose) return;
+
+    if (status === "started") {
+      if (this.screen.live) this.inFlight.set(urn, resourceLine(resource, paint("dim", `${op}…`)));
+      else this.screen.print(resourceLine(resource, `${op}…`));
+      return;
+    }
+    this.inFlight.delete(urn);
+    this.screen.print(resourceLine(resource, this.outcomeOf(resource)));
+  }
+
+  private outcomeOf({ op, status }: ResourceEvent): string {
+    if (status === "failed") return paint("red", `${op} failed`);
+    return this.step === "refresh" ? `found ${findingOf(op)}` : `${op} done`;
+  }
+
+  /** Without `--verbose`, only Stackyard's own notices are shown. */
+  private showLog({ text, notice }: EventData<"log">): void {
+    const isWanted = this.verbose || (notice && !endingNotice.test(text));
+    if (!isWanted) return;
+    const lines = (this.unfinishedLine + text).split("\n");
+    this.unfinishedLine = lines.pop() ?? "";
+    if (lines.length > 0) this.screen.print(plain(lines.join("\n")));
+  }
+}
+
+function resourceLine({ op, type, name }: ResourceEvent, state: string): string {
+  return `  ${signOf(op)} ${plain(`${type} ${name}`)}  ${state}`;
 }

@@ -1,63 +1,91 @@
+import type { createLogUpdate } from "log-update";
 import { exitCodes } from "../exit-codes.js";
 import { note, say } from "./text.js";
 
-/** Lines that stay, above a part that is redrawn. In a pipe there are only the lines that stay. */
+/** Where a command shows work in progress: lines that stay, above a part that is redrawn. */
 export interface Screen {
+  /** Whether this is a terminal. Otherwise nothing is drawn, and there are only the lines that stay. */
   live: boolean;
+  /** Adds lines that stay. */
   print(...lines: string[]): void;
+  /** Replaces the part that is redrawn. */
   draw(lines: string[]): void;
+  /** Removes the part that is redrawn. */
   close(): void;
 }
 
-/** With `json`, standard output is kept for the result. */
-export async function openScreen(json: boolean = false): Promise<Screen> {
-  const nothing = (): void => undefined;
-  if (json)
-    return { live: false, print: (...lines) => lines.forEach((line) => note(line)), draw: nothing, close: nothing };
-  if (!process.stdout.isTTY || process.env.TERM === "dumb")
-    return { live: false, print: say, draw: nothing, close: nothing };
+/** Events can come faster than a terminal draws, so drawing waits this long and shows the newest. */
+const redrawMs = 30;
 
-  const update = (await import("log-update")).createLogUpdate(process.stdout, { showCursor: true });
-  let drawn: string[] = [];
-  let timer: NodeJS.Timeout | undefined;
-  const draw = (lines: string[]): void => {
-    drawn = lines;
-    timer ??= setTimeout(() => {
-      timer = undefined;
-      if (drawn.length > 0) update(drawn.join("\n"));
-    }, 30);
+/** With `json`, progress goes to standard error, so that standard output holds only the result. */
+export async function openScreen(json: boolean = false): Promise<Screen> {
+  if (json) return plainScreen(note);
+  if (!process.stdout.isTTY || process.env.TERM === "dumb") return plainScreen(say);
+  const { createLogUpdate } = await import("log-update");
+  return liveScreen(createLogUpdate(process.stdout, { showCursor: true }));
+}
+
+function plainScreen(printLine: (line: string) => void): Screen {
+  return {
+    live: false,
+    print(...lines) {
+      for (const line of lines) printLine(line);
+    },
+    draw() {},
+    close() {},
   };
+}
+
+function liveScreen(update: ReturnType<typeof createLogUpdate>): Screen {
+  let newest: string[] = [];
+  let redrawPending = false;
+
+  function redrawSoon(): void {
+    if (redrawPending) return;
+    redrawPending = true;
+    setTimeout(() => {
+      redrawPending = false;
+      if (newest.length > 0) update(newest.join("\n"));
+    }, redrawMs);
+  }
+
   return {
     live: true,
-    draw,
     print(...lines) {
       update.clear();
       say(...lines);
-      draw(drawn);
+      redrawSoon();
+    },
+    draw(lines) {
+      newest = lines;
+      redrawSoon();
     },
     close() {
-      drawn = [];
+      newest = [];
       update.clear();
     },
   };
 }
 
-/** Ctrl-C never cancels: it says how to, and the second one detaches. Returns the function that undoes this. */
-export function onInterrupt(screen: Screen, how: { cancel: string; follow: string }): () => void {
-  let warned = !screen.live;
-  const listener = (): void => {
-    if (!warned) {
-      warned = true;
-      return screen.print(
-        "",
-        `It is still running. To cancel it: ${how.cancel}`,
-        "Press Ctrl-C again to detach and leave it running.",
-      );
+/**
+ * Makes Ctrl-C detach from the work, and never cancel it. At a terminal the first Ctrl-C only says how to cancel, and
+ * the second detaches. Returns the function that stops listening.
+ */
+export function onInterrupt(screen: Screen, commands: { cancel: string; follow: string }): () => void {
+  let shouldWarn = screen.live;
+
+  function interrupted(): void {
+    if (shouldWarn) {
+      shouldWarn = false;
+      screen.print("", `It is still running. To cancel it: ${commands.cancel}`);
+      screen.print("Press Ctrl-C again to detach and leave it running.");
+      return;
     }
     screen.close();
-    note(`Detached; it keeps running. To follow it: ${how.follow}\nTo cancel it: ${how.cancel}`);
+    note(`Detached; it keeps running. To follow it: ${commands.follow}\nTo cancel it: ${commands.cancel}`);
     process.exit(exitCodes.detached);
-  };
-  process.on("SIGINT", listener);
-  return () => void process.off("SIGINT", listener);
+  }
+
+  process.on("SIGINT", interrupted);
+  return () => process.off("SIGINT", interrupted);
 }

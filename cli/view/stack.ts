@@ -1,43 +1,93 @@
 import { stackIdOf } from "../../model/names.js";
 import type { Stack, StackSummary } from "../../model/stack.js";
-import { orphanAdvice, outputLines } from "./deployment.js";
-import { paint, plain, table } from "./text.js";
+import { orphanLines, outputLines } from "./deployment.js";
+import { indent, table } from "./text.js";
 
-export const labelsOf = ({ labels }: StackSummary): string =>
-  Object.entries(labels)
+export function stackTable(stacks: StackSummary[]): string[] {
+  if (stacks.length === 0) return ["There are no stacks."];
+  const rows = stacks.map((stack) => [
+    stackIdOf(stack),
+    stack.program ?? "",
+    stack.version ?? "",
+    String(stack.resources),
+    describeLast(stack),
+    describeNotes(stack),
+  ]);
+  return table([["STACK", "PROGRAM", "VERSION", "RESOURCES", "LAST", "NOTES"], ...rows]);
+}
+
+/** A later check or preview does not hide an update that failed. */
+function describeLast({ lastDeployment, lastUpdate }: StackSummary): string {
+  const hidesFailure = lastUpdate?.status === "failed" && lastUpdate.id !== lastDeployment?.id;
+  const shown = hidesFailure ? [lastUpdate, lastDeployment] : [lastDeployment];
+  return shown.flatMap((last) => (last ? `${last.operation} ${last.status}` : [])).join(", then ");
+}
+
+function describeNotes(stack: StackSummary): string {
+  const notes: string[] = [];
+  if (stack.behind) notes.push("behind");
+  if (stack.settings.pinned) notes.push("pinned");
+  if (stack.paused) notes.push("paused");
+  if (stack.drifted) notes.push("drifted");
+  if (stack.settings.protected) notes.push("protected");
+  notes.push(describeLabels(stack));
+  return notes.join(" ");
+}
+
+/** All that is shown of one stack. A fact with no value is left out. */
+export function stackLines(stack: Stack): string[] {
+  const facts = [
+    ["Program", stack.program ?? ""],
+    ["Version", describeVersion(stack)],
+    ["Resources", String(stack.resources)],
+    ["Last", describeLast(stack)],
+    ["Profiles", stack.profiles.join(", ")],
+    ["Labels", describeLabels(stack)],
+    ["Depends on", stack.dependsOn.join(", ")],
+    ["Settings", describeSettings(stack)],
+    ["Shared values", stack.shared?.join(", ") ?? ""],
+    ["Window", describeWindow(stack)],
+    ["Drift", describeDrift(stack)],
+    ["Expires", stack.expiresAt ?? ""],
+    ["Queue", describeQueue(stack)],
+  ];
+  const knownFacts = facts.filter(([, value]) => value !== "");
+  return [stackIdOf(stack), ...indent(table(knownFacts)), ...outputLines(stack.outputs), ...orphanLines(stack.orphans)];
+}
+
+function describeVersion({ version, behind, programDigest }: Stack): string {
+  if (version) return behind ? `${version}, which is not the current one` : version;
+  return programDigest ? `none until its next up (digest ${programDigest})` : "";
+}
+
+function describeLabels({ labels }: StackSummary): string {
+  return Object.entries(labels)
     .map(([key, value]) => `${key}=${value}`)
     .join(",");
+}
 
-export function stackLines(stack: Stack): string[] {
-  const { drift, ...switches } = stack.settings;
-  const on = Object.entries(switches).flatMap(([name, value]) =>
-    value === true ? name : value ? `${name}: ${value}` : [],
-  );
-  const facts = {
-    Program: stack.program && `${stack.program} (digest ${stack.programDigest})`,
-    Resources: `${stack.resources}`,
-    Profiles: stack.profiles.join(", "),
-    Labels: labelsOf(stack),
-    "Depends on": stack.dependsOn.join(", "),
-    Settings: on.join(", "),
-    Drift: [drift && `checked at "${drift.cron}"`, drift?.repair && "repaired", stack.drifted && "DRIFTED"]
-      .filter(Boolean)
-      .join(", "),
-    Expires: stack.expiresAt,
-    Queue: (stack.queued > 0 || stack.held) && `${stack.queued} queued${stack.held ? `, held: ${stack.held}` : ""}`,
-  };
-  const lines = [
-    stackIdOf(stack),
-    ...table(Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []))).map(
-      (line) => `  ${line}`,
-    ),
-  ];
-  if (Object.keys(stack.outputs).length > 0) lines.push("Outputs:", ...outputLines(stack.outputs));
-  if (stack.orphans.length > 0)
-    lines.push(
-      paint("yellow", "Possible orphans:"),
-      ...stack.orphans.map(({ urn }) => `  ${plain(urn)}`),
-      ...orphanAdvice,
-    );
-  return lines;
+/** The settings that are switched on. Drift and the window have lines of their own. */
+function describeSettings(stack: Stack): string {
+  const { drift, window, ...settings } = stack.settings;
+  return Object.entries(settings)
+    .filter(([, value]) => value)
+    .map(([name, value]) => (value === true ? name : `${name}: ${value}`))
+    .join(", ");
+}
+
+function describeWindow({ settings: { window } }: Stack): string {
+  return window ? `${window.minutes} minutes from "${window.cron}", in ${window.timezone}` : "";
+}
+
+function describeDrift({ settings, drifted }: Stack): string {
+  const parts: string[] = [];
+  if (settings.drift) parts.push(`checked at "${settings.drift.cron}"`);
+  if (settings.drift?.repair) parts.push("repaired");
+  if (drifted) parts.push("DRIFTED");
+  return parts.join(", ");
+}
+
+function describeQueue({ queued, held }: Stack): string {
+  if (held) return `${queued} queued, held: ${held}`;
+  return queued > 0 ? `${queued} queued` : "";
 }

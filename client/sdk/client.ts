@@ -1,10 +1,13 @@
-import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
-import type { Deployment, DeploymentEvent, Orphan, Page } from "../../model/deployment.js";
+import type { SourceStatus } from "../../model/code-sources.js";
+import type { Comparison } from "../../model/comparison.js";
+import type { Deployment, DeploymentEvent, Orphan, Page, Violation } from "../../model/deployment.js";
+import type { ApplyRequest, ApplyResult } from "../../model/fleet.js";
 import type { JsonObject } from "../../model/json.js";
-import { parseStackId } from "../../model/names.js";
-import type { DeploymentRequest } from "../../model/request.js";
+import type { Operation } from "../../model/operations.js";
+import type { Policy, ViolationGroup } from "../../model/policy.js";
+import type { DeploymentRequest, RollbackRequest } from "../../model/request.js";
+import type { HistoryEntry, Resource } from "../../model/resources.js";
 import type {
   ChangeGroup,
   MemberStatus,
@@ -13,9 +16,14 @@ import type {
   RolloutMember,
   RolloutRequest,
 } from "../../model/rollout.js";
-import type { ProgramInfo, Stack, StackPatch, StackSummary } from "../../model/stack.js";
-import { isFinal, type Operation, type Status } from "../../model/status.js";
-import { Http, type Call, type ClientOptions } from "./http.js";
+import type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
+import type { ProgramInfo, Stack, StackPatchInput, StackSummary } from "../../model/stack.js";
+import type { ReleaseRequest, StateRequest } from "../../model/state-request.js";
+import { isFinal, type Status } from "../../model/status.js";
+import type { Version } from "../../model/versions.js";
+import type { Freeze, FreezeRequest } from "../../model/windows.js";
+import { Http, pause, type Answer, type ClientOptions } from "./http.js";
+import { deploymentPath, programPath, rolloutPath, sharedPath, stackPath, versionPath } from "./paths.js";
 
 export interface Paging {
   /** The `next` of the page before. */
@@ -29,8 +37,38 @@ export interface Verdict {
   digest?: string;
 }
 
-/** How long `events` and `wait` ride out an API that has gone away. */
-const OUTAGE_MS: number = 5 * 60_000;
+export interface StackFilter extends Paging {
+  project?: string;
+  selector?: string;
+  program?: string;
+  drifted?: boolean;
+  /** An ID, a commit, a branch, a tag, `latest` or `current`. */
+  version?: string;
+  /** Not on its program's current version. */
+  behind?: boolean;
+  /** Its last up or destroy failed. */
+  failed?: boolean;
+  /** It is paused, or its possible orphans hold its queue. */
+  held?: boolean;
+  awaitingApproval?: boolean;
+}
+
+export interface ResourceFilter extends Paging {
+  type?: string;
+  /** Its whole ID in its cloud. */
+  id?: string;
+  /** A part of its name or its ID, in any case. */
+  q?: string;
+}
+
+/** How long `events` and `wait` keep trying an API that is out of reach. */
+const longestOutageMs = 5 * 60_000;
+const reconnectMs = 500;
+/** How long the server may hold each request of `wait` open. */
+const longPollSeconds = 30;
+const statusNoContent = 204;
+/** For the calls that may have the server fetch a commit and install its packages, or work on thousands of stacks. */
+const mayFetch = { silenceMs: 5 * 60_000 };
 
 /** The typed client of the HTTP API. A `stack` is `<project>/<stack>`. */
 export class Stackyard {
@@ -48,7 +86,26 @@ export class Stackyard {
   ): Promise<Deployment> {
     return this.http.json("POST", `${stackPath(stack)}/deployments`, {
       body: request,
-      ...keyed(options.idempotencyKey),
+      headers: idempotencyHeader(options.idempotencyKey),
+    });
+  }
+
+  /** Queues the same request and version again. */
+  retry(id: string, options: { idempotencyKey?: string } = {}): Promise<Deployment> {
+    return this.http.json("POST", `${deploymentPath(id)}/retry`, {
+      headers: idempotencyHeader(options.idempotencyKey),
+    });
+  }
+
+  /** Queues an `up` with the version and inputs of an earlier one. By default that is the last good one before the present. */
+  async rollback(
+    stack: string,
+    request: RollbackRequest = {},
+    options: { idempotencyKey?: string } = {},
+  ): Promise<Deployment> {
+    return this.http.json("POST", `${stackPath(stack)}/rollback`, {
+      body: request,
+      headers: idempotencyHeader(options.idempotencyKey),
     });
   }
 
@@ -64,13 +121,15 @@ export class Stackyard {
 
   /** Resolves when the deployment is final or awaits approval, whatever its result. */
   async wait(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<Deployment> {
-    for (let heardAt = Date.now(); ;) {
+    const call = { query: { wait: longPollSeconds }, signal };
+    let lastHeardAt = Date.now();
+    while (true) {
       try {
-        const deployment = await this.http.json<Deployment>("GET", deploymentPath(id), { query: { wait: 30 }, signal });
+        const deployment = await this.http.json<Deployment>("GET", deploymentPath(id), call);
         if (isFinal(deployment.status) || deployment.status === "awaiting_approval") return deployment;
-        heardAt = Date.now();
+        lastHeardAt = Date.now();
       } catch (error) {
-        await this.rideOut(error, heardAt, signal);
+        await this.pauseOrGiveUp(error, lastHeardAt, signal);
       }
     }
   }
@@ -80,26 +139,24 @@ export class Stackyard {
     id: string,
     { after = 0, signal }: { after?: number; signal?: AbortSignal } = {},
   ): AsyncGenerator<DeploymentEvent> {
-    for (let heardAt = Date.now(); ;) {
+    let lastSeq = after;
+    let lastHeardAt = Date.now();
+    while (true) {
       try {
-        const response = await this.http.open("GET", `${deploymentPath(id)}/events`, {
-          headers: { "last-event-id": `${after}` },
-          signal,
-        });
-        if (response.statusCode === 204) return void response.resume();
-        const parsed: DeploymentEvent[] = [];
-        const parser = createParser({ onEvent: ({ data }) => parsed.push(JSON.parse(data) as DeploymentEvent) });
-        for await (const chunk of response.setEncoding("utf8")) {
-          heardAt = Date.now();
-          parser.feed(chunk as string);
-          for (const event of parsed.splice(0)) {
-            after = event.seq;
+        const headers = { "last-event-id": String(lastSeq) };
+        const answer = await this.http.open("GET", `${deploymentPath(id)}/events`, { headers, signal });
+        // The deployment is final, and has no later event.
+        if (answer.status === statusNoContent) return;
+        for await (const batch of eventBatches(answer)) {
+          lastHeardAt = Date.now();
+          for (const event of batch) {
+            lastSeq = event.seq;
             yield event;
             if (event.type === "status" && isFinal(event.data.status)) return;
           }
         }
       } catch (error) {
-        await this.rideOut(error, heardAt, signal);
+        await this.pauseOrGiveUp(error, lastHeardAt, signal);
       }
     }
   }
@@ -120,9 +177,7 @@ export class Stackyard {
     return this.http.json("POST", `${deploymentPath(id)}/reject`, { body: verdict });
   }
 
-  stacks(
-    filter: Paging & { project?: string; selector?: string; program?: string; drifted?: boolean } = {},
-  ): Promise<Page<StackSummary>> {
+  stacks(filter: StackFilter = {}): Promise<Page<StackSummary>> {
     return this.http.json("GET", "/stacks", { query: filter });
   }
 
@@ -135,7 +190,7 @@ export class Stackyard {
   }
 
   /** With `create`, a stack can have its settings before its first `up`. */
-  async configure(stack: string, patch: StackPatch, options: { create?: boolean } = {}): Promise<Stack> {
+  async configure(stack: string, patch: StackPatchInput, options: { create?: boolean } = {}): Promise<Stack> {
     return this.http.json("PATCH", stackPath(stack), { body: patch, query: options });
   }
 
@@ -156,11 +211,15 @@ export class Stackyard {
   }
 
   async orphans(stack?: string, paging: Paging = {}): Promise<Page<Orphan>> {
-    return this.http.json("GET", `${stack === undefined ? "" : stackPath(stack)}/orphans`, { query: paging });
+    const path = stack === undefined ? "/orphans" : `${stackPath(stack)}/orphans`;
+    return this.http.json("GET", path, { query: paging });
   }
 
   async adopt(stack: string, urn: string, id: string): Promise<Deployment> {
-    return this.http.json("POST", `${stackPath(stack)}/orphans/adopt`, { body: { urn, id }, ...keyed() });
+    return this.http.json("POST", `${stackPath(stack)}/orphans/adopt`, {
+      body: { urn, id },
+      headers: idempotencyHeader(),
+    });
   }
 
   async dismiss(stack: string, urn: string): Promise<Page<Orphan>> {
@@ -168,19 +227,52 @@ export class Stackyard {
   }
 
   async unlock(stack: string): Promise<Deployment> {
-    return this.http.json("POST", `${stackPath(stack)}/unlock`, keyed());
+    return this.http.json("POST", `${stackPath(stack)}/unlock`, { headers: idempotencyHeader() });
+  }
+
+  /** Drops a stack whose state is gone for good. It deletes no resource. */
+  async forget(stack: string): Promise<Deployment> {
+    return this.http.json("POST", `${stackPath(stack)}/forget`, { headers: idempotencyHeader() });
   }
 
   programs(filter: Paging & { kind?: ProgramInfo["kind"] } = {}): Promise<Page<ProgramInfo>> {
     return this.http.json("GET", "/programs", { query: filter });
   }
 
-  program(name: string): Promise<ProgramInfo> {
-    return this.http.json("GET", `/programs/${encodeURIComponent(name)}`);
+  /** By default, as its current version is. */
+  program(name: string, options: { version?: string } = {}): Promise<ProgramInfo> {
+    return this.http.json("GET", programPath(name), { query: options });
+  }
+
+  /** Newest first. */
+  versions(program: string, paging: Paging = {}): Promise<Page<Version>> {
+    return this.http.json("GET", `${programPath(program)}/versions`, { query: paging });
+  }
+
+  /** Makes a version the one that new stacks get. No stack that exists is changed. */
+  promote(program: string, version: string): Promise<Version> {
+    return this.http.json("POST", `${versionPath(program, version)}/promote`, mayFetch);
+  }
+
+  block(program: string, version: string, reason: string): Promise<Version> {
+    return this.http.json("POST", `${versionPath(program, version)}/block`, { ...mayFetch, body: { reason } });
+  }
+
+  unblock(program: string, version: string): Promise<Version> {
+    return this.http.json("POST", `${versionPath(program, version)}/unblock`);
+  }
+
+  sources(): Promise<Page<SourceStatus>> {
+    return this.http.json("GET", "/sources");
+  }
+
+  /** Resolves once the source's newest versions can be deployed. */
+  sync(source: string): Promise<SourceStatus> {
+    return this.http.json("POST", `/sources/${encodeURIComponent(source)}/sync`, mayFetch);
   }
 
   startRollout(request: RolloutRequest): Promise<Rollout> {
-    return this.http.json("POST", "/rollouts", { body: request });
+    return this.http.json("POST", "/rollouts", { ...mayFetch, body: request });
   }
 
   rollout(id: string): Promise<Rollout> {
@@ -204,23 +296,158 @@ export class Stackyard {
     return this.http.json("POST", `${rolloutPath(id)}/${encodeURIComponent(action)}`);
   }
 
-  private async rideOut(error: unknown, heardAt: number, signal?: AbortSignal): Promise<void> {
-    const failure = this.http.explain(error, signal);
-    if (!failure.passing || Date.now() - heardAt > OUTAGE_MS) throw failure;
-    await sleep(500, undefined, { signal });
+  /** A rollout's violations of policies, each with its stacks. */
+  rolloutViolations(id: string): Promise<Page<ViolationGroup>> {
+    return this.http.json("GET", `${rolloutPath(id)}/violations`);
+  }
+
+  /** Makes the fleet match a list of tenants. With `dryRun`, it only says what that would take. */
+  apply(request: ApplyRequest): Promise<ApplyResult> {
+    return this.http.json("POST", "/apply", { ...mayFetch, body: request });
+  }
+
+  /** Changes the settings of every stack that matches. */
+  configureMany(
+    scope: Pick<StackFilter, "selector" | "project" | "program">,
+    patch: StackPatchInput,
+  ): Promise<{ stacks: string[] }> {
+    return this.http.json("PATCH", "/stacks", { ...mayFetch, query: scope, body: patch });
+  }
+
+  /** Searches the resources of every stack. */
+  resources(filter: ResourceFilter & { project?: string } = {}): Promise<Page<Resource>> {
+    return this.http.json("GET", "/resources", { query: filter });
+  }
+
+  async stackResources(stack: string, filter: ResourceFilter = {}): Promise<Page<Resource>> {
+    return this.http.json("GET", `${stackPath(stack)}/resources`, { query: filter });
+  }
+
+  /** The changes of one resource, or of all the stack's. Newest first. */
+  async history(stack: string, filter: Paging & { urn?: string } = {}): Promise<Page<HistoryEntry>> {
+    return this.http.json("GET", `${stackPath(stack)}/history`, { query: filter });
+  }
+
+  /** By default, `from` is the stack's last good `up` before this deployment. */
+  compare(id: string, options: { from?: string } = {}): Promise<Comparison> {
+    return this.http.json("GET", `${deploymentPath(id)}/compare`, { query: options });
+  }
+
+  /** Queues edits of the stack's state, or the restore of the state from before an earlier edit. */
+  async editState(
+    stack: string,
+    request: StateRequest,
+    options: { idempotencyKey?: string } = {},
+  ): Promise<Deployment> {
+    return this.http.json("POST", `${stackPath(stack)}/state`, {
+      body: request,
+      headers: idempotencyHeader(options.idempotencyKey),
+    });
+  }
+
+  /** What `pulumi stack export` prints. */
+  async state(stack: string, options: { showSecrets?: boolean } = {}): Promise<JsonObject> {
+    return this.http.json("GET", `${stackPath(stack)}/state`, { query: options });
+  }
+
+  /** Queues the stack's removal from Stackyard. Its resources and its state stay. */
+  async release(stack: string, request: ReleaseRequest = {}): Promise<Deployment> {
+    return this.http.json("POST", `${stackPath(stack)}/release`, { body: request, headers: idempotencyHeader() });
+  }
+
+  /** Erases all that is stored about a stack that is gone. */
+  async purge(stack: string): Promise<{ deployments: number }> {
+    return this.http.json("POST", `${stackPath(stack)}/purge`, mayFetch);
+  }
+
+  policies(): Promise<Page<Policy>> {
+    return this.http.json("GET", "/policies");
+  }
+
+  /** What these rules, or else the service's own, would have said of a deployment. */
+  testPolicies(id: string, policies?: Policy[]): Promise<Page<Violation>> {
+    return this.http.json("POST", `${deploymentPath(id)}/policy-test`, { body: { policies } });
+  }
+
+  sharedSets(): Promise<Page<SharedSet>> {
+    return this.http.json("GET", "/shared-values");
+  }
+
+  sharedSet(name: string, options: { showSecrets?: boolean } = {}): Promise<SharedSet> {
+    return this.http.json("GET", sharedPath(name), { query: options });
+  }
+
+  /** Makes or changes a set of shared values. Each stack gets it with its next `up`. */
+  share(name: string, patch: SharedPatch): Promise<SharedSet> {
+    return this.http.json("PATCH", sharedPath(name), { body: patch });
+  }
+
+  unshare(name: string): Promise<SharedSet> {
+    return this.http.json("DELETE", sharedPath(name));
+  }
+
+  /** With `pending`, only the stacks that do not run with the set's present values. */
+  sharedStacks(name: string, filter: Paging & { pending?: boolean } = {}): Promise<Page<SharedUse>> {
+    return this.http.json("GET", `${sharedPath(name)}/stacks`, { query: filter });
+  }
+
+  freezes(): Promise<Page<Freeze>> {
+    return this.http.json("GET", "/freezes");
+  }
+
+  freeze(request: FreezeRequest): Promise<Freeze> {
+    return this.http.json("POST", "/freezes", { body: request });
+  }
+
+  liftFreeze(id: string): Promise<Freeze> {
+    return this.http.json("DELETE", `/freezes/${encodeURIComponent(id)}`);
+  }
+
+  /** Lets a queued deployment pass its stack's window and any freeze. */
+  override(id: string, reason: string): Promise<Deployment> {
+    return this.http.json("POST", `${deploymentPath(id)}/override`, { body: { reason } });
+  }
+
+  overrideRollout(id: string, reason: string): Promise<Rollout> {
+    return this.http.json("POST", `${rolloutPath(id)}/override`, { body: { reason } });
+  }
+
+  /** Waits before the next try. Throws if the error is not temporary, or the outage has lasted too long. */
+  private async pauseOrGiveUp(error: unknown, lastHeardAt: number, signal?: AbortSignal): Promise<void> {
+    const failure = this.http.toApiError(error, signal);
+    if (!failure.temporary || Date.now() - lastHeardAt > longestOutageMs) throw failure;
+    await pause(reconnectMs, signal);
   }
 }
 
 /** Reads every page of a list: `await all((cursor) => client.stacks({ cursor }))`. */
 export async function all<T>(read: (cursor: string | undefined) => Promise<Page<T>>): Promise<T[]> {
-  const items: T[] = [];
-  for (let page = await read(undefined); ; page = await read(page.next)) {
+  let page = await read(undefined);
+  const items = [...page.items];
+  while (page.next !== null) {
+    page = await read(page.next);
     items.push(...page.items);
-    if (page.next === null) return items;
+  }
+  return items;
+}
+
+/** The events that each piece of a stream completes. A keep-alive gives an empty batch. */
+async function* eventBatches(answer: Answer): AsyncGenerator<DeploymentEvent[]> {
+  let batch: DeploymentEvent[] = [];
+  const parser = createParser({ onEvent: ({ data }) => batch.push(JSON.parse(data) as DeploymentEvent) });
+  for await (const piece of answer.pieces()) {
+    parser.feed(piece);
+    yield batch;
+    batch = [];
   }
 }
 
-const stackPath = (stack: string): string => `/stacks/${Object.values(parseStackId(stack)).join("/")}`;
-const deploymentPath = (id: string): string => `/deployments/${encodeURIComponent(id)}`;
-const rolloutPath = (id: string): string => `/rollouts/${encodeURIComponent(id)}`;
-const keyed = (key: string = randomUUID()): Call => ({ headers: { "idempotency-key": key } });
+function idempotencyHeader(key: string = randomKey()): Record<string, string> {
+  return { "idempotency-key": key };
+}
+
+/** 128 random bits. Browsers offer `crypto.randomUUID` only to pages that came over HTTPS. */
+function randomKey(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

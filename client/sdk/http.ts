@@ -1,26 +1,8 @@
-import { request as httpRequest, type IncomingMessage } from "node:http";
-import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
+// The SDK's HTTP calls. They use only what browsers have too: no module of Node's, and `process` only if it is there.
+import { delay } from "es-toolkit/promise/delay";
 import { messageOf, type FieldIssue } from "../../model/errors.js";
-
-/** A refusal by the API, or with the code `unreachable` and the status 0, a failure to reach it. */
-export class ApiError extends Error {
-  override readonly name: string = "ApiError";
-
-  constructor(
-    message: string,
-    readonly code: string,
-    readonly status: number,
-    readonly issues: FieldIssue[] = [],
-  ) {
-    super(message);
-  }
-
-  /** Whether the same call may succeed in a moment. */
-  get passing(): boolean {
-    return this.status === 0 || (this.status >= 502 && this.code !== "unavailable");
-  }
-}
+import { ApiError } from "./errors.js";
+import { Exchange } from "./exchange.js";
 
 export interface ClientOptions {
   /** Default: STACKYARD_URL, or else http://127.0.0.1:7420. */
@@ -36,25 +18,50 @@ export interface Call {
   body?: object;
   headers?: Record<string, string>;
   signal?: AbortSignal;
+  /** For a call that the server may take long to answer. */
+  silenceMs?: number;
 }
 
-/** Longer than any wait that the SDK asks of the server, and than the event stream's keep-alive. */
-const SILENCE_MS: number = 90_000;
+/** A successful response whose body is still to be read. */
+export interface Answer {
+  status: number;
+  pieces(): AsyncGenerator<string>;
+  text(): Promise<string>;
+}
 
-/** Uses `node:http`, which loads in a fraction of the time that `fetch` takes. The CLI starts anew for each command. */
+/** The body of the API's error responses. */
+interface Problem {
+  detail?: string;
+  code?: string;
+  issues?: FieldIssue[];
+}
+
+const defaultUrl = "http://127.0.0.1:7420";
+const defaultRetries = 3;
+const firstRetryMs = 100;
+const retryGrowth = 3;
+const longestRetryMs = 5000;
+/** Longer than any wait that the SDK asks of the server, and than the event stream's keep-alive. */
+const defaultSilenceMs = 90_000;
+const statusFound = 302;
+
 export class Http {
   private readonly url: string;
   private readonly token: string;
   private readonly retries: number;
 
-  constructor(options: ClientOptions) {
-    this.url = (options.url || process.env.STACKYARD_URL || "http://127.0.0.1:7420").replace(/\/+$/, "");
-    this.token = (options.token ?? process.env.STACKYARD_TOKEN ?? "").trim();
-    this.retries = options.retries ?? 3;
-    if (!/^https?:\/\//.test(this.url) || !URL.canParse(this.url))
-      throw new ApiError(`"${this.url}" is not an http(s) URL.`, "invalid_request", 400);
-    if (/[^ -~]/.test(this.token))
-      throw new ApiError("The token holds characters that no header can carry.", "invalid_request", 400);
+  constructor(
+    options: ClientOptions,
+    private readonly silenceMs: number = defaultSilenceMs,
+  ) {
+    const env: Record<string, string | undefined> = globalThis.process?.env ?? {};
+    this.url = (options.url || env.STACKYARD_URL || defaultUrl).replace(/\/+$/, "");
+    this.token = (options.token ?? env.STACKYARD_TOKEN ?? "").trim();
+    this.retries = options.retries ?? defaultRetries;
+    if (!/^https?:\/\//.test(this.url) || !URL.canParse(this.url)) {
+      throw usageError(`"${this.url}" is not an http(s) URL.`);
+    }
+    if (/[^ -~]/.test(this.token)) throw usageError("The token holds characters that no header can carry.");
   }
 
   async json<T>(method: string, path: string, call: Call = {}): Promise<T> {
@@ -62,55 +69,89 @@ export class Http {
     try {
       return JSON.parse(body) as T;
     } catch {
-      throw new ApiError(`${this.url} does not answer as Stackyard's API does.`, "invalid_request", 400);
+      throw usageError(`${this.url} does not answer as Stackyard's API does.`);
     }
   }
 
+  /** Makes a call and reads its whole body. After a temporary error, a call that is safe to repeat is tried again. */
   async text(method: string, path: string, call: Call = {}): Promise<string> {
-    const repeatable = method === "GET" || call.headers?.["idempotency-key"] !== undefined;
-    for (let attempt = 0; ; attempt++) {
+    const safeToRepeat = method === "GET" || call.headers?.["idempotency-key"] !== undefined;
+    let retried = 0;
+    while (true) {
       try {
-        return await text(await this.open(method, path, call));
+        const answer = await this.open(method, path, call);
+        return await answer.text();
       } catch (error) {
-        const failure = this.explain(error, call.signal);
-        if (!repeatable || !failure.passing || attempt >= this.retries) throw failure;
-        await sleep(Math.min(5000, 100 * 3 ** attempt), undefined, { signal: call.signal });
+        const failure = this.toApiError(error, call.signal);
+        if (!safeToRepeat || !failure.temporary || retried >= this.retries) throw failure;
       }
+      await pause(Math.min(longestRetryMs, firstRetryMs * retryGrowth ** retried), call.signal);
+      retried++;
     }
   }
 
-  async open(method: string, path: string, { query = {}, body, headers, signal }: Call): Promise<IncomingMessage> {
-    const url = new URL(`${this.url}/v1${path}`);
-    for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
-    const request = url.protocol === "https:" ? (await import("node:https")).request : httpRequest;
-    const all = {
-      authorization: `Bearer ${this.token}`,
-      ...(body && { "content-type": "application/json" }),
-      ...headers,
+  /** Makes a call once. A status other than 2xx throws an `ApiError`. */
+  async open(method: string, path: string, call: Call): Promise<Answer> {
+    const headers: Record<string, string> = { authorization: `Bearer ${this.token}`, ...call.headers };
+    if (call.body) headers["content-type"] = "application/json";
+    const body = call.body && JSON.stringify(call.body);
+
+    const exchange = new Exchange(call.silenceMs ?? this.silenceMs, call.signal);
+    const response = await exchange.send(this.urlOf(path, call.query), { method, headers, body });
+    if (!response.ok) throw await this.refusalOf(response, exchange);
+    return {
+      status: response.status,
+      pieces: () => exchange.pieces(response),
+      text: () => exchange.text(response),
     };
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const sent = request(url, { method, headers: all, signal, timeout: SILENCE_MS }, resolve);
-      sent.on("error", reject).on("timeout", () => sent.destroy(new Error("no answer")));
-      sent.end(body && JSON.stringify(body));
-    });
-    const { statusCode = 0, statusMessage } = response;
-    if (statusCode < 300) return response;
-    const problem = response.headers["content-type"]?.includes("problem+json")
-      ? await text(response)
-      : (response.resume(), "{}");
-    const { detail, code, issues } = JSON.parse(problem) as { detail?: string; code?: string; issues?: FieldIssue[] };
-    throw new ApiError(
-      detail ?? `${this.url} answered ${statusCode} ${statusMessage}.`,
-      code ?? "http_error",
-      statusCode,
-      issues,
-    );
   }
 
-  explain(error: unknown, signal?: AbortSignal): ApiError {
+  /** Describes what a call threw. If the caller has aborted the call, this throws the signal's reason instead. */
+  toApiError(error: unknown, signal?: AbortSignal): ApiError {
     signal?.throwIfAborted();
-    return error instanceof ApiError
-      ? error
-      : new ApiError(`Cannot reach Stackyard at ${this.url}: ${messageOf(error)}`, "unreachable", 0);
+    if (error instanceof ApiError) return error;
+    return new ApiError(`Cannot reach Stackyard at ${this.url}: ${reasonOf(error)}`, "unreachable", 0);
   }
+
+  private urlOf(path: string, query: object = {}): URL {
+    const url = new URL(`${this.url}/v1${path}`);
+    // fetch refuses a URL that holds credentials. They have no use here, since the token takes their header.
+    url.username = "";
+    url.password = "";
+    for (const [key, value] of Object.entries(query)) {
+      if (value !== undefined) url.searchParams.set(key, String(value));
+    }
+    return url;
+  }
+
+  private async refusalOf(response: Response, exchange: Exchange): Promise<ApiError> {
+    // A browser hides a redirect's status behind 0, which here would mean that the API is out of reach.
+    if (response.type === "opaqueredirect") {
+      return new ApiError(`${this.url} answered with a redirect.`, "http_error", statusFound);
+    }
+    let problem: Problem = {};
+    if (response.headers.get("content-type")?.includes("problem+json")) {
+      problem = JSON.parse(await exchange.text(response)) as Problem;
+    } else {
+      await response.body?.cancel();
+    }
+    const message = problem.detail ?? `${this.url} answered ${response.status} ${response.statusText}.`;
+    return new ApiError(message, problem.code ?? "http_error", response.status, problem.issues);
+  }
+}
+
+/** Waits, or throws the signal's reason as soon as it is aborted. */
+export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  await delay(ms, { signal }).catch(() => signal?.throwIfAborted());
+}
+
+function usageError(message: string): ApiError {
+  return new ApiError(message, "invalid_request", 400);
+}
+
+function reasonOf(error: unknown): string {
+  // Node's fetch says only "fetch failed", and keeps the reason in `cause`.
+  const reason = messageOf(error instanceof Error && error.cause ? error.cause : error);
+  if (reason !== "bad port") return reason;
+  return "fetch refuses this port, as browsers do, because another protocol uses it. Serve the API on another port.";
 }

@@ -1,4 +1,5 @@
-// `stackyard/client`: the API's client and its types, with no schema library and no Pulumi SDK behind it.
+// `stackyard/client`: the API's client and its types. It runs in Node and in browsers, and loads no Pulumi SDK.
+export type { SourceStatus } from "../../model/code-sources.js";
 export type {
   Approval,
   Deployment,
@@ -9,13 +10,32 @@ export type {
   Progress,
   ResourceDiff,
   Step,
+  Violation,
+  Wait,
 } from "../../model/deployment.js";
 export type { ErrorCode, FieldIssue } from "../../model/errors.js";
 export type { Json, JsonObject } from "../../model/json.js";
 export type { DeploymentResult } from "../../model/plan.js";
-export type { DeployArgument, DeploymentRequest } from "../../model/request.js";
+export type { DeployArgument, DeploymentRequest, RollbackRequest } from "../../model/request.js";
 export type { ChangeGroup, Rollout, RolloutAction, RolloutMember, RolloutRequest } from "../../model/rollout.js";
-export type { ProgramInfo, Stack, StackPatch, StackSettings, StackSummary } from "../../model/stack.js";
-export { isFinal, type Operation, type Status } from "../../model/status.js";
-export { all, Stackyard, type Paging, type Verdict } from "./client.js";
-export { ApiError, type ClientOptions } from "./http.js";
+export type {
+  ProgramInfo,
+  Stack,
+  StackPatch,
+  StackPatchInput,
+  StackSettings,
+  StackSummary,
+} from "../../model/stack.js";
+export type { Operation } from "../../model/operations.js";
+export { isFinal, type Status } from "../../model/status.js";
+export type { Comparison, Difference } from "../../model/comparison.js";
+export type { ApplyRequest, ApplyResult, Tenant, TenantPlan } from "../../model/fleet.js";
+export type { Policy, ViolationGroup } from "../../model/policy.js";
+export type { HistoryEntry, Resource } from "../../model/resources.js";
+export type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
+export type { ReleaseRequest, StateEdit, StateRequest } from "../../model/state-request.js";
+export type { Freeze, FreezeRequest, MaintenanceWindow } from "../../model/windows.js";
+export type { Version } from "../../model/versions.js";
+export { all, Stackyard, type Paging, type ResourceFilter, type StackFilter, type Verdict } from "./client.js";
+export { ApiError } from "./errors.js";
+export type { ClientOptions } from "./http.js";

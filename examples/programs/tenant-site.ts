@@ -8,7 +8,7 @@ interface FileState {
   text: string;
 }
 
-/** Pulumi serialises these functions into the state, so each gets what it needs by itself. */
+/** Pulumi copies these functions into the state without this file's imports, so each loads its own modules. */
 const files: pulumi.dynamic.ResourceProvider<FileState, FileState> = {
   create({ path, text }) {
     const fs = process.getBuiltinModule("node:fs");
@@ -18,9 +18,10 @@ const files: pulumi.dynamic.ResourceProvider<FileState, FileState> = {
   },
   read(id, state) {
     const fs = process.getBuiltinModule("node:fs");
-    return Promise.resolve(
-      fs.existsSync(id) ? { id, props: { ...state, path: id, text: fs.readFileSync(id, "utf8") } } : {},
-    );
+    // An answer with no ID tells Pulumi that the resource is gone.
+    if (!fs.existsSync(id)) return Promise.resolve({});
+    const text = fs.readFileSync(id, "utf8");
+    return Promise.resolve({ id, props: { ...state, path: id, text } });
   },
   diff(_id, old, { path, text }) {
     return Promise.resolve({
@@ -33,7 +34,8 @@ const files: pulumi.dynamic.ResourceProvider<FileState, FileState> = {
     return Promise.resolve({ outs: { path, text } });
   },
   delete(id) {
-    return Promise.resolve(process.getBuiltinModule("node:fs").rmSync(id, { force: true }));
+    process.getBuiltinModule("node:fs").rmSync(id, { force: true });
+    return Promise.resolve();
   },
 };
 
@@ -43,7 +45,21 @@ class File extends pulumi.dynamic.Resource {
   }
 }
 
-const html = (text: string): string => text.replace(/[<>&"']/g, (char) => `&#${char.charCodeAt(0)};`);
+function escapeHtml(text: string): string {
+  return text.replace(/[<>&"']/g, (char) => `&#${char.charCodeAt(0)};`);
+}
+
+function styleSheet(colour: string): string {
+  return `body { margin: 0; font: 1.2rem system-ui; text-align: center }
+h1 { margin: 0; padding: 20vh 1em; color: white; background: ${colour} }
+`;
+}
+
+function homePage(title: string, stackId: string): string {
+  return `<!doctype html><meta charset="utf-8"><title>${escapeHtml(title)}</title><link rel="stylesheet" href="style.css">
+<h1>${escapeHtml(title)}</h1><p>The stack <code>${escapeHtml(stackId)}</code>, deployed by Stackyard.</p>
+`;
+}
 
 export default defineProgram({
   name: "tenant-site",
@@ -54,19 +70,14 @@ export default defineProgram({
       .string()
       .regex(/^(#[0-9a-f]{3,8}|[a-z]+)$/i, "expected a CSS colour name or #hex")
       .default("teal"),
+    sites: z.string().optional().describe("The folder for all tenants' sites. Default: beside the programs folder"),
   }),
   example: { title: "Acme", colour: "tomato" },
-  run({ inputs: { title, colour }, project, stack }) {
-    const folder = join(import.meta.dirname, "..", "sites", project, stack);
-    new File("style", {
-      path: join(folder, "style.css"),
-      text: `body { margin: 0; font: 1.2rem system-ui; text-align: center }\nh1 { margin: 0; padding: 20vh 1em; color: white; background: ${colour} }\n`,
-    });
-    new File("page", {
-      path: join(folder, "index.html"),
-      text: `<!doctype html><meta charset="utf-8"><title>${html(title)}</title><link rel="stylesheet" href="style.css">
-<h1>${html(title)}</h1><p>The stack <code>${html(`${project}/${stack}`)}</code>, deployed by Stackyard.</p>\n`,
-    });
-    return { page: join(folder, "index.html") };
+  run({ inputs: { title, colour, sites }, project, stack }) {
+    const folder = join(sites ?? join(import.meta.dirname, "..", "sites"), project, stack);
+    const page = join(folder, "index.html");
+    new File("style", { path: join(folder, "style.css"), text: styleSheet(colour) });
+    new File("page", { path: page, text: homePage(title, `${project}/${stack}`) });
+    return { page };
   },
 });

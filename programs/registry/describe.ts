@@ -13,6 +13,7 @@ export interface Given {
   secrets: Record<string, string>;
 }
 
+/** What is wrong with the inputs, or else what the program needs for them. A plugin's version may be left open. */
 export type Verdict = { issues: FieldIssue[] } | { secretInputs: Json[]; plugins: Plugin[] };
 
 export function describeProgram(program: AnyProgram, kind: ProgramInfo["kind"]): ProgramInfo {
@@ -27,32 +28,45 @@ export function describeProgram(program: AnyProgram, kind: ProgramInfo["kind"]):
   };
 }
 
-export async function checkProgram(program: AnyProgram, file: string, given: Given): Promise<Verdict> {
+export async function checkProgram(program: AnyProgram, given: Given): Promise<Verdict> {
   const parsed = await parseInputs(program, given);
   const stray = strayFields(jsonSchemaOf(program.inputs), given.inputs, "inputs");
-  if ("issues" in parsed || stray.length > 0)
-    return { issues: [...stray, ...("issues" in parsed ? parsed.issues : [])] };
+  if ("issues" in parsed) return { issues: [...stray, ...parsed.issues] };
+  if (stray.length > 0) return { issues: stray };
+
   const secretInputs: Json[] = [];
   replaceMarked(parsed.inputs, (plain) => secretInputs.push(plain as Json));
   const wanted = typeof program.plugins === "function" ? program.plugins(parsed.inputs) : (program.plugins ?? []);
-  const plugins = wanted.map((request) => {
-    const plugin = typeof request === "string" ? { name: request } : request;
-    return plugin.version ? plugin : { ...installedSdk(plugin.name, file), ...plugin };
-  });
+  const plugins = wanted.map((request) => (typeof request === "string" ? { name: request } : request));
   return { secretInputs, plugins };
+}
+
+/** Gives each plugin without a version that of the SDK which the program in `file` would import on this host. */
+export function withInstalledVersions(plugins: Plugin[], file: string): Plugin[] {
+  return plugins.map((plugin) => (plugin.version ? plugin : { ...installedSdk(plugin.name, file), ...plugin }));
 }
 
 /** The plugin that goes with the `@pulumi/<name>` package that the program would import. */
 function installedSdk(name: string, file: string): Omit<Plugin, "name"> {
-  const folders = [file, import.meta.url].flatMap((from) => createRequire(from).resolve.paths("@pulumi/pulumi") ?? []);
+  const sdk = installedPackage(`@pulumi/${name}`, file);
+  if (!sdk) return {};
+  return { version: (sdk.pulumi?.version ?? sdk.version).replace(/^v/, ""), server: sdk.pulumi?.server };
+}
+
+interface PackageFile {
+  version: string;
+  pulumi?: Omit<Plugin, "name">;
+}
+
+/** The `package.json` of the package that a program in `file` would import: its own, or else Stackyard's. */
+export function installedPackage(name: string, file: string): PackageFile | undefined {
+  const folders = [file, import.meta.url].flatMap((from) => createRequire(from).resolve.paths(name) ?? []);
   for (const folder of folders) {
     try {
-      const text = readFileSync(join(folder, "@pulumi", name, "package.json"), "utf8");
-      const { version, pulumi } = JSON.parse(text) as { version: string; pulumi?: Omit<Plugin, "name"> };
-      return { version: (pulumi?.version ?? version).replace(/^v/, ""), server: pulumi?.server };
+      return JSON.parse(readFileSync(join(folder, name, "package.json"), "utf8")) as PackageFile;
     } catch {
       continue;
     }
   }
-  return {};
+  return undefined;
 }

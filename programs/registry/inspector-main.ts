@@ -1,27 +1,34 @@
 // The inspector's process. It loads users' modules to read their schemas, so that the API and the worker never do.
 import { messageOf } from "../../model/errors.js";
 import type { AnyProgram } from "../inputs.js";
-import { loadProgram, sharePulumiSdk } from "../load.js";
+import { keyOf, loadProgram, sharePulumiSdk } from "../load.js";
 import { checkProgram, describeProgram } from "./describe.js";
 import type { Answer, Question } from "./inspector.js";
 
 const loaded = new Map<string, Promise<AnyProgram | undefined>>();
 
 async function answer({ source, given }: Question): Promise<unknown> {
-  const loading = loaded.get(source.file) ?? loadProgram(source);
-  loaded.set(source.file, loading);
+  const loading = loaded.get(keyOf(source)) ?? loadProgram(source);
+  loaded.set(keyOf(source), loading);
   const program = await loading;
   if (!program) return null;
-  return given ? checkProgram(program, source.file, given) : describeProgram(program, "module");
+  return given ? checkProgram(program, given) : describeProgram(program, "module");
+}
+
+async function reply(question: Question): Promise<void> {
+  let message: Answer;
+  try {
+    message = { value: await answer(question) };
+  } catch (error) {
+    message = { error: messageOf(error) };
+  }
+  process.send?.(message);
 }
 
 sharePulumiSdk();
 process.on("disconnect", () => process.exit());
-// A stray failure of one module is reported when that module is deployed. It must not end the others' checks.
-process.on("uncaughtException", () => undefined).on("unhandledRejection", () => undefined);
-process.on("message", (question: Question) => {
-  void answer(question)
-    .then((value): Answer => ({ value }))
-    .catch((error: unknown): Answer => ({ error: messageOf(error) }))
-    .then((reply) => process.send?.(reply));
-});
+// A module may throw later, from a timer or a promise. That is reported when the module is deployed. Here it must not
+// end the process that the other modules share.
+process.on("uncaughtException", () => undefined);
+process.on("unhandledRejection", () => undefined);
+process.on("message", (question: Question) => void reply(question));

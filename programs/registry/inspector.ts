@@ -1,71 +1,98 @@
 import { fork, type ChildProcess } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import type { ModuleSource } from "../load.js";
+import { keyOf, type ModuleSource } from "../load.js";
 import type { Given } from "./describe.js";
 
-/** Without `given` it asks for the program's description, and with it for a verdict. */
 export interface Question {
   source: ModuleSource;
+  /** Inputs and secrets to check. Without them, the answer is the program's description. */
   given?: Given;
 }
 export type Answer = { value: unknown } | { error: string };
 
-const PATIENCE_MS: number = 30_000;
+/** How a question ended: with an answer, or with the signal that killed the process. */
+type Outcome = Answer | { signal: string };
 
-/** Asks a child process about users' modules, one question at a time, so that an exit or a hang has one suspect. */
+const TIMEOUT_SECONDS: number = 30;
+/** A process cannot unload a module, so it is replaced once it has loaded this many. */
+const MOST_MODULES: number = 100;
+
+/**
+ * Asks a child process about users' modules, so that their code never runs in the API or the worker. It asks one
+ * question at a time: if the process exits or hangs, the module that was asked about is the cause.
+ */
 export class Inspector {
   private child: ChildProcess | undefined;
-  private sent: Set<string> = new Set();
-  private turn: Promise<unknown> = Promise.resolve();
+  /** The modules whose bundles the present child has been sent. */
+  private readonly sent: Set<string> = new Set();
+  /** Settles once everything asked so far is done. */
+  private queue: Promise<unknown> = Promise.resolve();
 
   ask<T>(question: Question): Promise<T> {
-    const asked = this.turn.then(() => this.askNow(question));
-    this.turn = asked.catch(() => undefined);
-    return asked as Promise<T>;
+    const answer = this.queue.then(() => this.askNow(question));
+    this.queue = answer.catch(() => undefined);
+    return answer as Promise<T>;
   }
 
   /** Ends the process once the questions so far are answered. A later question starts another. */
   reset(): Promise<unknown> {
-    return (this.turn = this.turn.then(() => this.kill()));
+    this.queue = this.queue.then(() => this.kill());
+    return this.queue;
   }
 
-  private askNow({ source, given }: Question, again: boolean = false): Promise<unknown> {
-    if (!this.child?.connected) {
-      const main = fileURLToPath(new URL("./inspector-main.js", import.meta.url));
-      this.child = fork(main, {
-        stdio: ["ignore", "ignore", "ignore", "ipc"],
-        execArgv: [],
-        env: { PATH: process.env.PATH },
-      });
-      this.child.on("error", () => undefined);
-      this.sent = new Set();
+  private async askNow(question: Question): Promise<unknown> {
+    let outcome = await this.send(question);
+    if ("signal" in outcome) {
+      // Ctrl-C and service managers signal the child too. That is not the program's fault, so it gets a second try.
+      this.kill();
+      outcome = await this.send(question);
     }
-    const { child } = this;
-    return new Promise((resolve, reject) => {
-      const release = (): void => {
+    if ("signal" in outcome) throw new Error(`it ended its process (${outcome.signal})`);
+    if ("error" in outcome) throw new Error(outcome.error);
+    return outcome.value;
+  }
+
+  private send({ source, given }: Question): Promise<Outcome> {
+    if (this.sent.size >= MOST_MODULES && !this.sent.has(keyOf(source))) this.kill();
+    const child = this.child?.connected ? this.child : this.start();
+    return new Promise((resolve) => {
+      const finish = (outcome: Outcome): void => {
         clearTimeout(timer);
-        child.off("message", settle).off("exit", exited);
+        child.off("message", finish).off("exit", onExit);
+        resolve(outcome);
       };
-      const settle = (answer: Answer): void => {
-        release();
-        if ("error" in answer) reject(new Error(answer.error));
-        else resolve(answer.value);
-      };
-      const exited = (code: number | null, signal: string | null): void => {
-        if (!signal || again) return settle({ error: `it ended its process (${signal ?? `exit code ${code}`})` });
-        // Ctrl-C and a service manager signal this child too, and that is no fault of the program's.
-        release();
-        this.kill();
-        resolve(this.askNow({ source, given }, true));
+      const onExit = (code: number | null, signal: string | null): void => {
+        finish(signal ? { signal } : { error: `it ended its process (exit code ${code})` });
       };
       const timer = setTimeout(() => {
-        settle({ error: `it did not answer within ${PATIENCE_MS / 1000} s` });
+        finish({ error: `it did not answer within ${TIMEOUT_SECONDS} s` });
         this.kill();
-      }, PATIENCE_MS);
-      child.on("message", settle).on("exit", exited);
-      child.send({ source: this.sent.has(source.file) ? { file: source.file } : source, given } satisfies Question);
-      this.sent.add(source.file);
+      }, TIMEOUT_SECONDS * 1000);
+      child.on("message", finish).on("exit", onExit);
+
+      // The child keeps each module that it has loaded, so a bundle is sent only once.
+      const code = this.sent.has(keyOf(source)) ? undefined : source.code;
+      child.send({ source: { ...source, code }, given } satisfies Question);
+      this.sent.add(keyOf(source));
     });
+  }
+
+  private start(): ChildProcess {
+    const main = fileURLToPath(new URL("./inspector-main.js", import.meta.url));
+    const child = fork(main, {
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+      execArgv: [],
+      env: { PATH: process.env.PATH },
+    });
+    // A message that cannot be sent shows up as the child's exit, or as the timeout.
+    child.on("error", () => undefined);
+    // A child that a program keeps busy would never notice that its parent has gone.
+    const kill = (): boolean => child.kill("SIGKILL");
+    process.once("exit", kill);
+    child.once("exit", () => process.off("exit", kill));
+    this.sent.clear();
+    this.child = child;
+    return child;
   }
 
   private kill(): void {

@@ -4,40 +4,53 @@ import { isObject, type JsonObject } from "../../model/json.js";
 
 const converted: WeakMap<z.ZodType, JsonObject> = new WeakMap();
 
+/** The JSON Schema of what a Zod schema accepts. Each schema is converted once. */
 export function jsonSchemaOf(schema: z.ZodType | undefined): JsonObject | null {
   if (!schema) return null;
-  const json = converted.get(schema) ?? (z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }) as JsonObject);
-  converted.set(schema, json);
+  let json = converted.get(schema);
+  if (!json) {
+    json = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }) as JsonObject;
+    converted.set(schema, json);
+  }
   return json;
 }
 
-/** `z.object` drops a misspelt field in silence, which would deploy the default in its place. */
+/**
+ * Finds the fields of `value` that a JSON Schema does not name. `z.object` drops a misspelt field without an error,
+ * and the default would then be deployed in its place.
+ */
 export function strayFields(schema: unknown, value: unknown, path: string): FieldIssue[] {
   if (!isObject(schema)) return [];
   const options = schema.anyOf ?? schema.oneOf;
-  if (Array.isArray(options)) {
-    const fitting = options.filter((option) => fits(option, value));
-    return fitting.map((option) => strayFields(option, value, path)).sort((a, b) => a.length - b.length)[0] ?? [];
-  }
+  if (Array.isArray(options)) return strayFieldsInUnion(options, value, path);
   if (Array.isArray(value)) return value.flatMap((item, index) => strayFields(schema.items, item, `${path}.${index}`));
   if (!isObject(value)) return [];
-  const known = isObject(schema.properties) ? schema.properties : undefined;
+
+  const named = isObject(schema.properties) ? schema.properties : undefined;
   return Object.entries(value).flatMap(([key, item]) => {
-    if (known && Object.hasOwn(known, key)) return strayFields(known[key], item, `${path}.${key}`);
-    if (!known || "additionalProperties" in schema) {
-      return strayFields(schema.additionalProperties, item, `${path}.${key}`);
-    }
-    return [{ path: `${path}.${key}`, message: `unknown field; the fields are ${Object.keys(known).join(", ")}` }];
+    const itemPath = `${path}.${key}`;
+    if (named && Object.hasOwn(named, key)) return strayFields(named[key], item, itemPath);
+    const takesAnyKey = !named || "additionalProperties" in schema;
+    if (takesAnyKey) return strayFields(schema.additionalProperties, item, itemPath);
+    return [{ path: itemPath, message: `unknown field; the fields are ${Object.keys(named).join(", ")}` }];
   });
 }
 
-/** Whether a union's option is of the value's type, and has its discriminator. */
+/** The user probably meant the option that leaves the fewest fields unknown. */
+function strayFieldsInUnion(options: unknown[], value: unknown, path: string): FieldIssue[] {
+  const candidates = options.filter((option) => fits(option, value)).map((option) => strayFields(option, value, path));
+  candidates.sort((a, b) => a.length - b.length);
+  return candidates[0] ?? [];
+}
+
+/** Whether a union's option has the value's type, and no constant field that the value contradicts. */
 function fits(option: unknown, value: unknown): boolean {
-  const kind = Array.isArray(value) ? "array" : typeof value;
-  if (!isObject(option) || (option.type ?? kind) !== kind) return false;
-  const fields = Object.entries(isObject(option.properties) && isObject(value) ? option.properties : {});
-  return fields.every(([key, field]) => {
-    const given = (value as Record<string, unknown>)[key];
-    return !isObject(field) || !("const" in field) || given === undefined || given === field.const;
+  if (!isObject(option)) return false;
+  const type = Array.isArray(value) ? "array" : typeof value;
+  if (option.type !== undefined && option.type !== type) return false;
+  if (!isObject(option.properties) || !isObject(value)) return true;
+  return Object.entries(option.properties).every(([key, field]) => {
+    const isConstant = isObject(field) && "const" in field;
+    return !isConstant || value[key] === undefined || value[key] === field.const;
   });
 }

@@ -5,6 +5,7 @@ import { goArch, officialRelease } from "../../cli/tools/release.js";
 import type { Tool } from "../../cli/tools/source.js";
 import { pulumiRelease, pulumiVersion } from "../../cli/tools/tools.js";
 import { goBuild } from "./go-build.js";
+import { pythonHost } from "./python.js";
 
 export interface TestTool extends Tool {
   /** The tests need this very version, so a copy on PATH does not count. */
@@ -52,6 +53,17 @@ export const fullSet = {
   ip: fromSystem("ip", "iproute2"),
   chromium: { ...fromSystem("chromium", "chromium"), aliases: ["chromium-browser", "google-chrome"] },
   node24: { ...fromConda("node", "nodejs", "24"), pinned: true, advice: "Install micromamba, which gets Node 24." },
+  gitea: fromConda("gitea", "gitea", "1.25.5"),
+  pnpm: { ...fromConda("pnpm", "pnpm", "10"), pinned: true, advice: "Install micromamba, which gets pnpm." },
+  uv: fromConda("uv", "uv", "0.12.21"),
+  // Not one from PATH, which may be a version manager's shim that needs the user's home folder.
+  poetry: { ...fromConda("poetry", "poetry", "2.5.1"), pinned: true, advice: "Install micromamba, which gets Poetry." },
+  "pulumi-language-python": {
+    name: "pulumi-language-python",
+    pinned: true,
+    advice: "Install micromamba, which gets it from conda-forge.",
+    sources: [pythonHost],
+  },
   "pulumi-current": {
     name: "pulumi",
     pinned: true,

@@ -12,7 +12,7 @@ export interface GoBuild {
   versionVariable?: string;
 }
 
-/** These modules have `replace` lines, so `go install` refuses them. Requiring them from a go.mod of ours works. */
+/** Builds a program through a go.mod of ours. `go install` refuses these modules, since they have `replace` lines. */
 export function goBuild({ name, version, mainPackage, versionVariable }: GoBuild): Source {
   return {
     folder: `${name}-${version}-go`,

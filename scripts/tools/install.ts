@@ -3,6 +3,8 @@
 import { messageOf } from "../../model/errors.js";
 import { allTools, ensureTestTool, ensureTestTools, type TestToolName } from "./index.js";
 
+const nameWidth = 28;
+
 const asked = process.argv.slice(2) as TestToolName[];
 const names = asked.length > 0 ? asked : allTools;
 
@@ -10,7 +12,7 @@ try {
   const unknown = names.find((name) => !allTools.includes(name));
   if (unknown) throw new Error(`There is no tool called ${unknown}. The tools are: ${allTools.join(", ")}.`);
   await ensureTestTools(names, console.error);
-  for (const name of names) console.log(`${name.padEnd(28)}${await ensureTestTool(name)}`);
+  for (const name of names) console.log(`${name.padEnd(nameWidth)}${await ensureTestTool(name)}`);
 } catch (error) {
   console.error(messageOf(error));
   process.exitCode = 1;

@@ -6,6 +6,7 @@ import type { Postgres } from "../support/postgres.js";
 import type { startProxy } from "../support/proxy.js";
 import { isRunning, type Service } from "../support/service.js";
 import type { Yard } from "../support/yard.js";
+import type { ChaosSource } from "./source.js";
 
 export interface Host {
   name: string;
@@ -18,6 +19,7 @@ export interface Host {
 export interface Field {
   yard: Yard;
   postgres: Postgres;
+  source: ChaosSource;
   hosts: Host[];
   apis: { client: Stackyard; restart(): Promise<void> }[];
   pick<T>(items: T[]): T;
@@ -100,6 +102,14 @@ export const faults: Record<string, (field: Field) => Promise<boolean>> = {
   "upgrade a worker": during((_run, _field, host) => host.worker.kill("SIGTERM").then(host.restart)),
   "restart Temporal": during((_run, { yard }) => yard.stopTemporal().then(yard.startTemporal)),
   "freeze a runner": during((run) => process.kill(run.runner.pid, "SIGSTOP")),
+  push: during((_run, { source }) => source.push()),
+  "force-push": during((_run, { source }) => source.forcePush()),
+  "push, and kill a runner": during(async (run, { source, apis }) => {
+    source.push();
+    await apis[0].client.sync("chaos");
+    process.kill(run.runner.pid, "SIGKILL");
+  }),
+  "git outage": during((_run, { source }) => source.withOutage(() => sleep(8000))),
   "long store outage": during((_run, { postgres }) =>
     postgres
       .pause()

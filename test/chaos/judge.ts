@@ -49,3 +49,11 @@ export function judge({ ledger, accepted, live, inState, reported }: Evidence): 
   }
   return found;
 }
+
+/** Each create and update must come from the code of the version on its deployment's record. */
+export function wrongCode(ledger: LedgerEntry[], onRecord: (stack: string, tag?: string) => string | null | undefined) {
+  const writes = ledger.filter(({ op }) => op === "create" || op === "update");
+  return writes
+    .filter(({ stack, tag, code }) => code === undefined || code !== onRecord(stack, tag))
+    .map(({ stack, tag, code }) => `${stack}: ${tag} ran ${code}, and its record says ${onRecord(stack, tag)}`);
+}

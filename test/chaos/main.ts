@@ -5,7 +5,7 @@ import { runChaos } from "./run.js";
 
 const option = (value: number) => ({ type: "string", default: `${value}` }) as const;
 const { values } = parseArgs({
-  options: { seed: option(1), stacks: option(20), deployments: option(200), faults: option(54) },
+  options: { seed: option(1), stacks: option(20), deployments: option(200), faults: option(66) },
 });
 const [seed, stacks, deployments, faults] = [values.seed, values.stacks, values.deployments, values.faults].map(Number);
 

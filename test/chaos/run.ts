@@ -9,7 +9,8 @@ import { processesUnder } from "../support/service.js";
 import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
 import { faults, type Field, type Host } from "./faults.js";
-import { judge, type Evidence } from "./judge.js";
+import { judge, wrongCode, type Evidence } from "./judge.js";
+import { ChaosSource } from "./source.js";
 
 export interface ChaosPlan {
   seed: number;
@@ -25,9 +26,12 @@ export interface ChaosPlan {
 /** Two APIs, three workers and PostgreSQL on loopback. The seed fixes the choices; timing still varies. */
 export async function runChaos(plan: ChaosPlan) {
   const postgres = await startPostgres();
-  const settings = { ...impatient, engine: { ...impatient.engine, slots: 2, prestart: false } };
+  const source = new ChaosSource();
+  const engine = { ...impatient.engine, slots: 2, prestart: false };
+  const settings = { ...impatient, engine, sources: [source.settings] };
   const yard = await startYard({
     workers: 0,
+    programs: [],
     pulumi: plan.pulumi,
     settings,
     env: { STACKYARD_DATABASE_URL: await postgres.createDatabase() },
@@ -39,6 +43,7 @@ export async function runChaos(plan: ChaosPlan) {
     const field: Field = {
       yard,
       postgres,
+      source,
       hosts,
       apis: [],
       pick: (items) => items[draws[drawn++ % draws.length] % items.length],
@@ -50,6 +55,7 @@ export async function runChaos(plan: ChaosPlan) {
     for (const { proxy } of hosts) proxy.stop();
     await yard.stop();
     await postgres.stop();
+    source.remove();
   }
 }
 
@@ -86,7 +92,13 @@ async function play(field: Field, plan: ChaosPlan) {
       n++, sent++
     ) {
       const [tag, things] = [`request-${n}`, { [`r${n}`]: { delayMs: 1500 }, kept: {} }];
-      requests.push({ tag, id: (await api.deploy(stack, yard.things({ tag, things }, { refresh: n % 4 === 3 }))).id });
+      const send = (version?: string) =>
+        api.deploy(stack, yard.things({ tag, things }, { refresh: n % 4 === 3, version }));
+      // While git is down a branch is refused, and the stack stays on its own version.
+      const { id } = await send([undefined, "main", undefined, "latest"][(n + index) % 4]).catch((error) =>
+        error.code === "sync_failed" ? send() : Promise.reject(error),
+      );
+      requests.push({ tag, id });
       // Two stay unfinished, so that there is a queue to keep in order.
       if (n > 0) await api.wait(requests[n - 1].id);
     }
@@ -119,7 +131,13 @@ async function play(field: Field, plan: ChaosPlan) {
     accepted,
     (id) => deployments.find((found) => found.id === id)?.status ?? "queued",
   );
-  const violations = judge(evidence);
+  const versions = await all((cursor) => apis[0].client.versions("things", { cursor, limit: 500 }));
+  const codeOnRecord = (stack: string, tag?: string) => {
+    const request = accepted.get(stack)?.find((found) => found.tag === tag);
+    const { version } = deployments.find(({ id }) => id === request?.id) ?? {};
+    return versions.find(({ id }) => id === version)?.subject;
+  };
+  const violations = [...judge(evidence), ...wrongCode(evidence.ledger, codeOnRecord)];
   const results: Record<string, number> = {};
   for (const { status, error } of deployments) {
     const result = status === "failed" ? `failed: ${error?.code}` : status;
@@ -140,6 +158,7 @@ async function play(field: Field, plan: ChaosPlan) {
   return {
     deployments: deployments.length,
     faults: done,
+    versionsRun: new Set(evidence.ledger.map(({ code }) => code)).size,
     injected,
     results,
     orphans,

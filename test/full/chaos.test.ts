@@ -1,22 +1,42 @@
 import { expect, test } from "vitest";
-import { endRun } from "../../store/runs.js";
-import { judge } from "../chaos/judge.js";
+import { endRun } from "../../service/runs.js";
+import { judge, wrongCode } from "../chaos/judge.js";
 import { gather, runChaos } from "../chaos/run.js";
 import { midCreate } from "../support/faults.js";
 import { tool } from "../support/tools.js";
 import { startYard } from "../support/yard.js";
 
 test("a short chaos run keeps every guarantee, on the oldest Pulumi CLI at hand", { timeout: 600_000 }, async () => {
-  const kinds = ["kill a runner", "kill a worker", "cancel", "kill a host", "reset a deployment", "short store outage"];
+  const kinds = [
+    "kill a runner",
+    "kill a worker",
+    "cancel",
+    "kill a host",
+    "reset a deployment",
+    "short store outage",
+    "push, and kill a runner",
+    "force-push",
+    "git outage",
+  ];
   const report = await runChaos({
     seed: 7,
     stacks: 4,
-    deployments: 16,
+    deployments: 20,
     faults: kinds.length,
     kinds,
     pulumi: await tool("pulumi"),
   });
   expect(report).toMatchObject({ violations: [], faults: kinds.length });
+  expect(report.versionsRun).toBeGreaterThan(1);
+});
+
+test("the judge fails a write by other code than that on the record", () => {
+  const write = { op: "update", stack: "chaos/a", tag: "first" };
+  const ledger = [{ ...write, code: "old" }, { ...write, code: "new" }, write];
+  expect(wrongCode(ledger as never, () => "old")).toEqual([
+    "chaos/a: first ran new, and its record says old",
+    "chaos/a: first ran undefined, and its record says old",
+  ]);
 });
 
 test("the judge fails a run in which an engine is taken for dead without the exit check", async ({

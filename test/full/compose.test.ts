@@ -19,7 +19,7 @@ interface Service {
 
 const directory = mkdtempSync(join(tmpdir(), "stackyard-compose-"));
 const envFile = join(directory, ".env");
-const makeEnv = () => output("sh", ["scripts/docker/make-env.sh", envFile]);
+const makeEnv = () => output("sh", ["deploy/docker/make-env.sh", envFile]);
 let secrets: Record<string, string>;
 let services: Record<string, Service>;
 
@@ -98,8 +98,8 @@ test("the namespace job waits for a real Temporal server, and can run twice", as
     HOME: directory,
     PATH: dirname(temporal) + delimiter + process.env.PATH,
   };
-  await output("sh", ["scripts/docker/temporal-namespace.sh"], { env });
-  await output("sh", ["scripts/docker/temporal-namespace.sh"], { env });
+  await output("sh", ["deploy/docker/temporal-namespace.sh"], { env });
+  await output("sh", ["deploy/docker/temporal-namespace.sh"], { env });
   const described = await output(temporal, ["operator", "namespace", "describe", "--output=json"], { env });
   expect(JSON.parse(described).namespaceInfo.name).toBe("stackyard");
 });

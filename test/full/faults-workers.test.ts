@@ -100,12 +100,9 @@ describe("the engine goes on, and another worker follows it", () => {
     expect(await supervisor.kill("SIGTERM")).toBe(0);
   });
 
-  test("but a worker that lacks the program says so", async () => {
+  test("and a worker that lacks the program takes it from the store", async () => {
     await start("host-1", { STACKYARD_PROGRAMS: join(yard.dir, "cloud", "things") });
-    expect((await yard.deploy("worker/lacking", yard.things())).error).toMatchObject({
-      code: "unknown_program",
-      message: expect.stringMatching(/^On the worker at .*no program "things"/),
-    });
+    expect(await yard.deploy("worker/lacking", yard.things())).toMatchObject({ error: null, outputs: { count: 1 } });
   });
 });
 

@@ -190,6 +190,8 @@ test("a scheduled check finds drift without touching it, never piles up, and rep
   );
   expect([state(), thing("a").value]).toEqual([before, "edited"]);
   expect(await (await yard.fetch("/metrics")).text()).toMatch(/^stackyard_drifted_stacks 1$/m);
+  const ofFleet = await yard.cli(["rollout", "--project", "drift", "--detect-drift"]);
+  expect(ofFleet.stdout).toMatch(/1 stack[^]*ledger:index:Thing a\n +value: "wanted" → "edited"/);
 
   await yard.cli(["configure", stack, "--drift", "0 3 29 2 *", "--repair"]);
   const schedule = yard.temporal.schedule.getHandle(`drift/${stack}`);
@@ -205,7 +207,7 @@ test("a scheduled check finds drift without touching it, never piles up, and rep
   await yard.client.pause(stack);
   await tick();
   const checks = await tick();
-  expect(checks.map(({ status }) => status)).toEqual(["queued", "succeeded"]);
+  expect(checks.map(({ status }) => status)).toEqual(["queued", "succeeded", "succeeded"]);
   await yard.client.resume(stack);
   expect((await yard.final((await yard.final(checks[0].id)).repairId ?? "")).status).toBe("succeeded");
   expect([thing("a").value, (await yard.client.stack(stack)).drifted]).toEqual(["wanted", false]);
@@ -214,8 +216,12 @@ test("a scheduled check finds drift without touching it, never piles up, and rep
   yard.cloud.tamper(thing("a").id, { value: "edited again" });
   appendFileSync(join(programs, "things.ts"), "\nexport const newCode = true;\n");
   const [check] = await tick();
-  expect((await yard.final((await yard.final(check.id)).repairId ?? "")).error?.code).toBe("program_changed");
-  expect(thing("a").value).toBe("edited again");
+  const { version } = await yard.client.stack(stack);
+  expect(await yard.final((await yard.final(check.id)).repairId ?? "")).toMatchObject({ status: "succeeded", version });
+  expect([thing("a").value, (await yard.client.stacks({ project: "drift", behind: true })).items.length]).toEqual([
+    "wanted",
+    1,
+  ]);
 
   await yard.client.configure(stack, { drift: null });
   await until(() =>

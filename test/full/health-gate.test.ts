@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
-import { watchHealth, type WatchOptions } from "../../activities/health/watch.js";
+import { watchHealth, type WatchOptions } from "../../health/watch.js";
 import type { ObjectHealth } from "../../model/health.js";
 import { kubeconfigFile } from "../../model/profiles.js";
 import { startCluster, type Cluster } from "../support/kubernetes.js";
@@ -129,6 +129,28 @@ describe.concurrent("workloads", () => {
     expect((await watch([job("task")])).verdict).toBe("healthy");
     expect((await watch([job("broken")])).message).toMatch(/Job default\/broken is Degraded: .*BackoffLimitExceeded/);
   });
+
+  test.for(["v1", "v2"])(
+    "an autoscaler in %s fails without its target, and passes once that exists",
+    async (version) => {
+      const name = `scaled-${version}`;
+      const scaleTargetRef = { apiVersion: "apps/v1", kind: "Deployment", name };
+      const autoscaler = object(`autoscaling/${version}`, "HorizontalPodAutoscaler", name, {
+        scaleTargetRef,
+        maxReplicas: 3,
+      });
+      await live.apply(autoscaler);
+      expect((await watch([autoscaler])).message).toContain(`${name} is Degraded: FailedGetScale`);
+
+      // The controller takes longer to notice the target than a Degraded object is usually given.
+      const gate = watch([autoscaler], { patience: { degradedMs: 0, stuckMs: 200_000 } });
+      await gate.reaches("Degraded");
+      await live.apply(workload("Deployment", name, "good"));
+      // This cluster has no metrics server.
+      const objects = [{ status: "Healthy", message: expect.stringContaining("FailedGetResourceMetric") }];
+      expect(await gate).toMatchObject({ verdict: "healthy", objects });
+    },
+  );
 
   test("a timeout names what is not healthy", async () => {
     const claim = object("v1", "PersistentVolumeClaim", "data", {
@@ -282,4 +304,19 @@ describe("finding the cluster", () => {
       relay.close();
     }
   });
+});
+
+// This runs last and alone, since an unavailable APIService makes kubectl's discovery fail.
+test("an APIService is waited for until the API server finds it available", async () => {
+  const name = "v1.extension.example.test";
+  const spec = { group: "extension.example.test", version: "v1", groupPriorityMinimum: 100, versionPriority: 100 };
+  const backend = { namespace: "default", name: "absent" };
+  const apiService = object("apiregistration.k8s.io/v1", "APIService", name, { ...spec, service: backend });
+  await live.apply(apiService);
+  const gate = watch([apiService]);
+  await gate.reaches("Progressing", "ServiceNotFound");
+
+  // Without a Service, the API server itself is the backend.
+  await cluster.kubectl(["patch", "apiservice", name, "--type=merge", "--patch", '{"spec":{"service":null}}']);
+  expect((await gate).verdict).toBe("healthy");
 });

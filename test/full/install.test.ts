@@ -52,6 +52,8 @@ test("npm run demo works in a bare clone, and leaves no process", slow, async ()
   const printed = await sh(commands[0], clone);
   const pages = [...printed.matchAll(/succeeded .* file:\/\/(\S+)/g)].map(([, page]) => readFileSync(page, "utf8"));
   expect(pages).toEqual(["Acme", "Globex", "Initech"].map((name) => expect.stringContaining(`<h1>${name}`)));
+  const says = [...printed.matchAll(/^shop\/\w+ +(v\d) +"(.*)"$/gm)].map(([, tag, text]) => `${tag} ${text}`);
+  expect(says).toEqual(["v2 now with a sale.", ...Array(5).fill("v1 deployed by Stackyard.")]);
   expect(printed).toContain("npx stackyard dev --programs examples/programs");
   expect(processesUnder(dir).map(({ command }) => command)).toEqual([]);
   expect(await sh("git status --short", clone)).toBe("");

@@ -1,16 +1,18 @@
 // Several machines: PostgreSQL, state in S3, the newest Pulumi CLI, and Temporal behind TLS.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { connect, createSecureServer } from "node:http2";
 import type { AddressInfo } from "node:net";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Stackyard } from "../../client/sdk/index.js";
-import { makeKey } from "../../store/keyring.js";
+import { makeKey } from "../support/keys.js";
 import { expectOneWholeRun, midCreate } from "../support/faults.js";
 import { startPostgres, type Postgres } from "../support/postgres.js";
 import { freePort } from "../support/process.js";
+import { readRunnerLog } from "../support/runner-rig.js";
 import { startS3, type S3 } from "../support/s3.js";
 import { isRunning } from "../support/service.js";
 import { fullPulumi } from "../support/tools.js";
@@ -32,7 +34,7 @@ beforeAll(async () => {
     settings: {
       temporal: { heartbeatTimeoutSeconds: 4 },
       engine: { interruptSeconds: 12, killSeconds: 18, takeoverSeconds: 22 },
-      profiles: { tenant },
+      profiles: { tenant, sso: { provider: "aws", profile: "dev" } },
     },
     env: {
       ...s3.env,
@@ -65,8 +67,19 @@ test("any API serves any deployment, and neither a tenant's AWS keys nor the bac
   expect(await api.kill("SIGTERM")).toBe(0);
 });
 
+test("a named AWS profile gives a run the worker's SSO tokens, and the state stays with the worker's keys", async () => {
+  const tokens = join(yard.dir, ".aws", "sso");
+  mkdirSync(tokens, { recursive: true });
+  const { id, create, open } = await midCreate(yard, "many/sso", { profiles: ["sso"] });
+  const variables = readFileSync(`/proc/${create.provider}/environ`, "utf8").split("\0");
+  const home = variables.find((variable) => variable.startsWith("HOME="))?.slice("HOME=".length);
+  expect([variables.includes("AWS_PROFILE=dev"), realpathSync(`${home}/.aws/sso`)]).toEqual([true, tokens]);
+  open();
+  await expectOneWholeRun(yard, "many/sso", id);
+});
+
 test("a short outage of the store gives 503, and does not stop an engine", async () => {
-  const { id, create, open } = await midCreate(yard, "outage/short");
+  const { id, create, run, open } = await midCreate(yard, "outage/short");
   await postgres.pause();
   const refused = await yard.fetch("/v1/stacks/outage/other/deployments", { json: yard.things() });
   expect([refused.status, await refused.json(), (await yard.fetch("/readyz")).status]).toMatchObject([
@@ -78,6 +91,12 @@ test("a short outage of the store gives 503, and does not stop an engine", async
   await until(() => !isRunning(create.engine));
   await postgres.resume();
   await expectOneWholeRun(yard, "outage/short", id);
+
+  const logFile = join(yard.dir, run.host, "logs", `runners-${hostname()}.log`);
+  const lines = readRunnerLog(logFile).filter(({ deployment }) => deployment === id);
+  expect(lines).toContainEqual(expect.objectContaining({ msg: "could not look for a request to stop", outage: true }));
+  expect(lines).toContainEqual(expect.objectContaining({ msg: "can store the run's log again" }));
+  expect(readFileSync(logFile, "utf8")).not.toContain(new URL(postgres.url).password);
 });
 
 test("a long outage interrupts an engine, kills one that does not stop, and both deployments resume", async () => {

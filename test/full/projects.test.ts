@@ -1,5 +1,5 @@
 // Users' own Pulumi projects, takeovers and rotated credentials, on the newest Pulumi CLI.
-import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Cloud } from "../support/cloud.js";
@@ -166,6 +166,15 @@ test("a stack whose state has vanished, or whose backend has changed, is not mad
     code: "backend_mismatch",
     message: expect.stringContaining("no longer in"),
   });
-  expect((await yard.deploy("shop/moved", { operation: "destroy" })).status).toBe("succeeded");
+  expect((await yard.deploy("shop/moved", { operation: "destroy" })).error?.message).toContain("no longer in");
+  expect((await yard.final((await yard.client.forget("shop/moved")).id)).status).toBe("succeeded");
   expect(yard.cloud.things("shop/moved")).toHaveLength(1);
+});
+
+test("a project's stack is destroyed with its own version, though the project's file has gone", async () => {
+  await yard.deploy("website/unhoused", up({}));
+  renameSync(join(site, "Pulumi.yaml"), join(site, "moved"));
+  const destroy = await yard.deploy("website/unhoused", { operation: "destroy" });
+  renameSync(join(site, "moved"), join(site, "Pulumi.yaml"));
+  expect([destroy.error, yard.state("website/unhoused").exists]).toEqual([null, false]);
 });

@@ -33,7 +33,7 @@ const rollout = (...args: string[]) => yard.cli(["rollout", ...args]);
 test("a bad patch or an empty selection is refused before anything starts", async () => {
   expect((await rollout("--selector", "tier=free", "--set", "tga=v2")).stderr).toContain("inputs.tga: unknown field");
   expect((await rollout("--selector", "tier=gold")).stderr).toContain("No deployed stack matches");
-  expect((await rollout("--set", "tag=v2")).stderr).toContain("give a selector or a project");
+  expect((await rollout("--set", "tag=v2")).stderr).toContain("give a selector, a project or a program");
   expect((await rollout("--project", "shop", "--waves", "1,200%")).stderr).toContain("waves.1");
   expect((await yard.client.rollouts()).items).toEqual([]);
 });
@@ -70,7 +70,7 @@ test("waves go in order, soak and wait for approval, halt at the budget, and are
     reason: "2 failed, and maxFailures is 1",
     counts: { failed: 2, pending: 2 },
   });
-  expect((await rollout("status", id)).stdout).toMatch(/shop\/a .*no capacity/);
+  expect((await rollout("status", id)).stdout).toMatch(/Wave 2 was approved by \S+ at 20[^]*shop\/a .*no capacity/);
 
   expect(await rollout("resume", id)).toMatchObject({ code: 1, stdout: expect.stringContaining("failed (2 failed)") });
   expect(tags()).toBe("v2 v1 v1 v2 v2 v1");

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { deployTenant, tenantSchema } from "../../programs/components/tenant/index.js";
+import { deployTenant, tenantSchema } from "../../catalogue/components/tenant/index.js";
 import { startCluster, type Cluster } from "../support/kubernetes.js";
 import { output } from "../support/process.js";
 
@@ -59,12 +59,12 @@ test("without the Cloudflare SDK, the error says what to install", async () => {
   const folder = await mkdtemp(join(tmpdir(), "stackyard-no-cloudflare-"));
   try {
     await writeFile(join(folder, "package.json"), '{"type": "module"}');
-    for (const file of ["model/errors.js", "programs/components/tenant/dns.js"]) {
+    for (const file of ["model/errors.js", "catalogue/components/tenant/dns.js"]) {
       await cp(new URL(`../../dist/${file}`, import.meta.url), join(folder, file));
     }
     const script =
       "import(process.argv[1]).then((dns) => dns.loadCloudflare()).catch((error) => console.log(error.message))";
-    const printed = await output(process.execPath, ["-e", script, join(folder, "programs/components/tenant/dns.js")]);
+    const printed = await output(process.execPath, ["-e", script, join(folder, "catalogue/components/tenant/dns.js")]);
     expect(printed).toContain("npm install @pulumi/cloudflare");
   } finally {
     await rm(folder, { recursive: true });

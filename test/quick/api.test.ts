@@ -1,8 +1,11 @@
 // What the API refuses and accepts. No worker runs, so accepted work stays queued.
-import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { all, Stackyard } from "../../client/sdk/index.js";
+import { openDesk } from "../support/desk.js";
+import { root } from "../support/service.js";
 import { fixturePrograms, startYard, tempDir, type Yard } from "../support/yard.js";
 
 let yard: Yard;
@@ -238,20 +241,64 @@ test("programs are found as they change, and a broken one spoils no other", asyn
   expect(await up("signalled")).toMatchObject({ http: 202 });
 });
 
-test("the open routes need no token, and OpenAPI has every route", async () => {
-  const get = (path: string) => fetch(`${yard.env.STACKYARD_URL}${path}`);
-  for (const path of ["/healthz", "/readyz", "/docs"]) expect((await get(path)).status).toBe(200);
-  expect(await (await get("/metrics")).text()).toMatch(/^stackyard_queue_depth [1-9]\d*$/m);
-  const { paths } = (await (await get("/openapi.json")).json()) as { paths: Record<string, Record<string, object>> };
-  expect(JSON.stringify(paths["/v1/stacks/{project}/{stack}/deployments"].post)).toContain("allowDeletes");
-  const guarded = Object.entries(paths).filter(([path]) => path.startsWith("/v1/"));
-  expect(guarded.length).toBeGreaterThan(25);
-  for (const [path, methods] of guarded) {
-    for (const method of Object.keys(methods)) {
-      const response = await fetch(yard.env.STACKYARD_URL + path.replace(/\{\w+\}/g, "x"), {
-        method: method.toUpperCase(),
-      });
-      expect([path, response.status]).toEqual([path, 401]);
-    }
+const withoutToken = (path: string, method = "GET") => fetch(`${yard.env.STACKYARD_URL}${path}`, { method });
+
+test("the open routes need no token, and /healthz has the package's version", async () => {
+  for (const path of ["/healthz", "/readyz", "/docs"]) expect((await withoutToken(path)).status).toBe(200);
+  expect(await (await withoutToken("/metrics")).text()).toMatch(/^stackyard_queue_depth [1-9]\d*$/m);
+  const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  expect(await (await withoutToken("/healthz")).json()).toEqual({ status: "ok", version });
+});
+
+/** Each route that Fastify registers when the API is built, such as `GET /v1/rollouts/{id}`. */
+async function registeredRoutes() {
+  const routes: string[] = [];
+  const watch = ({ fastify }) => {
+    fastify.addHook("onRoute", ({ method, url }) => {
+      for (const name of [method].flat()) routes.push(`${name} ${url.replace(/:(\w+)/g, "{$1}")}`);
+    });
+  };
+  subscribe("fastify.initialization", watch);
+  const desk = await openDesk().finally(() => unsubscribe("fastify.initialization", watch));
+  await desk.close();
+  return routes;
+}
+
+async function documentedRoutes() {
+  const { paths } = await (await withoutToken("/openapi.json")).json();
+  return Object.entries<object>(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => ({ method: method.toUpperCase(), path, operation })),
+  );
+}
+
+test("OpenAPI has exactly the routes that the server has", async () => {
+  const registered = await registeredRoutes();
+  const isReference = (route: string) => /^\w+ \/(openapi\.json$|docs$|docs\/)/.test(route);
+  // Fastify adds a HEAD to each GET.
+  const isImplied = (route: string) => route.startsWith("HEAD ") && registered.includes(route.replace("HEAD", "GET"));
+  const expected = registered.filter((route) => !isReference(route) && !isImplied(route));
+
+  const documented = (await documentedRoutes()).map(({ method, path }) => `${method} ${path}`);
+  expect(documented.toSorted()).toEqual(expected.toSorted());
+  expect(documented).toContain("POST /v1/stacks/{project}/{stack}/deployments");
+});
+
+test("OpenAPI gives each route's answer and its errors, and says truly whether it needs a token", async () => {
+  const routes = await documentedRoutes();
+  for (const { method, path, operation } of routes) {
+    const route = `${method} ${path}`;
+    const { responses, security } = operation;
+    expect(Object.keys(responses), route).toContainEqual(expect.stringMatching(/^2\d\d$/));
+    const problem = responses.default?.content["application/problem+json"]?.schema;
+    expect(problem?.required, route).toEqual(["type", "title", "status", "detail", "code"]);
+
+    const needsProof = path.startsWith("/v1/");
+    // A forge proves itself with a signature.
+    expect(security, route).toEqual(needsProof && !path.endsWith("/webhook") ? undefined : []);
+    const response = await withoutToken(path.replace(/\{\w+\}/g, "x"), method);
+    expect(response.status, route).toBe(needsProof ? 401 : 200);
+    if (needsProof) expect(Object.keys(await response.json()), route).toEqual(problem.required);
   }
+  const submit = routes.find(({ method, path }) => method === "POST" && path.endsWith("{stack}/deployments"));
+  expect(JSON.stringify(submit?.operation.requestBody)).toContain("allowDeletes");
 });

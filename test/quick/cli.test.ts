@@ -1,17 +1,25 @@
-// `stackyard dev` and the CLI, as a person uses them: no setting and no token.
+// `stackyard dev` and the CLI, as a person uses them: no setting and no token, and a proxy that is not for them.
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
 import { Cloud } from "../support/cloud.js";
+import { startDeadProxy } from "../support/dead-proxy.js";
 import { killAllUnder, processesUnder, providersBin, runCli, Service } from "../support/service.js";
 import { tool } from "../support/tools.js";
 import { fixturePrograms, tempDir } from "../support/yard.js";
 
 const dir = tempDir();
+const proxy = await startDeadProxy();
 const cloud = new Cloud(join(dir, "cloud"));
 const place = {
   cwd: dir,
-  env: { PATH: providersBin + delimiter + process.env.PATH, HOME: dir, LOGNAME: dir } as NodeJS.ProcessEnv,
+  env: {
+    PATH: providersBin + delimiter + process.env.PATH,
+    HOME: dir,
+    LOGNAME: dir,
+    ...proxy.env,
+  } as NodeJS.ProcessEnv,
 };
 const cli = (args: string[], stdin?: string, env = {}) =>
   runCli(args, { ...place, stdin, env: { ...place.env, ...env } });
@@ -26,6 +34,7 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   await killAllUnder(dir);
+  proxy.close();
   rmSync(dir, { recursive: true, force: true });
 });
 
@@ -51,13 +60,13 @@ test("up follows the run in plain lines, and reads inputs and secrets as people 
   expect(cloud.things("shop/acme")).toMatchObject([{ tag: "1.10", password: "from-stdin" }]);
 
   const logs = await cli(["logs", "shop/acme"]);
-  expect(logs.stdout).toContain("\nno\n");
+  expect(logs.stdout).toContain("\n␛[2Jno\n");
   expect(up.stdout + logs.stdout).not.toContain("\u001b");
   expect(JSON.parse((await cli(["status", "shop/acme", "--json"])).stdout)).toMatchObject({
     secrets: { password: "[secret]", spare: "[secret]" },
     deployments: [{ status: "succeeded" }],
   });
-  expect((await cli(["stacks"])).stdout).toMatch(/shop\/acme +things +2 +up succeeded/);
+  expect((await cli(["stacks"])).stdout).toMatch(/shop\/acme +things +ver_\w{16} +2 +up succeeded/);
   expect((await cli(["outputs", "shop/acme", "count"])).stdout).toBe("1\n");
 });
 
@@ -77,6 +86,38 @@ test("the exit code gives the result", async () => {
   }
   // The dev server's token goes to the dev server alone.
   expect((await cli(["stacks", "--url", "http://127.0.0.1:1"])).stderr).toContain("no token");
+});
+
+test("an empty pipe or file changes nothing", async () => {
+  writeFileSync(join(dir, "blank.yaml"), "# Nothing yet.\n");
+  const before = await cli(["status", "shop/acme", "--json"]);
+  for (const flag of [
+    "--inputs=-",
+    "--inputs=blank.yaml",
+    "--secrets=-",
+    "--secret-config=-",
+    "--secret-file=password=-",
+  ]) {
+    const { code, stderr } = await cli(["up", "shop/acme", flag], "");
+    expect([flag, code, stderr]).toEqual([flag, 2, expect.stringMatching(/it is empty|it holds no inputs/)]);
+  }
+  expect(await cli(["status", "shop/acme", "--json"])).toEqual(before);
+});
+
+test("a secret file reaches the provider with its own line ends", async () => {
+  const key = "first line\r\nsecond line\r\n";
+  const up = await cli(["up", "shop/key", "-p", "things", "-i", "inputs.yaml", "--secret-file", "password=-"], key);
+  expect([up.code, cloud.things("shop/key")]).toMatchObject([0, [{ password: key }]]);
+});
+
+test("--version prints the package's, but only before a command's name", async () => {
+  expect(await cli(["--version"])).toEqual({ code: 0, stdout: `${manifest.version}\n`, stderr: "" });
+  for (const command of [["status"], ["orphans"]]) {
+    expect(await cli([...command, "--version", "2"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("unknown option '--version'"),
+    });
+  }
 });
 
 test("programs NAME prints the inputs, and is itself an inputs file", async () => {
@@ -110,6 +151,10 @@ test("doctor passes here, and elsewhere says how to mend each fault", async () =
     1,
     ["pulumi", "temporal", "store", "state backend"],
   ]);
+});
+
+test("nothing on loopback went through the proxy", () => {
+  expect(proxy.requests).toEqual([]);
 });
 
 test("Ctrl-C detaches, and dev that is killed and started again carries on with one engine run", async () => {

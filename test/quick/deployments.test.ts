@@ -227,9 +227,9 @@ test("a run sees an allow-listed environment and a private folder, and leaves no
   expect(Object.keys(env).filter((name) => /^(STACKYARD_(?!RUN$)|TEMPORAL_|UNRELATED)/.test(name))).toEqual([]);
   expect(env.PULUMI_CONFIG_PASSPHRASE).toBe("[secret]");
   const workRoot = join(env.TMPDIR, "..", "..");
-  expect(workRoot.startsWith(join(yard.dir, "host-1", "work"))).toBe(true);
+  expect(workRoot.startsWith(join(yard.dir, "runs"))).toBe(true);
   expect(join(env.HOME, "..")).toBe(join(env.TMPDIR, ".."));
-  expect(readdirSync(workRoot)).toEqual([]);
+  expect(readdirSync(workRoot, { recursive: true })).toEqual(["leaving"]);
   expect(processesUnder(yard.dir).filter(({ command }) => command.includes("ledger.mjs"))).toEqual([]);
 });
 

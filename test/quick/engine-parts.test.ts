@@ -1,14 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { EventReader } from "../../activities/engine/events.js";
-import { explain, isPassing } from "../../activities/engine/failures.js";
-import { parseLocks, tookLock } from "../../activities/engine/locks.js";
+import { EventReader } from "../../engine/events.js";
+import { explain, isTemporary } from "../../engine/failures.js";
+import { parseLocks, tookLock } from "../../engine/locks.js";
 import { describeDiff } from "../../model/diff.js";
-import { mergePatch } from "../../model/json.js";
 import { Masker } from "../../model/mask.js";
 import { advance, bandOf, measure, noProgress } from "../../model/progress.js";
-import { waveEnds } from "../../model/rollout.js";
-import { inversePatch } from "../../model/spec.js";
+import { waveEnds } from "../../model/rollout-rules.js";
 import type { RunRow } from "../../store/tables.js";
 
 fc.configureGlobal({ seed: 20_261_225, numRuns: 300 });
@@ -39,6 +37,45 @@ describe("the log masker", () => {
         for (const secret of secrets) expect(masked).not.toContain(secret);
       }),
     );
+  });
+
+  test("masks exactly where a search from every position finds a secret", () => {
+    // Without 32 letters in a row, a newline or a quote, these have no other spelling that the text could hold.
+    const letters = (minLength: number, maxLength: number) =>
+      fc.string({ unit: fc.constantFrom("a", "a", "a", "-"), minLength, maxLength, size: "max" });
+    const cases = fc
+      .array(letters(4, 24), { minLength: 1, maxLength: 3 })
+      .chain((secrets) =>
+        fc.tuple(fc.constant(secrets), fc.array(fc.oneof(letters(0, 20), fc.constantFrom(...secrets))), cuts),
+      );
+    fc.assert(
+      fc.property(cases, ([secrets, parts, at]) => {
+        const text = parts.join("");
+        let expected = "";
+        let maskedUntil = 0;
+        for (let position = 0; position < text.length; position++) {
+          const lengths = secrets.filter((secret) => text.startsWith(secret, position)).map(({ length }) => length);
+          if (position >= maskedUntil) expected += lengths.length > 0 ? "[secret]" : text[position];
+          maskedUntil = Math.max(maskedUntil, ...lengths.map((length) => position + length));
+        }
+        const stream = new Masker(secrets).stream();
+        expect(chunked(text, at).map(stream.write).join("") + stream.end()).toBe(expected);
+      }),
+    );
+  });
+
+  test("copes with a secret of 900,000 equal characters, also in text that nearly matches it", () => {
+    const secret = "x".repeat(900_000);
+    const nearly = `${secret.slice(1)} `.repeat(3);
+    const text = `${nearly}${secret.repeat(3)} end`;
+    const masker = new Masker([secret]);
+    const stream = masker.stream();
+    const streamed =
+      text
+        .match(/.{1,4096}/g)
+        .map(stream.write)
+        .join("") + stream.end();
+    expect([masker.text(text), streamed].map((masked) => masked === `${nearly}[secret] end`)).toEqual([true, true]);
   });
 
   test("leaves other text alone, and holds none of it back", () => {
@@ -76,31 +113,29 @@ describe("the event reader", () => {
   });
   const reader = (total: number | null, phase = "up") =>
     new EventReader(phase, { band: [30, 95], total, diff: "inputs" }, new Masker(["hunter22"]));
-  const lines = (events: object[]) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
+  const lines = (events: object[]) => events.map((event) => JSON.stringify(event));
 
-  test("reads the same whatever the chunks, skips what it cannot read, and its progress never falls", () => {
+  test("skips what it cannot read, and its progress never falls", () => {
     const resources = fc.uniqueArray(
       fc.tuple(fc.string({ minLength: 1 }), fc.constantFrom("create", "update", "same")),
       { selector: ([name]) => name },
     );
     fc.assert(
-      fc.property(resources, cuts, fc.option(fc.nat(12)), (made, at, total) => {
+      fc.property(resources, fc.option(fc.nat(12)), (made, total) => {
         const events = made.flatMap(([name, op]) => [
           { resourcePreEvent: step(op, name) },
           { laterEvent: {} },
           { resOutputsEvent: step(op, name) },
         ]);
-        const text = `not json\n\n7\n${lines(events)}{"resourcePreEvent": {"meta`;
-        const [whole, parts] = [reader(total), reader(total)];
+        const log = reader(total);
         let shown = noProgress;
-        const read = chunked(text, at).flatMap((chunk) => {
-          const found = parts.write(chunk);
-          const next = advance(shown, parts.progress);
+        const read = ["not json", "", "7", ...lines(events), '{"resourcePreEvent": {"meta'].flatMap((line) => {
+          const found = log.readLine(line);
+          const next = advance(shown, log.progress);
           expect(next.percent).toBeGreaterThanOrEqual(shown.percent);
           shown = next;
           return found;
         });
-        expect(read).toEqual(whole.write(text));
         expect(read).toHaveLength(2 * made.filter(([, op]) => op !== "same").length);
         expect(shown).toMatchObject({
           done: made.length,
@@ -123,8 +158,9 @@ describe("the event reader", () => {
       ["delete-replaced", "replace", "create-replacement"],
     ]) {
       const events = reader(null, "preview");
-      events.write(lines(order.map((op) => ({ resourcePreEvent: step(op, "db", change) }))));
-      expect([...events.diff.values()]).toMatchObject([
+      for (const line of lines(order.map((op) => ({ resourcePreEvent: step(op, "db", change) }))))
+        events.readLine(line);
+      expect([...events.planned.values()].map(({ diff }) => diff)).toMatchObject([
         {
           op: "replace",
           destructive: true,
@@ -151,24 +187,6 @@ test("progress stays below 100 and within its step, whatever the counts", () => 
         const { percent } = measure(band, { phase: step, done, total, current: null });
         expect(Number.isInteger(percent) && percent >= band[0] && percent <= band[1] && percent < 100).toBe(true);
       },
-    ),
-  );
-});
-
-test("a rollout's patch is undone by its inverse", () => {
-  const { object } = fc.letrec((tie) => ({
-    object: fc.dictionary(
-      fc.constantFrom("a", "b", "constructor"),
-      fc.oneof({ maxDepth: 3 }, fc.nat(), tie("object")),
-      { noNullPrototype: true },
-    ),
-  }));
-  fc.assert(
-    fc.property(
-      object,
-      object,
-      (before, patch) =>
-        void expect(mergePatch(mergePatch(before, patch), inversePatch(before, patch))).toEqual(before),
     ),
   );
 });
@@ -214,7 +232,7 @@ test("a lock is ours only when its host, pid and time all match a run that has e
   expect(tookLock({ ...run, exited_at: null }, lock)).toBe(false);
 });
 
-test("a provider's words cannot pass for the CLI's, and only clear cases count as passing", () => {
+test("a provider's words cannot pass for the CLI's, and only clear cases count as temporary", () => {
   const locked = "error: the stack is currently locked by 1 lock(s)";
   expect(explain({ errors: [], stderr: locked, started: false }).code).toBe("locked");
   expect(explain({ errors: [{ message: locked }], stderr: "", started: true }).code).toBe("engine_failed");
@@ -226,5 +244,5 @@ test("a provider's words cannot pass for the CLI's, and only clear cases count a
     "port 4290 is taken",
     "size 503",
   ];
-  expect(texts.map(isPassing)).toEqual([true, true, true, false, false, false]);
+  expect(texts.map(isTemporary)).toEqual([true, true, true, false, false, false]);
 });

@@ -6,8 +6,10 @@ import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { parseValue, readDocument, readDocuments, readLocated, readSecrets, schemaAt } from "../../cli/files/index.js";
+import { readManifests } from "../../cli/commands/health.js";
+import { parseValue, readInputs, readLocated, readSecrets, readWholeSecret, schemaAt } from "../../cli/files/index.js";
 import { maxFileBytes } from "../../cli/files/text.js";
+import { readChange } from "../../cli/request.js";
 import type { JsonObject } from "../../model/json.js";
 
 const directory = mkdtempSync(join(tmpdir(), "stackyard-files-"));
@@ -38,16 +40,14 @@ describe("a file reads the same however it was saved", () => {
     "with CR": (text) => text.replaceAll("\n", "\r"),
     "as UTF-16LE": (text) => utf16(`\uFEFF${text}`),
     "as UTF-16BE": (text) => utf16(`\uFEFF${text}`).swap16(),
-    "as UTF-16LE with no mark": (text) => utf16(text),
-    "as UTF-16BE with no mark": (text) => utf16(text).swap16(),
   };
   const expected = { name: "Zoë 🚀", key: "a\nb\n" };
 
   test.each(Object.entries(savings))("%s", async (_name, save) => {
     const yaml = save("# note\nname: Zoë 🚀 # note\nkey: |\n  a\n  b\n");
     const json = save('// note\n{\n\t"name": "Zoë 🚀", /* a\nnote */\n\t"key": "a\\nb\\n", // it\'s last\n}\n');
-    expect(await readDocument(file(yaml))).toEqual(expected);
-    expect(await readDocument(file(json, "file.json"))).toEqual(expected);
+    expect(await readInputs(file(yaml))).toEqual(expected);
+    expect(await readInputs(file(json, "file.json"))).toEqual(expected);
     expect(await readSecrets(file(yaml))).toEqual(expected);
     expect(await readSecrets(file(json))).toEqual(expected);
     expect(await readSecrets(file(save("# note\nexport name=Zoë 🚀 # note\nkey='a\nb\n'\n")))).toEqual(expected);
@@ -56,15 +56,29 @@ describe("a file reads the same however it was saved", () => {
 
 describe("documents", () => {
   test("blank ones are passed over", async () => {
-    expect(await readDocuments(file("---\na: 1\n---\n# nothing\n---\n\uFEFF- b\n---\n"))).toEqual([{ a: 1 }, ["b"]]);
-    expect(await readDocument(file("---\n---\na: 1\n...\n"))).toEqual({ a: 1 });
-    for (const blank of ["", "\n", "# note\n", "---\n", "// note\n"])
-      expect(await readDocument(file(blank))).toEqual({});
+    expect(await readManifests(file("---\na: 1\n---\n# nothing\n---\n\uFEFF- b\n---\n"))).toEqual([{ a: 1 }, ["b"]]);
+    expect(await readInputs(file("---\n---\na: 1\n...\n"))).toEqual({ a: 1 });
+  });
+
+  test.each(["", "\n", " \r\n", "\uFEFF", "# note\n", "---\n", "// note\n", "/* note */"])(
+    "%j is refused as inputs, and is no settings",
+    async (blank) => {
+      expect(await refusal(readInputs(file(blank)))).toMatch(/^file.yaml: it holds no inputs; .* write \{\}/);
+      expect((await readLocated(file(blank))).value).toEqual({});
+    },
+  );
+
+  test("empty inputs are written out", async () => {
+    expect(await readInputs(file("# none\n{}\n"))).toEqual({});
   });
 
   test("slashes in text are not comments", async () => {
     const text = `{"a": "x // y /* z", b: http://host/path, c: 'x // y'}`;
-    expect(await readDocument(file(text))).toEqual({ a: "x // y /* z", b: "http://host/path", c: "x // y" });
+    expect(await readInputs(file(text))).toEqual({ a: "x // y /* z", b: "http://host/path", c: "x // y" });
+    expect(await readInputs(file("{a: 1, // it's a note\n b: 'file:///x'} // it's the end"))).toEqual({
+      a: 1,
+      b: "file:///x",
+    });
   });
 
   test("aliases and merge keys expand, and a mapping's own keys win", async () => {
@@ -77,15 +91,15 @@ describe("documents", () => {
   });
 
   test("__proto__ is a key like any other", async () => {
-    expect(JSON.stringify(await readDocument(file("__proto__: {a: 1}")))).toBe('{"__proto__":{"a":1}}');
+    expect(JSON.stringify(await readInputs(file("__proto__: {a: 1}")))).toBe('{"__proto__":{"a":1}}');
   });
 
   test("- is standard input, once", () => {
-    const script = `import { readDocuments as read } from "./cli/files/index.ts";
+    const script = `import { readInputs as read } from "./cli/files/index.ts";
       console.log(JSON.stringify(await read("-")), await read("-").catch((error) => error.message));`;
     const args = ["--import", "tsx", "--input-type=module", "--eval", script];
-    const { stdout } = spawnSync(process.execPath, args, { input: utf16("a: 1\r\n"), encoding: "utf8" });
-    expect(stdout).toBe('[{"a":1}] standard input: only one file can be "-"\n');
+    const { stdout } = spawnSync(process.execPath, args, { input: utf16("\uFEFFa: 1\r\n"), encoding: "utf8" });
+    expect(stdout).toBe('{"a":1} standard input: only one file can be "-"\n');
   });
 
   test("what a program wrote as JSON or YAML reads back unchanged", async () => {
@@ -94,7 +108,7 @@ describe("documents", () => {
     const value = fc.dictionary(key, fc.oneof(leaf, fc.array(leaf), fc.dictionary(key, leaf)));
     const property = fc.asyncProperty(value, async (written) => {
       for (const text of [JSON.stringify(written), JSON.stringify(written, null, "\t"), stringify(written)]) {
-        expect(JSON.stringify(await readDocument(file(text)))).toBe(JSON.stringify(written));
+        expect(JSON.stringify(await readInputs(file(text)))).toBe(JSON.stringify(written));
       }
     });
     await fc.assert(property, { seed: 7, numRuns: 100 });
@@ -103,7 +117,7 @@ describe("documents", () => {
 
 describe("scalars", () => {
   const read = async (text: string, field?: z.ZodType) =>
-    (await readDocument(file(`a: ${text}`), { schema: field && jsonSchema(z.object({ a: field })) })).a;
+    (await readInputs(file(`a: ${text}`), { schema: field && jsonSchema(z.object({ a: field })) })).a;
 
   test.each(["1.10", "no", "007", "1e3", "true", "12", "0x1F", "2024-01-02"])(
     "%s stays text in a text field",
@@ -111,7 +125,7 @@ describe("scalars", () => {
       expect(await read(text, z.string().optional())).toBe(text);
       expect(await read(`[${text}]`, z.array(z.string().nullable()))).toEqual([text]);
       expect(await read(`{k: ${text}}`, z.record(z.string(), z.enum([text])))).toEqual({ k: text });
-      expect(await readDocument(file(`${text}: ${text}`), { allStrings: true })).toEqual({ [text]: text });
+      expect(await readInputs(file(`${text}: x`))).toEqual({ [text]: "x" });
       expect(parseValue(text, jsonSchema(z.string()))).toBe(text);
     },
   );
@@ -142,7 +156,7 @@ describe("scalars", () => {
   test("a JSON number is a number, unless the field is text or digits would be lost", async () => {
     const path = file('{"a": 1.10, "b": 1.10, "c": 12345678901234567890}');
     const schema = jsonSchema(z.object({ a: z.string() }));
-    expect(await readDocument(path, { schema })).toEqual({ a: "1.10", b: 1.1, c: "12345678901234567890" });
+    expect(await readInputs(path, { schema })).toEqual({ a: "1.10", b: 1.1, c: "12345678901234567890" });
   });
 
   test("--set follows the schema through lists, unions and references", () => {
@@ -169,13 +183,28 @@ describe("scalars", () => {
   });
 });
 
+test.each([
+  ["limits.seats=11", { limits: { seats: 11 } }],
+  ['aws:tags["app.io/name"].on=true', { "aws:tags": { "app.io/name": { on: true } } }],
+  ['["a.b"]["c"]=007', { "a.b": { c: "007" } }],
+  ['aws:["a.b"].c=null', { "aws:a.b": { c: null } }],
+])("--path --config %s is read as Pulumi reads it", async (pair, setConfig) => {
+  expect(await readChange(undefined as never, "a/b", { path: true, config: [pair] })).toEqual({ setConfig });
+});
+
 describe("a file that cannot be read says where and why", () => {
   const bomb = Array.from({ length: 20 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`).join("\n");
   test.each<[string, string | Buffer, RegExp]>([
     ["tabs", "a:\n\tb: 1\n", /^file.yaml, line 2: .*tabs/],
     ["a duplicate key", "a: 1\nb: 2\n'a': 3\n", /line 3: duplicate key "a", which line 1/],
     ["Latin-1", Buffer.from("a: 1\nb: Zoë\n", "latin1"), /line 2: this is not valid UTF-8/],
-    ["UTF-16 added to UTF-8", Buffer.concat([Buffer.from("a: 1\n"), utf16("b: 2\n")]), /line 2: .*mixes encodings/],
+    [
+      "UTF-16 added to UTF-8",
+      Buffer.concat([Buffer.from("a: 1\n"), utf16("b: 2\n")]),
+      /line 2: .*UTF-16.*save it as UTF-8/,
+    ],
+    ["UTF-16LE with no mark", utf16("a: 1\n"), /line 1: .*UTF-16 with no byte order mark/],
+    ["UTF-16BE with no mark", utf16("a: 1\n").swap16(), /line 1: .*UTF-16 with no byte order mark/],
     ["UTF-32", Buffer.from([0xff, 0xfe, 0, 0, 97, 0, 0, 0]), /UTF-32/],
     ["no-break spaces", "a:\n\u00A0\u00A0b: 1\n", /line 2: .*no-break/],
     ["a no-break space after a key", "a: 1\nb:\u00A02\n", /line 2: .*no-break/],
@@ -191,25 +220,25 @@ describe("a file that cannot be read says where and why", () => {
     ["an alias bomb", `a0: &a0 x\n${bomb}`, /line \d+: its aliases expand/],
     ["endless nesting", "[".repeat(20_000), /nested too deeply/],
   ])("%s", async (_name, content, message) => {
-    expect(await refusal(readDocument(file(content)))).toMatch(message);
+    expect(await refusal(readInputs(file(content)))).toMatch(message);
   });
 
   test("JSON with a missing comma is not taken for YAML text", async () => {
-    expect(await refusal(readDocument(file('{\n"a": [1 2]}', "a.json")))).toMatch(/line 2: this is not a JSON value/);
+    expect(await refusal(readInputs(file('{\n"a": [1 2]}', "a.json")))).toMatch(/line 2: this is not a JSON value/);
   });
 
   test("a missing file, and a folder", async () => {
-    expect(await refusal(readDocument(join(directory, "absent")))).toBe("absent: there is no such file");
-    expect(await refusal(readDocument(directory))).toMatch(/a folder/);
+    expect(await refusal(readInputs(join(directory, "absent")))).toBe("absent: there is no such file");
+    expect(await refusal(readInputs(directory))).toMatch(/a folder/);
   });
 
   test("the limits on size and depth are exact", async () => {
     const sized = (bytes: number) => file("a: 1 #".padEnd(bytes, "x"));
-    expect(await readDocument(sized(maxFileBytes))).toEqual({ a: 1 });
-    expect(await refusal(readDocument(sized(maxFileBytes + 1)))).toMatch(/limit of 8 MiB/);
+    expect(await readInputs(sized(maxFileBytes))).toEqual({ a: 1 });
+    expect(await refusal(readInputs(sized(maxFileBytes + 1)))).toMatch(/limit of 8 MiB/);
     const nested = (levels: number) => file("[".repeat(levels) + "]".repeat(levels));
-    expect(await readDocuments(nested(64))).toHaveLength(1);
-    expect(await refusal(readDocuments(nested(65)))).toMatch(/more than 64 levels/);
+    expect(await readManifests(nested(64))).toHaveLength(1);
+    expect(await refusal(readManifests(nested(65)))).toMatch(/more than 64 levels/);
   });
 });
 
@@ -232,6 +261,39 @@ describe("secrets", () => {
       c: "x",
       d: "x",
     });
+  });
+
+  test("keys and values that dotenv alone would drop or cut are kept", async () => {
+    const text = "aws:secretKey=a#b\ndb/password=`x`\nfolder='C:\\' # it's a path'\nlines='a\n\"b\"\nc'\n";
+    expect(await readSecrets(file(text))).toEqual({
+      "aws:secretKey": "a#b",
+      "db/password": "`x`",
+      folder: "C:\\",
+      lines: 'a\n"b"\nc',
+    });
+  });
+
+  test.each(["", "\n", "\uFEFF \r\n"])("%j is refused, since a command that failed leaves it", async (blank) => {
+    expect(await refusal(readSecrets(file(blank)))).toMatch(/^file.yaml: it is empty/);
+    expect(await refusal(readWholeSecret(file(blank)))).toMatch(/^file.yaml: it is empty/);
+  });
+
+  test.each(["{}", "# None yet.\n"])("%j gives none", async (text) => {
+    expect(await readSecrets(file(text))).toEqual({});
+  });
+
+  test.each(["a\r\nb\r\n", "a\rb\r", "a\nb\r\n\n", "a\n\uFEFFb", " a ", "a\n\n"])(
+    "the whole file %j is the secret as it is",
+    async (text) => {
+      expect(await readWholeSecret(file(text))).toBe(text);
+    },
+  );
+
+  test("a whole file of one line loses its line end and its byte order mark", async () => {
+    for (const saved of ["token", "token\n", "token\r\n", "\uFEFFtoken\r\n", utf16("\uFEFFtoken\r\n")]) {
+      expect(await readWholeSecret(file(saved))).toBe("token");
+    }
+    expect(await refusal(readWholeSecret(file(Buffer.from("Zürich", "latin1"))))).toMatch(/not valid UTF-8/);
   });
 
   const yaml = ["*hunter2", "&hunter2 x", "!hunter2 x", "#hunter2", "@hunter2", "|hunter2", "[hunter2]", "{hunter2"];

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { isRunning, processesUnder, signalAll } from "../support/service.js";
@@ -44,9 +44,13 @@ test("a program that throws, exits, hangs or throws a gRPC code fails alone and 
       fault,
       deletes: [],
     });
-    // The log names the same line of the source, and no line of its bundle.
-    const places = (text = "") => new Set(text.match(/things\.ts:\d+/g));
-    if (fault === "throw") expect(places(await yard.client.logs(id))).toEqual(places(error?.message));
+    // The log has the error once, with the same line of the source and no line of its bundle.
+    const log = await yard.client.logs(id);
+    if (code === "program_failed") {
+      expect({ fault, times: log.split(error.message.split("\n")[0]).length - 1 }).toEqual({ fault, times: 1 });
+    }
+    const places = (text = "") => text.match(/things\.ts:\d+/g);
+    if (fault === "throw") expect(places(log)).toEqual(places(error?.message));
   }
   // A busy loop can still be cancelled, without force.
   const looping = await yard.submit("alone/faulty", { operation: "up", set: { fault: "loop" }, refresh: false });
@@ -180,4 +184,31 @@ test("a planted secret is in no history, store file, log, event, error or proces
       });
     }
   }
+});
+
+test("every secret that the state still holds is masked in errors and logs, not only the newest", async () => {
+  const secrets = { live: "live-password-31c9", refused: "refused-password-8d02", generated: "generated-key-55e7" };
+  const stack = "secret/old";
+  await yard.deploy(stack, yard.things({}, { refresh: false, secrets: { password: secrets.live } }));
+  // A secret that no request ever held, within an object whose short parts are no secret.
+  const state = JSON.parse(
+    await yard.pulumi(["stack", "export", "--show-secrets", "--stack", `organization/${stack}`]),
+  );
+  const { outputs } = state.deployment.resources[0];
+  const plaintext = JSON.stringify({ key: secrets.generated, kind: "change" });
+  outputs.generated = { ...outputs.nested.password, plaintext };
+  writeFileSync(join(yard.dir, "edited.json"), JSON.stringify(state));
+  await yard.pulumi(["stack", "import", "--file", "edited.json", "--stack", `organization/${stack}`]);
+  rmSync(join(yard.dir, "edited.json"));
+
+  for (const attempt of [1, 2]) {
+    yard.cloud.put("fail-update", `cannot change ${Object.values(secrets).join(" or ")}\n`);
+    const request = { operation: "up", refresh: false, secrets: { password: secrets.refused } } as const;
+    const { id, error } = await yard.deploy(stack, request);
+    const told = [error?.message, await yard.client.logs(id)];
+    const masked = expect.stringContaining("cannot change [secret] or [secret] or [secret]");
+    expect({ attempt, told }).toEqual({ attempt, told: [masked, masked] });
+  }
+  const store = ["store.db", "store.db-wal"].map((name) => readFileSync(join(yard.dir, name), "latin1")).join();
+  expect(Object.values(secrets).filter((secret) => store.includes(secret))).toEqual([]);
 });

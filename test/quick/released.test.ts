@@ -4,25 +4,31 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
 import { describe, expect, test } from "vitest";
+import { systemActor } from "../../model/access.js";
 import { deploymentSchema } from "../../model/deployment.js";
 import { settingsSchema } from "../../model/settings.js";
-import { listDeployments, toDeployment } from "../../store/deployment-views.js";
+import { headOf } from "../../service/deployments/queue.js";
+import { findDeployments } from "../../service/deployments/read.js";
+import { findOrphans } from "../../service/orphans.js";
+import { findRollouts } from "../../service/rollouts/read.js";
+import { toStack } from "../../service/stacks/views.js";
 import { readEvents } from "../../store/events.js";
-import { Keyring, makeKey } from "../../store/keyring.js";
-import { listOrphans } from "../../store/orphans.js";
-import { headOf } from "../../store/queue.js";
-import { listRollouts } from "../../store/rollouts.js";
+import { Keyring } from "../../store/keyring.js";
 import { rotateKey } from "../../store/rotate.js";
-import { describeStack } from "../../store/stack-views.js";
+import { getStack } from "../../store/stacks.js";
 import { openStore } from "../../store/store.js";
 import { recordedKey } from "../fixtures/recorded-key.js";
+import { makeKey } from "../support/keys.js";
 import { root } from "../support/service.js";
 import { tempDir } from "../support/yard.js";
 
 const recorded = join(root, "test", "fixtures", "recorded");
 Runtime.install({ logger: new DefaultLogger("ERROR") });
 
+const firstWorkflows = ["stack", "deployment", "deploy", "rollout", "driftCheck", "revealOutputs"];
+
 describe.for(readdirSync(recorded))("the recording %s", (name) => {
+  const first = name === "format-1";
   const read = (file: string) => gunzipSync(readFileSync(join(recorded, name, file)));
 
   test("has histories of every workflow, and they replay", async () => {
@@ -30,9 +36,7 @@ describe.for(readdirSync(recorded))("the recording %s", (name) => {
     const types = histories.map(
       ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name,
     );
-    expect(new Set(types)).toEqual(
-      new Set(["stack", "deployment", "deploy", "rollout", "driftCheck", "revealOutputs"]),
-    );
+    expect(new Set(types)).toEqual(new Set(first ? firstWorkflows : [...firstWorkflows, "exportState"]));
     const results = [];
     const workflowBundle = { codePath: join(root, "dist", "workflow-bundle.js") };
     for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, histories))
@@ -59,20 +63,22 @@ describe.for(readdirSync(recorded))("the recording %s", (name) => {
     );
     expect(JSON.stringify(rows)).not.toContain(`v1.${new Keyring(recordedKey).currentId}.`);
 
-    expect(await describeStack(store, "shop/acme", true)).toMatchObject({
+    expect(await toStack(store, await getStack(store.db, "shop/acme"), true)).toMatchObject({
       ...{ inputs: { pin: "recorded-pin", tag: "v2" }, secrets: { password: "recorded-password" } },
       ...{ labels: { tier: "free" }, outputs: { count: 1 }, queued: 1 },
     });
-    const { items } = await listDeployments(store.db, { limit: 100 });
-    const deployments = items.map((row) =>
-      deploymentSchema.parse(toDeployment(row, settingsSchema.parse({}).temporal)),
-    );
+    const service = { store, settings: settingsSchema.parse({}) } as never;
+    const reader = systemActor("reader", ["read"]);
+    const { items } = await findDeployments(service, reader, { limit: 100 });
+    const deployments = items.map((item) => deploymentSchema.parse(item));
     expect(new Set(deployments.map(({ status }) => status))).toEqual(
       new Set(["queued", "awaiting_approval", "succeeded", "failed", "cancelled"]),
     );
     expect((await headOf(store.db, "shop/acme"))?.operation).toBe("destroy");
     expect(JSON.stringify(await readEvents(store.db, deployments.at(-1)?.id ?? "", 0, "log"))).toContain("2 created");
-    expect((await listOrphans(store.db, { limit: 10 })).items).toMatchObject([{ stack: "lost" }]);
-    expect((await listRollouts(store.db, { limit: 10 })).items).toMatchObject([{ status: "succeeded" }]);
+    expect((await findOrphans(service, reader, { limit: 10 })).items).toMatchObject([{ stack: "lost" }]);
+    expect((await findRollouts(service, reader, { limit: 10 })).items).toMatchObject([{ status: "succeeded" }]);
+    const count = (table: string) => rows[tables.findIndex((each) => each.name === table)].length;
+    expect(["shared_values", "freezes"].map(count)).toEqual(first ? [0, 0] : [1, 1]);
   });
 });

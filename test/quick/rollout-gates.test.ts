@@ -4,22 +4,27 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { loadSettings } from "../../cli/settings.js";
-import { advanceRollout } from "../../client/rollouts/advance.js";
-import { insertRollout } from "../../client/rollouts/create.js";
-import { closeServices, openServices, type Services } from "../../client/services.js";
+import { systemActor } from "../../model/access.js";
 import type { ErrorCode } from "../../model/errors.js";
 import { rolloutRequestSchema } from "../../model/rollout.js";
 import { emptySpec } from "../../model/spec.js";
-import { failure, finalize } from "../../store/finish.js";
-import { setFlag } from "../../store/flags.js";
-import { makeKey } from "../../store/keyring.js";
-import { getRollout, toRollout } from "../../store/rollouts.js";
-import { withDeployment } from "../../store/rows.js";
+import { failure } from "../../model/status.js";
+import { closeService, openService } from "../../service/open.js";
+import { advanceRollout } from "../../service/rollouts/advance.js";
+import { readRollout } from "../../service/rollouts/read.js";
+import { startRollout } from "../../service/rollouts/start.js";
+import type { Service } from "../../service/service.js";
+import { setAllPaused } from "../../service/stacks/pause.js";
+import { makeKey } from "../support/keys.js";
+import { endDeployment } from "../support/stand-in.js";
 import { tempDir } from "../support/yard.js";
 
 const dir = tempDir();
 const stacks = ["a", "b", "c", "d", "e", "f"].map((name) => ({ id: `shop/${name}`, project: "shop", stack: name }));
-let services: Services;
+const actor = systemActor("test", ["read", "deploy"]);
+/** The rollouts that have been signalled. */
+const woken: string[] = [];
+let service: Service;
 
 beforeAll(async () => {
   const env = {
@@ -29,8 +34,9 @@ beforeAll(async () => {
   };
   mkdirSync(join(dir, "site"));
   writeFileSync(join(dir, "site", "Pulumi.yaml"), "name: shop\nruntime: yaml\n");
-  services = await openServices(await loadSettings({}, env), pino({ level: "silent" }));
-  const { db, keys } = services.store;
+  const workflows = { wakeRollout: async (id) => woken.push(id), close: async () => undefined };
+  service = await openService(await loadSettings({}, env), workflows as never, pino({ level: "silent" }));
+  const { db, keys } = service.store;
   const rows = stacks.map((stack) => ({
     ...stack,
     listed: 1,
@@ -39,29 +45,29 @@ beforeAll(async () => {
   }));
   await db.insertInto("stacks").values(rows).execute();
   // Paused, no stack's workflow is started, so Temporal is not needed.
-  await setFlag(db, "paused", "true");
+  await setAllPaused(service, actor, true);
 });
-afterAll(() => closeServices(services).then(() => rmSync(dir, { recursive: true })));
+afterAll(() => closeService(service).then(() => rmSync(dir, { recursive: true })));
 
 /** Runs a rollout until it stops, and gives it with the most deployments that it had at once. */
 async function play(request: object, failures: Record<string, ErrorCode> = {}) {
-  const { store } = services;
   const plan = rolloutRequestSchema.parse({ project: "shop", waves: [2, "100%"], maxFailures: 5, ...request });
-  const { id } = await insertRollout(store, { plan, stacks, patch: {}, caller: { name: "test", scopes: [] } });
+  const { id } = await startRollout(service, actor, plan, {});
+  const unfinished = service.store.db
+    .selectFrom("deployments")
+    .select(["id", "stack_id"])
+    .where("status", "=", "queued");
   let most = 0;
-  while ((await advanceRollout(services, id))?.sleepMs === 0) {
-    const queued = await store.db
-      .selectFrom("deployments")
-      .select(["id", "stack_id"])
-      .where("status", "=", "queued")
-      .execute();
+  while (true) {
+    woken.length = 0;
+    await advanceRollout(service, id);
+    const queued = await unfinished.execute();
+    if (queued.length === 0) return { ...(await readRollout(service, actor, id)), most };
     most = Math.max(most, queued.length);
-    for (const { id, stack_id } of queued.slice(0, 1)) {
-      const error = failures[stack_id] ? failure(failures[stack_id], "planned") : null;
-      await withDeployment(store.db, id, (db, row, stack) => finalize({ ...store, db }, row, stack, error));
-    }
+    const code = failures[queued[0].stack_id];
+    await endDeployment(service, queued[0].id, code ? failure(code, "planned") : null);
+    expect(woken).toEqual([id]);
   }
-  return { ...(await toRollout(store.db, await getRollout(store.db, id))), most };
 }
 
 test("a failed health gate holds back the next wave, whatever the budget", async () => {

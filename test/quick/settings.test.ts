@@ -2,6 +2,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { loadSettings } from "../../cli/settings.js";
+import { cronForTemporal } from "../../model/cron.js";
 import { tempDir } from "../support/yard.js";
 
 const dir = tempDir();
@@ -43,4 +44,23 @@ test("a wrong setting is named with its line, or with its variable", async () =>
   await expect(load("engine:\n  killSeconds: 60\n")).rejects.toThrow(/killSeconds, and that below takeoverSeconds/);
   await expect(load(clean, { STACKYARD_SLOTS: "many" })).rejects.toThrow(/^STACKYARD_SLOTS: /);
   await expect(load(clean, { STACKYARD_DATABASE_URL: "mysql://db" })).rejects.toThrow(/postgres:\/\//);
+});
+
+test.each([
+  ["127.0.0.1:7233", "", 1],
+  ["shop.a1b2c.tmprl.cloud:7233", "", 5],
+  ["us-east-1.aws.api.temporal.io:7233", "temporal: {heartbeatTimeoutSeconds: 60}", 20],
+  ["shop.a1b2c.tmprl.cloud:7233", "temporal: {heartbeatSeconds: 2}", 2],
+])("heartbeats to %s with the settings '%s' are %d s apart", async (address, text, seconds) => {
+  const settings = await load(`port: 8000\n${text}`, { TEMPORAL_ADDRESS: address });
+  expect(settings.temporal.heartbeatSeconds).toBe(seconds);
+});
+
+test.each([
+  ["0 3 1,15 * MON", ["0 3 1,15 * *", "0 3 * * MON"]],
+  ["0 3 */2 * MON", ["0 3 */2 * MON"]],
+  ["0 3 1 JAN *", ["0 3 1 JAN *"]],
+  ["@daily", ["@daily"]],
+])("Temporal is given the drift schedule %s as %j", (cron, expressions) => {
+  expect(cronForTemporal(cron)).toEqual(expressions);
 });

@@ -42,7 +42,7 @@ beforeEach(async () => {
   await output("tar", ["-czf", join(root, "archive"), "-C", join(root, "release"), "pulumi"]);
   archive = await readFile(join(root, "archive"));
   await mkdir(join(root, "bin"));
-  for (const name of ["tar", "gzip", "mkdir", "cp"]) await symlink((await findOnPath(name))!, join(root, "bin", name));
+  for (const name of ["mkdir", "cp"]) await symlink((await findOnPath(name))!, join(root, "bin", name));
   vi.stubEnv("PATH", join(root, "bin"));
   vi.stubEnv("STACKYARD_TOOLS_DIR", join(root, "cache"));
   vi.stubEnv("STACKYARD_TOOLS_MIRROR", "off");

@@ -10,6 +10,8 @@ export interface LedgerEntry {
   name: string;
   id: string;
   tag?: string;
+  /** Which code declared the resource, if the program says. */
+  code?: string;
   engine: number;
   provider: number;
   time: number;

@@ -1,19 +1,35 @@
 // The store's tests, which run on SQLite in the quick suite and on PostgreSQL in the full one.
+import { setImmediate } from "node:timers/promises";
 import { sql } from "kysely";
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { systemActor } from "../../model/access.js";
 import type { EventBody } from "../../model/deployment.js";
+import { emptySpec } from "../../model/spec.js";
+import { failure } from "../../model/status.js";
+import { cancelDeployment } from "../../service/deployments/cancel.js";
+import { appendEvents } from "../../service/deployments/events.js";
+import { enqueue, headOf, type NewDeployment } from "../../service/deployments/queue.js";
+import { notifyOfDeployment } from "../../service/notifications.js";
+import { pruneBefore } from "../../service/retention.js";
+import { claimRun, endRun, findRun, renewRun, writeBatch, type Claim } from "../../service/runs.js";
+import type { Service } from "../../service/service.js";
+import { transact } from "../../service/transaction.js";
+import { insertChanges, listHistory } from "../../store/changes.js";
 import { connect } from "../../store/connect.js";
-import { appendEvents, pruneBefore, readEvents } from "../../store/events.js";
-import { failure, finalize, requestStop } from "../../store/finish.js";
-import { takeTurn } from "../../store/flags.js";
-import { Keyring, makeKey } from "../../store/keyring.js";
-import { enqueue, headOf, type NewDeployment } from "../../store/queue.js";
+import { getDeployment, updateStatus, withDeployment } from "../../store/deployments.js";
+import { readEvents } from "../../store/events.js";
+import { Keyring } from "../../store/keyring.js";
+import { deleteAllOfStack } from "../../store/purge.js";
+import { listResources, replaceResources, type ResourceFilter } from "../../store/resources.js";
 import { rotateKey } from "../../store/rotate.js";
-import { findStack, getDeployment, lockStack, updateDeployment, withDeployment } from "../../store/rows.js";
-import { claimRun, endRun, findRun, renewRun, writeBatch, type Claim } from "../../store/runs.js";
+import { takeTurn } from "../../store/service-values.js";
+import { findStack, lockStack } from "../../store/stacks.js";
+import { insertState, packState, readState } from "../../store/states.js";
 import { openStore, type Store } from "../../store/store.js";
+import { makeKey } from "./keys.js";
 import { output } from "./process.js";
 import { root } from "./service.js";
+import { endDeployment } from "./stand-in.js";
 import { until } from "./until.js";
 
 export function storeSuite(freshUrl: () => Promise<string>) {
@@ -22,23 +38,31 @@ export function storeSuite(freshUrl: () => Promise<string>) {
   beforeEach(async () => void (store = await openStore((url = await freshUrl()), new Keyring(key))));
   afterEach(() => store.db.destroy());
 
+  const actor = systemActor("test");
+  // Nothing here reaches Temporal or a program.
+  const service = () =>
+    ({ store, settings: { temporal: {} }, workflows: { wakeStack: async () => undefined } }) as unknown as Service;
   const add = (stack = "p/s", fields: Partial<NewDeployment> = {}) =>
-    store.db.transaction().execute(async (trx) =>
-      enqueue(trx, await lockStack(trx, stack), {
+    transact(service(), async (tx) =>
+      enqueue(tx, await lockStack(tx.db, stack), {
+        actor,
         operation: "up",
         source: "api",
-        requested_by: "t",
+        message: null,
         options: {},
+        intent: { changes: [] },
+        spec: emptySpec,
         ...fields,
       }),
     );
   async function running(stack = "p/s") {
     const row = await add(stack);
-    await updateDeployment(store.db, row, { status: "running" });
+    await updateStatus(store.db, row, "running", {});
     return row.id;
   }
   const claimOf = (id: string, more: Partial<Claim> = {}): Claim => ({
     ...{ key: `${id}/up/0`, deploymentId: id, step: "up", site: "here", slots: 9, after: 0, takeoverMs: 60_000 },
+    policies: [],
     ...more,
   });
   const claim = (job: Claim, marker = "m") =>
@@ -78,21 +102,20 @@ export function storeSuite(freshUrl: () => Promise<string>) {
     await expect(openStore(url, new Keyring(key))).rejects.toThrow(/format 999/);
   });
 
-  test("concurrent requests get one order, in which only repairs and rollbacks go first", async () => {
+  test("concurrent requests get one order, in which only maintenance and rollbacks go first", async () => {
     const rows = await Promise.all(Array.from({ length: 20 }, () => add()));
     expect(rows.map(({ sequence }) => sequence).sort((a, b) => a - b)).toEqual(rows.map((_, index) => index + 1));
     const [rollback, unlock] = [await add("p/s", { source: "rollback" }), await add("p/s", { operation: "unlock" })];
     for (const expected of [unlock, rollback, ...rows.sort((a, b) => a.sequence - b.sequence)]) {
       expect((await headOf(store.db, "p/s"))?.id).toBe(expected.id);
-      await requestStop(store, expected.id, "cancel");
+      await cancelDeployment(service(), actor, expected.id, false);
     }
     expect(await headOf(store.db, "p/s")).toBeNull();
   });
 
   test("a final status is written once", async () => {
     const id = await running();
-    const end = (error) =>
-      withDeployment(store.db, id, (db, row, stack) => finalize({ ...store, db }, row, stack, error));
+    const end = (error) => endDeployment(service(), id, error);
     await Promise.all([end(null), end(failure("timeout", "late")), end(failure("cancelled", "stopped"))]);
     const statuses = (await readEvents(store.db, id, 1)).filter(({ type }) => type === "status");
     expect(statuses).toMatchObject([{ data: { status: (await getDeployment(store.db, id)).status } }]);
@@ -114,7 +137,7 @@ export function storeSuite(freshUrl: () => Promise<string>) {
     expect(await claim(claimOf(await running("p/other"), { slots: 1 }))).toBe("refused");
   });
 
-  test("a run past its deadline cannot renew, and leaves its stack owed a repair", async () => {
+  test("a run past its deadline cannot renew, and leaves its stack dirty", async () => {
     const id = await running();
     const job = claimOf(id, { takeoverMs: 1 });
     await claim(job);
@@ -160,8 +183,8 @@ export function storeSuite(freshUrl: () => Promise<string>) {
   });
 
   test("retention drops the logs and requests of old deployments alone", async () => {
-    const [old, queued] = [await add("p/s", { intent: "sealed" }), await add("p/s", { intent: "sealed" })];
-    await requestStop(store, old.id, "cancel");
+    const [old, queued] = [await add(), await add()];
+    await cancelDeployment(service(), actor, old.id, false);
     expect([await pruneBefore(store.db, 1), await pruneBefore(store.db, Date.now() + 1000)]).toEqual([0, 1]);
     expect(await getDeployment(store.db, old.id)).toMatchObject({ status: "cancelled", intent: null });
     expect([await readEvents(store.db, old.id, 0), await readEvents(store.db, queued.id, 0)]).toMatchObject([
@@ -172,7 +195,8 @@ export function storeSuite(freshUrl: () => Promise<string>) {
 
   test("the key rotates, and a wrong or missing one is refused with nothing changed", async () => {
     const sealed = store.keys.seal({ password: "planted" }, "p/s");
-    const { id } = await add("p/s", { intent: sealed, spec: sealed });
+    const { id } = await add();
+    await store.db.updateTable("deployments").set({ intent: sealed, spec: sealed }).execute();
     await store.db.updateTable("stacks").set({ spec: sealed, good_spec: sealed, secure_config: sealed }).execute();
     expect(sealed).toMatch(new RegExp(`^v1\\.${store.keys.currentId}\\.`));
     expect(() => store.keys.open(sealed, "p/another")).toThrow(/integrity/);
@@ -190,6 +214,98 @@ export function storeSuite(freshUrl: () => Promise<string>) {
     await db.destroy();
     expect(values.map((value) => keys.open(value, "p/s"))).toEqual([{ password: "planted" }, { password: "planted" }]);
     await expect(openStore(url, new Keyring(key))).rejects.toMatchObject({ code: "encryption_key" });
+  });
+
+  const urnOf = (type: string, name: string) => `urn:pulumi:s::p::${type}::${name}`;
+  const holds = (stack: string, resources: [type: string, name: string, id: string][]) =>
+    store.db.transaction().execute(async (trx) => {
+      const plain = { parent: null, protect: false, external: false };
+      const entries = resources.map(([type, name, id]) => ({ ...plain, urn: urnOf(type, name), id }));
+      await replaceResources(trx, await lockStack(trx, stack), entries);
+    });
+
+  test("resources are found by type, ID and any part of a name, which is never a pattern", async () => {
+    const longId = makeKey() + Array.from({ length: 200 }, makeKey).join("");
+    await holds("p/a", [
+      ["aws:s3:Bucket", "Logs", "b-1"],
+      ["aws:s3:Bucket", "100%_sure", "b-2"],
+      ["aws:rds:Db", 'say "Größe" OR *', longId],
+    ]);
+    await holds("q/b", [["aws:s3:Bucket", "old-logs", "b-3"]]);
+    async function find(filter: ResourceFilter) {
+      const ids = [];
+      let cursor: string | undefined;
+      do {
+        const page = await listResources(store.db, filter, { limit: 2, cursor });
+        ids.push(...page.items.map(({ id }) => (id === longId ? "long" : id)));
+        cursor = page.next ?? undefined;
+      } while (cursor);
+      return ids;
+    }
+    const cases: [ResourceFilter, string[]][] = [
+      [{ type: "aws:s3:Bucket" }, ["b-1", "b-2", "b-3"]],
+      [{ id: longId }, ["long"]],
+      [{ id: `${longId}x` }, []],
+      [{ q: "LOGS" }, ["b-1", "b-3"]],
+      [{ q: "logs", projects: ["q"] }, ["b-3"]],
+      [{ q: "logs", projects: [] }, []],
+      [{ q: "logs", stackId: "p/a" }, ["b-1"]],
+      [{ q: "%" }, ["b-2"]],
+      [{ q: "0%_s" }, ["b-2"]],
+      [{ q: "l_gs" }, []],
+      [{ q: '"GRÖßE" or *' }, ["long"]],
+    ];
+    for (const [filter, expected] of cases) expect(await find(filter), JSON.stringify(filter)).toEqual(expected);
+
+    await holds("p/a", [["aws:s3:Bucket", "Logs", "b-4"]]);
+    expect(await find({ q: "logs" })).toEqual(["b-3", "b-4"]);
+    expect(await find({ q: "sure" })).toEqual([]);
+  });
+
+  test("a kept state survives a new key, and a purge leaves no row about its stack", async () => {
+    const rows = [await add("p/former"), await add("p/stays")];
+    const state = { resources: Array.from({ length: 40_000 }, makeKey) };
+    for (const row of rows) {
+      const parts = await packState(store.keys, row.stack_id, state);
+      expect(parts.length).toBeGreaterThan(1);
+      await insertState(store.db, row, "before", parts);
+      await notifyOfDeployment(store.db, "deployment.succeeded", row);
+      await holds(row.stack_id, [["a:b:C", row.stack_id, "id"]]);
+      const diff = { urn: urnOf("a:b:C", "c"), type: "a:b:C", op: "create", destructive: false, properties: [] };
+      await insertChanges(store.db, row, "up", [{ diff, type: "a:b:C", inputs: {}, before: {} }]);
+    }
+    const next = makeKey();
+    await rotateKey({ db: store.db, keys: new Keyring(next, [key]) });
+    expect(await readState({ db: store.db, keys: new Keyring(next) }, rows[0].id, "before")).toEqual(state);
+
+    await store.db.transaction().execute((trx) => deleteAllOfStack(trx, "p/former"));
+    for (const { name } of await store.db.introspection.getTables()) {
+      const { rows: all } = await sql`select * from ${sql.table(name)}`.execute(store.db);
+      const text = JSON.stringify(all);
+      expect([name, text.includes("p/former"), text.includes(rows[0].id)]).toEqual([name, false, false]);
+    }
+    expect(await store.db.selectFrom("outbox").select("body").execute()).toEqual([
+      { body: expect.stringContaining("stays") },
+    ]);
+    expect((await listHistory(store.db, "p/stays", undefined, { limit: 9 })).items).toHaveLength(1);
+  });
+
+  test("a store that is closed in the middle of a transaction reports what became of it", async () => {
+    const other = connect(url);
+    let closed: Promise<void> | undefined;
+    const outcome = await other
+      .transaction()
+      .execute(async (trx) => {
+        await lockStack(trx, "p/late");
+        closed = other.destroy();
+        await setImmediate();
+      })
+      .then(
+        () => "committed",
+        () => "refused",
+      );
+    await closed;
+    expect((await findStack(store.db, "p/late")) ? "committed" : "refused").toBe(outcome);
   });
 
   test("one process takes each turn", async () => {

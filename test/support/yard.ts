@@ -18,7 +18,7 @@ import { Stackyard, type Deployment, type DeploymentRequest } from "../../client
 import { mergePatch, type JsonObject } from "../../model/json.js";
 import type { RunProcesses } from "../../model/run.js";
 import { connect } from "../../store/connect.js";
-import { makeKey } from "../../store/keyring.js";
+import { makeKey } from "./keys.js";
 import { Cloud } from "./cloud.js";
 import { freePort, output } from "./process.js";
 import { killAllUnder, processesUnder, providersBin, root, runCli, Service, signalAll } from "./service.js";
@@ -36,6 +36,8 @@ export interface YardOptions {
   /** Folders to put on PATH. */
   path?: string[];
   pulumi?: string;
+  /** The `main.js` of another build, for the API and the workers. */
+  cli?: string;
   /** Default: 1. */
   workers?: number;
 }
@@ -55,6 +57,7 @@ export async function startYard(options: YardOptions = {}) {
   let temporalServer = await startTemporal(temporalBinary, dir);
   const settings = {
     programs: options.programs ?? [fixturePrograms],
+    runsDir: join(dir, "runs"),
     sweepSeconds: 1,
     engine: { retrySeconds: 0.1 },
     temporal: { uiUrl: temporalServer.uiUrl },
@@ -89,7 +92,11 @@ export async function startYard(options: YardOptions = {}) {
   const services: Service[] = [];
 
   function start(args: string[], more: object = {}) {
-    const service = new Service(args, { cwd: dir, env: { ...env, ...more } });
+    const service = new Service(
+      args,
+      { cwd: dir, env: { ...env, ...more } },
+      options.cli ? [process.execPath, options.cli] : undefined,
+    );
     services.push(service);
     return service;
   }
@@ -175,9 +182,10 @@ export async function startYard(options: YardOptions = {}) {
       until(() => client.wait(id).then((found) => found.finishedAt !== null && found)),
     /** What the file backend holds of a stack. */
     state(stack: string) {
-      const latest = existsSync(stateFile(stack))
-        ? JSON.parse(readFileSync(stateFile(stack), "utf8")).checkpoint.latest
+      const checkpoint = existsSync(stateFile(stack))
+        ? JSON.parse(readFileSync(stateFile(stack), "utf8")).checkpoint
         : undefined;
+      const latest = checkpoint?.latest ?? checkpoint?.Latest;
       const all: { urn: string; type: string; id: string }[] = latest?.resources ?? [];
       return {
         exists: existsSync(stateFile(stack)),

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import aks from "../../../programs/catalogue/aks-cluster.js";
-import { selectKubeconfig } from "../../../programs/components/clusters/select.js";
+import aks from "../../../catalogue/programs/aks-cluster.js";
+import { selectKubeconfig } from "../../../catalogue/components/clusters/select.js";
 import { declare } from "./support/mocks.js";
 
 test("the cluster has workload identity, a managed identity and a narrow API", async () => {

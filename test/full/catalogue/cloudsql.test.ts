@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import app from "../../../programs/catalogue/cloudsql-app.js";
+import app from "../../../catalogue/programs/cloudsql-app.js";
 import type { Props } from "./support/clouds.js";
 import { declare, type Run } from "./support/mocks.js";
 
@@ -13,7 +13,8 @@ test("by default there is no key: the pods' account may act as one that reaches 
   expect(run.all("Key")).toEqual([]);
   expect(Object.keys(grants(run)).sort()).toEqual(["roles/cloudsql.client", "roles/iam.workloadIdentityUser"]);
   expect(grants(run)["roles/cloudsql.client"]).toMatchObject({
-    ...{ project: "acme-platform", member: account.member },
+    project: "acme-platform",
+    member: account.member,
     condition: { expression: expect.stringContaining(`== 'projects/acme-platform/instances/${instance.name}'`) },
   });
   expect(grants(run)["roles/iam.workloadIdentityUser"]).toMatchObject({
@@ -21,7 +22,8 @@ test("by default there is no key: the pods' account may act as one that reaches 
     member: "serviceAccount:acme-platform.svc.id.goog[shop/shop]",
   });
   expect(run.one("ServiceAccount").inputs.metadata).toEqual({
-    ...{ name: "shop", namespace: "shop" },
+    name: "shop",
+    namespace: "shop",
     annotations: { "iam.gke.io/gcp-service-account": account.email },
   });
   for (const type of ["Job", "Deployment"]) expect(podOf(run, type).serviceAccountName).toBe("shop");
@@ -46,6 +48,17 @@ test("the instance is backed up, closed to all but the proxy, and of the edition
     ipConfiguration: { ipv4Enabled: false, privateNetwork },
   });
   expect(podOf(run, "Deployment").initContainers[0].args).toContain("--private-ip");
+});
+
+test.each([
+  ["db-custom-2-7680", 8, 7],
+  ["db-custom-2-7680", 30, 7],
+  ["db-perf-optimized-N-2", 8, 7],
+  ["db-perf-optimized-N-2", undefined, 13],
+  ["db-perf-optimized-N-2", 30, 14],
+])("%s with retainedBackups %s keeps %i days of logs", async (tier, retainedBackups, days) => {
+  const run = await declare(app, { inputs: { database: { version: 17, tier, retainedBackups } } });
+  expect(run.one("DatabaseInstance").inputs.settings.backupConfiguration.transactionLogRetentionDays).toBe(days);
 });
 
 test("the migration waits for the database and its grants, and the Deployment for the migration", async () => {

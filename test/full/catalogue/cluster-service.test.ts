@@ -1,9 +1,9 @@
 // The cluster programs through the real service, engine, Kubernetes provider and API server.
 // k0sctl is a stand-in, which hands out that API server's kubeconfig; so is each cloud's provider.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import app from "../../../programs/catalogue/cloudsql-app.js";
-import k0s from "../../../programs/catalogue/k0s-cluster.js";
-import gateway from "../../../programs/catalogue/wireguard-gateway.js";
+import app from "../../../catalogue/programs/cloudsql-app.js";
+import k0s from "../../../catalogue/programs/k0s-cluster.js";
+import gateway from "../../../catalogue/programs/wireguard-gateway.js";
 import { exampleSecrets, withField } from "../../quick/catalogue/bad-inputs.js";
 import { startCluster, type Cluster } from "../../support/kubernetes.js";
 import { objectsOf } from "../../support/objects.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import ec2 from "../../../programs/catalogue/ec2-host.js";
+import ec2 from "../../../catalogue/programs/ec2-host.js";
 import { declare, isSecret } from "./support/mocks.js";
 
 test("the instance requires IMDSv2, and only SSH from the given range comes in", async () => {
@@ -34,8 +34,10 @@ test("the steps run in order, and accept only the host key that the instance was
   for (const [index, step] of steps.entries()) {
     expect(isSecret(step.marked.connection)).toBe(true);
     expect(step.inputs.connection).toMatchObject({
-      ...{ host: "203.0.113.5", user: "ec2-user" },
-      ...{ hostKey: host!.publicKeyOpenssh.trim(), privateKey: login!.privateKeyOpenssh },
+      host: "203.0.113.5",
+      user: "ec2-user",
+      hostKey: host!.publicKeyOpenssh.trim(),
+      privateKey: login!.privateKeyOpenssh,
     });
     expect(step.options.ignorechangesList).toEqual([]);
     expect(run.waits(step, steps[index - 1] ?? run.one("Instance"))).toBe(true);

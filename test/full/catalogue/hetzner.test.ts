@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import addons from "../../../programs/catalogue/hetzner-addons.js";
-import hetzner from "../../../programs/catalogue/hetzner-cluster.js";
-import { selectKubeconfig } from "../../../programs/components/clusters/select.js";
+import addons from "../../../catalogue/programs/hetzner-addons.js";
+import hetzner from "../../../catalogue/programs/hetzner-cluster.js";
+import { selectKubeconfig } from "../../../catalogue/components/clusters/select.js";
 import type { Props } from "./support/clouds.js";
 import { declare, type Run } from "./support/mocks.js";
 
@@ -119,7 +119,9 @@ test("the network, routes, kubelet directory and monitor each follow their input
     metrics: {
       enabled: true,
       serviceMonitor: {
-        ...{ enabled: true, honorLabels: true, labels: { release: "kps" } },
+        enabled: true,
+        honorLabels: true,
+        labels: { release: "kps" },
         metricRelabelings: ["go_.*", "grpc_server_.*"].map((regex) => ({ action: "drop", regex })),
       },
     },

@@ -1,7 +1,7 @@
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import k0s from "../../../programs/catalogue/k0s-cluster.js";
+import k0s from "../../../catalogue/programs/k0s-cluster.js";
 import { output } from "../../support/process.js";
 import type { Props } from "./support/clouds.js";
 import { standInK0sctl } from "./support/k0sctl.js";
@@ -31,10 +31,11 @@ describe("k0sctl's document", () => {
   test("roles decide the flags, labels and taints", async () => {
     const spec = await specOf({ hosts });
     const [own, kubelet] = ["--enable-k0s-cloud-provider=true", "--enable-cloud-provider=true"];
+    const findsItsIp = "--kubelet-extra-args=--node-ip=0.0.0.0";
     expect(spec.hosts.map(({ role, installFlags, noTaints }: Props) => [role, noTaints, ...installFlags])).toEqual([
       ["controller", undefined, own],
-      ["controller+worker", true, own, kubelet, "--labels=node.kubernetes.io/role=control-plane"],
-      ["controller+worker", undefined, own, kubelet, "--labels=node.kubernetes.io/role=control-plane"],
+      ["controller+worker", true, own, kubelet, "--labels=node.kubernetes.io/role=control-plane", findsItsIp],
+      ["controller+worker", undefined, own, kubelet, "--labels=node.kubernetes.io/role=control-plane", findsItsIp],
       [
         "worker",
         undefined,
@@ -48,6 +49,7 @@ describe("k0sctl's document", () => {
         kubelet,
         "--labels=node.kubernetes.io/role=worker",
         "--taints=gpu:NoSchedule,team=a:NoExecute",
+        findsItsIp,
       ],
     ]);
     expect(spec.hosts[3]).toMatchObject({
@@ -57,6 +59,17 @@ describe("k0sctl's document", () => {
     });
     const external = JSON.stringify(await specOf({ hosts, externalCloudProvider: true }));
     expect([external.includes(own), external.includes(kubelet)]).toEqual([false, true]);
+  });
+
+  test.each([
+    ["an IPv4 cluster", {}, ["0.0.0.0"]],
+    ["an IPv6 cluster", { config: { spec: { network: { podCIDR: "fd00::/108" } } } }, ["::"]],
+    ["a dual-stack cluster", { config: { spec: { network: { dualStack: { enabled: true } } } } }, []],
+    ["a cluster with a real cloud provider", { externalCloudProvider: true }, []],
+  ])("the node IP of a host with no privateAddress, in %s", async (_cluster, inputs, expected) => {
+    const spec = await specOf({ hosts: hostsOf({ role: "controller+worker", host: "edge.example.com" }), ...inputs });
+    const nodeIps = spec.hosts[0].installFlags.flatMap((flag: string) => flag.split("--node-ip=").slice(1));
+    expect(nodeIps).toEqual(expected);
   });
 
   test("the kubelet's directory is set, not linked, and does not move with the data directory", async () => {

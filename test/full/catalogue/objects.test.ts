@@ -1,8 +1,8 @@
 // Every Kubernetes object of the catalogue, sent to a real API server that refuses unknown fields.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import app from "../../../programs/catalogue/cloudsql-app.js";
-import addons from "../../../programs/catalogue/hetzner-addons.js";
-import gateway from "../../../programs/catalogue/wireguard-gateway.js";
+import app from "../../../catalogue/programs/cloudsql-app.js";
+import addons from "../../../catalogue/programs/hetzner-addons.js";
+import gateway from "../../../catalogue/programs/wireguard-gateway.js";
 import { startCluster, type Cluster } from "../../support/kubernetes.js";
 import { dnsEndpointCrd } from "./support/dns-endpoint.js";
 import { declare, manifestOf, type Run } from "./support/mocks.js";

@@ -15,7 +15,7 @@ test.each([
   ["ssh-bootstrap", { secrets: { privateKey } }],
   ["ec2-host", { inputs: { dns: { zoneId: "0".repeat(32), name: "a.example.com" } } }],
 ])("%s: a first preview is whole, every plugin is declared, and no default cluster is used", async (name, request) => {
-  const { default: program } = await import(`../../../programs/catalogue/${name}.ts`);
+  const { default: program } = await import(`../../../catalogue/programs/${name}.ts`);
   const [preview, up] = [await declare(program, { ...request, preview: true }), await declare(program, request)];
   const urns = ({ resources }: typeof up) => resources.map(({ urn }) => urn).sort();
   expect(urns(preview)).toEqual(urns(up));
@@ -28,3 +28,14 @@ test.each([
     if (type.startsWith("kubernetes:")) expect(options.provider, urn).toContain("pulumi:providers:kubernetes::");
   }
 });
+
+test.each(["gke-cluster", "cloudsql-app"])(
+  "%s turns on the Cloud Resource Manager API before all else in the project",
+  async (name) => {
+    const { default: program } = await import(`../../../catalogue/programs/${name}.ts`);
+    const run = await declare(program);
+    const inProject = run.resources.filter(({ type }) => type.startsWith("gcp:"));
+    const api = inProject.find(({ inputs }) => inputs.service === "cloudresourcemanager.googleapis.com")!;
+    expect(inProject.filter((resource) => !run.waits(resource, api))).toEqual([api]);
+  },
+);

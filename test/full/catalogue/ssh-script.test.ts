@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { copyScript, runScript } from "../../../programs/components/ssh/script.js";
+import { copyScript, runScript } from "../../../catalogue/components/ssh/script.js";
 import { output } from "../../support/process.js";
 
 let home: string;

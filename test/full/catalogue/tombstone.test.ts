@@ -6,7 +6,7 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import app from "../../../programs/catalogue/cloudsql-app.js";
+import app from "../../../catalogue/programs/cloudsql-app.js";
 import { commandOf, declare } from "./support/mocks.js";
 
 // It listens once the file "listen" exists, and dies with status 3 once "crash" does.

@@ -3,10 +3,10 @@ import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import gateway from "../../../programs/catalogue/wireguard-gateway.js";
+import gateway from "../../../catalogue/programs/wireguard-gateway.js";
 import { output } from "../../support/process.js";
 import { tool } from "../../support/tools.js";
-import { server, type Props } from "./support/clouds.js";
+import { privateAddress, server, type Props } from "./support/clouds.js";
 import { commandOf, declare, type Run } from "./support/mocks.js";
 
 const valuesOf = (config: string, key: string) =>
@@ -68,7 +68,7 @@ test("a peer is offered another's network, but not its own", async () => {
 
 describe("on Hetzner", () => {
   test("the pod, the routes and the records all follow one gateway, in whatever order they are listed", async () => {
-    const elsewhere = server(2, { networks: [{ networkId: 1, ip: "10.9.0.2" }] });
+    const elsewhere = server(2, { networks: [privateAddress("10.9.0.2")] });
     for (const servers of [
       [server(7), server(8), elsewhere],
       [elsewhere, server(8), server(7)],
@@ -96,6 +96,17 @@ describe("on Hetzner", () => {
     expect(routesOf(run)).toContain("10.0.64.0/24 via 10.0.1.8");
     expect(run.all("NetworkRoute").map(({ options }) => options.deletebeforereplace)).toEqual([true, true, true]);
     expect(recordsOf(run)).toEqual(["vpn.example.com A 203.0.113.8"]);
+  });
+
+  test("a gateway of another cluster, in a network with the same range, is left alone", async () => {
+    const foreign = server(2, { labels: { wireguard: "gateway", "stackyard-cluster": "staging" } });
+    const madeByHand = server(8, {
+      labels: { wireguard: "gateway" },
+      networks: [privateAddress("192.168.0.8"), privateAddress("10.0.1.8")],
+    });
+    const run = await declare(gateway, { servers: [foreign, madeByHand] });
+    expect(routesOf(run)).toContain("10.0.64.0/24 via 10.0.1.8");
+    expect(run.one("Firewall").inputs.applyTos).toEqual([{ server: 8 }]);
   });
 
   test("the firewall never becomes a server's only one", async () => {
@@ -126,7 +137,10 @@ test.runIf(machineAllows)("a peer shakes hands, reaches what it may and no more,
   onTestFinished(() => rm(directory, { recursive: true, force: true }));
   const run = await declare(gateway, {
     inputs: {
-      ...{ hetzner: undefined, node: "gateway", endpoint: "192.0.2.1", tunnelV6: "fd00:1::/64" },
+      hetzner: undefined,
+      node: "gateway",
+      endpoint: "192.0.2.1",
+      tunnelV6: "fd00:1::/64",
       networks: ["10.0.1.0/25", "10.0.1.0/26", "10.0.1.0/25"],
       peers: [{ name: "office", address: "10.0.200.2", addressV6: "fd00:1::2", routes: ["10.0.64.0/24"] }],
     },

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { addressAt, contains } from "../../../programs/components/common/cidr.js";
+import { addressAt, contains } from "../../../catalogue/components/common/cidr.js";
 import type { AnyProgram } from "../../../programs/inputs.js";
 import { checkProgram } from "../../../programs/registry/describe.js";
 import { jsonSchemaOf } from "../../../programs/registry/schema.js";
@@ -13,11 +13,11 @@ import { exampleSecrets, mistakes, withField } from "./bad-inputs.js";
 
 const names = Object.keys(exampleSecrets);
 const load = async (name: string): Promise<AnyProgram> =>
-  (await import(`../../../programs/catalogue/${name}.ts`)).default;
+  (await import(`../../../catalogue/programs/${name}.ts`)).default;
 
 async function issuesOf(name: string, field?: string, value?: unknown, secrets = exampleSecrets[name]!) {
   const program = await load(name);
-  const result = await checkProgram(program, import.meta.filename, {
+  const result = await checkProgram(program, {
     inputs: field ? withField(program.example!, field, value) : program.example!,
     secrets,
   });
@@ -91,17 +91,17 @@ test("a range holds the addresses that Node says it holds", () => {
 test("the programs load with no Pulumi SDK installed, and ec2-host names the optional ones that it lacks", async () => {
   const [root, copy] = [join(import.meta.dirname, "../../.."), await mkdtemp(join(tmpdir(), "stackyard-bare-"))];
   onTestFinished(() => rm(copy, { recursive: true, force: true }));
-  for (const folder of ["model", "programs"])
+  for (const folder of ["model", "programs", "catalogue", "kubernetes"])
     await cp(join(root, "dist", folder), join(copy, folder), { recursive: true });
   await mkdir(join(copy, "node_modules"));
   for (const name of ["zod", "ipaddr.js"])
     await symlink(join(root, "node_modules", name), join(copy, "node_modules", name));
   await writeFile(join(copy, "package.json"), '{"type":"module"}');
   const script = `
-    for (const name of ${JSON.stringify(names)}) await import("./programs/catalogue/" + name + ".js");
-    const { inputs, example } = (await import("./programs/catalogue/ec2-host.js")).default;
+    for (const name of ${JSON.stringify(names)}) await import("./catalogue/programs/" + name + ".js");
+    const { inputs, example } = (await import("./catalogue/programs/ec2-host.js")).default;
     const { issues } = inputs.safeParse({ ...example, dns: { zoneId: "0".repeat(32), name: "a.test" } }).error;
-    for (const { message } of [...issues, await import("./programs/components/ec2/index.js").catch((e) => e)]) {
+    for (const { message } of [...issues, await import("./catalogue/components/ec2/index.js").catch((e) => e)]) {
       console.log(/npm install [^"]*/.exec(message)[0]);
     }`;
   const printed = await output(process.execPath, ["--input-type=module", "-e", script], { cwd: copy, env: {} });

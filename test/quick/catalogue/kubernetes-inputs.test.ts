@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
-import registry from "../../../programs/catalogue/cluster-registry.js";
-import installer from "../../../programs/catalogue/manifest-install.js";
-import tenant from "../../../programs/catalogue/tenant-service.js";
-import { selectKubeconfig } from "../../../programs/components/clusters/select.js";
-import { applyOverrides } from "../../../programs/components/manifests/overrides.js";
-import { manifestSchema } from "../../../programs/components/manifests/schema.js";
-import { readYaml } from "../../../programs/components/manifests/sources.js";
+import registry from "../../../catalogue/programs/cluster-registry.js";
+import installer from "../../../catalogue/programs/manifest-install.js";
+import tenant from "../../../catalogue/programs/tenant-service.js";
+import { selectKubeconfig } from "../../../catalogue/components/clusters/select.js";
+import { applyOverrides } from "../../../catalogue/components/manifests/overrides.js";
+import { manifestSchema } from "../../../catalogue/components/manifests/schema.js";
+import { readYaml } from "../../../catalogue/components/manifests/sources.js";
 import type { AnyProgram } from "../../../programs/inputs.js";
 import { checkProgram } from "../../../programs/registry/describe.js";
 
@@ -17,7 +17,7 @@ const kubeconfig = JSON.stringify({
 
 async function issuesOf(program: object, change: object, secrets = {}) {
   const inputs = { ...(program as AnyProgram).example, ...change };
-  const result = await checkProgram(program as AnyProgram, import.meta.filename, { inputs, secrets });
+  const result = await checkProgram(program as AnyProgram, { inputs, secrets });
   return "issues" in result ? result.issues.map(({ path, message }) => `${path}: ${message}`).join("\n") : "";
 }
 

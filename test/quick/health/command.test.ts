@@ -47,3 +47,8 @@ test("prints a line for each object, and succeeds when all are well", async () =
 test("a document that is no Kubernetes object is an error that names it", async () => {
   await expect(run(`${service}\n---\nname: web`)).rejects.toThrow(/document 2 is not a Kubernetes object/);
 });
+
+test("no input is an error, since a kubectl that failed leaves none, but an empty list is not", async () => {
+  await expect(run("\n")).rejects.toMatchObject({ code: "invalid_file", message: expect.stringContaining("is empty") });
+  expect(await run("{apiVersion: v1, kind: List, items: []}")).toMatchObject({ code: 0, out: "[]\n" });
+});

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { assess } from "../../../activities/health/assess.js";
-import { checkRules } from "../../../activities/health/custom.js";
+import { assess } from "../../../health/assess.js";
+import { checkRules } from "../../../health/custom.js";
 import { healthRuleSchema, type HealthRule } from "../../../model/health.js";
 
 const rule: HealthRule = {

@@ -1,10 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { assess } from "../../../activities/health/assess.js";
-import { builtInRules } from "../../../activities/health/rules/index.js";
+import { assess } from "../../../health/assess.js";
+import { builtInRules } from "../../../health/rules/index.js";
 import { readManifests } from "../../../cli/commands/health.js";
 import { healthStatuses } from "../../../model/health.js";
 
@@ -170,6 +169,49 @@ cases("kubernetes-client.io/v1", "ExternalSecret", [
   ["failed", {}, { status: "ERROR, access denied" }, "Degraded", "access denied"],
 ]);
 
+const able = (status: string, reason: string) => ({ type: "AbleToScale", status, reason });
+const inactive = (reason: string) => ({ type: "ScalingActive", status: "False", reason });
+const foundTarget = able("True", "SucceededGetScale");
+const active = { type: "ScalingActive", status: "True", reason: "ValidMetricFound" };
+const atMaximum = { type: "ScalingLimited", status: "True", reason: "TooManyReplicas" };
+
+describe.each([
+  ["no conditions", [], "Progressing", ""],
+  ["scaling", [able("True", "ReadyForNewScale"), active], "Healthy", ""],
+  ["at its maximum", [able("True", "ReadyForNewScale"), active, atMaximum], "Healthy", ""],
+  ["a target with no replicas", [foundTarget, inactive("ScalingDisabled")], "Healthy", "ScalingDisabled"],
+  ["no metrics", [foundTarget, inactive("FailedGetResourceMetric")], "Healthy", "FailedGetResourceMetric"],
+  ["a target that has gone", [active, atMaximum, able("False", "FailedGetScale")], "Degraded", "FailedGetScale"],
+  ["a refused change", [able("False", "FailedUpdateScale"), active], "Degraded", "FailedUpdateScale"],
+  ["a target with no selector", [foundTarget, inactive("InvalidSelector")], "Degraded", "InvalidSelector"],
+  ["Pods that another one scales", [foundTarget, inactive("AmbiguousSelector")], "Degraded", "AmbiguousSelector"],
+])("a HorizontalPodAutoscaler: %s", (_name, conditions, status, message) => {
+  const annotations = { "autoscaling.alpha.kubernetes.io/conditions": JSON.stringify(conditions) };
+  test.each([
+    { apiVersion: "autoscaling/v1", metadata: { annotations } },
+    { apiVersion: "autoscaling/v2", status: { conditions } },
+  ])("in $apiVersion", (object) => {
+    const finding = assess({ ...object, kind: "HorizontalPodAutoscaler" });
+    expect(finding).toMatchObject({ status, message: expect.stringContaining(message) });
+  });
+});
+
+cases("autoscaling/v2", "HorizontalPodAutoscaler", [
+  ["no status", {}, undefined, "Progressing"],
+  ["a status for the spec before", {}, { observedGeneration: 1, conditions: [foundTarget] }, "Progressing"],
+]);
+
+test("a HorizontalPodAutoscaler whose annotation is not JSON is Unknown", () => {
+  const metadata = { annotations: { "autoscaling.alpha.kubernetes.io/conditions": "[{" } };
+  expect(assess({ apiVersion: "autoscaling/v1", kind: "HorizontalPodAutoscaler", metadata })?.status).toBe("Unknown");
+});
+
+cases("apiregistration.k8s.io/v1", "APIService", [
+  ["no status", {}, undefined, "Progressing"],
+  ["available", {}, condition("Available", "True", "Passed"), "Healthy"],
+  ["its server has no Pod", {}, condition("Available", "False", "MissingEndpoints"), "Progressing", "MissingEndpoints"],
+]);
+
 test("a Rollout waits for its controller to see a change to the workload that it refers to", () => {
   const statusWith = (workloadObservedGeneration: string) =>
     assess({
@@ -206,10 +248,9 @@ test("an object of any shape gets a status and a message", () => {
   );
 });
 
-// Argo CD's own cases are not ours to ship, so they run only where someone has put them.
-const folder =
-  process.env.STACKYARD_HEALTH_CASES ?? fileURLToPath(new URL("../../../../shared/health-cases", import.meta.url));
-if (process.env.STACKYARD_HEALTH_CASES || existsSync(folder)) {
+// Argo CD's own cases are not part of this repository. docs/health.md says how to run them.
+const folder = process.env.STACKYARD_HEALTH_CASES;
+if (folder) {
   const rows = readFileSync(join(folder, "expected.tsv"), "utf8").trim().split("\n").slice(1);
   test.each(rows.map((row) => row.split("\t") as [string, string]))("Argo CD's %s is %s", async (file, status) => {
     const [object] = await readManifests(join(folder, file));

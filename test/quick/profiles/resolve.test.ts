@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { resolveProfiles } from "../../../activities/profiles/index.js";
+import { resolveProfiles } from "../../../engine/profiles/index.js";
 import { kubeconfigFile, profileSchema } from "../../../model/profiles.js";
 
 const baseDir = await mkdtemp(join(tmpdir(), "stackyard-profiles-"));
@@ -20,7 +20,8 @@ const cloudflare = { provider: "cloudflare", apiToken: { env: "OTHER" } };
 
 test("a run gets the profiles that it names, and no others", async () => {
   const resolved = await resolve({ hetzner, cloudflare }, { TOKEN: "h-secret", OTHER: "c-secret" }, ["hetzner"]);
-  expect(resolved).toEqual({ env: { HCLOUD_TOKEN: "h-secret" }, config: {}, files: {}, sensitive: ["h-secret"] });
+  const { env, config, files, homeLinks, sensitive } = resolved;
+  expect([env, config, files, homeLinks, sensitive]).toEqual([{ HCLOUD_TOKEN: "h-secret" }, {}, {}, {}, ["h-secret"]]);
 });
 
 test("a file is read on each run, without its last newline", async () => {
@@ -29,6 +30,14 @@ test("a file is read on each run, without its last newline", async () => {
     const { env } = await resolve({ dns: { provider: "cloudflare", apiToken: { file: "token" } } });
     expect(env).toEqual({ CLOUDFLARE_API_TOKEN: token });
   }
+});
+
+test("a file in Windows-1252 is refused, with its name and without its text", async () => {
+  await writeFile(join(baseDir, "latin"), Buffer.from("pa\xdfwort\r\n", "latin1"));
+  await expect(resolve({ eu: { ...hetzner, token: { file: "latin" } } })).rejects.toMatchObject({
+    code: "credentials",
+    message: `Profile "eu", field token: the file ${join(baseDir, "latin")} is not text in UTF-8 on the worker`,
+  });
 });
 
 test("AWS and Azure get their default regions, and no credential goes into config", async () => {
@@ -84,11 +93,67 @@ test.each([
   [{ ...cloudflare, accountId: "1" }, "accountId"],
   [{ ...cloudflare, apiUserServiceKey: { env: "A" } }, "exactly one"],
   [{ provider: "aws", accessKeyId: "AKIA1" }, "secretAccessKey"],
+  [{ provider: "aws", profile: "dev", accessKeyId: "AKIA1", secretAccessKey: { env: "A" } }, "only one"],
+  [{ provider: "azure", useMsi: true }, "subscriptionId"],
   [{ provider: "azure", subscriptionId: "s", clientSecret: { env: "A" } }, "tenantId"],
   [{ provider: "gcp", privateKey: { env: "A" }, project: "p" }, "clientEmail"],
   [{ provider: "env", variables: { HOME: "/root" } }, "HOME"],
 ])("the settings refuse %j", (profile, named) => {
   expect(profileSchema.safeParse(profile).error?.message).toContain(named);
+});
+
+describe("the worker's own logins and roles", () => {
+  const HOME = join(baseDir, "home");
+  const pod = { AWS_ROLE_ARN: "arn:aws:iam::1:role/worker", AWS_WEB_IDENTITY_TOKEN_FILE: "/run/token" };
+  const task = { AWS_CONTAINER_CREDENTIALS_RELATIVE_URI: "/v2/1", AWS_CONTAINER_AUTHORIZATION_TOKEN: "task-token" };
+  const stateKeys = { AWS_ACCESS_KEY_ID: "state", AWS_SECRET_ACCESS_KEY: "state-key", AWS_PROFILE: "state" };
+
+  test("an AWS profile with no keys gets the worker's role, and none of its keys", async () => {
+    const { env, sensitive } = await resolve({ a: { provider: "aws" } }, { ...pod, ...task, ...stateKeys });
+    expect([env, sensitive]).toEqual([{ AWS_REGION: "eu-west-3", ...pod, ...task }, ["task-token"]]);
+  });
+
+  test.each([[["a", "b"]], [["b", "a"]]])("another profile may name the role, in the order %j", async (names) => {
+    const profiles = { a: { provider: "aws" }, b: { provider: "env", variables: { AWS_ROLE_ARN: "tenant" } } };
+    expect((await resolve(profiles, pod, names)).env).toMatchObject({ ...pod, AWS_ROLE_ARN: "tenant" });
+  });
+
+  test("a named AWS profile keeps its own region, and gets the tokens of SSO but not a pod's", async () => {
+    await mkdir(join(HOME, ".aws", "sso"), { recursive: true });
+    const { env, config, homeLinks } = await resolve({ a: { provider: "aws", profile: "dev" } }, { HOME, ...pod });
+    expect([config, homeLinks]).toEqual([{}, { ".aws/sso": join(HOME, ".aws", "sso") }]);
+    expect(env).toEqual({
+      AWS_PROFILE: "dev",
+      AWS_CONFIG_FILE: join(HOME, ".aws", "config"),
+      AWS_SHARED_CREDENTIALS_FILE: join(HOME, ".aws", "credentials"),
+    });
+  });
+
+  test("gcloud's default credentials are given and masked, or else the error says how to log in", async () => {
+    const profiles = { g: { provider: "gcp", useDefaultCredentials: true } };
+    await expect(resolve(profiles, { HOME })).rejects.toThrow("gcloud auth application-default login");
+    const login = { type: "authorized_user", client_id: "c", client_secret: "client-secret", refresh_token: "refresh" };
+    await mkdir(join(HOME, ".config", "gcloud"), { recursive: true });
+    await writeFile(join(HOME, ".config", "gcloud", "application_default_credentials.json"), JSON.stringify(login));
+    const { env, config, sensitive } = await resolve(profiles, { HOME });
+    expect([JSON.parse(env.GOOGLE_CREDENTIALS), config]).toEqual([login, {}]);
+    expect(sensitive).toContain("refresh");
+  });
+
+  test("Azure's CLI login and a pod's identity need no secret", async () => {
+    const cli = await resolve({ z: { provider: "azure", useCli: true } }, { HOME });
+    expect(cli.env).toEqual({ ARM_ENVIRONMENT: "public", ARM_USE_CLI: "true", AZURE_CONFIG_DIR: join(HOME, ".azure") });
+
+    const profiles = { z: { provider: "azure", subscriptionId: "s", useWorkloadIdentity: true } };
+    const aks = { AZURE_CLIENT_ID: "c", AZURE_TENANT_ID: "t", AZURE_FEDERATED_TOKEN_FILE: "/run/token" };
+    expect((await resolve(profiles, aks)).env).toMatchObject({
+      ARM_USE_OIDC: "true",
+      ARM_OIDC_TOKEN_FILE_PATH: "/run/token",
+      ARM_CLIENT_ID: "c",
+      ARM_TENANT_ID: "t",
+    });
+    await expect(resolve(profiles, {})).rejects.toThrow("AZURE_FEDERATED_TOKEN_FILE is not set");
+  });
 });
 
 describe("GCP", () => {

@@ -39,7 +39,7 @@ async function operate(op, request, props, id, change) {
   const { cloud } = props;
   clouds.add(cloud);
   const [, stack, project, name] = /^urn:pulumi:(.*?)::(.*?)::.*::(.*)$/.exec(request.getUrn());
-  const entry = { op, stack: `${project}/${stack}`, urn: request.getUrn(), name, id, tag: props.tag };
+  const entry = { op, stack: `${project}/${stack}`, urn: request.getUrn(), name, id, tag: props.tag, code: props.code };
   const note = (event) => {
     const line = { event, ...entry, engine: process.ppid, provider: process.pid, time: Date.now() };
     fs.appendFileSync(join(cloud, "ledger.jsonl"), JSON.stringify(line) + "\n");

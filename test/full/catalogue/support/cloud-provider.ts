@@ -22,7 +22,10 @@ await main(
     },
     async create(urn, news: Props) {
       const [type, name] = identify(urn);
-      return { id: idFor(type, name), outs: { ...news, ...computed(type, name, plain(news)), given: news } };
+      return {
+        id: idFor(type, name, plain(news)),
+        outs: { ...news, ...computed(type, name, plain(news)), given: news },
+      };
     },
     update: async (_id, _urn, olds, news) => ({ outs: { ...olds, ...news, given: news } }),
     read: async (id, _urn, props) => ({ id, props }),

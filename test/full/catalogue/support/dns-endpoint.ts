@@ -21,7 +21,9 @@ export const dnsEndpointCrd = JSON.stringify({
     names: { kind: "DNSEndpoint", plural: "dnsendpoints" },
     versions: [
       {
-        ...{ name: "v1alpha1", served: true, storage: true },
+        name: "v1alpha1",
+        served: true,
+        storage: true,
         schema: { openAPIV3Schema: object({ spec: object({ endpoints: { type: "array", items: endpoint } }) }) },
       },
     ],

@@ -59,7 +59,7 @@ export async function declare<I, S>(typed: Program<I, S>, request: Request = {})
       const added = request.preview ? {} : computed(type, name, inputs);
       const state = { ...marked, ...added, ...(named && { metadata: { name: `${name}-0a1b2c`, ...inputs.metadata } }) };
       states.set(`${type}::${name}`, plain(state));
-      return { id: custom && !request.preview ? idFor(type, name) : undefined, state };
+      return { id: custom && !request.preview ? idFor(type, name, inputs) : undefined, state };
     },
     call: ({ token, inputs }) => lookUp(token, inputs, request.servers),
   };
@@ -79,7 +79,9 @@ export async function declare<I, S>(typed: Program<I, S>, request: Request = {})
       });
     const secrets = Object.entries(parsed.secrets).map(([name, value]) => [name, pulumi.secret(value)]);
     const outputs = await program.run({
-      ...{ organization: "organization", project: "project", stack: "stack" },
+      organization: "organization",
+      project: "project",
+      stack: "stack",
       inputs: replaceMarked(parsed.inputs, pulumi.secret),
       secrets: Object.fromEntries(secrets),
     });

@@ -2,7 +2,7 @@ import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { quote } from "../../../../programs/components/common/shell.js";
+import { quote } from "../../../../catalogue/components/common/shell.js";
 import { startYard } from "../../../support/yard.js";
 
 export type Service = Awaited<ReturnType<typeof startService>>;

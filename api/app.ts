@@ -1,0 +1,106 @@
+import { setMaxListeners } from "node:events";
+import swagger from "@fastify/swagger";
+import swaggerUi from "@fastify/swagger-ui";
+import Fastify, { LogController, type FastifyBaseLogger, type FastifyInstance } from "fastify";
+import { jsonSchemaTransform } from "fastify-type-provider-zod";
+import { StackyardError } from "../model/errors.js";
+import { limits } from "../model/limits.js";
+import type { Service } from "../service/service.js";
+import { requireToken } from "./auth.js";
+import type { ApiContext, Routes } from "./context.js";
+import { sendProblem } from "./problems.js";
+import { deploymentRoutes } from "./routes/deployments.js";
+import { eventRoutes } from "./routes/events.js";
+import { maintenanceRoutes } from "./routes/maintenance.js";
+import { monitoringRoutes } from "./routes/monitoring.js";
+import { policyRoutes } from "./routes/policies.js";
+import { programRoutes } from "./routes/programs.js";
+import { queueRoutes } from "./routes/queue.js";
+import { resourceRoutes } from "./routes/resources.js";
+import { rolloutRoutes } from "./routes/rollouts.js";
+import { sharedValueRoutes } from "./routes/shared-values.js";
+import { forgeWebhookRoutes, sourceRoutes } from "./routes/sources.js";
+import { stackRoutes } from "./routes/stacks.js";
+import { stateRoutes } from "./routes/state.js";
+import { versionRoutes } from "./routes/versions.js";
+import { windowRoutes } from "./routes/windows.js";
+import { useSchemas } from "./validation.js";
+
+/** These are under /v1, and need a token. */
+const versionedRoutes: Routes[] = [
+  deploymentRoutes,
+  eventRoutes,
+  stackRoutes,
+  queueRoutes,
+  maintenanceRoutes,
+  rolloutRoutes,
+  resourceRoutes,
+  stateRoutes,
+  policyRoutes,
+  sharedValueRoutes,
+  windowRoutes,
+  programRoutes,
+  versionRoutes,
+  sourceRoutes,
+];
+
+export async function createApp(service: Service, version: string): Promise<FastifyInstance> {
+  const log: FastifyBaseLogger = service.log;
+  const onError = sendProblem.bind(undefined, service);
+  const app = Fastify({
+    loggerInstance: log,
+    logController: new LogController({ disableRequestLogging: true }),
+    bodyLimit: limits.bodyBytes,
+    frameworkErrors: onError,
+    routerOptions: { maxParamLength: 4096 },
+  });
+  const context: ApiContext = { service, version, closing: closingSignal(app) };
+  app.setErrorHandler(onError);
+  app.setNotFoundHandler(({ method, url }) => {
+    const [path = ""] = url.split("?");
+    throw new StackyardError("not_found", `There is no route ${method} ${path.slice(0, 200)}. See /docs.`);
+  });
+  useSchemas(app);
+
+  await serveReference(app);
+  await app.register(monitoringRoutes, context);
+  await app.register(forgeWebhookRoutes, { ...context, prefix: "/v1" });
+  const registerVersioned = async (v1: FastifyInstance): Promise<void> => {
+    await requireToken(v1, service);
+    for (const routes of versionedRoutes) await v1.register(routes, context);
+  };
+  await app.register(registerVersioned, { prefix: "/v1" });
+  return app;
+}
+
+/** Aborts when the server starts to close. From then on, each connection is closed after its answer. */
+function closingSignal(app: FastifyInstance): AbortSignal {
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  app.addHook("preClose", (done) => {
+    closing.abort();
+    done();
+  });
+  app.addHook("onResponse", (request, _reply, done) => {
+    if (closing.signal.aborted) request.raw.socket.end();
+    done();
+  });
+  return closing.signal;
+}
+
+async function serveReference(app: FastifyInstance): Promise<void> {
+  await app.register(swagger, {
+    transform: jsonSchemaTransform,
+    openapi: {
+      openapi: "3.1.0",
+      info: {
+        title: "Stackyard",
+        version: "1",
+        description: "Enumerations and objects may grow: ignore what you do not know.",
+      },
+      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
+      security: [{ token: [] }],
+    },
+  });
+  await app.register(swaggerUi, { routePrefix: "/docs" });
+}

@@ -1,0 +1,34 @@
+import type { FastifyReply } from "fastify";
+import type { FastifyPluginCallbackZod } from "fastify-type-provider-zod";
+import type { Deployment } from "../model/deployment.js";
+import type { Service } from "../service/service.js";
+
+/** What each file of routes is given. */
+export interface ApiContext {
+  service: Service;
+  /** Stackyard's version. */
+  version: string;
+  /** Aborts when the server starts to close, which ends the requests that wait. */
+  closing: AbortSignal;
+}
+
+export type Routes = FastifyPluginCallbackZod<ApiContext>;
+
+/** Aborts when the client goes away, when the server closes, or after `milliseconds`. */
+export function whileOpen(reply: FastifyReply, closing: AbortSignal, milliseconds?: number): AbortSignal {
+  const open = new AbortController();
+  const timer = milliseconds === undefined ? undefined : setTimeout(() => open.abort(), milliseconds);
+  const end = (): void => {
+    clearTimeout(timer);
+    closing.removeEventListener("abort", end);
+    open.abort();
+  };
+  closing.addEventListener("abort", end);
+  reply.raw.once("close", end);
+  if (closing.aborted || reply.raw.destroyed) end();
+  return open.signal;
+}
+
+export function sendQueued(reply: FastifyReply, deployment: Deployment): FastifyReply {
+  return reply.code(202).header("location", `/v1/deployments/${deployment.id}`).send(deployment);
+}

@@ -1,0 +1,47 @@
+import { STATUS_CODES } from "node:http";
+import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
+import { z } from "zod";
+import { errorCodes, StackyardError } from "../model/errors.js";
+import { limits } from "../model/limits.js";
+import { explainOutage, isOutage } from "../service/monitoring.js";
+import type { Service } from "../service/service.js";
+
+/** The body of every error, as in RFC 9457. */
+export const problemSchema = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.number(),
+  detail: z.string(),
+  code: z.string().describe("Stable; new codes may be added"),
+  issues: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
+});
+export type Problem = z.infer<typeof problemSchema>;
+
+export function sendProblem(
+  service: Service,
+  error: FastifyError | StackyardError,
+  request: FastifyRequest,
+  reply: FastifyReply,
+): void {
+  const { code, message: detail, issues } = explain(service, error);
+  const status = errorCodes[code];
+  if (status >= 500) request.log.error({ err: error }, "request failed");
+  if (status === 401) reply.header("www-authenticate", "Bearer");
+  if (status === 503 || status === 429) reply.header("retry-after", "5");
+  const problem: Problem = { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail, code, issues };
+  void reply.code(status).type("application/problem+json").send(JSON.stringify(problem));
+}
+
+function explain(service: Service, error: FastifyError | StackyardError): StackyardError {
+  if (error instanceof StackyardError) return error;
+  if (isOutage(error)) return explainOutage(service, error);
+  const { statusCode = 500 } = error;
+  if (statusCode === 413) {
+    return new StackyardError("body_too_large", `A body is at most ${limits.bodyBytes / 2 ** 20} MiB.`);
+  }
+  if (statusCode === 415) {
+    return new StackyardError("unsupported_media_type", "Send the body as Content-Type: application/json.");
+  }
+  if (statusCode < 500) return new StackyardError("invalid_request", error.message);
+  return new StackyardError("internal", "Something went wrong in the service. Its log says what.");
+}

@@ -1,0 +1,62 @@
+import { Readable } from "node:stream";
+import { z } from "zod";
+import type { DeploymentEvent } from "../../model/deployment.js";
+import { followEvents, readLog } from "../../service/deployments/read.js";
+import { whileOpen, type Routes } from "../context.js";
+import { idParams, problems } from "../schemas.js";
+
+const tags = ["Deployments"];
+const eventNumber = z.coerce
+  .number()
+  .int()
+  .min(0)
+  .max(2 ** 31 - 1)
+  .optional();
+const text = z.string() as z.ZodType<unknown>;
+
+const events = {
+  tags,
+  summary: "Server-sent events, each {seq, type, time, data}, until it is final",
+  params: idParams,
+  headers: z.looseObject({ "last-event-id": eventNumber }),
+  querystring: z.strictObject({ after: eventNumber }),
+  response: {
+    200: { description: "The events", content: { "text/event-stream": { schema: text } } },
+    204: z.undefined().describe("No more events will come"),
+    ...problems,
+  },
+};
+const logs = {
+  tags,
+  summary: "The log so far, as plain text",
+  params: idParams,
+  response: { 200: { description: "The log", content: { "text/plain": { schema: text } } }, ...problems },
+};
+
+const eventHeaders = { "content-type": "text/event-stream", "cache-control": "no-cache", "x-accel-buffering": "no" };
+const logHeaders = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
+
+export const eventRoutes: Routes = (app, { service, closing }, done) => {
+  app.get("/deployments/:id/events", { schema: events }, async ({ actor, params, headers, query }, reply) => {
+    const after = headers["last-event-id"] ?? query.after ?? 0;
+    const batches = await followEvents(service, actor, params.id, after, whileOpen(reply, closing));
+    // 204 is how a browser's EventSource is told not to reconnect.
+    if (!batches) return reply.code(204).send();
+    return reply.headers(eventHeaders).send(Readable.from(toServerSentEvents(batches), { objectMode: false }));
+  });
+
+  app.get("/deployments/:id/logs", { schema: logs }, async ({ actor, params }, reply) => {
+    const pieces = await readLog(service, actor, params.id);
+    return reply.headers(logHeaders).send(Readable.from(pieces, { objectMode: false }));
+  });
+  done();
+};
+
+async function* toServerSentEvents(batches: AsyncIterable<DeploymentEvent[]>): AsyncGenerator<string> {
+  yield "retry: 1000\n\n";
+  for await (const batch of batches) {
+    const messages = batch.map((event) => `id: ${event.seq}\nevent: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    // A comment keeps a quiet connection open.
+    yield messages.join("") || ": still here\n\n";
+  }
+}

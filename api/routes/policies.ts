@@ -1,0 +1,40 @@
+import { z } from "zod";
+import { violationSchema } from "../../model/deployment.js";
+import { policySchema, violationGroupSchema } from "../../model/policy.js";
+import { findPolicies, readViolationGroups, testPolicies } from "../../service/policies/requests.js";
+import type { Routes } from "../context.js";
+import { idParams, ok, pageOf } from "../schemas.js";
+
+const tags = ["Policies"];
+
+const list = { tags, summary: "List the rules of the settings", response: ok(pageOf(policySchema)) };
+const test = {
+  tags,
+  summary: "Try rules on a past deployment",
+  params: idParams,
+  body: z.strictObject({
+    policies: z.array(policySchema).max(20).optional().describe("Default: those of the settings"),
+  }),
+  response: ok(pageOf(violationSchema)),
+};
+const violations = {
+  tags,
+  summary: "A rollout's violations, each with its stacks",
+  params: idParams,
+  response: ok(pageOf(violationGroupSchema)),
+};
+
+export const policyRoutes: Routes = (app, { service }, done) => {
+  app.get("/policies", { schema: list }, ({ actor }) => findPolicies(service, actor));
+
+  app.post(
+    "/deployments/:id/policy-test",
+    { schema: test, config: { permission: "read" } },
+    ({ actor, params, body }) => testPolicies(service, actor, params.id, body.policies),
+  );
+
+  app.get("/rollouts/:id/violations", { schema: violations }, ({ actor, params }) =>
+    readViolationGroups(service, actor, params.id),
+  );
+  done();
+};

@@ -1,0 +1,83 @@
+import { capitalize } from "es-toolkit";
+import { z } from "zod";
+import { applyRequestSchema, applyResultSchema } from "../../model/fleet.js";
+import { limits } from "../../model/limits.js";
+import { permissionFor } from "../../model/rollout-rules.js";
+import {
+  changeGroupSchema,
+  memberStatuses,
+  rolloutActions,
+  rolloutMemberSchema,
+  rolloutRequestSchema,
+  rolloutSchema,
+  splitRolloutRequest,
+} from "../../model/rollout.js";
+import { applyTenants } from "../../service/fleet/apply.js";
+import { findRollouts, readChangeGroups, readMembers, readRollout } from "../../service/rollouts/read.js";
+import { startRollout } from "../../service/rollouts/start.js";
+import { steerRollout } from "../../service/rollouts/steer.js";
+import type { Routes } from "../context.js";
+import { accepted, idParams, ok, pageOf, paging } from "../schemas.js";
+
+const tags = ["Rollouts"];
+const one = { tags, params: idParams, response: ok(rolloutSchema) };
+
+const start = { tags, summary: "Start a rollout", body: rolloutRequestSchema, response: accepted(rolloutSchema) };
+const apply = {
+  tags,
+  summary: "Make the fleet match a list of tenants, or say what that would take",
+  body: applyRequestSchema,
+  response: ok(applyResultSchema),
+};
+const list = {
+  tags,
+  summary: "List rollouts, newest first",
+  querystring: z.strictObject(paging),
+  response: ok(pageOf(rolloutSchema)),
+};
+const read = { ...one, summary: "Read a rollout" };
+const members = {
+  tags,
+  summary: "List its stacks in order",
+  params: idParams,
+  querystring: z.strictObject({ status: z.enum(memberStatuses).optional(), ...paging }),
+  response: ok(pageOf(rolloutMemberSchema)),
+};
+const changes = {
+  tags,
+  summary: "The stacks of a dry run or a drift check, grouped by identical changes",
+  params: idParams,
+  response: ok(pageOf(changeGroupSchema)),
+};
+
+export const rolloutRoutes: Routes = (app, { service }, done) => {
+  app.post("/rollouts", { schema: start }, async ({ actor, body }, reply) => {
+    const { plan, change } = splitRolloutRequest(body);
+    return reply.code(202).send(await startRollout(service, actor, plan, change));
+  });
+
+  app.post("/apply", { schema: apply, bodyLimit: limits.listBytes }, ({ actor, body }) =>
+    applyTenants(service, actor, body),
+  );
+
+  app.get("/rollouts", { schema: list }, ({ actor, query }) => findRollouts(service, actor, query));
+
+  app.get("/rollouts/:id", { schema: read }, ({ actor, params }) => readRollout(service, actor, params.id));
+
+  app.get("/rollouts/:id/stacks", { schema: members }, ({ actor, params, query }) =>
+    readMembers(service, actor, params.id, query),
+  );
+
+  app.get("/rollouts/:id/changes", { schema: changes }, ({ actor, params }) =>
+    readChangeGroups(service, actor, params.id),
+  );
+
+  for (const action of rolloutActions) {
+    const schema = { ...one, summary: `${capitalize(action)} a rollout` };
+    const config = { permission: permissionFor(action) };
+    app.post(`/rollouts/:id/${action}`, { schema, config }, ({ actor, params }) =>
+      steerRollout(service, actor, params.id, action),
+    );
+  }
+  done();
+};

@@ -1,0 +1,93 @@
+// `stackyard apply`: shows what a list of tenants would change, and then has that done.
+import { memoize, sortBy } from "es-toolkit";
+import { all, Stackyard } from "../../client/sdk/client.js";
+import { ApiError } from "../../client/sdk/errors.js";
+import { StackyardError } from "../../model/errors.js";
+import type { ApplyRequest, ApplyResult } from "../../model/fleet.js";
+import { parseStackId, stackIdOf } from "../../model/names.js";
+import type { Rollout } from "../../model/rollout.js";
+import { connect, largestPage, type ApiFlags } from "../connect.js";
+import { exitCodes } from "../exit-codes.js";
+import { readTenants, type SchemaFinder, type TenantList } from "../files/tenants.js";
+import { fileError } from "../files/text.js";
+import { inputsSchema, keptVersionOf, type Code } from "../request.js";
+import { planLines } from "../view/fleet.js";
+import { confirm, countOf, printJson, say } from "../view/text.js";
+import { exitCodeOfRollout, paceOf, reportRollout, watchRollout, type PaceFlags } from "./rollout.js";
+
+interface ApplyFlags extends ApiFlags, PaceFlags {
+  prune?: boolean;
+  selector?: string;
+  project?: string;
+  dryRun?: boolean;
+  yes?: boolean;
+  detach?: boolean;
+}
+
+export async function apply(path: string, flags: ApplyFlags): Promise<number> {
+  const client = connect(flags);
+  const list = await readTenants(path, schemaFinder(client));
+  const { prune, selector, project } = flags;
+  const request = { ...paceOf(flags), stacks: list.rows.flatMap((row) => row.tenant ?? []), prune, selector, project };
+  const planned = await planOrNameBadRows(client, list, request);
+  if (!flags.json) say(...planLines(planned));
+  if (flags.dryRun) {
+    if (flags.json) printJson(planned);
+    return exitCodes.succeeded;
+  }
+
+  if (planned.plan.length > 0) await confirm("Apply that?", flags);
+  const applied = await client.apply({ ...request, digest: planned.digest });
+  if (flags.detach && !flags.json) say(...applied.rollouts.map(({ id }) => id));
+  const rollouts: Rollout[] = [];
+  for (const started of applied.rollouts) {
+    const rollout = flags.detach ? started : await watchRollout(client, started, flags);
+    if (!flags.detach && !flags.json) await reportRollout(client, rollout, flags);
+    rollouts.push(rollout);
+  }
+  if (flags.json) printJson({ ...applied, rollouts });
+  const unfinished = flags.detach ? undefined : rollouts.find(({ status }) => status !== "succeeded");
+  return unfinished ? exitCodeOfRollout(unfinished) : exitCodes.succeeded;
+}
+
+/** The API checks the rows that could be read even if others could not, so that one run names every bad row. */
+async function planOrNameBadRows(client: Stackyard, list: TenantList, request: ApplyRequest): Promise<ApplyResult> {
+  const faults = list.rows.flatMap(({ line, fault }) => (fault ? [{ line, fault }] : []));
+  const sent = list.rows.filter((row) => row.tenant);
+  let planned: ApplyResult | undefined;
+  try {
+    // A row that could not be read must not look like one to prune.
+    if (sent.length > 0)
+      planned = await client.apply({ ...request, prune: request.prune && faults.length === 0, dryRun: true });
+  } catch (error) {
+    const issues = error instanceof ApiError && error.code === "invalid_inputs" ? error.issues : undefined;
+    if (!issues?.length) throw error;
+    for (const { path, message } of issues)
+      faults.push({ line: sent[Number(path.split(".")[1])]?.line ?? 0, fault: message });
+  }
+  if (planned && faults.length === 0) return planned;
+  const lines = sortBy(faults, ["line"]).map(({ line, fault }) => fileError(list.name, line, fault).message);
+  throw new StackyardError(
+    "invalid_file",
+    [`${countOf(faults.length, "row")} cannot be applied, so nothing was done.`, ...lines].join("\n"),
+  );
+}
+
+/** A row that names no program, or no version, gets the types of the one that its stack has. */
+function schemaFinder(client: Stackyard): SchemaFinder {
+  const stacksOf = memoize(async (project: string) => {
+    const stacks = await all((cursor) => client.stacks({ project, cursor, limit: largestPage }));
+    return new Map(stacks.map((stack) => [stackIdOf(stack), stack]));
+  });
+  const keptVersions = new Map<string, Promise<string | undefined>>();
+  const schemaOf = memoize((code: string) => inputsSchema(client, JSON.parse(code) as Code));
+  return async ({ stack: id, program: named, version }) => {
+    const stack = (await stacksOf(parseStackId(id).project)).get(id);
+    const program = named ?? stack?.program ?? undefined;
+    if (version !== undefined || !stack || stack.program !== program)
+      return schemaOf(JSON.stringify({ program, version }));
+    const key = `${stack.version} ${stack.settings.pinned}`;
+    if (!keptVersions.has(key)) keptVersions.set(key, keptVersionOf(client, stack));
+    return schemaOf(JSON.stringify({ program, version: await keptVersions.get(key) }));
+  };
+}

@@ -1,0 +1,33 @@
+// The commands that decide what becomes of an accepted deployment: cancel, approve and reject.
+import type { Verdict } from "../../client/sdk/client.js";
+import type { Deployment } from "../../model/deployment.js";
+import { stackIdOf } from "../../model/names.js";
+import { connect, findDeployment, type ApiFlags } from "../connect.js";
+import { printJson, say } from "../view/text.js";
+
+export async function cancel(reference: string, flags: ApiFlags & { force?: boolean }): Promise<void> {
+  const client = connect(flags);
+  const before = await findDeployment(client, reference);
+  const after = await client.cancel(before.id, { force: flags.force });
+
+  if (before.finishedAt) report(after, flags, `had already ended: ${after.status}.`);
+  else if (after.finishedAt) report(after, flags, `is ${after.status}.`);
+  else if (flags.force) report(after, flags, "is being killed.");
+  else report(after, flags, "is stopping. Steps in flight finish first; --force kills them.");
+}
+
+export async function decide(
+  decision: "approve" | "reject",
+  reference: string,
+  flags: ApiFlags & Verdict,
+): Promise<void> {
+  const client = connect(flags);
+  const { id } = await findDeployment(client, reference);
+  const decided = await client[decision](id, { comment: flags.comment, digest: flags.digest });
+  report(decided, flags, `is ${decided.approval?.decision}.`);
+}
+
+function report(deployment: Deployment, flags: ApiFlags, outcome: string): void {
+  if (flags.json) printJson(deployment);
+  else say(`${stackIdOf(deployment)}: ${deployment.operation} ${deployment.id} ${outcome}`);
+}

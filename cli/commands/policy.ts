@@ -1,0 +1,33 @@
+// The commands about policies.
+import { z } from "zod";
+import { policySchema, type Policy } from "../../model/policy.js";
+import { connect, findDeployment, type ApiFlags } from "../connect.js";
+import { exitCodes } from "../exit-codes.js";
+import { readChecked } from "../files/checked.js";
+import { violationLines } from "../view/deployment.js";
+import { describeScope } from "../view/rollout.js";
+import { printJson, say, table } from "../view/text.js";
+
+export async function list(flags: ApiFlags): Promise<void> {
+  const { items } = await connect(flags).policies();
+  if (flags.json) return printJson(items);
+  const rows = items.map((policy) => [policy.name, policy.level, describeScope(policy), policy.when]);
+  say(...(items.length > 0 ? table([["NAME", "LEVEL", "STACKS", "WHEN"], ...rows]) : ["There are no rules."]));
+}
+
+/** The exit code is that of a failure if a rule would deny the deployment. */
+export async function test(reference: string, flags: ApiFlags & { file?: string; when?: string }): Promise<number> {
+  const client = connect(flags);
+  const { id } = await findDeployment(client, reference);
+  const { items } = await client.testPolicies(id, await rulesOf(flags));
+  if (flags.json) printJson(items);
+  else say(...(items.length > 0 ? violationLines(items) : [`No rule objects to ${id}.`]));
+  return items.some(({ level }) => level === "deny") ? exitCodes.failed : exitCodes.succeeded;
+}
+
+/** The file may be a whole settings file. */
+async function rulesOf({ file, when }: { file?: string; when?: string }): Promise<Policy[] | undefined> {
+  if (when !== undefined) return [{ name: "when", level: "deny", when }];
+  if (file === undefined) return undefined;
+  return (await readChecked(file, z.object({ policies: z.array(policySchema) }))).policies;
+}

@@ -1,0 +1,18 @@
+// Puts the service together with Temporal's client, for `dev`, `serve` and `worker`.
+import { pino, type Logger } from "pino";
+import { temporalOptions } from "../client/temporal-options.js";
+import { Temporal } from "../client/temporal.js";
+import type { Settings } from "../model/settings.js";
+import { openService } from "../service/open.js";
+import type { Service } from "../service/service.js";
+import type { WorkerOptions } from "../worker/worker.js";
+
+export function composeService(settings: Settings, log: Logger = pino({ level: settings.logLevel })): Promise<Service> {
+  return openService(settings, new Temporal(settings, log), log);
+}
+
+/** The worker's modules are large, so they are loaded only here. */
+export async function composeWorker(service: Service, options: Omit<WorkerOptions, "connection">): Promise<void> {
+  const { runWorker } = await import("../worker/worker.js");
+  await runWorker(service, { ...options, connection: temporalOptions(service.settings) });
+}

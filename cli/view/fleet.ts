@@ -1,0 +1,58 @@
+// The lines that describe a list's plan, shared values and freezes.
+import { groupBy } from "es-toolkit";
+import type { ApplyResult, TenantPlan } from "../../model/fleet.js";
+import { stackIdOf } from "../../model/names.js";
+import type { SharedSet, SharedUse } from "../../model/shared-values.js";
+import type { Freeze } from "../../model/windows.js";
+import { differenceLines } from "./resource.js";
+import { describeScope } from "./rollout.js";
+import { indent, paint, shorten, table } from "./text.js";
+
+const signs: Record<TenantPlan["action"], string> = { create: "+", update: "~", retry: "~", label: "~", destroy: "-" };
+/** Of each action. `--json` has them all. */
+const STACKS_SHOWN: number = 200;
+
+export function planLines({ plan, unchanged, notListed }: ApplyResult): string[] {
+  const lines: string[] = [];
+  const counts: string[] = [];
+  for (const [action, tenants] of Object.entries(groupBy(plan, (tenant) => tenant.action))) {
+    // Nobody should agree to a destroy that they were not shown.
+    const shown = action === "destroy" ? tenants : tenants.slice(0, STACKS_SHOWN);
+    lines.push(...shown.flatMap(tenantLines));
+    if (shown.length < tenants.length) lines.push(`… and ${tenants.length - shown.length} more to ${action}`);
+    counts.push(`${tenants.length} to ${action}`);
+  }
+  lines.push(
+    `${[...counts, `${unchanged} unchanged`].join(", ")}.${plan.length === 0 ? " There is nothing to do." : ""}`,
+  );
+  if (notListed.length > 0 && !plan.some(({ action }) => action === "destroy")) {
+    lines.push(`No longer in the list, and left alone without --prune: ${shorten(notListed.join(", "), 500)}`);
+  }
+  return lines;
+}
+
+function tenantLines({ stack, action, differences }: TenantPlan): string[] {
+  const title = `${signs[action]} ${action} ${stack}`;
+  return [action === "destroy" ? paint("red", title) : title, ...indent(indent(differenceLines(differences)))];
+}
+
+export function sharedTable(sets: SharedSet[]): string[] {
+  if (sets.length === 0) return ["There are no shared values."];
+  const rows = sets.map((set) => {
+    const keys = Object.entries(set.keys).flatMap(([part, names]) => names.map((name) => `${part}.${name}`));
+    return [set.name, describeScope(set), `${set.updatedAt} by ${set.updatedBy}`, keys.join(", ")];
+  });
+  return table([["NAME", "STACKS", "CHANGED", "KEYS"], ...rows]);
+}
+
+export function sharedUseTable(uses: SharedUse[]): string[] {
+  if (uses.length === 0) return ["There are no such stacks."];
+  const rows = uses.map((use) => [stackIdOf(use), use.status, use.overrides.join(", ")]);
+  return table([["STACK", "STATUS", "ITS OWN VALUES"], ...rows]);
+}
+
+export function freezeTable(freezes: Freeze[]): string[] {
+  if (freezes.length === 0) return ["There are no freezes."];
+  const rows = freezes.map(({ id, from, until, createdBy, reason }) => [id, from, until, createdBy, reason]);
+  return table([["ID", "FROM", "UNTIL", "BY", "REASON"], ...rows]);
+}

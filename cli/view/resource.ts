@@ -1,0 +1,33 @@
+// The lines that describe resources, their history, and violations of policies.
+import type { Difference } from "../../model/comparison.js";
+import { stackIdOf } from "../../model/names.js";
+import type { HistoryEntry, Resource } from "../../model/resources.js";
+import { describeValue, diffLines, findingOf } from "./deployment.js";
+import { plain, table } from "./text.js";
+
+export function resourceTable(resources: Resource[]): string[] {
+  if (resources.length === 0) return ["There are no such resources."];
+  const rows = resources.map((resource) => {
+    const notes = [resource.protect && "protected", resource.external && "read only"].filter(Boolean).join(", ");
+    return [stackIdOf(resource), resource.name, resource.id ?? "", notes, resource.urn];
+  });
+  return table([["STACK", "NAME", "ID", "NOTES", "URN"], ...rows]);
+}
+
+export function historyLines(entries: HistoryEntry[]): string[] {
+  if (entries.length === 0) return ["No changes are on record."];
+  return entries.flatMap((entry, index) => {
+    const { time, deploymentId, operation, requestedBy, message, step } = entry;
+    const title = plain(
+      `${time.replace(/\.\d+/, "")}  ${operation} ${deploymentId} by ${requestedBy}${message ? `: ${message}` : ""}`,
+    );
+    const lines = step === "refresh" ? diffLines([entry], ({ op }) => `found ${findingOf(op)}:`) : diffLines([entry]);
+    return entries[index - 1]?.deploymentId === deploymentId ? lines : [title, ...lines];
+  });
+}
+
+export function differenceLines(differences: Difference[]): string[] {
+  return differences.map(
+    ({ path, before, after }) => `${plain(path)}: ${describeValue(before)} → ${describeValue(after)}`,
+  );
+}

@@ -1,0 +1,106 @@
+import { sum } from "es-toolkit/math/sum";
+import { stackIdOf } from "../../model/names.js";
+import type { ViolationGroup } from "../../model/policy.js";
+import type { ChangeGroup, MemberCounts, Rollout, RolloutMember, RolloutStatus } from "../../model/rollout.js";
+import type { StackScope } from "../../model/selector.js";
+import { diffLines } from "./deployment.js";
+import { bar, countOf, indent, paint, plain, table } from "./text.js";
+
+const stacksNamedInGroup = 5;
+const failuresShown = 20;
+
+/** What a person can do with a rollout that has stopped. */
+const nextActions: Partial<Record<RolloutStatus, string>> = {
+  halted: "retry, resume, rollback or cancel",
+  paused: "resume or cancel",
+  awaiting_approval: "approve or cancel",
+  failed: "retry or rollback",
+};
+
+export function rolloutTable(rollouts: Rollout[]): string[] {
+  if (rollouts.length === 0) return ["There are no rollouts."];
+  const rows = rollouts.map(({ id, status, plan, counts, createdAt }) => {
+    return [id, status, describeScope(plan), plan.version ?? "", describeCounts(counts), createdAt];
+  });
+  return table([["ID", "STATUS", "STACKS", "VERSION", "RESULTS", "CREATED"], ...rows]);
+}
+
+export function describeScope({ selector, project, program }: StackScope & { program?: string | null }): string {
+  const parts = [selector, project && `project ${project}`, program && `program ${program}`];
+  return parts.filter(Boolean).join(", ") || "all";
+}
+
+/** The rollout's status, and a line for each wave. */
+export function waveLines(rollout: Rollout, { bars }: { bars: boolean }): string[] {
+  let title = `Rollout ${rollout.id}: ${rollout.status.replace("_", " ")}`;
+  if (rollout.soakUntil) title += ` until ${rollout.soakUntil}`;
+  if (rollout.reason) title += ` (${plain(rollout.reason)})`;
+
+  const waves = rollout.waves.map((counts, index) => {
+    const total = sum(Object.values(counts));
+    const done = total - counts.pending - counts.running;
+    const columns = [`wave ${index + 1}`];
+    if (bars) columns.push(paint(counts.failed > 0 ? "red" : "green", bar(done / total)));
+    columns.push(`${done}/${total}`, describeCounts(counts));
+    return columns.join("  ");
+  });
+  const waits = (rollout.waitingFor ?? []).map((sentence) => `Waiting: ${plain(sentence)}`);
+  if (rollout.override)
+    waits.push(plain(`${rollout.override.by} let it pass windows and freezes: ${rollout.override.reason}`));
+  return [title, ...indent(waves), ...indent(waits)];
+}
+
+/** All that is shown of a rollout that is not being followed. `groups` are the changes that a dry run or a drift check found. */
+export function rolloutReportLines(
+  rollout: Rollout,
+  failed: RolloutMember[],
+  groups: ChangeGroup[],
+  violations: ViolationGroup[],
+): string[] {
+  const lines = [
+    ...waveLines(rollout, { bars: process.stdout.isTTY }),
+    ...versionLines(rollout),
+    ...approvalLines(rollout),
+    ...groups.flatMap(groupLines),
+    ...violations.map(violationLine),
+  ];
+  if (failed.length > 0) {
+    const rows = failed.slice(0, failuresShown).map((member) => [stackIdOf(member), member.error ?? ""]);
+    lines.push("Failed:", ...indent(table(rows)));
+  }
+  const next = nextActions[rollout.status];
+  if (next && !rollout.plan.dryRun) lines.push(`Next: stackyard rollout <${next}> ${rollout.id}`);
+  return lines;
+}
+
+function versionLines({ versions = {} }: Rollout): string[] {
+  return Object.entries(versions).map(([program, version]) => `Version of ${program}: ${version}`);
+}
+
+/** An API of an earlier release sends no approvals. */
+function approvalLines({ approvals = [] }: Rollout): string[] {
+  return approvals.map(({ wave, by, at }) => `Wave ${wave} was approved by ${plain(by)} at ${at}.`);
+}
+
+function nameSome(stacks: string[]): string {
+  const names = stacks.slice(0, stacksNamedInGroup);
+  if (stacks.length > names.length) names.push("…");
+  return `${countOf(stacks.length, "stack")} (${names.join(", ")})`;
+}
+
+function violationLine({ level, policy, message, stacks }: ViolationGroup): string {
+  return plain(`Policy ${policy} (${level}) on ${nameSome(stacks)}: ${message}`);
+}
+
+function groupLines({ stacks, diff }: ChangeGroup): string[] {
+  const changes = diff.length > 0 ? diffLines(diff) : ["  no changes"];
+  return [`${nameSome(stacks)}:`, ...changes];
+}
+
+/** Such as "8 succeeded, 2 failed". */
+function describeCounts(counts: MemberCounts): string {
+  return Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .map(([status, count]) => `${count} ${status}`)
+    .join(", ");
+}

@@ -1,0 +1,140 @@
+// Config reaches the engine in the stack's file, at its usual name. `--config-file` is not used, since it would hide
+// the config of a stack that keeps it in Pulumi ESC.
+import { StackyardError } from "../../model/errors.js";
+import { canonical } from "../../model/json.js";
+import type { SecretsHeader } from "../../model/run.js";
+import { secretsInConfig } from "../../model/spec.js";
+import { readOwnStackFile, type OwnStackFile } from "../../programs/registry/project.js";
+import { saveSecureConfig } from "../../service/stack-state.js";
+import type { Session } from "../session.js";
+import { encrypt, type Encrypted } from "./encrypt.js";
+import { fillTemplate, makeTemplate, templateId, withHeader, type Template } from "./template.js";
+import { assignmentsOf, encryptWhatYamlHarms, literal, replaceSecrets, type Assignment } from "./values.js";
+
+/** What took CLI processes to make, and is kept with the stack so that the next run needs none. */
+interface Prepared {
+  header: SecretsHeader;
+  /** The keys mean nothing. */
+  entries: Record<string, { plain: string; secure: string }>;
+  template?: Template;
+}
+
+/** The stack file of a module program, and of a command that needs no program. JSON carries every text unchanged. */
+export const inlineStackFile = (stack: string): string => `Pulumi.${stack}.json`;
+
+/** A stack file without config, for the commands that only need to know the stack's secrets provider. */
+export async function headerOnlyStackFile(session: Session): Promise<string> {
+  return literal(headerOf(session, await ownFileOf(session), preparedOf(session)));
+}
+
+/** The text of the stack's file for an engine run. Undefined when the project's own file will do as it is. */
+export async function stackFile(session: Session): Promise<string | undefined> {
+  const own = await ownFileOf(session);
+  const earlier = preparedOf(session);
+  const header = headerOf(session, own, earlier);
+  const assignments = assignmentsFor(session, own);
+  if (session.facts?.remoteConfig) return refuseToOverride(session, assignments);
+  const needsHeader = !own?.header && Object.values(header).some(Boolean);
+  if (assignments.length === 0 && !needsHeader) return undefined;
+
+  const encrypted = await encryptSecrets(session, header, assignments, earlier);
+  const template = await templateFor(session, own, assignments, earlier);
+  await remember(session, encrypted, template, earlier);
+
+  const toCiphertext = (plain: string): { secure: string } => ({ secure: encrypted.ciphertexts.get(plain) ?? "" });
+  const sealed = assignments.map((given) => ({ ...given, value: replaceSecrets(given.value, toCiphertext) }));
+  if (!template) {
+    const config = Object.fromEntries(sealed.map(({ path, value }) => [path.join(), value]));
+    return literal({ ...encrypted.header, config });
+  }
+  const lacking = Object.entries(encrypted.header).filter(([key]) => !own?.header?.[key as keyof SecretsHeader]);
+  return fillTemplate({ ...template, text: withHeader(template.text, Object.fromEntries(lacking)) }, sealed);
+}
+
+async function ownFileOf({ userProject, stack }: Session): Promise<OwnStackFile | undefined> {
+  return userProject && readOwnStackFile(userProject.project, stack.stack);
+}
+
+function preparedOf({ context, stack }: Session): Prepared | null {
+  return context.store.keys.open<Prepared>(stack.secure_config, stack.id);
+}
+
+/** A stack keeps the secrets provider that it has, whatever the settings say. */
+function headerOf(session: Session, own: OwnStackFile | undefined, earlier: Prepared | null): SecretsHeader {
+  const forNewStack = { secretsprovider: session.context.settings.secretsProvider };
+  return own?.header ?? session.facts?.header ?? earlier?.header ?? forNewStack;
+}
+
+function assignmentsFor(session: Session, own: OwnStackFile | undefined): Assignment[] {
+  const { spec, stack, profileConfig } = session;
+  const project = session.userProject?.project;
+  const assignments = assignmentsOf({
+    spec,
+    project: stack.project,
+    inputsAreConfig: project !== undefined,
+    defaults: profileConfig,
+    own: own?.config ?? {},
+  });
+  if (!project || project.extension === ".json") return assignments;
+  return assignments.map((assignment) => ({ ...assignment, value: encryptWhatYamlHarms(assignment.value) }));
+}
+
+/** Pulumi ignores the stack file of a stack whose config is in ESC, so values from a request would be lost. */
+function refuseToOverride({ stack }: Session, assignments: Assignment[]): undefined {
+  if (assignments.length === 0) return undefined;
+  const keys = [...new Set(assignments.map(({ path }) => path[0]))].join(", ");
+  throw new StackyardError(
+    "invalid_request",
+    `${stack.id} keeps its config in Pulumi ESC, so Pulumi would ignore ${keys}. Set them in its environment.`,
+  );
+}
+
+async function encryptSecrets(
+  session: Session,
+  header: SecretsHeader,
+  assignments: Assignment[],
+  earlier: Prepared | null,
+): Promise<Encrypted> {
+  const usable = earlier && canonical(earlier.header) === canonical(header) ? Object.values(earlier.entries) : [];
+  const known = new Map(usable.map(({ plain, secure }) => [plain, secure]));
+  const texts = [...new Set(assignments.flatMap(({ value }) => secretsInConfig(value)))];
+  const missing = texts.filter((text) => !known.has(text));
+  const made = missing.length > 0 ? await encrypt(session, header, missing) : undefined;
+  const ciphertexts = new Map(texts.map((text) => [text, known.get(text) ?? made?.ciphertexts.get(text) ?? ""]));
+  return { header: made?.header ?? header, ciphertexts };
+}
+
+async function templateFor(
+  session: Session,
+  own: OwnStackFile | undefined,
+  assignments: Assignment[],
+  earlier: Prepared | null,
+): Promise<Template | undefined> {
+  if (!own || !session.userProject) return undefined;
+  if (earlier?.template?.id === templateId(own, assignments)) return earlier.template;
+  return makeTemplate(session, session.userProject.project, own, assignments);
+}
+
+async function remember(
+  { context, stack }: Session,
+  { header, ciphertexts }: Encrypted,
+  template: Template | undefined,
+  earlier: Prepared | null,
+): Promise<void> {
+  if (ciphertexts.size === 0 && !template) return;
+  const entries = Object.fromEntries([...ciphertexts].map(([plain, secure], index) => [index, { plain, secure }]));
+  const prepared: Prepared = { header, entries, template };
+  if (canonical(prepared) !== canonical(earlier)) await saveSecureConfig(context, stack, prepared);
+}
+
+/**
+ * Whether Pulumi Cloud keeps the stack's config in ESC. No command says so, but Pulumi then ignores the stack's file.
+ * Other backends cannot, so they are not asked.
+ */
+export async function hasRemoteConfig(session: Session, header: SecretsHeader | null): Promise<boolean> {
+  if (!/^https?:/.test(session.context.backendUrl)) return false;
+  const probe = { ...header, config: { "stackyard:probe": "read" } };
+  const files = { [inlineStackFile(session.stack.stack)]: literal(probe) };
+  const listing = await session.shell((shell) => shell.run(["config", "--json", "--stack", session.stackName]), files);
+  return !listing.includes('"stackyard:probe"');
+}

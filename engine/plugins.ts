@@ -1,0 +1,97 @@
+// Installs providers into the shared cache before the engine starts, with tokens that a run itself does not get.
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import which from "which";
+import { messageOf, StackyardError } from "../model/errors.js";
+import type { Plugin } from "../model/run.js";
+import { withShell } from "./pulumi.js";
+import type { Session } from "./session.js";
+
+/** What the CLI reads when it downloads a release or clones a repository. */
+const downloadTokens: string[] = [
+  "GITHUB_TOKEN",
+  "GITLAB_TOKEN",
+  "BITBUCKET_TOKEN",
+  "AZURE_DEV_OPS_TOKEN",
+  "GENERIC_VCS_TOKEN",
+  "GIT_PASSWORD",
+];
+const downloadSettings: string[] = ["GIT_USERNAME", "SSH_AUTH_SOCK"];
+const GIT: string = "git://";
+
+/** Downloads under way in this process, by folder. Between processes, the CLI's own lock does the same. */
+const downloads: Map<string, Promise<unknown>> = new Map();
+
+/** Installs those that are missing, and returns their names. When all are there, it starts no process. */
+export async function ensurePlugins(session: Session, plugins: Plugin[]): Promise<string[]> {
+  const installed: string[] = [];
+  for (const plugin of plugins) {
+    if (isAvailable(plugin, session)) continue;
+    try {
+      await install(plugin, session);
+      installed.push(`${plugin.name} ${plugin.version}`);
+    } catch (error) {
+      // A project has more ways to name a provider than its state shows. Its engine finds the provider, or says why not.
+      if (!session.userProject) throw error;
+    }
+  }
+  return installed;
+}
+
+function isAvailable(plugin: Plugin, { userProject, layout }: Session): boolean {
+  if (Object.hasOwn(userProject?.project.localProviders ?? {}, plugin.name) || isCached(plugin, layout.pluginsDir))
+    return true;
+  // The engine takes a provider on PATH, whatever its version.
+  return which.sync(`pulumi-resource-${plugin.name}`, { path: layout.env.PATH, nothrow: true }) !== null;
+}
+
+async function install(plugin: Plugin, session: Session): Promise<void> {
+  const { name, version, server } = plugin;
+  if (!version) {
+    const advice = `Install the @pulumi/${name} package beside the program, or declare { name, version }.`;
+    throw new StackyardError("plugin_failed", `The version of the plugin "${name}" is not known. ${advice}`);
+  }
+  // Without --exact, the CLI does nothing when a newer version is there.
+  const args = ["plugin", "install", "--exact"];
+  if (server) args.push(`--server=${server}`);
+  args.push("--", "resource", name, version);
+
+  const key = join(session.layout.pluginsDir, `${cacheName(plugin)} ${version}`);
+  const download = downloads.get(key) ?? runWithTokens(session, args).finally(() => downloads.delete(key));
+  downloads.set(key, download);
+  try {
+    await download;
+  } catch (error) {
+    const code = error instanceof StackyardError && error.code === "transient" ? error.code : "plugin_failed";
+    throw new StackyardError(code, `Cannot install the plugin ${name} ${version}: ${messageOf(error)}`);
+  }
+}
+
+function runWithTokens({ context, layout, sensitive }: Session, args: string[]): Promise<string> {
+  const { pulumi, workRoot, settings } = context;
+  const env = { ...layout.env };
+  for (const name of [...downloadTokens, ...downloadSettings]) {
+    const value = settings.env[name];
+    if (value) env[name] ??= value;
+  }
+  const tokens = downloadTokens.flatMap((name) => env[name] ?? []);
+  const options = { pulumi, workRoot, layout: { ...layout, env }, sensitive: [...sensitive, ...tokens] };
+  return withShell(options, (shell) => shell.run(args));
+}
+
+function isCached(plugin: Plugin, pluginsDir: string): boolean {
+  const prefix = `resource-${cacheName(plugin)}-v`;
+  const isWhole = (name: string): boolean =>
+    existsSync(join(pluginsDir, name)) && !existsSync(join(pluginsDir, `${name}.partial`));
+  if (plugin.version) return isWhole(prefix + plugin.version.replace(/^v/, ""));
+  const names = existsSync(pluginsDir) ? readdirSync(pluginsDir) : [];
+  return names.some((name) => name.startsWith(prefix) && !/\.(lock|partial)$/.test(name) && isWhole(name));
+}
+
+/** The cache names a plugin from git after its repository: `host/owner/repo/folder` is `host_owner_repo.git_folder`. */
+function cacheName({ name, server }: Plugin): string {
+  if (!server?.startsWith(GIT)) return name;
+  const address = server.slice(GIT.length).replace(/\/+$/, "");
+  const withSuffix = /\.git(\/|$)/.test(address) ? address : address.replace(/^([^/]+\/){2}[^/]+/, "$&.git");
+  return withSuffix.replaceAll("/", "_");
+}

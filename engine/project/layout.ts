@@ -1,0 +1,72 @@
+// What a run of a user's project needs beyond that of a module program.
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { execa } from "execa";
+import { asText } from "../../programs/files/listing.js";
+import { stackFilePath } from "../../programs/registry/project.js";
+import type { OpenProject } from "../../service/versions/open.js";
+import type { Session } from "../session.js";
+import type { Layout } from "../workspace.js";
+import { planCopy } from "./copy-plan.js";
+import { COPY } from "./copy.js";
+
+const POETRY_TIMEOUT_MS: number = 60_000;
+
+/**
+ * Pulumi runs `git status` in every update. A copied file has the size and time that git's index remembers, but
+ * another inode, so without these settings git would read the whole checkout each time.
+ */
+const gitSettings: Record<string, string> = {
+  GIT_CONFIG_COUNT: "2",
+  GIT_CONFIG_KEY_0: "core.checkStat",
+  GIT_CONFIG_VALUE_0: "minimal",
+  GIT_CONFIG_KEY_1: "core.trustctime",
+  GIT_CONFIG_VALUE_1: "false",
+};
+
+export interface ProjectRun {
+  stackFolder: string;
+  /** Without it, the stack's own file is used as it is. */
+  stackFileText: string | undefined;
+  needsProgram: boolean;
+}
+
+export async function projectLayout(session: Session, own: OpenProject, run: ProjectRun): Promise<Layout> {
+  const { layout, stack, context } = session;
+  const { version, files, project } = own;
+  const { stackFolder, stackFileText } = run;
+  const copy = await planCopy(context, version, files, run.needsProgram);
+  const env = { ...gitSettings, ...layout.env };
+
+  const installed = copy.installs.length > 0 ? version.layout.installs.find((plan) => plan.venv)?.venv : undefined;
+  if (installed) {
+    env.VIRTUAL_ENV = join(stackFolder, COPY, asText(installed));
+    env.PATH = [join(env.VIRTUAL_ENV, "bin"), env.PATH].join(delimiter);
+  } else if (files.onDisk && project.toolchain === "poetry") {
+    const poetryEnvironment = await findPoetryEnvironment(session, files.onDisk);
+    if (poetryEnvironment) env.VIRTUAL_ENV = poetryEnvironment;
+  }
+
+  const path = stackFilePath(project, stack.stack);
+  const stackFile = stackFileText === undefined ? undefined : { path, text: stackFileText };
+  const folder = `.${asText(copy.version?.to ?? "")}`;
+  return { ...layout, env, stackFolder, copy, project: { folder, stackFile } };
+}
+
+/**
+ * Poetry names a virtual environment that it keeps outside the project after the project's path, so it would not find
+ * it from the copy. It is asked in the original folder, and then told through VIRTUAL_ENV.
+ */
+async function findPoetryEnvironment({ context, layout }: Session, folder: string): Promise<string | undefined> {
+  if (existsSync(join(folder, ".venv"))) return undefined;
+  const { HOME, XDG_CACHE_HOME, XDG_CONFIG_HOME, XDG_DATA_HOME } = context.settings.env;
+  const result = await execa("poetry", ["env", "info", "--path"], {
+    cwd: folder,
+    env: { ...layout.env, HOME, XDG_CACHE_HOME, XDG_CONFIG_HOME, XDG_DATA_HOME },
+    extendEnv: false,
+    timeout: POETRY_TIMEOUT_MS,
+    // If Poetry is missing or has no environment, Pulumi's language host says so.
+    reject: false,
+  });
+  return result.failed ? undefined : result.stdout.trim();
+}

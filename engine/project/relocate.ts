@@ -1,0 +1,57 @@
+// Some files of a checkout name it by its absolute path. Through them, a run in the copy would read and write the
+// original. They are rewritten for each run, since the copy is at another path for each stack.
+import { cpSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { linkedGitFolder } from "../../programs/files/checkout.js";
+import { asBytes, pathIn, type Entry } from "../../programs/files/listing.js";
+import type { CopyPlan } from "./originals.js";
+
+/** In a Python virtual environment: its scripts, and the records of packages that are installed in editable mode. */
+const namesItsPlace: RegExp =
+  /^\/bin\/[^/]+$|\/site-packages\/([^/]+\.(pth|egg-link)|_+editable[^/]+\.py|[^/]+\.dist-info\/direct_url\.json)$/;
+const LARGEST_SCRIPT: number = 1024 * 1024;
+
+export function relocate({ checkout, installs }: CopyPlan, copy: string, entries: Entry[]): void {
+  for (const { folder } of checkout ? [checkout] : installs) relocateVirtualEnvironments(folder, copy, entries);
+  if (!checkout) return;
+  detachWorktree(checkout.folder, copy);
+  linkPackagesAbove(checkout.folder, copy);
+}
+
+function relocateVirtualEnvironments(original: string, copy: string, entries: Entry[]): void {
+  const environments = entries.filter(({ path }) => path.endsWith("/pyvenv.cfg")).map(({ path }) => dirname(path));
+  const escaped = asBytes(original).replace(/[^\w/]/g, "\\$&");
+  const wholePath = new RegExp(`(?<![\\w.-])${escaped}(?![\\w.-])`, "g");
+  for (const environment of environments) {
+    const prefix = environment === "/" ? "" : environment;
+    for (const { path, kind, size } of entries) {
+      if (kind !== "file" || size > LARGEST_SCRIPT || !path.startsWith(`${prefix}/`)) continue;
+      if (!namesItsPlace.test(path.slice(prefix.length))) continue;
+      const text = readFileSync(pathIn(copy, path), "latin1");
+      const moved = text.replace(wholePath, () => asBytes(copy));
+      // A compiled program would break if a path in it changed its length.
+      if (moved !== text && !text.includes("\0")) writeFileSync(pathIn(copy, path), moved, "latin1");
+    }
+  }
+}
+
+/** Even `git status` writes the index, so the copy of a git worktree gets its own. It still reads the shared history. */
+function detachWorktree(original: string, copy: string): void {
+  const gitFolder = linkedGitFolder(original);
+  if (!gitFolder || !existsSync(join(gitFolder, "commondir"))) return;
+  const shared = resolve(gitFolder, readFileSync(join(gitFolder, "commondir"), "utf8").trim());
+  const own = join(dirname(copy), "git");
+  cpSync(gitFolder, own, { recursive: true, preserveTimestamps: true });
+  writeFileSync(join(own, "commondir"), `${shared}\n`);
+  rmSync(join(copy, ".git"), { force: true });
+  writeFileSync(join(copy, ".git"), `gitdir: ${own}\n`);
+}
+
+/** Node looks for packages in every folder above a program, also beyond its checkout. */
+function linkPackagesAbove(original: string, copy: string): void {
+  for (let above = dirname(original); above !== dirname(above); above = dirname(above)) {
+    if (!existsSync(join(above, "node_modules"))) continue;
+    symlinkSync(join(above, "node_modules"), join(dirname(copy), "node_modules"));
+    return;
+  }
+}

@@ -1,0 +1,106 @@
+// The Pulumi CLI, and the short commands that a worker runs by itself.
+import { execa } from "execa";
+import semver from "semver";
+import { isErrorCode, messageOf, StackyardError } from "../model/errors.js";
+import { Masker } from "../model/mask.js";
+import { explain, isTemporary } from "./failures.js";
+import { killTree, newMarker, thisProcess } from "./processes.js";
+import { createWorkspace, removeWorkspace, workDirOf, type Layout, type Workspace } from "./workspace.js";
+
+export interface Pulumi {
+  path: string;
+  version: string;
+}
+
+const OLDEST_VERSION: string = "3.125.0";
+const VERSION_TIMEOUT_MS: number = 60_000;
+const COMMAND_TIMEOUT_MS: number = 10 * 60_000;
+/** An exported state is read into one string, and Node's strings end at about 512 MiB. */
+const LARGEST_OUTPUT: number = 500 * 1024 * 1024;
+
+/** Checks that the CLI runs and is new enough. */
+export async function openPulumi(path: string): Promise<Pulumi> {
+  const printed = await printedVersion(path);
+  const version = semver.coerce(printed)?.version;
+  if (version && semver.gte(version, OLDEST_VERSION)) return { path, version };
+  const message = `The Pulumi CLI at ${path} is ${printed}. Install ${OLDEST_VERSION} or later.`;
+  throw new StackyardError("tool_missing", message);
+}
+
+async function printedVersion(path: string): Promise<string> {
+  const env = { PATH: process.env.PATH, HOME: process.env.HOME, PULUMI_SKIP_UPDATE_CHECK: "true" };
+  try {
+    const { stdout } = await execa(path, ["version"], { env, extendEnv: false, timeout: VERSION_TIMEOUT_MS });
+    return stdout.trim();
+  } catch (error) {
+    throw new StackyardError("tool_missing", `The Pulumi CLI at ${path} does not run: ${messageOf(error)}`);
+  }
+}
+
+/** Whether `refresh` and `destroy` can run the program. An `inline` program is one that a program host serves. */
+export function canRunProgram({ version }: Pulumi, inline: boolean): boolean {
+  return semver.gte(version, inline ? "3.181.0" : "3.160.0");
+}
+
+export interface Shell {
+  cwd: string;
+  /** Runs `pulumi` with these arguments. What it printed is returned unmasked, but its error is masked. */
+  run(args: string[], stdin?: string): Promise<string>;
+}
+
+export interface ShellOptions {
+  pulumi: Pulumi;
+  workRoot: string;
+  layout: Layout;
+  sensitive: string[];
+  /** For each command. The default is ten minutes. */
+  timeoutMs?: number;
+}
+
+/**
+ * Gives `work` a workspace in which to run Pulumi commands, and removes it afterwards. Use this only for commands that
+ * take no lock, and so can safely die with the worker. All others go through a runner.
+ */
+export async function withShell<T>(options: ShellOptions, work: (shell: Shell) => Promise<T>): Promise<T> {
+  const marker = newMarker();
+  const dir = workDirOf(options.workRoot, thisProcess(), marker);
+  try {
+    const workspace = await createWorkspace(dir, marker, options.layout);
+    return await work({ cwd: workspace.cwd, run: (args, stdin) => runCommand(options, workspace, args, stdin) });
+  } finally {
+    await killTree(marker);
+    await removeWorkspace(dir);
+  }
+}
+
+async function runCommand(options: ShellOptions, workspace: Workspace, args: string[], stdin = ""): Promise<string> {
+  const result = await execa(options.pulumi.path, ["--non-interactive", "--color", "never", ...args], {
+    cwd: workspace.cwd,
+    env: workspace.env,
+    extendEnv: false,
+    input: stdin,
+    // A Ctrl-C that is meant for the worker must not fail the deployment that the worker then waits for.
+    detached: true,
+    timeout: options.timeoutMs ?? COMMAND_TIMEOUT_MS,
+    killSignal: "SIGKILL",
+    maxBuffer: LARGEST_OUTPUT,
+    stripFinalNewline: false,
+    // execa's own error quotes the command's output, which is not masked.
+    reject: false,
+  });
+  if (!result.failed) return result.stdout;
+
+  const command = `\`pulumi ${args.slice(0, 2).join(" ")}\``;
+  if (result.isMaxBuffer) throw new StackyardError("engine_failed", `${command} printed more than 500 MiB.`);
+  if (result.isTerminated || result.timedOut) {
+    throw new StackyardError("transient", `${command} was killed, or ran out of time.`);
+  }
+  if (result.exitCode === undefined) throw new Error(`${command} could not be started (${result.code}).`);
+  throw errorOf(new Masker(options.sensitive).text(result.stderr));
+}
+
+function errorOf(stderr: string): StackyardError {
+  const { code, message } = explain({ errors: [], stderr, started: false });
+  if (isTemporary(message)) return new StackyardError("transient", message);
+  return new StackyardError(isErrorCode(code) ? code : "engine_failed", message);
+}

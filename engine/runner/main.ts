@@ -1,0 +1,90 @@
+// The runner's process. It is detached from the worker that starts it, so that a run outlives that worker. It loads
+// neither the Pulumi SDK nor users' code, and does one job at a time. Between jobs it waits for the worker's next
+// order, and it ends when the worker disconnects.
+import { on } from "node:events";
+import { messageOf } from "../../model/errors.js";
+import { findRun } from "../../service/runs.js";
+import { connect } from "../../store/connect.js";
+import type { Order, RunnerMessage, Setup } from "../job.js";
+import { killTree, MARKER, thisProcess } from "../processes.js";
+import { removeWorkspace, workDirOf } from "../workspace.js";
+import { HostProcess } from "./host-process.js";
+import { RunnerLog, secretsOfDatabaseUrl } from "./log.js";
+import { run } from "./run.js";
+import { StoreCall } from "./store-call.js";
+import { Watchdog } from "./watchdog.js";
+
+/** One each for the lease's renewal, the poll for a stop, and the run's log. */
+const STORE_CONNECTIONS: number = 3;
+
+const [workRoot = "", logFile = ""] = process.argv.slice(2);
+const self = thisProcess();
+const marker = process.env[MARKER] ?? "";
+const workDir = workDirOf(workRoot, self, marker);
+const log = new RunnerLog(logFile, "runner");
+const watchdog = new Watchdog({ marker, runner: self, workDir, logFile });
+const messages = on(process, "message", { close: ["disconnect"] });
+
+// A service manager signals every process of a service at once. Only the store says when a run should stop.
+for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => undefined);
+// The process still ends, and the watchdog then kills what it leaves.
+process.on("uncaughtExceptionMonitor", (error) => logFailure(error, "crashed"));
+
+function logFailure(error: unknown, message: string): void {
+  log.error({ error: messageOf(error), trace: error instanceof Error ? error.stack : undefined }, message);
+}
+
+/** Does nothing if the worker is gone. */
+function tellWorker(message: RunnerMessage): void {
+  if (process.connected) process.send?.(message, () => undefined);
+}
+
+/** Undefined once the worker has disconnected. */
+async function nextMessage<T>(): Promise<T | undefined> {
+  if (!process.connected) return undefined;
+  const next = (await messages.next()) as IteratorResult<[T]>;
+  return next.done ? undefined : next.value[0];
+}
+
+async function serveOrders({ databaseUrl }: Setup): Promise<void> {
+  const storeSecrets = secretsOfDatabaseUrl(databaseUrl);
+  log.setContext({}, storeSecrets);
+  const db = connect(databaseUrl, STORE_CONNECTIONS);
+  // Any query opens the connection, which saves the first job that time. If it fails, the claim tries again.
+  new StoreCall(log, "open the store").attempt(() => findRun(db, "")).catch(() => undefined);
+
+  let spareHost: HostProcess | undefined;
+  while (true) {
+    const order = await nextMessage<Order>();
+    if (!order) return;
+    if ("prepare" in order) {
+      spareHost = new HostProcess();
+      continue;
+    }
+    const { job } = order;
+    const host = job.program ? hostFor(spareHost) : undefined;
+    spareHost = undefined;
+    log.setContext({ deployment: job.deploymentId, run: job.key }, [...storeSecrets, ...job.sensitive]);
+    const reusable = await run(job, host, { db, log, self, marker, workDir, watchdog, tellWorker });
+    if (!reusable) return;
+    log.setContext({}, storeSecrets);
+  }
+}
+
+/** A spare host may have died while it waited. */
+function hostFor(spare: HostProcess | undefined): HostProcess {
+  return spare?.child.connected ? spare : new HostProcess();
+}
+
+try {
+  const setup = await nextMessage<Setup>();
+  if (setup) await serveOrders(setup);
+} catch (error) {
+  logFailure(error, "failed");
+  tellWorker({ error: messageOf(error) });
+} finally {
+  await killTree(marker, self);
+  await removeWorkspace(workDir);
+  watchdog.dismiss();
+  process.exit();
+}

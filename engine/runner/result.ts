@@ -1,0 +1,94 @@
+import type { Failure } from "../../model/deployment.js";
+import type { RunResult } from "../../model/run.js";
+import { denialOf, mostSevere, type PolicyRecord } from "../../model/violations.js";
+import type { EventReader } from "../events.js";
+import { explain, isTemporary, reportsUncleanEnd } from "../failures.js";
+import type { Exit } from "./cli-process.js";
+import type { StopReason } from "./stopper.js";
+
+/** All that is known of a run when its processes are gone. Its texts are masked. */
+export interface Ending {
+  exit: Exit;
+  /** Why the runner stopped the engine, if it did. */
+  stopReason: StopReason | undefined;
+  reader: EventReader | undefined;
+  programError: string | undefined;
+  /** Why the workspace could not be made, so that the engine never started. */
+  workspaceError?: Failure;
+  /** The end of the CLI's error output. */
+  stderr: string;
+}
+
+const timeLimitReached: Failure = {
+  code: "timeout",
+  message: "The deployment reached its time limit, so the engine was stopped. `timeoutSeconds` raises the limit.",
+  resources: [],
+};
+
+/** The exit code decides first: an engine that finished in spite of an interrupt has succeeded. */
+export function resultOf(ending: Ending): RunResult {
+  const { exit, stopReason, reader, programError, stderr } = ending;
+  const clean = endedCleanly(ending);
+  const common = {
+    clean,
+    creates: clean ? undefined : reader?.creates,
+    changes: reader?.changes,
+    cutOff: reader?.cutOffCreates,
+    outputs: reader?.outputs,
+    protects: reader?.protects,
+    policy: reader && policyRecordOf(reader, exit),
+  };
+  if (exit.code === 0) return { ...common, ...findingsOf(reader), outcome: "succeeded" };
+  if (stopReason === "request") return { ...common, outcome: "stopped" };
+  if (stopReason === "timeout") return { ...common, outcome: "failed", error: timeLimitReached };
+  if (stopReason === "outage" || exit.signal !== null) return { ...common, outcome: "lost" };
+  if (ending.workspaceError) return { ...common, outcome: "failed", error: ending.workspaceError };
+
+  const denial = denialOf(common.policy?.violations ?? []);
+  if (denial) return { ...common, outcome: "failed", error: denial };
+
+  const error = explain({
+    errors: reader?.errors ?? [],
+    program: programError,
+    stderr,
+    started: reader?.started ?? false,
+  });
+  const causes = error.resources.length > 0 ? error.resources : [error];
+  return { ...common, outcome: "failed", error, passing: causes.every(({ message }) => isTemporary(message)) };
+}
+
+/** Stands in for a result that the store refuses, so that the deployment still ends and says why. */
+export function refusedResult({ outcome, clean, cutOff }: RunResult, logFile: string): RunResult {
+  const message =
+    `The store refused the result of the engine's run, which was "${outcome}". ` +
+    `The reason is in ${logFile} on the worker.`;
+  return { outcome: "failed", clean, cutOff, error: { code: "internal", message, resources: [] } };
+}
+
+/** Whether the engine ended by itself, and so left no lock and no pending operation. */
+function endedCleanly({ exit, reader, stderr }: Ending): boolean {
+  if (exit.signal !== null) return false;
+  const messages = (reader?.errors ?? []).map(({ message }) => message);
+  if (reportsUncleanEnd([stderr, ...messages].join("\n"))) return false;
+  if (exit.code === 0 || !reader?.started) return true;
+  const sentSummary = reader.changes !== undefined;
+  return sentSummary && reader.inFlight.size === 0;
+}
+
+function findingsOf(reader: EventReader | undefined): Partial<RunResult> {
+  if (!reader) return {};
+  const planned = [...reader.planned.values()];
+  return {
+    planned,
+    inventory: reader.phase === "up" ? reader.made.inventory : undefined,
+    inventoryChanged: reader.made.inventoryChanged,
+    resources: reader.done.size,
+    kubernetes: reader.kubernetes,
+  };
+}
+
+/** A pack counts as checked only if the run got to its end. */
+function policyRecordOf({ options, violations }: EventReader, exit: Exit): PolicyRecord {
+  const checked = exit.code === 0 ? (options.packs ?? []).map(({ key }) => key) : [];
+  return { checked, violations: mostSevere(violations) };
+}

@@ -1,0 +1,279 @@
+// One run, from its claim to its result. Start reading at `run`.
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Failure } from "../../model/deployment.js";
+import { messageOf, StackyardError } from "../../model/errors.js";
+import { Masker } from "../../model/mask.js";
+import type { ProcessId, RunProcesses, RunResult } from "../../model/run.js";
+import { claimRun, endRun } from "../../service/runs.js";
+import type { Db } from "../../store/tables.js";
+import { EventReader } from "../events.js";
+import type { Job, RunnerMessage } from "../job.js";
+import { packArgs } from "../policy-packs.js";
+import { bootId, killTree } from "../processes.js";
+import { fillWorkspace, planWorkspace, removeWorkspace, type Workspace } from "../workspace.js";
+import { CliProcess, type Exit } from "./cli-process.js";
+import { EventPipe } from "./event-pipe.js";
+import type { HostProcess } from "./host-process.js";
+import { Lease } from "./lease.js";
+import type { RunnerLog } from "./log.js";
+import { notice, Reporter } from "./reporter.js";
+import { refusedResult, resultOf, type Ending } from "./result.js";
+import { EngineStopper, type StoppableEngine } from "./stopper.js";
+import { StoreCall } from "./store-call.js";
+import type { Watchdog } from "./watchdog.js";
+
+/** What a runner keeps from one run to the next. */
+export interface Runner {
+  db: Db;
+  log: RunnerLog;
+  self: ProcessId;
+  marker: string;
+  workDir: string;
+  watchdog: Watchdog;
+  tellWorker(message: RunnerMessage): void;
+}
+
+/** The processes of one run, and what reads from them. */
+interface Engine {
+  workspace: Workspace;
+  cli: CliProcess;
+  host: HostProcess | undefined;
+  /** For the log and for errors. */
+  masker: Masker;
+  /** Only the commands that emit engine events have these two. */
+  reader: EventReader | undefined;
+  pipe: EventPipe | undefined;
+}
+
+interface Output {
+  reporter: Reporter;
+  /** The end of the CLI's error output, masked. */
+  stderr: string;
+  /** Resolves when every stream has ended. */
+  ended: Promise<unknown>;
+}
+
+/** How long a runner whose engine is gone keeps trying to hand its log and its result to the store. */
+const HAND_OVER_MS: number = 15 * 60_000;
+/** How long to wait for the output to end. A process that escaped the tree could hold a pipe open for ever. */
+const OUTPUT_END_MS: number = 5000;
+const KEPT_STDERR: number = 16 * 1024;
+/** `setTimeout` fires at once if it is given more than this. */
+const LONGEST_TIMER_MS: number = 2 ** 31 - 1;
+/** Node seldom gives memory back, so a runner that a large log has grown to this size makes way for a new one. */
+const MOST_REUSABLE_BYTES: number = 128 * 1024 * 1024;
+
+/**
+ * Claims the job, runs its command to the end, and records the result. Returns whether the runner can take another
+ * job: nothing is left of this one, and nobody has a reason to kill the runner.
+ */
+export async function run(job: Job, host: HostProcess | undefined, runner: Runner): Promise<boolean> {
+  const engine = await prepareEngine(job, host, runner);
+  const claimSentAt = performance.now();
+  if (!(await claim(job, engine, runner, claimSentAt))) return false;
+
+  const stopper = stopperOf(job, engine, runner.log);
+  const lease = holdLease(job, runner, stopper, claimSentAt);
+  const output = followOutput(job, engine, runner);
+  const timeLimit = setTimeout(
+    () => stopper.stop("timeout", { force: !job.events }),
+    Math.min(job.timeoutMs, LONGEST_TIMER_MS),
+  );
+  const workspaceError = await makeWorkspace(job, runner, stopper);
+  const exit = await runEngine(job, engine, stopper, workspaceError === undefined);
+  clearTimeout(timeLimit);
+
+  await endProcesses(engine, output, runner);
+  const handOverLimit = setTimeout(() => abandonHandOver(runner.log), HAND_OVER_MS);
+  const leftNothing = await finishOutputAndTidy(engine, output, runner);
+  const result = await conclude(engine, output, { exit, stopReason: stopper.reason, workspaceError });
+  const recorded = await recordResult(job, result, runner);
+  clearTimeout(handOverLimit);
+  const leaseHeld = lease.release();
+
+  const memoryBytes = process.memoryUsage.rss();
+  const endedWell = recorded && leaseHeld && leftNothing && result.outcome !== "lost";
+  const reusable = endedWell && memoryBytes < MOST_REUSABLE_BYTES;
+  runner.tellWorker({ ended: true, reusable });
+  runner.log.info({ outcome: result.outcome, recorded, leaseHeld, memoryBytes, reusable }, "run ended");
+  return reusable;
+}
+
+/** Makes the CLI's process, which does nothing yet. */
+async function prepareEngine(job: Job, host: HostProcess | undefined, { workDir, marker }: Runner): Promise<Engine> {
+  const masker = new Masker([...job.sensitive, ...(job.stateSecrets ?? [])]);
+  const reader = job.events && new EventReader(job.step, job.events, new Masker(job.sensitive), masker);
+  const workspace = planWorkspace(workDir, marker, job.layout);
+  const pipe = reader && new EventPipe(join(workDir, "events"));
+
+  const args = [...job.args];
+  if (pipe) args.push("--event-log", pipe.path);
+  args.push(...packArgs(job.events?.packs ?? [], workDir));
+  if (host) args.push("--client", `127.0.0.1:${await host.port}`, "--exec-kind", "auto.inline");
+  const cli = new CliProcess(job.pulumi, args, workspace);
+  return { workspace, cli, host, masker, reader, pipe };
+}
+
+/** Asks the store for the right to run, and passes its answer on to the worker. Returns whether the engine may start. */
+async function claim(job: Job, { cli }: Engine, runner: Runner, sentAt: number): Promise<boolean> {
+  const processes: RunProcesses = {
+    hostname: hostname(),
+    bootId: bootId(),
+    runner: runner.self,
+    enginePid: cli.child.pid ?? 0,
+    marker: runner.marker,
+    startedAt: Date.now(),
+  };
+  const answer = await new StoreCall(runner.log, "claim the run").attempt(() => claimRun(runner.db, job, processes));
+  runner.tellWorker({ answer });
+  if (answer !== "claimed") return false;
+  // A runner that was frozen for this long may already have been taken for dead.
+  if (performance.now() - sentAt > job.killMs) {
+    runner.log.warn({}, "the claim took too long, so the engine is not started");
+    return false;
+  }
+  return true;
+}
+
+function stopperOf(job: Job, { cli, host, reader }: Engine, log: RunnerLog): EngineStopper {
+  const signalEngine = (signal: NodeJS.Signals): void => {
+    cli.child.kill(signal);
+    log.info({ signal, reason: stopper.reason }, "stopping the engine");
+  };
+  const engine: StoppableEngine = {
+    handlesInterrupts: () => reader?.hasSeenEvent ?? false,
+    hasCallsInFlight: () => (reader?.inFlight.size ?? 0) > 0,
+    interrupt: () => signalEngine("SIGINT"),
+    killProgram: () => host?.kill(),
+    // Only the engine is killed here, and its providers after it. If it saw them die, it would drop their pending creates.
+    kill: () => signalEngine("SIGKILL"),
+  };
+  const stopper = new EngineStopper(engine, job.graceMs);
+  return stopper;
+}
+
+function holdLease(job: Job, { db, log, watchdog }: Runner, stopper: EngineStopper, claimSentAt: number): Lease {
+  watchdog.guard(job.key);
+  return new Lease(db, log, job, claimSentAt, {
+    onStopRequest(stop) {
+      // A command without events is short and cannot be interrupted safely, so it is left to finish.
+      if (job.events) stopper.stop("request", { force: stop === "force" });
+    },
+    onExtended: (milliseconds) => watchdog.killAfter(milliseconds),
+    onOverdue: (mustKill) => stopper.stop("outage", { force: mustKill }),
+  });
+}
+
+function followOutput(job: Job, { cli, host, masker, reader, pipe }: Engine, { db, log }: Runner): Output {
+  const reporter = new Reporter(db, log, job, masker, reader);
+  const keepStderr = (text: string): void => {
+    output.stderr = (output.stderr + text).slice(-KEPT_STDERR);
+  };
+  const streams = [
+    reporter.follow(cli.child.stdout),
+    reporter.follow(cli.child.stderr, keepStderr),
+    reporter.follow(host?.child.stdout),
+    reporter.follow(host?.child.stderr),
+  ];
+  if (host) streams.push(host.disconnected);
+  if (reader && pipe) streams.push(pipe.readLines((line) => reporter.add(reader.readLine(line))));
+  const output: Output = { reporter, stderr: "", ended: Promise.all(streams) };
+  return output;
+}
+
+/**
+ * Returns why it failed, if it did. It comes after the claim for two reasons: only a claimed run may use the stack's
+ * folder, and the first copy of a large project may take longer than a worker waits for the claim.
+ */
+async function makeWorkspace(job: Job, { workDir }: Runner, stopper: EngineStopper): Promise<Failure | undefined> {
+  try {
+    await fillWorkspace(workDir, job.layout, stopper.requested);
+    return undefined;
+  } catch (error) {
+    if (error instanceof StackyardError) return { code: error.code, message: error.message, resources: [] };
+    return { code: "engine_failed", message: `Cannot prepare the run's folder: ${messageOf(error)}`, resources: [] };
+  }
+}
+
+/** Lets the CLI and the program start, if they are `ready`, and waits until the CLI exits or has been stopped. */
+async function runEngine(job: Job, engine: Engine, stopper: EngineStopper, ready: boolean): Promise<Exit> {
+  const { cli, host, workspace } = engine;
+  if (ready) cli.start();
+  else cli.abandon();
+  if (ready && job.program) host?.start({ ...job.program, ...workspace });
+  const exit = await cli.exit;
+  stopper.close();
+  return exit;
+}
+
+/**
+ * Returns when no process is left that could touch the stack. From then on the runner may outstay its lease. While a
+ * process survives the kill, the runner keeps the lease, and so the stack's next run waits.
+ */
+async function endProcesses({ host }: Engine, { reporter }: Output, runner: Runner): Promise<void> {
+  const { marker, self, watchdog, log } = runner;
+  host?.kill();
+  let survivors = await killTree(marker, self);
+  if (survivors.length > 0) {
+    log.error({ survivors }, "processes of the run cannot be killed, so the run stays open until they end");
+    const which = `process ${survivors.join(", ")} on ${hostname()}`;
+    reporter.add([notice(`${which} cannot be killed. The stack waits until it has ended.`)]);
+  }
+  while (survivors.length > 0) survivors = await killTree(marker, self);
+  watchdog.stopGuarding();
+}
+
+/** Stores the rest of the output and removes the workspace. Returns false if a pipe or a file is left over. */
+async function finishOutputAndTidy({ pipe }: Engine, output: Output, { workDir, log }: Runner): Promise<boolean> {
+  pipe?.close();
+  output.reporter.readToEnd();
+  const outcomes = await Promise.allSettled([waitForEnd(output), removeWorkspace(workDir)]);
+  await output.reporter.flush();
+
+  const failures = outcomes.filter((outcome) => outcome.status === "rejected");
+  for (const { reason } of failures) log.warn({ error: messageOf(reason) }, "could not tidy up after the run");
+  return failures.length === 0;
+}
+
+/** Works out the run's result, and puts the program's error in the log if it would otherwise be missing there. */
+async function conclude(
+  engine: Engine,
+  output: Output,
+  ending: Omit<Ending, "reader" | "programError" | "stderr">,
+): Promise<RunResult> {
+  const { host, masker, reader } = engine;
+  const programError = host?.failure && masker.text(host.failure);
+  const result = resultOf({ ...ending, reader, programError, stderr: output.stderr });
+
+  // The error that ends a deployment is the last line of its log. After a temporary error there may be another try.
+  const endsDeployment = result.error?.message === programError?.trim() && !result.passing;
+  if (host?.threwOwnError && !endsDeployment) {
+    output.reporter.addOutput(`error: ${programError}\n`);
+    await output.reporter.flush();
+  }
+  return result;
+}
+
+async function waitForEnd(output: Output): Promise<void> {
+  const first = await Promise.race([output.ended, sleep(OUTPUT_END_MS, "too late")]);
+  if (first === "too late") throw new Error("a process outside the run holds its output open");
+}
+
+/**
+ * Returns whether the run's end is on record. If it is not, the runner exits, and a worker records the run as lost.
+ */
+async function recordResult(job: Job, result: RunResult, { db, log }: Runner): Promise<boolean> {
+  const recording = new StoreCall(log, "record the run's result");
+  if (await recording.retry(() => endRun(db, job, result), job.interruptMs)) return true;
+
+  log.error({ outcome: result.outcome }, "the store refuses the run's result, so a failure is recorded in its place");
+  const recordingFailure = new StoreCall(log, "record the failure");
+  return recordingFailure.retry(() => endRun(db, job, refusedResult(result, log.file)), 0);
+}
+
+function abandonHandOver(log: RunnerLog): never {
+  log.error({}, "the store has been out of reach for too long, so the run's result is given up");
+  process.exit(1);
+}

@@ -1,0 +1,143 @@
+// Every engine run of a stack works at the same path, on every worker, because paths find their way into resources'
+// inputs. The folder at that path exists only while a run lasts:
+//
+//   <root>/<hash of the stack>/    the workspace of a run
+//   <root>/leaving/<runner>/       the same folder, while it is cleaned after the run
+//   <root>/spare/<hash of its name>-<random>/    a clean copy of a program's files, for the next run of any stack
+//
+// A run moves a spare copy to its stack's path, and back afterwards. So the disk holds as many copies as there were
+// runs at once, however many stacks there are.
+import { createHash, randomUUID } from "node:crypto";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { StackyardError } from "../model/errors.js";
+import { cleanCopy, COPY, MANIFEST } from "./project/copy.js";
+import { hasCode } from "../programs/files/listing.js";
+import { removeFolder } from "../programs/files/remove-folder.js";
+
+/** Kept in a runner's work folder, so that whoever removes that folder finds the stack's folder too. */
+interface Tenancy {
+  stackFolder: string;
+  /** Present if the folder holds a copy of a checkout. */
+  spareName?: string;
+}
+
+const TENANCY: string = "stack-folder.json";
+/** Holds the work folder of the runner that uses a stack's folder. */
+const OWNER: string = "owner";
+const PRIVATE: number = 0o700;
+const OPEN_TO_OTHERS: number = 0o077;
+const SPARE_LIFE_MS: number = 24 * 3_600_000;
+
+/** Short, since a socket's path in the run's TMPDIR may have only about 100 bytes. */
+const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
+
+export const stackFolderOf = (root: string, stackId: string): string => join(root, shortHash(stackId));
+
+/** The root may be in a folder that every user can write to, so one that is already there is not trusted unseen. */
+export function makePrivateRoot(root: string): void {
+  mkdirSync(root, { recursive: true, mode: PRIVATE });
+  const state = lstatSync(root);
+  if (state.isDirectory() && state.uid === process.getuid?.() && (state.mode & OPEN_TO_OTHERS) === 0) return;
+  throw new StackyardError(
+    "invalid_settings",
+    `${root} must be a folder that belongs to the worker's user and is closed to all others. ` +
+      "Remove it, or choose another place with `runsDir`.",
+  );
+}
+
+/**
+ * Makes the stack's folder, from a spare copy with this name if there is one. Call this only with a claimed run, which
+ * proves that no other engine works there.
+ */
+export async function occupyStackFolder(workDir: string, stackFolder: string, copyName?: string): Promise<void> {
+  const root = dirname(stackFolder);
+  makePrivateRoot(root);
+  const tenancy: Tenancy = { stackFolder, spareName: copyName && shortHash(copyName) };
+  writeFileSync(join(workDir, TENANCY), JSON.stringify(tenancy));
+  // A run that was lost with its host has left this behind.
+  if (move(stackFolder, leavingFolder(root, workDir))) await removeFolder(leavingFolder(root, workDir));
+
+  const { spareName } = tenancy;
+  const spares = spareName ? sparesIn(root).filter((spare) => basename(spare).startsWith(spareName)) : [];
+  const reused = spares.some((spare) => move(spare, stackFolder));
+  if (!reused) mkdirSync(stackFolder, { mode: PRIVATE });
+  writeFileSync(join(stackFolder, OWNER), workDir);
+}
+
+/** Removes all that the run of this work folder wrote, and keeps its copy of the checkout as a spare. */
+export async function vacateStackFolder(workDir: string): Promise<void> {
+  const written = readIfThere(join(workDir, TENANCY));
+  if (!written) return;
+  const { stackFolder, spareName } = JSON.parse(written) as Tenancy;
+  const root = dirname(stackFolder);
+  if (!existsSync(root)) return;
+  makePrivateRoot(root);
+  const leaving = leavingFolder(root, workDir);
+  // If this runner died, the stack's next run may be there by now.
+  if (readIfThere(join(stackFolder, OWNER)) === workDir) move(stackFolder, leaving);
+  try {
+    if (spareName && existsSync(join(leaving, MANIFEST))) await keepAsSpare(leaving, root, spareName);
+  } finally {
+    await removeFolder(leaving);
+  }
+}
+
+async function keepAsSpare(folder: string, root: string, spareName: string): Promise<void> {
+  for (const name of readdirSync(folder)) {
+    if (name !== COPY && name !== MANIFEST) await removeFolder(join(folder, name));
+  }
+  await cleanCopy(folder);
+  move(folder, join(root, "spare", `${spareName}-${randomUUID()}`));
+}
+
+/** Removes the spare copies that no run has used for a day. */
+export async function sweepSpareCopies(root: string): Promise<void> {
+  if (!existsSync(root)) return;
+  makePrivateRoot(root);
+  for (const spare of sparesIn(root)) {
+    const lastUse = statSync(spare, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    // It is moved first, so that no run takes it while it is half gone.
+    if (Date.now() - lastUse > SPARE_LIFE_MS) move(spare, join(root, "expired", basename(spare)));
+  }
+  await removeFolder(join(root, "expired"));
+}
+
+const leavingFolder = (root: string, workDir: string): string => join(root, "leaving", basename(workDir));
+
+/** In a fixed order, so that the same few are used again and the others expire. */
+function sparesIn(root: string): string[] {
+  const folder = join(root, "spare");
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.sort().map((name) => join(folder, name));
+}
+
+/** Returns false if `from` is not there, as when another process has just taken it. */
+function move(from: string, to: string): boolean {
+  mkdirSync(dirname(to), { recursive: true, mode: PRIVATE });
+  try {
+    renameSync(from, to);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return false;
+    throw error;
+  }
+}
+
+function readIfThere(file: string): string | undefined {
+  try {
+    return readFileSync(file, "utf8");
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+}

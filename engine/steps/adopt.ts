@@ -1,0 +1,98 @@
+// An orphan is adopted in three moves: it is written into the state as the engine meant to record it, a targeted
+// refresh has its provider read it, and the outcome is checked. Unlike `pulumi import`, that keeps its parent and its
+// provider, and needs no provider schema.
+import { StackyardError } from "../../model/errors.js";
+import { runKey, type PendingResource } from "../../model/run.js";
+import { recordAdoption, recordStaging } from "../../service/adoption.js";
+import { getOrphan } from "../../service/orphans.js";
+import { forgetFacts } from "../../service/stack-state.js";
+import { findRun } from "../../store/runs.js";
+import { fromJson, type DeploymentRow } from "../../store/tables.js";
+import { importState } from "../command.js";
+import type { Context } from "../context.js";
+import { openSession, type Session } from "../session.js";
+import { exportState, pendingCreates, resourcesOf, type Resource, type State } from "../state.js";
+import { rowsOnceIdle } from "./current.js";
+
+interface Adoption {
+  session: Session;
+  row: DeploymentRow;
+  state: State | undefined;
+  urn: string;
+  /** The orphan's ID in its cloud. */
+  resourceId: string;
+}
+
+async function openAdoption(context: Context, id: string): Promise<Adoption> {
+  const { row, stack } = await rowsOnceIdle(context, id);
+  const session = await openSession(context, stack, row);
+  const { urn = "", id: resourceId = "" } = session.options.adopt ?? {};
+  return { session, row, state: await exportState(session), urn, resourceId };
+}
+
+async function writeResources({ session, row, state }: Adoption, resources: Resource[]): Promise<void> {
+  if (pendingCreates(state).length > 0) {
+    throw new StackyardError("adopt_failed", "The state has pending creates that are not on record yet.");
+  }
+  await forgetFacts(session.context, session.stack);
+  await importState(session, row.id, { ...state, deployment: { ...state?.deployment, resources } });
+}
+
+/** Writes the orphan into the state. Returns whether this deployment did, in which case a failure takes it out again. */
+export async function stageOrphan(context: Context, id: string): Promise<boolean> {
+  const adoption = await openAdoption(context, id);
+  const { session, row, state, urn, resourceId } = adoption;
+  const { db, keys } = context.store;
+  if (session.options.adoption === "settled") return false;
+  const wasStaged = session.options.adoption === "staged";
+  // The refresh does not run a second time, so what it has dropped or changed must not be written again.
+  if (wasStaged && (await findRun(db, runKey(id, "adopt", 0)))) return true;
+
+  const managed = resourcesOf(state).find((resource) => resource.urn === urn);
+  if (managed?.id === resourceId) return wasStaged;
+  if (managed) {
+    const advice = "If the other one exists too, it is a duplicate: delete it in its cloud, then dismiss the orphan.";
+    throw new StackyardError(
+      "adopt_failed",
+      `The stack already manages this URN, with the ID ${managed.id}. ${advice}`,
+    );
+  }
+
+  const orphan = await getOrphan(db, row.stack_id, urn);
+  const pending =
+    keys.open<PendingResource>(orphan.state, row.stack_id) ?? fromJson<PendingResource>(orphan.outline ?? "{}");
+  const resource = { ...pending, id: resourceId, outputs: pending.inputs ?? {} } as unknown as Resource;
+  await recordStaging(context, id);
+  await writeResources(adoption, [...resourcesOf(state), withKnownReferences(resource, resourcesOf(state))]);
+  return true;
+}
+
+/**
+ * A state that was restored from a backup may lack the orphan's parent, and Pulumi refuses a reference to nothing. A
+ * provider that was made again has another ID. With no provider at all, the engine uses the default one.
+ */
+function withKnownReferences(resource: Resource, others: Resource[]): Resource {
+  const reference = typeof resource.provider === "string" ? resource.provider : "";
+  const candidates = others.filter(
+    ({ urn, type }) => type.startsWith("pulumi:providers:") && reference.startsWith(`${urn}::`),
+  );
+  const references = candidates.map(({ urn, id }) => `${urn}::${id}`);
+  const provider = references.includes(reference) ? reference : (references[0] ?? "");
+  const parent = others.find(({ urn }) => urn === resource.parent)?.urn ?? "";
+  return { ...resource, provider, parent };
+}
+
+/** `wasRead` says whether the refresh succeeded. A refresh drops a resource that its provider does not find. */
+export async function settleOrphan(context: Context, id: string, wasRead: boolean): Promise<void> {
+  const adoption = await openAdoption(context, id);
+  const { session, state, urn, resourceId } = adoption;
+  if (session.options.adoption === "settled") return;
+  const others = resourcesOf(state).filter((resource) => resource.urn !== urn);
+  const isInState = others.length < resourcesOf(state).length;
+  if (!wasRead) {
+    if (isInState) await writeResources(adoption, others);
+    return;
+  }
+  if (!isInState) throw new StackyardError("adopt_failed", `The provider finds no resource with the ID ${resourceId}.`);
+  await recordAdoption(context, id);
+}

@@ -1,0 +1,76 @@
+import { isPulumiCloud } from "../../model/backend.js";
+import { StackyardError } from "../../model/errors.js";
+import { traitsOf } from "../../model/operations.js";
+import type { Compensation } from "../../model/plan.js";
+import { recordStep } from "../../service/deployments/steps.js";
+import { markDirty } from "../../service/stack-state.js";
+import { listEndedRuns } from "../../store/runs.js";
+import { headerFile, initArgs, requireSuccess, runStateCommand } from "../command.js";
+import type { Context } from "../context.js";
+import { describeLock, parseLocks, tookLock } from "../locks.js";
+import { openSession, type Session } from "../session.js";
+import { expectsState } from "../state-faults.js";
+import { exportState } from "../state.js";
+import { rowsOnceIdle } from "./current.js";
+
+interface Release {
+  /** Who holds a lock that was left in place. */
+  lockedBy: string | null;
+  /** A line for the deployment's log. */
+  notice?: string;
+}
+
+const notLocked: Release = { lockedBy: null };
+
+/** Makes sure that the stack's engine is gone, then releases its lock. Only an `unlock` releases anyone else's. */
+export async function cancel(context: Context, id: string): Promise<Compensation> {
+  const startedAt = Date.now();
+  const { row, stack } = await rowsOnceIdle(context, id);
+  const force = traitsOf(row.operation).forcesUnlock && row.stop === null;
+  if (force) await markDirty(context, stack);
+
+  let release = notLocked;
+  if (stack.dirty) release = await releaseLocks(await openSession(context, stack, row), id, force);
+  const { lockedBy, notice } = release;
+  await recordStep(context, id, { name: "cancel", status: lockedBy ? "skipped" : "succeeded", startedAt, notice });
+  return { lockedBy };
+}
+
+async function releaseLocks(session: Session, id: string, force: boolean): Promise<Release> {
+  const { context, stack } = session;
+  // Pulumi Cloud does not say who holds a stack, and a dead engine's lease there ends by itself.
+  if (isPulumiCloud(context.backendUrl)) return force ? cancelCloudUpdate(session, id) : notLocked;
+
+  // This throws for a state that has gone missing, where `stack init` would put an empty one in its place.
+  if (expectsState(context, stack)) await exportState(session);
+  // `stack init` takes the lock before it finds that the stack exists, so it shows the holders and changes nothing.
+  const probe = await runStateCommand(session, id, initArgs(session), await headerFile(session));
+  if (probe.error?.code !== "locked") {
+    if (!probe.error?.message.includes("already exists")) requireSuccess(probe);
+    return notLocked;
+  }
+  const locks = parseLocks(probe.error.message);
+  const holders = locks?.map(describeLock).join(", ") ?? "an unknown holder";
+  const runs = await listEndedRuns(context.store.db, stack.id);
+  // `pulumi cancel` removes every lock, so every lock must be ours.
+  const allOurs = locks?.every((lock) => runs.some((run) => tookLock(run, lock)));
+  if (!force && !allOurs) {
+    return { lockedBy: holders, notice: `the stack is locked by ${holders}, which is not an engine of ours` };
+  }
+
+  const removal = await runStateCommand(session, id, ["cancel", "--yes"]);
+  if (removal.error?.code === "stack_not_found") {
+    const advice = `Delete the lock file by hand: ${probe.error.message}`;
+    throw new StackyardError("locked", `Pulumi cannot unlock a stack that has no state. ${advice}`);
+  }
+  requireSuccess(removal);
+  return { lockedBy: null, notice: `removed the lock of ${holders}` };
+}
+
+async function cancelCloudUpdate(session: Session, id: string): Promise<Release> {
+  const record = await runStateCommand(session, id, ["cancel", "--yes"]);
+  const nothingToCancel = /update has already completed|has never been updated/i.test(record.error?.message ?? "");
+  if (nothingToCancel) return { lockedBy: null, notice: "no update was running on the stack" };
+  requireSuccess(record);
+  return { lockedBy: null, notice: "cancelled the update that was running on the stack" };
+}

@@ -1,0 +1,33 @@
+import { stackNotFound, StackyardError } from "../../model/errors.js";
+import { isFinal } from "../../model/status.js";
+import { getDeployment } from "../../store/deployments.js";
+import { findLiveRun } from "../../store/runs.js";
+import { findStack } from "../../store/stacks.js";
+import type { DeploymentRow, StackRow } from "../../store/tables.js";
+import type { Context } from "../context.js";
+import { follow } from "../follow.js";
+
+export interface Rows {
+  row: DeploymentRow;
+  stack: StackRow;
+}
+
+/** The rows that a step works on. It throws for a deployment that is over, so its steps do nothing even after a Reset. */
+export async function currentRows({ store }: Context, id: string): Promise<Rows> {
+  const row = await getDeployment(store.db, id);
+  if (isFinal(row.status)) throw new StackyardError("wrong_status", `The deployment ${id} is already over.`);
+  const stack = await findStack(store.db, row.stack_id);
+  if (!stack) throw stackNotFound(row.stack_id);
+  return { row, stack };
+}
+
+/** Waits until no engine of the deployment's stack is running, and returns the rows as they are then. */
+export async function rowsOnceIdle(context: Context, id: string): Promise<Rows> {
+  const { stack } = await currentRows(context, id);
+  let liveRun = await findLiveRun(context.store.db, stack.id);
+  while (liveRun) {
+    await follow(context, liveRun);
+    liveRun = await findLiveRun(context.store.db, stack.id);
+  }
+  return currentRows(context, id);
+}

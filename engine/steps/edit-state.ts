@@ -1,0 +1,139 @@
+// The two steps of a state edit. The plan works out the whole new state and keeps it, and one import then applies it.
+import { isEqual } from "es-toolkit";
+import type { ResourceChange } from "../../model/changes.js";
+import { differences } from "../../model/diff.js";
+import { stackNotFound, StackyardError } from "../../model/errors.js";
+import type { JsonObject } from "../../model/json.js";
+import { Masker } from "../../model/mask.js";
+import { isDefaultProvider, parseUrn } from "../../model/names.js";
+import { endsStack, traitsOf } from "../../model/operations.js";
+import { printable } from "../../model/printable.js";
+import type { Intent } from "../../model/spec.js";
+import { recordStep } from "../../service/deployments/steps.js";
+import { markDirty } from "../../service/stack-state.js";
+import { beginEdit, finishEdit, recordPlan } from "../../service/state/edit-steps.js";
+import { readState, type StateRole } from "../../store/states.js";
+import type { DeploymentRow } from "../../store/tables.js";
+import { importState } from "../command.js";
+import type { Context } from "../context.js";
+import { changeOf, type StepMetadata } from "../diff.js";
+import { STACK_TYPE } from "../failures.js";
+import { openSession, type Session } from "../session.js";
+import {
+  applyEdits,
+  changesBetween,
+  fingerprintOf,
+  nameSome,
+  refusal,
+  type EditChange,
+  type Edited,
+} from "../state-edits/edit.js";
+import { importerFor } from "../state-edits/import.js";
+import { exportState, headerOf, resourcesOf, type Resource, type State } from "../state.js";
+import { rowsOnceIdle } from "./current.js";
+import { inventoryOf } from "./read-inventory.js";
+
+export async function planEdit(context: Context, id: string): Promise<void> {
+  const startedAt = Date.now();
+  const { row, stack } = await rowsOnceIdle(context, id);
+  // A workflow that was reset repeats this step while it waits for approval, or after the edit has been applied.
+  if (row.status !== "running" || row.applied) return;
+  const session = await openSession(context, stack, row);
+  const masker = new Masker(session.sensitive);
+  try {
+    const before = await exportSettledState(session);
+    const { resources, changes } = await editedOf(session, row, before);
+    const after = { ...before, deployment: { ...before.deployment, resources } };
+    const shown = changes.filter(({ resource }) => !isBookkeeping(resource)).map((change) => toChange(change, masker));
+    const states = traitsOf(row.operation).mainStep === "editState" ? { before, after } : undefined;
+    await recordPlan(context, id, stack, { changes: shown, states }, startedAt);
+  } catch (error) {
+    if (!(error instanceof StackyardError)) throw error;
+    await recordStep(context, id, { name: "preview", status: "failed", startedAt });
+    throw new StackyardError(error.code, printable(masker.text(error.message)));
+  }
+}
+
+/** Returns false if it has to be planned and reviewed again, since the state or the guards have changed. */
+export async function applyEdit(context: Context, id: string): Promise<boolean> {
+  const { row, stack } = await rowsOnceIdle(context, id);
+  const session = await openSession(context, stack, row);
+  const { before, after } = await statesOf(context, id);
+  const isAsPlanned =
+    fingerprintOf(resourcesOf(await exportSettledState(session))) === fingerprintOf(resourcesOf(before));
+  if (!isAsPlanned && !row.applied) return false;
+  if (!(await beginEdit(context, id))) return false;
+  // If the state has changed by now, an earlier try of this step has written it.
+  if (isAsPlanned) await importState(session, id, after);
+  await finishEdit(context, id, inventoryOf(session, after));
+  return true;
+}
+
+/** An import drops pending operations, and one that is still there belongs to an engine that is not ours. */
+async function exportSettledState(session: Session): Promise<State> {
+  const state = await exportState(session);
+  if (!state) throw stackNotFound(session.stack.id);
+  if (state.deployment?.pending_operations?.length) {
+    await markDirty(session.context, session.stack);
+    throw refusal("The state has pending operations. If nothing else is updating the stack, send the edit again.");
+  }
+  return state;
+}
+
+async function statesOf({ store }: Context, id: string): Promise<Record<StateRole, State>> {
+  const before = await readState<State>(store, id, "before");
+  const after = await readState<State>(store, id, "after");
+  if (!before || !after) throw refusal(`The state from before ${id} is no longer on record.`);
+  return { before, after };
+}
+
+async function editedOf(session: Session, row: DeploymentRow, state: State): Promise<Edited> {
+  const { context, options } = session;
+  const present = resourcesOf(state);
+  if (endsStack(row.operation)) return { resources: [], changes: changesBetween(present, []) };
+  if (options.restore !== undefined) return restored(session, state, await statesOf(context, options.restore));
+  const edits = context.store.keys.open<Intent>(row.intent, row.stack_id)?.edits ?? [];
+  return applyEdits(present, edits, importerFor(session));
+}
+
+function restored({ options }: Session, state: State, { before, after }: Record<StateRole, State>): Edited {
+  if (!isEqual(headerOf(state), headerOf(before))) {
+    throw refusal("The stack's secrets provider has changed since then, so the earlier secrets could not be read.");
+  }
+  const present = resourcesOf(state);
+  const madeSince = changesBetween(resourcesOf(after), present).flatMap(({ op, resource }) =>
+    op === "import" && !isBookkeeping(resource) ? [resource] : [],
+  );
+  const changes = changesBetween(present, resourcesOf(before));
+  const dropped = changes.flatMap(({ op, resource }) =>
+    op === "remove" && madeSince.includes(resource) ? [resource] : [],
+  );
+  if (dropped.length > 0 && !options.allowDeletes) {
+    throw refusal(
+      `These were made since, and Stackyard would lose track of them: ${nameSome(dropped)}. If that is meant, send allowDeletes.`,
+    );
+  }
+  return { resources: resourcesOf(before), changes };
+}
+
+function isBookkeeping({ urn, type }: Resource): boolean {
+  return type === STACK_TYPE || isDefaultProvider(urn);
+}
+
+function toChange({ op, resource, earlier }: EditChange, masker: Masker): ResourceChange {
+  const ownFields = (of: Resource): JsonObject => ({ name: parseUrn(of.urn).name, protect: Boolean(of.protect) });
+  const old = op === "remove" ? resource : earlier;
+  const step = { op, urn: resource.urn, old, new: op === "remove" ? undefined : resource } as StepMetadata;
+  const change = changeOf(step, "inputs", masker);
+  let properties = change.diff.properties;
+  if (op === "remove") properties = [{ path: "id", before: masker.json(resource.id ?? null), replaces: false }];
+  if (op === "import")
+    properties = [{ path: "id", after: masker.json(resource.id ?? null), replaces: false }, ...properties];
+  if (earlier && op !== "update") {
+    properties = differences(masker.json(ownFields(earlier)), masker.json(ownFields(resource))).map((found) => ({
+      ...found,
+      replaces: false,
+    }));
+  }
+  return { ...change, diff: { ...change.diff, destructive: op === "remove", properties } };
+}

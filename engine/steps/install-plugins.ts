@@ -1,0 +1,92 @@
+import { backendIdentity } from "../../model/backend.js";
+import { stackNotFound, StackyardError } from "../../model/errors.js";
+import { meantOperation, traitsOf } from "../../model/operations.js";
+import type { StackState } from "../../model/plan.js";
+import type { StateFacts } from "../../model/run.js";
+import { recordStep } from "../../service/deployments/steps.js";
+import { recordReading } from "../../service/stack-state.js";
+import { checkProgram } from "../../service/versions/open.js";
+import type { DeploymentRow } from "../../store/tables.js";
+import { hasRemoteConfig } from "../config/stack-file.js";
+import type { Context } from "../context.js";
+import { ensurePlugins } from "../plugins.js";
+import { installPackages } from "../project/copy-plan.js";
+import { openSession, type Session } from "../session.js";
+import { exportWithSecrets } from "../state-secrets.js";
+import { countResources, hasProtected, headerOf, pendingCreates, pluginsOf, type State } from "../state.js";
+import { currentRows } from "./current.js";
+import { inventoryOf } from "./read-inventory.js";
+
+/** Plain `pulumi` may have changed the state, so what was read from it is not trusted for longer than this. */
+const FACTS_LAST_MS: number = 10 * 60_000;
+
+/** Installs the program's packages, and the plugins that it declares or that the state needs, and says what the state holds. */
+export async function installPlugins(context: Context, id: string): Promise<StackState> {
+  const step = { name: "installPlugins", startedAt: Date.now() } as const;
+  const { row, stack } = await currentRows(context, id);
+  try {
+    const session = await openSession(context, stack, row);
+    const facts = recentFacts(session, row) ?? (await readFacts(session, row));
+    const { runsProgram, remembersRequest } = traitsOf(row.operation);
+    const checked = runsProgram ? await checkProgram(context, session.spec, stack) : undefined;
+    if (checked) await installPackages(context, checked.version, true);
+    const installed = await ensurePlugins(session, [...(checked?.plugins ?? []), ...(facts?.plugins ?? [])]);
+    const notice = installed.length > 0 ? `installed the plugins ${installed.join(", ")}` : undefined;
+    await recordStep(context, id, { ...step, status: "succeeded", notice });
+
+    // Resources that another program made would all be deleted by a mistaken `up`.
+    const madeByAnother = stack.resources > 0 && (Boolean(stack.guarded) || stack.program !== row.program);
+    const guarded = remembersRequest && madeByAnother && !session.options.allowDeletes;
+    return { exists: facts !== null, empty: stack.resources === 0, guarded, protects: facts?.protects };
+  } catch (error) {
+    if (error instanceof StackyardError) await recordStep(context, id, { ...step, status: "failed" });
+    throw error;
+  }
+}
+
+function recentFacts({ facts, stack }: Session, row: DeploymentRow): StateFacts | undefined {
+  if (facts?.protects === undefined || stack.program === null) return undefined;
+  // A destroy must see a protection that plain `pulumi` has only just added.
+  const { destroysStack, editsState } = traitsOf(meantOperation(row.operation));
+  if (destroysStack || editsState) return undefined;
+  return Date.now() - facts.readAt < FACTS_LAST_MS ? facts : undefined;
+}
+
+/** Reads the stack's state, and records what it holds. Null when the backend has no such stack. */
+async function readFacts(session: Session, row: DeploymentRow): Promise<StateFacts | null> {
+  const { context, stack, options } = session;
+  const { runsProgram, destroysStack } = traitsOf(row.operation);
+  const backend = backendIdentity(context.backendUrl);
+  const { state, secrets } = await exportWithSecrets(session);
+  if (!state && !destroysStack && !runsProgram) throw stackNotFound(stack.id);
+
+  const resources = countResources(state);
+  const madeElsewhere = stack.program === null && resources > 0;
+  if (madeElsewhere && destroysStack && !options.allowDeletes) {
+    const message = `${stack.id} was made outside Stackyard. Destroying it needs allowDeletes.`;
+    throw new StackyardError("deletes_refused", message);
+  }
+  const facts = state ? await factsOf(session, state) : null;
+  const hasPendingCreates = pendingCreates(state).length > 0;
+  await recordReading(context, row.id, stack, {
+    backend,
+    organization: context.organization,
+    facts,
+    resources,
+    inventory: inventoryOf(session, state),
+    secrets,
+    hasPendingCreates,
+  });
+  return facts;
+}
+
+async function factsOf(session: Session, state: State): Promise<StateFacts> {
+  const header = headerOf(state);
+  return {
+    readAt: Date.now(),
+    plugins: pluginsOf(state),
+    header,
+    protects: hasProtected(state),
+    remoteConfig: await hasRemoteConfig(session, header),
+  };
+}

@@ -1,0 +1,135 @@
+// The private folder in which one Pulumi command runs:
+//
+//   project/inline/   the working directory of a module program, and of a command that needs no program
+//   checkout/         a copy of the program's files. A project's folder in it is the working directory
+//   home/             HOME, in which only the toolchains' folders are shared
+//   tmp/              TMPDIR
+//   pulumi/           PULUMI_HOME, in which only the plugin cache is shared
+//
+// It is the work folder of the process that runs the command, unless the layout names the stack's own folder.
+import { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { StackyardError } from "../model/errors.js";
+import type { ProcessId } from "../model/run.js";
+import { isAlive, killTree, MARKER } from "./processes.js";
+import { isWithin } from "../programs/files/checkout.js";
+import { COPY, updateCopy } from "./project/copy.js";
+import { listOriginals, type CopyPlan } from "./project/originals.js";
+import { relocate } from "./project/relocate.js";
+import { removeFolder } from "../programs/files/remove-folder.js";
+import { occupyStackFolder, vacateStackFolder } from "./stack-folder.js";
+
+export interface Layout {
+  /** A variable whose value is the path of one of `files` gets that file's absolute path. */
+  env: Record<string, string>;
+  /** By path from `project/inline/`. */
+  files: Record<string, string>;
+  pluginsDir: string;
+  /** By path from the run's HOME, the shared folder or file that it is a link to. */
+  homeLinks?: Record<string, string>;
+  /** See stack-folder.ts. */
+  stackFolder?: string;
+  /** The files that a project runs in, or that a module reads. */
+  copy?: CopyPlan;
+  project?: ProjectLayout;
+}
+
+export interface ProjectLayout {
+  /** The project's folder, from the copy. */
+  folder: string;
+  /** Takes the place of the stack's own file in the copy. Its path is from the project's folder. */
+  stackFile?: { path: string; text: string };
+}
+
+export interface Workspace {
+  cwd: string;
+  env: Record<string, string>;
+}
+
+const INLINE: string = join("project", "inline");
+const PRIVATE_FOLDER: number = 0o700;
+const PRIVATE_FILE: number = 0o600;
+
+/** A work folder's name says whose it is, so that one that was left behind can be told from one in use. */
+export function workDirOf(root: string, owner: ProcessId, marker: string): string {
+  return join(root, `${owner.pid}-${owner.start}-${marker}`);
+}
+
+export async function createWorkspace(workDir: string, marker: string, layout: Layout): Promise<Workspace> {
+  const workspace = planWorkspace(workDir, marker, layout);
+  await fillWorkspace(workDir, layout);
+  return workspace;
+}
+
+/** Makes the work folder, and says where the command will run. Its files are not there until `fillWorkspace`. */
+export function planWorkspace(workDir: string, marker: string, layout: Layout): Workspace {
+  mkdirSync(workDir, { recursive: true, mode: PRIVATE_FOLDER });
+  const folder = layout.stackFolder ?? workDir;
+  const env: Record<string, string> = { HOME: join(folder, "home") };
+  for (const [name, value] of Object.entries(layout.env)) {
+    env[name] = Object.hasOwn(layout.files, value) ? resolve(folder, INLINE, value) : value;
+  }
+  env.TMPDIR = join(folder, "tmp");
+  env.PULUMI_HOME = join(folder, "pulumi");
+  env[MARKER] = marker;
+  const cwd = layout.project ? join(folder, COPY, layout.project.folder) : join(folder, INLINE);
+  return { cwd, env };
+}
+
+export async function fillWorkspace(workDir: string, layout: Layout, signal?: AbortSignal): Promise<void> {
+  const { stackFolder, copy, project } = layout;
+  if (stackFolder) await occupyStackFolder(workDir, stackFolder, copy?.spareName);
+  const folder = stackFolder ?? workDir;
+  if (copy) await makeCopy(copy, folder, signal);
+  if (project?.stackFile) {
+    const { path, text } = project.stackFile;
+    writeWithin(join(folder, COPY), join(folder, COPY, project.folder, path), text);
+  }
+
+  for (const name of [INLINE, "home", "tmp", "pulumi"]) {
+    mkdirSync(join(folder, name), { recursive: true, mode: PRIVATE_FOLDER });
+  }
+  mkdirSync(layout.pluginsDir, { recursive: true });
+  symlinkSync(layout.pluginsDir, join(folder, "pulumi", "plugins"));
+  for (const [path, text] of Object.entries(layout.files)) writeWithin(folder, resolve(folder, INLINE, path), text);
+  for (const [path, target] of Object.entries(layout.homeLinks ?? {})) {
+    const link = join(folder, "home", path);
+    mkdirSync(dirname(link), { recursive: true });
+    if (!existsSync(link)) symlinkSync(target, link);
+  }
+}
+
+async function makeCopy(plan: CopyPlan, folder: string, signal?: AbortSignal): Promise<void> {
+  const originals = await listOriginals(plan, signal);
+  await updateCopy(originals, folder, signal);
+  relocate(plan, join(folder, COPY), originals);
+}
+
+/** Refuses to follow a link out of `folder`, which could carry the write into the user's own files. */
+function writeWithin(folder: string, file: string, text: string): void {
+  let existing = dirname(file);
+  while (!existsSync(existing)) existing = dirname(existing);
+  if (!isWithin(realpathSync(existing), realpathSync(folder))) {
+    const advice = "Name a folder that holds both it and the project in `projects.checkouts`.";
+    throw new StackyardError("invalid_settings", `${file} is outside the copy of the checkout. ${advice}`);
+  }
+  mkdirSync(dirname(file), { recursive: true });
+  rmSync(file, { force: true });
+  writeFileSync(file, text, { mode: PRIVATE_FILE });
+}
+
+export async function removeWorkspace(workDir: string): Promise<void> {
+  await vacateStackFolder(workDir);
+  await removeFolder(workDir);
+}
+
+/** Ends the processes, and removes the workspace, of each command whose owner has died. */
+export async function sweepWorkspaces(root: string): Promise<void> {
+  for (const name of await readdir(root).catch(() => [])) {
+    const [, pid, start = "", marker] = /^(\d+)-(\w+)-([0-9a-f]{16})$/.exec(name) ?? [];
+    if (!marker || isAlive({ pid: Number(pid), start })) continue;
+    await killTree(marker);
+    await removeWorkspace(join(root, name));
+  }
+}

@@ -1,0 +1,93 @@
+// What forbids a deployment. The same function runs when a request is accepted, when its deployment starts, after an
+// approval, and in the write that lets each engine start. See docs/guards.md.
+import { authorize, type Actor } from "./access.js";
+import { StackyardError } from "./errors.js";
+import { endsStack, traitsOf, type Operation } from "./operations.js";
+import type { Source } from "./sources.js";
+import type { Block } from "./versions.js";
+
+/** A deployment, or a request for one, as the guards see it. */
+export interface GuardedWork {
+  /** With its rights as they are now. */
+  actor: Actor;
+  operation: Operation;
+  source: Source;
+  /** The profiles that the stack has, and those that the request gives it. */
+  profiles: string[];
+  /** The version that it runs. */
+  version: string | null;
+}
+
+/** The stack as it is now. */
+export interface GuardedStack {
+  id: string;
+  project: string;
+  protected: boolean;
+  demandsApproval: boolean;
+  /** Some of the stacks that depend on it. */
+  dependents: string[];
+  /** Whether its time to live has ended. */
+  expired: boolean;
+  /** Whether its settings ask for drift to be repaired. */
+  repairsDrift: boolean;
+  version: string | null;
+  pinned: boolean;
+  /** Set if the version that the work runs is blocked. */
+  block: Block | null;
+}
+
+/** Throws unless the work may go ahead on the stack. */
+export function requireAllowed(work: GuardedWork, stack: GuardedStack): void {
+  requireStillWanted(work, stack);
+  authorize(work.actor, "deploy", { projects: [stack.project], profiles: work.profiles });
+  // Forgetting a stack clears the way for an `up` that makes everything again, and no approver sees it.
+  if (traitsOf(work.operation).forgetsStack && stack.demandsApproval) authorize(work.actor, "loosen");
+  if (endsStack(work.operation)) requireDestroyable(stack);
+  requireMayMove(work, stack);
+}
+
+/** A stack that already runs a blocked version may go on with it, so that its inputs can still be changed. */
+function requireMayMove({ operation, source, version }: GuardedWork, stack: GuardedStack): void {
+  const moves = traitsOf(operation).remembersRequest && version !== null && version !== stack.version;
+  if (!moves) return;
+  if (source === "rollout" && stack.pinned && stack.version !== null) throw pinnedError(stack.id, stack.version);
+  if (stack.block) throw blockedError(version, stack.block);
+}
+
+export function pinnedError(stackId: string, version: string | null): StackyardError {
+  return new StackyardError("stack_pinned", `${stackId} is pinned to the version ${version}.`);
+}
+
+/** Work that a setting asked for is dropped once the setting no longer does. */
+function requireStillWanted({ source, operation }: GuardedWork, stack: GuardedStack): void {
+  if (source === "expiry" && !stack.expired) {
+    throw new StackyardError("not_needed", "The stack's time to live was extended or removed.");
+  }
+  if (source === "drift" && traitsOf(operation).changesResources && !stack.repairsDrift) {
+    throw new StackyardError("not_needed", "The stack's settings no longer ask for drift to be repaired.");
+  }
+}
+
+function requireDestroyable({ id, protected: isProtected, dependents }: GuardedStack): void {
+  if (isProtected) {
+    throw new StackyardError(
+      "stack_protected",
+      `${id} is protected. Lift that first, if it is really to be destroyed.`,
+    );
+  }
+  if (dependents.length > 0) {
+    const message = `${id} goes after the stacks that depend on it: ${dependents.join(", ")}.`;
+    throw new StackyardError("has_dependents", message);
+  }
+}
+
+/** For a stack that has no version yet: a drift repair may only apply the code that the stack already runs. */
+export function requireSameProgram(stackDigest: string | null, digest: string | undefined): void {
+  if (digest === stackDigest) return;
+  const change = `The program has changed since the stack's last up (digest ${stackDigest}, now ${digest})`;
+  throw new StackyardError("program_changed", `${change}, so a repair would ship new code. Run an up or a rollout.`);
+}
+
+export function blockedError(id: string, { by, reason }: Block): StackyardError {
+  return new StackyardError("version_blocked", `The version ${id} was blocked by ${by}: ${reason}`);
+}

@@ -1,0 +1,56 @@
+// A request to change a stack's state, and nothing in its cloud.
+import { z } from "zod";
+import { limits } from "./limits.js";
+import { deploymentIdSchema, deploymentRequestSchema, jsonObjectSchema, textSchema, urnSchema } from "./request.js";
+
+const LONGEST_ID: number = 4000;
+
+const idSchema = textSchema.min(1).max(LONGEST_ID);
+const existing = {
+  urn: urnSchema,
+  id: idSchema.optional().describe("Which one is meant, while a replaced resource still shares the URN"),
+};
+
+const stateEditSchema = z.discriminatedUnion("action", [
+  z.strictObject({
+    action: z.literal("remove"),
+    ...existing,
+    dependents: z.boolean().optional().describe("Also remove its children, and all that depends on it"),
+  }),
+  z.strictObject({
+    action: z.literal("rename"),
+    urn: urnSchema,
+    name: textSchema
+      .min(1)
+      .max(1000)
+      .refine((name) => !name.includes("::"), "a name cannot hold ::"),
+  }),
+  z.strictObject({ action: z.literal("protect"), ...existing }),
+  z.strictObject({ action: z.literal("unprotect"), ...existing }),
+  z.strictObject({
+    action: z.literal("import"),
+    urn: urnSchema.describe("The URN that the program will give it"),
+    id: idSchema.describe("Its ID in its cloud"),
+    parent: urnSchema.optional().describe("Default: the stack"),
+    provider: urnSchema.optional().describe("Default: the stack's default provider of that package"),
+    inputs: jsonObjectSchema.optional().describe("For a provider that needs more than the ID to find it"),
+  }),
+]);
+export type StateEdit = z.infer<typeof stateEditSchema>;
+export type ImportEdit = Extract<StateEdit, { action: "import" }>;
+
+export const stateEditsSchema = z.array(stateEditSchema).min(1).max(limits.entries);
+
+export const stateRequestSchema = deploymentRequestSchema
+  .pick({ message: true, requireApproval: true })
+  .extend({
+    edits: stateEditsSchema.optional().describe("Applied in order, all or none"),
+    restore: deploymentIdSchema.optional().describe("An earlier edit. The state becomes what it was before that"),
+    allowDeletes: z.boolean().optional().describe("Restore, though that drops resources that were made since"),
+    dryRun: z.boolean().optional().describe("Only show what would change"),
+  })
+  .refine(({ edits, restore }) => (edits === undefined) !== (restore === undefined), "give either edits or restore");
+export type StateRequest = z.infer<typeof stateRequestSchema>;
+
+export const releaseRequestSchema = deploymentRequestSchema.pick({ message: true, requireApproval: true });
+export type ReleaseRequest = z.infer<typeof releaseRequestSchema>;

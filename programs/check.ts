@@ -1,0 +1,93 @@
+// Has a version of a program check a stack's inputs and secrets.
+import { invalid, messageOf, StackyardError } from "../model/errors.js";
+import { canonical, type Json } from "../model/json.js";
+import { Masker } from "../model/mask.js";
+import type { StackName } from "../model/names.js";
+import type { Plugin } from "../model/run.js";
+import { sensitiveValues, type Spec } from "../model/spec.js";
+import { digestOf } from "./registry/bundle.js";
+import { checkProgram, withInstalledVersions, type Verdict } from "./registry/describe.js";
+import type { UsableEntry } from "./registry/index.js";
+import type { Inspector } from "./registry/inspector.js";
+import { projectDigest } from "./registry/project-digest.js";
+import type { OpenVersion } from "./versions/open.js";
+
+export interface Checked {
+  version: OpenVersion;
+  /** The spec that was given, with its `secretInputs` and its `check` filled in. */
+  spec: Spec;
+  plugins: Plugin[];
+}
+
+function fingerprintOf(version: string | undefined, { inputs, secrets }: Spec): string {
+  return digestOf([version, canonical(inputs), canonical(secrets)]);
+}
+
+/** Whether the spec's version has already accepted these inputs and secrets. */
+export function isChecked(spec: Spec): boolean {
+  return spec.check?.fingerprint === fingerprintOf(spec.version, spec);
+}
+
+/**
+ * Throws unless the program accepts the spec's inputs and secrets. It is asked only if the spec has no check of the same
+ * version, inputs and secrets, so a request is checked once however many steps it has.
+ */
+export async function checkSpec(
+  version: OpenVersion,
+  spec: Spec,
+  { project }: StackName,
+  inspector: Inspector,
+): Promise<Checked> {
+  const { entry } = version;
+  if (entry.kind === "project") {
+    requireSameProject(entry, project);
+    return { version, spec: { ...spec, secretInputs: [], check: undefined, isProject: true }, plugins: [] };
+  }
+
+  const fingerprint = fingerprintOf(version.id, spec);
+  const earlier =
+    spec.check?.fingerprint === fingerprint ? { ...spec.check, secretInputs: spec.secretInputs } : undefined;
+  const { secretInputs, plugins } = earlier ?? (await ask(entry, spec, inspector));
+  return {
+    version,
+    spec: { ...spec, secretInputs, check: { fingerprint, plugins }, isProject: undefined },
+    plugins: withInstalledVersions(plugins, entry.path),
+  };
+}
+
+async function ask(
+  entry: Exclude<UsableEntry, { kind: "project" }>,
+  spec: Spec,
+  inspector: Inspector,
+): Promise<{ secretInputs: Json[]; plugins: Plugin[] }> {
+  // A schema's own messages may quote a value.
+  const mask = (text: string): string => new Masker(sensitiveValues(spec)).text(text);
+  const given = { inputs: spec.inputs, secrets: spec.secrets };
+  let verdict: Verdict;
+  try {
+    if (entry.kind === "module") verdict = await inspector.ask<Verdict>({ source: entry.source, given });
+    else verdict = await checkProgram(entry.program, given);
+  } catch (error) {
+    const message = `The program "${spec.program}" failed to check its inputs: ${mask(messageOf(error))}`;
+    throw new StackyardError("program_broken", message);
+  }
+  if (!("issues" in verdict)) return verdict;
+  const issues = verdict.issues.map(({ path, message }) => ({ path, message: mask(message) }));
+  throw invalid("invalid_inputs", `The program "${spec.program}" refuses the request`, issues);
+}
+
+function requireSameProject(
+  { info, project: { name } }: Extract<UsableEntry, { kind: "project" }>,
+  project: string,
+): void {
+  if (name === project) return;
+  const message = `The Pulumi.yaml of "${info.name}" names the project "${name}", so its stacks are ${name}/<stack>.`;
+  throw new StackyardError("project_mismatch", message);
+}
+
+/** Changes with the program's code, and with the versions of its plugins. */
+export async function programDigestOf({ version, plugins }: Checked, { stack }: StackName): Promise<string> {
+  const { entry, layout } = version;
+  if (entry.kind === "project") return projectDigest(entry.project, stack);
+  return digestOf([layout.digest ?? version.bundle?.digest, plugins]);
+}

@@ -1,0 +1,103 @@
+// The checkout is the folder that a project can reach: its repository, or else what lies around its programs folder.
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, relative, resolve, sep } from "node:path";
+import { compact } from "es-toolkit";
+import { stateFolderOf } from "../../model/backend.js";
+import type { Settings } from "../../model/settings.js";
+
+export interface Checkout {
+  folder: string;
+  /** The project's folder, from the checkout. */
+  project: string;
+  /** Paths, from the checkout, that a run does not get. */
+  excluded: string[];
+}
+
+export interface CheckoutOptions {
+  /** Folders that the operator has named as checkouts. */
+  checkouts: string[];
+  /** Absolute paths that are never copied, such as the service's own data. */
+  excluded: string[];
+}
+
+const systemFolders: ReadonlySet<string> = new Set([
+  "/etc",
+  "/home",
+  "/mnt",
+  "/opt",
+  "/usr",
+  "/var",
+  "/var/lib",
+  "/Users",
+]);
+const WRITABLE_BY_ALL_AND_STICKY: number = 0o1002;
+
+export function checkoutOf(projectFolder: string, options: CheckoutOptions): Checkout {
+  const project = realpathSync(projectFolder);
+  const folder = knownCheckoutOf(projectFolder, options) ?? surroundingsOf(project);
+  return { folder, project: relative(folder, project), excluded: excludedIn(folder, project, options) };
+}
+
+/** The checkout that the operator has named, or else the git repository. Undefined where it has to be guessed. */
+export function knownCheckoutOf(projectFolder: string, options: CheckoutOptions): string | undefined {
+  const project = realpathSync(projectFolder);
+  const named = options.checkouts.map(realPath).find((folder) => isWithin(project, folder));
+  // A project that is linked into the programs folder has its surroundings where it really is.
+  const linked = dirname(project) !== realpathSync(dirname(projectFolder));
+  return named ?? repositoryAround(linked ? project : dirname(project));
+}
+
+/** The excluded paths that lie in `folder`, from there. One that holds `kept` does not count. */
+export function excludedIn(folder: string, kept: string, options: CheckoutOptions): string[] {
+  const inside = options.excluded.map(realPath).filter((path) => isWithin(path, folder) && !isWithin(kept, path));
+  return inside.map((path) => relative(folder, path));
+}
+
+/** What the settings say of checkouts. The service's own data may lie in one, and is left out. */
+export function checkoutOptionsOf(settings: Settings): CheckoutOptions {
+  const { baseDir, dataDir, runsDir, databaseUrl, backendUrl = "", projects, env } = settings;
+  const database = databaseUrl?.startsWith("/") ? [databaseUrl, `${databaseUrl}-wal`, `${databaseUrl}-shm`] : [];
+  const inDataDir = ["work", "cache", "caches", "logs"].map((name) => join(dataDir, name));
+  const plugins = join(env.PULUMI_HOME || dataDir, "plugins");
+  const own = compact([dataDir, ...inDataDir, plugins, runsDir, stateFolderOf(backendUrl), ...database]);
+  const fromSettings = (path: string): string => resolve(baseDir, path);
+  return { checkouts: projects.checkouts.map(fromSettings), excluded: [...projects.exclude, ...own].map(fromSettings) };
+}
+
+/** Whether `path` is `folder` or lies below it. */
+export function isWithin(path: string, folder: string): boolean {
+  return relative(folder, path).split(sep)[0] !== "..";
+}
+
+/** The git folder of a worktree or a submodule, whose `.git` is a file that names it. */
+export function linkedGitFolder(folder: string): string | undefined {
+  const file = join(folder, ".git");
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const named = /^gitdir: (.+)/.exec(readFileSync(file, "utf8"))?.[1];
+  return named && resolve(folder, named);
+}
+
+function repositoryAround(start: string): string | undefined {
+  for (let folder = start; !isCommonPlace(folder); folder = dirname(folder)) {
+    const linked = linkedGitFolder(folder);
+    // A submodule's history is in the repository around it.
+    const isSubmodule = linked !== undefined && !existsSync(join(linked, "commondir"));
+    if (existsSync(join(folder, ".git")) && !isSubmodule) return folder;
+  }
+  return undefined;
+}
+
+function surroundingsOf(project: string): string {
+  const programs = dirname(project);
+  if (isCommonPlace(programs)) return project;
+  return isCommonPlace(dirname(programs)) ? programs : dirname(programs);
+}
+
+/** A folder that holds much that is unrelated: a system folder, the home folder, or a shared one such as `/tmp`. */
+function isCommonPlace(folder: string): boolean {
+  if (folder === dirname(folder) || folder === realPath(homedir()) || systemFolders.has(folder)) return true;
+  return (statSync(folder).mode & WRITABLE_BY_ALL_AND_STICKY) === WRITABLE_BY_ALL_AND_STICKY;
+}
+
+const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : path);

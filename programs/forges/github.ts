@@ -1,0 +1,35 @@
+// GitHub's REST API. Gitea and Forgejo have the same routes and fields.
+import { z } from "zod";
+import type { Forge, PullRequest, RepositoryApi } from "./forge.js";
+
+/** `repo` is null once a fork has been deleted. */
+const endSchema = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }).nullish() });
+
+const pullRequestSchema = z
+  .object({ number: z.number(), state: z.string(), head: endSchema, base: endSchema })
+  .transform(({ number, state, head, base }): PullRequest => {
+    const isFork = !head.repo || head.repo.id !== base.repo?.id;
+    return { number, commit: head.sha, base: base.ref, isOpen: state === "open", isFork };
+  });
+
+const commentSchema = z.object({ id: z.number().transform(String), body: z.string().default("") });
+
+/** GitHub reads the first of these, and Gitea the second. */
+const PAGE_SIZE: string = "per_page=100&limit=50";
+
+export function gitHubForge(api: RepositoryApi): Forge {
+  return {
+    listOpen: () => api.list(`/pulls?state=open&${PAGE_SIZE}`, pullRequestSchema),
+    read: (number) => api.call("GET", `/pulls/${number}`, pullRequestSchema),
+    listComments: (number) => api.list(`/issues/${number}/comments?${PAGE_SIZE}`, commentSchema),
+    async createComment(number, body) {
+      return (await api.call("POST", `/issues/${number}/comments`, commentSchema, { body })).id;
+    },
+    async editComment(_number, { id, body }) {
+      await api.call("PATCH", `/issues/comments/${id}`, commentSchema, { body });
+    },
+    async setStatus(commit, context, { state, description }) {
+      await api.call("POST", `/statuses/${encodeURIComponent(commit)}`, z.unknown(), { state, description, context });
+    },
+  };
+}

@@ -1,0 +1,77 @@
+// The commands that install a lockfile's packages, and the environment that they get.
+import { join } from "node:path";
+import { execa } from "execa";
+import { withoutUrlCredentials } from "../../model/code-sources.js";
+import { StackyardError } from "../../model/errors.js";
+import { Masker } from "../../model/mask.js";
+import { printable } from "../../model/printable.js";
+import type { Settings } from "../../model/settings.js";
+import { asText } from "../files/listing.js";
+import { pickSystemVariables } from "../files/system-variables.js";
+import type { InstallPlan } from "./plan.js";
+
+const TIMEOUT_MINUTES: number = 30;
+const OUTPUT_SHOWN: number = 3000;
+
+/**
+ * An install runs packages' own scripts. Besides the system's variables it gets only those of package managers and
+ * version managers, and so never the store's key, a token, the passphrase or a cloud's credentials.
+ */
+const managersVariables: RegExp =
+  /^((npm_config|NPM_CONFIG|PNPM|COREPACK|PIP|UV|POETRY|PYENV|NODENV|NVM|FNM|VOLTA|ASDF|MISE)_\w+|NPM_TOKEN|NODE_AUTH_TOKEN)$/;
+
+function commandsOf({ manager }: InstallPlan, venv: string): string[][] {
+  const makeVenv = ["python3", "-m", "venv", venv];
+  switch (manager) {
+    case "npm":
+      return [["npm", "ci", "--no-audit", "--no-fund"]];
+    case "exact":
+      return [["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund"]];
+    case "pnpm":
+      return [["pnpm", "install", "--frozen-lockfile"]];
+    case "uv":
+      return [["uv", "sync", "--frozen"]];
+    case "poetry":
+      return [makeVenv, ["poetry", "install", "--no-interaction", "--no-ansi"]];
+    case "pip":
+      return [makeVenv, [join(venv, "bin", "python"), "-m", "pip", "install", "--no-input", "-r", "requirements.txt"]];
+  }
+}
+
+/** `root` holds a copy of the version's files, which the commands may change. */
+export async function runInstall(
+  plan: InstallPlan,
+  root: string,
+  settings: Settings,
+  signal: AbortSignal,
+): Promise<void> {
+  const venv = root + asText(plan.venv ?? "");
+  const env = pickSystemVariables(settings.env, managersVariables);
+  if (plan.venv) Object.assign(env, { VIRTUAL_ENV: venv, UV_PROJECT_ENVIRONMENT: venv });
+
+  for (const [command = "", ...args] of commandsOf(plan, venv)) {
+    const result = await execa(command, args, {
+      cwd: root + asText(plan.folder),
+      env,
+      extendEnv: false,
+      stdin: "ignore",
+      all: true,
+      reject: false,
+      timeout: TIMEOUT_MINUTES * 60_000,
+      cancelSignal: signal,
+    });
+    signal.throwIfAborted();
+    if (!result.failed) continue;
+
+    const secrets = Object.entries(env).filter(([name]) => /token|password|auth/i.test(name));
+    const output = new Masker(secrets.map(([, value]) => value)).text(withoutUrlCredentials(result.all ?? ""));
+    let cause = printable(output.replaceAll(root, "").slice(-OUTPUT_SHOWN)).trim();
+    if (result.code === "ENOENT") cause = `${command} is not on PATH.`;
+    if (result.timedOut) cause = `It took more than ${TIMEOUT_MINUTES} minutes.`;
+    const place = asText(plan.folder.slice(1)) || "the top folder";
+    throw new StackyardError(
+      "install_failed",
+      `The packages of ${place} could not be installed with ${plan.manager}. ${cause}`,
+    );
+  }
+}

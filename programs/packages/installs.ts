@@ -1,0 +1,88 @@
+// Installs packages into this host's cache, once for each key:
+//
+//   <dataDir>/cache/installs/<key>/<random>/    a copy of the first version that needed them, with the packages in it
+//   <dataDir>/cache/installs/<key>/<random>.json    the entries that the install added
+//   <dataDir>/cache/installs/<key>/ready        the name of the install that is whole
+//
+// A virtual environment cannot be moved, so an install is made in its final place, and counts once `ready` names it.
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { cp } from "node:fs/promises";
+import { join } from "node:path";
+import type { Settings } from "../../model/settings.js";
+import type { Layer } from "../files/layer.js";
+import { isAtOrBelow, listCheckout, type Entry } from "../files/listing.js";
+import { withLock } from "../files/lock.js";
+import { removeFolder } from "../files/remove-folder.js";
+import { SharedWork } from "../files/shared-work.js";
+import { noteUse } from "../versions/host-cache.js";
+import type { UnpackedTree } from "../versions/unpack.js";
+import { runInstall } from "./commands.js";
+import type { InstallPlan } from "./plan.js";
+
+/** Compiled packages belong to one version of Node and one kind of machine. */
+export function installName({ key }: InstallPlan): string {
+  return `${key}-${process.arch}-${process.versions.modules}`;
+}
+
+export class Installs {
+  private readonly installing: SharedWork<Layer> = new SharedWork();
+
+  constructor(
+    private readonly folder: string,
+    private readonly settings: Settings,
+    private readonly closing: AbortSignal,
+  ) {}
+
+  has(plan: InstallPlan): boolean {
+    return readyIn(this.homeOf(plan)) !== undefined;
+  }
+
+  async ensure(plan: InstallPlan, tree: UnpackedTree): Promise<Layer> {
+    const home = this.homeOf(plan);
+    const installUnlessReady = async (): Promise<Layer> => readyIn(home) ?? this.install(plan, tree, home);
+    const layer = readyIn(home) ?? (await this.installing.run(home, () => withLock(home, installUnlessReady)));
+    noteUse(home);
+    return layer;
+  }
+
+  private homeOf(plan: InstallPlan): string {
+    return join(this.folder, installName(plan));
+  }
+
+  private async install(plan: InstallPlan, tree: UnpackedTree, home: string): Promise<Layer> {
+    const name = randomUUID().slice(0, 8);
+    const layer = layerOf(home, name);
+    mkdirSync(home, { recursive: true });
+    noteUse(home);
+    try {
+      await cp(tree.folder, layer.folder, { recursive: true, verbatimSymlinks: true });
+      await runInstall(plan, layer.folder, this.settings, this.closing);
+      const entries = await listCheckout({ folder: layer.folder, excluded: [] });
+      const ownFiles = new Set(tree.entries.map(({ path }) => path));
+      const added = entries.filter((entry) => !ownFiles.has(entry.path) && isInstalled(entry, plan));
+      writeFileSync(layer.listing, JSON.stringify(added), { flush: true });
+    } catch (error) {
+      await removeFolder(layer.folder);
+      throw error;
+    }
+    writeFileSync(join(home, `${name}.ready`), name, { flush: true });
+    renameSync(join(home, `${name}.ready`), join(home, "ready"));
+    return layer;
+  }
+}
+
+/** What a script has built from the program's own code is not kept, since the next version would get it too. */
+function isInstalled({ path }: Entry, { venv, localPackages }: InstallPlan): boolean {
+  if (venv !== undefined) return isAtOrBelow(path, venv) || venv.startsWith(`${path}/`);
+  return /\/node_modules(\/|$)/.test(path) || localPackages.some((local) => isAtOrBelow(path, local));
+}
+
+function layerOf(home: string, name: string): Layer {
+  return { folder: join(home, name), listing: join(home, `${name}.json`) };
+}
+
+function readyIn(home: string): Layer | undefined {
+  const ready = join(home, "ready");
+  return existsSync(ready) ? layerOf(home, readFileSync(ready, "utf8")) : undefined;
+}

@@ -1,0 +1,58 @@
+// The version of a catalogue program: the files of Stackyard that it imports, and a `package.json` with the exact
+// versions of the packages that those import. With it, a stack can go on with the code of an earlier release.
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { sortBy } from "es-toolkit";
+import { entryPath, parentOf } from "../files/listing.js";
+import { isPulumiSdk } from "../load.js";
+import { planForCatalogue } from "../packages/plan.js";
+import { catalogueCodeDigest, catalogueImports } from "../registry/catalogue.js";
+import { installedPackage } from "../registry/describe.js";
+import { sha256, type TreeEntry, type VersionLayout } from "./tree.js";
+
+export interface CatalogueFiles {
+  entries: TreeEntry[];
+  contents: Map<string, Buffer>;
+  layout: VersionLayout;
+}
+
+/** `path` is the program's file. */
+export async function readCatalogueFiles(path: string): Promise<CatalogueFiles> {
+  const { root, files, packages } = await catalogueImports(path);
+  const byPath = new Map<string, Buffer>();
+  for (const file of files) byPath.set(`/${file}`, await readFile(join(root, file)));
+  const manifest = { private: true, type: "module", dependencies: installedVersionsOf(packages) };
+  byPath.set("/package.json", Buffer.from(JSON.stringify(manifest)));
+
+  const entries = new Map<string, TreeEntry>();
+  const contents = new Map<string, Buffer>();
+  for (const [file, bytes] of byPath) {
+    const stamp = sha256(bytes);
+    contents.set(stamp, bytes);
+    entries.set(file, { path: file, kind: "file", stamp, size: bytes.length, mode: 0o644, mtimeMs: 0 });
+    for (let above = parentOf(file); above !== ""; above = parentOf(above)) {
+      entries.set(above, { path: above, kind: "folder", stamp: "folder", size: 0, mode: 0o755, mtimeMs: 0 });
+    }
+  }
+  const tree = sortBy([...entries.values()], ["path"]);
+  const installs = [planForCatalogue(tree)];
+  const digest = await catalogueCodeDigest(path);
+  return { entries: tree, contents, layout: { kind: "catalogue", entry: entryPath(root, path), installs, digest } };
+}
+
+/** By name. An optional package that is not installed is left out, and Pulumi's SDK is always the program host's. */
+function installedVersionsOf(packages: string[]): Record<string, string> {
+  const versions: Record<string, string> = {};
+  for (const name of packages.toSorted()) {
+    const installed = isPulumiSdk(name) ? undefined : installedPackage(name, import.meta.filename);
+    if (installed) versions[name] = installed.version;
+  }
+  return versions;
+}
+
+/** Whether this installation of Stackyard has the very packages that an unpacked version names. */
+export async function hasPackagesOf(folder: string): Promise<boolean> {
+  const manifest = JSON.parse(await readFile(join(folder, "package.json"), "utf8")) as { dependencies: object };
+  const wanted = Object.entries(manifest.dependencies);
+  return wanted.every(([name, version]) => installedPackage(name, import.meta.filename)?.version === version);
+}

@@ -1,0 +1,129 @@
+// The versions as one process sees them: it unpacks each from the store, installs its packages and compiles it, once.
+import { existsSync } from "node:fs";
+import { messageOf, StackyardError } from "../../model/errors.js";
+import type { Settings } from "../../model/settings.js";
+import type { ProgramInfo } from "../../model/stack.js";
+import { isOutage } from "../../store/connect.js";
+import type { Store } from "../../store/store.js";
+import { fromJson } from "../../store/tables.js";
+import { getVersion } from "../../store/versions.js";
+import { SharedWork } from "../files/shared-work.js";
+import { Installs } from "../packages/installs.js";
+import { brokenError, type Registry, type UsableEntry } from "../registry/index.js";
+import { readCatalogueFiles, type CatalogueFiles } from "./catalogue.js";
+import { makeCacheFolders, noteUse, type CacheFolders } from "./host-cache.js";
+import { findOnDisk } from "./local.js";
+import { openVersion, type Host, type OpenVersion, type StoredVersion } from "./open.js";
+import { FileReader } from "./reader.js";
+import { versionId, type VersionLayout } from "./tree.js";
+import { unpackTree, type UnpackedTree } from "./unpack.js";
+
+/** How many versions, and how many lists of files, stay in memory. */
+const MOST_KEPT: number = 32;
+
+export class Library implements Host {
+  readonly folders: CacheFolders;
+  readonly installs: Installs;
+  readonly reader: FileReader;
+  /** By the source's name. */
+  readonly syncs: SharedWork<void> = new SharedWork();
+  private readonly closing: AbortController = new AbortController();
+  private readonly trees: Recent<UnpackedTree> = new Recent();
+  private readonly opened: Recent<OpenVersion> = new Recent();
+  private readonly catalogue: Map<string, CatalogueFiles & { id: string }> = new Map();
+
+  constructor(
+    readonly store: Store,
+    readonly settings: Settings,
+    readonly registry: Registry,
+  ) {
+    this.folders = makeCacheFolders(settings.dataDir);
+    this.installs = new Installs(this.folders.installs, settings, this.signal);
+    this.reader = new FileReader(store);
+  }
+
+  /** Aborts when the process shuts down, which ends git and installers. */
+  get signal(): AbortSignal {
+    return this.closing.signal;
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await this.syncs.settled();
+  }
+
+  async unpack(id: string): Promise<UnpackedTree> {
+    const isThere = (tree: UnpackedTree): boolean => existsSync(tree.listing);
+    const tree = await this.trees.get(id, isThere, () => unpackTree(this.store, this.folders.trees, id));
+    noteUse(tree.home);
+    return tree;
+  }
+
+  async open(id: string): Promise<OpenVersion> {
+    const version = await this.opened.get(
+      id,
+      (kept) => this.isStillValid(kept),
+      () => this.openAnew(id),
+    );
+    if (version.files) noteUse(version.files.tree.home);
+    return version;
+  }
+
+  /** Whether opening the version would first have to install its packages. */
+  async needsInstall(id: string): Promise<boolean> {
+    const layout = fromJson<VersionLayout>((await getVersion(this.store.db, id)).layout);
+    if (layout.kind !== "module" || findOnDisk(layout, this.settings)) return false;
+    return !layout.installs.every((plan) => this.installs.has(plan));
+  }
+
+  /** The files of a program of this release's catalogue, and the version that they are. */
+  async readCatalogue({ path, info }: UsableEntry): Promise<CatalogueFiles & { id: string }> {
+    let files = this.catalogue.get(path);
+    if (!files) {
+      const read = await readCatalogueFiles(path);
+      files = { ...read, id: versionId(info.name, read.layout, read.entries) };
+      this.catalogue.set(path, files);
+    }
+    return files;
+  }
+
+  /** The cache may have been emptied, and the programs folder may have come or gone. */
+  private isStillValid({ files, layout }: OpenVersion): boolean {
+    if (!files) return true;
+    const isCached = [files.tree, files.packages].every((layer) => !layer || existsSync(layer.listing));
+    return isCached && files.onDisk === findOnDisk(layout, this.settings);
+  }
+
+  private async openAnew(id: string): Promise<OpenVersion> {
+    const row = await getVersion(this.store.db, id);
+    const stored: StoredVersion = { id, layout: fromJson(row.layout), info: fromJson<ProgramInfo>(row.info) };
+    if (stored.layout.kind === "catalogue") {
+      const entry = await this.registry.find(row.program).catch(() => undefined);
+      const isOurs = entry?.kind === "catalogue" && (await this.readCatalogue(entry)).id === id;
+      if (isOurs) return { id, layout: stored.layout, entry };
+    }
+    const tree = await this.unpack(row.tree);
+    try {
+      return await openVersion(this, stored, tree);
+    } catch (error) {
+      if (error instanceof StackyardError || isOutage(error) || this.signal.aborted) throw error;
+      throw brokenError(row.program, `Its version ${id}: ${messageOf(error)}`);
+    }
+  }
+}
+
+/** Keeps the values that were asked for last. */
+class Recent<Value> {
+  private readonly values: Map<string, Value> = new Map();
+  private readonly making: SharedWork<Value> = new SharedWork();
+
+  async get(key: string, isValid: (value: Value) => boolean, make: () => Promise<Value>): Promise<Value> {
+    const kept = this.values.get(key);
+    const value = kept !== undefined && isValid(kept) ? kept : await this.making.run(key, make);
+    this.values.delete(key);
+    this.values.set(key, value);
+    const [oldest] = this.values.keys();
+    if (oldest !== undefined && this.values.size > MOST_KEPT) this.values.delete(oldest);
+    return value;
+  }
+}

@@ -1,0 +1,94 @@
+// A tree lists the files of a version. It is stored as a blob, and so is each file's content.
+import { createHash } from "node:crypto";
+import { VERSION_PREFIX } from "../../model/versions.js";
+import { getBlobs, putBlobs } from "../../store/blobs.js";
+import type { Store } from "../../store/store.js";
+import { parentOf, type Entry } from "../files/listing.js";
+import type { InstallPlan } from "../packages/plan.js";
+
+const ID_LENGTH: number = 16;
+
+/** The `stamp` of a file is the SHA-256 of its content. Trees are stored, so these fields must not change. */
+export interface TreeEntry extends Entry {
+  /** The store does not have this file, so it must still be the same on the worker's disk. See local.ts. */
+  onDisk?: true;
+}
+
+/** How a version's files make a program. Paths are those of its tree's entries. It is stored with the version. */
+export interface VersionLayout {
+  kind: "catalogue" | "module" | "project";
+  /** The module's file, or the project's folder. */
+  entry: string;
+  installs: InstallPlan[];
+  /** Present for a program of the `programs` setting, which runs amid what else is on the worker's disk. */
+  local?: {
+    /** The name of its file or folder in the programs folder. */
+    name: string;
+    /** The files and folders that the version holds, and those within them that it leaves out. */
+    covers: string[];
+    leavesOut: string[];
+  };
+  /** For a catalogue program: the digest of its code. */
+  digest?: string;
+}
+
+export function sha256(bytes: Uint8Array | string): string {
+  return createHash("sha256").update(bytes).digest("hex");
+}
+
+/** What tells one list of files from another. Times do not count. */
+export function contentOf(entries: TreeEntry[]): unknown[] {
+  return entries.map(({ path, kind, stamp, mode }) => [path, kind, stamp, mode]);
+}
+
+/** `counts` says which of the tree's entries tell this version from another. IDs are stored, so this must not change. */
+export function versionId(
+  program: string,
+  { kind, entry, local }: Omit<VersionLayout, "installs">,
+  entries: TreeEntry[],
+  counts: (entry: TreeEntry) => boolean = () => true,
+): string {
+  // A folder counts through what it holds, unless it is empty.
+  const parents = new Set(entries.map(({ path }) => parentOf(path)));
+  const counted = entries.filter((item) => !parents.has(item.path) && counts(item));
+  const facts = [program, kind, entry, local?.name, contentOf(counted)];
+  return VERSION_PREFIX + sha256(JSON.stringify(facts)).slice(0, ID_LENGTH);
+}
+
+/** Returns the tree's ID. */
+export async function storeTree(store: Store, entries: TreeEntry[]): Promise<string> {
+  const bytes = Buffer.from(JSON.stringify(entries));
+  const id = sha256(bytes);
+  await putBlobs(store, new Map([[id, bytes]]));
+  return id;
+}
+
+export async function loadTree(store: Store, id: string): Promise<TreeEntry[]> {
+  const blobs = await getBlobs(store, [id]);
+  return JSON.parse(String(blobs.get(id))) as TreeEntry[];
+}
+
+/** The hashes of the blobs that a tree needs. */
+export function blobsOf(entries: TreeEntry[]): string[] {
+  return entries.filter(({ kind, onDisk }) => kind === "file" && !onDisk).map(({ stamp }) => stamp);
+}
+
+const BATCH_FILES: number = 200;
+const BATCH_BYTES: number = 4 * 1024 * 1024;
+
+/** Groups files so that each group can be held in memory and sent in one statement. A large file is a group alone. */
+export function inBatches<File extends Entry>(files: File[]): File[][] {
+  const batches: File[][] = [];
+  let bytes = 0;
+  for (const file of files) {
+    const last = batches.at(-1);
+    bytes += file.size;
+    if (last && last.length < BATCH_FILES && bytes <= BATCH_BYTES) {
+      last.push(file);
+      continue;
+    }
+    batches.push([file]);
+    bytes = file.size;
+  }
+  return batches;
+}

@@ -1,0 +1,32 @@
+import { join } from "node:path";
+import { execa } from "execa";
+import { condaForge } from "../../cli/tools/conda.js";
+import type { Source } from "../../cli/tools/source.js";
+
+const version = "3.125.0";
+const policyVersion = "1.11.0";
+
+/** What a test's virtual environment needs. This SDK imports `pkg_resources`, which later setuptools lack. */
+export const pythonPackages: string[] = [
+  `pulumi==${version}`,
+  `pulumi-policy==${policyVersion}`,
+  "setuptools<80",
+  "pip",
+];
+
+/**
+ * Pulumi's Python language host and policy analyser, with a Python of its own that has both SDKs. `wheels/` holds the same packages, so that
+ * tests can make virtual environments without a network.
+ */
+export const pythonHost: Source = {
+  folder: `pulumi-python-${version}-policy-${policyVersion}`,
+  origin: `conda-forge (pulumi-sdk-python ${version}) and PyPI (pulumi ${version})`,
+  async install(directory) {
+    // The gRPC library that this SDK pins has no wheel for a later Python.
+    await condaForge("pulumi-sdk-python", version, ["python=3.11", "pip"]).install(directory);
+    const python = join(directory, "bin", "python3");
+    const wheels = join(directory, "wheels");
+    await execa(python, ["-m", "pip", "download", "--only-binary=:all:", "--dest", wheels, ...pythonPackages]);
+    await execa(python, ["-m", "pip", "install", "--no-index", "--find-links", wheels, ...pythonPackages]);
+  },
+};

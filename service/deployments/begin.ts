@@ -1,0 +1,153 @@
+import { hostname } from "node:os";
+import { uniq } from "es-toolkit";
+import { mustExistError, stackNotFound, StackyardError } from "../../model/errors.js";
+import { requireSameProgram } from "../../model/guards.js";
+import { traitsOf } from "../../model/operations.js";
+import type { Plan } from "../../model/plan.js";
+import { lockWaitSecondsOf, type Settings } from "../../model/settings.js";
+import { sourceTraitsOf } from "../../model/sources.js";
+import { applyIntent, withoutFollowing, type Intent, type Options, type Spec } from "../../model/spec.js";
+import { failure, isFinal } from "../../model/status.js";
+import { isChecked, programDigestOf } from "../../programs/check.js";
+import { getDeployment } from "../../store/deployments.js";
+import { observeDuration } from "../../store/metrics.js";
+import { findStack } from "../../store/stacks.js";
+import { fromJson, type DeploymentRow, type StackRow } from "../../store/tables.js";
+import { approvalFactsOf, checkDeployment } from "../guards.js";
+import { notifyOfDeployment } from "../notifications.js";
+import { covering, policyScopesOf } from "../policies/scopes.js";
+import { orRefusal } from "../refusal.js";
+import { keepSpecBefore } from "../rollouts/undo.js";
+import type { Service } from "../service.js";
+import { withPresentShared } from "../shared-values/layer.js";
+import { transactOnDeployment, type Transaction } from "../transaction.js";
+import { checkProgram, versionIdOf } from "../versions/open.js";
+import { requestStop } from "./cancel.js";
+import { finalize } from "./finish.js";
+import { headOf, rememberedSpec } from "./queue.js";
+import { earlierRequestNotices } from "./request.js";
+import { changeStatus } from "./status.js";
+
+/** What a deployment really runs with, now that all that was ahead of it is over. */
+interface Resolved {
+  spec: Spec;
+  programDigest: string | null;
+  /** The profiles that the stack has, and those that the deployment gives it. */
+  profiles: string[];
+}
+
+/**
+ * Starts a deployment, and returns its plan. Called again, it returns the same plan. It returns null when the
+ * deployment is over, is refused now, or is not next in its queue.
+ */
+export async function beginDeployment(service: Service, id: string, afterTermination: boolean): Promise<Plan | null> {
+  const queued = await getDeployment(service.store.db, id);
+  if (isFinal(queued.status)) return null;
+  if (queued.plan !== null) {
+    if (afterTermination) {
+      await transactOnDeployment(service, id, (tx, row, stack) => requestStop(tx, row, stack, "terminated"));
+    }
+    return fromJson<Plan>(queued.plan);
+  }
+
+  const resolved = await orRefusal(resolve(service, queued));
+  return transactOnDeployment(service, id, async (tx, row, stack) => {
+    if (isFinal(row.status)) return null;
+    if (row.status !== "queued") return fromJson<Plan>(row.plan);
+    const head = await headOf(tx.db, stack.id);
+    if (head?.id !== id) return null;
+
+    if (resolved instanceof StackyardError) return refuse(tx, row, stack, resolved);
+    const asItStarts = { ...row, version: resolved.spec.version ?? null };
+    const refusal = await orRefusal(checkDeployment(tx.db, asItStarts, stack, resolved.profiles));
+    if (refusal) return refuse(tx, row, stack, refusal);
+    const policies = await covering(tx.db, row, policyScopesOf(service.settings, row.operation));
+    const plan = planOf(service.settings, row, stack, policies.length > 0);
+    await start(tx, row, stack, resolved, plan);
+    return plan;
+  });
+}
+
+/** This may ask the program, so it comes before the transaction. */
+async function resolve(service: Service, row: DeploymentRow): Promise<Resolved> {
+  const { store, library } = service;
+  const stack = await findStack(store.db, row.stack_id);
+  if (!stack) throw stackNotFound(row.stack_id);
+  const { mayCreate, mustExist, labels } = fromJson<Options>(row.options);
+  const { needsDeployedStack, takesShared } = sourceTraitsOf(row.source);
+  if (stack.program === null && mustExist) throw mustExistError(stack.id);
+  if (stack.program === null && needsDeployedStack && !mayCreate) {
+    throw new StackyardError("not_needed", "The stack is gone, and automatic work never creates one.");
+  }
+  const { runsProgram, previewOf } = traitsOf(row.operation);
+  if (!stack.listed && !runsProgram && row.source !== "expiry") throw stackNotFound(stack.id);
+
+  const remembered = rememberedSpec(store, stack);
+  const intent = store.keys.open<Intent>(row.intent, stack.id) ?? { changes: [] };
+  const keepsVersion = Boolean(stack.pinned) && stack.version !== null;
+  let spec = applyIntent(remembered, keepsVersion ? withoutFollowing(intent) : intent, stack.project);
+  if (runsProgram && takesShared) spec = await withPresentShared(store, stack.id, spec, previewOf ? labels : {});
+  const profiles = uniq([...remembered.profiles, ...spec.profiles]);
+  if (!runsProgram) return { spec, profiles, programDigest: stack.program_digest };
+
+  // The request's own check still counts, if the stack has turned out as expected and the code is the same.
+  const expected = store.keys.open<Spec>(row.spec, stack.id);
+  const version = await versionIdOf(service, spec);
+  const toCheck = { ...spec, version, check: expected?.check, secretInputs: expected?.secretInputs ?? [] };
+  const mustBeSame = stack.version === null && fromJson<Options>(row.options).sameProgram;
+  // An install can take minutes. It is left to installPlugins, which sends heartbeats and can be cancelled.
+  if (!mustBeSame && isChecked(toCheck) && (await library.needsInstall(version))) {
+    return { spec: toCheck, profiles, programDigest: null };
+  }
+
+  const checked = await checkProgram(service, toCheck, stack);
+  const programDigest = await programDigestOf(checked, stack);
+  if (mustBeSame) requireSameProgram(stack.program_digest, programDigest);
+  return { spec: checked.spec, profiles, programDigest };
+}
+
+async function refuse(tx: Transaction, row: DeploymentRow, stack: StackRow, error: StackyardError): Promise<null> {
+  // The API knew the program when it accepted the request, so it is this worker that lacks it.
+  const where = error.code === "unknown_program" ? `On the worker at ${hostname()}: ` : "";
+  await finalize(tx, row, stack, failure(error.code, where + error.message));
+  return null;
+}
+
+async function start(
+  tx: Transaction,
+  row: DeploymentRow,
+  stack: StackRow,
+  resolved: Resolved,
+  plan: Plan,
+): Promise<void> {
+  const { db, keys } = tx;
+  const changes = {
+    started_at: Date.now(),
+    plan: JSON.stringify(plan),
+    spec: keys.seal(resolved.spec, row.stack_id),
+    program: resolved.spec.program,
+    version: resolved.spec.version ?? null,
+    program_digest: resolved.programDigest,
+    profiles: JSON.stringify(resolved.profiles),
+  };
+  await changeStatus(db, row, "running", { changes, events: await earlierRequestNotices(tx, row, stack) });
+  if (row.rollout_id !== null) await keepSpecBefore(tx, row.rollout_id, row, rememberedSpec(tx, stack));
+  await notifyOfDeployment(db, "deployment.started", row);
+  await observeDuration(db, "stackyard_queue_wait_seconds", { source: row.source }, Date.now() - row.created_at);
+}
+
+function planOf(settings: Settings, row: DeploymentRow, stack: StackRow, hasPolicies: boolean): Plan {
+  const { refresh = true, health } = fromJson<Options>(row.options);
+  return {
+    id: row.id,
+    project: stack.project,
+    stack: stack.stack,
+    operation: row.operation,
+    refresh: refresh === true,
+    approval: traitsOf(row.operation).changesResources && (hasPolicies || approvalFactsOf(row, stack).demand !== false),
+    verifyHealth: health !== false,
+    heartbeatTimeoutMs: Math.round(settings.temporal.heartbeatTimeoutSeconds * 1000),
+    lockWaitMs: Math.round(lockWaitSecondsOf(settings) * 1000),
+    retryMs: Math.ceil(settings.engine.retrySeconds * 1000),
+  };
+}

@@ -1,0 +1,34 @@
+// A deployment's `diff`: what its last preview found, until it has ended, and then what it really changed.
+import { withoutReplacedDeletes, type ResourceChange } from "../../model/changes.js";
+import { traitsOf } from "../../model/operations.js";
+import type { PolicyRecord } from "../../model/violations.js";
+import { deleteChanges, insertChanges, PREVIEW, readChanges } from "../../store/changes.js";
+import { updateDeployment } from "../../store/deployments.js";
+import { fromJson, type Db, type DeploymentRow } from "../../store/tables.js";
+import { stepsOf } from "./steps.js";
+
+/** What policies said of an earlier preview goes with that preview. */
+export async function recordPreview(
+  trx: Db,
+  row: DeploymentRow,
+  changes: ResourceChange[],
+  policy: PolicyRecord,
+): Promise<void> {
+  await deleteChanges(trx, row.id, PREVIEW);
+  await insertChanges(trx, row, PREVIEW, changes);
+  const diff = changes.map((change) => change.diff);
+  await updateDeployment(trx, row, { diff: JSON.stringify(diff), policy: JSON.stringify(policy) });
+}
+
+/** For a deployment that ends. One that never got to its main step keeps its preview, which shows why. */
+export async function finalDiffOf(trx: Db, row: DeploymentRow): Promise<string | null> {
+  const { mainStep, previewOf, detectsDrift } = traitsOf(row.operation);
+  if (mainStep === null || previewOf || detectsDrift) return row.diff;
+  if (!stepsOf(row).some(({ name }) => name === mainStep)) return row.diff ?? "[]";
+  const made = (await readChanges(trx, row.id, mainStep)).map((change) => change.diff);
+  // An earlier release's runner has recorded no changes, and the preview is then all that is known.
+  const isUnrecorded = made.length === 0 && Object.keys(fromJson<object>(row.changes)).some((op) => op !== "same");
+  const keepsPreview =
+    isUnrecorded && stepsOf(row).some(({ name, status }) => name === mainStep && status === "succeeded");
+  return keepsPreview ? (row.diff ?? "[]") : JSON.stringify(withoutReplacedDeletes(made));
+}

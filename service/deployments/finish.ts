@@ -1,0 +1,92 @@
+import type { EventBody, Failure, Progress } from "../../model/deployment.js";
+import { traitsOf } from "../../model/operations.js";
+import type { DeploymentResult, StepName } from "../../model/plan.js";
+import type { Options } from "../../model/spec.js";
+import { isFinal, statusAfter, stopFailure, type FinalStatus } from "../../model/status.js";
+import { denialOf } from "../../model/violations.js";
+import { getDeployment } from "../../store/deployments.js";
+import { increment } from "../../store/metrics.js";
+import { updateStack } from "../../store/stacks.js";
+import { deleteStates } from "../../store/states.js";
+import { fromJson, type DeploymentRow, type StackRow } from "../../store/tables.js";
+import { reportDrift } from "../drift.js";
+import { notifyOfDeployment } from "../notifications.js";
+import { checkPolicies } from "../policies/enforce.js";
+import { policyRecordOf } from "../policies/scopes.js";
+import type { Service } from "../service.js";
+import { transactOnDeployment, type Transaction } from "../transaction.js";
+import { finalDiffOf } from "./changes.js";
+import { notice } from "./events.js";
+import { droppedRequestNotices } from "./request.js";
+import { keepGoodSpec, queueRollback } from "./rollback.js";
+import { changeStatus } from "./status.js";
+import { setStep, stepsOf } from "./steps.js";
+import { toResult } from "./views.js";
+
+/** For a deployment's workflow, when its steps are over. `stepError` is null if they succeeded. */
+export async function finishDeployment(
+  service: Service,
+  id: string,
+  stepError: Failure | null,
+): Promise<DeploymentResult> {
+  // A preview has no review, so policies judge it here.
+  const isPreview = stepError === null && traitsOf((await getDeployment(service.store.db, id)).operation).previewOf;
+  if (isPreview) await checkPolicies(service, id);
+  return transactOnDeployment(service, id, async (tx, row, stack) => {
+    const error = isPreview ? (denialOf(policyRecordOf(row).violations) ?? null) : stepError;
+    // The workflow knows only that it was stopped. The stop flag says how.
+    await finalize(tx, row, stack, error?.code === "cancelled" ? stopFailure(row.stop) : error);
+    const { operation, status } = row;
+    service.log.info({ stack: stack.id, deployment: id, operation, status, code: error?.code }, "finished");
+    return toResult(row);
+  });
+}
+
+/** Writes the final status, once, with all that follows from it. The transaction holds both rows. */
+export async function finalize(
+  tx: Transaction,
+  row: DeploymentRow,
+  stack: StackRow,
+  error: Failure | null,
+): Promise<void> {
+  if (isFinal(row.status)) return;
+  const status = statusAfter(error?.code);
+  const interrupted = stepsOf(row).filter((step) => step.status === "running");
+  for (const { name } of interrupted) {
+    await setStep(tx.db, row, { name: name as StepName, status: status === "cancelled" ? "cancelled" : "failed" });
+  }
+
+  if (status === "succeeded") await afterSuccess(tx, row, stack);
+  if (status === "failed" && traitsOf(row.operation).remembersRequest) await queueRollback(tx, row, stack);
+  const isUpdate = traitsOf(row.operation).changesResources && (status === "succeeded" || status === "failed");
+  if (isUpdate) await updateStack(tx.db, stack, { last_update: row.id });
+
+  if (traitsOf(row.operation).editsState && !row.applied) await deleteStates(tx.db, row.id);
+
+  await changeStatus(tx.db, row, status, {
+    changes: { error: error && JSON.stringify(error), diff: await finalDiffOf(tx.db, row), finished_at: Date.now() },
+    events: closingEvents(tx, row, status, error),
+  });
+  await notifyOfDeployment(tx.db, "deployment.finished", row);
+  await increment(tx.db, "stackyard_deployments_total", { operation: row.operation, status });
+  const rolloutId = row.rollout_id;
+  if (rolloutId !== null) tx.afterCommit((workflows) => workflows.wakeRollout(rolloutId));
+}
+
+async function afterSuccess(tx: Transaction, row: DeploymentRow, stack: StackRow): Promise<void> {
+  const { remembersRequest, clearsDrift, detectsDrift } = traitsOf(row.operation);
+  const coversWholeStack = !fromJson<Options>(row.options).targets;
+  if (remembersRequest && coversWholeStack) await keepGoodSpec(tx, row, stack);
+  if (clearsDrift && coversWholeStack && stack.drifted) await updateStack(tx.db, stack, { drifted: 0 });
+  if (detectsDrift) await reportDrift(tx, row, stack);
+}
+
+function closingEvents(tx: Transaction, row: DeploymentRow, status: FinalStatus, error: Failure | null): EventBody[] {
+  const progress: Progress = { ...fromJson<Progress>(row.progress), phase: status, current: null };
+  if (!error) return [{ type: "progress", data: { ...progress, percent: 100 } }];
+  return [
+    notice(`${status}: ${error.message}`),
+    ...droppedRequestNotices(tx, row),
+    { type: "progress", data: progress },
+  ];
+}

@@ -1,0 +1,58 @@
+// Requests that arrive through Temporal. Whoever can write to its namespace is an administrator, and has no token.
+import { systemActor, type Actor } from "../../model/access.js";
+import { StackyardError } from "../../model/errors.js";
+import { stackIdOf } from "../../model/names.js";
+import { deployArgumentSchema, parseWith } from "../../model/request.js";
+import { sensitiveValues } from "../../model/spec.js";
+import { getDeployment } from "../../store/deployments.js";
+import { orRefusal } from "../refusal.js";
+import type { Service } from "../service.js";
+import { decideApproval, type Decision } from "./approvals.js";
+import { cancelDeployment } from "./cancel.js";
+import { recordNotice } from "./events.js";
+import { findRepeat, prepare, submitPrepared, type Prepared, type Submission } from "./submit.js";
+
+export const temporalActor: Actor = systemActor("Temporal");
+
+/** For the `deploy` workflow. `key` is the same for each try, so it queues one deployment. Returns its ID. */
+export async function submitFromWorkflow(service: Service, argument: unknown, key: string): Promise<string> {
+  const parsed = parseWith(deployArgumentSchema, argument, "invalid_request", "The argument of deploy");
+  const { project, stack, ...request } = parsed;
+  const stackId = stackIdOf({ project, stack });
+  const submission: Submission = { stackId, request, source: "workflow", idempotencyKey: `workflow ${key}` };
+  const repeated = await findRepeat(service.store, submission);
+  if (repeated) return repeated.id;
+
+  const prepared = await prepare(service, temporalActor, submission);
+  requireNoSecrets(prepared);
+  const deployment = await submitPrepared(service, prepared);
+  return deployment.id;
+}
+
+function requireNoSecrets({ change, spec }: Prepared): void {
+  const givenInputs = JSON.stringify([change.inputs, change.set]);
+  const hasSecretInput = spec.secretInputs.some((value) => givenInputs.includes(JSON.stringify(value)));
+  if (!hasSecretInput && sensitiveValues(change).length === 0) return;
+  throw new StackyardError(
+    "invalid_request",
+    "deploy takes no secret values, since its argument is kept in Temporal's history. " +
+      "Send secrets through the API, and treat any that were given here as disclosed.",
+  );
+}
+
+/** For a signal to `deploy`, or to a stack's workflow. A stack's workflow cancels only that stack's deployments. */
+export async function cancelBySignal(service: Service, id: string, force: boolean, stackId?: string): Promise<void> {
+  const row = await getDeployment(service.store.db, id);
+  if (stackId !== undefined && row.stack_id !== stackId) return;
+  await cancelDeployment(service, temporalActor, id, force);
+}
+
+/** A signal has no answer, so a refusal goes into the deployment's log. */
+export async function decideBySignal(service: Service, id: string, decision: Decision["decision"]): Promise<void> {
+  const { allowSignals } = service.settings.approval;
+  const actor = systemActor("a Temporal signal", allowSignals ? ["approve"] : []);
+  const result = await orRefusal(decideApproval(service, actor, id, { decision }));
+  if (!(result instanceof StackyardError)) return;
+  const reason = allowSignals ? `: ${result.message}` : ", since approval.allowSignals is off";
+  await recordNotice(service.store.db, id, `an approval signal was ignored${reason}`);
+}

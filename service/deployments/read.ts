@@ -1,0 +1,141 @@
+import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import type { Deployment, DeploymentEvent, Page, Paging } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import { stackIdOf } from "../../model/names.js";
+import type { Operation } from "../../model/operations.js";
+import type { DeploymentResult } from "../../model/plan.js";
+import { isFinal, type Status } from "../../model/status.js";
+import { getDeployment, listDeployments } from "../../store/deployments.js";
+import { readEvents } from "../../store/events.js";
+import type { DeploymentRow } from "../../store/tables.js";
+import { describeFullStoreDisk } from "../disks.js";
+import type { Service } from "../service.js";
+import { waitOfDeployment } from "../windows/waits.js";
+import { notice } from "./events.js";
+import { toDeployment, toListedDeployment, toResult } from "./views.js";
+
+/** A stream of events says at least this often that it is still open. */
+const KEEP_ALIVE_MS: number = 15_000;
+
+async function getVisible({ store }: Service, actor: Actor, id: string): Promise<DeploymentRow> {
+  const row = await getDeployment(store.db, id);
+  authorize(actor, "read", { projects: [row.project] });
+  return row;
+}
+
+/** With `waiting`, it returns once the deployment is over or awaits approval, or when that signal aborts. */
+export async function readDeployment(
+  service: Service,
+  actor: Actor,
+  id: string,
+  waiting?: AbortSignal,
+): Promise<Deployment> {
+  let row = await getVisible(service, actor, id);
+  while (waiting && !waiting.aborted && !isFinal(row.status) && row.status !== "awaiting_approval") {
+    await service.watcher.changed(id, row.last_event, waiting);
+    row = await getDeployment(service.store.db, id);
+  }
+  const deployment = { ...toDeployment(service, row), wait: await waitOfDeployment(service.store.db, row) };
+  const stall = stallOf(service, row.status);
+  return stall ? { ...deployment, progress: { ...deployment.progress, current: stall } } : deployment;
+}
+
+/** A store whose disk is full cannot take the notice that says so. It is added to what is read instead. */
+function stallOf({ settings }: Service, status: Status): string | undefined {
+  const fullDisk = isFinal(status) ? undefined : describeFullStoreDisk(settings);
+  return fullDisk && `waiting for room. ${fullDisk}`;
+}
+
+/** For workflows, which carry a summary only. */
+export async function readResult({ store }: Service, id: string): Promise<DeploymentResult> {
+  return toResult(await getDeployment(store.db, id));
+}
+
+export interface DeploymentQuery extends Paging {
+  project?: string;
+  stack?: string;
+  status?: Status;
+  operation?: Operation;
+}
+
+/** Newest first, and without their requests and diffs. */
+export async function findDeployments(
+  service: Service,
+  actor: Actor,
+  query: DeploymentQuery,
+): Promise<Page<Deployment>> {
+  const { project, stack, status, operation } = query;
+  if (stack && !project) throw new StackyardError("invalid_request", "The filter `stack` goes with `project`.");
+  const projects = projectsInReach(actor, "read", project);
+  const place = project && stack ? { stackId: stackIdOf({ project, stack }) } : { projects };
+  const { items, next } = await listDeployments(service.store.db, { ...place, status, operation }, query);
+  const toItem = async (row: DeploymentRow): Promise<Deployment> => ({
+    ...toListedDeployment(service, row),
+    wait: await waitOfDeployment(service.store.db, row),
+  });
+  return { items: await Promise.all(items.map(toItem)), next };
+}
+
+/**
+ * The events after the one numbered `after`, in batches, until the deployment is over or `open` aborts. An empty batch
+ * means that nothing has happened for a while. It returns null if no more events will ever come.
+ */
+export async function followEvents(
+  service: Service,
+  actor: Actor,
+  id: string,
+  after: number,
+  open: AbortSignal,
+): Promise<AsyncGenerator<DeploymentEvent[]> | null> {
+  const row = await getVisible(service, actor, id);
+  if (isFinal(row.status) && (after >= row.last_event || row.pruned)) return null;
+  return eventBatches(service, id, after, open);
+}
+
+async function* eventBatches(
+  service: Service,
+  id: string,
+  after: number,
+  open: AbortSignal,
+): AsyncGenerator<DeploymentEvent[]> {
+  const { store, watcher } = service;
+  let toldOfStall = false;
+  while (!open.aborted) {
+    // The status is read first: if it is final, all its events are there to be read next.
+    const { status } = await getDeployment(store.db, id);
+    const batch = await readEvents(store.db, id, after);
+    const last = batch.at(-1);
+    if (last) {
+      after = last.seq;
+      yield batch;
+      continue;
+    }
+    if (isFinal(status)) return;
+    const stall = stallOf(service, status);
+    // This event is not stored, so it repeats the number of the last one.
+    if (stall && !toldOfStall) yield [{ ...notice(stall), seq: after, time: new Date().toISOString() }];
+    toldOfStall = stall !== undefined;
+    const changed = await watcher.changed(id, after, open, KEEP_ALIVE_MS);
+    if (!changed) yield [];
+  }
+}
+
+/** The log as far as it has got, in pieces. */
+export async function readLog(service: Service, actor: Actor, id: string): Promise<AsyncGenerator<string>> {
+  return logPieces(service, await getVisible(service, actor, id));
+}
+
+async function* logPieces(service: Service, row: DeploymentRow): AsyncGenerator<string> {
+  const { store } = service;
+  if (row.pruned) yield "stackyard: this log is past the retention time, and has been pruned\n";
+  let after = 0;
+  while (after < row.last_event) {
+    const batch = await readEvents(store.db, row.id, after, "log");
+    const last = batch.at(-1);
+    if (!last) break;
+    after = last.seq;
+    yield batch.map((event) => (event.type === "log" ? event.data.text : "")).join("");
+  }
+  const stall = stallOf(service, row.status);
+  if (stall) yield `stackyard: ${stall}\n`;
+}

@@ -1,0 +1,53 @@
+// What a deployment asked for, and what users are told when it was never applied.
+import { isEmptyObject, omit, omitBy } from "es-toolkit";
+import type { EventBody } from "../../model/deployment.js";
+import type { JsonObject } from "../../model/json.js";
+import { maskChange } from "../../model/masked-spec.js";
+import { traitsOf } from "../../model/operations.js";
+import type { Intent, Options, Spec } from "../../model/spec.js";
+import { getDeployment } from "../../store/deployments.js";
+import type { Store } from "../../store/store.js";
+import { fromJson, type DeploymentRow, type StackRow } from "../../store/tables.js";
+import { notice } from "./events.js";
+
+/** The request's fields, with secrets masked. Null once the request has been pruned or superseded. */
+export function maskedRequestOf({ keys }: Store, row: DeploymentRow): JsonObject | null {
+  const intent = keys.open<Intent>(row.intent, row.stack_id);
+  const spec = keys.open<Spec>(row.spec, row.stack_id);
+  if (!intent || !spec) return null;
+  const { undo, revert, followedVersion, fallbackVersion, ...change } = intent.changes.at(-1) ?? {};
+  const { allowedProfiles, sameProgram, repairDrift, mayCreate, ...options } = fromJson<Options>(row.options);
+  // Only the program knows which inputs are secret, so inputs that it has not seen are not shown.
+  const shown = traitsOf(row.operation).runsProgram ? change : { ...change, inputs: undefined, set: undefined };
+  // An import's inputs may be secret, and no schema says so.
+  const edits = intent.edits?.map((edit) => ("inputs" in edit ? omit(edit, ["inputs"]) : edit));
+  return omitBy({ ...maskChange(shown, spec), ...options, edits }, (value) => value === undefined);
+}
+
+/** Whether the deployment asks for anything that the stack would remember. */
+function asksForChange({ keys }: Store, row: DeploymentRow): boolean {
+  const changes = keys.open<Intent>(row.intent, row.stack_id)?.changes ?? [];
+  return changes.some(
+    ({ inputs, followedVersion, fallbackVersion, ...others }) =>
+      inputs || Object.values(others).some((value) => !isEmptyObject(value)),
+  );
+}
+
+function wasDropped(store: Store, row: DeploymentRow): boolean {
+  return traitsOf(row.operation).remembersRequest && !row.applied && asksForChange(store, row);
+}
+
+/** For the log of a deployment that ends without success. */
+export function droppedRequestNotices(store: Store, row: DeploymentRow): EventBody[] {
+  if (!wasDropped(store, row)) return [];
+  return [notice("the request was not applied, and the stack does not remember it, so send its changes again")];
+}
+
+/** For the log of a bare `up` that follows such a deployment, since its sender may take it for a retry. */
+export async function earlierRequestNotices(store: Store, row: DeploymentRow, stack: StackRow): Promise<EventBody[]> {
+  if (!stack.last_update || !traitsOf(row.operation).remembersRequest || asksForChange(store, row)) return [];
+  const earlier = await getDeployment(store.db, stack.last_update);
+  if (earlier.status !== "failed" || !wasDropped(store, earlier)) return [];
+  const advice = `\`stackyard status ${earlier.id}\` shows them`;
+  return [notice(`the changes that ${earlier.id} asked for were not applied, and this up leaves them out; ${advice}`)];
+}

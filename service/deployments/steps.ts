@@ -1,0 +1,79 @@
+import type { EventBody, Progress, Step } from "../../model/deployment.js";
+import type { ObjectHealth } from "../../model/health.js";
+import type { StepName } from "../../model/plan.js";
+import { bandOf, measure } from "../../model/progress.js";
+import { isFinal } from "../../model/status.js";
+import { updateDeployment, withDeployment } from "../../store/deployments.js";
+import { observeDuration } from "../../store/metrics.js";
+import { fromJson, toTime, type Db, type DeploymentRow } from "../../store/tables.js";
+import type { Service } from "../service.js";
+import { appendEvents, notice } from "./events.js";
+
+export interface StepUpdate {
+  name: StepName;
+  status: Step["status"];
+  changes?: Step["changes"];
+  /** For a step that is recorded only once it is over. */
+  startedAt?: number;
+  /** A line for the deployment's log. */
+  notice?: string;
+}
+
+export function stepsOf(row: DeploymentRow): Step[] {
+  return fromJson<Step[]>(row.steps);
+}
+
+/** A step has one entry on its deployment, however often it is tried. The caller's transaction holds the row. */
+export async function setStep(trx: Db, row: DeploymentRow, update: StepUpdate): Promise<void> {
+  const { name, status, changes = {} } = update;
+  const steps = stepsOf(row);
+  const earlier = steps.find((step) => step.name === name);
+  const wasRunning = earlier?.status === "running";
+  const isNewAttempt = !wasRunning && status !== "skipped";
+  const step: Step = {
+    name,
+    status,
+    attempts: (earlier?.attempts ?? 0) + Number(isNewAttempt),
+    changes,
+    startedAt: wasRunning ? earlier.startedAt : toTime(update.startedAt ?? Date.now()),
+    finishedAt: status === "running" ? null : toTime(Date.now()),
+  };
+  const updated = earlier ? steps.with(steps.indexOf(earlier), step) : [...steps, step];
+  await updateDeployment(trx, row, { steps: JSON.stringify(updated) });
+
+  const events: EventBody[] = update.notice ? [notice(update.notice)] : [];
+  events.push({ type: "step", data: step });
+  if (status === "running") {
+    const counts = { phase: name, done: 0, total: null, current: null };
+    events.push({ type: "progress", data: measure(bandOf(row.operation, name), counts) });
+  } else if (status !== "skipped") {
+    const durationMs = Date.now() - Date.parse(step.startedAt);
+    await observeDuration(trx, "stackyard_step_duration_seconds", { step: name }, durationMs);
+  }
+  await appendEvents(trx, row, events);
+}
+
+/** Records a step of a deployment, unless it is over. */
+export function recordStep({ store }: Service, id: string, update: StepUpdate): Promise<void> {
+  return withDeployment(store.db, id, async (trx, row) => {
+    if (!isFinal(row.status)) await setStep(trx, row, update);
+  });
+}
+
+export interface HealthReport {
+  verdict: string;
+  objects: ObjectHealth[];
+  progress: Progress;
+  /** Lines for the deployment's log. */
+  notices: string[];
+}
+
+/** Records what the health gate has seen so far. */
+export function recordHealth({ store }: Service, id: string, report: HealthReport): Promise<void> {
+  const { verdict, objects, progress, notices } = report;
+  return withDeployment(store.db, id, async (trx, row) => {
+    if (row.status !== "running") return;
+    await updateDeployment(trx, row, { health: JSON.stringify({ verdict, objects }) });
+    await appendEvents(trx, row, [...notices.map(notice), { type: "progress", data: progress }]);
+  });
+}

@@ -1,0 +1,75 @@
+// A deployment's row in the forms that users and workflows get.
+import type { Deployment } from "../../model/deployment.js";
+import { deploymentWorkflowId, parseStackId } from "../../model/names.js";
+import type { DeploymentResult } from "../../model/plan.js";
+import type { Settings } from "../../model/settings.js";
+import { fromJson, toTime, type DeploymentRow } from "../../store/tables.js";
+import { policyRecordOf } from "../policies/scopes.js";
+import type { Service } from "../service.js";
+import { maskedRequestOf } from "./request.js";
+
+/** Larger outputs are left out of a workflow's result, which is kept in Temporal's history. */
+const LARGEST_OUTPUTS: number = 128 * 1024;
+
+/** For a list, which leaves out what can be large. */
+export function toListedDeployment(service: Service, row: DeploymentRow): Deployment {
+  return toDeployment(service, { ...row, diff: null, intent: null, spec: null });
+}
+
+/** Its `wait` is left for the caller, since that depends on the stack and the time. */
+export function toDeployment({ settings, store }: Service, row: DeploymentRow): Deployment {
+  return {
+    id: row.id,
+    ...parseStackId(row.stack_id),
+    sequence: row.sequence,
+    operation: row.operation,
+    status: row.status,
+    source: row.source,
+    requestedBy: row.requested_by,
+    message: row.message,
+    program: row.program,
+    programDigest: row.program_digest,
+    version: row.version,
+    request: maskedRequestOf(store, row),
+    applied: Boolean(row.applied),
+    progress: fromJson(row.progress),
+    changes: fromJson(row.changes),
+    outputs: fromJson(row.outputs),
+    error: fromJson(row.error),
+    steps: fromJson(row.steps),
+    possibleOrphans: fromJson(row.possible_orphans),
+    diff: fromJson(row.diff),
+    violations: policyRecordOf(row).violations,
+    wait: null,
+    override: fromJson(row.override),
+    approval: fromJson(row.approval),
+    drift: fromJson(row.drift),
+    health: fromJson(row.health),
+    rollbackId: row.rollback_id,
+    repairId: row.repair_id,
+    rolloutId: row.rollout_id,
+    createdAt: toTime(row.created_at),
+    startedAt: toTime(row.started_at),
+    finishedAt: toTime(row.finished_at),
+    temporalUrl: temporalUrlOf(settings, row.id),
+  };
+}
+
+function temporalUrlOf({ temporal }: Settings, id: string): string | null {
+  if (!temporal.uiUrl) return null;
+  const base = temporal.uiUrl.replace(/\/+$/, "");
+  const namespace = encodeURIComponent(temporal.namespace);
+  return `${base}/namespaces/${namespace}/workflows/${encodeURIComponent(deploymentWorkflowId(id))}`;
+}
+
+export function toResult(row: DeploymentRow): DeploymentResult {
+  const outputsFit = (row.outputs?.length ?? 0) <= LARGEST_OUTPUTS;
+  return {
+    id: row.id,
+    status: row.status,
+    progress: fromJson(row.progress),
+    changes: fromJson(row.changes),
+    outputs: outputsFit ? fromJson(row.outputs) : null,
+    error: fromJson(row.error),
+  };
+}

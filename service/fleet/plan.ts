@@ -1,0 +1,164 @@
+// Works out what a list of tenants would change, and checks every row. It writes nothing.
+import { setImmediate } from "node:timers/promises";
+import { isEmptyObject, isEqual, pick } from "es-toolkit";
+import { authorize, type Actor } from "../../model/access.js";
+import { compareSpecs } from "../../model/comparison.js";
+import { StackyardError, type FieldIssue } from "../../model/errors.js";
+import { changeFor, noListedKeys, type ListedKeys, type Tenant, type TenantPlan } from "../../model/fleet.js";
+import { pinnedError } from "../../model/guards.js";
+import { requireNoMasks } from "../../model/masks-sent-back.js";
+import { parseStackId } from "../../model/names.js";
+import type { Change, LabelPatch } from "../../model/request.js";
+import type { MemberChange } from "../../model/rollout.js";
+import { withoutShared, withShared } from "../../model/shared-layer.js";
+import { applyIntent, emptySpec, isSameRevert, mergeKeys, type Spec } from "../../model/spec.js";
+import { hasUnfinished } from "../../store/deployments.js";
+import type { SharedRow } from "../../store/fleet-tables.js";
+import { labelsOf } from "../../store/labels.js";
+import { listSharedValues } from "../../store/shared-values.js";
+import { findStack } from "../../store/stacks.js";
+import { fromJson, type StackRow } from "../../store/tables.js";
+import { forecastOf } from "../deployments/queue.js";
+import { requireKnownProfiles } from "../deployments/submit.js";
+import { orRefusal } from "../refusal.js";
+import { aboutStack } from "../rollouts/rights.js";
+import type { Service } from "../service.js";
+import { layerOf } from "../shared-values/layer.js";
+import { requireLabelsAllowed } from "../stacks/labels.js";
+import { chooseVersion } from "../versions/choose.js";
+import { checkProgram, noProgramError } from "../versions/open.js";
+import { requireNotBlocked } from "../versions/release.js";
+import { resolveVersion } from "../versions/resolve.js";
+
+export interface PlannedTenant {
+  id: string;
+  /** Absent if the stack needs nothing. */
+  shown?: TenantPlan;
+  /** What its deployment asks for, if it needs one. */
+  change?: MemberChange;
+  labels: LabelPatch;
+  /** Absent if those on record are the same. */
+  keys?: ListedKeys;
+}
+
+/** Throws an error that names every bad row. */
+export async function planTenants(service: Service, actor: Actor, tenants: Tenant[]): Promise<PlannedTenant[]> {
+  const planner = new Planner(service, actor, await listSharedValues(service.store.db));
+  const planned: PlannedTenant[] = [];
+  const issues: FieldIssue[] = [];
+  const seen = new Set<string>();
+  for (const [index, tenant] of tenants.entries()) {
+    const twice = new StackyardError("invalid_request", "it is in the list twice");
+    const result = seen.has(tenant.stack) ? twice : await orRefusal(planner.plan(tenant));
+    seen.add(tenant.stack);
+    if (!(result instanceof StackyardError)) planned.push(result);
+    else if (result.code === "forbidden") throw aboutStack(tenant.stack, result);
+    else issues.push({ path: `stacks.${index}`, message: `${tenant.stack}: ${result.message}` });
+    // SQLite answers without yielding, and the API has other requests to serve.
+    await setImmediate();
+  }
+  const [first] = issues;
+  if (!first) return planned;
+  const message = `${issues.length} of ${tenants.length} rows are refused, so nothing was done. ${first.message}`;
+  throw new StackyardError("invalid_inputs", message, { issues });
+}
+
+class Planner {
+  /** Each is looked up once, so every stack gets the same code. */
+  private readonly versions: Map<string, Promise<string | undefined>> = new Map();
+
+  constructor(
+    private readonly service: Service,
+    private readonly actor: Actor,
+    private readonly sharedSets: SharedRow[],
+  ) {}
+
+  async plan(tenant: Tenant): Promise<PlannedTenant> {
+    const { store, settings } = this.service;
+    const id = tenant.stack;
+    const name = parseStackId(id);
+    const stack = await findStack(store.db, id);
+    const { spec: before } = await forecastOf(store, stack);
+    authorize(this.actor, "deploy", {
+      projects: [name.project],
+      profiles: [...before.profiles, ...(tenant.profiles ?? [])],
+    });
+    requireKnownProfiles(tenant.profiles ?? [], settings, this.actor);
+    requireNoMasks(pick(tenant, ["inputs", "config"]), before);
+    const program = tenant.program ?? before.program;
+    if (program === null) throw noProgramError();
+
+    const ownLabels = stack ? await labelsOf(store.db, id) : {};
+    const earlier = fromJson<ListedKeys>(stack?.listed_keys ?? null);
+    const { change, labels, keys } = changeFor(tenant, withoutShared(before), ownLabels, earlier ?? noListedKeys);
+    requireLabelsAllowed(settings, this.actor, id, ownLabels, labels);
+    const named = tenant.version === undefined ? undefined : await this.resolve(program, tenant.version);
+    if (named !== undefined && named !== before.version) change.version = named;
+
+    const planned = { id, labels, keys: isEqual(keys, earlier) ? undefined : keys };
+    const labelDifferences = Object.entries(labels).map(([key, value]) => ({
+      path: `labels.${key}`,
+      before: ownLabels[key],
+      after: value ?? undefined,
+    }));
+    const action = await this.actionFor(stack, before, change);
+    if (!action) {
+      return isEmptyObject(labels)
+        ? planned
+        : { ...planned, shown: { stack: id, action: "label", differences: labelDifferences } };
+    }
+
+    change.version = named ?? (await this.defaultVersion(program, before, stack));
+    await this.requireMayMove(stack, change.version);
+    const layer = layerOf(store.keys, this.sharedSets, { ...name, program, labels: mergeKeys(ownLabels, labels) });
+    const asked = withShared(applyIntent(before, { changes: [change] }, name.project), layer);
+    const { spec: after } = await checkProgram(this.service, { ...asked, check: undefined }, name);
+    const differences = [...compareSpecs(before, after), ...labelDifferences];
+    return {
+      ...planned,
+      change: { ...change, labels, mayCreate: action === "create" },
+      shown: { stack: id, action, differences },
+    };
+  }
+
+  /** Undefined if the stack needs no deployment. */
+  private async actionFor(
+    stack: StackRow | undefined,
+    before: Spec,
+    change: Change,
+  ): Promise<TenantPlan["action"] | undefined> {
+    const { db, keys } = this.service.store;
+    if (!stack || before.program === null) return "create";
+    if (!isEmptyObject(change)) return "update";
+    const good = keys.open<Spec>(stack.good_spec, stack.id);
+    if (good && isSameRevert(good, before) && isEqual(good.profiles, before.profiles)) return undefined;
+    return (await hasUnfinished(db, stack.id, { operations: ["up"] })) ? undefined : "retry";
+  }
+
+  /** What an `up` that names no version would get now. */
+  private defaultVersion(program: string, before: Spec, stack: StackRow | undefined): Promise<string | undefined> {
+    const version = program === before.program ? before.version : undefined;
+    const request = { operation: "up", spec: { ...emptySpec, program, version }, mayFollow: !stack?.pinned } as const;
+    return this.once([program, version, request.mayFollow], async () => {
+      const { followedVersion, fallbackVersion } = await chooseVersion(this.service, request);
+      return followedVersion ?? version ?? fallbackVersion;
+    });
+  }
+
+  private resolve(program: string, ref: string): Promise<string | undefined> {
+    return this.once([program, ref], () => resolveVersion(this.service, program, ref));
+  }
+
+  private once(question: unknown[], ask: () => Promise<string | undefined>): Promise<string | undefined> {
+    const key = JSON.stringify(question);
+    const answer = this.versions.get(key) ?? ask();
+    this.versions.set(key, answer);
+    return answer;
+  }
+
+  private async requireMayMove(stack: StackRow | undefined, version: string | undefined): Promise<void> {
+    if (version === undefined || version === stack?.version) return;
+    if (stack?.pinned && stack.version !== null) throw pinnedError(stack.id, stack.version);
+    await requireNotBlocked(this.service.store.db, version);
+  }
+}

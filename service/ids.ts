@@ -1,0 +1,5 @@
+import { randomBytes } from "node:crypto";
+
+export function newId(prefix: "dep" | "rol" | "frz"): string {
+  return `${prefix}_${randomBytes(10).toString("hex")}`;
+}

@@ -1,0 +1,69 @@
+// Holds a deployment's last preview against the rules that cover it.
+import type { ResourceChange } from "../../model/changes.js";
+import type { Violation } from "../../model/deployment.js";
+import { parseStackId } from "../../model/names.js";
+import { meantOperation } from "../../model/operations.js";
+import type { Policy } from "../../model/policy.js";
+import { describeViolation } from "../../model/sentences.js";
+import { mostSevere } from "../../model/violations.js";
+import { PREVIEW, readChanges } from "../../store/changes.js";
+import { getDeployment, updateDeployment, withDeployment } from "../../store/deployments.js";
+import type { Db, DeploymentRow } from "../../store/tables.js";
+import { appendEvents, notice } from "../deployments/events.js";
+import type { Service } from "../service.js";
+import { evaluateRules } from "./rules.js";
+import { keyOfPolicy, labelsDuring, policyRecordOf, policyScopesOf, uncheckedPolicies } from "./scopes.js";
+
+/**
+ * Records what the rules say, unless that is on record. Returns false if the preview cannot answer for every policy,
+ * since a pack has come to cover the stack after it ran, or an earlier release ran it.
+ */
+export async function checkPolicies(service: Service, id: string): Promise<boolean> {
+  const { store, settings } = service;
+  if (settings.policies.length + settings.policyPacks.length === 0) return true;
+  const row = await getDeployment(store.db, id);
+  if (row.status !== "running") return true;
+  const unchecked = await uncheckedPolicies(store.db, row, policyScopesOf(settings, row.operation));
+  if (unchecked.length === 0) return true;
+  if (row.policy === null) return false;
+
+  // Rules can take seconds, so they are evaluated before the transaction.
+  const rules = settings.policies.filter((rule) => unchecked.some(({ key }) => key === keyOfPolicy(rule)));
+  const found = await evaluateOn(store.db, row, rules, await readChanges(store.db, id, PREVIEW));
+  await withDeployment(store.db, id, async (trx, latest) => {
+    if (latest.policy !== row.policy) return;
+    const { checked, violations } = policyRecordOf(row);
+    const record = {
+      checked: [...checked, ...rules.map(keyOfPolicy)],
+      violations: mostSevere([...violations, ...found]),
+    };
+    await updateDeployment(trx, latest, { policy: JSON.stringify(record) });
+    await appendEvents(
+      trx,
+      latest,
+      mostSevere(found).map((one) => notice(`${one.level} by ${describeViolation(one)}`)),
+    );
+  });
+  return rules.length === unchecked.length;
+}
+
+export async function evaluateOn(
+  db: Db,
+  row: DeploymentRow,
+  rules: Policy[],
+  changes: ResourceChange[],
+): Promise<Violation[]> {
+  const { project, stack } = parseStackId(row.stack_id);
+  return evaluateRules(rules, changes, {
+    stack: { id: row.stack_id, project, name: stack, program: row.program ?? "", labels: await labelsDuring(db, row) },
+    deployment: {
+      id: row.id,
+      // A preview is judged as the operation that it stands for.
+      operation: meantOperation(row.operation),
+      source: row.source,
+      requestedBy: row.requested_by,
+      message: row.message ?? "",
+      version: row.version ?? "",
+    },
+  });
+}

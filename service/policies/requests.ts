@@ -1,0 +1,87 @@
+// What users ask about policies.
+import { authorize, mayUseProjects, type Actor } from "../../model/access.js";
+import type { ResourceChange } from "../../model/changes.js";
+import type { Page, Violation } from "../../model/deployment.js";
+import { invalid, StackyardError } from "../../model/errors.js";
+import { isReviewed, meantOperation, traitsOf } from "../../model/operations.js";
+import type { Policy, ViolationGroup } from "../../model/policy.js";
+import { mostSevere, type PolicyRecord } from "../../model/violations.js";
+import { PREVIEW, readChanges } from "../../store/changes.js";
+import { getDeployment } from "../../store/deployments.js";
+import { readMemberPolicies } from "../../store/members.js";
+import { getRollout } from "../../store/rollouts.js";
+import { fromJson, type Db, type DeploymentRow } from "../../store/tables.js";
+import { stepsOf } from "../deployments/steps.js";
+import { projectsOf } from "../rollouts/rights.js";
+import type { Service } from "../service.js";
+import { evaluateOn } from "./enforce.js";
+import { problemOf } from "./rules.js";
+import { covering } from "./scopes.js";
+
+/**
+ * What rules would have said of a past deployment, with its stack's labels as they are now. It changes nothing. Without
+ * `rules`, those of the settings are tried.
+ */
+export async function testPolicies(
+  service: Service,
+  actor: Actor,
+  id: string,
+  rules?: Policy[],
+): Promise<Page<Violation>> {
+  const { store, settings } = service;
+  const row = await getDeployment(store.db, id);
+  // A rule of one's own can keep the API busy for seconds.
+  authorize(actor, "read", { projects: [row.project] });
+  if (rules) authorize(actor, "manage");
+  const issues = (rules ?? []).flatMap(({ when }, index) => {
+    const message = problemOf(when);
+    return message ? [{ path: `policies.${index}.when`, message }] : [];
+  });
+  if (issues.length > 0) throw invalid("invalid_request", "A rule does not compile", issues);
+
+  const covered = await covering(store.db, row, rules ?? settings.policies);
+  return {
+    items: mostSevere(await evaluateOn(store.db, row, covered, await judgedChanges(store.db, row))),
+    next: null,
+  };
+}
+
+/** Those of its preview, or else those that it made. */
+async function judgedChanges(db: Db, row: DeploymentRow): Promise<ResourceChange[]> {
+  const { mainStep } = traitsOf(row.operation);
+  const refusal = (why: string): StackyardError =>
+    new StackyardError("wrong_status", `No rule can be tried on ${row.id}: ${why}.`);
+  if (!mainStep || !isReviewed(meantOperation(row.operation)))
+    throw refusal(`policies do not cover a ${row.operation}`);
+  if (row.pruned) throw refusal("it is past the retention time");
+  const previewed = await readChanges(db, row.id, PREVIEW);
+  const changes = previewed.length > 0 ? previewed : await readChanges(db, row.id, mainStep);
+  // An earlier release kept no whole inputs, and no diff of an update.
+  const isEmpty = row.diff === "[]" && stepsOf(row).some(({ name }) => name === mainStep || name === PREVIEW);
+  if (changes.length === 0 && !isEmpty) throw refusal("it has no changes on record");
+  return changes;
+}
+
+export function findPolicies({ settings }: Service, actor: Actor): Page<Policy> {
+  authorize(actor, "read");
+  return { items: settings.policies.filter(({ project }) => !project || mayUseProjects(actor, [project])), next: null };
+}
+
+/** By policy and message, the most severe first. */
+export async function readViolationGroups(
+  { store }: Service,
+  actor: Actor,
+  rolloutId: string,
+): Promise<Page<ViolationGroup>> {
+  authorize(actor, "read", { projects: projectsOf(await getRollout(store.db, rolloutId)) });
+  const groups = new Map<string, ViolationGroup>();
+  for (const { stack_id, policy: record } of await readMemberPolicies(store.db, rolloutId)) {
+    for (const { policy, level, message } of fromJson<PolicyRecord>(record)?.violations ?? []) {
+      const key = JSON.stringify([policy, level, message]);
+      const group = groups.get(key) ?? { policy, level, message, stacks: [] };
+      if (group.stacks.at(-1) !== stack_id) group.stacks.push(stack_id);
+      groups.set(key, group);
+    }
+  }
+  return { items: mostSevere([...groups.values()]), next: null };
+}

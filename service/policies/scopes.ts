@@ -1,0 +1,63 @@
+// Which policies cover a deployment. A runner uses this too, so it loads no CEL.
+import { createHash } from "node:crypto";
+import { authorize, type Actor } from "../../model/access.js";
+import { canonical } from "../../model/json.js";
+import { isReviewed, meantOperation, traitsOf, type Operation } from "../../model/operations.js";
+import type { Policy, PolicyPack } from "../../model/policy.js";
+import type { LabelPatch } from "../../model/request.js";
+import { isInScope, type StackScope } from "../../model/selector.js";
+import type { Settings } from "../../model/settings.js";
+import { mergeKeys, type Options } from "../../model/spec.js";
+import { noPolicyRecord, type PolicyRecord, type PolicyScope } from "../../model/violations.js";
+import { labelsOf } from "../../store/labels.js";
+import { fromJson, type Db, type DeploymentRow } from "../../store/tables.js";
+
+export function keyOfPolicy(policy: Policy | PolicyPack): string {
+  return createHash("sha256").update(canonical(policy)).digest("hex").slice(0, 16);
+}
+
+/** A pack judges what a program declares, so it covers only the operations that run the program. */
+export function policyScopesOf({ policies, policyPacks }: Settings, operation: Operation): PolicyScope[] {
+  if (!isReviewed(meantOperation(operation))) return [];
+  const all = traitsOf(operation).runsProgram ? [...policies, ...policyPacks] : policies;
+  return all.map((policy) => ({ key: keyOfPolicy(policy), selector: policy.selector, project: policy.project }));
+}
+
+/** A preview changes no label, and is judged as if the stack had those of its request. */
+export async function labelsDuring(db: Db, row: DeploymentRow): Promise<Record<string, string>> {
+  const labels = await labelsOf(db, row.stack_id);
+  return traitsOf(row.operation).previewOf ? mergeKeys(labels, fromJson<Options>(row.options).labels ?? {}) : labels;
+}
+
+export async function covering<Scope extends StackScope>(
+  db: Db,
+  row: DeploymentRow,
+  scopes: Scope[],
+): Promise<Scope[]> {
+  if (scopes.length === 0) return [];
+  const labels = await labelsDuring(db, row);
+  return scopes.filter((scope) => isInScope(scope, row.project, labels));
+}
+
+export function policyRecordOf(row: DeploymentRow): PolicyRecord {
+  return fromJson<PolicyRecord>(row.policy) ?? noPolicyRecord;
+}
+
+/** The policies that cover the deployment now, and that its last preview has not been held against. */
+export async function uncheckedPolicies(db: Db, row: DeploymentRow, scopes: PolicyScope[]): Promise<PolicyScope[]> {
+  const { checked } = policyRecordOf(row);
+  return (await covering(db, row, scopes)).filter(({ key }) => !checked.includes(key));
+}
+
+/** Labels that take a stack out of a policy's reach need the same rights as lifting any other guard. */
+export function authorizeLabels(
+  { policies, policyPacks }: Settings,
+  actor: Actor,
+  project: string,
+  before: Record<string, string>,
+  patch: LabelPatch,
+): void {
+  const after = mergeKeys(before, patch);
+  const isLeft = (scope: StackScope): boolean => isInScope(scope, project, before) && !isInScope(scope, project, after);
+  if ([...policies, ...policyPacks].some(isLeft)) authorize(actor, "loosen");
+}

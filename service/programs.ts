@@ -1,0 +1,46 @@
+import { authorize, type Actor } from "../model/access.js";
+import type { Page, Paging } from "../model/deployment.js";
+import { StackyardError } from "../model/errors.js";
+import type { ProgramInfo } from "../model/stack.js";
+import { toPage } from "../store/queries.js";
+import { fromJson } from "../store/tables.js";
+import { getVersion } from "../store/versions.js";
+import { orRefusal } from "./refusal.js";
+import type { Service } from "./service.js";
+import { listKnownPrograms } from "./versions/known-programs.js";
+import { requireKnownVersion, resolveVersion } from "./versions/resolve.js";
+
+export interface ProgramQuery extends Paging {
+  kind?: ProgramInfo["kind"];
+}
+
+/** By name. */
+export async function findPrograms(service: Service, actor: Actor, query: ProgramQuery): Promise<Page<ProgramInfo>> {
+  authorize(actor, "read");
+  const { kind, cursor = "", limit } = query;
+  const programs = await listKnownPrograms(service);
+  const matching = programs.filter((program) => program.name > cursor && (!kind || program.kind === kind));
+  return toPage(matching, limit, (program) => program.name);
+}
+
+/** Reading a commit for the first time runs its code, so only those who may deploy can have one fetched. */
+export async function readProgram(
+  service: Service,
+  actor: Actor,
+  name: string,
+  ref: string = "current",
+): Promise<ProgramInfo> {
+  authorize(actor, "read");
+  const find = actor.scopes.includes("deploy") ? resolveVersion : requireKnownVersion;
+  const id = await asPage(find(service, name, ref));
+  const { info } = await getVersion(service.store.db, id);
+  return fromJson<ProgramInfo>(info);
+}
+
+/** In a deployment request a wrong name is a bad field. In a path it is a page that does not exist. */
+export async function asPage<T>(lookup: Promise<T>): Promise<T> {
+  const result = await orRefusal(lookup);
+  if (!(result instanceof StackyardError)) return result;
+  const isUnknown = result.code === "unknown_program" || result.code === "unknown_version";
+  throw isUnknown ? new StackyardError("not_found", result.message) : result;
+}

@@ -1,0 +1,42 @@
+import type { Deployment } from "../model/deployment.js";
+import { parseUrn } from "../model/names.js";
+import { excerpt, printable } from "../model/printable.js";
+import { updateDeployment } from "../store/deployments.js";
+import { upsertOrphan } from "../store/orphans.js";
+import { fromJson, type Db, type DeploymentRow } from "../store/tables.js";
+import { appendEvents, notice } from "./deployments/events.js";
+import { notifyOfDeployment } from "./notifications.js";
+
+/** A URN is part of a key, and PostgreSQL's index takes about 2,700 bytes. */
+const LONGEST_URN_BYTES: number = 2000;
+const MOST_BYTES_A_CHARACTER: number = 3;
+
+/** A create that was cut off. It has a sealed `state` if the stack's state told of it, and else an `outline`. */
+export interface FoundOrphan {
+  urn: string;
+  state?: string;
+  outline?: string;
+}
+
+/** Records possible orphans, and reports each once. The caller's transaction holds the deployment's row. */
+export async function recordOrphans(trx: Db, row: DeploymentRow, found: FoundOrphan[]): Promise<void> {
+  const place = { stack_id: row.stack_id, project: row.project, deployment_id: row.id };
+  for (const orphan of found) {
+    const urn = storableUrn(orphan.urn);
+    await upsertOrphan(trx, { ...place, ...orphan, urn, found_at: Date.now() });
+    const reported = fromJson<Deployment["possibleOrphans"]>(row.possible_orphans);
+    if (reported.some((other) => other.urn === urn)) continue;
+
+    reported.push({ urn, type: parseUrn(urn).type });
+    await updateDeployment(trx, row, { possible_orphans: JSON.stringify(reported) });
+    await appendEvents(trx, row, [notice(`a create was cut off, so this may exist outside the stack's state: ${urn}`)]);
+    await notifyOfDeployment(trx, "orphan.found", row, { urn });
+  }
+}
+
+/** A program can give a resource any name. One that has to be changed here can still be reported and dismissed. */
+function storableUrn(urn: string): string {
+  const whole = printable(urn);
+  if (Buffer.byteLength(whole) <= LONGEST_URN_BYTES) return whole;
+  return excerpt(urn, Math.floor(LONGEST_URN_BYTES / MOST_BYTES_A_CHARACTER));
+}

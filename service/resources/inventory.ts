@@ -1,0 +1,50 @@
+// Keeps a stack's inventory true. A whole `up` that succeeds has reported on every resource, so its events are enough.
+// After any other run that may have changed which resources there are, the state is read.
+import type { EngineStep } from "../../model/plan.js";
+import type { InventoryEntry } from "../../model/resources.js";
+import type { RunResult } from "../../model/run.js";
+import type { Options } from "../../model/spec.js";
+import { replaceResources } from "../../store/resources.js";
+import { findLiveRun } from "../../store/runs.js";
+import { lockStack, updateStack } from "../../store/stacks.js";
+import { fromJson, type Db, type DeploymentRow, type StackRow } from "../../store/tables.js";
+import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
+
+/** The deployment reads the state itself. If it has not done so after this long, any worker does. */
+const LEFT_TO_DEPLOYMENT_MS: number = 60_000;
+
+export async function recordInventory(trx: Db, stack: StackRow, entries: InventoryEntry[]): Promise<void> {
+  await replaceResources(trx, stack, entries);
+  if (stack.inventory_due !== null) await updateStack(trx, stack, { inventory_due: null });
+}
+
+export function markInventoryDue(trx: Db, stack: StackRow): Promise<void> {
+  return updateStack(trx, stack, { inventory_due: Date.now() + LEFT_TO_DEPLOYMENT_MS });
+}
+
+/** For a run that has written the state. */
+export async function updateInventory(
+  trx: Db,
+  row: DeploymentRow,
+  stack: StackRow,
+  step: EngineStep,
+  result: RunResult,
+): Promise<void> {
+  if (step === "createStack" || step === "removeStack") return;
+  const succeeded = result.outcome === "succeeded";
+  if (succeeded && step === "refresh" && !result.inventoryChanged) return;
+  const isWhole = succeeded && !fromJson<Options>(row.options).targets;
+  if (isWhole && step === "destroy") return recordInventory(trx, stack, []);
+  if (isWhole && result.inventory) return recordInventory(trx, stack, result.inventory);
+  return markInventoryDue(trx, stack);
+}
+
+/** Does nothing if the stack has had a run since `stack` was read, or has one now. */
+export function recordReadInventory(service: Service, stack: StackRow, entries: InventoryEntry[]): Promise<void> {
+  return transact(service, async ({ db }) => {
+    const latest = await lockStack(db, stack.id);
+    const isCurrent = latest.last_run === stack.last_run && latest.inventory_due !== null;
+    if (isCurrent && !(await findLiveRun(db, stack.id))) await recordInventory(db, latest, entries);
+  });
+}

@@ -1,0 +1,107 @@
+// What users read about resources, and about how two deployments differ.
+import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import { compareSpecs, type Comparison } from "../../model/comparison.js";
+import type { Page, Paging, ResourceDiff } from "../../model/deployment.js";
+import { stackNotFound, StackyardError } from "../../model/errors.js";
+import { parseStackId, parseUrn } from "../../model/names.js";
+import { traitsOf } from "../../model/operations.js";
+import type { HistoryEntry, Resource } from "../../model/resources.js";
+import type { Spec } from "../../model/spec.js";
+import { listHistory, type HistoryRow } from "../../store/changes.js";
+import { getDeployment, listDeployments } from "../../store/deployments.js";
+import type { ResourceRow } from "../../store/fleet-tables.js";
+import { listResources, type ResourceFilter } from "../../store/resources.js";
+import { findStack, getStack } from "../../store/stacks.js";
+import type { Store } from "../../store/store.js";
+import { fromJson, toTime, type Db, type DeploymentRow } from "../../store/tables.js";
+import type { Service } from "../service.js";
+
+export interface ResourceQuery extends Paging, Pick<ResourceFilter, "type" | "id" | "q"> {
+  project?: string;
+}
+
+export function findResources({ store }: Service, actor: Actor, query: ResourceQuery): Promise<Page<Resource>> {
+  return pageOfResources(store.db, { ...query, projects: projectsInReach(actor, "read", query.project) }, query);
+}
+
+export async function findStackResources(
+  { store }: Service,
+  actor: Actor,
+  stackId: string,
+  query: ResourceQuery,
+): Promise<Page<Resource>> {
+  authorize(actor, "read", { projects: [parseStackId(stackId).project] });
+  await getStack(store.db, stackId);
+  return pageOfResources(store.db, { ...query, stackId }, query);
+}
+
+async function pageOfResources(db: Db, filter: ResourceFilter, paging: Paging): Promise<Page<Resource>> {
+  const { items, next } = await listResources(db, filter, paging);
+  const toResource = ({ stack_id, urn, id, parent, protect, external }: ResourceRow): Resource => ({
+    ...parseStackId(stack_id),
+    urn,
+    ...parseUrn(urn),
+    id,
+    parent,
+    protect: Boolean(protect),
+    external: Boolean(external),
+  });
+  return { items: items.map(toResource), next };
+}
+
+/** A stack that has been destroyed still has its history. */
+export async function findHistory(
+  { store }: Service,
+  actor: Actor,
+  stackId: string,
+  query: Paging & { urn?: string },
+): Promise<Page<HistoryEntry>> {
+  authorize(actor, "read", { projects: [parseStackId(stackId).project] });
+  if (!(await findStack(store.db, stackId))) throw stackNotFound(stackId);
+  const { items, next } = await listHistory(store.db, stackId, query.urn, query);
+  const toEntry = ({ id, operation, step, requested_by, message, version, time, diff }: HistoryRow): HistoryEntry => ({
+    ...fromJson<ResourceDiff>(diff),
+    deploymentId: id,
+    operation,
+    step,
+    requestedBy: requested_by,
+    message,
+    version,
+    time: toTime(time),
+  });
+  return { items: items.map(toEntry), next };
+}
+
+/** What changed from the deployment `fromId` to `toId`. By default, from the stack's last good `up` before it. */
+export async function compareDeployments(
+  { store }: Service,
+  actor: Actor,
+  toId: string,
+  fromId?: string,
+): Promise<Comparison> {
+  const to = await getDeployment(store.db, toId);
+  authorize(actor, "read", { projects: [to.project] });
+  const from = fromId === undefined ? await goodUpBefore(store.db, to) : await getDeployment(store.db, fromId);
+  authorize(actor, "read", { projects: [from.project] });
+  return { from: from.id, to: to.id, differences: compareSpecs(checkedSpecOf(store, from), checkedSpecOf(store, to)) };
+}
+
+async function goodUpBefore(db: Db, row: DeploymentRow): Promise<DeploymentRow> {
+  const filter = { stackId: row.stack_id, operation: "up", status: "succeeded" } as const;
+  const [earlier] = (await listDeployments(db, filter, { cursor: String(row.n), limit: 1 })).items;
+  if (earlier) return earlier;
+  throw new StackyardError("not_found", `No up of ${row.stack_id} succeeded before ${row.id}.`);
+}
+
+/** Only the program knows which inputs are secret, so a deployment that did not ask it is not shown. */
+function checkedSpecOf({ keys }: Store, row: DeploymentRow): Spec {
+  if (!traitsOf(row.operation).runsProgram) {
+    throw new StackyardError(
+      "invalid_request",
+      `${row.id} is a ${row.operation}. Only ups and previews can be compared.`,
+    );
+  }
+  const spec = keys.open<Spec>(row.spec, row.stack_id);
+  if (spec) return spec;
+  throw new StackyardError("wrong_status", `The inputs of ${row.id} are no longer on record.`);
+}

@@ -1,0 +1,106 @@
+// A rollout moves when its workflow is woken: by the end of a member's deployment, by a person, or by the sweep.
+import { clamp } from "es-toolkit";
+import type { RolloutWait } from "../../model/plan.js";
+import { moveBetweenWaves, nextRolloutMove, type RolloutMove, type RolloutState } from "../../model/rollout-rules.js";
+import type { RolloutPlan } from "../../model/rollout.js";
+import { countMembers, findDueMembers, findMembers, hasMember } from "../../store/members.js";
+import { getRollout, lockRollout } from "../../store/rollouts.js";
+import { fromJson, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
+import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
+import { deferClosedMembers, freezeOn, waitOfRollout } from "../windows/waits.js";
+import { collectResults, startMember } from "./members.js";
+import { refusalOf } from "./rights.js";
+import { changeRolloutStatus } from "./status.js";
+import { promoteShipped } from "./versions.js";
+
+/** How long the workflow sleeps while members run. The end of each wakes it sooner. */
+const LONG_SLEEP_MS: number = 3_600_000;
+
+/** Takes in results, changes the status if it is time to, and starts what may start. Any worker may call it at any time. */
+export async function advanceRollout(service: Service, id: string): Promise<RolloutWait> {
+  const firstRead = await getRollout(service.store.db, id);
+  await deferClosedMembers(service.store.db, firstRead);
+  // This is read first, so that a window which opens during this call ends the sleep at once.
+  const wait = await waitOfRollout(service.store.db, firstRead);
+  const { rollout, due } = await transact(service, async ({ db }) => {
+    const rollout = await lockRollout(db, id);
+    await collectResults(db, rollout);
+    return { rollout, due: await makeMoves(db, rollout) };
+  });
+
+  let allStarted = true;
+  for (const member of due) {
+    const started = await startMember(service, rollout, member);
+    if (!started) allStarted = false;
+  }
+  // No deployment will end for a member that was refused, so nothing would wake the workflow.
+  if (!allStarted) return { sleepMs: 0 };
+  if (rollout.status === "soaking") return { sleepMs: Math.max(1, (rollout.soak_until ?? 0) - Date.now()) };
+  if (wait && rollout.status === "running")
+    return { sleepMs: clamp(Date.parse(wait.until) - Date.now(), 1, LONG_SLEEP_MS) };
+  const waitsForMembers =
+    rollout.status === "running" || (await hasMember(service.store.db, id, { status: "running" }));
+  return waitsForMembers ? { sleepMs: LONG_SLEEP_MS } : null;
+}
+
+/** Moves the rollout on until it has to wait, and returns the members to start. */
+async function makeMoves(trx: Db, rollout: RolloutRow): Promise<MemberRow[]> {
+  while (rollout.status === "running" || rollout.status === "soaking") {
+    const state = await readState(trx, rollout);
+    let move: RolloutMove<MemberRow> = nextRolloutMove(state);
+    if (move.kind === "endWave") move = await endWave(trx, rollout, state);
+
+    switch (move.kind) {
+      case "start":
+        return move.members;
+      case "openWave":
+        await changeRolloutStatus(trx, rollout, "running", { open_wave: state.next?.wave, soak_until: null });
+        break;
+      case "soak":
+        if (rollout.status !== "soaking")
+          await changeRolloutStatus(trx, rollout, "soaking", { soak_until: move.until });
+        return [];
+      case "stop": {
+        const notPromoted = move.status === "succeeded" ? await promoteShipped(trx, rollout) : undefined;
+        await changeRolloutStatus(trx, rollout, move.status, { reason: notPromoted ?? move.reason });
+        return [];
+      }
+      default:
+        return [];
+    }
+  }
+  return [];
+}
+
+async function readState(trx: Db, rollout: RolloutRow): Promise<RolloutState<MemberRow>> {
+  const { id } = rollout;
+  const now = Date.now();
+  const plan = fromJson<RolloutPlan>(rollout.plan);
+  return {
+    plan,
+    openWave: rollout.open_wave,
+    approvedWave: rollout.approved_wave,
+    soakUntil: rollout.soak_until,
+    refusal: await refusalOf(trx, rollout),
+    running: await findMembers(trx, id, { status: "running" }),
+    next: (await findMembers(trx, id, { status: "pending" }, 1))[0],
+    due: (await freezeOn(trx, rollout, now)) ? [] : await findDueMembers(trx, id, now, plan.maxParallel),
+    failures: await countMembers(trx, id, { status: "failed" }),
+    newFailures: await countMembers(trx, id, { status: "failed", forgiven: 0 }),
+  };
+}
+
+async function endWave(
+  trx: Db,
+  { id, open_wave: wave }: RolloutRow,
+  state: RolloutState<MemberRow>,
+): Promise<RolloutMove<never>> {
+  const newFailure = { wave, status: "failed", forgiven: 0 } as const;
+  const results = {
+    anySucceeded: await hasMember(trx, id, { wave, status: "succeeded" }),
+    anyFailed: await hasMember(trx, id, newFailure),
+    anyUnhealthy: await hasMember(trx, id, { ...newFailure, error_code: "unhealthy" }),
+  };
+  return moveBetweenWaves(state, results, Date.now());
+}

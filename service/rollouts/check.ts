@@ -1,0 +1,81 @@
+// Works out a new rollout's stacks and versions, and has each stack's inputs checked before the first wave.
+import { partition, uniqBy } from "es-toolkit";
+import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import { StackyardError } from "../../model/errors.js";
+import { traitsOf } from "../../model/operations.js";
+import type { RolloutChange, RolloutPlan } from "../../model/rollout.js";
+import { parseSelector } from "../../model/selector.js";
+import { listDeployedStacks, type DeployedStack } from "../../store/stacks.js";
+import { findVersion } from "../../store/versions.js";
+import { prepare } from "../deployments/submit.js";
+import { orRefusal } from "../refusal.js";
+import type { Service } from "../service.js";
+import { isVersionId } from "../versions/resolve.js";
+import { aboutStack } from "./rights.js";
+import type { NewRollout } from "./start.js";
+import { isPinnedAgainst, resolveShipped, versionFor, type Shipped } from "./versions.js";
+
+const REFUSALS_NAMED: number = 10;
+
+/** The stacks are chosen now. One that gets a matching label later is not added. */
+export async function checkRollout(
+  service: Service,
+  actor: Actor,
+  plan: RolloutPlan,
+  change: RolloutChange,
+): Promise<NewRollout> {
+  const matching = await findMatchingStacks(service, actor, plan);
+  if (plan.promote) authorize(actor, "release");
+  if (matching.length === 0) {
+    throw new StackyardError(
+      "invalid_request",
+      "No deployed stack matches the rollout's selector, project and program.",
+    );
+  }
+  const versions = await resolveShipped(
+    service,
+    plan,
+    matching.map((stack) => stack.program),
+  );
+  const meant = matching.filter(({ program }) => plan.version === undefined || Object.hasOwn(versions, program));
+  const [pinned, stacks] = partition(meant, (stack) => isPinnedAgainst(plan, versions, stack));
+  await checkInputs(service, actor, { plan, change, versions }, stacks);
+  return { plan, change, versions, stacks, pinned };
+}
+
+export async function findMatchingStacks(
+  { store }: Service,
+  actor: Actor,
+  plan: Pick<RolloutPlan, "project" | "selector" | "program" | "version">,
+): Promise<DeployedStack[]> {
+  const projects = projectsInReach(actor, "deploy", plan.project);
+  const labels = plan.selector === undefined ? [] : parseSelector(plan.selector);
+  // An ID belongs to one program.
+  const named =
+    plan.version !== undefined && isVersionId(plan.version) ? await findVersion(store.db, plan.version) : undefined;
+  return listDeployedStacks(store.db, { projects, labels, program: plan.program ?? named?.program });
+}
+
+/** A dry run reports on each stack by itself, so one stack of each program is enough to catch a misspelt field. */
+async function checkInputs(
+  service: Service,
+  actor: Actor,
+  { plan, change, versions }: { plan: RolloutPlan; change: RolloutChange; versions: Shipped },
+  stacks: DeployedStack[],
+): Promise<void> {
+  const checksAll = traitsOf(plan.operation).runsProgram && !plan.dryRun;
+  const refusals: StackyardError[] = [];
+  for (const stack of checksAll ? stacks : uniqBy(stacks.toReversed(), ({ program }) => program)) {
+    const request = { operation: plan.operation, ...change, version: versionFor(plan, versions, stack) };
+    const result = await orRefusal(prepare(service, actor, { stackId: stack.id, request, source: "rollout" }));
+    if (!(result instanceof StackyardError)) continue;
+    if (result.code !== "invalid_inputs") throw aboutStack(stack.id, result);
+    refusals.push(aboutStack(stack.id, result));
+  }
+
+  const [first] = refusals;
+  if (!first) return;
+  const lines = refusals.slice(0, REFUSALS_NAMED).map(({ message }) => message);
+  if (refusals.length > REFUSALS_NAMED) lines.push(`${refusals.length - REFUSALS_NAMED} more stacks are refused too.`);
+  throw new StackyardError(first.code, lines.join("\n"), { issues: first.issues });
+}

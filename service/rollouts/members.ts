@@ -1,0 +1,134 @@
+// Starts a rollout's members, and takes in their results.
+import { chunk } from "es-toolkit";
+import type { Failure } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import { reachable, reversed } from "../../model/graph.js";
+import { traitsOf } from "../../model/operations.js";
+import { memberStatusAfter } from "../../model/rollout-rules.js";
+import type { MemberChange, RolloutPlan } from "../../model/rollout.js";
+import type { Undo } from "../../model/undo.js";
+import { countMembers, findEndedMembers, hasMember, updateMembers } from "../../store/members.js";
+import { ROWS_PER_STATEMENT } from "../../store/queries.js";
+import { getRollout, lockRollout } from "../../store/rollouts.js";
+import { findStack } from "../../store/stacks.js";
+import type { Store } from "../../store/store.js";
+import { fromJson, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
+import { actorOfRollout, currentRightsOf } from "../actors.js";
+import { accept, prepare, type Submission } from "../deployments/submit.js";
+import { orRefusal } from "../refusal.js";
+import type { Service } from "../service.js";
+import { transact, type Transaction } from "../transaction.js";
+import { orderOf } from "./start.js";
+import { changeOfMember, wayBackOf } from "./undo.js";
+import { versionFor, type Shipped } from "./versions.js";
+
+/** The error code of a member that was skipped because a stack that had to go before it failed. */
+export const BLOCKED: string = "blocked";
+
+/** Copies the results of the deployments that have ended to their members. The transaction holds the rollout. */
+export async function collectResults(trx: Db, rollout: RolloutRow): Promise<void> {
+  const failedStacks: string[] = [];
+  for (const ended of await findEndedMembers(trx, rollout.id)) {
+    const error = fromJson<Failure>(ended.error);
+    const status = memberStatusAfter(ended.status);
+    if (status === "failed") failedStacks.push(ended.stack_id);
+    // Once any try has changed the stack, the member stays marked as applied.
+    const applied = ended.applied ? 1 : undefined;
+    const result = { status, applied, error_code: error?.code ?? null, error: error?.message ?? null };
+    await updateMembers(trx, rollout.id, { position: ended.position }, result);
+  }
+  await skipDependents(trx, rollout, failedStacks);
+}
+
+async function skipDependents(trx: Db, rollout: RolloutRow, failedStacks: string[]): Promise<void> {
+  if (failedStacks.length === 0) return;
+  const followers = reversed(await orderOf(trx, fromJson(rollout.plan), rollout.rollback_of !== null));
+  for (const failed of failedStacks) {
+    const blocked = [...reachable(followers, [failed]).keys()];
+    const skipped = {
+      status: "skipped",
+      error_code: BLOCKED,
+      error: `${failed} had to go first, and failed.`,
+    } as const;
+    for (const stackIds of chunk(blocked, ROWS_PER_STATEMENT)) {
+      await updateMembers(trx, rollout.id, { status: "pending", stackIds }, skipped);
+    }
+  }
+}
+
+/** Queues a member's deployment, or records why it was refused. Returns whether the member is now running. */
+export async function startMember(service: Service, rollout: RolloutRow, member: MemberRow): Promise<boolean> {
+  const result = await orRefusal(queueMember(service, rollout, member));
+  if (!(result instanceof StackyardError)) return result;
+
+  await ifStillDue(service, rollout, member, async ({ db }) => {
+    const status = result.code === "stack_not_found" || result.code === "stack_pinned" ? "skipped" : "failed";
+    const refused = { status, error_code: result.code, error: result.message } as const;
+    await updateMembers(db, rollout.id, { position: member.position }, refused);
+    if (status === "failed") await skipDependents(db, rollout, [member.stack_id]);
+  });
+  return false;
+}
+
+/** The deployment is queued in the transaction that marks the member, so a crash starts it neither twice nor never. */
+async function queueMember(service: Service, rollout: RolloutRow, member: MemberRow): Promise<boolean> {
+  const { store } = service;
+  const actor = await currentRightsOf(store.db, actorOfRollout(rollout));
+  const plan = fromJson<RolloutPlan>(rollout.plan);
+  const stack = await findStack(store.db, member.stack_id);
+  const { undo, change } = await workOf(store, rollout, member);
+  const { mayCreate, ...asked } = change;
+  const version = asked.version ?? (stack && versionFor(plan, fromJson<Shipped>(rollout.versions), stack));
+  const prepared = await prepare(service, actor, {
+    stackId: member.stack_id,
+    request: requestOf(plan, { ...asked, version }),
+    undo,
+    internal: { mayCreate },
+    source: "rollout",
+    rollout,
+  });
+  return ifStillDue(service, rollout, member, async (tx, latest) => {
+    const { id } = await accept(tx, service.settings, { ...prepared, rollout: latest });
+    await updateMembers(tx.db, rollout.id, { position: member.position }, { status: "running", deployment_id: id });
+  });
+}
+
+async function workOf(
+  store: Store,
+  rollout: RolloutRow,
+  member: MemberRow,
+): Promise<{ undo?: Undo; change: MemberChange }> {
+  if (rollout.rollback_of === null) return { change: changeOfMember(store, rollout, member) };
+  const wayBack = wayBackOf(store, await getRollout(store.db, rollout.rollback_of), member);
+  if (wayBack) return wayBack;
+  throw new StackyardError("wrong_status", "The stack's inputs from before the rollout are not on record.");
+}
+
+function requestOf(plan: RolloutPlan, change: MemberChange): Submission["request"] {
+  const { operation, message, allowDeletes, rollbackOnFailure, health } = plan;
+  const request = { operation, ...change, message, allowDeletes, rollbackOnFailure, health };
+  if (!plan.dryRun) return request;
+  return {
+    ...request,
+    operation: traitsOf(operation).destroysStack ? "preview-destroy" : "preview",
+    refresh: "combined",
+  };
+}
+
+/** Runs `work` in a transaction and returns true, unless a person or another worker has moved the rollout meanwhile. */
+function ifStillDue(
+  service: Service,
+  rollout: RolloutRow,
+  member: MemberRow,
+  work: (tx: Transaction, latest: RolloutRow) => Promise<void>,
+): Promise<boolean> {
+  const { maxParallel } = fromJson<RolloutPlan>(rollout.plan);
+  return transact(service, async (tx) => {
+    const latest = await lockRollout(tx.db, rollout.id);
+    if (latest.status !== "running" || latest.actor !== rollout.actor) return false;
+    if (!(await hasMember(tx.db, rollout.id, { position: member.position, status: "pending" }))) return false;
+    if ((await countMembers(tx.db, rollout.id, { status: "running" })) >= maxParallel) return false;
+    await work(tx, latest);
+    return true;
+  });
+}

@@ -1,0 +1,112 @@
+import { authorize, mayUseProjects, type Actor } from "../../model/access.js";
+import type { Deployment, Page, Paging, ResourceDiff } from "../../model/deployment.js";
+import { describeDiff } from "../../model/diff.js";
+import { parseStackId } from "../../model/names.js";
+import { isOver } from "../../model/rollout-rules.js";
+import type { ChangeGroup, MemberCounts, MemberStatus, Rollout, RolloutMember } from "../../model/rollout.js";
+import { countByWave, listMembers, readMemberDiffs } from "../../store/members.js";
+import { getRollout, listRollouts } from "../../store/rollouts.js";
+import { fromJson, toTime, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
+import type { Service } from "../service.js";
+import { waitOfRollout } from "../windows/waits.js";
+import { projectsOf } from "./rights.js";
+import { waitingFor } from "./waiting.js";
+
+async function getVisible({ store }: Service, actor: Actor, id: string): Promise<RolloutRow> {
+  const row = await getRollout(store.db, id);
+  authorize(actor, "read", { projects: projectsOf(row) });
+  return row;
+}
+
+export async function readRollout(service: Service, actor: Actor, id: string): Promise<Rollout> {
+  return toRollout(service.store.db, await getVisible(service, actor, id));
+}
+
+/** Newest first. A page leaves out the rollouts that reach a project which the actor may not use. */
+export async function findRollouts({ store }: Service, actor: Actor, paging: Paging): Promise<Page<Rollout>> {
+  authorize(actor, "read");
+  const { items, next } = await listRollouts(store.db, paging);
+  const visible = items.filter((row) => mayUseProjects(actor, projectsOf(row)));
+  return { items: await Promise.all(visible.map((row) => toRollout(store.db, row))), next };
+}
+
+export interface MemberQuery extends Paging {
+  status?: MemberStatus;
+}
+
+export async function readMembers(
+  service: Service,
+  actor: Actor,
+  id: string,
+  query: MemberQuery,
+): Promise<Page<RolloutMember>> {
+  await getVisible(service, actor, id);
+  const filter = query.status ? { status: query.status } : {};
+  const { items, next } = await listMembers(service.store.db, id, filter, query);
+  return { items: items.map(toMember), next };
+}
+
+/** The stacks of a dry run or a drift check, grouped by identical changes, the largest group first. */
+export async function readChangeGroups(service: Service, actor: Actor, id: string): Promise<Page<ChangeGroup>> {
+  await getVisible(service, actor, id);
+  return { items: await changeGroupsOf(service.store.db, id), next: null };
+}
+
+export async function changeGroupsOf(db: Db, id: string): Promise<ChangeGroup[]> {
+  const groups = new Map<string, ChangeGroup>();
+  for await (const member of readMemberDiffs(db, id)) {
+    const diff = fromJson<Deployment["drift"]>(member.drift)?.resources ?? fromJson<ResourceDiff[]>(member.diff);
+    if (!diff) continue;
+    const description = describeDiff(diff, parseStackId(member.stack_id).stack);
+    const group = groups.get(description) ?? { stacks: [], diff };
+    group.stacks.push(member.stack_id);
+    groups.set(description, group);
+  }
+  return [...groups.values()].sort((a, b) => b.stacks.length - a.stacks.length);
+}
+
+function noMembers(): MemberCounts {
+  return { pending: 0, running: 0, succeeded: 0, failed: 0, skipped: 0 };
+}
+
+export async function toRollout(db: Db, row: RolloutRow): Promise<Rollout> {
+  const waves: MemberCounts[] = [];
+  const counts = noMembers();
+  for (const { wave, status, count } of await countByWave(db, row.id)) {
+    waves[wave] = { ...(waves[wave] ?? noMembers()), [status]: count };
+    counts[status] += count;
+  }
+  const versions = fromJson<Record<string, string>>(row.versions);
+  const [version = null, another] = Object.values(versions);
+  return {
+    id: row.id,
+    status: row.status,
+    reason: row.reason,
+    plan: fromJson(row.plan),
+    version: another === undefined ? version : null,
+    versions,
+    waves,
+    counts,
+    approvals: fromJson(row.approvals),
+    waitingFor: isOver(row.status) && counts.running === 0 ? [] : await waitingFor(db, row),
+    wait: await waitOfRollout(db, row),
+    override: fromJson(row.override),
+    soakUntil: row.status === "soaking" ? toTime(row.soak_until) : null,
+    rollbackOf: row.rollback_of,
+    requestedBy: fromJson<Actor>(row.caller).name,
+    createdAt: toTime(row.created_at),
+    finishedAt: toTime(row.finished_at),
+  };
+}
+
+function toMember(row: MemberRow): RolloutMember {
+  const { status, error } = row;
+  return {
+    ...parseStackId(row.stack_id),
+    wave: row.wave + 1,
+    status,
+    deploymentId: row.deployment_id,
+    error,
+    notBefore: status === "pending" ? toTime(row.not_before) : null,
+  };
+}

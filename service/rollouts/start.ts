@@ -1,0 +1,110 @@
+import { uniq } from "es-toolkit";
+import { authorize, type Actor } from "../../model/access.js";
+import { depths, reversed, type Graph } from "../../model/graph.js";
+import { pinnedError } from "../../model/guards.js";
+import { parseStackId } from "../../model/names.js";
+import { traitsOf } from "../../model/operations.js";
+import { waveEnds } from "../../model/rollout-rules.js";
+import type { MemberChange, Rollout, RolloutChange, RolloutPlan } from "../../model/rollout.js";
+import { readGraph } from "../../store/dependencies.js";
+import { insertMembers } from "../../store/members.js";
+import { insertRollout } from "../../store/rollouts.js";
+import type { DeployedStack } from "../../store/stacks.js";
+import type { Db, MemberRow, RolloutRow } from "../../store/tables.js";
+import { newId } from "../ids.js";
+import type { Service } from "../service.js";
+import { transact, type Transaction } from "../transaction.js";
+import { overrideBy } from "../windows/waits.js";
+import { checkRollout } from "./check.js";
+import { toRollout } from "./read.js";
+import { authorizeStacks } from "./rights.js";
+import { notifyOfRollout } from "./status.js";
+import type { Shipped } from "./versions.js";
+
+export interface NewRollout {
+  plan: RolloutPlan;
+  change: RolloutChange;
+  versions: Shipped;
+  /** A tenant of a list has a `change` of its own. In a rollback, each has what the other rollout `kept` of it. */
+  stacks: { id: string; change?: MemberChange; kept?: Pick<MemberRow, "way_back" | "undo" | "version_before"> }[];
+  /** These are listed as skipped. They take no place in a wave, so a pinned stack is never the canary. */
+  pinned?: DeployedStack[];
+  rollbackOf?: string;
+}
+
+export async function startRollout(
+  service: Service,
+  actor: Actor,
+  plan: RolloutPlan,
+  change: RolloutChange,
+): Promise<Rollout> {
+  const rollout = await checkRollout(service, actor, plan, change);
+  const row = await transact(service, (tx) => createRollout(tx, actor, rollout));
+  return toRollout(service.store.db, row);
+}
+
+/** Stores a rollout, if the actor may deploy every one of its stacks. */
+export async function createRollout(tx: Transaction, actor: Actor, rollout: NewRollout): Promise<RolloutRow> {
+  const { plan, change, versions, stacks, pinned = [], rollbackOf } = rollout;
+  const stackIds = stacks.map((stack) => stack.id);
+  await authorizeStacks(tx, actor, "deploy", stackIds);
+
+  if (plan.override !== undefined) authorize(actor, "override");
+
+  const id = newId("rol");
+  const { set = {}, ...others } = change;
+  const depthOf = depths(await orderOf(tx.db, plan, rollbackOf !== undefined));
+  const ends = waveEnds(plan.dryRun ? [] : plan.waves, stacks.length);
+  const inOrder = stacks.toSorted((a, b) => (depthOf.get(a.id) ?? 0) - (depthOf.get(b.id) ?? 0));
+  const members = inOrder.map((stack, position) => ({
+    rollout_id: id,
+    position,
+    stack_id: stack.id,
+    project: parseStackId(stack.id).project,
+    wave: ends.findIndex((end) => position < end),
+    depth: depthOf.get(stack.id) ?? 0,
+    status: "pending" as const,
+    change: stack.change && tx.keys.seal(stack.change, stack.id),
+    ...stack.kept,
+  }));
+  const skipped = pinned.map((stack, index) => {
+    const { code, message } = pinnedError(stack.id, stack.version);
+    return {
+      rollout_id: id,
+      position: members.length + index,
+      stack_id: stack.id,
+      project: parseStackId(stack.id).project,
+      wave: members.at(-1)?.wave ?? 0,
+      depth: 0,
+      status: "skipped" as const,
+      error_code: code,
+      error: message,
+    };
+  });
+  await insertMembers(tx.db, members);
+  await insertMembers(tx.db, skipped);
+
+  const row = await insertRollout(tx.db, {
+    id,
+    status: "running",
+    plan: JSON.stringify(plan),
+    patch: tx.keys.seal(set, id),
+    change: tx.keys.seal(others, id),
+    override: plan.override && overrideBy(actor, plan.override),
+    versions: JSON.stringify(versions),
+    caller: JSON.stringify(actor),
+    projects: JSON.stringify(uniq([...members, ...skipped].map((member) => member.project))),
+    rollback_of: rollbackOf,
+    created_at: Date.now(),
+  });
+  await notifyOfRollout(tx.db, row);
+  tx.afterCommit((workflows) => workflows.wakeRollout(id));
+  return row;
+}
+
+/** For each stack, those that go before it: a cluster before its tenants, and the reverse for a destroy or a rollback. */
+export async function orderOf(db: Db, plan: RolloutPlan, isRollback: boolean): Promise<Graph> {
+  if (plan.dryRun || !traitsOf(plan.operation).changesResources) return new Map();
+  const graph = await readGraph(db);
+  return traitsOf(plan.operation).destroysStack || isRollback ? reversed(graph) : graph;
+}

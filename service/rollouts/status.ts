@@ -1,0 +1,20 @@
+import { isOver } from "../../model/rollout-rules.js";
+import type { RolloutStatus } from "../../model/rollout.js";
+import { updateRollout, type RolloutChanges } from "../../store/rollouts.js";
+import type { Db, RolloutRow } from "../../store/tables.js";
+import { notify } from "../notifications.js";
+
+/** The one place where a rollout's status changes. The earlier `reason` goes with the earlier status. */
+export async function changeRolloutStatus(
+  trx: Db,
+  row: RolloutRow,
+  status: RolloutStatus,
+  changes: RolloutChanges = {},
+): Promise<void> {
+  await updateRollout(trx, row, { reason: null, ...changes, status, finished_at: isOver(status) ? Date.now() : null });
+  await notifyOfRollout(trx, row);
+}
+
+export function notifyOfRollout(trx: Db, { id, status, reason, open_wave }: RolloutRow): Promise<void> {
+  return notify(trx, "rollout.changed", { id, status, reason, wave: open_wave + 1 });
+}

@@ -1,0 +1,113 @@
+// Which version a rollout ships to each stack, and what becomes of the current one.
+import { uniq } from "es-toolkit";
+import { authorize, type Actor } from "../../model/access.js";
+import { StackyardError } from "../../model/errors.js";
+import { traitsOf } from "../../model/operations.js";
+import { hasScope, type RolloutPlan } from "../../model/rollout.js";
+import { lockProgram } from "../../store/programs.js";
+import { updateRollout } from "../../store/rollouts.js";
+import { fromJson, type Db, type RolloutRow, type StackRow } from "../../store/tables.js";
+import { readBlock } from "../../store/versions.js";
+import { actorOfRollout, currentRightsOf } from "../actors.js";
+import { orRefusal } from "../refusal.js";
+import type { Service } from "../service.js";
+import { requireOffered } from "../versions/known-programs.js";
+import { refreshProgram } from "../versions/latest.js";
+import { makeCurrent, requireNotBlocked } from "../versions/release.js";
+import { resolveVersion } from "../versions/resolve.js";
+
+/** By program. The stacks of a program that is not here keep their own versions. */
+export type Shipped = Record<string, string>;
+
+/** Resolves the versions once, so that every wave gets the code that the first one ran. */
+export async function resolveShipped(service: Service, plan: RolloutPlan, stackPrograms: string[]): Promise<Shipped> {
+  if (!traitsOf(plan.operation).remembersRequest) return {};
+  const programs = uniq(stackPrograms).sort();
+  if (plan.version === undefined) return latestOfFollowed(service, programs);
+  const shipped = await resolveNamed(service, plan, plan.version, programs);
+  if (plan.dryRun) return shipped;
+  for (const id of Object.values(shipped)) await requireNotBlocked(service.store.db, id);
+  return shipped;
+}
+
+async function latestOfFollowed(service: Service, programs: string[]): Promise<Shipped> {
+  const shipped = new Map<string, string>();
+  for (const program of programs) {
+    const row = await refreshProgram(service, program);
+    if (!row?.follows) continue;
+    const { latest } = await requireOffered(service, program, row);
+    if ((await readBlock(service.store.db, latest)) === null) shipped.set(program, latest);
+  }
+  return Object.fromEntries(shipped);
+}
+
+/** With no selector, project or program, the version alone says which stacks are meant. It must then fit one program. */
+async function resolveNamed(service: Service, plan: RolloutPlan, ref: string, programs: string[]): Promise<Shipped> {
+  const shipped = new Map<string, string>();
+  const misses: string[] = [];
+  for (const program of programs) {
+    const result = await orRefusal(resolveVersion(service, program, ref));
+    if (!(result instanceof StackyardError)) shipped.set(program, result);
+    else if (programs.length > 1 && result.code === "unknown_version") misses.push(result.message);
+    else throw result;
+  }
+
+  const advice = "Say which program is meant, with --program.";
+  if (shipped.size === 0) throw new StackyardError("unknown_version", uniq(misses).join(" "));
+  if (hasScope(plan) && misses.length > 0) throw new StackyardError("unknown_version", `${misses[0]} ${advice}`);
+  if (!hasScope(plan) && shipped.size > 1) {
+    throw new StackyardError(
+      "invalid_request",
+      `"${ref}" is a version of ${[...shipped.keys()].join(", ")}. ${advice}`,
+    );
+  }
+  return Object.fromEntries(shipped);
+}
+
+type Member = Pick<StackRow, "program" | "version" | "pinned">;
+
+/** A pinned stack still gets the inputs of a rollout that names no version. */
+export function versionFor(
+  plan: RolloutPlan,
+  shipped: Shipped,
+  { program, version, pinned }: Member,
+): string | undefined {
+  const keepsOwn = pinned && version !== null && plan.version === undefined;
+  return keepsOwn || program === null || !Object.hasOwn(shipped, program) ? undefined : shipped[program];
+}
+
+/** Whether the stack is pinned to another version than the one that the rollout would give it. */
+export function isPinnedAgainst(plan: RolloutPlan, shipped: Shipped, stack: Member): boolean {
+  const version = versionFor(plan, shipped, stack);
+  return Boolean(stack.pinned) && stack.version !== null && version !== undefined && version !== stack.version;
+}
+
+/** For a rollout that has succeeded. Returns why its version was not promoted after all, if it was not. */
+export async function promoteShipped(trx: Db, rollout: RolloutRow): Promise<string | undefined> {
+  const { promote, dryRun } = fromJson<RolloutPlan>(rollout.plan);
+  if (!promote || dryRun) return undefined;
+  const shipped = fromJson<Shipped>(rollout.versions);
+  const refusal = await orRefusal(requireMayPromote(trx, rollout, shipped));
+  if (refusal) return `The version was not promoted. ${refusal.message}`;
+
+  const before = new Map<string, string | null>();
+  for (const [program, id] of Object.entries(shipped)) before.set(program, await makeCurrent(trx, program, id));
+  await updateRollout(trx, rollout, { current_before: JSON.stringify(Object.fromEntries(before)) });
+  return undefined;
+}
+
+async function requireMayPromote(db: Db, rollout: RolloutRow, shipped: Shipped): Promise<void> {
+  authorize(await currentRightsOf(db, actorOfRollout(rollout)), "release");
+  for (const id of Object.values(shipped)) await requireNotBlocked(db, id);
+}
+
+/** For a rollout that is rolled back. A version that has been promoted since then stays the current one. */
+export async function undoPromotion(trx: Db, actor: Actor, rollout: RolloutRow): Promise<void> {
+  const shipped = fromJson<Shipped>(rollout.versions);
+  for (const [program, before] of Object.entries(fromJson<Record<string, string | null>>(rollout.current_before))) {
+    const row = await lockProgram(trx, program);
+    if (before === null || row?.current !== shipped[program]) continue;
+    authorize(actor, "release");
+    await makeCurrent(trx, program, before);
+  }
+}

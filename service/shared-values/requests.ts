@@ -1,0 +1,175 @@
+// Changing and reading sets of shared values. A change reaches each stack with its next `up`.
+import { randomUUID } from "node:crypto";
+import { chunk, mapValues, sortBy, union } from "es-toolkit";
+import { authorize, mayUseProjects, projectsInReach, type Actor } from "../../model/access.js";
+import type { Page, Paging } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import { canonical, mergePatch } from "../../model/json.js";
+import { limits } from "../../model/limits.js";
+import { requireNoMasks } from "../../model/masks-sent-back.js";
+import { parseStackId, stackIdOf } from "../../model/names.js";
+import { parseSelector } from "../../model/selector.js";
+import { withoutShared } from "../../model/shared-layer.js";
+import type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
+import { emptySpec, mergeKeys, qualify, type Spec } from "../../model/spec.js";
+import { lockPurpose } from "../../store/connect.js";
+import type { SharedRow } from "../../store/fleet-tables.js";
+import { ROWS_PER_STATEMENT, toPage } from "../../store/queries.js";
+import {
+  deleteSharedValues,
+  findSharedValues,
+  listSharedValues,
+  readSharedUses,
+  saveSharedValues,
+} from "../../store/shared-values.js";
+import { listDeployedStacks, readSpecs } from "../../store/stacks.js";
+import type { Store } from "../../store/store.js";
+import { toTime, type Db } from "../../store/tables.js";
+import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
+import { noSharedValues, type SharedValues } from "./layer.js";
+
+export function changeSharedSet(service: Service, actor: Actor, name: string, patch: SharedPatch): Promise<SharedSet> {
+  authorize(actor, "share");
+  const { inputs, set, secrets, config, ...scope } = patch;
+  return transact(service, async (tx) => {
+    await lockPurpose(tx.db, "shared values");
+    const earlier = await findSharedValues(tx.db, name);
+    if (!earlier && (await listSharedValues(tx.db)).length >= limits.sharedSets) {
+      throw new StackyardError(
+        "invalid_request",
+        `There are ${limits.sharedSets} sets of shared values, which is the limit.`,
+      );
+    }
+    const before = earlier ? tx.keys.open<SharedValues>(earlier.sealed, name) : noSharedValues;
+    requireNoMasks({ inputs, set, secrets, config }, { ...emptySpec, ...before });
+    const values: SharedValues = {
+      inputs: mergePatch(inputs ?? before.inputs, set ?? {}),
+      secrets: mergeKeys(before.secrets, secrets ?? {}),
+      config: mergeKeys(before.config, config ?? {}),
+    };
+    if (Buffer.byteLength(JSON.stringify(values)) > limits.bodyBytes) {
+      throw new StackyardError(
+        "body_too_large",
+        `A set of shared values is at most ${limits.bodyBytes / 2 ** 20} MiB.`,
+      );
+    }
+
+    const row: SharedRow = {
+      ...(earlier ?? { name, selector: null, project: null, program: null }),
+      ...scope,
+      sealed: tx.keys.seal(values, name),
+      revision: earlier && canonical(values) === canonical(before) ? earlier.revision : randomUUID(),
+      updated_by: actor.name,
+      updated_at: Date.now(),
+    };
+    if (!row.selector && !row.project && !row.program) {
+      const why = "so that no values reach every stack by accident";
+      throw new StackyardError("invalid_request", `Give a selector, a project or a program, ${why}.`);
+    }
+    await saveSharedValues(tx.db, row);
+    return toSharedSet(tx, row, false);
+  });
+}
+
+/** A stack keeps the values until its next `up`. */
+export async function deleteSharedSet({ store }: Service, actor: Actor, name: string): Promise<SharedSet> {
+  authorize(actor, "share");
+  const row = await getSet(store.db, actor, name);
+  await deleteSharedValues(store.db, name);
+  return toSharedSet(store, row, false);
+}
+
+export async function findSharedSets({ store }: Service, actor: Actor): Promise<Page<SharedSet>> {
+  authorize(actor, "read");
+  const rows = (await listSharedValues(store.db)).filter((row) => isVisible(actor, row));
+  return { items: rows.map((row) => toSharedSet(store, row, false)), next: null };
+}
+
+export async function readSharedSet(
+  { store }: Service,
+  actor: Actor,
+  name: string,
+  showSecrets: boolean,
+): Promise<SharedSet> {
+  authorize(actor, showSecrets ? "readSharedSecrets" : "read");
+  return toSharedSet(store, await getSet(store.db, actor, name), showSecrets);
+}
+
+/** Each deployed stack that has the values or is meant to, by name. With `pending`, only those that lack the present ones. */
+export async function findSharedUses(
+  { store }: Service,
+  actor: Actor,
+  name: string,
+  query: Paging & { pending?: boolean },
+): Promise<Page<SharedUse>> {
+  const { db, keys } = store;
+  const projects = projectsInReach(actor, "read", undefined);
+  const set = await getSet(db, actor, name);
+  const values = keys.open<SharedValues>(set.sealed, name);
+  const revisions = await readSharedUses(db, name);
+  const labels = set.selector === null ? [] : parseSelector(set.selector);
+  const matching = await listDeployedStacks(db, {
+    labels,
+    program: set.program ?? undefined,
+    projects: set.project ? [set.project] : undefined,
+  });
+  const meant = new Set(matching.map(({ id }) => id));
+  const isShown = (id: string): boolean =>
+    id > (query.cursor ?? "") && (projects?.includes(parseStackId(id).project) ?? true);
+
+  const items: SharedUse[] = [];
+  for (const ids of chunk(
+    union([...meant], [...revisions.keys()])
+      .filter(isShown)
+      .sort(),
+    ROWS_PER_STATEMENT,
+  )) {
+    for (const { id, project, spec } of sortBy(await readSpecs(db, ids), ["id"])) {
+      const overrides = overridesOf(withoutShared(keys.open<Spec>(spec, id) ?? emptySpec), values, project);
+      const status = statusOf(meant.has(id), revisions.get(id), set.revision);
+      if (!query.pending || status !== "current" || overrides.length > 0)
+        items.push({ ...parseStackId(id), status, overrides });
+    }
+    if (items.length > query.limit) break;
+  }
+  return toPage(items, query.limit, stackIdOf);
+}
+
+function statusOf(isMeant: boolean, revision: string | undefined, present: string): SharedUse["status"] {
+  if (!isMeant) return "leftover";
+  if (revision === undefined) return "missing";
+  return revision === present ? "current" : "outdated";
+}
+
+function overridesOf(own: Spec, shared: SharedValues, project: string): string[] {
+  const config = Object.keys(shared.config).filter((key) => Object.hasOwn(own.config, qualify(key, project)));
+  const secrets = Object.keys(shared.secrets).filter((key) => Object.hasOwn(own.secrets, key));
+  const inputs = Object.keys(shared.inputs).filter((key) => Object.hasOwn(own.inputs, key));
+  return Object.entries({ inputs, secrets, config }).flatMap(([part, names]) => names.map((key) => `${part}.${key}`));
+}
+
+function isVisible(actor: Actor, { project }: SharedRow): boolean {
+  return project === null || mayUseProjects(actor, [project]);
+}
+
+async function getSet(db: Db, actor: Actor, name: string): Promise<SharedRow> {
+  const row = await findSharedValues(db, name);
+  if (row && isVisible(actor, row)) return row;
+  throw new StackyardError("not_found", `There are no shared values "${name}". \`stackyard shared\` lists them.`);
+}
+
+function toSharedSet({ keys }: Store, row: SharedRow, showSecrets: boolean): SharedSet {
+  const { name, selector, project, program } = row;
+  const values = keys.open<SharedValues>(row.sealed, name);
+  return {
+    name,
+    selector,
+    project,
+    program,
+    keys: mapValues(values, (part) => Object.keys(part)),
+    values: showSecrets ? values : null,
+    updatedBy: row.updated_by,
+    updatedAt: toTime(row.updated_at),
+  };
+}

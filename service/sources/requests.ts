@@ -1,0 +1,112 @@
+// What users and forges can ask about sources.
+import { authorize, type Actor } from "../../model/access.js";
+import {
+  PROGRAMS_SOURCE,
+  withoutUrlCredentials,
+  type CodeSource,
+  type SourceStatus,
+} from "../../model/code-sources.js";
+import type { Page } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import { isSignedByForge, type Delivery } from "../../programs/forges/signature.js";
+import { listPrograms } from "../../store/programs.js";
+import { findSource } from "../../store/sources.js";
+import { toTime, type Db } from "../../store/tables.js";
+import { readSetting } from "../read-value.js";
+import type { Service } from "../service.js";
+import { refreshPrograms, syncNewSources } from "../versions/latest.js";
+import { findSourceSettings } from "./remote.js";
+import { rollOutNewVersions } from "./stored-plan.js";
+import { syncSource } from "./sync.js";
+import { requestUpdate } from "./watch.js";
+
+/** In the order of the settings. The `programs` setting comes last. */
+export async function findSources(service: Service, actor: Actor): Promise<Page<SourceStatus>> {
+  authorize(actor, "read");
+  const { settings, store } = service;
+  await syncNewSources(service);
+  const items = await Promise.all(settings.sources.map((source) => statusOf(store.db, source)));
+  if (settings.programs.length > 0) items.push(await readProgramsFolders(service));
+  return { items, next: null };
+}
+
+/** Returns once the source's newest versions can be deployed. It throws if any of its programs cannot. */
+export async function syncNow(service: Service, actor: Actor, name: string): Promise<SourceStatus> {
+  authorize(actor, "manage");
+  const status = await syncByName(service, name);
+  if (status.error === null) return status;
+  throw new StackyardError("sync_failed", `The sync of "${name}" failed. ${status.error}`);
+}
+
+async function syncByName(service: Service, name: string): Promise<SourceStatus> {
+  const { settings, store } = service;
+  if (name === PROGRAMS_SOURCE && settings.programs.length > 0) return readProgramsFolders(service);
+  const source = findSourceSettings(settings, name);
+  if (!source) {
+    const names = settings.sources.map((other) => other.name).join(", ") || "none";
+    throw new StackyardError("not_found", `There is no source "${name}". The sources are: ${names}.`);
+  }
+  await syncSource(service, source, { retryBroken: true });
+  await rollOutNewVersions(service, source);
+  if (source.pullRequests) requestUpdate(service, source);
+  return statusOf(store.db, source);
+}
+
+/**
+ * A forge says that something has happened. The body only has to be signed: what has changed is then read from the
+ * repository and from the forge's API, so a delivery that is late, repeated or replayed does no harm.
+ */
+export async function receiveWebhook(service: Service, name: string, delivery: Delivery): Promise<void> {
+  const source = findSourceSettings(service.settings, name);
+  const secret = source?.webhookSecret && (await readSetting(source.webhookSecret, "webhookSecret", service.settings));
+  if (source && secret && isSignedByForge(delivery, secret)) return requestUpdate(service, source);
+  throw new StackyardError(
+    "unauthorized",
+    "The delivery is not signed with the webhookSecret of a source of this name.",
+  );
+}
+
+async function statusOf(db: Db, source: CodeSource): Promise<SourceStatus> {
+  const row = await findSource(db, source.name);
+  return {
+    name: source.name,
+    kind: source.git === undefined ? "folder" : "git",
+    location: withoutUrlCredentials(source.git ?? source.folder ?? ""),
+    ref: source.ref ?? null,
+    follow: source.follow,
+    commit: row?.git_commit ?? null,
+    syncedAt: toTime(row?.synced_at ?? null),
+    error: row?.error ?? null,
+    pullRequestError: row?.pull_request_error ?? null,
+    programs: await programsOf(db, source.name),
+  };
+}
+
+async function readProgramsFolders(service: Service): Promise<SourceStatus> {
+  const own = (await service.registry.list()).filter(({ kind }) => kind !== "catalogue");
+  const names = own.map(({ name }) => name);
+  await refreshPrograms(service, names);
+  const programs = await programsOf(service.store.db, PROGRAMS_SOURCE);
+  return {
+    name: PROGRAMS_SOURCE,
+    kind: "folder",
+    location: service.settings.programs.join(", "),
+    ref: null,
+    follow: true,
+    commit: null,
+    syncedAt: toTime(Date.now()),
+    error: own.flatMap(({ error }) => error ?? []).join("\n") || null,
+    pullRequestError: null,
+    programs: programs.filter(({ name }) => names.includes(name)),
+  };
+}
+
+async function programsOf(db: Db, source: string): Promise<SourceStatus["programs"]> {
+  const offered = (await listPrograms(db, source)).filter(({ latest }) => latest !== null);
+  return offered.map(({ name, latest, current, rollout_error }) => ({
+    name,
+    latest,
+    current,
+    rolloutError: rollout_error,
+  }));
+}

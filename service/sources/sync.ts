@@ -1,0 +1,119 @@
+// Reads a source's folder or ref, and makes what it holds the latest versions of its programs.
+import { isBuiltInSource, type CodeSource } from "../../model/code-sources.js";
+import { messageOf, StackyardError } from "../../model/errors.js";
+import type { Commit, Refs } from "../../programs/sources/git.js";
+import { snapshotFolder } from "../../programs/sources/snapshot.js";
+import { scanTree, type SourceScan } from "../../programs/versions/make.js";
+import { sha256, type VersionLayout } from "../../programs/versions/tree.js";
+import type { SourceRow } from "../../store/code-tables.js";
+import { isOutage, lockPurpose } from "../../store/connect.js";
+import { findProgram, listPrograms, updateProgram } from "../../store/programs.js";
+import { findSource, readStoreTime, upsertSource } from "../../store/sources.js";
+import { fromJson, type Db } from "../../store/tables.js";
+import { findVersion } from "../../store/versions.js";
+import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
+import { recordVersion, setLatest } from "../versions/record.js";
+import { storeCommit } from "./fetch.js";
+import { findCommit, withCloneOf } from "./remote.js";
+
+export interface SyncOptions {
+  /** Load the programs again if some were broken, though no file has changed. A package registry may have been down. */
+  retryBroken: boolean;
+}
+
+/** What one look at a source has found. */
+interface Reading {
+  seen: string;
+  refs?: Refs;
+  /** Both are absent if nothing has changed. */
+  tree?: string;
+  commit?: Commit;
+}
+
+/** A failure is written to the source's row, and not thrown. It changes no program and no version. */
+export function syncSource(service: Service, source: CodeSource, options: SyncOptions): Promise<void> {
+  return service.library.syncs.runAnew(source.name, () => syncOnce(service, source, options));
+}
+
+async function syncOnce(service: Service, source: CodeSource, { retryBroken }: SyncOptions): Promise<void> {
+  const { store, library, log } = service;
+  const triedAt = await readStoreTime(store.db);
+  const earlier = await findSource(store.db, source.name);
+  const lastSeen = earlier?.error && retryBroken ? null : (earlier?.seen ?? null);
+  try {
+    const reading = await read(service, source, lastSeen);
+    const scan = reading.tree === undefined ? undefined : await scanTree(library, source, reading.tree);
+    await saveUnlessOvertaken(service, source, triedAt, async (db) => {
+      const found = { seen: reading.seen, refs: JSON.stringify(reading.refs ?? {}), synced_at: Date.now() };
+      if (!scan) return found;
+      const errors = await recordScan(db, source, scan, reading.commit);
+      return { ...found, git_commit: reading.commit?.hash ?? null, error: errors.join("\n") || null };
+    });
+  } catch (error) {
+    if (isOutage(error) || library.signal.aborted) throw error;
+    const message = messageOf(error);
+    if (message !== earlier?.error) log.warn({ source: source.name }, `The sync failed. ${message}`);
+    await saveUnlessOvertaken(service, source, triedAt, () => Promise.resolve({ seen: null, error: message }));
+  }
+}
+
+async function read(service: Service, source: CodeSource, lastSeen: string | null): Promise<Reading> {
+  const seenOf = (content: string): string =>
+    sha256(JSON.stringify([content, source.path, source.ignore, source.follow]));
+  if (source.folder !== undefined) {
+    const snapshot = await snapshotFolder(service.library, source, source.folder);
+    const seen = seenOf(snapshot.hash);
+    return seen === lastSeen ? { seen } : { seen, tree: await snapshot.store() };
+  }
+
+  return withCloneOf(service, source, async (clone) => {
+    const refs = await clone.fetch();
+    const ref = source.ref ?? "HEAD";
+    const hash = await findCommit(clone, refs, ref);
+    if (!hash) throw new StackyardError("sync_failed", `The repository has no branch, tag or commit "${ref}".`);
+    const seen = seenOf(hash);
+    return seen === lastSeen ? { seen, refs } : { seen, refs, ...(await storeCommit(service, clone, hash)) };
+  });
+}
+
+/** Of two processes that sync at once, the one that began later has seen the newer files, whichever ends first. */
+async function saveUnlessOvertaken(
+  service: Service,
+  { name }: CodeSource,
+  triedAt: number,
+  save: (db: Db) => Promise<Partial<SourceRow>>,
+): Promise<void> {
+  await transact(service, async ({ db }) => {
+    await lockPurpose(db, "sources");
+    const row = await findSource(db, name);
+    if (row && row.tried_at > triedAt) return;
+    await upsertSource(db, name, { ...(await save(db)), tried_at: triedAt });
+  });
+}
+
+/** Returns the reasons why programs cannot be loaded. */
+async function recordScan(trx: Db, source: CodeSource, scan: SourceScan, commit?: Commit): Promise<string[]> {
+  const errors = scan.broken.map(({ error }) => error);
+  const origin = { source: source.name, follows: source.follow, hasPlan: source.rollout !== undefined };
+  for (const version of scan.versions) {
+    const { name } = version.info;
+    const owner = await findProgram(trx, name);
+    if (owner?.latest && owner.source !== source.name && !isBuiltInSource(owner.source)) {
+      errors.push(`The source "${owner.source}" has a program "${name}" too.`);
+      continue;
+    }
+    await recordVersion(trx, version, source.name, commit);
+    await setLatest(trx, name, version.id, origin);
+  }
+
+  const found = new Set(scan.versions.map(({ info }) => info.name));
+  for (const { name, latest } of await listPrograms(trx, source.name)) {
+    if (found.has(name) || latest === null) continue;
+    const version = await findVersion(trx, latest);
+    const place = version && fromJson<VersionLayout>(version.layout).entry;
+    const broken = scan.broken.find(({ entry }) => entry === place);
+    await updateProgram(trx, name, broken ? { error: broken.error } : { latest: null, error: null });
+  }
+  return errors;
+}

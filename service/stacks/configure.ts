@@ -1,0 +1,151 @@
+import { setImmediate } from "node:timers/promises";
+import { chunk, uniq } from "es-toolkit";
+import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import { messageOf, stackNotFound, StackyardError } from "../../model/errors.js";
+import { cycleThrough, type Graph } from "../../model/graph.js";
+import { parseStackId } from "../../model/names.js";
+import { hasScope } from "../../model/rollout.js";
+import { parseSelector } from "../../model/selector.js";
+import { expiryAfter, permissionsFor, requireConsistent } from "../../model/stack-rules.js";
+import type { Stack, StackPatch } from "../../model/stack.js";
+import { lockPurpose } from "../../store/connect.js";
+import { readGraph, replaceDependencies, someDependents } from "../../store/dependencies.js";
+import { labelsOf, mergeLabels } from "../../store/labels.js";
+import { clearDeferrals } from "../../store/members.js";
+import { getStack, listStackIds, lockStack, settingsColumns, settingsOf, updateStack } from "../../store/stacks.js";
+import type { Store } from "../../store/store.js";
+import type { Db, StackRow } from "../../store/tables.js";
+import { forecastOf, rememberedSpec, wakeIfReady } from "../deployments/queue.js";
+import { syncSchedule } from "../drift.js";
+import { orRefusal } from "../refusal.js";
+import { aboutStack } from "../rollouts/rights.js";
+import type { Service } from "../service.js";
+import { transact, type Transaction } from "../transaction.js";
+import { requireLabelsAllowed } from "./labels.js";
+import { toStack } from "./views.js";
+
+/** Changes a stack's settings. With `create`, they can be given before the first `up`, so that they govern it too. */
+export function configureStack(
+  service: Service,
+  actor: Actor,
+  id: string,
+  patch: StackPatch,
+  create: boolean,
+): Promise<Stack> {
+  authorize(actor, "manage", {
+    projects: [id, ...(patch.dependsOn ?? [])].map((stackId) => parseStackId(stackId).project),
+  });
+  return transact(service, async (tx) => {
+    // Two patches at once could each close one half of a cycle.
+    if (patch.dependsOn) await lockPurpose(tx.db, "dependencies");
+    const stack = await lockStack(tx.db, id);
+    if (!stack.listed && !create) throw stackNotFound(id);
+    await configureLocked(service, tx, actor, stack, patch);
+    return toStack(tx, stack);
+  });
+}
+
+/** A transaction that held thousands of stacks would keep running deployments from the store. */
+const STACKS_AT_ONCE: number = 100;
+
+/** Changes the settings of every stack that matches, and returns their IDs. Each is checked before any is changed. */
+export async function configureStacks(
+  service: Service,
+  actor: Actor,
+  scope: { selector?: string; project?: string; program?: string },
+  patch: StackPatch,
+): Promise<{ stacks: string[] }> {
+  const { store } = service;
+  if (!hasScope(scope)) throw new StackyardError("invalid_request", "Give a selector, a project or a program.");
+  authorize(actor, "manage", { projects: (patch.dependsOn ?? []).map((id) => parseStackId(id).project) });
+  const projects = projectsInReach(actor, "manage", scope.project);
+  const labels = scope.selector === undefined ? [] : parseSelector(scope.selector);
+  const ids = await listStackIds(store.db, { projects, labels, program: scope.program });
+  if (ids.length === 0)
+    throw new StackyardError("invalid_request", "No stack matches the selector, project and program.");
+
+  const graph = new Map(patch.dependsOn ? await readGraph(store.db) : []);
+  for (const id of ids) {
+    const refusal = await orRefusal(requirePatchAllowed(service, store, actor, await getStack(store.db, id), patch));
+    if (refusal) throw aboutStack(id, refusal);
+    if (patch.dependsOn) requireNoCycle(graph.set(id, patch.dependsOn), id);
+  }
+  for (const some of chunk(ids, STACKS_AT_ONCE)) {
+    await transact(service, async (tx) => {
+      if (patch.dependsOn) await lockPurpose(tx.db, "dependencies");
+      for (const id of some) {
+        const stack = await lockStack(tx.db, id);
+        if (stack.listed) await configureLocked(service, tx, actor, stack, patch, false);
+      }
+    });
+    await setImmediate();
+  }
+  return { stacks: ids };
+}
+
+/** Without `syncsNow`, a drift schedule is left to the workers. */
+async function configureLocked(
+  service: Service,
+  tx: Transaction,
+  actor: Actor,
+  stack: StackRow,
+  patch: StackPatch,
+  syncsNow: boolean = true,
+): Promise<void> {
+  await requirePatchAllowed(service, tx, actor, stack, patch);
+  await applyPatch(tx, stack, patch, actor);
+  await wakeIfReady(tx, stack.id);
+  if (patch.drift !== undefined && syncsNow) tx.afterCommit(() => syncOrWarn(service, stack));
+  const waiting = patch.window === undefined ? [] : await clearDeferrals(tx.db, stack.id);
+  for (const id of waiting) tx.afterCommit((workflows) => workflows.wakeRollout(id));
+}
+
+async function requirePatchAllowed(
+  { settings }: Service,
+  store: Store,
+  actor: Actor,
+  stack: StackRow,
+  patch: StackPatch,
+): Promise<void> {
+  const forecast = await forecastOf(store, stack);
+  const profiles = [...rememberedSpec(store, stack).profiles, ...forecast.spec.profiles];
+  for (const permission of permissionsFor(patch, settingsOf(stack))) authorize(actor, permission, { profiles });
+  if (patch.labels) requireLabelsAllowed(settings, actor, stack.id, await labelsOf(store.db, stack.id), patch.labels);
+  requireConsistent(stack.id, { ...settingsOf(stack), ...patch }, expiryAfter(patch, stack.expires_at, Date.now()));
+}
+
+async function applyPatch({ db }: Transaction, stack: StackRow, patch: StackPatch, actor: Actor): Promise<void> {
+  const { labels = {}, dependsOn, ttlSeconds, ...given } = patch;
+  const settings = { ...settingsOf(stack), ...given };
+  const expiresAt = expiryAfter(patch, stack.expires_at, Date.now());
+  await updateStack(db, stack, { ...settingsColumns(settings), listed: 1, expires_at: expiresAt });
+  // An expiry and a drift check act later, on behalf of whoever set them up.
+  if (ttlSeconds !== undefined) await updateStack(db, stack, { expiry_actor: JSON.stringify(actor) });
+  if (patch.drift !== undefined) {
+    await updateStack(db, stack, { drift_actor: JSON.stringify(actor), drift_unsynced: stack.drift_unsynced + 1 });
+  }
+  await mergeLabels(db, stack.id, labels);
+  if (dependsOn) await setDependencies(db, stack.id, uniq(dependsOn));
+}
+
+async function setDependencies(trx: Db, id: string, targets: string[]): Promise<void> {
+  for (const target of targets) await getStack(trx, target);
+  await replaceDependencies(trx, id, targets);
+  // Only a stack that something depends on can be part of a cycle.
+  const dependents = await someDependents(trx, id);
+  if (dependents.length > 0) requireNoCycle(await readGraph(trx), id);
+}
+
+function requireNoCycle(graph: Graph, id: string): void {
+  const cycle = cycleThrough(graph, id);
+  if (cycle) throw new StackyardError("dependency_cycle", `That would make a cycle: ${cycle.join(" needs ")}.`);
+}
+
+/** If Temporal cannot be reached now, a worker syncs the schedule later. */
+async function syncOrWarn(service: Service, stack: StackRow): Promise<void> {
+  try {
+    await syncSchedule(service, stack);
+  } catch (error) {
+    service.log.warn({ stack: stack.id }, messageOf(error));
+  }
+}

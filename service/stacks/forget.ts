@@ -1,0 +1,57 @@
+import { replaceDependencies } from "../../store/dependencies.js";
+import { deleteLabels } from "../../store/labels.js";
+import { replaceResources } from "../../store/resources.js";
+import { replaceSharedUses } from "../../store/shared-values.js";
+import { updateStack, type StackChanges } from "../../store/stacks.js";
+import type { Db, StackRow } from "../../store/tables.js";
+
+const emptyStack: StackChanges = {
+  backend: null,
+  organization: null,
+  program: null,
+  program_digest: null,
+  spec: null,
+  good_spec: null,
+  earlier_spec: null,
+  version: null,
+  good_version: null,
+  earlier_version: null,
+  pinned: 0,
+  secure_config: null,
+  state_secrets: null,
+  facts: null,
+  resources: 0,
+  outputs: null,
+  guarded: 0,
+  dirty: 0,
+  hold_on_orphans: 0,
+  rollback_on_failure: 0,
+  supersede: 0,
+  drift: null,
+  drift_actor: null,
+  drifted: 0,
+  expires_at: null,
+  expiry_actor: null,
+  expiry_queued: null,
+  inventory_due: null,
+  maintenance_window: null,
+  listed_keys: null,
+};
+
+/**
+ * Clears what a destroyed stack remembers. Its history and its possible orphans stay. So does its demand for approval:
+ * lifting that takes the scope `approve`, and a destroy must not be a way round it.
+ */
+export async function forgetStack(trx: Db, stack: StackRow): Promise<void> {
+  // A stack that was never deployed is nothing but its settings, so it stays listed while one of them does.
+  const staysListed = stack.program === null && stack.require_approval !== null;
+  await updateStack(trx, stack, {
+    ...emptyStack,
+    listed: staysListed ? stack.listed : 0,
+    drift_unsynced: stack.drift === null ? stack.drift_unsynced : stack.drift_unsynced + 1,
+  });
+  await deleteLabels(trx, stack.id);
+  await replaceResources(trx, stack, []);
+  await replaceSharedUses(trx, stack.id, {});
+  await replaceDependencies(trx, stack.id, []);
+}

@@ -1,0 +1,72 @@
+import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import type { Page, Paging } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import type { JsonObject } from "../../model/json.js";
+import { MASK } from "../../model/mask.js";
+import { parseStackId } from "../../model/names.js";
+import { parseSelector } from "../../model/selector.js";
+import type { Stack, StackSummary } from "../../model/stack.js";
+import { getStack, listProgramsInUse, listStacks } from "../../store/stacks.js";
+import { fromJson, type StackRow } from "../../store/tables.js";
+import { areAllPaused } from "../deployments/queue.js";
+import { receiveFromWorker } from "../outputs-handover.js";
+import type { Service } from "../service.js";
+import { refreshPrograms } from "../versions/latest.js";
+import { findKnownVersions } from "../versions/resolve.js";
+import { ownConfigOf } from "./shown-config.js";
+import { toStack, toSummaries } from "./views.js";
+
+export interface StackQuery extends Paging {
+  project?: string;
+  selector?: string;
+  program?: string;
+  drifted?: boolean;
+  version?: string;
+  behind?: boolean;
+  failed?: boolean;
+  held?: boolean;
+  awaitingApproval?: boolean;
+}
+
+export async function findStacks(service: Service, actor: Actor, query: StackQuery): Promise<Page<StackSummary>> {
+  const { db } = service.store;
+  const { project, selector, program, drifted, version, behind, failed, awaitingApproval } = query;
+  const projects = projectsInReach(actor, "read", project);
+  const labels = selector === undefined ? [] : parseSelector(selector);
+  if (version !== undefined || behind !== undefined) await refreshPrograms(service, await listProgramsInUse(db));
+  const versions = version === undefined ? undefined : await findKnownVersions(db, version);
+  if (versions?.length === 0) throw new StackyardError("unknown_version", `No program has a version "${version}".`);
+  // While all queues are paused, every stack is held.
+  const allHeld = query.held !== undefined && (await areAllPaused(db));
+  if (allHeld && !query.held) return { items: [], next: null };
+  const held = allHeld ? undefined : query.held;
+  const filter = { projects, labels, program, drifted, versions, behind, failed, held, awaitingApproval };
+  const { items, next } = await listStacks(db, filter, query);
+  return { items: await toSummaries(db, items), next };
+}
+
+export async function readStack(service: Service, actor: Actor, id: string, showSecrets: boolean): Promise<Stack> {
+  const row = await getVisible(service, actor, id, showSecrets);
+  const stack = await toStack(service.store, row, showSecrets, await ownConfigOf(service, row));
+  return { ...stack, outputs: await outputsOf(service, row, showSecrets) };
+}
+
+export async function readOutputs(
+  service: Service,
+  actor: Actor,
+  id: string,
+  showSecrets: boolean,
+): Promise<JsonObject> {
+  return outputsOf(service, await getVisible(service, actor, id, showSecrets), showSecrets);
+}
+
+function getVisible({ store }: Service, actor: Actor, id: string, showSecrets: boolean): Promise<StackRow> {
+  authorize(actor, showSecrets ? "readSecrets" : "read", { projects: [parseStackId(id).project] });
+  return getStack(store.db, id);
+}
+
+async function outputsOf({ store, workflows }: Service, row: StackRow, showSecrets: boolean): Promise<JsonObject> {
+  const masked = row.outputs ?? "{}";
+  if (!showSecrets || !masked.includes(MASK)) return fromJson<JsonObject>(masked);
+  return fromJson<JsonObject>(await receiveFromWorker(store, row.id, workflows.revealOutputs(row.id)));
+}

@@ -1,0 +1,88 @@
+// A stack's row in the forms that users get.
+import { compact, groupBy, pick } from "es-toolkit";
+import type { JsonObject } from "../../model/json.js";
+import { maskSpec } from "../../model/masked-spec.js";
+import { withoutShared } from "../../model/shared-layer.js";
+import type { Spec } from "../../model/spec.js";
+import type { Stack, StackSummary } from "../../model/stack.js";
+import { readDependencies } from "../../store/dependencies.js";
+import { countQueued, readStatuses } from "../../store/deployments.js";
+import { readLabels } from "../../store/labels.js";
+import { listPrograms } from "../../store/programs.js";
+import { settingsOf } from "../../store/stacks.js";
+import type { Store } from "../../store/store.js";
+import { fromJson, toTime, type Db, type StackRow } from "../../store/tables.js";
+import { holdOn, rememberedSpec } from "../deployments/queue.js";
+import { pageOfOrphans } from "../orphans.js";
+import { shownConfig } from "./shown-config.js";
+
+const ORPHANS_SHOWN: number = 1000;
+
+export async function toSummaries(db: Db, rows: StackRow[]): Promise<StackSummary[]> {
+  const ids = rows.map((row) => row.id);
+  const lastIds = compact(rows.flatMap((row) => [row.last_deployment, row.last_update]));
+  const labels = groupBy(await readLabels(db, ids), (label) => label.stack_id);
+  const dependencies = groupBy(await readDependencies(db, ids), (dependency) => dependency.stack_id);
+  const lastDeployments = await readStatuses(db, lastIds);
+  const programs = new Map((await listPrograms(db)).map((program) => [program.name, program]));
+
+  return rows.map((row) => {
+    const ownLabels = labels[row.id] ?? [];
+    const ownDependencies = dependencies[row.id] ?? [];
+    const current = programs.get(row.program ?? "")?.current ?? null;
+    return {
+      project: row.project,
+      stack: row.stack,
+      program: row.program,
+      programDigest: row.program_digest,
+      version: row.version,
+      behind: current !== null && current !== row.version,
+      resources: row.resources,
+      settings: settingsOf(row),
+      labels: Object.fromEntries(ownLabels.map(({ key, value }) => [key, value])),
+      dependsOn: ownDependencies.map((dependency) => dependency.depends_on),
+      paused: Boolean(row.paused),
+      drifted: Boolean(row.drifted),
+      expiresAt: toTime(row.expires_at),
+      lastDeployment: lastDeployments.find(({ id }) => id === row.last_deployment) ?? null,
+      lastUpdate: lastDeployments.find(({ id }) => id === row.last_update) ?? null,
+    };
+  });
+}
+
+/**
+ * Its outputs are masked either way, since the store never holds their secrets. `ownConfig` is that of a project's own
+ * stack file.
+ */
+export async function toStack(
+  store: Store,
+  row: StackRow,
+  showSecrets: boolean = false,
+  ownConfig: JsonObject = {},
+): Promise<Stack> {
+  const { db } = store;
+  const [summary] = (await toSummaries(db, [row])) as [StackSummary];
+  const spec = rememberedSpec(store, row);
+  const show = (values: Spec): Spec => (showSecrets ? values : maskSpec(values));
+  const shown = show(withoutShared(spec));
+  const effective = show(spec);
+  const { inputs, secrets, profiles } = shown;
+  const orphans = await pageOfOrphans(db, { stackId: row.id }, { limit: ORPHANS_SHOWN });
+  return {
+    ...summary,
+    backend: row.backend,
+    organization: row.organization,
+    inputs,
+    secrets,
+    config: shownConfig(ownConfig, shown),
+    shared: Object.keys(spec.shared?.revisions ?? {}),
+    effective: spec.shared
+      ? { ...pick(effective, ["inputs", "secrets"]), config: shownConfig(ownConfig, effective) }
+      : null,
+    profiles,
+    outputs: fromJson(row.outputs ?? "{}"),
+    orphans: orphans.items,
+    held: await holdOn(db, row),
+    queued: await countQueued(db, row.id),
+  };
+}

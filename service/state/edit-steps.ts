@@ -1,0 +1,101 @@
+// What the steps of a state edit or a release record. Each can be tried again, so each looks at what is on record.
+import { countBy } from "es-toolkit";
+import type { ResourceChange } from "../../model/changes.js";
+import { StackyardError } from "../../model/errors.js";
+import type { StepName } from "../../model/plan.js";
+import type { InventoryEntry } from "../../model/resources.js";
+import { isFinal } from "../../model/status.js";
+import { noPolicyRecord } from "../../model/violations.js";
+import { insertChanges, PREVIEW, readChanges } from "../../store/changes.js";
+import { updateDeployment } from "../../store/deployments.js";
+import { updateStack } from "../../store/stacks.js";
+import { deleteStates, insertState, packState, type StateRole } from "../../store/states.js";
+import { fromJson, type Db, type DeploymentRow, type StackRow } from "../../store/tables.js";
+import { recordPreview } from "../deployments/changes.js";
+import { setStep, stepsOf } from "../deployments/steps.js";
+import { checkStep } from "../guards.js";
+import { policyScopesOf } from "../policies/scopes.js";
+import { markInventoryDue, recordInventory } from "../resources/inventory.js";
+import type { Service } from "../service.js";
+import { ifNothingRanSince } from "../stack-state.js";
+import { forgetStack } from "../stacks/forget.js";
+import { transactOnDeployment } from "../transaction.js";
+
+export interface EditPlan {
+  changes: ResourceChange[];
+  /** Absent unless the deployment is going to write the state. */
+  states?: Record<StateRole, object>;
+}
+
+/** The plan counts as the deployment's preview, so approval and policies work on it as on any other. */
+export async function recordPlan(
+  service: Service,
+  id: string,
+  stack: StackRow,
+  plan: EditPlan,
+  startedAt: number,
+): Promise<void> {
+  const packed = new Map<StateRole, string[]>();
+  for (const role of ["before", "after"] as const) {
+    if (plan.states) packed.set(role, await packState(service.store.keys, stack.id, plan.states[role]));
+  }
+  await ifNothingRanSince(service, id, stack, async (trx, row) => {
+    if (row.status !== "running" || row.applied) return;
+    await deleteStates(trx, id);
+    for (const [role, parts] of packed) await insertState(trx, row, role, parts);
+    const changes = countBy(plan.changes, ({ diff }) => diff.op);
+    await recordPreview(trx, row, plan.changes, noPolicyRecord);
+    await updateDeployment(trx, row, { changes: JSON.stringify(changes) });
+    await setStep(trx, row, { name: "preview", status: "succeeded", changes, startedAt });
+  });
+}
+
+/** The write that lets the edit go ahead. The guards are part of it. Returns false if the edit has to be reviewed again. */
+export function beginEdit(service: Service, id: string): Promise<boolean> {
+  return transactOnDeployment(service, id, async ({ db }, row, stack) => {
+    if (row.applied) return true;
+    if (!(await mayApplyEdit(service, db, row, stack, "editState"))) return false;
+    await updateDeployment(db, row, { applied: 1 });
+    await updateStack(db, stack, { facts: null });
+    await markInventoryDue(db, stack);
+    await setStep(db, row, { name: "editState", status: "running" });
+    return true;
+  });
+}
+
+export function finishEdit(service: Service, id: string, inventory: InventoryEntry[]): Promise<void> {
+  return transactOnDeployment(service, id, async ({ db }, row, stack) => {
+    if (stepsOf(row).some(({ name, status }) => name === "editState" && status === "succeeded")) return;
+    await updateStack(db, stack, { facts: null, resources: inventory.length });
+    await recordInventory(db, stack, inventory);
+    await recordAsDone(db, row, "editState");
+  });
+}
+
+/** Drops the stack from Stackyard. Its state stays in the backend. Returns false if it has to be reviewed again. */
+export function releaseStack(service: Service, id: string): Promise<boolean> {
+  return transactOnDeployment(service, id, async ({ db }, row, stack) => {
+    if (row.applied) return true;
+    if (!(await mayApplyEdit(service, db, row, stack, "release"))) return false;
+    await updateDeployment(db, row, { applied: 1 });
+    await forgetStack(db, stack);
+    await recordAsDone(db, row, "release");
+    return true;
+  });
+}
+
+async function mayApplyEdit(
+  { settings }: Service,
+  trx: Db,
+  row: DeploymentRow,
+  stack: StackRow,
+  step: StepName,
+): Promise<boolean> {
+  if (row.stop || isFinal(row.status)) throw new StackyardError("cancelled", "Cancelled on request.");
+  return (await checkStep(trx, row, stack, step, policyScopesOf(settings, row.operation))) === "allowed";
+}
+
+async function recordAsDone(trx: Db, row: DeploymentRow, step: StepName): Promise<void> {
+  await insertChanges(trx, row, step, await readChanges(trx, row.id, PREVIEW));
+  await setStep(trx, row, { name: step, status: "succeeded", changes: fromJson(row.changes) });
+}

@@ -1,0 +1,56 @@
+// What users ask of a stack's state: an edit, a restore, an export, or that Stackyard lets go of it.
+import { authorize, type Actor } from "../../model/access.js";
+import type { Deployment } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import { parseStackId, requireOwnUrn } from "../../model/names.js";
+import type { StateRequest } from "../../model/state-request.js";
+import { getDeployment } from "../../store/deployments.js";
+import { getStack } from "../../store/stacks.js";
+import { hasStates } from "../../store/states.js";
+import type { Db } from "../../store/tables.js";
+import { submitDeployment } from "../deployments/submit.js";
+import { receiveFromWorker } from "../outputs-handover.js";
+import type { Service } from "../service.js";
+
+export async function submitStateEdit(
+  service: Service,
+  actor: Actor,
+  stackId: string,
+  request: StateRequest,
+  idempotencyKey?: string,
+): Promise<Deployment> {
+  authorize(actor, "deploy", { projects: [parseStackId(stackId).project] });
+  const { edits, restore, dryRun, ...options } = request;
+  if (restore !== undefined) await requireRestorable(service.store.db, stackId, restore);
+  for (const [index, edit] of (edits ?? []).entries()) requireOwnUrn(stackId, edit.urn, `edits.${index}.urn`);
+  return submitDeployment(service, actor, {
+    stackId,
+    request: { ...options, operation: dryRun ? "preview-edit" : "edit-state" },
+    edits,
+    internal: { restore },
+    source: "api",
+    idempotencyKey,
+    askedFor: ["state", request],
+  });
+}
+
+async function requireRestorable(db: Db, stackId: string, id: string): Promise<void> {
+  const row = await getDeployment(db, id);
+  if (row.stack_id !== stackId)
+    throw new StackyardError("invalid_request", `restore: ${id} is not a deployment of ${stackId}`);
+  if (row.applied && (await hasStates(db, id))) return;
+  const why = row.pruned ? "It is past the retention time" : "Only a state edit that was applied keeps one";
+  throw new StackyardError("wrong_status", `The state from before ${id} is not on record. ${why}.`);
+}
+
+/** What `pulumi stack export` prints. It holds every resource's properties, so it is for those who may read secrets. */
+export async function readExportedState(
+  { store, workflows }: Service,
+  actor: Actor,
+  stackId: string,
+  showSecrets: boolean,
+): Promise<string> {
+  authorize(actor, "readSecrets", { projects: [parseStackId(stackId).project] });
+  await getStack(store.db, stackId);
+  return receiveFromWorker(store, stackId, workflows.exportState(stackId, showSecrets));
+}

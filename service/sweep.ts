@@ -1,0 +1,59 @@
+// The store is the record, and a signal can be lost. The sweep finds work that should be moving, and signals it again.
+import type { Approval } from "../model/deployment.js";
+import { deploymentWorkflowId, rolloutWorkflowId, stackWorkflowId } from "../model/names.js";
+import { getDeployment, hasUnfinished } from "../store/deployments.js";
+import { findEndedMembers } from "../store/members.js";
+import { listActiveRollouts } from "../store/rollouts.js";
+import { listUnsweptStacks, lockStack, updateStack } from "../store/stacks.js";
+import { fromJson, type RolloutRow } from "../store/tables.js";
+import { headOf } from "./deployments/queue.js";
+import { stepsOf } from "./deployments/steps.js";
+import { refusalOf } from "./rollouts/rights.js";
+import type { Service } from "./service.js";
+import { transact } from "./transaction.js";
+
+export async function sweep(service: Service): Promise<void> {
+  const { store, workflows, settings } = service;
+  await workflows.ping();
+  for (const stackId of await listUnsweptStacks(store.db, Date.now() - settings.sweepSeconds * 1000)) {
+    const hasWork = await markSwept(service, stackId);
+    if (hasWork) await sweepStack(service, stackId);
+  }
+  for (const rollout of await listActiveRollouts(store.db)) {
+    if (await needsWaking(service, rollout)) await workflows.wakeRollout(rollout.id);
+  }
+}
+
+/** Returns whether the stack has unfinished work. If it has none, the sweep leaves it alone until it gets some. */
+function markSwept(service: Service, stackId: string): Promise<boolean> {
+  return transact(service, async ({ db }) => {
+    const stack = await lockStack(db, stackId);
+    const hasWork = await hasUnfinished(db, stackId);
+    await updateStack(db, stack, { swept_at: hasWork ? Date.now() : null });
+    return hasWork;
+  });
+}
+
+async function sweepStack({ store, workflows }: Service, stackId: string): Promise<void> {
+  const head = await headOf(store.db, stackId);
+  if (!head) return;
+  const row = await getDeployment(store.db, head.id);
+  if (!(await workflows.isRunning(deploymentWorkflowId(row.id)))) {
+    return workflows.wakeStack(stackId, row.status === "queued" ? null : row.id);
+  }
+  if (!(await workflows.isRunning(stackWorkflowId(stackId)))) await workflows.wakeStack(stackId);
+
+  // A running step reads the stop flag itself, and nothing is approved while one runs.
+  if (stepsOf(row).some((step) => step.status === "running")) return;
+  if (row.stop) await workflows.signalDeployment(row.id, "cancel");
+  else if (fromJson<Approval>(row.approval)?.decision) await workflows.signalDeployment(row.id, "wake");
+}
+
+async function needsWaking({ store, workflows }: Service, rollout: RolloutRow): Promise<boolean> {
+  if (!(await workflows.isRunning(rolloutWorkflowId(rollout.id)))) return true;
+  const ended = await findEndedMembers(store.db, rollout.id);
+  if (ended.length > 0) return true;
+  // Nothing signals a rollout when its token is removed.
+  const movesByItself = rollout.status === "running" || rollout.status === "soaking";
+  return movesByItself && (await refusalOf(store.db, rollout)) !== undefined;
+}

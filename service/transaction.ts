@@ -1,0 +1,32 @@
+import { withDeployment } from "../store/deployments.js";
+import type { Store } from "../store/store.js";
+import type { DeploymentRow, StackRow } from "../store/tables.js";
+import type { Service, Workflows } from "./service.js";
+
+type Signal = (workflows: Workflows) => Promise<void>;
+
+/** The store inside one transaction. */
+export interface Transaction extends Store {
+  /** Sends a signal once the transaction has committed. Temporal may be slow or down, so nothing waits for it. */
+  afterCommit(signal: Signal): void;
+}
+
+export async function transact<T>(service: Service, work: (tx: Transaction) => Promise<T>): Promise<T> {
+  const { db, keys } = service.store;
+  const signals: Signal[] = [];
+  const afterCommit = (signal: Signal): void => {
+    signals.push(signal);
+  };
+  const result = await db.transaction().execute((trx) => work({ db: trx, keys, afterCommit }));
+  for (const signal of signals) void signal(service.workflows);
+  return result;
+}
+
+/** A transaction that holds a deployment and its stack. */
+export function transactOnDeployment<T>(
+  service: Service,
+  id: string,
+  work: (tx: Transaction, row: DeploymentRow, stack: StackRow) => Promise<T>,
+): Promise<T> {
+  return transact(service, (tx) => withDeployment(tx.db, id, (_trx, row, stack) => work(tx, row, stack)));
+}

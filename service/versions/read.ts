@@ -1,0 +1,70 @@
+// A program's versions as users see them.
+import { groupBy } from "es-toolkit";
+import { projectsInReach, type Actor } from "../../model/access.js";
+import type { Page, Paging } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import type { Block, Version } from "../../model/versions.js";
+import type { VersionRow } from "../../store/code-tables.js";
+import { findProgram } from "../../store/programs.js";
+import { fromJson, toTime, type Db } from "../../store/tables.js";
+import { countStacksOn, listVersions, readCommitsOf } from "../../store/versions.js";
+import type { Service } from "../service.js";
+import { unknownProgramError } from "./known-programs.js";
+import { refreshPrograms } from "./latest.js";
+import { storedRefsOf } from "./resolve.js";
+
+const TAG_PREFIX: string = "refs/tags/";
+
+/** Newest first. Only the stacks that the actor may see are counted. */
+export async function findVersions(
+  service: Service,
+  actor: Actor,
+  program: string,
+  paging: Paging,
+): Promise<Page<Version>> {
+  const { db } = service.store;
+  const projects = projectsInReach(actor, "read", undefined);
+  await refreshPrograms(service, [program]);
+  const { items, next } = await listVersions(db, program, paging);
+  if (items.length === 0 && !paging.cursor) {
+    throw new StackyardError("not_found", (await unknownProgramError(service, program)).message);
+  }
+  return { items: await toVersions(db, program, items, projects), next };
+}
+
+export async function toVersion(db: Db, row: VersionRow): Promise<Version> {
+  const [version] = (await toVersions(db, row.program, [row])) as [Version];
+  return version;
+}
+
+async function toVersions(db: Db, program: string, rows: VersionRow[], projects?: string[]): Promise<Version[]> {
+  const ids = rows.map((row) => row.id);
+  const owner = await findProgram(db, program);
+  const counts = await countStacksOn(db, ids, projects);
+  const tags = await tagsOf(db, program, ids);
+  return rows.map((row) => ({
+    id: row.id,
+    program,
+    source: row.source,
+    commit: row.git_commit,
+    author: row.author,
+    subject: row.subject,
+    tags: tags[row.id]?.map(({ name }) => name) ?? [],
+    createdAt: toTime(row.created_at),
+    current: owner?.current === row.id,
+    latest: owner?.latest === row.id,
+    blocked: row.block !== null,
+    block: fromJson<Block>(row.block),
+    stacks: counts.get(row.id) ?? 0,
+  }));
+}
+
+/** By version. */
+async function tagsOf(db: Db, program: string, ids: string[]): Promise<Record<string, { name: string }[]>> {
+  const versionAt = new Map((await readCommitsOf(db, ids)).map(({ git_commit, version }) => [git_commit, version]));
+  const tags = Object.entries(await storedRefsOf(db, program)).flatMap(([ref, commit]) => {
+    const version = versionAt.get(commit);
+    return version && ref.startsWith(TAG_PREFIX) ? [{ version, name: ref.slice(TAG_PREFIX.length) }] : [];
+  });
+  return groupBy(tags, ({ version }) => version);
+}

@@ -1,0 +1,113 @@
+// Turns what a user calls a version (an ID, a commit, a branch, a tag, latest or current) into its ID.
+import { isBuiltInSource, type CodeSource } from "../../model/code-sources.js";
+import { StackyardError } from "../../model/errors.js";
+import { VERSION_PREFIX } from "../../model/versions.js";
+import type { Refs } from "../../programs/sources/git.js";
+import { findProgram, listPrograms } from "../../store/programs.js";
+import { findSource } from "../../store/sources.js";
+import { fromJson, type Db } from "../../store/tables.js";
+import { findVersion, findVersionsOfCommit, markUsed } from "../../store/versions.js";
+import { orRefusal } from "../refusal.js";
+import type { Service } from "../service.js";
+import { fetchVersion } from "../sources/fetch.js";
+import { commitOfName, findSourceSettings, looksLikeCommit } from "../sources/remote.js";
+import { requireProgram, unknownProgramError } from "./known-programs.js";
+import { refreshProgram, syncNewSources } from "./latest.js";
+
+export function isVersionId(ref: string): boolean {
+  return new RegExp(`^${VERSION_PREFIX}[\\da-f]+$`).test(ref);
+}
+
+/** A branch or a tag is looked up in the repository as it is now. */
+export async function resolveVersion(service: Service, program: string, ref: string): Promise<string> {
+  const id = await resolve(service, program, ref);
+  // This keeps the collector off it until the deployment or the rollout that names it is stored.
+  await markUsed(service.store.db, [id], Date.now());
+  return id;
+}
+
+async function resolve(service: Service, program: string, ref: string): Promise<string> {
+  const { db } = service.store;
+  if (ref === "latest" || ref === "current" || isVersionId(ref)) return requireKnownVersion(service, program, ref);
+  await syncNewSources(service);
+  // A commit never changes, so one that is known needs no look at the repository.
+  const refs = await storedRefsOf(db, program);
+  const isCommit = looksLikeCommit(ref) && commitOfName(refs, ref) === undefined;
+  const known = isCommit ? await findKnownVersion(db, program, ref) : undefined;
+  if (known) return known;
+
+  const fetched = await orRefusal(fetchFromItsSource(service, program, ref));
+  if (!(fetched instanceof StackyardError)) return fetched;
+  // While git is down, a tag is taken to be where it was. A branch may well have moved.
+  const tagged = refs[`refs/tags/${ref}`] ?? (ref.startsWith("refs/tags/") ? refs[ref] : undefined);
+  const isOutage = fetched.code === "sync_failed" && fetched.message.includes("git fetch failed");
+  const stored = isOutage && tagged ? await findKnownVersion(db, program, tagged) : undefined;
+  if (stored) return stored;
+  throw fetched;
+}
+
+/** A program that is only on a branch so far has no source on record, so each repository is tried. */
+async function fetchFromItsSource(service: Service, program: string, ref: string): Promise<string> {
+  const { settings } = service;
+  const row = await orRefusal(refreshProgram(service, program));
+  if (row instanceof StackyardError) throw noRefsError(program, ref);
+  if (row?.latest) {
+    const source = findSourceSettings(settings, row.source);
+    if (source?.git !== undefined) return fetchVersion(service, source, program, ref);
+    if (source || isBuiltInSource(row.source)) throw noRefsError(program, ref);
+    const message = `"${ref}" cannot be looked up, since the source "${row.source}" is not in this host's settings.`;
+    throw new StackyardError("unknown_version", message);
+  }
+
+  const isRepository = (source: CodeSource): boolean => source.git !== undefined;
+  for (const source of settings.sources.filter(isRepository)) {
+    const result = await orRefusal(fetchVersion(service, source, program, ref));
+    if (!(result instanceof StackyardError)) return result;
+    if (result.code !== "unknown_version") throw result;
+  }
+  throw await unknownProgramError(service, program);
+}
+
+function noRefsError(program: string, ref: string): StackyardError {
+  const message = `"${program}" is not in a repository, so it has no "${ref}". Give a version's ID, latest or current.`;
+  return new StackyardError("unknown_version", message);
+}
+
+/** For those who only read. It never fetches, so a branch or a tag is where the last sync found it. */
+export async function requireKnownVersion(service: Service, program: string, ref: string): Promise<string> {
+  const { db } = service.store;
+  if (ref === "latest" || ref === "current") return (await requireProgram(service, program))[ref];
+  const id = await findKnownVersion(db, program, ref);
+  if (id) return id;
+  const other = isVersionId(ref) ? await findVersion(db, ref) : undefined;
+  const message = other
+    ? `${ref} is a version of "${other.program}", not of "${program}".`
+    : `"${program}" has no version "${ref}". \`stackyard versions ${program}\` lists them.`;
+  throw new StackyardError("unknown_version", message);
+}
+
+/** What the name stands for in each program that has such a version. */
+export async function findKnownVersions(db: Db, ref: string): Promise<string[]> {
+  if (isVersionId(ref)) return (await findVersion(db, ref)) ? [ref] : [];
+  const ids: string[] = [];
+  for (const row of await listPrograms(db)) {
+    const id = ref === "latest" || ref === "current" ? row[ref] : await findKnownVersion(db, row.name, ref);
+    if (id) ids.push(id);
+  }
+  return ids;
+}
+
+async function findKnownVersion(db: Db, program: string, ref: string): Promise<string | undefined> {
+  if (isVersionId(ref)) return (await findVersion(db, ref))?.program === program ? ref : undefined;
+  const commit = commitOfName(await storedRefsOf(db, program), ref) ?? ref;
+  if (!looksLikeCommit(commit)) return undefined;
+  const [id, other] = await findVersionsOfCommit(db, commit.toLowerCase(), program);
+  if (other) throw new StackyardError("unknown_version", `Several commits start with ${ref}. Give more of the hash.`);
+  return id;
+}
+
+export async function storedRefsOf(db: Db, program: string): Promise<Refs> {
+  const row = await findProgram(db, program);
+  const source = row && (await findSource(db, row.source));
+  return source ? fromJson<Refs>(source.refs) : {};
+}

@@ -1,0 +1,112 @@
+// Freezes, and letting work pass a freeze or a window.
+import { authorize, type Actor } from "../../model/access.js";
+import type { Deployment, Override, Page } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import { limits } from "../../model/limits.js";
+import { isOver } from "../../model/rollout-rules.js";
+import type { Rollout } from "../../model/rollout.js";
+import type { Freeze, FreezeRequest } from "../../model/windows.js";
+import { updateDeployment } from "../../store/deployments.js";
+import { deleteFreeze, insertFreeze, listFreezes } from "../../store/freezes.js";
+import { findMembers, updateMembers } from "../../store/members.js";
+import { listActiveRollouts, lockRollout, updateRollout } from "../../store/rollouts.js";
+import { fromJson, toTime, type DeploymentRow } from "../../store/tables.js";
+import { appendEvents, notice } from "../deployments/events.js";
+import { rememberedSpec, wakeIfReady } from "../deployments/queue.js";
+import { toDeployment } from "../deployments/views.js";
+import { newId } from "../ids.js";
+import { toRollout } from "../rollouts/read.js";
+import { authorizeStacks, projectsOf } from "../rollouts/rights.js";
+import type { Service } from "../service.js";
+import { transact, transactOnDeployment, type Transaction } from "../transaction.js";
+import { keepsToWindows, overrideBy } from "./waits.js";
+
+export function createFreeze(service: Service, actor: Actor, request: FreezeRequest): Promise<Freeze> {
+  authorize(actor, "manageAll");
+  const now = Date.now();
+  const from = request.from === undefined ? now : Date.parse(request.from);
+  const until = Date.parse(request.until);
+  if (until <= Math.max(from, now))
+    throw new StackyardError("invalid_request", "until: must be after from, and in the future");
+  const freeze = {
+    id: newId("frz"),
+    reason: request.reason,
+    from: toTime(from),
+    until: toTime(until),
+    createdBy: actor.name,
+  };
+  return transact(service, async ({ db }) => {
+    if ((await listFreezes(db, now)).length >= limits.freezes) {
+      throw new StackyardError("invalid_request", `${limits.freezes} freezes have yet to end, which is the limit.`);
+    }
+    await insertFreeze(db, freeze);
+    return freeze;
+  });
+}
+
+export async function findFreezes({ store }: Service, actor: Actor): Promise<Page<Freeze>> {
+  authorize(actor, "read");
+  return { items: await listFreezes(store.db, Date.now()), next: null };
+}
+
+/** The sweep then wakes the stacks that have waited. */
+export function liftFreeze(service: Service, actor: Actor, id: string): Promise<Freeze> {
+  authorize(actor, "liftFreeze");
+  return transact(service, async (tx) => {
+    const freeze = (await listFreezes(tx.db, Date.now())).find((found) => found.id === id);
+    if (!freeze) throw new StackyardError("not_found", `There is no freeze ${id}, or it has ended.`);
+    await deleteFreeze(tx.db, id);
+    for (const rollout of await listActiveRollouts(tx.db))
+      tx.afterCommit((workflows) => workflows.wakeRollout(rollout.id));
+    return freeze;
+  });
+}
+
+export function overrideDeployment(service: Service, actor: Actor, id: string, reason: string): Promise<Deployment> {
+  return transactOnDeployment(service, id, async (tx, row, stack) => {
+    authorize(actor, "override", { projects: [row.project], profiles: rememberedSpec(tx, stack).profiles });
+    if (row.status !== "queued" || !row.waits) {
+      throw new StackyardError("wrong_status", `${id} is not queued, or does not keep to windows and freezes.`);
+    }
+    await letPass(tx, row, overrideBy(actor, reason));
+    return toDeployment(service, row);
+  });
+}
+
+/** All that is left of the rollout then passes windows and freezes. */
+export async function overrideRollout(service: Service, actor: Actor, id: string, reason: string): Promise<Rollout> {
+  const { db } = service.store;
+  const override = overrideBy(actor, reason);
+  const rollout = await transact(service, async (tx) => {
+    const row = await lockRollout(tx.db, id);
+    authorize(actor, "override", { projects: projectsOf(row) });
+    if (isOver(row.status) || !keepsToWindows(row)) {
+      throw new StackyardError("wrong_status", `${id} is over, or does not keep to windows and freezes.`);
+    }
+    const members = await findMembers(tx.db, id, {});
+    await authorizeStacks(
+      tx,
+      actor,
+      "override",
+      members.map((member) => member.stack_id),
+    );
+    await updateRollout(tx.db, row, { override });
+    await updateMembers(tx.db, id, { status: "pending" }, { not_before: null });
+    tx.afterCommit((workflows) => workflows.wakeRollout(id));
+    return row;
+  });
+  for (const { deployment_id } of await findMembers(db, id, { status: "running" })) {
+    if (!deployment_id) continue;
+    await transactOnDeployment(service, deployment_id, async (tx, row) => {
+      if (row.status === "queued" && row.waits) await letPass(tx, row, override);
+    });
+  }
+  return toRollout(db, rollout);
+}
+
+async function letPass(tx: Transaction, row: DeploymentRow, override: string): Promise<void> {
+  const { by, reason } = fromJson<Override>(override);
+  await updateDeployment(tx.db, row, { waits: 0, override });
+  await appendEvents(tx.db, row, [notice(`${by} lets it pass windows and freezes: ${reason}`)]);
+  await wakeIfReady(tx, row.stack_id);
+}

@@ -1,0 +1,68 @@
+// What each deployment did to each resource. A preview's rows say what it would do.
+import { chunk } from "es-toolkit";
+import type { ResourceChange } from "../model/changes.js";
+import type { Page, Paging } from "../model/deployment.js";
+import { ROWS_PER_STATEMENT, toPage } from "./queries.js";
+import { fromJson, type Db, type DeploymentRow } from "./tables.js";
+
+export const PREVIEW: string = "preview";
+
+export async function insertChanges(
+  db: Db,
+  row: DeploymentRow,
+  step: string,
+  changes: ResourceChange[],
+): Promise<void> {
+  const rows = changes.map(({ diff, found, ...subject }) => ({
+    deployment_id: row.id,
+    stack_id: row.stack_id,
+    step: found ? "refresh" : step,
+    urn: diff.urn,
+    diff: JSON.stringify(diff),
+    subject: JSON.stringify(subject),
+    time: Date.now(),
+  }));
+  for (const some of chunk(rows, ROWS_PER_STATEMENT)) await db.insertInto("changes").values(some).execute();
+}
+
+/** Without a step, those of all its steps. */
+export async function deleteChanges(db: Db, deploymentId: string, step?: string): Promise<void> {
+  const ofDeployment = db.deleteFrom("changes").where("deployment_id", "=", deploymentId);
+  await (step === undefined ? ofDeployment : ofDeployment.where("step", "=", step)).execute();
+}
+
+/** In the order in which they happened. */
+export async function readChanges(db: Db, deploymentId: string, step: string): Promise<ResourceChange[]> {
+  const ofStep = db.selectFrom("changes").where("deployment_id", "=", deploymentId).where("step", "=", step);
+  const rows = await ofStep.select(["diff", "subject"]).orderBy("n").execute();
+  return rows.map((row) => ({ ...fromJson<ResourceChange>(row.subject), diff: fromJson(row.diff) }));
+}
+
+export type HistoryRow = Pick<DeploymentRow, "id" | "operation" | "requested_by" | "message" | "version"> & {
+  n: number;
+  step: string;
+  diff: string;
+  time: number;
+};
+
+/** Newest first. Without a URN, the changes of all the stack's resources. */
+export async function listHistory(
+  db: Db,
+  stackId: string,
+  urn: string | undefined,
+  paging: Paging,
+): Promise<Page<HistoryRow>> {
+  let query = db
+    .selectFrom("changes as c")
+    .innerJoin("deployments as d", "d.id", "c.deployment_id")
+    .select(["c.n", "c.step", "c.diff", "c.time", "d.id", "d.operation", "d.requested_by", "d.message", "d.version"])
+    .where("c.stack_id", "=", stackId)
+    .where("c.step", "!=", PREVIEW);
+  if (urn !== undefined) query = query.where("c.urn", "=", urn);
+  if (paging.cursor) query = query.where("c.n", "<", Number(paging.cursor));
+  const rows = await query
+    .orderBy("c.n", "desc")
+    .limit(paging.limit + 1)
+    .execute();
+  return toPage(rows, paging.limit, (row) => String(row.n));
+}

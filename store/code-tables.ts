@@ -1,0 +1,74 @@
+// The tables that hold programs' code. tables.ts has the conventions.
+import type { Generated, Selectable } from "kysely";
+
+export interface CodeTables {
+  /** The content of one file, or one list of files, by its SHA-256. */
+  blobs: { hash: string; parts: number; used_at: number };
+  /** `data` is sealed. */
+  blob_parts: { hash: string; part: number; data: string };
+  versions: {
+    n: Generated<number>;
+    id: string;
+    program: string;
+    source: string;
+    /** The blob that lists its files. */
+    tree: string;
+    /** `VersionLayout` */
+    layout: string;
+    /** `ProgramInfo` */
+    info: string;
+    git_commit: string | null;
+    author: string | null;
+    subject: string | null;
+    /** `Block` */
+    block: string | null;
+    created_at: number;
+    /** When something last named it or needed it. */
+    used_at: number;
+  };
+  /** Many commits can have the same version of a program. */
+  commit_versions: { program: string; git_commit: string; version: string };
+  programs: {
+    name: string;
+    source: string;
+    follows: number;
+    /** Null once its source no longer has it. Its stacks keep their versions. */
+    latest: string | null;
+    current: string | null;
+    /** Why it could not be loaded at the last sync. */
+    error: string | null;
+    /** The last version that its source's stored plan has dealt with, and the rollout or the refusal that came of it. */
+    rolled_out: string | null;
+    rollout_id: string | null;
+    rollout_error: string | null;
+  };
+  sources: {
+    name: string;
+    /** `Refs`, as of the last fetch. */
+    refs: Generated<string>;
+    git_commit: string | null;
+    /** A hash of what the last sync read, so that the next can tell that nothing has changed. */
+    seen: string | null;
+    error: string | null;
+    /** When the sync that wrote this row began, on the store's clock. */
+    tried_at: Generated<number>;
+    synced_at: number | null;
+    pull_request_error: string | null;
+  };
+  /** The open pull requests of sources. */
+  pull_requests: {
+    source: string;
+    number: number;
+    git_commit: string;
+    /** `PullRequestWork` */
+    work: string;
+    /** The state of the commit's status that the forge was last told. */
+    reported: string | null;
+    comment_id: string | null;
+  };
+}
+
+export type VersionRow = Selectable<CodeTables["versions"]>;
+export type ProgramRow = Selectable<CodeTables["programs"]>;
+export type SourceRow = Selectable<CodeTables["sources"]>;
+export type PullRequestRow = Selectable<CodeTables["pull_requests"]>;

@@ -1,0 +1,167 @@
+import type { Insertable, Updateable } from "kysely";
+import type { Page, Paging, Progress } from "../model/deployment.js";
+import { StackyardError } from "../model/errors.js";
+import type { Operation } from "../model/operations.js";
+import type { Source } from "../model/sources.js";
+import type { Options } from "../model/spec.js";
+import { unfinishedStatuses, type Status, type Stop } from "../model/status.js";
+import { inTransaction, isPostgres } from "./connect.js";
+import { locking, mirror, nonEmpty, toPage } from "./queries.js";
+import { lockStack } from "./stacks.js";
+import { fromJson, type Db, type DeploymentRow, type StackRow, type Tables } from "./tables.js";
+
+/** The status is left out, since only `updateStatus` writes it. */
+export type DeploymentChanges = Omit<Updateable<Tables["deployments"]>, "status">;
+
+export async function getDeployment(db: Db, id: string): Promise<DeploymentRow> {
+  const row = await db.selectFrom("deployments").selectAll().where("id", "=", id).executeTakeFirst();
+  if (!row) throw new StackyardError("not_found", `There is no deployment ${id.slice(0, 100)}.`);
+  return row;
+}
+
+/** Holds the row until the transaction ends. The transaction must already hold its stack. */
+export function lockDeployment(trx: Db, id: string): Promise<DeploymentRow> {
+  return locking(trx, trx.selectFrom("deployments").selectAll().where("id", "=", id)).executeTakeFirstOrThrow();
+}
+
+/** Runs `work` in a transaction that holds a deployment and its stack. */
+export function withDeployment<T>(
+  db: Db,
+  id: string,
+  work: (trx: Db, deployment: DeploymentRow, stack: StackRow) => Promise<T>,
+): Promise<T> {
+  return inTransaction(db, async (trx) => {
+    const firstRead = await getDeployment(trx, id);
+    const stack = await lockStack(trx, firstRead.stack_id);
+    // On PostgreSQL the deployment may have changed while this waited for its stack.
+    const deployment = isPostgres(trx) ? await lockDeployment(trx, id) : firstRead;
+    return work(trx, deployment, stack);
+  });
+}
+
+export function insertDeployment(db: Db, values: Insertable<Tables["deployments"]>): Promise<DeploymentRow> {
+  return db.insertInto("deployments").values(values).returningAll().executeTakeFirstOrThrow();
+}
+
+export async function updateDeployment(db: Db, row: DeploymentRow, changes: DeploymentChanges): Promise<void> {
+  await db.updateTable("deployments").set(changes).where("id", "=", row.id).execute();
+  mirror(row, changes);
+}
+
+export function updateStatus(db: Db, row: DeploymentRow, status: Status, changes: DeploymentChanges): Promise<void> {
+  const withStatus = { ...changes, status };
+  return updateDeployment(db, row, withStatus);
+}
+
+export function findByIdempotencyKey(db: Db, stackId: string, key: string): Promise<DeploymentRow | undefined> {
+  const ofStack = db.selectFrom("deployments").selectAll().where("stack_id", "=", stackId);
+  return ofStack.where("idempotency_key", "=", key).executeTakeFirst();
+}
+
+export async function readStop(db: Db, id: string): Promise<Stop | null> {
+  const row = await db.selectFrom("deployments").select("stop").where("id", "=", id).executeTakeFirst();
+  return row?.stop ?? null;
+}
+
+export async function readProgress(db: Db, id: string): Promise<Progress> {
+  const row = await db.selectFrom("deployments").select("progress").where("id", "=", id).executeTakeFirstOrThrow();
+  return fromJson<Progress>(row.progress);
+}
+
+export function readStatuses(db: Db, ids: string[]): Promise<Pick<DeploymentRow, "id" | "operation" | "status">[]> {
+  return db.selectFrom("deployments").select(["id", "operation", "status"]).where("id", "in", nonEmpty(ids)).execute();
+}
+
+export interface DeploymentFilter {
+  projects?: string[];
+  stackId?: string;
+  status?: Status;
+  operation?: Operation;
+}
+
+/** Newest first. */
+export async function listDeployments(db: Db, filter: DeploymentFilter, paging: Paging): Promise<Page<DeploymentRow>> {
+  let query = db.selectFrom("deployments").selectAll().orderBy("n", "desc");
+  if (filter.projects) query = query.where("project", "in", nonEmpty(filter.projects));
+  if (filter.stackId) query = query.where("stack_id", "=", filter.stackId);
+  if (filter.status) query = query.where("status", "=", filter.status);
+  if (filter.operation) query = query.where("operation", "=", filter.operation);
+  if (paging.cursor) query = query.where("n", "<", Number(paging.cursor));
+  const rows = await query.limit(paging.limit + 1).execute();
+  return toPage(rows, paging.limit, (row) => String(row.n));
+}
+
+const entryColumns = ["id", "operation", "source", "waits"] as const;
+export type QueueEntry = Pick<DeploymentRow, (typeof entryColumns)[number]>;
+
+/** The stack's deployment that has started and is not over. */
+export function findStarted(db: Db, stackId: string): Promise<QueueEntry | undefined> {
+  const ofStack = db.selectFrom("deployments").select(entryColumns).where("stack_id", "=", stackId);
+  return ofStack.where("status", "in", ["running", "awaiting_approval"]).executeTakeFirst();
+}
+
+/** With `passing`, the first of those that wait for no window. */
+export function findFirstQueued(db: Db, stackId: string, passing: boolean = false): Promise<QueueEntry | undefined> {
+  const ofStack = db.selectFrom("deployments").select(entryColumns).where("stack_id", "=", stackId);
+  const queued = ofStack.where("status", "=", "queued").$if(passing, (query) => query.where("waits", "=", 0));
+  return queued.orderBy("rank").orderBy("sequence").limit(1).executeTakeFirst();
+}
+
+export async function countQueued(db: Db, stackId: string): Promise<number> {
+  const { count } = await db
+    .selectFrom("deployments")
+    .select(db.fn.countAll<number>().as("count"))
+    .where("stack_id", "=", stackId)
+    .where("status", "=", "queued")
+    .executeTakeFirstOrThrow();
+  return count;
+}
+
+/** The number `n` of the stack's newest unfinished deployment that matches. */
+export async function findNewestUnfinished(
+  db: Db,
+  stackId: string,
+  match: { operations?: Operation[]; source?: Source } = {},
+): Promise<number | undefined> {
+  let query = db.selectFrom("deployments").where("stack_id", "=", stackId).where("status", "in", unfinishedStatuses);
+  if (match.operations) query = query.where("operation", "in", match.operations);
+  if (match.source) query = query.where("source", "=", match.source);
+  const row = await query.select((eb) => eb.fn.max<number | null>("n").as("n")).executeTakeFirst();
+  return row?.n ?? undefined;
+}
+
+export async function hasUnfinished(...query: Parameters<typeof findNewestUnfinished>): Promise<boolean> {
+  return (await findNewestUnfinished(...query)) !== undefined;
+}
+
+export async function readSealedSpec(db: Db, n: number): Promise<string | null> {
+  const row = await db.selectFrom("deployments").select("spec").where("n", "=", n).executeTakeFirstOrThrow();
+  return row.spec;
+}
+
+/** The IDs of some deployments that ended before `time`, and have not been pruned. */
+export async function listUnpruned(db: Db, time: number): Promise<string[]> {
+  const query = db.selectFrom("deployments").select("id").where("pruned", "=", 0).where("finished_at", "<", time);
+  const rows = await query.limit(100).execute();
+  return rows.map((row) => row.id);
+}
+
+/** The options of the stack's deployments of this operation that ended at `time` or later. */
+export async function readOptionsOf(db: Db, stackId: string, operation: Operation, time: number): Promise<Options[]> {
+  const ofStack = db.selectFrom("deployments").select("options").where("stack_id", "=", stackId);
+  const rows = await ofStack.where("operation", "=", operation).where("finished_at", ">=", time).execute();
+  return rows.map((row) => fromJson<Options>(row.options));
+}
+
+/** The IDs of the stack's deployments that have started, and had not ended before `time`, in the order in which they ran. */
+export async function listDeploymentsSince(db: Db, stackId: string, time: number): Promise<string[]> {
+  const rows = await db
+    .selectFrom("deployments")
+    .select("id")
+    .where("stack_id", "=", stackId)
+    .where("started_at", "is not", null)
+    .where((eb) => eb.or([eb("finished_at", "is", null), eb("finished_at", ">=", time)]))
+    .orderBy("started_at")
+    .execute();
+  return rows.map((row) => row.id);
+}

@@ -1,0 +1,40 @@
+// Deletes every row about a stack.
+import { sql } from "kysely";
+import { parseStackId } from "../model/names.js";
+import type { Db } from "./tables.js";
+
+const tablesByStack = [
+  "deployments",
+  "runs",
+  "changes",
+  "resources",
+  "orphans",
+  "labels",
+  "dependencies",
+  "members",
+  "shared_uses",
+] as const;
+
+export async function listDeploymentIds(db: Db, stackId: string): Promise<string[]> {
+  const rows = await db.selectFrom("deployments").select("id").where("stack_id", "=", stackId).execute();
+  return rows.map((row) => row.id);
+}
+
+export async function deleteAllOfStack(trx: Db, stackId: string): Promise<void> {
+  const deployments = trx.selectFrom("deployments").select("id").where("stack_id", "=", stackId);
+  await trx.deleteFrom("events").where("deployment_id", "in", deployments).execute();
+  await trx.deleteFrom("states").where("deployment_id", "in", deployments).execute();
+  // A member that was skipped for this stack's failure names it.
+  const rollouts = trx.selectFrom("members").select("rollout_id").where("stack_id", "=", stackId);
+  const others = trx.updateTable("members").set({ error: null }).where("rollout_id", "in", rollouts);
+  await others.where(sql`substr(error, 1, ${stackId.length + 1})`, "=", `${stackId} `).execute();
+  // A notification names its stack only in its body. SQLite's `like` would ignore letter case.
+  const { project, stack } = parseStackId(stackId);
+  const naming = `"project":"${project}","stack":"${stack}"`;
+  await trx
+    .deleteFrom("outbox")
+    .where(sql`replace(body, ${naming}, '')`, "!=", sql.ref("body"))
+    .execute();
+  for (const table of tablesByStack) await trx.deleteFrom(table).where("stack_id", "=", stackId).execute();
+  await trx.deleteFrom("stacks").where("id", "=", stackId).execute();
+}

@@ -1,0 +1,104 @@
+// The inventory: a copy of what each stack's state holds, without inputs or outputs.
+import { chunk } from "es-toolkit";
+import { sql, type RawBuilder } from "kysely";
+import type { Page, Paging } from "../model/deployment.js";
+import { parseUrn } from "../model/names.js";
+import { startOf } from "../model/printable.js";
+import type { InventoryEntry } from "../model/resources.js";
+import { isPostgres } from "./connect.js";
+import type { ResourceRow } from "./fleet-tables.js";
+import { nonEmpty, ROWS_PER_STATEMENT, toPage } from "./queries.js";
+import type { Db, StackRow } from "./tables.js";
+
+/** PostgreSQL indexes at most about 2,700 bytes of a row. */
+const LONGEST_INDEXED: number = 500;
+/** The search indexes are made of three characters at a time. */
+const SHORTEST_INDEXED_SEARCH: number = 3;
+
+/** Writes only the rows that differ. */
+export async function replaceResources(trx: Db, stack: StackRow, entries: InventoryEntry[]): Promise<void> {
+  const keyOf = ({ urn, id, parent, protect, external }: InventoryEntry | ResourceRow): string =>
+    JSON.stringify([urn, id, parent, Number(protect), Number(external)]);
+  const rows = await trx.selectFrom("resources").selectAll().where("stack_id", "=", stack.id).execute();
+  const wanted = new Map(entries.map((entry) => [keyOf(entry), entry]));
+  const gone: number[] = [];
+  for (const row of rows) if (!wanted.delete(keyOf(row))) gone.push(row.n);
+
+  for (const some of chunk(gone, ROWS_PER_STATEMENT))
+    await trx.deleteFrom("resources").where("n", "in", some).execute();
+  for (const some of chunk([...wanted.values()], ROWS_PER_STATEMENT)) {
+    await trx
+      .insertInto("resources")
+      .values(some.map((entry) => rowOf(stack, entry)))
+      .execute();
+  }
+}
+
+function rowOf(stack: StackRow, { urn, id, parent, protect, external }: InventoryEntry): Omit<ResourceRow, "n"> {
+  const { type, name } = parseUrn(urn);
+  return {
+    stack_id: stack.id,
+    project: stack.project,
+    urn,
+    type: startOf(type, LONGEST_INDEXED),
+    id,
+    id_start: id && startOf(id, LONGEST_INDEXED),
+    parent,
+    protect: Number(protect),
+    external: Number(external),
+    search: `${name}\n${id ?? ""}`.toLowerCase(),
+  };
+}
+
+export interface ResourceFilter {
+  projects?: string[];
+  stackId?: string;
+  type?: string;
+  id?: string;
+  /** A part of the name or the ID, in any case. */
+  q?: string;
+}
+
+/** In the order in which they were recorded. */
+export async function listResources(db: Db, filter: ResourceFilter, paging: Paging): Promise<Page<ResourceRow>> {
+  const { projects, stackId, type, id } = filter;
+  const text = filter.q?.toLowerCase() ?? "";
+  const after = Number(paging.cursor ?? 0);
+  const isNarrow = stackId !== undefined || id !== undefined;
+  const usesFullText = !isPostgres(db) && !isNarrow && [...text].length >= SHORTEST_INDEXED_SEARCH;
+
+  const conditions: RawBuilder<unknown>[] = [];
+  if (stackId !== undefined) conditions.push(sql`stack_id = ${stackId}`);
+  if (projects) conditions.push(sql`project in (${sql.join(nonEmpty(projects))})`);
+  if (type !== undefined) conditions.push(sql`type = ${type}`);
+  if (id !== undefined) conditions.push(sql`id_start = ${startOf(id, LONGEST_INDEXED)} and id = ${id}`);
+  if (usesFullText) conditions.push(sql`resources_search match ${`"${text.replaceAll('"', '""')}"`}`);
+  else if (text) conditions.push(sql`search like ${`%${text.replace(/[%_!]/g, "!$&")}%`} escape '!'`);
+
+  // SQLite's index gives its matches in the order of their row IDs, so a page ends the search however many there are.
+  const from = usesFullText ? sql`resources_search cross join resources on n = resources_search.rowid` : sql`resources`;
+  const order = usesFullText ? sql`resources_search.rowid` : sql`n`;
+  const { rows } = await sql<ResourceRow>`
+    select resources.* from ${from} where ${sql.join([sql`${order} > ${after}`, ...conditions], sql` and `)}
+    order by ${order} limit ${paging.limit + 1}`.execute(db);
+  return toPage(rows, paging.limit, (row) => String(row.n));
+}
+
+export async function readUrns(db: Db, stackId: string): Promise<string[]> {
+  const rows = await db.selectFrom("resources").select("urn").where("stack_id", "=", stackId).execute();
+  return rows.map((row) => row.urn);
+}
+
+/** Takes a stack whose inventory is due, and puts its next turn off until `retryAt`, so that no other worker takes it. */
+export async function takeDueInventory(db: Db, now: number, retryAt: number): Promise<StackRow | undefined> {
+  const first = db
+    .selectFrom("stacks")
+    .select("id")
+    .where("inventory_due", "<=", now)
+    .orderBy("inventory_due")
+    .limit(1);
+  const due = await first.executeTakeFirst();
+  if (!due) return undefined;
+  const update = db.updateTable("stacks").set({ inventory_due: retryAt }).where("id", "=", due.id);
+  return update.where("inventory_due", "<=", now).returningAll().executeTakeFirst();
+}

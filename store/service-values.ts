@@ -1,0 +1,53 @@
+// Named values that belong to the whole service, such as whether all queues are paused.
+import type { Db } from "./tables.js";
+
+export async function getServiceValue(db: Db, name: string): Promise<string | undefined> {
+  const row = await db.selectFrom("flags").select("value").where("name", "=", name).executeTakeFirst();
+  return row?.value;
+}
+
+export async function setServiceValue(db: Db, name: string, value: string): Promise<void> {
+  await db
+    .insertInto("flags")
+    .values({ name, value })
+    .onConflict((conflict) => conflict.column("name").doUpdateSet({ value }))
+    .execute();
+}
+
+/** Sets the value unless there is one, and returns the one that counts. */
+export async function initServiceValue(db: Db, name: string, value: string): Promise<string> {
+  await db
+    .insertInto("flags")
+    .values({ name, value })
+    .onConflict((conflict) => conflict.column("name").doNothing())
+    .execute();
+  return (await getServiceValue(db, name)) ?? value;
+}
+
+/** True for one caller in each period, however many processes ask. */
+export async function takeTurn(db: Db, name: string, periodMs: number): Promise<boolean> {
+  const value = String(Math.floor(Date.now() / periodMs));
+  const taken = await db
+    .insertInto("flags")
+    .values({ name: `turn ${name}`, value })
+    .onConflict((conflict) => conflict.column("name").doUpdateSet({ value }).where("flags.value", "!=", value))
+    .returning("name")
+    .executeTakeFirst();
+  return taken !== undefined;
+}
+
+/** Removes a value, and returns it. */
+export async function takeServiceValue(db: Db, name: string): Promise<string | undefined> {
+  const row = await db.deleteFrom("flags").where("name", "=", name).returning("value").executeTakeFirst();
+  return row?.value;
+}
+
+export async function deleteServiceValue(db: Db, name: string): Promise<void> {
+  await db.deleteFrom("flags").where("name", "=", name).execute();
+}
+
+/** `prefix` must hold no `%` and no `_`. */
+export async function listServiceValueNames(db: Db, prefix: string): Promise<string[]> {
+  const rows = await db.selectFrom("flags").select("name").where("name", "like", `${prefix}%`).execute();
+  return rows.map((row) => row.name);
+}

@@ -1,0 +1,46 @@
+// What the last sync of each source found, and its open pull requests.
+import type { Updateable } from "kysely";
+import type { PullRequestRow, SourceRow } from "./code-tables.js";
+import { storeNow } from "./connect.js";
+import type { Db, Tables } from "./tables.js";
+
+export function findSource(db: Db, name: string): Promise<SourceRow | undefined> {
+  return db.selectFrom("sources").selectAll().where("name", "=", name).executeTakeFirst();
+}
+
+export function listSources(db: Db): Promise<SourceRow[]> {
+  return db.selectFrom("sources").selectAll().execute();
+}
+
+export async function upsertSource(db: Db, name: string, changes: Updateable<Tables["sources"]>): Promise<void> {
+  await db
+    .insertInto("sources")
+    .values({ ...changes, name })
+    .onConflict((conflict) => conflict.column("name").doUpdateSet(changes))
+    .execute();
+}
+
+export async function deleteSource(db: Db, name: string): Promise<void> {
+  await db.deleteFrom("sources").where("name", "=", name).execute();
+}
+
+export async function readStoreTime(db: Db): Promise<number> {
+  const { now } = await db.selectNoFrom(storeNow(db).as("now")).executeTakeFirstOrThrow();
+  return now;
+}
+
+export function listPullRequests(db: Db, source: string): Promise<PullRequestRow[]> {
+  return db.selectFrom("pull_requests").selectAll().where("source", "=", source).orderBy("number").execute();
+}
+
+export async function savePullRequest(db: Db, row: PullRequestRow): Promise<void> {
+  await db
+    .insertInto("pull_requests")
+    .values(row)
+    .onConflict((conflict) => conflict.columns(["source", "number"]).doUpdateSet(row))
+    .execute();
+}
+
+export async function deletePullRequest(db: Db, { source, number }: PullRequestRow): Promise<void> {
+  await db.deleteFrom("pull_requests").where("source", "=", source).where("number", "=", number).execute();
+}

@@ -1,0 +1,226 @@
+import type { Expression, ExpressionBuilder, SelectQueryBuilder, SqlBool, Updateable } from "kysely";
+import type { Page, Paging } from "../model/deployment.js";
+import { stackNotFound } from "../model/errors.js";
+import { parseStackId } from "../model/names.js";
+import type { LabelTest } from "../model/selector.js";
+import type { StackSettings } from "../model/stack.js";
+import { locking, mirror, nonEmpty, toPage } from "./queries.js";
+import { fromJson, type Db, type StackRow, type Tables } from "./tables.js";
+
+export type StackChanges = Updateable<Tables["stacks"]>;
+
+/** How many stacks a background task takes at a time. */
+const BATCH: number = 100;
+const SWEEP_BATCH: number = 200;
+
+/** Also finds the row of a stack that was destroyed, or that has only been previewed. */
+export function findStack(db: Db, id: string): Promise<StackRow | undefined> {
+  return db.selectFrom("stacks").selectAll().where("id", "=", id).executeTakeFirst();
+}
+
+export async function getStack(db: Db, id: string): Promise<StackRow> {
+  const row = await findStack(db, id);
+  if (!row?.listed) throw stackNotFound(id);
+  return row;
+}
+
+/** Makes the row if there is none, and holds it until the transaction ends. */
+export async function lockStack(trx: Db, id: string): Promise<StackRow> {
+  const select = locking(trx, trx.selectFrom("stacks").selectAll().where("id", "=", id));
+  const row = await select.executeTakeFirst();
+  if (row) return row;
+  await trx
+    .insertInto("stacks")
+    .values({ id, ...parseStackId(id) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  return select.executeTakeFirstOrThrow();
+}
+
+export async function updateStack(db: Db, row: StackRow, changes: StackChanges): Promise<void> {
+  await db.updateTable("stacks").set(changes).where("id", "=", row.id).execute();
+  mirror(row, changes);
+}
+
+export function settingsOf(row: StackRow): StackSettings {
+  return {
+    protected: Boolean(row.protected),
+    pinned: Boolean(row.pinned),
+    holdOnOrphans: Boolean(row.hold_on_orphans),
+    requireApproval: row.require_approval === "destructive" ? "destructive" : row.require_approval === "always",
+    rollbackOnFailure: Boolean(row.rollback_on_failure),
+    supersede: Boolean(row.supersede),
+    drift: fromJson(row.drift),
+    window: fromJson(row.maintenance_window),
+  };
+}
+
+/** The inverse of `settingsOf`. */
+export function settingsColumns(settings: StackSettings): StackChanges {
+  return {
+    protected: Number(settings.protected),
+    pinned: Number(settings.pinned),
+    hold_on_orphans: Number(settings.holdOnOrphans),
+    require_approval: settings.requireApproval === true ? "always" : settings.requireApproval || null,
+    rollback_on_failure: Number(settings.rollbackOnFailure),
+    supersede: Number(settings.supersede),
+    drift: settings.drift && JSON.stringify(settings.drift),
+    maintenance_window: settings.window && JSON.stringify(settings.window),
+  };
+}
+
+export interface StackFilter {
+  projects?: string[];
+  labels: LabelTest[];
+  program?: string;
+  drifted?: boolean;
+  /** Any of these. */
+  versions?: string[];
+  behind?: boolean;
+  /** Its last up or destroy failed. */
+  failed?: boolean;
+  /** It is paused, or its possible orphans hold it. */
+  held?: boolean;
+  awaitingApproval?: boolean;
+  /** A list of tenants has had it. */
+  fromList?: true;
+}
+
+type StackTest = (eb: ExpressionBuilder<Tables, "stacks">) => Expression<SqlBool>;
+
+const stackTests: Record<"behind" | "failed" | "held" | "awaitingApproval", StackTest> = {
+  behind(eb) {
+    const program = eb.selectFrom("programs").select("name").whereRef("name", "=", "stacks.program");
+    return eb.exists(program.where("current", "!=", eb.fn.coalesce("stacks.version", eb.val(""))));
+  },
+  failed(eb) {
+    const last = eb.selectFrom("deployments as d").select("d.n").whereRef("d.id", "=", "stacks.last_update");
+    return eb.exists(last.where("d.status", "=", "failed"));
+  },
+  held(eb) {
+    const orphans = eb.selectFrom("orphans").select("urn").whereRef("stack_id", "=", "stacks.id");
+    const holds = eb("protected", "=", 1).or("hold_on_orphans", "=", 1);
+    return eb("paused", "=", 1).or(eb.and([holds, eb.exists(orphans.where("resolution", "is", null))]));
+  },
+  awaitingApproval(eb) {
+    return eb("id", "in", eb.selectFrom("deployments").select("stack_id").where("status", "=", "awaiting_approval"));
+  },
+};
+
+function selectStacks(db: Db, filter: StackFilter): SelectQueryBuilder<Tables, "stacks", object> {
+  let query = db.selectFrom("stacks").where("listed", "=", 1);
+  if (filter.projects) query = query.where("project", "in", nonEmpty(filter.projects));
+  if (filter.program) query = query.where("program", "=", filter.program);
+  if (filter.drifted !== undefined) query = query.where("drifted", "=", Number(filter.drifted));
+  if (filter.versions) query = query.where("version", "in", nonEmpty(filter.versions));
+  if (filter.fromList) query = query.where("listed_keys", "is not", null);
+  for (const [name, test] of Object.entries(stackTests)) {
+    const wanted = filter[name as keyof typeof stackTests];
+    if (wanted !== undefined) query = query.where((eb) => (wanted ? test(eb) : eb.not(test(eb))));
+  }
+  for (const { key, value, negated } of filter.labels) {
+    query = query.where((eb) => {
+      const label = eb.selectFrom("labels").select("key").whereRef("stack_id", "=", "stacks.id").where("key", "=", key);
+      const matches = eb.exists(value === undefined ? label : label.where("value", "=", value));
+      return negated ? eb.not(matches) : matches;
+    });
+  }
+  return query;
+}
+
+/** By ID. */
+export async function listStacks(db: Db, filter: StackFilter, { cursor = "", limit }: Paging): Promise<Page<StackRow>> {
+  const query = selectStacks(db, filter).selectAll().where("id", ">", cursor).orderBy("id");
+  const rows = await query.limit(limit + 1).execute();
+  return toPage(rows, limit, (row) => row.id);
+}
+
+/** All that match, in order. */
+export async function listStackIds(db: Db, filter: StackFilter): Promise<string[]> {
+  const rows = await selectStacks(db, filter).select("id").orderBy("id").execute();
+  return rows.map((row) => row.id);
+}
+
+export async function countStacks(db: Db, filter: StackFilter): Promise<number> {
+  const { count } = await selectStacks(db, filter)
+    .select(db.fn.countAll<number>().as("count"))
+    .executeTakeFirstOrThrow();
+  return count;
+}
+
+export type DeployedStack = Pick<StackRow, "id" | "version" | "pinned"> & { program: string };
+
+/** All the matching stacks that have a program, by ID. */
+export function listDeployedStacks(db: Db, filter: StackFilter): Promise<DeployedStack[]> {
+  const deployed = selectStacks(db, filter)
+    .select(["id", "program", "version", "pinned"])
+    .where("program", "is not", null);
+  return deployed.$narrowType<{ program: string }>().orderBy("id").execute();
+}
+
+/** The names of the programs that some stack runs. */
+export async function listProgramsInUse(db: Db): Promise<string[]> {
+  const rows = await db.selectFrom("stacks").select("program").distinct().execute();
+  return rows.flatMap((row) => row.program ?? []);
+}
+
+export function readSpecs(db: Db, ids: string[]): Promise<Pick<StackRow, "id" | "project" | "spec">[]> {
+  return db.selectFrom("stacks").select(["id", "project", "spec"]).where("id", "in", nonEmpty(ids)).execute();
+}
+
+/** Some of the stacks that had unfinished work when the sweep last looked, before `time`. */
+export async function listUnsweptStacks(db: Db, time: number): Promise<string[]> {
+  const query = db.selectFrom("stacks").select("id").where("swept_at", "<", time).orderBy("swept_at");
+  const rows = await query.limit(SWEEP_BATCH).execute();
+  return rows.map((row) => row.id);
+}
+
+/**
+ * Some of the stacks whose time to live has ended, that no stack depends on, and that have not had a destroy queued
+ * since then, or since `triedBefore`.
+ */
+export async function listExpiredStacks(db: Db, now: number, triedBefore: number): Promise<string[]> {
+  const rows = await db
+    .selectFrom("stacks")
+    .select("id")
+    .where("expires_at", "<=", now)
+    .where((eb) =>
+      eb.or([
+        eb("expiry_queued", "is", null),
+        eb("expiry_queued", "<", triedBefore),
+        eb("expiry_queued", "<", eb.ref("expires_at")),
+      ]),
+    )
+    .where((eb) =>
+      eb.not(eb.exists(eb.selectFrom("dependencies").select("stack_id").whereRef("depends_on", "=", "stacks.id"))),
+    )
+    .limit(BATCH)
+    .execute();
+  return rows.map((row) => row.id);
+}
+
+/** Some of the stacks whose drift setting may differ from their schedule in Temporal. */
+export function listUnsyncedStacks(db: Db): Promise<StackRow[]> {
+  return db.selectFrom("stacks").selectAll().where("drift_unsynced", ">", 0).limit(BATCH).execute();
+}
+
+/** The cron expression of each stack whose drift schedule Temporal is thought to have, by the stack's ID. */
+export async function readSyncedCrons(db: Db): Promise<Map<string, string>> {
+  const synced = db.selectFrom("stacks").where("drift", "is not", null).where("drift_unsynced", "=", 0);
+  const rows = await synced.select(["id", "drift"]).execute();
+  return new Map(rows.map(({ id, drift }) => [id, fromJson<{ cron: string }>(drift)?.cron ?? ""]));
+}
+
+export async function markUnsynced(db: Db, id: string): Promise<void> {
+  await db
+    .updateTable("stacks")
+    .set((eb) => ({ drift_unsynced: eb("drift_unsynced", "+", 1) }))
+    .where("id", "=", id)
+    .execute();
+}
+
+/** Those of the stacks that have a window, each with that as JSON. */
+export function readWindows(db: Db, ids: string[]): Promise<{ id: string; window: string }[]> {
+  const query = db.selectFrom("stacks").select(["id", "maintenance_window as window"]).where("id", "in", nonEmpty(ids));
+  return query.where("maintenance_window", "is not", null).$narrowType<{ window: string }>().execute();
+}

@@ -1,0 +1,30 @@
+// Each running API keeps a list of its tokens' names and rights here. The tokens' values are never stored.
+import { sql } from "kysely";
+import { storeNow } from "./connect.js";
+import type { Db, Tables } from "./tables.js";
+
+export type TokenListRow = Tables["token_lists"];
+type ApiProcess = Pick<TokenListRow, "hostname" | "pid">;
+
+/** The list of the API that started last comes first. */
+export function readTokenLists(db: Db): Promise<TokenListRow[]> {
+  return db.selectFrom("token_lists").selectAll().orderBy("started_at", "desc").execute();
+}
+
+/** Stores the list if the process has none, and in any case marks it as renewed. */
+export async function upsertTokenList(db: Db, api: ApiProcess, tokens: string): Promise<void> {
+  await db
+    .insertInto("token_lists")
+    .values({ ...api, tokens, started_at: storeNow(db), renewed_at: storeNow(db) })
+    .onConflict((conflict) => conflict.columns(["hostname", "pid"]).doUpdateSet({ renewed_at: storeNow(db) }))
+    .execute();
+}
+
+export async function deleteTokenList(db: Db, { hostname, pid }: ApiProcess): Promise<void> {
+  await db.deleteFrom("token_lists").where("hostname", "=", hostname).where("pid", "=", pid).execute();
+}
+
+export async function deleteTokenListsOlderThan(db: Db, milliseconds: number): Promise<void> {
+  const oldest = sql<number>`${storeNow(db)} - ${milliseconds}`;
+  await db.deleteFrom("token_lists").where("renewed_at", "<", oldest).execute();
+}

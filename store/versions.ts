@@ -1,0 +1,125 @@
+import { chunk } from "es-toolkit";
+import type { Insertable } from "kysely";
+import type { Page, Paging } from "../model/deployment.js";
+import { StackyardError } from "../model/errors.js";
+import { unfinishedStatuses } from "../model/status.js";
+import type { VersionRow } from "./code-tables.js";
+import { nonEmpty, ROWS_PER_STATEMENT, toPage } from "./queries.js";
+import { fromJson, type Db, type Tables } from "./tables.js";
+
+export function findVersion(db: Db, id: string): Promise<VersionRow | undefined> {
+  return db.selectFrom("versions").selectAll().where("id", "=", id).executeTakeFirst();
+}
+
+/** For an ID that the store once had. */
+export async function getVersion(db: Db, id: string): Promise<VersionRow> {
+  const row = await findVersion(db, id);
+  if (row) return row;
+  throw new StackyardError("unknown_version", `The version ${id} was unused for a long time, and has been removed.`);
+}
+
+/** If the version is there already, it keeps the commit in which it was first seen. */
+export async function insertVersion(db: Db, values: Insertable<Tables["versions"]>): Promise<void> {
+  await db
+    .insertInto("versions")
+    .values(values)
+    .onConflict((conflict) => conflict.column("id").doUpdateSet({ used_at: values.used_at }))
+    .execute();
+}
+
+export async function readBlock(db: Db, id: string): Promise<string | null> {
+  const row = await db.selectFrom("versions").select("block").where("id", "=", id).executeTakeFirst();
+  return row?.block ?? null;
+}
+
+export async function setBlock(db: Db, id: string, block: string | null): Promise<void> {
+  await db.updateTable("versions").set({ block, used_at: Date.now() }).where("id", "=", id).execute();
+}
+
+/** Newest first. */
+export async function listVersions(db: Db, program: string, { cursor, limit }: Paging): Promise<Page<VersionRow>> {
+  let query = db.selectFrom("versions").selectAll().where("program", "=", program).orderBy("n", "desc");
+  if (cursor) query = query.where("n", "<", Number(cursor));
+  return toPage(await query.limit(limit + 1).execute(), limit, (row) => String(row.n));
+}
+
+/** By version. */
+export async function countStacksOn(db: Db, ids: string[], projects?: string[]): Promise<Map<string | null, number>> {
+  let query = db.selectFrom("stacks").where("version", "in", nonEmpty(ids));
+  if (projects) query = query.where("project", "in", nonEmpty(projects));
+  const rows = await query
+    .select(["version", db.fn.countAll<number>().as("count")])
+    .groupBy("version")
+    .execute();
+  return new Map(rows.map(({ version, count }) => [version, count]));
+}
+
+export async function recordCommit(db: Db, program: string, commit: string, version: string): Promise<void> {
+  await db
+    .insertInto("commit_versions")
+    .values({ program, git_commit: commit, version })
+    .onConflict((conflict) => conflict.columns(["program", "git_commit"]).doUpdateSet({ version }))
+    .execute();
+}
+
+/** The versions of the commits that start with `prefix`, which holds only hexadecimal digits. */
+export async function findVersionsOfCommit(db: Db, prefix: string, program?: string): Promise<string[]> {
+  let query = db.selectFrom("commit_versions").select("version").distinct().where("git_commit", "like", `${prefix}%`);
+  if (program !== undefined) query = query.where("program", "=", program);
+  return (await query.execute()).map((row) => row.version);
+}
+
+export function readCommitsOf(db: Db, ids: string[]): Promise<{ version: string; git_commit: string }[]> {
+  const query = db.selectFrom("commit_versions").select(["version", "git_commit"]);
+  return query.where("version", "in", nonEmpty(ids)).execute();
+}
+
+export async function markUsed(db: Db, ids: string[], time: number): Promise<void> {
+  for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
+    await db.updateTable("versions").set({ used_at: time }).where("id", "in", some).execute();
+  }
+}
+
+/** The versions that a stack runs, can be rolled back to or has queued, and those that a program or a rollout names. */
+export async function listNeededVersions(db: Db): Promise<string[]> {
+  const ofStacks = await db
+    .selectFrom("stacks")
+    .select(["version", "good_version", "earlier_version"])
+    .distinct()
+    .execute();
+  const unfinished = db.selectFrom("deployments").where("status", "in", unfinishedStatuses);
+  const ofDeployments = await unfinished.select("version").distinct().execute();
+  const ofPrograms = await db.selectFrom("programs").select(["latest", "current"]).execute();
+  const openRollouts = db.selectFrom("rollouts").where("finished_at", "is", null);
+  const ofMembers = await db
+    .selectFrom("members")
+    .select("version_before")
+    .distinct()
+    .where("rollout_id", "in", openRollouts.select("id"))
+    .execute();
+  const shipped = await openRollouts.select("versions").execute();
+  const ofRollouts = shipped.map(({ versions }) => fromJson<Record<string, string>>(versions));
+
+  const rows: Record<string, string | null>[] = [ofStacks, ofDeployments, ofPrograms, ofMembers, ofRollouts].flat();
+  const ids = new Set(rows.flatMap((row) => Object.values(row)));
+  return [...ids].filter((id) => id !== null);
+}
+
+export async function readLayouts(db: Db, ids: string[]): Promise<Pick<VersionRow, "tree" | "layout">[]> {
+  const rows: Pick<VersionRow, "tree" | "layout">[] = [];
+  for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
+    rows.push(...(await db.selectFrom("versions").select(["tree", "layout"]).where("id", "in", some).execute()));
+  }
+  return rows;
+}
+
+/** A blocked version stays, so that the same files are still blocked if they come back. */
+export async function deleteVersionsUnusedSince(db: Db, time: number): Promise<void> {
+  await db.deleteFrom("versions").where("used_at", "<", time).where("block", "is", null).execute();
+  await db.deleteFrom("commit_versions").where("version", "not in", db.selectFrom("versions").select("id")).execute();
+}
+
+export async function listTrees(db: Db): Promise<string[]> {
+  const rows = await db.selectFrom("versions").select("tree").distinct().execute();
+  return rows.map((row) => row.tree);
+}

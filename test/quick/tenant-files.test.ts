@@ -1,0 +1,141 @@
+// Lists of tenants as people and spreadsheets save them, and lists that are printed for a spreadsheet.
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "csv-parse/sync";
+import { afterAll, expect, test, vi } from "vitest";
+import { z } from "zod";
+import { readTenants } from "../../cli/files/tenants.js";
+import { plainView, printList } from "../../cli/view/csv.js";
+import { tempDir } from "../support/yard.js";
+
+const dir = tempDir();
+afterAll(() => rmSync(dir, { recursive: true }));
+
+const inputs = z.object({
+  title: z.string(),
+  zipCode: z.string(),
+  seats: z.number(),
+  trial: z.boolean(),
+  limits: z.object({ maxUsers: z.number() }),
+  tags: z.array(z.string()),
+});
+function read(content: string | Buffer, name = "tenants.csv") {
+  writeFileSync(join(dir, name), content);
+  return readTenants(join(dir, name), async () => z.toJSONSchema(inputs) as never);
+}
+const faults = async (content: string, name?: string) =>
+  (await read(content, name)).rows.flatMap(({ line, fault }) => (fault ? `${line}: ${fault}` : []));
+
+const header = ["stack", "program", "labels.tier", "inputs.title", "inputs.zipCode", "inputs.seats", "inputs.trial"];
+const rows = [
+  ["shop/acme", "site", "paid", '"Müller, ""A""; Co"', "01067", "25", "true"],
+  ["shop/b", "site", "", "1.10", "", "", ""],
+];
+const csv = (separator: string, titles = header) =>
+  [titles, ...rows].map((cells) => `${cells.join(separator)}\n`).join("");
+const expected = [
+  {
+    stack: "shop/acme",
+    program: "site",
+    labels: { tier: "paid" },
+    inputs: { title: 'Müller, "A"; Co', zipCode: "01067", seats: 25, trial: true },
+  },
+  { stack: "shop/b", program: "site", inputs: { title: "1.10" } },
+];
+const yaml = `- stack: shop/acme
+  program: &program site
+  labels: { tier: paid }
+  inputs: { title: 'Müller, "A"; Co', zipCode: 01067, seats: 25, trial: yes }
+- { stack: shop/b, program: *program, inputs: { title: 1.10 }, labels: null }
+`;
+
+test.for(
+  Object.entries({
+    "clean.csv": csv(","),
+    "semicolons.csv": csv(";"),
+    "tabs.txt": csv("\t"),
+    "windows.csv": `\ufeff${csv(";").replaceAll("\n", "\r\n")}`,
+    "old-mac.csv": csv(",").replaceAll("\n", "\r"),
+    "unicode.txt": Buffer.from(`\ufeff${csv("\t")}`, "utf16le"),
+    "blank-rows.csv": `\n;;;;;;\n${csv(";").replaceAll("\n", "\n;;;;;;\n\n")}`,
+    "title.csv": `Our "tenants, 2027;;;;;;\nStack;;;;;;\n\n${csv(";")}`,
+    "separator-hint.csv": `sep=;\n${csv(";")}`,
+    "upper-case.CSV": csv(
+      ",",
+      header.map((title) => title.toUpperCase()),
+    ).replace("true", "TRUE"),
+    "spaces.csv": csv(" , "),
+    "quoted.csv": csv(
+      ",",
+      header.map((title) => `"${title}"`),
+    ),
+    "empty-columns.csv": csv(",")
+      .replace(/^(?=.)/gm, ",")
+      .replaceAll("\n", ",,\n"),
+    "no-last-line-end.csv": csv(",").trim(),
+    "list.yaml": yaml,
+    "under-a-key": `# Tenants\nstacks:\n${yaml}`,
+    "list.json": JSON.stringify(expected),
+  }),
+)("%s reads like a clean file", async ([name, content]) => {
+  expect((await read(content, name)).rows.map(({ tenant, fault }) => fault ?? tenant)).toEqual(expected);
+});
+
+test("a cell can be a nested field, a list, config or profiles", async () => {
+  const { rows } = await read(
+    'stack,Inputs.Limits.MAXUSERS,inputs.tags,config.aws:region,profiles,inputs.title\nshop/a,5,"[1, b]",eu,"prod, dns",null',
+  );
+  expect(rows[0].tenant).toEqual({
+    stack: "shop/a",
+    inputs: { limits: { maxUsers: 5 }, tags: ["1", "b"], title: "null" },
+    config: { "aws:region": "eu" },
+    profiles: ["prod", "dns"],
+  });
+});
+
+test("each bad row is named with its line", async () => {
+  const content =
+    'A title\nstack;inputs.title;inputs.seats;labels.tier\nshop/a;"two\nlines";1\nacme;A;1\n\nshop/a;A;1\nshop/c;A;1,5\nshop/d;A;1;x;more\nshop/e;A;1;two words\n;A;1\n';
+  expect(await faults(content)).toEqual([
+    expect.stringMatching(/^5: .*stack: expected <project>\/<stack>/),
+    "7: shop/a is on line 3 too",
+    expect.stringMatching(/^8: inputs.seats: the comma of "1,5" may mark decimals or thousands/),
+    expect.stringMatching(/^9: cell 5 is under no column/),
+    "10: shop/e: labels.tier: not a label value",
+    expect.stringMatching(/^11: .*stack/),
+  ]);
+  expect(await faults("- stack: shop/a\n  input: {}\n- shop/b\n", "list.yaml")).toEqual([
+    expect.stringMatching(/^1: .*"input"/),
+    expect.stringMatching(/^3: /),
+  ]);
+});
+
+test.for([
+  ["", /lists no stack/],
+  ["stack,program\n\n", /lists no stack/],
+  ["name,program\nshop/a,site\n", /header with the column "stack"/],
+  ["stack,seats\nshop/a,1\n", /line 1: there is no column "seats"/],
+  ["stack,inputs.a,Inputs.A\n", /"Inputs.A" is there twice/],
+  ["stack,secrets.key\nshop/a,test-value\n", /holds no secrets/],
+  ['stack,inputs.title\nshop/a,"open\nshop/b,B\n', /never closed/],
+  [`stack\n${"shop/a\n".repeat(20_001)}`, /20001 rows, and the limit is 20000/],
+] as const)("a file is refused whole: %#", ([content, cause]) => expect(read(content)).rejects.toThrow(cause));
+
+test("no text of an exported list becomes a formula, under any separator", () => {
+  const texts = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\u001b[0m=1", "＝1", "a;=1", 'a,"b"\n=1'];
+  const write = vi.spyOn(process.stdout, "write").mockImplementation(() => true);
+  printList(
+    texts.map((text) => ({ text, count: -1, flag: false })),
+    { csv: true },
+    plainView(() => [], ["text", "count", "flag"]),
+  );
+  const [[printed]] = write.mock.calls;
+  write.mockRestore();
+  const [titles, ...cells] = parse(printed as string);
+  expect([titles, cells[0]]).toEqual([
+    ["text", "count", "flag"],
+    ["'=1+1", "-1", "false"],
+  ]);
+  expect(cells.map(([text]) => text.startsWith("'"))).toEqual([...Array(8).fill(true), false, false]);
+  expect(printed).toContain('"a;=1"');
+});

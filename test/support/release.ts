@@ -1,0 +1,22 @@
+// The last release, built from this repository's own history.
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { extract } from "tar";
+import { output } from "./process.js";
+import { root } from "./service.js";
+
+const RELEASE = "21a86b6";
+
+/** Builds the release in a new folder under `dir`, with today's dependencies, and gives that folder. */
+export async function buildRelease(dir: string): Promise<string> {
+  const archive = join(dir, "release.tar");
+  const folder = join(dir, "release");
+  await output("git", ["archive", "--output", archive, RELEASE], { cwd: root }).catch((cause) => {
+    throw new Error(`This test needs a clone whose history has the commit ${RELEASE}.`, { cause });
+  });
+  mkdirSync(folder);
+  await extract({ file: archive, cwd: folder });
+  symlinkSync(join(root, "node_modules"), join(folder, "node_modules"));
+  await output(process.execPath, ["--import", "tsx", "scripts/build.ts"], { cwd: folder });
+  return folder;
+}

@@ -1,0 +1,62 @@
+// The built workflows on Temporal's real dev server, with activities that a test writes itself. No Pulumi runs.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { Client, Connection, WorkflowContinuedAsNewError } from "@temporalio/client";
+import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { startTemporal } from "../../cli/dev/temporal-server.js";
+import { engineQueue, stackWorkflowId } from "../../model/names.js";
+import { root } from "./service.js";
+import { tool } from "./tools.js";
+import { tempDir } from "./yard.js";
+
+export const taskQueue = "scripted";
+
+export type Scripted = Awaited<ReturnType<typeof startScripted>>;
+
+export async function startScripted(activities: object) {
+  const dir = tempDir();
+  const server = await startTemporal(await tool("temporal"), dir);
+  Runtime.install({
+    logger: new DefaultLogger("ERROR"),
+    telemetryOptions: { logging: { forward: {}, filter: { core: "ERROR", other: "ERROR" } } },
+  });
+  const connection = await Connection.connect({ address: server.address });
+  const workerConnection = await NativeConnection.connect({ address: server.address });
+  const all = { hasSearchAttributes: async () => true, ...activities };
+  const shared = { connection: workerConnection, activities: all, maxHeartbeatThrottleInterval: 100 };
+  const workers = await Promise.all([
+    Worker.create({ ...shared, taskQueue, workflowBundle: { codePath: join(root, "dist", "workflow-bundle.js") } }),
+    Worker.create({ ...shared, taskQueue: engineQueue(taskQueue) }),
+  ]);
+  const running = Promise.all(workers.map((worker) => worker.run()));
+  const temporal = new Client({ connection });
+
+  return {
+    temporal,
+    wakeStack(stackId: string) {
+      const options = { workflowId: stackWorkflowId(stackId), taskQueue, args: [stackId] };
+      return temporal.workflow.signalWithStart("stack", { ...options, signal: "wake", signalArgs: [null] });
+    },
+    async stop() {
+      for (const worker of workers) worker.shutdown();
+      try {
+        await running;
+        await Promise.all([connection.close(), workerConnection.close()]);
+      } finally {
+        await server.stop();
+        rmSync(dir, { recursive: true });
+      }
+    },
+  };
+}
+
+/** Waits for a workflow to complete, and gives the IDs of the given run and of those that continued it as new. */
+export async function runsOf(temporal: Client, workflowId: string, runId: string): Promise<string[]> {
+  try {
+    await temporal.workflow.result(workflowId, runId, { followRuns: false });
+    return [runId];
+  } catch (error) {
+    if (!(error instanceof WorkflowContinuedAsNewError)) throw error;
+    return [runId, ...(await runsOf(temporal, workflowId, error.newExecutionRunId))];
+  }
+}

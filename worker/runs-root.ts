@@ -1,0 +1,27 @@
+import { join, resolve } from "node:path";
+import { hasCode } from "../programs/files/listing.js";
+import { makePrivateRoot } from "../engine/stack-folder.js";
+import type { Service } from "../service/service.js";
+import { storeIdOf } from "../service/store-id.js";
+
+/** Every host has it at this path. Unlike `/tmp`, it is on a disk, and is kept over a restart. */
+const DEFAULT_RUNS_DIR: string = "/var/tmp";
+
+/**
+ * The folder below which each stack has its path. It is named after the store, so all workers of a service agree on
+ * it, and two services on one machine do not.
+ */
+export async function chooseRunsRoot({ settings, store, log }: Service): Promise<string> {
+  const { runsDir, baseDir, dataDir } = settings;
+  const name = `stackyard-${await storeIdOf(store)}`;
+  const root = resolve(baseDir, runsDir ?? DEFAULT_RUNS_DIR, name);
+  try {
+    makePrivateRoot(root);
+    return root;
+  } catch (error) {
+    // A container may be able to write only to its data directory.
+    if (runsDir !== undefined || !hasCode(error, "EROFS", "EACCES", "EPERM")) throw error;
+    log.warn(`${DEFAULT_RUNS_DIR} is not writable, so runs use ${dataDir}. Give every worker that same path.`);
+    return join(dataDir, name);
+  }
+}

@@ -1,0 +1,47 @@
+// What a deployment does about the result of an engine step.
+import type { Failure } from "../model/deployment.js";
+import { limits } from "../model/limits.js";
+import type { EngineStep, StepResult } from "../model/plan.js";
+import { stopFailure } from "../model/status.js";
+
+export type Move =
+  | { kind: "done"; kubernetes: boolean }
+  | { kind: "fail"; error: Failure }
+  /** Start the steps again, since the engine was lost or the program has changed since the preview. */
+  | { kind: "resume"; cause: "lost" | "stale" }
+  /** Start the steps again, this time with a preview and an approval. */
+  | { kind: "seekApproval" }
+  /** Run `cancel` and `cleanup`, and then the step again. `locked` is the error if the step met a lock. */
+  | { kind: "recover"; locked?: Failure }
+  /** Run the step again, and have it run the program. */
+  | { kind: "runProgram" }
+  /** Run the step again after a pause. */
+  | { kind: "retry" };
+
+/** The result of a step that has been carried out, or will not be. */
+export type SettledResult = Exclude<StepResult, { status: "requeue" }>;
+
+/** `retries` is how often the step has been tried again after a temporary error. */
+export function nextMove(step: EngineStep, result: SettledResult, retries: number): Move {
+  switch (result.status) {
+    case "succeeded":
+      return { kind: "done", kubernetes: result.kubernetes ?? false };
+    case "stopped":
+      return { kind: "fail", error: stopFailure(null) };
+    case "lost":
+    case "stale":
+      return { kind: "resume", cause: result.status };
+    case "unapproved":
+      return { kind: "seekApproval" };
+    case "blocked":
+      return { kind: "recover" };
+    case "failed": {
+      if (result.error.code === "locked") return { kind: "recover", locked: result.error };
+      if (result.runProgram) return { kind: "runProgram" };
+      // A step that changes resources may have done part of its work, so only a person sends it again.
+      const safeToRepeat = step !== "up" && step !== "destroy";
+      if (result.passing && safeToRepeat && retries < limits.retries) return { kind: "retry" };
+      return { kind: "fail", error: result.error };
+    }
+  }
+}

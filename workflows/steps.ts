@@ -1,0 +1,108 @@
+// The steps of each operation. Its traits are in model/operations.ts.
+import type { Operation } from "../model/operations.js";
+import type { Plan, StackState } from "../model/plan.js";
+import { shortActivities } from "./activities.js";
+import { adopt } from "./adopt.js";
+import { awaitApproval } from "./approval.js";
+import type { Control } from "./control.js";
+import type { Engine } from "./engine.js";
+import { StartOver } from "./errors.js";
+
+export interface StepContext {
+  plan: Plan;
+  engine: Engine;
+  control: Control;
+}
+
+type Steps = (context: StepContext, state: StackState) => Promise<unknown>;
+
+export const stepsByOperation: Record<Operation, (context: StepContext) => Promise<unknown>> = {
+  up: onStack(up),
+  preview: onStack(preview),
+  refresh: onStack(({ engine }) => engine.run("refresh")),
+  destroy: onStack(destroy, ({ engine }) => engine.run("removeStack")),
+  "detect-drift": onStack(({ engine }) => engine.run("refresh")),
+  "preview-destroy": onStack(preview),
+  "edit-state": onStack((context) => editState(context, (id) => context.engine.activities.applyEdit(id))),
+  "preview-edit": onStack(planEdit),
+  release: onStack((context) => editState(context, (id) => shortActivities.release(id))),
+  adopt: onStack(({ plan, engine }) => adopt(plan.id, engine)),
+  unlock: ({ engine }) => engine.recover(),
+  forget: ({ plan, engine }) => engine.activities.forget(plan.id),
+};
+
+async function up(context: StepContext, state: StackState): Promise<void> {
+  const { plan, engine, control } = context;
+  await refresh(context, state);
+  await review(context, state);
+  const { kubernetes } = await engine.run("up");
+  if (kubernetes && plan.verifyHealth) {
+    control.display.phase("verifyHealth");
+    await control.stoppable(() => engine.activities.verifyHealth(plan.id));
+  }
+}
+
+async function preview(context: StepContext, state: StackState): Promise<void> {
+  await refresh(context, state);
+  await context.engine.run("preview");
+}
+
+async function destroy(context: StepContext, state: StackState): Promise<void> {
+  await refresh(context, state);
+  await review(context, state);
+  await context.engine.run("destroy");
+  await context.engine.run("removeStack");
+}
+
+async function planEdit({ plan, engine, control }: StepContext): Promise<void> {
+  await engine.recover();
+  control.display.phase("preview");
+  await control.stoppable(() => engine.activities.planEdit(plan.id));
+}
+
+/** `apply` is never cut short. It gives false if the state or the guards have changed since the review. */
+async function editState(context: StepContext, apply: (id: string) => Promise<boolean>): Promise<void> {
+  const { plan, control } = context;
+  await planEdit(context);
+  await awaitApproval(plan.id, false, control);
+  if (!(await apply(plan.id))) throw new StartOver();
+}
+
+async function refresh({ plan, engine }: StepContext, state: StackState): Promise<void> {
+  if (!plan.refresh) return;
+  if (state.empty) await shortActivities.skipRefresh(plan.id);
+  else await engine.run("refresh");
+}
+
+/**
+ * Only a deployment that may need approval, or may not delete, pays for a preview. So does one of a stack with a
+ * protected resource: the engine would change others before it refuses to touch that one, and a preview fails first.
+ */
+async function review({ plan, engine, control }: StepContext, state: StackState): Promise<void> {
+  const needsDecision = engine.needsReview || state.guarded;
+  if (needsDecision || state.protects) await engine.run("preview");
+  if (needsDecision) await awaitApproval(plan.id, state.guarded, control);
+}
+
+/**
+ * Installs the plugins, and runs the steps until they get through without starting over. If the backend has no such
+ * stack, it runs `ifMissing` in their place, or else creates the stack first.
+ */
+function onStack(steps: Steps, ifMissing?: Steps): (context: StepContext) => Promise<unknown> {
+  return async (context) => {
+    const { plan, engine, control } = context;
+    let state = await control.stoppable(() => engine.activities.installPlugins(plan.id));
+    while (true) {
+      try {
+        if (!state.exists && ifMissing) return await ifMissing(context, state);
+        if (!state.exists) await engine.run("createStack");
+        state = { ...state, exists: true };
+        return await steps(context, state);
+      } catch (error) {
+        if (!(error instanceof StartOver)) throw error;
+        // A lost engine may have made resources.
+        state = { ...state, empty: false };
+      }
+    }
+  };
+}
