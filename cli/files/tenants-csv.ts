@@ -145,15 +145,27 @@ function inputOf(title: string, cell: string, schema: JsonObject | undefined): J
   const types = typesOf(schema);
   // In a text field even `null` is a text, since a blank cell is the way to give no value.
   if (types?.has("string") && !types.has("null") && cell === "null") return cell;
-  if (types?.has("number") && !types.has("string") && /^-?\d[\d\s.']*,\d+$/.test(cell)) {
+  if (types?.has("number") && !types.has("string")) refuseUnclearNumber(title, cell);
+  try {
+    return parseValue(cell, schema);
+  } catch (error) {
+    throw error instanceof StackyardError ? new StackyardError(error.code, `${title}: ${error.message}`) : error;
+  }
+}
+
+/** A spreadsheet saves a number as its language shows it, and languages differ in what a comma and a point mark. */
+function refuseUnclearNumber(title: string, cell: string): void {
+  if (/^[-+]?\d[\d\s.']*,\d+$/.test(cell)) {
     throw new StackyardError(
       "invalid_file",
       `${title}: the comma of "${cell}" may mark decimals or thousands. Write it with a decimal point alone`,
     );
   }
-  try {
-    return parseValue(cell, schema);
-  } catch (error) {
-    throw error instanceof StackyardError ? new StackyardError(error.code, `${title}: ${error.message}`) : error;
+  if (/^[-+]?[1-9]\d{0,2}\.\d{3}$/.test(cell)) {
+    const whole = cell.replace(".", "");
+    throw new StackyardError(
+      "invalid_file",
+      `${title}: the point of "${cell}" may mark decimals or thousands. Write ${whole} for thousands, or ${cell}0 for decimals`,
+    );
   }
 }

@@ -93,6 +93,18 @@ test("a cell can be a nested field, a list, config or profiles", async () => {
   });
 });
 
+test("a point that may mark thousands is refused in a number, and kept in a text", async () => {
+  expect(await faults("stack;inputs.seats\nshop/a;2.000\n")).toEqual([
+    '2: inputs.seats: the point of "2.000" may mark decimals or thousands. Write 2000 for thousands, or 2.0000 for decimals',
+  ]);
+  const clear = await read("stack;inputs.seats;inputs.title\nshop/a;2.5;2.000\nshop/b;0.125\nshop/c;1.1250\n");
+  expect(clear.rows.map((row) => row.tenant?.inputs)).toEqual([
+    { seats: 2.5, title: "2.000" },
+    { seats: 0.125 },
+    { seats: 1.125 },
+  ]);
+});
+
 test("each bad row is named with its line", async () => {
   const content =
     'A title\nstack;inputs.title;inputs.seats;labels.tier\nshop/a;"two\nlines";1\nacme;A;1\n\nshop/a;A;1\nshop/c;A;1,5\nshop/d;A;1;x;more\nshop/e;A;1;two words\n;A;1\n';
