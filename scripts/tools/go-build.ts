@@ -12,6 +12,12 @@ export interface GoBuild {
   versionVariable?: string;
 }
 
+// The linker strips the debugging information, so the compiler need not write it.
+const buildFlags = ["-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false"];
+
+// The compiler is faster when it collects its garbage less often. The limit keeps a large package from taking too much.
+const compilerMemory = { GOGC: "400", GOMEMLIMIT: "2GiB" };
+
 /** Builds a program through a go.mod of ours. `go install` refuses these modules, since they have `replace` lines. */
 export function goBuild({ name, version, mainPackage, versionVariable }: GoBuild): Source {
   return {
@@ -20,9 +26,9 @@ export function goBuild({ name, version, mainPackage, versionVariable }: GoBuild
     install(directory) {
       const ldflags = versionVariable ? `-s -w -X ${versionVariable}=${version}` : "-s -w";
       const output = join(directory, "bin", name);
-      return run("go", ["build", "-trimpath", "-buildvcs=false", "-ldflags", ldflags, "-o", output, mainPackage], {
+      return run("go", ["build", ...buildFlags, "-ldflags", ldflags, "-o", output, mainPackage], {
         cwd: fileURLToPath(new URL(`go/${name}`, import.meta.url)),
-        env: { ...process.env, CGO_ENABLED: "0", GOWORK: "off" },
+        env: { ...process.env, ...compilerMemory, CGO_ENABLED: "0", GOWORK: "off" },
       });
     },
   };
