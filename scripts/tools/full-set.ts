@@ -54,6 +54,7 @@ export const fullSet = {
   chromium: { ...fromSystem("chromium", "chromium"), aliases: ["chromium-browser", "google-chrome"] },
   node24: { ...fromConda("node", "nodejs", "24"), pinned: true, advice: "Install micromamba, which gets Node 24." },
   gitea: fromConda("gitea", "gitea", "1.25.5"),
+  vault: fromConda("vault", "vault", "1.21.4"),
   pnpm: { ...fromConda("pnpm", "pnpm", "10"), pinned: true, advice: "Install micromamba, which gets pnpm." },
   uv: fromConda("uv", "uv", "0.12.21"),
   // Not one from PATH, which may be a version manager's shim that needs the user's home folder.

@@ -125,7 +125,7 @@ async function resourcesIn(backend: string, stack: string) {
 /** Runs an `up` on both sides, requires the same state, and returns the deployment. */
 async function compare(stack: string, request: Partial<DeploymentRequest> = {}, before: string[][] = []) {
   const plainUp = async () => {
-    await plainPulumi(stack, "stack", "select", "--create");
+    await plainPulumi(stack, "stack", "select", "--create", "--secrets-provider", yard.env.STACKYARD_SECRETS_PROVIDER);
     for (const args of before) await plainPulumi(stack, ...args);
     await plainPulumi(stack, "up", "--yes", "--skip-preview");
     return resourcesIn(plainBackend, stack);

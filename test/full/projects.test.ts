@@ -40,7 +40,8 @@ outputs:
 `,
   );
   const rotating = { provider: "env", variables: { LEDGER_TOKEN: { file: join(programs, "token.txt") } } };
-  yard = await startYard({ ...(await fullPulumi()), programs: [programs], settings: { profiles: { rotating } } });
+  const settings = { profiles: { rotating } };
+  yard = await startYard({ ...(await fullPulumi()), programs: [programs], settings, passphrase: true });
 });
 afterAll(() => yard.stop().then(() => rmSync(programs, { recursive: true })));
 

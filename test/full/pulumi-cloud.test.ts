@@ -39,7 +39,7 @@ beforeAll(async () => {
   await once(cloud.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(cloud.address() as AddressInfo).port}`;
   const env = { PULUMI_BACKEND_URL: url, PULUMI_API: url, PULUMI_ACCESS_TOKEN: "cloud-token" };
-  yard = await startYard({ pulumi: await tool("pulumi-current"), env });
+  yard = await startYard({ pulumi: await tool("pulumi-current"), env, passphrase: true });
 });
 afterAll(async () => {
   await yard?.stop();

@@ -24,6 +24,7 @@ import { freePort, output } from "./process.js";
 import { killAllUnder, processesUnder, providersBin, root, runCli, Service, signalAll } from "./service.js";
 import { tool } from "./tools.js";
 import { until } from "./until.js";
+import { vaultVariables } from "./vault.js";
 
 export const fixturePrograms = join(root, "test", "fixtures", "programs");
 
@@ -40,6 +41,8 @@ export interface YardOptions {
   cli?: string;
   /** Default: 1. */
   workers?: number;
+  /** New stacks use the passphrase even in the full suite, which otherwise has them use Vault. */
+  passphrase?: boolean;
 }
 
 export type Yard = Awaited<ReturnType<typeof startYard>>;
@@ -67,6 +70,7 @@ export async function startYard(options: YardOptions = {}) {
     JSON.stringify(mergePatch(settings, (options.settings ?? {}) as JsonObject)),
   );
   const port = await freePort();
+  const vaultUrl = process.env.TEST_CURRENT_PULUMI && !options.passphrase && process.env.TEST_VAULT_URL;
   const env = {
     PATH: [...(options.path ?? []), providersBin, process.env.PATH].join(delimiter),
     HOME: dir,
@@ -80,6 +84,7 @@ export async function startYard(options: YardOptions = {}) {
     TEMPORAL_ADDRESS: temporalServer.address,
     PULUMI_BACKEND_URL: `file://${join(dir, "state")}`,
     PULUMI_CONFIG_PASSPHRASE: "test-state-passphrase",
+    ...(vaultUrl && vaultVariables(vaultUrl)),
     ...options.env,
   };
   const connection = Connection.lazy({
