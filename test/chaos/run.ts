@@ -81,16 +81,14 @@ async function play(field: Field, plan: ChaosPlan) {
     Array.from({ length: plan.stacks }, (_, n) => [`chaos/s${n}`, [] as { id: string; tag: string }[]]),
   );
   let [sent, done] = [0, 0];
+  // On a slow machine a restart takes as long as several deployments.
+  const mostDeployments = 5 * plan.deployments;
 
   // Each request adds a resource and drops an old one, so that there is always a create to cut off.
   const client = async ([stack, requests]: [string, { id: string; tag: string }[]], index: number) => {
     const api = apis[index % 2].client;
     // Past its share only to give the last faults something to hit, and then for a bounded time.
-    for (
-      let n = 0;
-      n < plan.deployments / plan.stacks || (done < plan.faults && sent < 2 * plan.deployments);
-      n++, sent++
-    ) {
+    for (let n = 0; n < plan.deployments / plan.stacks || (done < plan.faults && sent < mostDeployments); n++, sent++) {
       const [tag, things] = [`request-${n}`, { [`r${n}`]: { delayMs: 1500 }, kept: {} }];
       const send = (version?: string) =>
         api.deploy(stack, yard.things({ tag, things }, { refresh: n % 4 === 3, version }));

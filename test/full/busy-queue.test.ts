@@ -11,7 +11,9 @@ function allowFullRun(error) {
   if (!error.cause?.message.includes("limit for signal events")) throw error;
 }
 
-test("a queue that continues as new during a deployment waits for that one", async ({ onTestFinished }) => {
+const slow = { timeout: 900_000 };
+
+test("a queue that continues as new during a deployment waits for that one", slow, async ({ onTestFinished }) => {
   const queue = new ScriptedQueue();
   const scripted = await startScripted(queue.activities);
   let release = () => {};

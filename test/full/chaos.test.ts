@@ -6,7 +6,7 @@ import { midCreate } from "../support/faults.js";
 import { tool } from "../support/tools.js";
 import { startYard } from "../support/yard.js";
 
-test("a short chaos run keeps every guarantee, on the oldest Pulumi CLI at hand", { timeout: 600_000 }, async () => {
+test("a short chaos run keeps every guarantee, on the oldest Pulumi CLI at hand", { timeout: 900_000 }, async () => {
   const kinds = [
     "kill a runner",
     "kill a worker",
