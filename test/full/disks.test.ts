@@ -10,7 +10,8 @@ const dir = tempDir();
 const disks = { state: join(dir, "state"), store: join(dir, "store"), data: join(dir, "data") };
 const quickly = { refresh: false };
 
-const mountArgs = (folder: string) => ["-t", "tmpfs", "-o", "size=16m", "tmpfs", folder];
+// Large enough that the requests which a test sends to use up the store's room cannot fill the disk again later.
+const mountArgs = (folder: string) => ["-t", "tmpfs", "-o", "size=64m", "tmpfs", folder];
 const machineAllows = spawnSync("mount", mountArgs(dir)).status === 0;
 afterAll(() => {
   if (machineAllows) execFileSync("umount", ["--recursive", "--lazy", dir]);
