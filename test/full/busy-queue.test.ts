@@ -1,19 +1,16 @@
 // Ten thousand events take a while to make, so this case of continue-as-new is not in the quick suite.
-import { range } from "es-toolkit";
+import { chunk, range } from "es-toolkit";
 import { expect, test } from "vitest";
 import { stackWorkflowId } from "../../model/names.js";
 import { ScriptedQueue } from "../support/scripted-queue.js";
 import { runsOf, startScripted } from "../support/scripted.js";
 import { until } from "../support/until.js";
 
-/** A run takes at most 10,000 signals. On a busy machine they can all arrive before the run has continued as new. */
-function allowFullRun(error) {
-  if (!error.cause?.message.includes("limit for signal events")) throw error;
-}
+/** A run takes at most 10,000 signals. Each is one event, and the queue's own events make up the rest. */
+const wakes = 9990;
+const wakesAtOnce = 30;
 
-const slow = { timeout: 900_000 };
-
-test("a queue that continues as new during a deployment waits for that one", slow, async ({ onTestFinished }) => {
+test("a queue that continues as new during a deployment waits for that one", async ({ onTestFinished }) => {
   const queue = new ScriptedQueue();
   const scripted = await startScripted(queue.activities);
   let release = () => {};
@@ -25,14 +22,21 @@ test("a queue that continues as new during a deployment waits for that one", slo
     return scripted.stop();
   });
   queue.reset(["held", "next"]);
-  queue.step = () => released;
+  let isHeld = false;
+  queue.step = () => {
+    isHeld = true;
+    return released;
+  };
 
   const workflowId = stackWorkflowId("shop/busy");
-  const { signaledRunId } = await scripted.wakeStack("shop/busy");
+  const { signaledRunId } = await scripted.wakeStack("shop/busy", { workflowTaskTimeout: "2 minutes" });
   const latest = scripted.temporal.workflow.getHandle(workflowId);
-  while ((await latest.describe()).runId === signaledRunId) {
-    await Promise.all(range(5).map(() => scripted.wakeStack("shop/busy").catch(allowFullRun)));
-  }
+  await until(() => isHeld, "the deployment to reach its step");
+  // Sent to a worker, each wake would cost a workflow task and a read of the queue, and all of them minutes.
+  await scripted.whileAway(async () => {
+    for (const some of chunk(range(wakes), wakesAtOnce)) await Promise.all(some.map(() => latest.signal("wake", null)));
+  });
+  await until(async () => (await latest.describe()).runId !== signaledRunId, "the queue to continue as new");
   await until(async () => {
     const { events } = await latest.fetchHistory();
     return events?.some((event) => event.startChildWorkflowExecutionFailedEventAttributes);

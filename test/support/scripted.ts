@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { Client, Connection, WorkflowContinuedAsNewError } from "@temporalio/client";
-import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
 import { startTemporal } from "../../cli/dev/temporal-server.js";
 import { engineQueue, stackWorkflowId } from "../../model/names.js";
 import { root } from "./service.js";
@@ -12,6 +12,16 @@ import { tempDir } from "./yard.js";
 export const taskQueue = "scripted";
 
 export type Scripted = Awaited<ReturnType<typeof startScripted>>;
+
+/** Gives the function that stops it. */
+async function startWorker(options: WorkerOptions) {
+  const worker = await Worker.create(options);
+  const running = worker.run();
+  return () => {
+    if (worker.getState() === "RUNNING") worker.shutdown();
+    return running;
+  };
+}
 
 export async function startScripted(activities: object) {
   const dir = tempDir();
@@ -24,23 +34,30 @@ export async function startScripted(activities: object) {
   const workerConnection = await NativeConnection.connect({ address: server.address });
   const all = { hasSearchAttributes: async () => true, ...activities };
   const shared = { connection: workerConnection, activities: all, maxHeartbeatThrottleInterval: 100 };
-  const workers = await Promise.all([
-    Worker.create({ ...shared, taskQueue, workflowBundle: { codePath: join(root, "dist", "workflow-bundle.js") } }),
-    Worker.create({ ...shared, taskQueue: engineQueue(taskQueue) }),
-  ]);
-  const running = Promise.all(workers.map((worker) => worker.run()));
+  const workflowBundle = { codePath: join(root, "dist", "workflow-bundle.js") };
+  const startWorkflows = (more = {}) =>
+    startWorker({ ...shared, taskQueue, workflowBundle, enableNonLocalActivities: false, ...more });
+  const stopActivities = await startWorker({ ...shared, taskQueue });
+  const stopEngines = await startWorker({ ...shared, taskQueue: engineQueue(taskQueue) });
+  let stopWorkflows = await startWorkflows();
   const temporal = new Client({ connection });
 
   return {
     temporal,
-    wakeStack(stackId: string) {
-      const options = { workflowId: stackWorkflowId(stackId), taskQueue, args: [stackId] };
+    wakeStack(stackId: string, more = {}) {
+      const options = { workflowId: stackWorkflowId(stackId), taskQueue, args: [stackId], ...more };
       return temporal.workflow.signalWithStart("stack", { ...options, signal: "wake", signalArgs: [null] });
     },
+    /** No workflow runs meanwhile. Activities go on. */
+    async whileAway(work: () => Promise<void>) {
+      await stopWorkflows();
+      await work();
+      // What has piled up is one task, which may take longer than the five seconds that the SDK otherwise allows.
+      stopWorkflows = await startWorkflows({ debugMode: true });
+    },
     async stop() {
-      for (const worker of workers) worker.shutdown();
       try {
-        await running;
+        await Promise.all([stopWorkflows(), stopActivities(), stopEngines()]);
         await Promise.all([connection.close(), workerConnection.close()]);
       } finally {
         await server.stop();
