@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { Repository, type Files } from "../test/support/git.js";
 import { buildRelease } from "../test/support/release.js";
+import { startVault, vaultVariables } from "../test/support/vault.js";
 import { tempDir, type Yard } from "../test/support/yard.js";
 import { median, report, sample, spread, timed } from "./figures.js";
 import { succeed, timedWhenIdle, withYard } from "./service.js";
@@ -11,25 +12,29 @@ import { request } from "./work.js";
 
 const FILES: number = 10_000;
 const FILES_IN_FOLDER: number = 20;
-const ROUNDS: number = 41;
+const ROUNDS: number = 101;
 const SYNCS: number = 15;
 const STACKS: number = 1000;
 const STACKS_AT_ONCE: number = 4;
 
 export async function versions(): Promise<void> {
   const dir = tempDir();
+  // The time that Pulumi takes to derive a key from a passphrase varies by more than the difference that is measured.
+  const vault = await startVault();
   try {
+    const env = vaultVariables(vault.url);
     const repository = makeRepository(join(dir, "repository"));
     const cli = join(await buildRelease(dir), "dist", "cli", "main.js");
     const sources = [{ name: "bench", git: repository.dir, path: "programs" }];
-    const defaults = { sweepSeconds: null, engine: null };
+    const defaults = { sweepSeconds: null, engine: null, passEnv: ["VAULT_ADDR", "VAULT_TOKEN"] };
     const measure = async (yard: Yard): Promise<void> => {
       await syncs(yard, repository);
-      await withYard((release) => compare(yard, release), { cli, settings: { ...defaults, runsDir: null } });
+      await withYard((release) => compare(yard, release), { cli, env, settings: { ...defaults, runsDir: null } });
       await diskUse(yard);
     };
-    await withYard(measure, { programs: [], settings: { ...defaults, sources } });
+    await withYard(measure, { programs: [], env, settings: { ...defaults, sources } });
   } finally {
+    await vault.stop();
     rmSync(dir, { recursive: true });
   }
 }
@@ -54,7 +59,7 @@ async function syncs(yard: Yard, repository: Repository): Promise<void> {
   report("A sync after a commit that changes one of them", spread([await timed(sync)]));
 }
 
-/** The two take turns, and each round gives one difference. */
+/** The two take turns at going first, and each round gives one difference. */
 async function compare(yard: Yard, release: Yard): Promise<void> {
   const deploy = (on: Yard): Promise<number> => timedWhenIdle(() => succeed(on, "bench/a", request(10, "combined")));
   for (const on of [yard, release, yard, release]) await deploy(on);
@@ -62,8 +67,10 @@ async function compare(yard: Yard, release: Yard): Promise<void> {
   const unversioned: number[] = [];
   const differences: number[] = [];
   for (let round = 0; round < ROUNDS; round++) {
-    const ours = await deploy(yard);
-    const theirs = await deploy(release);
+    const oursFirst = round % 2 === 0;
+    const first = await deploy(oursFirst ? yard : release);
+    const second = await deploy(oursFirst ? release : yard);
+    const [ours, theirs] = oursFirst ? [first, second] : [second, first];
     versioned.push(ours);
     unversioned.push(theirs);
     differences.push(ours - theirs);
