@@ -3,9 +3,9 @@ import { randomBytes } from "node:crypto";
 import { closeSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import getPort from "get-port";
+import getPort, { clearLockedPorts } from "get-port";
 import { killTree, MARKER } from "../../engine/processes.js";
-import { StackyardError } from "../../model/errors.js";
+import { messageOf, StackyardError } from "../../model/errors.js";
 import { searchAttributes } from "../../model/names.js";
 
 export interface TemporalServer {
@@ -24,14 +24,34 @@ const startPollMs = 25;
 /** How long the server has to end by itself before it is killed. */
 const stopGraceMs = 3000;
 const logTailCharacters = 2000;
+const mostTries = 3;
+
+interface Ports {
+  server?: number;
+  ui?: number;
+}
 
 /** Runs Temporal's dev server and UI on loopback, with their data in `dataDir`. A taken port gives way to a free one. */
 export async function startTemporal(
   binary: string,
   dataDir: string,
-  ports: { server?: number; ui?: number } = {},
+  ports: Ports = {},
   cancel?: AbortSignal,
 ): Promise<TemporalServer> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await startOnce(binary, dataDir, ports, cancel);
+    } catch (error) {
+      // Any program may take a port after it was found free, and before the server listens on it.
+      const lostPort = messageOf(error).includes("address already in use");
+      if (!lostPort || tries === mostTries || cancel?.aborted) throw error;
+      // Otherwise the preferred ports would count as taken by the try that has failed.
+      clearLockedPorts();
+    }
+  }
+}
+
+async function startOnce(binary: string, dataDir: string, ports: Ports, cancel?: AbortSignal): Promise<TemporalServer> {
   const markerFile = join(dataDir, "temporal.marker");
   const logFile = join(dataDir, "temporal.log");
 

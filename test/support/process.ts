@@ -1,10 +1,12 @@
 import { execFile, spawn, type ExecFileOptions, type SpawnOptions } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import getPort from "get-port";
+import getPort, { portNumbers } from "get-port";
 
+/** It is below the ports that the system hands out, so that no connection takes it before or between its servers. */
 export function freePort(): Promise<number> {
-  return getPort({ host: "127.0.0.1" });
+  return getPort({ host: "127.0.0.1", port: portNumbers(randomInt(11_000, 29_000), 30_000) });
 }
 
 /** Runs a program to its end, and gives what it printed. A failure carries its error output. */

@@ -57,7 +57,13 @@ export async function startYard(options: YardOptions = {}) {
     await tool("temporal"),
     options.pulumi ?? (await tool(process.env.TEST_CURRENT_PULUMI ? "pulumi-current" : "pulumi")),
   ];
-  let temporalServer = await startTemporal(temporalBinary, dir);
+  const temporalPorts = { server: await freePort(), ui: await freePort() };
+  const startOwnTemporal = () => {
+    // get-port refuses to give a port twice within seconds.
+    clearLockedPorts();
+    return startTemporal(temporalBinary, dir, temporalPorts);
+  };
+  let temporalServer = await startOwnTemporal();
   const settings = {
     programs: options.programs ?? [fixturePrograms],
     runsDir: join(dir, "runs"),
@@ -159,8 +165,7 @@ export async function startYard(options: YardOptions = {}) {
     uiUrl: temporalServer.uiUrl,
     stopTemporal: () => temporalServer.stop(),
     async startTemporal() {
-      clearLockedPorts();
-      temporalServer = await startTemporal(temporalBinary, dir, { server: Number(env.TEMPORAL_ADDRESS.split(":")[1]) });
+      temporalServer = await startOwnTemporal();
     },
     temporalCli: (args: string[]) => output(temporalBinary, [...args, "--address", env.TEMPORAL_ADDRESS], { env }),
     cli: (args: string[], more: { stdin?: string | Buffer; env?: object } = {}) =>
