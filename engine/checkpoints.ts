@@ -25,6 +25,8 @@ export interface StateFile {
 /** A copy of a checkpoint that can be restored. */
 export interface WholeCopy extends StateFile {
   urns: Set<string>;
+  /** A `.bak` is only the checkpoint before the last one. The other copies are made when an update ends. */
+  endsUpdate: boolean;
 }
 
 /** Where the stack's checkpoint is, unless it is compressed. */
@@ -64,7 +66,8 @@ export async function findLastWholeCopy(folder: string, stackId: string): Promis
   for (const file of await newestFirst(paths.filter((path) => !path.endsWith(".attrs")))) {
     const content = await readCheckpoint(file.path);
     if (typeof content === "string" || content?.pending_operations?.length) continue;
-    return { ...file, urns: new Set(content?.resources?.map(({ urn }) => urn)) };
+    const urns = new Set(content?.resources?.map(({ urn }) => urn));
+    return { ...file, urns, endsUpdate: !file.path.endsWith(".bak") };
   }
   return undefined;
 }

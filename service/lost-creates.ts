@@ -15,7 +15,11 @@ const CLOCK_SKEW_MS: number = 60_000;
 export interface Backup {
   writtenAt: number;
   urns: Set<string>;
+  /** Pulumi wrote it at the end of an update, so it holds all that this update did. */
+  endsUpdate: boolean;
 }
+
+const NO_BACKUP: Backup = { writtenAt: 0, urns: new Set(), endsUpdate: false };
 
 /**
  * Reports each create that the backup lacks as a possible orphan of this deployment, unless it has been reported before.
@@ -27,7 +31,7 @@ export async function reportCreatesSince(
   backup: Backup | undefined,
 ): Promise<void> {
   await withDeployment(store.db, deploymentId, async (trx, row) => {
-    const creates = await findCreatesSince(trx, row.stack_id, backup ?? { writtenAt: 0, urns: new Set() });
+    const creates = await findCreatesSince(trx, row.stack_id, backup ?? NO_BACKUP);
     const reportedAt = await readLastReports(trx, row.stack_id);
     const outlines = await readOutlines(trx, row.stack_id);
     for (const [urn, createdAt] of creates) {
@@ -43,17 +47,21 @@ async function findCreatesSince(db: Db, stackId: string, backup: Backup): Promis
   const creates = new Map<string, number>();
   for (const id of await listDeploymentsSince(db, stackId, backup.writtenAt - CLOCK_SKEW_MS)) {
     let step = "";
+    let stepStartedAt = 0;
     for (const event of await readStepsAndResources(db, id)) {
+      const time = Date.parse(event.time);
       if (event.type === "step") step = event.data.name;
+      if (event.type === "step" && event.data.status === "running") stepStartedAt = time;
       // A preview tells of creates too.
       if (event.type !== "resource" || step === "preview") continue;
       const { urn, type, op, status, component } = event.data;
-      const time = Date.parse(event.time);
       // Components and providers exist only in the state.
       if (component || type.startsWith("pulumi:providers:")) continue;
       if (op === "delete" && status === "succeeded") creates.delete(urn);
       const isCreate = (op === "create" || op === "create-replacement") && status === "started";
-      if (isCreate && (time > backup.writtenAt || !backup.urns.has(urn))) creates.set(urn, time);
+      // An event has the time at which it was stored. On a busy machine the update may have ended by then.
+      const isLater = (backup.endsUpdate ? stepStartedAt : time) > backup.writtenAt;
+      if (isCreate && (isLater || !backup.urns.has(urn))) creates.set(urn, time);
     }
   }
   return creates;

@@ -1,5 +1,14 @@
 // A stack whose state has gone missing or is damaged, on the oldest Pulumi CLI. Full disks are in test/full/disks.test.ts.
-import { copyFileSync, readdirSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { DeploymentRequest } from "../../client/sdk/index.js";
@@ -76,8 +85,11 @@ test("a cut checkpoint names the last whole backup, and what was created since i
     ["backups", "history"].flatMap((kind) =>
       readdirSync(inBackend(kind, stack)).map((name) => inBackend(kind, stack, name)),
     );
-  await yard.deploy(stack, yard.things({ things: { kept: {}, replaced: {} } }));
+  const first = await yard.deploy(stack, yard.things({ things: { kept: {}, replaced: {} } }));
   const whole = copiesOf();
+  // As on a busy machine, where Pulumi has made its backups before the update's events are stored.
+  const early = new Date(Date.parse(first.steps.at(-1).startedAt) + 50);
+  for (const copy of whole) utimesSync(copy, early, early);
   await yard.deploy(stack, yard.things({ things: { kept: {}, previewed: {} } }, { operation: "preview", ...quickly }));
   await yard.deploy(stack, yard.things({ things: { kept: {}, replaced: { zone: "b" }, added: {} } }, quickly));
   for (const copy of copiesOf().filter((path) => !whole.includes(path))) truncateSync(copy);
