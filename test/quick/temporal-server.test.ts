@@ -4,6 +4,7 @@ import { afterAll, expect, test } from "vitest";
 import { startTemporal } from "../../cli/dev/temporal-server.js";
 import { killAllUnder } from "../support/service.js";
 import { tool } from "../support/tools.js";
+import { until } from "../support/until.js";
 import { tempDir } from "../support/yard.js";
 
 const dir = tempDir();
@@ -35,9 +36,10 @@ async function withThief(flag: string, times: number) {
 test.for(["--port", "--ui-port"])("Temporal is started again if its %s is taken at the last moment", async (flag) => {
   const { script, starts } = await withThief(flag, 1);
   const server = await startTemporal(script, dir);
-  const { status } = await fetch(`${server.uiUrl}/api/v1/namespaces/default`);
+  // The UI answers this from the server, once it has connected to it.
+  await until(async () => (await fetch(`${server.uiUrl}/api/v1/namespaces/default`)).ok, "the UI to reach the server");
   await server.stop();
-  expect([status, starts()]).toEqual([200, 2]);
+  expect(starts()).toBe(2);
 });
 
 test("after three such starts the error names the cause", async () => {
