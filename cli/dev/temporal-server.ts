@@ -45,8 +45,6 @@ export async function startTemporal(
       // Any program may take a port after it was found free, and before the server listens on it.
       const lostPort = messageOf(error).includes("address already in use");
       if (!lostPort || tries === mostTries || cancel?.aborted) throw error;
-      // Otherwise the preferred ports would count as taken by the try that has failed.
-      clearLockedPorts();
     }
   }
 }
@@ -61,6 +59,8 @@ async function startOnce(binary: string, dataDir: string, ports: Ports, cancel?:
   const marker = randomBytes(8).toString("hex");
   writeFileSync(markerFile, marker);
 
+  // Otherwise get-port would refuse a port that it gave for an earlier start, though that is free again.
+  clearLockedPorts();
   const port = await getPort({ host, port: ports.server });
   const uiPort = await getPort({ host, port: ports.ui });
   const log = openSync(logFile, "w");

@@ -12,7 +12,6 @@ import {
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { Client, Connection } from "@temporalio/client";
-import { clearLockedPorts } from "get-port";
 import { startTemporal } from "../../cli/dev/temporal-server.js";
 import { Stackyard, type Deployment, type DeploymentRequest } from "../../client/sdk/index.js";
 import { mergePatch, type JsonObject } from "../../model/json.js";
@@ -58,12 +57,7 @@ export async function startYard(options: YardOptions = {}) {
     options.pulumi ?? (await tool(process.env.TEST_CURRENT_PULUMI ? "pulumi-current" : "pulumi")),
   ];
   const temporalPorts = { server: await freePort(), ui: await freePort() };
-  const startOwnTemporal = () => {
-    // get-port refuses to give a port twice within seconds.
-    clearLockedPorts();
-    return startTemporal(temporalBinary, dir, temporalPorts);
-  };
-  let temporalServer = await startOwnTemporal();
+  let temporalServer = await startTemporal(temporalBinary, dir, temporalPorts);
   const settings = {
     programs: options.programs ?? [fixturePrograms],
     runsDir: join(dir, "runs"),
@@ -165,7 +159,7 @@ export async function startYard(options: YardOptions = {}) {
     uiUrl: temporalServer.uiUrl,
     stopTemporal: () => temporalServer.stop(),
     async startTemporal() {
-      temporalServer = await startOwnTemporal();
+      temporalServer = await startTemporal(temporalBinary, dir, temporalPorts);
     },
     temporalCli: (args: string[]) => output(temporalBinary, [...args, "--address", env.TEMPORAL_ADDRESS], { env }),
     cli: (args: string[], more: { stdin?: string | Buffer; env?: object } = {}) =>
