@@ -1,16 +1,28 @@
-import { setMaxListeners } from "node:events";
+import cookie from "@fastify/cookie";
 import swagger from "@fastify/swagger";
 import swaggerUi from "@fastify/swagger-ui";
-import Fastify, { LogController, type FastifyBaseLogger, type FastifyInstance } from "fastify";
+import Fastify, {
+  LogController,
+  type FastifyBaseLogger,
+  type FastifyError,
+  type FastifyInstance,
+  type FastifyReply,
+  type FastifyRequest,
+} from "fastify";
 import { jsonSchemaTransform } from "fastify-type-provider-zod";
+import { setMaxListeners } from "node:events";
 import { StackyardError } from "../model/errors.js";
 import { limits } from "../model/limits.js";
+import { Provider } from "../service/identity/provider.js";
 import type { Service } from "../service/service.js";
-import { requireToken } from "./auth.js";
+import { requireCaller } from "./auth.js";
 import type { ApiContext, Routes } from "./context.js";
 import { sendProblem } from "./problems.js";
+import { RateLimits } from "./rate-limits.js";
+import { auditRoutes } from "./routes/audit.js";
 import { deploymentRoutes } from "./routes/deployments.js";
 import { eventRoutes } from "./routes/events.js";
+import { identityRoutes } from "./routes/identity.js";
 import { maintenanceRoutes } from "./routes/maintenance.js";
 import { monitoringRoutes } from "./routes/monitoring.js";
 import { policyRoutes } from "./routes/policies.js";
@@ -19,6 +31,7 @@ import { queueRoutes } from "./routes/queue.js";
 import { resourceRoutes } from "./routes/resources.js";
 import { rolloutRoutes } from "./routes/rollouts.js";
 import { sharedValueRoutes } from "./routes/shared-values.js";
+import { signInRoutes } from "./routes/sign-in.js";
 import { forgeWebhookRoutes, sourceRoutes } from "./routes/sources.js";
 import { stackRoutes } from "./routes/stacks.js";
 import { stateRoutes } from "./routes/state.js";
@@ -42,19 +55,32 @@ const versionedRoutes: Routes[] = [
   programRoutes,
   versionRoutes,
   sourceRoutes,
+  identityRoutes,
+  auditRoutes,
 ];
 
 export async function createApp(service: Service, version: string): Promise<FastifyInstance> {
   const log: FastifyBaseLogger = service.log;
-  const onError = sendProblem.bind(undefined, service);
+  const { settings } = service;
+  const onError = (error: FastifyError, request: FastifyRequest, reply: FastifyReply): void =>
+    void sendProblem(context, error, request, reply);
   const app = Fastify({
     loggerInstance: log,
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: limits.bodyBytes,
+    trustProxy: settings.trustProxy.length > 0 && settings.trustProxy,
     frameworkErrors: onError,
     routerOptions: { maxParamLength: 4096 },
   });
-  const context: ApiContext = { service, version, closing: closingSignal(app) };
+  const context: ApiContext = {
+    service,
+    version,
+    closing: closingSignal(app),
+    rateLimits: new RateLimits(settings.rateLimits),
+    provider: await Provider.of(settings),
+  };
+  app.decorateRequest("actor");
+  await app.register(cookie);
   app.setErrorHandler(onError);
   app.setNotFoundHandler(({ method, url }) => {
     const [path = ""] = url.split("?");
@@ -64,9 +90,10 @@ export async function createApp(service: Service, version: string): Promise<Fast
 
   await serveReference(app);
   await app.register(monitoringRoutes, context);
+  await app.register(signInRoutes, context);
   await app.register(forgeWebhookRoutes, { ...context, prefix: "/v1" });
   const registerVersioned = async (v1: FastifyInstance): Promise<void> => {
-    await requireToken(v1, service);
+    await requireCaller(v1, context);
     for (const routes of versionedRoutes) await v1.register(routes, context);
   };
   await app.register(registerVersioned, { prefix: "/v1" });

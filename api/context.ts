@@ -1,7 +1,10 @@
 import type { FastifyReply } from "fastify";
 import type { FastifyPluginCallbackZod } from "fastify-type-provider-zod";
 import type { Deployment } from "../model/deployment.js";
+import type { NewToken } from "../model/identity.js";
+import type { Provider } from "../service/identity/provider.js";
 import type { Service } from "../service/service.js";
+import type { RateLimits } from "./rate-limits.js";
 
 /** What each file of routes is given. */
 export interface ApiContext {
@@ -10,6 +13,9 @@ export interface ApiContext {
   version: string;
   /** Aborts when the server starts to close, which ends the requests that wait. */
   closing: AbortSignal;
+  rateLimits: RateLimits;
+  /** Absent unless the settings have `signIn`. */
+  provider?: Provider;
 }
 
 export type Routes = FastifyPluginCallbackZod<ApiContext>;
@@ -31,4 +37,8 @@ export function whileOpen(reply: FastifyReply, closing: AbortSignal, millisecond
 
 export function sendQueued(reply: FastifyReply, deployment: Deployment): FastifyReply {
   return reply.code(202).header("location", `/v1/deployments/${deployment.id}`).send(deployment);
+}
+
+export function sendNewToken(reply: FastifyReply, token: NewToken): FastifyReply {
+  return reply.code(201).header("cache-control", "no-store").send(token);
 }

@@ -1,10 +1,13 @@
-import { STATUS_CODES } from "node:http";
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
+import { STATUS_CODES } from "node:http";
 import { z } from "zod";
 import { errorCodes, StackyardError } from "../model/errors.js";
 import { limits } from "../model/limits.js";
 import { explainOutage, isOutage } from "../service/monitoring.js";
 import type { Service } from "../service/service.js";
+import type { ApiContext } from "./context.js";
+import { RateLimitError } from "./rate-limits.js";
+import { recordRefusal } from "./refusals.js";
 
 /** The body of every error, as in RFC 9457. */
 export const problemSchema = z.object({
@@ -17,19 +20,25 @@ export const problemSchema = z.object({
 });
 export type Problem = z.infer<typeof problemSchema>;
 
-export function sendProblem(
-  service: Service,
+export const plainText = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
+
+export async function sendProblem(
+  context: ApiContext,
   error: FastifyError | StackyardError,
   request: FastifyRequest,
   reply: FastifyReply,
-): void {
-  const { code, message: detail, issues } = explain(service, error);
+): Promise<void> {
+  const answer = await recordRefusal(context, request, explain(context.service, error));
+  const { code, message: detail, issues } = answer;
   const status = errorCodes[code];
   if (status >= 500) request.log.error({ err: error }, "request failed");
   if (status === 401) reply.header("www-authenticate", "Bearer");
-  if (status === 503 || status === 429) reply.header("retry-after", "5");
+  if (status === 503 || status === 429)
+    reply.header("retry-after", answer instanceof RateLimitError ? answer.retryAfterSeconds : 5);
   const problem: Problem = { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail, code, issues };
-  void reply.code(status).type("application/problem+json").send(JSON.stringify(problem));
+  // A person who signs in sees this in a browser, which would offer JSON of this type as a download.
+  if (request.routeOptions.url?.startsWith("/auth/")) return reply.code(status).headers(plainText).send(`${detail}\n`);
+  return reply.code(status).type("application/problem+json").send(JSON.stringify(problem));
 }
 
 function explain(service: Service, error: FastifyError | StackyardError): StackyardError {

@@ -1,9 +1,11 @@
+import { existsSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { Stackyard } from "../client/sdk/client.js";
 import type { Deployment } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
 import { parseStackId } from "../model/names.js";
-import { findDev } from "./dev/address.js";
+import { findDev, localDataDir } from "./dev/address.js";
+import { findLogin } from "./logins.js";
 
 export interface ApiFlags {
   url?: string;
@@ -16,7 +18,7 @@ const retries = 2;
 /** The page size for commands that read a whole list. */
 export const largestPage = 500;
 
-/** The client for the API that the flags or the environment name, or else for a running `stackyard dev`. */
+/** The client for the API that the flags or the environment name, or else for a running `stackyard dev`, or the last sign-in. */
 export function connect(flags: ApiFlags): Stackyard {
   keepFetchFromDelayingExit();
   const url = flags.url ?? (process.env.STACKYARD_URL || undefined);
@@ -29,7 +31,13 @@ export function connect(flags: ApiFlags): Stackyard {
   // A token that is not the dev server's is meant for the API at the default URL.
   if (token) return new Stackyard({ url, token, retries });
 
-  const advice = url ? "Set STACKYARD_TOKEN." : "Start `stackyard dev`, or set STACKYARD_URL and STACKYARD_TOKEN.";
+  // In the folder of a dev server that has stopped, a command must not go to production instead.
+  const login = url === undefined && existsSync(localDataDir()) ? undefined : findLogin(url);
+  if (login) return new Stackyard({ ...login, retries });
+
+  const advice = url
+    ? "Run `stackyard login`, or set STACKYARD_TOKEN."
+    : "Start `stackyard dev`, or set STACKYARD_URL and STACKYARD_TOKEN, or run `stackyard login URL`.";
   throw new StackyardError("unauthorized", `There is no token for ${url ?? "a Stackyard API"}. ${advice}`);
 }
 

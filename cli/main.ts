@@ -4,6 +4,7 @@ import { Command, CommanderError } from "@commander-js/extra-typings";
 import { messageOf } from "../model/errors.js";
 import { declareDeployCommands } from "./declare/deploy.js";
 import { declareFleetCommands } from "./declare/fleet.js";
+import { declareIdentityCommands } from "./declare/identity.js";
 import { declareInspectCommands } from "./declare/inspect.js";
 import { declareServiceCommands } from "./declare/service.js";
 import { declareStateCommands } from "./declare/state.js";
@@ -24,6 +25,7 @@ declareInspectCommands(program);
 declareStateCommands(program);
 declareFleetCommands(program);
 declareVersionCommands(program);
+declareIdentityCommands(program);
 declareServiceCommands(program);
 
 // In `stackyard logs ID | head`, the reader closes the pipe early. That is no failure.

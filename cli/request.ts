@@ -225,3 +225,10 @@ async function secretsIn(path: string | undefined): Promise<[name: string, value
   const { readSecrets } = await loadParsers();
   return Object.entries(await readSecrets(path));
 }
+
+/** `seconds` may be negative. */
+export function timeFromNow(seconds: number): string {
+  const time = new Date(Date.now() + seconds * 1000);
+  if (Number.isNaN(time.getTime())) throw usageError("That time is too far from now.");
+  return time.toISOString();
+}

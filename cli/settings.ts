@@ -30,6 +30,7 @@ interface Variable {
 const variables: Variable[] = [
   { name: "STACKYARD_HOST", setting: "host" },
   { name: "STACKYARD_PORT", setting: "port", parse: numberOrText },
+  { name: "STACKYARD_PUBLIC_URL", setting: "publicUrl" },
   { name: "STACKYARD_DATA_DIR", setting: "dataDir", parse: (text) => resolve(text) },
   { name: "STACKYARD_RUNS_DIR", setting: "runsDir", parse: (text) => resolve(text) },
   { name: "STACKYARD_PROGRAMS", setting: "programs", parse: (text) => resolveFolders(text.split(delimiter)) },

@@ -14,6 +14,10 @@ export interface ApprovalFacts {
   diff: ResourceDiff[] | null;
   /** Null when approval has not been asked for. */
   approval: Approval | null;
+  /** How many different people the stack wants now. */
+  approvers: number;
+  /** The owners whose approval does not count. */
+  barred: string[];
 }
 
 const NAMED_IN_REFUSAL: number = 5;
@@ -23,9 +27,19 @@ export function isLooser(demand: ApprovalDemand, than: ApprovalDemand): boolean 
   return order.indexOf(demand) < order.indexOf(than);
 }
 
+/** Whether the stack wants an approval from somebody in particular, so that one person must not be able to lift it. */
+export function demandsOthers({ approvers, separateApprover }: StackSettings): boolean {
+  return approvers > 1 || separateApprover;
+}
+
+export function hasEnoughApprovers({ approvers, barred }: ApprovalFacts, { approvedBy }: Approval): boolean {
+  return approvedBy.filter(({ ownerId }) => !barred.includes(ownerId)).length >= approvers;
+}
+
 /** Whether the changes may be applied now. Without a preview, nobody knows that none of them is destructive. */
-export function mayApply({ demand, diff, approval }: ApprovalFacts): boolean {
-  if (approval) return approval.decision === "approved";
+export function mayApply(facts: ApprovalFacts): boolean {
+  const { demand, diff, approval } = facts;
+  if (approval) return approval.decision === "approved" && hasEnoughApprovers(facts, approval);
   if (demand === "destructive") return diff !== null && !diff.some((resource) => resource.destructive);
   return !demand;
 }
@@ -56,7 +70,7 @@ export function reviewChanges(
   // An approval may come days after its preview, so it counts only if a new preview finds the same changes.
   const previewedAgain = preview?.status === "succeeded" && preview.attempts !== approval.previews;
   if (!previewedAgain) return { status: "approved" };
-  return approval.digest === digest ? { status: "proceed" } : { status: "ask" };
+  return approval.digest === digest && mayApply(facts) ? { status: "proceed" } : { status: "ask" };
 }
 
 /** The first `up` after a takeover or a change of program deletes and replaces nothing, unless its request allows it. */

@@ -56,6 +56,15 @@ export const approvalSchema = z.object({
   decidedBy: z.string().nullable(),
   decidedAt: timeSchema.nullable(),
   comment: z.string().nullable(),
+  needed: z.number().describe("How many different people must approve"),
+  approvedBy: z.array(
+    z.object({
+      name: z.string(),
+      ownerId: z.string().describe("The same for all of one person's sessions and tokens"),
+      at: timeSchema,
+      comment: z.string().nullable(),
+    }),
+  ),
 });
 export type Approval = z.infer<typeof approvalSchema>;
 

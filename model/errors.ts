@@ -25,6 +25,7 @@ export const errorCodes = {
   sync_failed: 422,
   version_too_large: 422,
   queue_full: 429,
+  rate_limited: 429,
   internal: 500,
   program_broken: 500,
   install_failed: 500,
@@ -34,6 +35,7 @@ export const errorCodes = {
   store_unavailable: 503,
   unavailable: 503,
   disk_full: 503,
+  provider_unavailable: 503,
   // The rest end a deployment, and appear in its `error`.
   resource_failed: 500,
   program_failed: 500,
@@ -87,6 +89,22 @@ export class StackyardError extends Error {
 
 export function isErrorCode(code: unknown): code is ErrorCode {
   return typeof code === "string" && Object.hasOwn(errorCodes, code);
+}
+
+const guardCodes: string[] = [
+  "unauthorized",
+  "forbidden",
+  "stack_protected",
+  "has_dependents",
+  "version_blocked",
+  "stack_pinned",
+  "policy_denied",
+  "deletes_refused",
+] satisfies ErrorCode[];
+
+/** Whether the code says that a right or a guard stood in the way. The audit log records these. */
+export function isGuardRefusal(code: string | undefined): boolean {
+  return code !== undefined && guardCodes.includes(code);
 }
 
 export function messageOf(error: unknown): string {

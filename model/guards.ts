@@ -1,9 +1,13 @@
 // What forbids a deployment. The same function runs when a request is accepted, when its deployment starts, after an
 // approval, and in the write that lets each engine start. See docs/guards.md.
-import { authorize, type Actor } from "./access.js";
+import { authorize } from "./access.js";
+import type { Actor } from "./actor.js";
 import { StackyardError } from "./errors.js";
 import { endsStack, traitsOf, type Operation } from "./operations.js";
 import type { Source } from "./sources.js";
+import type { Options } from "./spec.js";
+import { permissionToLoosen } from "./stack-rules.js";
+import type { StackSettings } from "./stack.js";
 import type { Block } from "./versions.js";
 
 /** A deployment, or a request for one, as the guards see it. */
@@ -12,6 +16,8 @@ export interface GuardedWork {
   actor: Actor;
   operation: Operation;
   source: Source;
+  options: Options;
+  program: string | null;
   /** The profiles that the stack has, and those that the request gives it. */
   profiles: string[];
   /** The version that it runs. */
@@ -22,26 +28,32 @@ export interface GuardedWork {
 export interface GuardedStack {
   id: string;
   project: string;
-  protected: boolean;
-  demandsApproval: boolean;
-  /** Some of the stacks that depend on it. */
-  dependents: string[];
+  labels: Record<string, string>;
+  settings: StackSettings;
+  /** Names some of the stacks that depend on it. Undefined if none does. */
+  dependents?: string;
   /** Whether its time to live has ended. */
   expired: boolean;
-  /** Whether its settings ask for drift to be repaired. */
-  repairsDrift: boolean;
   version: string | null;
-  pinned: boolean;
   /** Set if the version that the work runs is blocked. */
   block: Block | null;
+}
+
+export function permissionToRun(operation: Operation, options: Options = {}): "deploy" | "preview" | "signup" {
+  const { previewOf, requestable } = traitsOf(operation);
+  if (previewOf && requestable) return "preview";
+  return options.signup ? "signup" : "deploy";
 }
 
 /** Throws unless the work may go ahead on the stack. */
 export function requireAllowed(work: GuardedWork, stack: GuardedStack): void {
   requireStillWanted(work, stack);
-  authorize(work.actor, "deploy", { projects: [stack.project], profiles: work.profiles });
+  const { actor, profiles, program } = work;
+  const target = { project: stack.project, labels: stack.labels, profiles, program };
+  authorize(actor, permissionToRun(work.operation, work.options), target);
   // Forgetting a stack clears the way for an `up` that makes everything again, and no approver sees it.
-  if (traitsOf(work.operation).forgetsStack && stack.demandsApproval) authorize(work.actor, "loosen");
+  const passesApproval = traitsOf(work.operation).forgetsStack && stack.settings.requireApproval !== false;
+  if (passesApproval) authorize(actor, permissionToLoosen(stack.settings), target);
   if (endsStack(work.operation)) requireDestroyable(stack);
   requireMayMove(work, stack);
 }
@@ -50,7 +62,8 @@ export function requireAllowed(work: GuardedWork, stack: GuardedStack): void {
 function requireMayMove({ operation, source, version }: GuardedWork, stack: GuardedStack): void {
   const moves = traitsOf(operation).remembersRequest && version !== null && version !== stack.version;
   if (!moves) return;
-  if (source === "rollout" && stack.pinned && stack.version !== null) throw pinnedError(stack.id, stack.version);
+  if (source === "rollout" && stack.settings.pinned && stack.version !== null)
+    throw pinnedError(stack.id, stack.version);
   if (stack.block) throw blockedError(version, stack.block);
 }
 
@@ -63,20 +76,20 @@ function requireStillWanted({ source, operation }: GuardedWork, stack: GuardedSt
   if (source === "expiry" && !stack.expired) {
     throw new StackyardError("not_needed", "The stack's time to live was extended or removed.");
   }
-  if (source === "drift" && traitsOf(operation).changesResources && !stack.repairsDrift) {
+  if (source === "drift" && traitsOf(operation).changesResources && !stack.settings.drift?.repair) {
     throw new StackyardError("not_needed", "The stack's settings no longer ask for drift to be repaired.");
   }
 }
 
-function requireDestroyable({ id, protected: isProtected, dependents }: GuardedStack): void {
-  if (isProtected) {
+function requireDestroyable({ id, settings, dependents }: GuardedStack): void {
+  if (settings.protected) {
     throw new StackyardError(
       "stack_protected",
       `${id} is protected. Lift that first, if it is really to be destroyed.`,
     );
   }
-  if (dependents.length > 0) {
-    const message = `${id} goes after the stacks that depend on it: ${dependents.join(", ")}.`;
+  if (dependents !== undefined) {
+    const message = `${id} goes after the stacks that depend on it: ${dependents}.`;
     throw new StackyardError("has_dependents", message);
   }
 }

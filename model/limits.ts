@@ -31,6 +31,13 @@ export const limits = {
   webhookBytes: 25 * 1024 * 1024,
   /** For one source. */
   openPullRequests: 1000,
+  /** The tokens that one owner has made, and that still work. */
+  tokensPerOwner: 10_000,
+  tokenDays: 366,
+  /** How many tokens can stand between a token and a person or the settings file. */
+  tokenDepth: 5,
+  /** Of one person. */
+  groups: 5000,
 } as const;
 
 export const nameRule: string =

@@ -1,6 +1,7 @@
 // The life of a rollout: what it does next by itself, and what a person can make it do.
-import type { Permission } from "./access.js";
+import type { StackPermission } from "./access.js";
 import { StackyardError } from "./errors.js";
+import { traitsOf, type Operation } from "./operations.js";
 import type { MemberStatus, RolloutAction, RolloutPlan, RolloutStatus } from "./rollout.js";
 import type { Status } from "./status.js";
 
@@ -9,7 +10,7 @@ export function isOver(status: RolloutStatus): boolean {
 }
 
 interface ActionRule {
-  permission: Permission;
+  permission: StackPermission;
   /** The statuses in which the rollout takes the action. */
   from: RolloutStatus[];
 }
@@ -26,7 +27,7 @@ const actions: Record<RolloutAction, ActionRule> = {
   },
 };
 
-export function permissionFor(action: RolloutAction): Permission {
+export function permissionFor(action: RolloutAction): StackPermission {
   return actions[action].permission;
 }
 
@@ -133,4 +134,14 @@ export function moveBetweenWaves(state: RolloutState<Member>, results: WaveResul
     return { kind: "stop", status: "awaiting_approval", reason: null };
   }
   return { kind: "openWave" };
+}
+
+export function permissionToRollOut({ dryRun }: Pick<RolloutPlan, "dryRun">): "preview" | "deploy" {
+  return dryRun ? "preview" : "deploy";
+}
+
+/** What each of the rollout's stacks runs. */
+export function operationOf({ operation, dryRun }: RolloutPlan): Operation {
+  if (!dryRun) return operation;
+  return traitsOf(operation).destroysStack ? "preview-destroy" : "preview";
 }

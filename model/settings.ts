@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { scopes } from "./access.js";
 import { isPulumiCloud } from "./backend.js";
 import { codeSourceSchema } from "./code-sources.js";
 import { healthRuleSchema } from "./health.js";
+import { ciRuleSchema, safeUrlSchema, signInSchema, tokenSettingSchema } from "./identity-settings.js";
 import { policyPackSchema, policySchema } from "./policy.js";
 import { profileSchema, valueSourceSchema } from "./profiles.js";
 import { nameSchema } from "./request.js";
@@ -17,6 +17,7 @@ export const notificationTypes = [
   "drift.detected",
   "orphan.found",
   "rollout.changed",
+  "audit.recorded",
 ] as const;
 export type NotificationType = (typeof notificationTypes)[number];
 
@@ -47,10 +48,14 @@ function defaultHeartbeatSeconds(address: string, timeoutSeconds: number): numbe
 
 const uniqueNames = (items: { name: string }[]): boolean => new Set(items.map((i) => i.name)).size === items.length;
 
-/** `stackyard.yaml`. Every default is here; docs/settings.md explains each. */
-export const settingsSchema = z.strictObject({
+const settingsFields = z.strictObject({
   host: z.string().min(1).default("127.0.0.1"),
   port: z.number().int().min(0).max(65_535).default(7420),
+  publicUrl: safeUrlSchema
+    .refine((url) => /^https?:\/\/[^/?#@]+\/?$/i.test(url), "must have no path, query or credentials")
+    .transform((url) => new URL(url).origin)
+    .optional(),
+  trustProxy: z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], "not an address or a range")).default([]),
   dataDir: z.string().min(1).default(".stackyard"),
   programs: z.union([z.string().transform((folder) => [folder]), z.array(z.string())]).default([]),
   sources: z.array(codeSourceSchema).max(100).refine(uniqueNames, "two sources have the same name").default([]),
@@ -109,18 +114,16 @@ export const settingsSchema = z.strictObject({
   policies: z.array(policySchema).max(200).refine(uniqueNames, "two policies have the same name").default([]),
   policyPacks: z.array(policyPackSchema).max(20).refine(uniqueNames, "two packs have the same name").default([]),
   profiles: z.record(nameSchema, profileSchema).default({}),
-  tokens: z
-    .array(
-      z.strictObject({
-        name: nameSchema,
-        token: valueSourceSchema,
-        scopes: z.array(z.enum(scopes)).min(1),
-        projects: z.array(nameSchema).optional(),
-        profiles: z.array(nameSchema).optional(),
-      }),
-    )
-    .refine(uniqueNames, "two tokens have the same name")
-    .default([]),
+  tokens: z.array(tokenSettingSchema).refine(uniqueNames, "two tokens have the same name").default([]),
+  signIn: signInSchema.optional(),
+  ciRules: z.array(ciRuleSchema).max(1000).refine(uniqueNames, "two rules have the same name").default([]),
+  rateLimits: z
+    .strictObject({
+      requestsPerMinute: z.number().int().positive().default(30_000),
+      failuresPerMinute: z.number().int().positive().default(120),
+    })
+    .prefault({}),
+  auditRetentionDays: z.number().min(1).default(400),
   webhooks: z
     .array(
       z.strictObject({
@@ -133,6 +136,14 @@ export const settingsSchema = z.strictObject({
     )
     .refine(uniqueNames, "two webhooks have the same name")
     .default([]),
+});
+
+/** `stackyard.yaml`. Every default is here; docs/settings.md explains each. */
+export const settingsSchema = settingsFields.superRefine(({ publicUrl, signIn, ciRules }, context) => {
+  const needsUrl = (...path: string[]): void => context.addIssue({ code: "custom", path, message: "needs publicUrl" });
+  if (publicUrl !== undefined) return;
+  if (signIn) needsUrl("signIn");
+  if (ciRules.some(({ audience }) => audience === undefined)) needsUrl("ciRules");
 });
 
 /** The file with the environment and flags laid over it, and its paths made absolute. */

@@ -72,6 +72,8 @@ export interface Options extends Omit<DeploymentRequest, keyof Change | "operati
   restore?: string;
   /** It comes from a list of tenants, so it may create its stack though a rollout started it. */
   mayCreate?: boolean;
+  /** It was checked as a request of the scope `signup`, so that scope is enough for it. */
+  signup?: boolean;
 }
 
 export function splitRequest(request: Omit<DeploymentRequest, "operation"> & { operation: string }): {

@@ -1,18 +1,25 @@
 // What it takes to change a stack's settings.
 import { isEqual } from "es-toolkit";
-import type { Permission } from "./access.js";
-import { isLooser } from "./approval.js";
+import type { StackPermission } from "./access.js";
+import { demandsOthers, isLooser } from "./approval.js";
 import { StackyardError } from "./errors.js";
 import type { StackPatch, StackSettings } from "./stack.js";
 
-/** The permissions that a patch needs on its stack. */
-export function permissionsFor(patch: StackPatch, before: StackSettings): Permission[] {
-  const needed: Permission[] = ["manage"];
+/** What it takes to lift one of the stack's guards. */
+export function permissionToLoosen(settings: StackSettings): StackPermission {
+  return demandsOthers(settings) ? "loosenShared" : "loosen";
+}
 
-  const dropsApproval = patch.requireApproval !== undefined && isLooser(patch.requireApproval, before.requireApproval);
-  const dropsProtection = patch.protected === false && before.protected;
-  const movesWindow = patch.window !== undefined && before.window !== null && !isEqual(patch.window, before.window);
-  if (dropsApproval || dropsProtection || movesWindow) needed.push("loosen");
+/** The permissions that a patch needs on its stack. */
+export function permissionsFor(patch: StackPatch, before: StackSettings): StackPermission[] {
+  const needed: StackPermission[] = ["manage"];
+
+  const after = { ...before, ...patch };
+  const dropsApproval = isLooser(after.requireApproval, before.requireApproval);
+  const dropsApprovers = after.approvers < before.approvers || (before.separateApprover && !after.separateApprover);
+  const dropsProtection = before.protected && !after.protected;
+  const movesWindow = before.window !== null && !isEqual(after.window, before.window);
+  if (dropsApproval || dropsApprovers || dropsProtection || movesWindow) needed.push(permissionToLoosen(before));
 
   // Each of these has Stackyard deploy the stack later, with the stack's credentials.
   const startsRollbacks = patch.rollbackOnFailure && !before.rollbackOnFailure;

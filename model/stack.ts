@@ -9,6 +9,8 @@ const settingsShape = {
   pinned: z.boolean().describe("It keeps its version through rollouts, and when its source follows"),
   holdOnOrphans: z.boolean(),
   requireApproval: z.union([z.boolean(), z.literal("destructive")]),
+  approvers: z.number().int().min(1).max(10).describe("How many different people an approval takes"),
+  separateApprover: z.boolean().describe("Whoever asked for a deployment cannot approve it"),
   rollbackOnFailure: z.boolean(),
   supersede: z.boolean().describe("A newer queued up takes the place of older queued ones"),
   drift: z

@@ -1,5 +1,8 @@
 // Reads what the model's guards need to know, and applies them.
-import { mayApply, type ApprovalFacts } from "../model/approval.js";
+import { uniq } from "es-toolkit";
+import { ownerOf, type Actor } from "../model/actor.js";
+import { mayApply, type ApprovalDemand, type ApprovalFacts } from "../model/approval.js";
+import type { Approval } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
 import { requireAllowed, type GuardedWork } from "../model/guards.js";
 import { appliesChanges, endsStack } from "../model/operations.js";
@@ -7,27 +10,27 @@ import type { Options } from "../model/spec.js";
 import type { Block } from "../model/versions.js";
 import { denialOf, type PolicyScope } from "../model/violations.js";
 import { someDependents } from "../store/dependencies.js";
+import { getRollout } from "../store/rollouts.js";
 import { settingsOf } from "../store/stacks.js";
 import { fromJson, type Db, type DeploymentRow, type StackRow } from "../store/tables.js";
 import { readBlock } from "../store/versions.js";
-import { actorOfDeployment, currentRightsOf } from "./actors.js";
+import { namesFor, targetOfRequest } from "./access.js";
+import { actorOfDeployment, readActor } from "./actors.js";
+import { currentRightsOf } from "./identity/rights.js";
 import { policyRecordOf, uncheckedPolicies } from "./policies/scopes.js";
 
 /** Throws unless the work may go ahead on the stack as it is now. */
 export async function checkGuards(db: Db, work: GuardedWork, stack: StackRow): Promise<void> {
-  const settings = settingsOf(stack);
-  const { version } = work;
+  const { actor, version } = work;
   const block = version === null || version === stack.version ? null : await readBlock(db, version);
+  const dependents = endsStack(work.operation) ? await someDependents(db, stack.id) : [];
   requireAllowed(work, {
     id: stack.id,
-    project: stack.project,
-    protected: settings.protected,
-    demandsApproval: settings.requireApproval !== false,
-    dependents: endsStack(work.operation) ? await someDependents(db, stack.id) : [],
+    ...(await targetOfRequest(db, actor, stack.id, work.options.labels)),
+    settings: settingsOf(stack),
+    dependents: uniq(await namesFor(db, actor, dependents)).join(", ") || undefined,
     expired: stack.expires_at !== null && stack.expires_at <= Date.now(),
-    repairsDrift: settings.drift?.repair ?? false,
     version: stack.version,
-    pinned: settings.pinned,
     block: fromJson<Block>(block),
   });
 }
@@ -40,17 +43,44 @@ export async function checkDeployment(
   profiles: string[] = fromJson<string[]>(row.profiles) ?? [],
 ): Promise<void> {
   const actor = await currentRightsOf(db, actorOfDeployment(row));
-  await checkGuards(db, { actor, operation: row.operation, source: row.source, profiles, version: row.version }, stack);
+  const { operation, source, program, version } = row;
+  await checkGuards(
+    db,
+    { actor, operation, source, options: fromJson(row.options), program, profiles, version },
+    stack,
+  );
 }
 
-export function approvalFactsOf(row: DeploymentRow, stack: StackRow): ApprovalFacts {
+export function approvalDemandOf(row: DeploymentRow, stack: StackRow): ApprovalDemand {
   const requested = fromJson<Options>(row.options).requireApproval ?? false;
   const byPolicy = policyRecordOf(row).violations.some(({ level }) => level === "approve");
+  return requested || byPolicy || settingsOf(stack).requireApproval;
+}
+
+export async function approvalFactsOf(db: Db, row: DeploymentRow, stack: StackRow): Promise<ApprovalFacts> {
+  const { approvers, separateApprover } = settingsOf(stack);
   return {
-    demand: requested || byPolicy || settingsOf(stack).requireApproval,
+    demand: approvalDemandOf(row, stack),
     diff: fromJson(row.diff),
-    approval: fromJson(row.approval),
+    approval: approvalOf(row),
+    approvers,
+    barred: separateApprover ? (await requestersOf(db, row)).map((actor) => ownerOf(actor).id) : [],
   };
+}
+
+/** A rollout that somebody else has resumed still ships what its starter asked for. */
+async function requestersOf(db: Db, row: DeploymentRow): Promise<Actor[]> {
+  const rollout = row.rollout_id === null ? undefined : await getRollout(db, row.rollout_id);
+  return rollout ? [actorOfDeployment(row), readActor(rollout.caller)] : [actorOfDeployment(row)];
+}
+
+/** Up to store format 4, an approval took one token of the settings, and kept only its name. */
+export function approvalOf(row: DeploymentRow): Approval | null {
+  const stored = fromJson<Omit<Approval, "needed" | "approvedBy">>(row.approval);
+  if (!stored) return null;
+  const { decision, decidedBy: name, decidedAt: at, comment } = stored;
+  const approvedBy = decision === "approved" && name && at ? [{ name, ownerId: `token ${name}`, at, comment }] : [];
+  return { needed: 1, approvedBy, ...stored };
 }
 
 /**
@@ -70,7 +100,7 @@ export async function checkStep(
   if (!appliesChanges(row.operation, step)) return "allowed";
   requireNoDenial(row);
   if ((await uncheckedPolicies(db, row, policies)).length > 0) return "unapproved";
-  return mayApply(approvalFactsOf(row, stack)) ? "allowed" : "unapproved";
+  return mayApply(await approvalFactsOf(db, row, stack)) ? "allowed" : "unapproved";
 }
 
 export function requireNoDenial(row: DeploymentRow): void {

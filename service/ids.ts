@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
 
-export function newId(prefix: "dep" | "rol" | "frz"): string {
+export function newId(prefix: "dep" | "rol" | "frz" | "tok" | "per"): string {
   return `${prefix}_${randomBytes(10).toString("hex")}`;
 }

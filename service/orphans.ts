@@ -1,10 +1,13 @@
 // What users do about possible orphans.
-import { authorize, projectsInReach, type Actor } from "../model/access.js";
+import { placeFor } from "../model/access.js";
+import type { Actor } from "../model/actor.js";
 import type { Deployment, Orphan, Page, Paging } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
 import { parseStackId, parseUrn } from "../model/names.js";
 import { closeOrphan, findOpenOrphan, listOpenOrphans, type OrphanFilter } from "../store/orphans.js";
 import { toTime, type Db, type OrphanRow } from "../store/tables.js";
+import { authorizeStack } from "./access.js";
+import { audit } from "./audit/record.js";
 import { wakeIfReady } from "./deployments/queue.js";
 import { findRepeat, submitDeployment, type Submission } from "./deployments/submit.js";
 import type { Service } from "./service.js";
@@ -17,16 +20,16 @@ export function findOrphans(
   actor: Actor,
   query: Paging & { project?: string },
 ): Promise<Page<Orphan>> {
-  return pageOfOrphans(store.db, { projects: projectsInReach(actor, "read", query.project) }, query);
+  return pageOfOrphans(store.db, placeFor(actor, "read", query.project), query);
 }
 
-export function findStackOrphans(
+export async function findStackOrphans(
   { store }: Service,
   actor: Actor,
   stackId: string,
   paging: Paging,
 ): Promise<Page<Orphan>> {
-  authorize(actor, "read", { projects: [parseStackId(stackId).project] });
+  await authorizeStack(store.db, actor, "read", stackId);
   return pageOfOrphans(store.db, { stackId }, paging);
 }
 
@@ -38,7 +41,7 @@ export async function adoptOrphan(
   adopt: { urn: string; id: string },
   idempotencyKey?: string,
 ): Promise<Deployment> {
-  authorize(actor, "deploy", { projects: [parseStackId(stackId).project] });
+  await authorizeStack(service.store.db, actor, "deploy", stackId);
   const request = { operation: "adopt" } as const;
   const submission: Submission = { stackId, request, source: "api", idempotencyKey, internal: { adopt } };
   // The deployment that a repeated request made may have closed the report by now.
@@ -48,9 +51,10 @@ export async function adoptOrphan(
 
 /** Drops the report of an orphan, and returns the stack's reports that are left. */
 export function dismissOrphan(service: Service, actor: Actor, stackId: string, urn: string): Promise<Page<Orphan>> {
-  authorize(actor, "manage", { projects: [parseStackId(stackId).project] });
   return transact(service, async (tx) => {
+    await authorizeStack(tx.db, actor, "manage", stackId);
     await closeOrphan(tx.db, await getOrphan(tx.db, stackId, urn), "dismissed", actor.name);
+    await audit(tx.db, actor, { action: "orphan.dismiss", stackId, details: { urn } });
     await wakeIfReady(tx, stackId);
     return pageOfOrphans(tx.db, { stackId }, { limit: LISTED_AFTER_DISMISSAL });
   });

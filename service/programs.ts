@@ -1,4 +1,5 @@
-import { authorize, type Actor } from "../model/access.js";
+import { authorize, hasNamedScope, isAllowed } from "../model/access.js";
+import type { Actor } from "../model/actor.js";
 import type { Page, Paging } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
 import type { ProgramInfo } from "../model/stack.js";
@@ -16,22 +17,25 @@ export interface ProgramQuery extends Paging {
 
 /** By name. */
 export async function findPrograms(service: Service, actor: Actor, query: ProgramQuery): Promise<Page<ProgramInfo>> {
-  authorize(actor, "read");
+  authorize(actor, "browse");
   const { kind, cursor = "", limit } = query;
   const programs = await listKnownPrograms(service);
   const matching = programs.filter((program) => program.name > cursor && (!kind || program.kind === kind));
   return toPage(matching, limit, (program) => program.name);
 }
 
-/** Reading a commit for the first time runs its code, so only those who may deploy can have one fetched. */
+/** Reading a commit for the first time runs its code, so only those who may preview can have one fetched. */
 export async function readProgram(
   service: Service,
   actor: Actor,
   name: string,
   ref: string = "current",
 ): Promise<ProgramInfo> {
-  authorize(actor, "read");
-  const find = actor.scopes.includes("deploy") ? resolveVersion : requireKnownVersion;
+  // A narrow scope needs the schema too, to give each input its type.
+  const mayPreview = hasNamedScope(actor, "preview");
+  const maySignUp = actor.grants.some(({ programs }) => programs?.includes(name));
+  if (!mayPreview && !maySignUp) authorize(actor, "browse");
+  const find = mayPreview || isAllowed(actor, "operate") ? resolveVersion : requireKnownVersion;
   const id = await asPage(find(service, name, ref));
   const { info } = await getVersion(service.store.db, id);
   return fromJson<ProgramInfo>(info);

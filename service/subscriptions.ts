@@ -1,10 +1,11 @@
 // Which webhook wants which notifications. Workers record their own webhooks in the store, so one whose settings lack
 // a webhook still knows of it, and leaves its deliveries for a worker that has it.
-import type { Settings } from "../model/settings.js";
+import type { NotificationType, Settings } from "../model/settings.js";
 import { deleteStrayDeliveries, fanOut } from "../store/outbox.js";
 import {
   deleteServiceValue,
   getServiceValue,
+  hasServiceValueWith,
   listServiceValueNames,
   setServiceValue,
 } from "../store/service-values.js";
@@ -14,9 +15,11 @@ const PREFIX: string = "webhook ";
 /** How long notifications are kept for a webhook that no running worker has. */
 const KEPT_MS: number = 7 * 86_400_000;
 
+const AUDIT: NotificationType = "audit.recorded";
+
 interface Subscription {
   name: string;
-  /** Absent for all. */
+  /** Absent for all but the audit log's. */
   events?: string[];
   renewedAt: number;
 }
@@ -37,12 +40,17 @@ async function readSubscriptions(db: Db): Promise<Subscription[]> {
   return subscriptions;
 }
 
+/** The audit log is large and not for everyone, so only a webhook that names it gets it. */
+export function isAuditWanted(db: Db): Promise<boolean> {
+  return hasServiceValueWith(db, PREFIX, JSON.stringify(AUDIT));
+}
+
 /** Copies new notifications to the webhooks that want them, and returns how many it took. With no webhook, they wait. */
 export async function distributeNotifications(db: Db): Promise<number> {
   const subscriptions = await readSubscriptions(db);
   if (subscriptions.length === 0) return 0;
   return fanOut(db, (type) => {
-    const subscribers = subscriptions.filter(({ events }) => !events || events.includes(type));
+    const subscribers = subscriptions.filter(({ events }) => (events ? events.includes(type) : type !== AUDIT));
     return subscribers.map(({ name }) => name);
   });
 }

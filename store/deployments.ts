@@ -1,12 +1,14 @@
 import type { Insertable, Updateable } from "kysely";
 import type { Page, Paging, Progress } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
+import type { Reach } from "../model/grants.js";
 import type { Operation } from "../model/operations.js";
 import type { Source } from "../model/sources.js";
 import type { Options } from "../model/spec.js";
 import { unfinishedStatuses, type Status, type Stop } from "../model/status.js";
 import { inTransaction, isPostgres } from "./connect.js";
 import { locking, mirror, nonEmpty, toPage } from "./queries.js";
+import { inReach } from "./reach.js";
 import { lockStack } from "./stacks.js";
 import { fromJson, type Db, type DeploymentRow, type StackRow, type Tables } from "./tables.js";
 
@@ -73,6 +75,7 @@ export function readStatuses(db: Db, ids: string[]): Promise<Pick<DeploymentRow,
 }
 
 export interface DeploymentFilter {
+  reach?: Reach;
   projects?: string[];
   stackId?: string;
   status?: Status;
@@ -81,7 +84,7 @@ export interface DeploymentFilter {
 
 /** Newest first. */
 export async function listDeployments(db: Db, filter: DeploymentFilter, paging: Paging): Promise<Page<DeploymentRow>> {
-  let query = db.selectFrom("deployments").selectAll().orderBy("n", "desc");
+  let query = db.selectFrom("deployments").selectAll().where(inReach(filter.reach, "deployments")).orderBy("n", "desc");
   if (filter.projects) query = query.where("project", "in", nonEmpty(filter.projects));
   if (filter.stackId) query = query.where("stack_id", "=", filter.stackId);
   if (filter.status) query = query.where("status", "=", filter.status);

@@ -20,3 +20,18 @@ export async function deleteLabels(db: Db, stackId: string): Promise<void> {
 export async function labelsOf(db: Db, stackId: string): Promise<Record<string, string>> {
   return Object.fromEntries((await readLabels(db, [stackId])).map(({ key, value }) => [key, value]));
 }
+
+/** The labels that decide who may use each stack, by the stack's ID. */
+export async function readAccessLabels(db: Db, stackIds: string[]): Promise<Map<string, Record<string, string>>> {
+  const rows = await db.selectFrom("access_labels").selectAll().where("stack_id", "in", nonEmpty(stackIds)).execute();
+  const byStack = new Map<string, Record<string, string>>();
+  for (const { stack_id, key, value } of rows) byStack.set(stack_id, { ...byStack.get(stack_id), [key]: value });
+  return byStack;
+}
+
+/** For a stack that is not listed, or is about to be no longer. */
+export async function keepLabels(trx: Db, stackId: string, labels: Record<string, string>): Promise<void> {
+  await trx.deleteFrom("kept_labels").where("stack_id", "=", stackId).execute();
+  const rows = Object.entries(labels).map(([key, value]) => ({ stack_id: stackId, key, value }));
+  if (rows.length > 0) await trx.insertInto("kept_labels").values(rows).execute();
+}

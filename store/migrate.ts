@@ -5,9 +5,10 @@ import { format1 } from "./migrations/format-1.js";
 import { format2 } from "./migrations/format-2.js";
 import { format3 } from "./migrations/format-3.js";
 import { format4 } from "./migrations/format-4.js";
+import { format5 } from "./migrations/format-5.js";
 import type { Db } from "./tables.js";
 
-const migrations: ((postgres: boolean) => string[])[] = [format1, format2, format3, format4];
+const migrations: ((postgres: boolean) => string[])[] = [format1, format2, format3, format4, format5];
 
 const DEADLOCK: string = "40P01";
 const ATTEMPTS: number = 10;

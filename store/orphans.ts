@@ -1,6 +1,8 @@
 import type { Insertable } from "kysely";
 import type { Page, Paging } from "../model/deployment.js";
+import type { Reach } from "../model/grants.js";
 import { nonEmpty, toPage } from "./queries.js";
+import { inReach } from "./reach.js";
 import type { Db, OrphanRow, Tables } from "./tables.js";
 
 /** A second report of the same create adds to the first, and opens it again. */
@@ -16,6 +18,7 @@ export async function upsertOrphan(db: Db, orphan: Insertable<Tables["orphans"]>
 }
 
 export interface OrphanFilter {
+  reach?: Reach;
   stackId?: string;
   projects?: string[];
 }
@@ -27,6 +30,7 @@ export async function listOpenOrphans(
   { cursor, limit }: Paging,
 ): Promise<Page<OrphanRow>> {
   let query = db.selectFrom("orphans").selectAll().where("resolution", "is", null);
+  query = query.where(inReach(filter.reach, "orphans"));
   if (filter.stackId) query = query.where("stack_id", "=", filter.stackId);
   if (filter.projects) query = query.where("project", "in", nonEmpty(filter.projects));
   const offset = Number(cursor ?? 0);

@@ -10,6 +10,7 @@ const tablesByStack = [
   "resources",
   "orphans",
   "labels",
+  "kept_labels",
   "dependencies",
   "members",
   "shared_uses",

@@ -2,12 +2,14 @@
 import { chunk } from "es-toolkit";
 import { sql, type RawBuilder } from "kysely";
 import type { Page, Paging } from "../model/deployment.js";
+import type { Reach } from "../model/grants.js";
 import { parseUrn } from "../model/names.js";
 import { startOf } from "../model/printable.js";
 import type { InventoryEntry } from "../model/resources.js";
 import { isPostgres } from "./connect.js";
 import type { ResourceRow } from "./fleet-tables.js";
 import { nonEmpty, ROWS_PER_STATEMENT, toPage } from "./queries.js";
+import { inReach } from "./reach.js";
 import type { Db, StackRow } from "./tables.js";
 
 /** PostgreSQL indexes at most about 2,700 bytes of a row. */
@@ -51,6 +53,7 @@ function rowOf(stack: StackRow, { urn, id, parent, protect, external }: Inventor
 }
 
 export interface ResourceFilter {
+  reach?: Reach;
   projects?: string[];
   stackId?: string;
   type?: string;
@@ -67,7 +70,7 @@ export async function listResources(db: Db, filter: ResourceFilter, paging: Pagi
   const isNarrow = stackId !== undefined || id !== undefined;
   const usesFullText = !isPostgres(db) && !isNarrow && [...text].length >= SHORTEST_INDEXED_SEARCH;
 
-  const conditions: RawBuilder<unknown>[] = [];
+  const conditions: RawBuilder<unknown>[] = [inReach(filter.reach, "resources")];
   if (stackId !== undefined) conditions.push(sql`stack_id = ${stackId}`);
   if (projects) conditions.push(sql`project in (${sql.join(nonEmpty(projects))})`);
   if (type !== undefined) conditions.push(sql`type = ${type}`);

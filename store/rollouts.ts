@@ -1,7 +1,9 @@
-import type { Insertable, Updateable } from "kysely";
+import { sql, type Insertable, type RawBuilder, type Updateable } from "kysely";
 import type { Page, Paging } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
+import type { Reach } from "../model/grants.js";
 import { locking, mirror, toPage } from "./queries.js";
+import { inReach } from "./reach.js";
 import type { Db, RolloutRow, Tables } from "./tables.js";
 
 export type RolloutChanges = Updateable<Tables["rollouts"]>;
@@ -29,9 +31,21 @@ export async function updateRollout(db: Db, row: RolloutRow, changes: RolloutCha
   mirror(row, changes);
 }
 
+/** A rollout is in a limited reach if it has stacks, and all of them are. */
+function withAllInReach(reach: Reach): RawBuilder<boolean> {
+  if (!reach) return sql<boolean>`1 = 1`;
+  const members = sql`select 1 from members where members.rollout_id = rollouts.id`;
+  return sql<boolean>`exists (${members}) and not exists (${members} and not ${inReach(reach, "members")})`;
+}
+
+export async function isRolloutInReach(db: Db, id: string, reach: Reach): Promise<boolean> {
+  const query = db.selectFrom("rollouts").select("id").where("id", "=", id).where(withAllInReach(reach));
+  return !reach || (await query.executeTakeFirst()) !== undefined;
+}
+
 /** Newest first. */
-export async function listRollouts(db: Db, { cursor, limit }: Paging): Promise<Page<RolloutRow>> {
-  let query = db.selectFrom("rollouts").selectAll().orderBy("n", "desc");
+export async function listRollouts(db: Db, { cursor, limit }: Paging, reach?: Reach): Promise<Page<RolloutRow>> {
+  let query = db.selectFrom("rollouts").selectAll().where(withAllInReach(reach)).orderBy("n", "desc");
   if (cursor) query = query.where("n", "<", Number(cursor));
   const rows = await query.limit(limit + 1).execute();
   return toPage(rows, limit, (row) => String(row.n));

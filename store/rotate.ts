@@ -30,6 +30,7 @@ const sealedTables: SealedTable[] = [
   },
   { table: "states", primaryKey: ["deployment_id", "role", "part"], owner: "stack_id", columns: ["data"] },
   { table: "shared_values", primaryKey: ["name"], owner: "name", columns: ["sealed"] },
+  { table: "signing_keys", primaryKey: ["id"], owner: "id", columns: ["private_key"] },
   { table: "blob_parts", primaryKey: ["hash", "part"], owner: "hash", columns: ["data"] },
 ];
 

@@ -46,6 +46,12 @@ export async function deleteServiceValue(db: Db, name: string): Promise<void> {
   await db.deleteFrom("flags").where("name", "=", name).execute();
 }
 
+/** Whether a value whose name starts with `prefix` holds this text. Neither may hold a `%` or a `_`. */
+export async function hasServiceValueWith(db: Db, prefix: string, text: string): Promise<boolean> {
+  const named = db.selectFrom("flags").select("name").where("name", "like", `${prefix}%`);
+  return (await named.where("value", "like", `%${text}%`).executeTakeFirst()) !== undefined;
+}
+
 /** `prefix` must hold no `%` and no `_`. */
 export async function listServiceValueNames(db: Db, prefix: string): Promise<string[]> {
   const rows = await db.selectFrom("flags").select("name").where("name", "like", `${prefix}%`).execute();

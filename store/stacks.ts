@@ -1,10 +1,12 @@
 import type { Expression, ExpressionBuilder, SelectQueryBuilder, SqlBool, Updateable } from "kysely";
 import type { Page, Paging } from "../model/deployment.js";
 import { stackNotFound } from "../model/errors.js";
+import type { Reach } from "../model/grants.js";
 import { parseStackId } from "../model/names.js";
 import type { LabelTest } from "../model/selector.js";
 import type { StackSettings } from "../model/stack.js";
 import { locking, mirror, nonEmpty, toPage } from "./queries.js";
+import { inReach } from "./reach.js";
 import { fromJson, type Db, type StackRow, type Tables } from "./tables.js";
 
 export type StackChanges = Updateable<Tables["stacks"]>;
@@ -22,6 +24,11 @@ export async function getStack(db: Db, id: string): Promise<StackRow> {
   const row = await findStack(db, id);
   if (!row?.listed) throw stackNotFound(id);
   return row;
+}
+
+/** Whether nothing has ever been asked of the stack, so that it is nobody's yet. */
+export function isUnused(row: StackRow | undefined): boolean {
+  return !row || (!row.listed && row.next_sequence === 0);
 }
 
 /** Makes the row if there is none, and holds it until the transaction ends. */
@@ -48,6 +55,8 @@ export function settingsOf(row: StackRow): StackSettings {
     pinned: Boolean(row.pinned),
     holdOnOrphans: Boolean(row.hold_on_orphans),
     requireApproval: row.require_approval === "destructive" ? "destructive" : row.require_approval === "always",
+    approvers: row.approvers,
+    separateApprover: Boolean(row.separate_approver),
     rollbackOnFailure: Boolean(row.rollback_on_failure),
     supersede: Boolean(row.supersede),
     drift: fromJson(row.drift),
@@ -62,6 +71,8 @@ export function settingsColumns(settings: StackSettings): StackChanges {
     pinned: Number(settings.pinned),
     hold_on_orphans: Number(settings.holdOnOrphans),
     require_approval: settings.requireApproval === true ? "always" : settings.requireApproval || null,
+    approvers: settings.approvers,
+    separate_approver: Number(settings.separateApprover),
     rollback_on_failure: Number(settings.rollbackOnFailure),
     supersede: Number(settings.supersede),
     drift: settings.drift && JSON.stringify(settings.drift),
@@ -70,6 +81,7 @@ export function settingsColumns(settings: StackSettings): StackChanges {
 }
 
 export interface StackFilter {
+  reach?: Reach;
   projects?: string[];
   labels: LabelTest[];
   program?: string;
@@ -84,6 +96,7 @@ export interface StackFilter {
   awaitingApproval?: boolean;
   /** A list of tenants has had it. */
   fromList?: true;
+  separateApprover?: true;
 }
 
 type StackTest = (eb: ExpressionBuilder<Tables, "stacks">) => Expression<SqlBool>;
@@ -108,11 +121,15 @@ const stackTests: Record<"behind" | "failed" | "held" | "awaitingApproval", Stac
 };
 
 function selectStacks(db: Db, filter: StackFilter): SelectQueryBuilder<Tables, "stacks", object> {
-  let query = db.selectFrom("stacks").where("listed", "=", 1);
+  let query = db
+    .selectFrom("stacks")
+    .where("listed", "=", 1)
+    .where(inReach(filter.reach, "stacks", "id"));
   if (filter.projects) query = query.where("project", "in", nonEmpty(filter.projects));
   if (filter.program) query = query.where("program", "=", filter.program);
   if (filter.drifted !== undefined) query = query.where("drifted", "=", Number(filter.drifted));
   if (filter.versions) query = query.where("version", "in", nonEmpty(filter.versions));
+  if (filter.separateApprover) query = query.where("separate_approver", "=", 1);
   if (filter.fromList) query = query.where("listed_keys", "is not", null);
   for (const [name, test] of Object.entries(stackTests)) {
     const wanted = filter[name as keyof typeof stackTests];

@@ -7,6 +7,7 @@ import type { Source } from "../model/sources.js";
 import type { Status, Stop } from "../model/status.js";
 import type { CodeTables } from "./code-tables.js";
 import type { FleetTables } from "./fleet-tables.js";
+import type { IdentityTables } from "./identity-tables.js";
 
 interface Stacks {
   id: string;
@@ -47,6 +48,8 @@ interface Stacks {
   protected: Generated<number>;
   hold_on_orphans: Generated<number>;
   require_approval: "always" | "destructive" | null;
+  approvers: Generated<number>;
+  separate_approver: Generated<number>;
   rollback_on_failure: Generated<number>;
   supersede: Generated<number>;
   paused: Generated<number>;
@@ -158,7 +161,7 @@ interface Runs {
   result: string | null;
 }
 
-export interface Tables extends CodeTables, FleetTables {
+export interface Tables extends CodeTables, FleetTables, IdentityTables {
   stacks: Stacks;
   deployments: Deployments;
   runs: Runs;
@@ -248,8 +251,10 @@ export interface Tables extends CodeTables, FleetTables {
   token_lists: {
     hostname: string;
     pid: number;
-    /** A list of `Actor`. */
+    /** A list of `ListedToken`. */
     tokens: string;
+    /** `AccessRules`. Null if the API knows store format 4 at most. */
+    rules: string | null;
     // These two are on the store's clock.
     started_at: number;
     renewed_at: number;

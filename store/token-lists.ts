@@ -12,10 +12,14 @@ export function readTokenLists(db: Db): Promise<TokenListRow[]> {
 }
 
 /** Stores the list if the process has none, and in any case marks it as renewed. */
-export async function upsertTokenList(db: Db, api: ApiProcess, tokens: string): Promise<void> {
+export async function upsertTokenList(
+  db: Db,
+  api: ApiProcess,
+  list: Pick<TokenListRow, "tokens" | "rules">,
+): Promise<void> {
   await db
     .insertInto("token_lists")
-    .values({ ...api, tokens, started_at: storeNow(db), renewed_at: storeNow(db) })
+    .values({ ...api, ...list, started_at: storeNow(db), renewed_at: storeNow(db) })
     .onConflict((conflict) => conflict.columns(["hostname", "pid"]).doUpdateSet({ renewed_at: storeNow(db) }))
     .execute();
 }

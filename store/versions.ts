@@ -2,9 +2,11 @@ import { chunk } from "es-toolkit";
 import type { Insertable } from "kysely";
 import type { Page, Paging } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
+import type { Reach } from "../model/grants.js";
 import { unfinishedStatuses } from "../model/status.js";
 import type { VersionRow } from "./code-tables.js";
 import { nonEmpty, ROWS_PER_STATEMENT, toPage } from "./queries.js";
+import { inReach } from "./reach.js";
 import { fromJson, type Db, type Tables } from "./tables.js";
 
 export function findVersion(db: Db, id: string): Promise<VersionRow | undefined> {
@@ -44,9 +46,11 @@ export async function listVersions(db: Db, program: string, { cursor, limit }: P
 }
 
 /** By version. */
-export async function countStacksOn(db: Db, ids: string[], projects?: string[]): Promise<Map<string | null, number>> {
-  let query = db.selectFrom("stacks").where("version", "in", nonEmpty(ids));
-  if (projects) query = query.where("project", "in", nonEmpty(projects));
+export async function countStacksOn(db: Db, ids: string[], reach: Reach): Promise<Map<string | null, number>> {
+  const query = db
+    .selectFrom("stacks")
+    .where("version", "in", nonEmpty(ids))
+    .where(inReach(reach, "stacks", "id"));
   const rows = await query
     .select(["version", db.fn.countAll<number>().as("count")])
     .groupBy("version")

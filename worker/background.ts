@@ -3,9 +3,11 @@ import type { EngineHost } from "../engine/context.js";
 import { sweepSpareCopies } from "../engine/stack-folder.js";
 import { readDueInventory } from "../engine/steps/read-inventory.js";
 import { sweepWorkspaces } from "../engine/workspace.js";
+import { pruneAudit } from "../service/audit/log.js";
 import { describeFullWorkerDisk } from "../service/disks.js";
 import { auditSchedules, syncSchedules } from "../service/drift.js";
 import { submitExpired } from "../service/expiry.js";
+import { pruneTokens } from "../service/identity/tokens.js";
 import { dropUnclaimedOutputs } from "../service/outputs-handover.js";
 import { repeat } from "../service/repeat.js";
 import { pruneBefore } from "../service/retention.js";
@@ -48,6 +50,8 @@ export async function runBackgroundTasks(host: EngineHost, endpoints: Endpoint[]
     onEveryWorker("spare copies", () => sweepSpareCopies(host.runsRoot)),
     onEveryWorker("inventories", () => readDueInventory(host)),
     onEveryWorker("retention", prune),
+    onEveryWorker("audit retention", () => pruneAudit(host)),
+    onOneWorker("expired tokens", () => pruneTokens(host), SWEEPS_PER_AUDIT),
     repeat({ name: "versions", periodMs: COLLECT_PERIOD_MS, log, signal }, collect),
     onEveryWorker("disk", diskWatcher(host)),
     deliverWebhooks(host, endpoints, signal),

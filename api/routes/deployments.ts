@@ -9,6 +9,7 @@ import { decideApproval } from "../../service/deployments/approvals.js";
 import { cancelDeployment } from "../../service/deployments/cancel.js";
 import { findDeployments, readDeployment } from "../../service/deployments/read.js";
 import { submitDeployment } from "../../service/deployments/submit.js";
+import { followOwn, mayBeNarrow } from "../auth.js";
 import { sendQueued, whileOpen, type Routes } from "../context.js";
 import {
   accepted,
@@ -74,7 +75,7 @@ const reject = { ...one, summary: "Reject the changes that wait", body: verdict 
 export const deploymentRoutes: Routes = (app, { service, closing }, done) => {
   app.post(
     "/stacks/:project/:stack/deployments",
-    { schema: submit },
+    { schema: submit, config: mayBeNarrow },
     async ({ actor, params, body, headers }, reply) => {
       const submission = { stackId: stackIdOf(params), request: body, idempotencyKey: idempotencyKeyOf(headers) };
       return sendQueued(reply, await submitDeployment(service, actor, { ...submission, source: "api" }));
@@ -85,28 +86,29 @@ export const deploymentRoutes: Routes = (app, { service, closing }, done) => {
     sendQueued(reply, await rollBackStack(service, actor, stackIdOf(params), body, idempotencyKeyOf(headers))),
   );
 
-  app.post("/deployments/:id/retry", { schema: retry }, async ({ actor, params, headers }, reply) =>
-    sendQueued(reply, await retryDeployment(service, actor, params.id, idempotencyKeyOf(headers))),
+  app.post(
+    "/deployments/:id/retry",
+    { schema: retry, config: mayBeNarrow },
+    async ({ actor, params, headers }, reply) =>
+      sendQueued(reply, await retryDeployment(service, actor, params.id, idempotencyKeyOf(headers))),
   );
 
   app.get("/deployments", { schema: list }, ({ actor, query }) => findDeployments(service, actor, query));
 
-  app.get("/deployments/:id", { schema: read }, ({ actor, params, query }, reply) => {
+  app.get("/deployments/:id", { schema: read, config: followOwn }, ({ actor, params, query }, reply) => {
     const waiting = query.wait ? whileOpen(reply, closing, query.wait * 1000) : undefined;
     return readDeployment(service, actor, params.id, waiting);
   });
 
-  app.post("/deployments/:id/cancel", { schema: cancel }, ({ actor, params, body }) =>
+  app.post("/deployments/:id/cancel", { schema: cancel, config: mayBeNarrow }, ({ actor, params, body }) =>
     cancelDeployment(service, actor, params.id, body.force ?? false),
   );
 
-  app.post(
-    "/deployments/:id/approve",
-    { schema: approve, config: { permission: "approve" } },
-    ({ actor, params, body }) => decideApproval(service, actor, params.id, { ...body, decision: "approved" }),
+  app.post("/deployments/:id/approve", { schema: approve, config: { needs: ["approve"] } }, ({ actor, params, body }) =>
+    decideApproval(service, actor, params.id, { ...body, decision: "approved" }),
   );
 
-  app.post("/deployments/:id/reject", { schema: reject, config: { permission: "reject" } }, ({ actor, params, body }) =>
+  app.post("/deployments/:id/reject", { schema: reject, config: { needs: ["reject"] } }, ({ actor, params, body }) =>
     decideApproval(service, actor, params.id, { ...body, decision: "rejected" }),
   );
   done();

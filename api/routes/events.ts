@@ -2,7 +2,9 @@ import { Readable } from "node:stream";
 import { z } from "zod";
 import type { DeploymentEvent } from "../../model/deployment.js";
 import { followEvents, readLog } from "../../service/deployments/read.js";
+import { followOwn } from "../auth.js";
 import { whileOpen, type Routes } from "../context.js";
+import { plainText } from "../problems.js";
 import { idParams, problems } from "../schemas.js";
 
 const tags = ["Deployments"];
@@ -34,20 +36,23 @@ const logs = {
 };
 
 const eventHeaders = { "content-type": "text/event-stream", "cache-control": "no-cache", "x-accel-buffering": "no" };
-const logHeaders = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
 
 export const eventRoutes: Routes = (app, { service, closing }, done) => {
-  app.get("/deployments/:id/events", { schema: events }, async ({ actor, params, headers, query }, reply) => {
-    const after = headers["last-event-id"] ?? query.after ?? 0;
-    const batches = await followEvents(service, actor, params.id, after, whileOpen(reply, closing));
-    // 204 is how a browser's EventSource is told not to reconnect.
-    if (!batches) return reply.code(204).send();
-    return reply.headers(eventHeaders).send(Readable.from(toServerSentEvents(batches), { objectMode: false }));
-  });
+  app.get(
+    "/deployments/:id/events",
+    { schema: events, config: followOwn },
+    async ({ actor, params, headers, query }, reply) => {
+      const after = headers["last-event-id"] ?? query.after ?? 0;
+      const batches = await followEvents(service, actor, params.id, after, whileOpen(reply, closing));
+      // 204 is how a browser's EventSource is told not to reconnect.
+      if (!batches) return reply.code(204).send();
+      return reply.headers(eventHeaders).send(Readable.from(toServerSentEvents(batches), { objectMode: false }));
+    },
+  );
 
-  app.get("/deployments/:id/logs", { schema: logs }, async ({ actor, params }, reply) => {
-    const pieces = await readLog(service, actor, params.id);
-    return reply.headers(logHeaders).send(Readable.from(pieces, { objectMode: false }));
+  app.get("/deployments/:id/logs", { schema: logs, config: followOwn }, async ({ actor, params }, reply) => {
+    const pieces = await readLog(service, actor, params.id, whileOpen(reply, closing));
+    return reply.headers(plainText).send(Readable.from(pieces, { objectMode: false }));
   });
   done();
 };

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { violationSchema } from "../../model/deployment.js";
 import { policySchema, violationGroupSchema } from "../../model/policy.js";
 import { findPolicies, readViolationGroups, testPolicies } from "../../service/policies/requests.js";
+import { followOwn } from "../auth.js";
 import type { Routes } from "../context.js";
 import { idParams, ok, pageOf } from "../schemas.js";
 
@@ -27,13 +28,11 @@ const violations = {
 export const policyRoutes: Routes = (app, { service }, done) => {
   app.get("/policies", { schema: list }, ({ actor }) => findPolicies(service, actor));
 
-  app.post(
-    "/deployments/:id/policy-test",
-    { schema: test, config: { permission: "read" } },
-    ({ actor, params, body }) => testPolicies(service, actor, params.id, body.policies),
+  app.post("/deployments/:id/policy-test", { schema: test, config: { needs: ["read"] } }, ({ actor, params, body }) =>
+    testPolicies(service, actor, params.id, body.policies),
   );
 
-  app.get("/rollouts/:id/violations", { schema: violations }, ({ actor, params }) =>
+  app.get("/rollouts/:id/violations", { schema: violations, config: followOwn }, ({ actor, params }) =>
     readViolationGroups(service, actor, params.id),
   );
   done();

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { nameSchema, versionRefSchema } from "../../model/request.js";
 import { programSchema } from "../../model/stack.js";
 import { findPrograms, readProgram } from "../../service/programs.js";
+import { followOwn } from "../auth.js";
 import type { Routes } from "../context.js";
 import { ok, pageOf, paging } from "../schemas.js";
 
@@ -28,7 +29,7 @@ const read = {
 export const programRoutes: Routes = (app, { service }, done) => {
   app.get("/programs", { schema: list }, ({ actor, query }) => findPrograms(service, actor, query));
 
-  app.get("/programs/:name", { schema: read }, ({ actor, params, query }) =>
+  app.get("/programs/:name", { schema: read, config: followOwn }, ({ actor, params, query }) =>
     readProgram(service, actor, params.name, query.version),
   );
   done();

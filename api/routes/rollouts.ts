@@ -1,4 +1,5 @@
 import { capitalize } from "es-toolkit";
+import type { FastifyContextConfig } from "fastify";
 import { z } from "zod";
 import { applyRequestSchema, applyResultSchema } from "../../model/fleet.js";
 import { limits } from "../../model/limits.js";
@@ -16,6 +17,7 @@ import { applyTenants } from "../../service/fleet/apply.js";
 import { findRollouts, readChangeGroups, readMembers, readRollout } from "../../service/rollouts/read.js";
 import { startRollout } from "../../service/rollouts/start.js";
 import { steerRollout } from "../../service/rollouts/steer.js";
+import { followOwn, mayBeNarrow } from "../auth.js";
 import type { Routes } from "../context.js";
 import { accepted, idParams, ok, pageOf, paging } from "../schemas.js";
 
@@ -51,30 +53,32 @@ const changes = {
 };
 
 export const rolloutRoutes: Routes = (app, { service }, done) => {
-  app.post("/rollouts", { schema: start }, async ({ actor, body }, reply) => {
+  app.post("/rollouts", { schema: start, config: mayBeNarrow }, async ({ actor, body }, reply) => {
     const { plan, change } = splitRolloutRequest(body);
     return reply.code(202).send(await startRollout(service, actor, plan, change));
   });
 
-  app.post("/apply", { schema: apply, bodyLimit: limits.listBytes }, ({ actor, body }) =>
+  app.post("/apply", { schema: apply, config: mayBeNarrow, bodyLimit: limits.listBytes }, ({ actor, body }) =>
     applyTenants(service, actor, body),
   );
 
   app.get("/rollouts", { schema: list }, ({ actor, query }) => findRollouts(service, actor, query));
 
-  app.get("/rollouts/:id", { schema: read }, ({ actor, params }) => readRollout(service, actor, params.id));
+  app.get("/rollouts/:id", { schema: read, config: followOwn }, ({ actor, params }) =>
+    readRollout(service, actor, params.id),
+  );
 
-  app.get("/rollouts/:id/stacks", { schema: members }, ({ actor, params, query }) =>
+  app.get("/rollouts/:id/stacks", { schema: members, config: followOwn }, ({ actor, params, query }) =>
     readMembers(service, actor, params.id, query),
   );
 
-  app.get("/rollouts/:id/changes", { schema: changes }, ({ actor, params }) =>
+  app.get("/rollouts/:id/changes", { schema: changes, config: followOwn }, ({ actor, params }) =>
     readChangeGroups(service, actor, params.id),
   );
 
   for (const action of rolloutActions) {
     const schema = { ...one, summary: `${capitalize(action)} a rollout` };
-    const config = { permission: permissionFor(action) };
+    const config: FastifyContextConfig = action === "cancel" ? mayBeNarrow : { needs: [permissionFor(action)] };
     app.post(`/rollouts/:id/${action}`, { schema, config }, ({ actor, params }) =>
       steerRollout(service, actor, params.id, action),
     );

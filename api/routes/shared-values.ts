@@ -36,7 +36,7 @@ const uses = {
   }),
   response: ok(pageOf(sharedUseSchema)),
 };
-const config = { permission: "share" } as const;
+const config = { needs: ["share"] } as const;
 
 export const sharedValueRoutes: Routes = (app, { service }, done) => {
   app.get("/shared-values", { schema: list }, ({ actor }) => findSharedSets(service, actor));

@@ -28,7 +28,7 @@ const block = {
   body: z.strictObject({ reason: textSchema.trim().min(1).max(1000) }),
 };
 const unblock = { ...one, summary: "Lift a block" };
-const config = { permission: "release" } as const;
+const config = { needs: ["release"] } as const;
 
 export const versionRoutes: Routes = (app, { service }, done) => {
   app.get("/programs/:name/versions", { schema: list }, ({ actor, params, query }) =>

@@ -24,7 +24,9 @@ export async function decide(
   const client = connect(flags);
   const { id } = await findDeployment(client, reference);
   const decided = await client[decision](id, { comment: flags.comment, digest: flags.digest });
-  report(decided, flags, `is ${decided.approval?.decision}.`);
+  const { approval } = decided;
+  const waits = `has ${approval?.approvedBy?.length} of the ${approval?.needed} approvals that it needs.`;
+  report(decided, flags, approval?.decision ? `is ${approval.decision}.` : waits);
 }
 
 function report(deployment: Deployment, flags: ApiFlags, outcome: string): void {

@@ -11,6 +11,8 @@ interface ConfigureFlags extends ApiFlags {
   protected?: boolean;
   pinned?: boolean;
   requireApproval?: "always" | "destructive" | "never";
+  approvers?: number;
+  separateApprover?: boolean;
   holdOnOrphans?: boolean;
   rollbackOnFailure?: boolean;
   supersede?: boolean;
@@ -36,6 +38,8 @@ export async function configure(stack: string | undefined, flags: ConfigureFlags
     protected: flags.protected,
     pinned: flags.pinned,
     requireApproval: flags.requireApproval && approvalSettings[flags.requireApproval],
+    approvers: flags.approvers,
+    separateApprover: flags.separateApprover,
     holdOnOrphans: flags.holdOnOrphans,
     rollbackOnFailure: flags.rollbackOnFailure,
     supersede: flags.supersede,

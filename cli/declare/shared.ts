@@ -19,7 +19,7 @@ export function apiCommand<Usage extends string>(
   return parent
     .command(usage, options)
     .description(description)
-    .option("--url <url>", "the API (default: STACKYARD_URL, or a running `stackyard dev`)")
+    .option("--url <url>", "the API (default: STACKYARD_URL, a running `stackyard dev`, or your last login)")
     .option("--json", "print JSON");
 }
 

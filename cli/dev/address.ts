@@ -48,9 +48,13 @@ export function publishAddress(dataDir: string, address: DevAddress): () => void
   };
 }
 
+export function localDataDir(): string {
+  return process.env.STACKYARD_DATA_DIR || ".stackyard";
+}
+
 /** The server at `url`. Without a URL it is this folder's server, or else the only one that the user runs. */
 export function findDev(url: string | undefined): DevAddress | undefined {
-  const here = readAddress(join(process.env.STACKYARD_DATA_DIR || ".stackyard", "dev.json"));
+  const here = readAddress(join(localDataDir(), "dev.json"));
   const anywhere = addressesInStateFolder();
   if (url === undefined) return here ?? (anywhere.length === 1 ? anywhere[0] : undefined);
   const wanted = url.replace("//localhost:", "//127.0.0.1:").replace(/\/+$/, "");

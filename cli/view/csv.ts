@@ -26,14 +26,16 @@ export function printList<Item>(items: Item[], flags: ListFlags, view: ListView<
   if (!flags.csv) return say(...view.lines(items));
   const rows = items.map((item) => view.cells(item));
   const more = difference(uniq(rows.flatMap((row) => Object.keys(row))), view.columns).sort();
+  process.stdout.write(csvOf(rows, [...view.columns, ...more]));
+}
+
+export function csvOf(rows: Record<string, Cell>[], columns: string[], header: boolean = true): string {
   const cast = {
     boolean: String,
     string: (text: string): string => (formulaStart.test(plain(text)) ? `'${plain(text)}` : plain(text)),
   };
   // A spreadsheet that splits at semicolons or tabs must not find a new cell inside a text.
-  process.stdout.write(
-    stringify(rows, { header: true, columns: [...view.columns, ...more], cast, quoted_match: /[;\t]/ }),
-  );
+  return stringify(rows, { header, columns, cast, quoted_match: /[;\t]/ });
 }
 
 /** A view whose CSV has these fields of each item, as they are. */

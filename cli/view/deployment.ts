@@ -100,6 +100,10 @@ export function approvalLines({ id, diff, approval }: Deployment): string[] {
     const verbs = destructive === 1 ? "deletes or replaces" : "delete or replace";
     lines.push(paint("red", `${destructive} of them ${verbs} a resource.`));
   }
+  if (approval && approval.needed > 1) {
+    const names = approval.approvedBy.map(({ name }) => plain(name)).join(", ") || "none";
+    lines.push(`It takes ${approval.needed} approvers. So far: ${names}.`);
+  }
   const approve = `stackyard approve ${id} --digest ${approval?.digest}`;
   lines.push(`By ${approval?.expiresAt}: ${approve}, or stackyard reject ${id}`);
   return lines;

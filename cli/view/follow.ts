@@ -79,7 +79,8 @@ const holdReasons = {
 async function explainQueue(client: Stackyard, accepted: Deployment, screen: Screen): Promise<void> {
   const { status } = await client.deployment(accepted.id);
   if (status !== "queued") return;
-  const { held } = await client.stack(stackIdOf(accepted));
+  // A token that only previews or signs up cannot read the stack.
+  const held = (await client.stack(stackIdOf(accepted)).catch(() => undefined))?.held;
   const reason = held ? holdReasons[held] : "it waits for earlier deployments of the stack, or for a worker";
   screen.print(`Still queued: ${reason}.`);
 }

@@ -68,8 +68,8 @@ function describeLabels({ labels }: StackSummary): string {
 
 /** The settings that are switched on. Drift and the window have lines of their own. */
 function describeSettings(stack: Stack): string {
-  const { drift, window, ...settings } = stack.settings;
-  return Object.entries(settings)
+  const { drift, window, approvers, ...settings } = stack.settings;
+  return Object.entries({ ...settings, approvers: approvers > 1 && approvers })
     .filter(([, value]) => value)
     .map(([name, value]) => (value === true ? name : `${name}: ${value}`))
     .join(", ");

@@ -1,8 +1,9 @@
-import { createParser } from "eventsource-parser";
+import type { AuditEntry, AuditFilter } from "../../model/audit.js";
 import type { SourceStatus } from "../../model/code-sources.js";
 import type { Comparison } from "../../model/comparison.js";
 import type { Deployment, DeploymentEvent, Orphan, Page, Violation } from "../../model/deployment.js";
 import type { ApplyRequest, ApplyResult } from "../../model/fleet.js";
+import type { Me, NewToken, Person, SignInMethods, Token, TokenRequest } from "../../model/identity.js";
 import type { JsonObject } from "../../model/json.js";
 import type { Operation } from "../../model/operations.js";
 import type { Policy, ViolationGroup } from "../../model/policy.js";
@@ -19,10 +20,11 @@ import type {
 import type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
 import type { ProgramInfo, Stack, StackPatchInput, StackSummary } from "../../model/stack.js";
 import type { ReleaseRequest, StateRequest } from "../../model/state-request.js";
-import { isFinal, type Status } from "../../model/status.js";
+import type { Status } from "../../model/status.js";
 import type { Version } from "../../model/versions.js";
 import type { Freeze, FreezeRequest } from "../../model/windows.js";
-import { Http, pause, type Answer, type ClientOptions } from "./http.js";
+import { followEvents, waitForDeployment } from "./follow.js";
+import { Http, type ClientOptions } from "./http.js";
 import { deploymentPath, programPath, rolloutPath, sharedPath, stackPath, versionPath } from "./paths.js";
 
 export interface Paging {
@@ -61,12 +63,6 @@ export interface ResourceFilter extends Paging {
   q?: string;
 }
 
-/** How long `events` and `wait` keep trying an API that is out of reach. */
-const longestOutageMs = 5 * 60_000;
-const reconnectMs = 500;
-/** How long the server may hold each request of `wait` open. */
-const longPollSeconds = 30;
-const statusNoContent = 204;
 /** For the calls that may have the server fetch a commit and install its packages, or work on thousands of stacks. */
 const mayFetch = { silenceMs: 5 * 60_000 };
 
@@ -76,6 +72,11 @@ export class Stackyard {
 
   constructor(options: ClientOptions = {}) {
     this.http = new Http(options);
+  }
+
+  /** The API that it talks to. */
+  get url(): string {
+    return this.http.url;
   }
 
   /** Queues a deployment. It is sent with an idempotency key, yours or a random one, so a retry never queues it twice. */
@@ -120,45 +121,16 @@ export class Stackyard {
   }
 
   /** Resolves when the deployment is final or awaits approval, whatever its result. */
-  async wait(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<Deployment> {
-    const call = { query: { wait: longPollSeconds }, signal };
-    let lastHeardAt = Date.now();
-    while (true) {
-      try {
-        const deployment = await this.http.json<Deployment>("GET", deploymentPath(id), call);
-        if (isFinal(deployment.status) || deployment.status === "awaiting_approval") return deployment;
-        lastHeardAt = Date.now();
-      } catch (error) {
-        await this.pauseOrGiveUp(error, lastHeardAt, signal);
-      }
-    }
+  wait(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<Deployment> {
+    return waitForDeployment(this.http, id, signal);
   }
 
   /** Every event after `after`, once each and in order, until the deployment is final. It reconnects by itself. */
-  async *events(
+  events(
     id: string,
     { after = 0, signal }: { after?: number; signal?: AbortSignal } = {},
   ): AsyncGenerator<DeploymentEvent> {
-    let lastSeq = after;
-    let lastHeardAt = Date.now();
-    while (true) {
-      try {
-        const headers = { "last-event-id": String(lastSeq) };
-        const answer = await this.http.open("GET", `${deploymentPath(id)}/events`, { headers, signal });
-        // The deployment is final, and has no later event.
-        if (answer.status === statusNoContent) return;
-        for await (const batch of eventBatches(answer)) {
-          lastHeardAt = Date.now();
-          for (const event of batch) {
-            lastSeq = event.seq;
-            yield event;
-            if (event.type === "status" && isFinal(event.data.status)) return;
-          }
-        }
-      } catch (error) {
-        await this.pauseOrGiveUp(error, lastHeardAt, signal);
-      }
-    }
+    return followEvents(this.http, id, after, signal);
   }
 
   logs(id: string): Promise<string> {
@@ -412,11 +384,55 @@ export class Stackyard {
     return this.http.json("POST", `${rolloutPath(id)}/override`, { body: { reason } });
   }
 
-  /** Waits before the next try. Throws if the error is not temporary, or the outage has lasted too long. */
-  private async pauseOrGiveUp(error: unknown, lastHeardAt: number, signal?: AbortSignal): Promise<void> {
-    const failure = this.http.toApiError(error, signal);
-    if (!failure.temporary || Date.now() - lastHeardAt > longestOutageMs) throw failure;
-    await pause(reconnectMs, signal);
+  /** The caller's name and rights. */
+  me(): Promise<Me> {
+    return this.http.json("GET", "/me");
+  }
+
+  /** The answer's `token` is shown this once. */
+  createToken(request: TokenRequest): Promise<NewToken> {
+    return this.http.json("POST", "/tokens", { body: request });
+  }
+
+  /** Newest first. With `ended`, also those that are revoked or expired. */
+  tokens(filter: Paging & { kind?: Token["kind"]; ended?: boolean } = {}): Promise<Page<Token>> {
+    return this.http.json("GET", "/tokens", { query: filter });
+  }
+
+  revokeToken(id: string): Promise<Token> {
+    return this.http.json("DELETE", `/tokens/${encodeURIComponent(id)}`);
+  }
+
+  /** Trades a CI job's OIDC token for a short-lived one. The client needs no token for this. */
+  tradeCiToken(idToken: string): Promise<NewToken> {
+    return this.http.json("POST", "/ci-tokens", { body: { idToken } });
+  }
+
+  signInMethods(): Promise<SignInMethods> {
+    return this.http.json("GET", "/sign-in");
+  }
+
+  /** Finishes a sign-in that began at `/auth/login` with a `state` and a `challenge`. */
+  startSession(request: { query: string; state: string; verifier: string }): Promise<NewToken> {
+    return this.http.json("POST", "/sessions", { body: request });
+  }
+
+  signOut(): Promise<Token> {
+    return this.http.json("DELETE", "/sessions/current");
+  }
+
+  people(paging: Paging = {}): Promise<Page<Person>> {
+    return this.http.json("GET", "/people", { query: paging });
+  }
+
+  /** Ends all of a person's sessions and tokens, and the work that runs for them. */
+  removePerson(id: string): Promise<Person> {
+    return this.http.json("DELETE", `/people/${encodeURIComponent(id)}`);
+  }
+
+  /** Newest first. */
+  audit(filter: AuditFilter & Paging = {}): Promise<Page<AuditEntry>> {
+    return this.http.json("GET", "/audit", { query: filter });
   }
 }
 
@@ -429,17 +445,6 @@ export async function all<T>(read: (cursor: string | undefined) => Promise<Page<
     items.push(...page.items);
   }
   return items;
-}
-
-/** The events that each piece of a stream completes. A keep-alive gives an empty batch. */
-async function* eventBatches(answer: Answer): AsyncGenerator<DeploymentEvent[]> {
-  let batch: DeploymentEvent[] = [];
-  const parser = createParser({ onEvent: ({ data }) => batch.push(JSON.parse(data) as DeploymentEvent) });
-  for await (const piece of answer.pieces()) {
-    parser.feed(piece);
-    yield batch;
-    batch = [];
-  }
 }
 
 function idempotencyHeader(key: string = randomKey()): Record<string, string> {

@@ -11,6 +11,8 @@ export class ApiError extends Error {
     readonly code: string,
     readonly status: number,
     readonly issues: FieldIssue[] = [],
+    /** From the header `Retry-After`. */
+    readonly retryAfterSeconds?: number,
   ) {
     super(message);
   }

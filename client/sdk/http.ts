@@ -46,7 +46,7 @@ const defaultSilenceMs = 90_000;
 const statusFound = 302;
 
 export class Http {
-  private readonly url: string;
+  readonly url: string;
   private readonly token: string;
   private readonly retries: number;
 
@@ -92,7 +92,9 @@ export class Http {
 
   /** Makes a call once. A status other than 2xx throws an `ApiError`. */
   async open(method: string, path: string, call: Call): Promise<Answer> {
-    const headers: Record<string, string> = { authorization: `Bearer ${this.token}`, ...call.headers };
+    const headers: Record<string, string> = { ...call.headers };
+    // Without a token, a browser's session cookie counts.
+    if (this.token) headers.authorization = `Bearer ${this.token}`;
     if (call.body) headers["content-type"] = "application/json";
     const body = call.body && JSON.stringify(call.body);
 
@@ -136,7 +138,8 @@ export class Http {
       await response.body?.cancel();
     }
     const message = problem.detail ?? `${this.url} answered ${response.status} ${response.statusText}.`;
-    return new ApiError(message, problem.code ?? "http_error", response.status, problem.issues);
+    const retryAfter = Number(response.headers.get("retry-after")) || undefined;
+    return new ApiError(message, problem.code ?? "http_error", response.status, problem.issues, retryAfter);
   }
 }
 

@@ -1,5 +1,7 @@
 // `stackyard/client`: the API's client and its types. It runs in Node and in browsers, and loads no Pulumi SDK.
+export type { AuditEntry, AuditFilter } from "../../model/audit.js";
 export type { SourceStatus } from "../../model/code-sources.js";
+export type { Comparison, Difference } from "../../model/comparison.js";
 export type {
   Approval,
   Deployment,
@@ -14,10 +16,16 @@ export type {
   Wait,
 } from "../../model/deployment.js";
 export type { ErrorCode, FieldIssue } from "../../model/errors.js";
+export type { ApplyRequest, ApplyResult, Tenant, TenantPlan } from "../../model/fleet.js";
+export type { Me, NewToken, Person, SignInMethods, Token, TokenRequest } from "../../model/identity.js";
 export type { Json, JsonObject } from "../../model/json.js";
+export type { Operation } from "../../model/operations.js";
 export type { DeploymentResult } from "../../model/plan.js";
+export type { Policy, ViolationGroup } from "../../model/policy.js";
 export type { DeployArgument, DeploymentRequest, RollbackRequest } from "../../model/request.js";
+export type { HistoryEntry, Resource } from "../../model/resources.js";
 export type { ChangeGroup, Rollout, RolloutAction, RolloutMember, RolloutRequest } from "../../model/rollout.js";
+export type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
 export type {
   ProgramInfo,
   Stack,
@@ -26,16 +34,10 @@ export type {
   StackSettings,
   StackSummary,
 } from "../../model/stack.js";
-export type { Operation } from "../../model/operations.js";
-export { isFinal, type Status } from "../../model/status.js";
-export type { Comparison, Difference } from "../../model/comparison.js";
-export type { ApplyRequest, ApplyResult, Tenant, TenantPlan } from "../../model/fleet.js";
-export type { Policy, ViolationGroup } from "../../model/policy.js";
-export type { HistoryEntry, Resource } from "../../model/resources.js";
-export type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
 export type { ReleaseRequest, StateEdit, StateRequest } from "../../model/state-request.js";
-export type { Freeze, FreezeRequest, MaintenanceWindow } from "../../model/windows.js";
+export { isFinal, type Status } from "../../model/status.js";
 export type { Version } from "../../model/versions.js";
-export { all, Stackyard, type Paging, type ResourceFilter, type StackFilter, type Verdict } from "./client.js";
+export type { Freeze, FreezeRequest, MaintenanceWindow } from "../../model/windows.js";
+export { Stackyard, all, type Paging, type ResourceFilter, type StackFilter, type Verdict } from "./client.js";
 export { ApiError } from "./errors.js";
 export type { ClientOptions } from "./http.js";

@@ -1,8 +1,8 @@
 // A folder with a Pulumi.yaml, Pulumi.yml or Pulumi.json: a user's own project, in any language.
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { extname, join } from "node:path";
-import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { parseDocument } from "yaml";
 import { isObject, type JsonObject } from "../../model/json.js";
 import type { SecretsHeader } from "../../model/run.js";
@@ -20,6 +20,8 @@ export interface Project {
   extension: string;
   /** By name, the paths of the providers that the project keeps in a folder, and that no download can supply. */
   localProviders: Record<string, string>;
+  /** The keys under `config` in its project file, less those of providers. */
+  declaredConfig: string[];
   /** The name of its language, such as `python`. */
   runtime?: string;
   /** Where its code starts, from the folder. */
@@ -57,6 +59,7 @@ export async function readProject(folder: string, file: string): Promise<Project
     configDir: textAt(value, "stackConfigDir") ?? textAt(value, "config") ?? ".",
     extension: extname(file),
     localProviders: localProvidersOf(value),
+    declaredConfig: declaredConfigOf(value.name, value.config),
     runtime: textAt(value, "runtime") ?? textAt(value, "runtime", "name"),
     main: textAt(value, "main"),
     toolchain: textAt(value, "runtime", "options", "toolchain"),
@@ -123,4 +126,12 @@ function localProvidersOf(project: JsonObject): Record<string, string> {
 function textAt(value: unknown, ...path: string[]): string | undefined {
   const found = path.reduce((inner, key) => (isObject(inner) ? inner[key] : undefined), value);
   return typeof found === "string" ? found : undefined;
+}
+
+function declaredConfigOf(project: string, config: unknown): string[] {
+  const own = `${project}:`;
+  const keys = Object.keys(isObject(config) ? config : {}).map((key) =>
+    key.startsWith(own) ? key.slice(own.length) : key,
+  );
+  return keys.filter((key) => !key.includes(":"));
 }

@@ -1,9 +1,9 @@
 // Deployments that are made from earlier ones: a retry, and a stack's rollback by hand.
 import { omit } from "es-toolkit";
-import { authorize, type Actor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Deployment } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
-import { parseStackId } from "../../model/names.js";
+import { permissionToRun } from "../../model/guards.js";
 import { traitsOf } from "../../model/operations.js";
 import type { RollbackRequest } from "../../model/request.js";
 import { isSameRevert, revertTo, type Intent, type Options, type Spec } from "../../model/spec.js";
@@ -12,12 +12,21 @@ import { getDeployment } from "../../store/deployments.js";
 import { getStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { fromJson, type StackRow } from "../../store/tables.js";
+import { authorizeDeployment, authorizeStack } from "../access.js";
 import type { Service } from "../service.js";
 import { rememberedSpec } from "./queue.js";
 import { findRepeat, submitDeployment, type Submission } from "./submit.js";
 import { toDeployment } from "./views.js";
 
-const internalOptions = ["allowedProfiles", "sameProgram", "repairDrift", "adopt", "adoption", "mayCreate"] as const;
+const internalOptions = [
+  "allowedProfiles",
+  "sameProgram",
+  "repairDrift",
+  "adopt",
+  "adoption",
+  "mayCreate",
+  "signup",
+] as const;
 
 /** Queues the same request again, with the same version. It runs on the rights of whoever asks for the retry. */
 export async function retryDeployment(
@@ -28,7 +37,7 @@ export async function retryDeployment(
 ): Promise<Deployment> {
   const { db, keys } = service.store;
   const row = await getDeployment(db, id);
-  authorize(actor, "deploy", { projects: [row.project] });
+  await authorizeDeployment(db, actor, permissionToRun(row.operation), row);
   const refusal = (why: string): StackyardError =>
     new StackyardError("wrong_status", `${id} cannot be retried: ${why}.`);
   if (!isFinal(row.status)) throw refusal("it has not ended");
@@ -60,7 +69,7 @@ export async function rollBackStack(
   idempotencyKey?: string,
 ): Promise<Deployment> {
   const { store } = service;
-  authorize(actor, "deploy", { projects: [parseStackId(stackId).project] });
+  await authorizeStack(store.db, actor, "deploy", stackId);
   const { to, message = to === undefined ? "Rollback" : `Rollback to ${to}`, ...options } = request;
   const submission: Submission = {
     stackId,

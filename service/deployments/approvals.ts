@@ -1,18 +1,27 @@
 import { createHash } from "node:crypto";
-import { authorize, type Actor } from "../../model/access.js";
-import { requireNothingDestructive, reviewChanges } from "../../model/approval.js";
+import { refuseFor } from "../../model/access.js";
+import { ownerOf, type Actor } from "../../model/actor.js";
+import {
+  hasEnoughApprovers,
+  requireNothingDestructive,
+  reviewChanges,
+  type ApprovalFacts,
+} from "../../model/approval.js";
 import type { Approval, Deployment, ResourceDiff } from "../../model/deployment.js";
 import { describeDiff } from "../../model/diff.js";
 import { StackyardError } from "../../model/errors.js";
 import type { Review } from "../../model/plan.js";
 import { isFinal } from "../../model/status.js";
+import { updateDeployment } from "../../store/deployments.js";
 import { fromJson, toTime, type Db, type DeploymentRow } from "../../store/tables.js";
-import { approvalFactsOf, checkDeployment, requireNoDenial } from "../guards.js";
+import { authorizeDeployment } from "../access.js";
+import { auditDeployment } from "../audit/record.js";
+import { approvalFactsOf, approvalOf, checkDeployment, requireNoDenial } from "../guards.js";
 import { notifyOfDeployment } from "../notifications.js";
 import { checkPolicies } from "../policies/enforce.js";
 import type { Service } from "../service.js";
 import { transactOnDeployment } from "../transaction.js";
-import { notice } from "./events.js";
+import { appendEvents, notice } from "./events.js";
 import { changeStatus } from "./status.js";
 import { stepsOf } from "./steps.js";
 import { toDeployment } from "./views.js";
@@ -35,7 +44,7 @@ export async function reviewDeployment(service: Service, id: string, refuseDelet
     // This answer has the workflow preview the changes again.
     if (!isJudged) return { status: "approved" };
     requireNoDenial(row);
-    const facts = approvalFactsOf(row, stack);
+    const facts = await approvalFactsOf(db, row, stack);
     const diff = facts.diff ?? [];
     if (refuseDeletes) requireNothingDestructive(diff);
 
@@ -56,6 +65,8 @@ export async function reviewDeployment(service: Service, id: string, refuseDelet
       decidedBy: null,
       decidedAt: null,
       comment: null,
+      needed: facts.approvers,
+      approvedBy: [],
     });
     return { status: "waiting", expiresInMs };
   });
@@ -66,7 +77,7 @@ function digestOf(diff: ResourceDiff[]): string {
 }
 
 async function askApproval(trx: Db, row: DeploymentRow, approval: Approval): Promise<void> {
-  const again = "the changes differ from those approved, so they need approval again";
+  const again = "the changes or the stack's approvers differ from those approved, so it needs approval again";
   await changeStatus(trx, row, "awaiting_approval", {
     changes: { approval: JSON.stringify(approval) },
     events: [notice(approval.round > 1 ? again : "waiting for approval")],
@@ -74,19 +85,32 @@ async function askApproval(trx: Db, row: DeploymentRow, approval: Approval): Pro
   await notifyOfDeployment(trx, "approval.requested", row, { approval });
 }
 
-/** The first decision stands. The deployment is `running` again at once, and its workflow then reads the decision. */
+/**
+ * One rejection decides, and so does the last approval that the stack needs. The deployment is then `running` again at
+ * once, and its workflow reads the decision.
+ */
 export function decideApproval(service: Service, actor: Actor, id: string, verdict: Decision): Promise<Deployment> {
   const { decision, comment = null } = verdict;
-  return transactOnDeployment(service, id, async (tx, row) => {
-    const target = { projects: [row.project], profiles: fromJson<string[]>(row.profiles) ?? [] };
-    authorize(actor, decision === "approved" ? "approve" : "reject", target);
-    const asked = requireAwaitingDecision(row);
-    if (verdict.digest !== undefined && verdict.digest !== asked.digest) {
+  const permission = decision === "approved" ? "approve" : "reject";
+  return transactOnDeployment(service, id, async (tx, row, stack) => {
+    await authorizeDeployment(tx.db, actor, permission, row, fromJson<string[]>(row.profiles) ?? []);
+    let approval = requireAwaitingDecision(row);
+    if (verdict.digest !== undefined && verdict.digest !== approval.digest) {
       const message = "The changes that wait for approval have another digest. Read them again.";
       throw new StackyardError("wrong_status", message);
     }
 
-    const approval: Approval = { ...asked, decision, decidedBy: actor.name, decidedAt: toTime(Date.now()), comment };
+    const facts = await approvalFactsOf(tx.db, row, stack);
+    if (decision === "approved") approval = withApprover(approval, facts, actor, comment);
+    const details = { digest: approval.digest, comment };
+    await auditDeployment(tx.db, actor, row, { action: `deployment.${permission}`, details });
+    if (decision === "approved" && !hasEnoughApprovers(facts, approval)) {
+      await updateDeployment(tx.db, row, { approval: JSON.stringify(approval) });
+      await appendEvents(tx.db, row, [notice(`approved by ${actor.name}; it takes ${approval.needed} approvers`)]);
+      return toDeployment(service, row);
+    }
+
+    approval = { ...approval, decision, decidedBy: actor.name, decidedAt: toTime(Date.now()), comment };
     await changeStatus(tx.db, row, "running", {
       changes: { approval: JSON.stringify(approval) },
       events: [notice(`${decision} by ${actor.name}`)],
@@ -97,8 +121,25 @@ export function decideApproval(service: Service, actor: Actor, id: string, verdi
   });
 }
 
+function withApprover(asked: Approval, facts: ApprovalFacts, actor: Actor, comment: string | null): Approval {
+  const owner = ownerOf(actor);
+  if (facts.barred.includes(owner.id)) refuseFor(actor, "asked for this, and the stack demands another approver");
+  const wantsOthers = facts.barred.length > 0 || facts.approvers > 1;
+  if (actor.kind === "system" && wantsOthers) refuseFor(actor, "could be anyone, and the stack counts its approvers");
+
+  const approval = { ...asked, needed: facts.approvers };
+  if (!asked.approvedBy.some(({ ownerId }) => ownerId === owner.id)) {
+    const approver = { name: actor.name, ownerId: owner.id, at: toTime(Date.now()), comment };
+    return { ...approval, approvedBy: [...asked.approvedBy, approver] };
+  }
+  // The stack may have come to need fewer since.
+  if (hasEnoughApprovers(facts, approval)) return approval;
+  const message = `${owner.name} has approved this already. It takes ${facts.approvers} different approvers.`;
+  throw new StackyardError("wrong_status", message);
+}
+
 function requireAwaitingDecision(row: DeploymentRow): Approval {
-  const asked = fromJson<Approval>(row.approval);
+  const asked = approvalOf(row);
   const refusal = (why: string): StackyardError =>
     new StackyardError("wrong_status", `The deployment ${row.id} ${why}`);
   const ending = isFinal(row.status) || row.stop !== null;

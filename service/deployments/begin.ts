@@ -1,5 +1,5 @@
-import { hostname } from "node:os";
 import { uniq } from "es-toolkit";
+import { hostname } from "node:os";
 import { mustExistError, stackNotFound, StackyardError } from "../../model/errors.js";
 import { requireSameProgram } from "../../model/guards.js";
 import { traitsOf } from "../../model/operations.js";
@@ -13,7 +13,7 @@ import { getDeployment } from "../../store/deployments.js";
 import { observeDuration } from "../../store/metrics.js";
 import { findStack } from "../../store/stacks.js";
 import { fromJson, type DeploymentRow, type StackRow } from "../../store/tables.js";
-import { approvalFactsOf, checkDeployment } from "../guards.js";
+import { approvalDemandOf, checkDeployment } from "../guards.js";
 import { notifyOfDeployment } from "../notifications.js";
 import { covering, policyScopesOf } from "../policies/scopes.js";
 import { orRefusal } from "../refusal.js";
@@ -58,7 +58,7 @@ export async function beginDeployment(service: Service, id: string, afterTermina
     if (head?.id !== id) return null;
 
     if (resolved instanceof StackyardError) return refuse(tx, row, stack, resolved);
-    const asItStarts = { ...row, version: resolved.spec.version ?? null };
+    const asItStarts = { ...row, program: resolved.spec.program, version: resolved.spec.version ?? null };
     const refusal = await orRefusal(checkDeployment(tx.db, asItStarts, stack, resolved.profiles));
     if (refusal) return refuse(tx, row, stack, refusal);
     const policies = await covering(tx.db, row, policyScopesOf(service.settings, row.operation));
@@ -144,7 +144,7 @@ function planOf(settings: Settings, row: DeploymentRow, stack: StackRow, hasPoli
     stack: stack.stack,
     operation: row.operation,
     refresh: refresh === true,
-    approval: traitsOf(row.operation).changesResources && (hasPolicies || approvalFactsOf(row, stack).demand !== false),
+    approval: traitsOf(row.operation).changesResources && (hasPolicies || approvalDemandOf(row, stack) !== false),
     verifyHealth: health !== false,
     heartbeatTimeoutMs: Math.round(settings.temporal.heartbeatTimeoutSeconds * 1000),
     lockWaitMs: Math.round(lockWaitSecondsOf(settings) * 1000),

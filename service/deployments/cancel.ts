@@ -1,9 +1,11 @@
 // Every way to cancel sets the deployment's stop flag. Its runner reads that flag, so it works without a worker.
-import { authorize, type Actor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Deployment } from "../../model/deployment.js";
 import { isFinal, overridesStop, stopFailure, type Stop } from "../../model/status.js";
 import { updateDeployment } from "../../store/deployments.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
+import { authorizeDeployment } from "../access.js";
+import { auditDeployment } from "../audit/record.js";
 import type { Service } from "../service.js";
 import { transactOnDeployment, type Transaction } from "../transaction.js";
 import { appendEvents, notice } from "./events.js";
@@ -12,8 +14,7 @@ import { toDeployment } from "./views.js";
 
 export function cancelDeployment(service: Service, actor: Actor, id: string, force: boolean): Promise<Deployment> {
   return transactOnDeployment(service, id, async (tx, row, stack) => {
-    authorize(actor, "manage", { projects: [row.project] });
-    await requestStop(tx, row, stack, force ? "force" : "cancel");
+    await stopFor(tx, actor, row, stack, force);
     // The signal is for a workflow that waits for something other than an engine, such as an approval.
     const signal = force ? "forceCancel" : "cancel";
     if (!isFinal(row.status)) tx.afterCommit((workflows) => workflows.signalDeployment(id, signal));
@@ -23,10 +24,22 @@ export function cancelDeployment(service: Service, actor: Actor, id: string, for
 
 /** For a deployment's own workflow when it is cancelled or signalled, and so needs no signal in return. */
 export function setStopFlag(service: Service, actor: Actor, id: string, force: boolean): Promise<void> {
-  return transactOnDeployment(service, id, (tx, row, stack) => {
-    authorize(actor, "manage", { projects: [row.project] });
-    return requestStop(tx, row, stack, force ? "force" : "cancel");
-  });
+  return transactOnDeployment(service, id, (tx, row, stack) => stopFor(tx, actor, row, stack, force));
+}
+
+async function stopFor(
+  tx: Transaction,
+  actor: Actor,
+  row: DeploymentRow,
+  stack: StackRow,
+  force: boolean,
+): Promise<void> {
+  await authorizeDeployment(tx.db, actor, "manage", row);
+  const stop = force ? "force" : "cancel";
+  // A workflow sets the flag again after a route has, and that is nobody's second request.
+  if (isFinal(row.status) || !overridesStop(stop, row.stop)) return;
+  await auditDeployment(tx.db, actor, row, { action: "deployment.cancel", details: { force } });
+  await requestStop(tx, row, stack, stop);
 }
 
 /** A deployment that has not started ends here and now. One that has is ended by its workflow. */

@@ -1,4 +1,5 @@
 import type { EventBody, Failure, Progress } from "../../model/deployment.js";
+import { isGuardRefusal } from "../../model/errors.js";
 import { traitsOf } from "../../model/operations.js";
 import type { DeploymentResult, StepName } from "../../model/plan.js";
 import type { Options } from "../../model/spec.js";
@@ -9,6 +10,8 @@ import { increment } from "../../store/metrics.js";
 import { updateStack } from "../../store/stacks.js";
 import { deleteStates } from "../../store/states.js";
 import { fromJson, type DeploymentRow, type StackRow } from "../../store/tables.js";
+import { actorOfDeployment } from "../actors.js";
+import { auditDeployment, viaOf } from "../audit/record.js";
 import { reportDrift } from "../drift.js";
 import { notifyOfDeployment } from "../notifications.js";
 import { checkPolicies } from "../policies/enforce.js";
@@ -68,9 +71,27 @@ export async function finalize(
     events: closingEvents(tx, row, status, error),
   });
   await notifyOfDeployment(tx.db, "deployment.finished", row);
+  await auditEnd(tx, row, error);
   await increment(tx.db, "stackyard_deployments_total", { operation: row.operation, status });
   const rolloutId = row.rollout_id;
   if (rolloutId !== null) tx.afterCommit((workflows) => workflows.wakeRollout(rolloutId));
+}
+
+/** A preview or a drift check changes nothing, so its end is recorded only if a guard ended it. */
+async function auditEnd({ db }: Transaction, row: DeploymentRow, error: Failure | null): Promise<void> {
+  const { previewOf, detectsDrift } = traitsOf(row.operation);
+  const refusal = error && isGuardRefusal(error.code) ? error : undefined;
+  if ((previewOf || detectsDrift) && !refusal) return;
+  const details = {
+    status: row.status,
+    version: row.version,
+    changes: fromJson<object>(row.changes),
+    code: error?.code,
+  };
+  // A policy's message can quote an input.
+  const shown = refusal?.code === "policy_denied" ? { code: refusal.code, message: "A policy denies it." } : refusal;
+  const entry = { action: "deployment.finish", via: viaOf(row), refusal: shown, details } as const;
+  await auditDeployment(db, actorOfDeployment(row), row, entry);
 }
 
 async function afterSuccess(tx: Transaction, row: DeploymentRow, stack: StackRow): Promise<void> {

@@ -1,12 +1,15 @@
 // Requests that arrive through Temporal. Whoever can write to its namespace is an administrator, and has no token.
-import { systemActor, type Actor } from "../../model/access.js";
-import { StackyardError } from "../../model/errors.js";
+import { systemActor, type Actor } from "../../model/actor.js";
+import type { Deployment } from "../../model/deployment.js";
+import { isGuardRefusal, StackyardError } from "../../model/errors.js";
 import { stackIdOf } from "../../model/names.js";
 import { deployArgumentSchema, parseWith } from "../../model/request.js";
 import { sensitiveValues } from "../../model/spec.js";
 import { getDeployment } from "../../store/deployments.js";
+import { auditAlone, auditDeployment } from "../audit/record.js";
 import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
 import { decideApproval, type Decision } from "./approvals.js";
 import { cancelDeployment } from "./cancel.js";
 import { recordNotice } from "./events.js";
@@ -23,10 +26,18 @@ export async function submitFromWorkflow(service: Service, argument: unknown, ke
   const repeated = await findRepeat(service.store, submission);
   if (repeated) return repeated.id;
 
+  const result = await orRefusal(submitWithoutSecrets(service, submission));
+  if (!(result instanceof StackyardError)) return result.id;
+  if (isGuardRefusal(result.code)) {
+    await auditAlone(service, temporalActor, { action: "deployment.request", stackId, refusal: result });
+  }
+  throw result;
+}
+
+async function submitWithoutSecrets(service: Service, submission: Submission): Promise<Deployment> {
   const prepared = await prepare(service, temporalActor, submission);
   requireNoSecrets(prepared);
-  const deployment = await submitPrepared(service, prepared);
-  return deployment.id;
+  return submitPrepared(service, prepared);
 }
 
 function requireNoSecrets({ change, spec }: Prepared): void {
@@ -53,6 +64,11 @@ export async function decideBySignal(service: Service, id: string, decision: Dec
   const actor = systemActor("a Temporal signal", allowSignals ? ["approve"] : []);
   const result = await orRefusal(decideApproval(service, actor, id, { decision }));
   if (!(result instanceof StackyardError)) return;
+  if (isGuardRefusal(result.code)) {
+    const row = await getDeployment(service.store.db, id);
+    const action = decision === "approved" ? "deployment.approve" : "deployment.reject";
+    await transact(service, ({ db }) => auditDeployment(db, actor, row, { action, refusal: result }));
+  }
   const reason = allowSignals ? `: ${result.message}` : ", since approval.allowSignals is off";
   await recordNotice(service.store.db, id, `an approval signal was ignored${reason}`);
 }

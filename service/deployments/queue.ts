@@ -1,5 +1,6 @@
 // A stack's queue. Every deployment enters it through `enqueue`, with the actor on whose behalf it will run.
-import type { Actor } from "../../model/access.js";
+import { profilesOf } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import { operations, traitsOf, type Operation } from "../../model/operations.js";
 import type { QueueHead } from "../../model/plan.js";
 import { noProgress } from "../../model/progress.js";
@@ -20,6 +21,8 @@ import { getServiceValue } from "../../store/service-values.js";
 import { findStack, settingsOf, updateStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import type { Db, DeploymentRow, RolloutRow, StackRow } from "../../store/tables.js";
+import { writeActor } from "../actors.js";
+import { auditDeployment, keyNames, viaOf } from "../audit/record.js";
 import { newId } from "../ids.js";
 import type { Service } from "../service.js";
 import type { Transaction } from "../transaction.js";
@@ -59,12 +62,12 @@ export async function enqueue(tx: Transaction, stack: StackRow, deployment: NewD
     operation,
     source,
     status: "queued",
-    actor: JSON.stringify(actor),
+    actor: writeActor(actor),
     requested_by: deployment.requestedBy ?? actor.name,
     message: deployment.message,
     program: spec.program,
     version: spec.version,
-    options: JSON.stringify({ ...deployment.options, allowedProfiles: actor.profiles } satisfies Options),
+    options: JSON.stringify({ ...deployment.options, allowedProfiles: profilesOf(actor) } satisfies Options),
     intent: keys.seal(deployment.intent, stack.id),
     spec: keys.seal(spec, stack.id),
     idempotency_key: idempotency?.key,
@@ -79,6 +82,8 @@ export async function enqueue(tx: Transaction, stack: StackRow, deployment: NewD
     created_at: Date.now(),
   });
   await appendEvents(db, row, [{ type: "status", data: { status: "queued" } }]);
+  const details = { program: spec.program, version: spec.version, ...summaryOf(deployment) };
+  await auditDeployment(db, actor, row, { action: "deployment.request", via: viaOf(row), details });
   await updateStack(db, stack, {
     next_sequence: row.sequence,
     last_deployment: row.id,
@@ -89,6 +94,14 @@ export async function enqueue(tx: Transaction, stack: StackRow, deployment: NewD
   const head = await headOf(db, stack.id);
   if (head?.id === row.id) tx.afterCommit((workflows) => workflows.wakeStack(stack.id));
   return row;
+}
+
+/** What the audit log says of a request: its options, and the keys that it sets, without their values. */
+function summaryOf({ intent, options }: NewDeployment): object {
+  const { inputs, set, secrets, config, setConfig, profiles } = intent.changes.at(-1) ?? {};
+  const keys = keyNames({ inputs: { ...inputs, ...set }, secrets, config: { ...config, ...setConfig } });
+  const edits = intent.edits?.map(({ action, urn }) => ({ action, urn }));
+  return { ...options, profiles, edits, sets: keys.length > 0 ? keys : undefined };
 }
 
 /** The deployment that has started, or else the one to start now. Null when the queue is empty or held. */

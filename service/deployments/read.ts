@@ -1,4 +1,5 @@
-import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import { placeFor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Deployment, DeploymentEvent, Page, Paging } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { stackIdOf } from "../../model/names.js";
@@ -8,7 +9,9 @@ import { isFinal, type Status } from "../../model/status.js";
 import { getDeployment, listDeployments } from "../../store/deployments.js";
 import { readEvents } from "../../store/events.js";
 import type { DeploymentRow } from "../../store/tables.js";
+import { authorizeDeployment, goesByLabels } from "../access.js";
 import { describeFullStoreDisk } from "../disks.js";
+import { identifyAgain } from "../identity/credentials.js";
 import type { Service } from "../service.js";
 import { waitOfDeployment } from "../windows/waits.js";
 import { notice } from "./events.js";
@@ -16,25 +19,46 @@ import { toDeployment, toListedDeployment, toResult } from "./views.js";
 
 /** A stream of events says at least this often that it is still open. */
 const KEEP_ALIVE_MS: number = 15_000;
+/** How often a request that stays open has its rights looked up again. */
+const RECHECK_MS: number = 2000;
 
 async function getVisible({ store }: Service, actor: Actor, id: string): Promise<DeploymentRow> {
   const row = await getDeployment(store.db, id);
-  authorize(actor, "read", { projects: [row.project] });
+  await authorizeDeployment(store.db, actor, "read", row);
   return row;
 }
 
-/** With `waiting`, it returns once the deployment is over or awaits approval, or when that signal aborts. */
+async function requireStillVisible(service: Service, actor: Actor, id: string): Promise<void> {
+  await getVisible(service, await identifyAgain(service.store.db, actor), id);
+}
+
+/** Aborts when `open` does, or soon after the actor's token is revoked or loses sight of the deployment. */
+function whileVisible(service: Service, actor: Actor, id: string, open: AbortSignal): AbortSignal {
+  if (open.aborted || (actor.tokenId === undefined && !goesByLabels(actor))) return open;
+  const visible = new AbortController();
+  const end = (): void => {
+    clearInterval(timer);
+    visible.abort();
+  };
+  const timer = setInterval(() => void requireStillVisible(service, actor, id).catch(end), RECHECK_MS);
+  open.addEventListener("abort", end, { once: true });
+  return visible.signal;
+}
+
+/** With `open`, it returns once the deployment is over or awaits approval, or when that signal aborts. */
 export async function readDeployment(
   service: Service,
   actor: Actor,
   id: string,
-  waiting?: AbortSignal,
+  open?: AbortSignal,
 ): Promise<Deployment> {
   let row = await getVisible(service, actor, id);
+  const waiting = open && whileVisible(service, actor, id, open);
   while (waiting && !waiting.aborted && !isFinal(row.status) && row.status !== "awaiting_approval") {
     await service.watcher.changed(id, row.last_event, waiting);
     row = await getDeployment(service.store.db, id);
   }
+  if (waiting) await requireStillVisible(service, actor, id);
   const deployment = { ...toDeployment(service, row), wait: await waitOfDeployment(service.store.db, row) };
   const stall = stallOf(service, row.status);
   return stall ? { ...deployment, progress: { ...deployment.progress, current: stall } } : deployment;
@@ -66,8 +90,8 @@ export async function findDeployments(
 ): Promise<Page<Deployment>> {
   const { project, stack, status, operation } = query;
   if (stack && !project) throw new StackyardError("invalid_request", "The filter `stack` goes with `project`.");
-  const projects = projectsInReach(actor, "read", project);
-  const place = project && stack ? { stackId: stackIdOf({ project, stack }) } : { projects };
+  const { reach, projects } = placeFor(actor, "read", project);
+  const place = project && stack ? { reach, stackId: stackIdOf({ project, stack }) } : { reach, projects };
   const { items, next } = await listDeployments(service.store.db, { ...place, status, operation }, query);
   const toItem = async (row: DeploymentRow): Promise<Deployment> => ({
     ...toListedDeployment(service, row),
@@ -89,7 +113,7 @@ export async function followEvents(
 ): Promise<AsyncGenerator<DeploymentEvent[]> | null> {
   const row = await getVisible(service, actor, id);
   if (isFinal(row.status) && (after >= row.last_event || row.pruned)) return null;
-  return eventBatches(service, id, after, open);
+  return eventBatches(service, id, after, whileVisible(service, actor, id, open));
 }
 
 async function* eventBatches(
@@ -121,15 +145,23 @@ async function* eventBatches(
 }
 
 /** The log as far as it has got, in pieces. */
-export async function readLog(service: Service, actor: Actor, id: string): Promise<AsyncGenerator<string>> {
-  return logPieces(service, await getVisible(service, actor, id));
+export async function readLog(
+  service: Service,
+  actor: Actor,
+  id: string,
+  open: AbortSignal,
+): Promise<AsyncGenerator<string>> {
+  const row = await getVisible(service, actor, id);
+  return logPieces(service, row, whileVisible(service, actor, id, open));
 }
 
-async function* logPieces(service: Service, row: DeploymentRow): AsyncGenerator<string> {
+async function* logPieces(service: Service, row: DeploymentRow, open: AbortSignal): AsyncGenerator<string> {
   const { store } = service;
   if (row.pruned) yield "stackyard: this log is past the retention time, and has been pruned\n";
   let after = 0;
   while (after < row.last_event) {
+    // This breaks the connection, so that a part is not taken for the whole log.
+    open.throwIfAborted();
     const batch = await readEvents(store.db, row.id, after, "log");
     const last = batch.at(-1);
     if (!last) break;

@@ -23,7 +23,7 @@ export async function keepGoodSpec({ db, keys }: Transaction, row: DeploymentRow
  * for. It runs on behalf of the same actor, so the guards refuse it if that actor may not use the earlier profiles.
  */
 export async function queueRollback(tx: Transaction, failed: DeploymentRow, stack: StackRow): Promise<void> {
-  const { rollbackOnFailure, allowDeletes, health, timeoutSeconds } = fromJson<Options>(failed.options);
+  const { rollbackOnFailure, allowDeletes, health, timeoutSeconds, signup } = fromJson<Options>(failed.options);
   const wanted = rollbackOnFailure ?? settingsOf(stack).rollbackOnFailure;
   if (!wanted || !failed.applied || failed.source === "rollback") return;
   if (await isHeldByOrphans(tx.db, stack)) return;
@@ -36,7 +36,7 @@ export async function queueRollback(tx: Transaction, failed: DeploymentRow, stac
     operation: "up",
     source: "rollback",
     message: `Rollback of ${failed.id}`,
-    options: { allowDeletes, health, timeoutSeconds },
+    options: { allowDeletes, health, timeoutSeconds, signup },
     intent: { changes: [], restore },
     spec: restore,
   });

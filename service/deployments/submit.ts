@@ -1,8 +1,10 @@
 // A request for a deployment: from a route, the `deploy` workflow or a rollout.
 import { createHash } from "node:crypto";
-import { authorize, mayUseProfile, type Actor } from "../../model/access.js";
+import { authorize, mayUseProfile, requireSomewhere, type StackPermission } from "../../model/access.js";
+import { ownerOf, type Actor } from "../../model/actor.js";
 import type { Deployment } from "../../model/deployment.js";
 import { mustExistError, stackNotFound, StackyardError } from "../../model/errors.js";
+import { permissionToRun } from "../../model/guards.js";
 import { canonical, type Json } from "../../model/json.js";
 import { limits } from "../../model/limits.js";
 import { Masker } from "../../model/mask.js";
@@ -15,6 +17,7 @@ import type { Settings } from "../../model/settings.js";
 import { sourceTraitsOf, type Source } from "../../model/sources.js";
 import {
   applyIntent,
+  mergeKeys,
   sensitiveValues,
   splitRequest,
   type Intent,
@@ -27,9 +30,12 @@ import type { StateEdit } from "../../model/state-request.js";
 import { failure } from "../../model/status.js";
 import type { Undo } from "../../model/undo.js";
 import { countQueued, findByIdempotencyKey, lockDeployment, updateDeployment } from "../../store/deployments.js";
-import { findStack, lockStack } from "../../store/stacks.js";
+import { keepLabels } from "../../store/labels.js";
+import { findStack, isUnused, lockStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { fromJson, type DeploymentRow, type RolloutRow, type StackRow } from "../../store/tables.js";
+import { targetOfRequest } from "../access.js";
+import { actorOfDeployment } from "../actors.js";
 import { checkDeployment, checkGuards } from "../guards.js";
 import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
@@ -40,6 +46,7 @@ import { chooseVersion } from "../versions/choose.js";
 import { checkProgram } from "../versions/open.js";
 import { finalize } from "./finish.js";
 import { enqueue, forecastOf } from "./queue.js";
+import { asSignup, checkSignupInputs } from "./signup.js";
 import { toDeployment } from "./views.js";
 
 export interface Submission {
@@ -59,7 +66,7 @@ export interface Submission {
   /** What the route was asked, if `request` was worked out from it and may differ when the call is repeated. */
   askedFor?: Json;
   /** Options that no deployment request can set. */
-  internal?: Pick<Options, "adopt" | "restore" | "mayCreate">;
+  internal?: Pick<Options, "adopt" | "restore" | "mayCreate" | "signup">;
 }
 
 /** A submission whose inputs its program has accepted. */
@@ -74,11 +81,24 @@ export interface Prepared extends Submission {
 }
 
 /** Queues a deployment. With an idempotency key, a repeat of the request returns the deployment that it made. */
-export async function submitDeployment(service: Service, actor: Actor, submission: Submission): Promise<Deployment> {
-  authorize(actor, "deploy", { projects: [parseStackId(submission.stackId).project] });
+export async function submitDeployment(service: Service, actor: Actor, asked: Submission): Promise<Deployment> {
+  const submission = (await asSignup(service, actor, asked)) ?? asked;
+  const permission = permissionToRun(submission.request.operation, submission.internal);
+  if (permission !== "signup") await authorizeRequest(service, actor, permission, submission);
   const repeated = await findRepeat(service.store, submission);
   if (repeated) return toDeployment(service, repeated);
   return submitPrepared(service, await prepare(service, actor, submission));
+}
+
+async function authorizeRequest(
+  { store }: Service,
+  actor: Actor,
+  permission: StackPermission,
+  { stackId, request }: Submission,
+): Promise<void> {
+  // A token without the narrow scope is told of the usual one.
+  requireSomewhere(actor, ["deploy", permission], parseStackId(stackId).project);
+  authorize(actor, permission, await targetOfRequest(store.db, actor, stackId, request.labels));
 }
 
 export async function submitPrepared(service: Service, prepared: Prepared): Promise<Deployment> {
@@ -110,7 +130,11 @@ export async function prepare(service: Service, actor: Actor, submission: Submis
   const own = { ...requested, version: undefined, undo, revert };
   const asked = applyIntent(before, { changes: [...carried, own] }, name.project);
   // An actor without the rights gets no word from the program about the stack's inputs.
-  authorize(actor, "deploy", { projects: [name.project], profiles: [...before.profiles, ...asked.profiles] });
+  authorize(actor, permissionToRun(request.operation, submission.internal), {
+    ...(await targetOfRequest(store.db, actor, stackId, request.labels)),
+    profiles: [...before.profiles, ...asked.profiles],
+    program: asked.program,
+  });
   requireNoMasks(requested, before);
   requireKnownProfiles(requested.profiles ?? [], settings, actor);
 
@@ -123,6 +147,7 @@ export async function prepare(service: Service, actor: Actor, submission: Submis
   });
   const change = { ...own, ...choice };
   let spec = applyIntent(before, { changes: [...carried, change] }, name.project);
+  if (submission.internal?.signup) await checkSignupInputs(service, actor, before, spec);
   if (runsProgram && takesShared) spec = await withPresentShared(store, stackId, spec, request.labels);
   if (runsProgram) spec = (await checkProgram(service, { ...spec, check: undefined }, name)).spec;
   return { ...submission, actor, change, options: { ...options, ...submission.internal }, before, spec };
@@ -145,16 +170,18 @@ export function requireKnownProfiles(profiles: string[], settings: Settings, act
 
 /** Applies the guards, and queues the deployment. */
 export async function accept(tx: Transaction, settings: Settings, prepared: Prepared): Promise<DeploymentRow> {
-  const { stackId, actor, source, before, spec, idempotencyKey } = prepared;
+  const { stackId, actor, source, options, before, spec, idempotencyKey } = prepared;
   const { operation, message } = prepared.request;
   const stack = await lockStack(tx.db, stackId);
   const repeated = await findRepeat(tx, prepared);
   if (repeated) return repeated;
   const profiles = [...before.profiles, ...spec.profiles];
-  await checkGuards(tx.db, { actor, operation, source, profiles, version: spec.version ?? null }, stack);
+  const code = { program: spec.program, version: spec.version ?? null };
+  await checkGuards(tx.db, { actor, operation, source, options, profiles, ...code }, stack);
 
-  if (traitsOf(operation).remembersRequest)
-    await changeLabels(tx.db, settings, actor, stack, prepared.options.labels ?? {});
+  const labels = options.labels ?? {};
+  if (traitsOf(operation).remembersRequest) await changeLabels(tx.db, settings, actor, stack, labels);
+  else if (isUnused(stack)) await keepLabels(tx.db, stackId, mergeKeys({}, labels));
 
   const superseded = await findSuperseded(tx, stack, prepared);
   if (!superseded && !traitsOf(operation).maintenance) await requireRoom(tx, stackId);
@@ -197,6 +224,11 @@ async function findSuperseded(
   if (!canSupersede(prepared.request.operation, prepared.source, prepared.options)) return undefined;
   const last = await lockDeployment(db, stack.last_deployment);
   if (last.status !== "queued" || !canSupersede(last.operation, last.source, fromJson(last.options))) return undefined;
+  // Whoever asked for the carried changes could otherwise approve them.
+  const isOthers = ownerOf(actorOfDeployment(last)).id !== ownerOf(prepared.actor).id;
+  if (stack.separate_approver && isOthers) return undefined;
+  // The scope `signup` must not come to run more than it may ask for.
+  if (prepared.options.signup && !fromJson<Options>(last.options).signup) return undefined;
   // Changes that their own actor may no longer make must not ride along on someone else's rights.
   const refusal = await orRefusal(checkDeployment(db, last, stack, prepared.before.profiles));
   return refusal ? undefined : last;

@@ -4,6 +4,7 @@ import { deploymentWorkflowId, parseStackId } from "../../model/names.js";
 import type { DeploymentResult } from "../../model/plan.js";
 import type { Settings } from "../../model/settings.js";
 import { fromJson, toTime, type DeploymentRow } from "../../store/tables.js";
+import { approvalOf } from "../guards.js";
 import { policyRecordOf } from "../policies/scopes.js";
 import type { Service } from "../service.js";
 import { maskedRequestOf } from "./request.js";
@@ -42,7 +43,7 @@ export function toDeployment({ settings, store }: Service, row: DeploymentRow): 
     violations: policyRecordOf(row).violations,
     wait: null,
     override: fromJson(row.override),
-    approval: fromJson(row.approval),
+    approval: approvalOf(row),
     drift: fromJson(row.drift),
     health: fromJson(row.health),
     rollbackId: row.rollback_id,

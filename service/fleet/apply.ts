@@ -1,14 +1,15 @@
 // Makes the fleet match a list of tenants: one rollout for the ups, and with `prune` another for the destroys.
+import { chunk, groupBy, mapValues, sortBy, uniq } from "es-toolkit";
 import { createHash } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
-import { chunk, sortBy, uniq } from "es-toolkit";
 import type { z } from "zod";
-import { authorize, type Actor } from "../../model/access.js";
+import { placeFor, type StackPermission } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import { StackyardError } from "../../model/errors.js";
 import { applyRequestSchema, type ApplyResult, type TenantPlan } from "../../model/fleet.js";
 import { canonical } from "../../model/json.js";
 import { parseStackId } from "../../model/names.js";
-import { isOver } from "../../model/rollout-rules.js";
+import { isOver, permissionToRollOut } from "../../model/rollout-rules.js";
 import { parseSelector } from "../../model/selector.js";
 import { lockPurpose } from "../../store/connect.js";
 import { findOpenMembers } from "../../store/members.js";
@@ -16,8 +17,10 @@ import { ROWS_PER_STATEMENT } from "../../store/queries.js";
 import { lockRollout } from "../../store/rollouts.js";
 import { findStack, listDeployedStacks, lockStack, updateStack } from "../../store/stacks.js";
 import type { RolloutRow } from "../../store/tables.js";
+import { authorizeRollout } from "../access.js";
+import { audit } from "../audit/record.js";
 import { toRollout } from "../rollouts/read.js";
-import { authorizeStacks, projectsOf } from "../rollouts/rights.js";
+import { authorizeStacks } from "../rollouts/rights.js";
 import { createRollout, type NewRollout } from "../rollouts/start.js";
 import { skipTheRest } from "../rollouts/steer.js";
 import type { Service } from "../service.js";
@@ -32,10 +35,11 @@ const STACKS_AT_ONCE: number = 100;
 
 export async function applyTenants(service: Service, actor: Actor, request: Request): Promise<ApplyResult> {
   const { stacks, prune, dryRun, digest: expected, selector, project, ...pace } = request;
-  const tenants = await planTenants(service, actor, stacks);
+  const permission = permissionToRollOut(request);
+  const tenants = await planTenants(service, actor, permission, stacks);
   const notListed = await findNotListed(service, actor, request);
   const destroys = prune ? notListed : [];
-  await requireDestroyable(service, actor, destroys);
+  await requireDestroyable(service, actor, permission, destroys);
 
   const plan: TenantPlan[] = [
     ...tenants.flatMap(({ shown }) => shown ?? []),
@@ -63,6 +67,14 @@ export async function applyTenants(service: Service, actor: Actor, request: Requ
     await makeWay(tx, actor, [...stacks.map(({ stack }) => stack), ...destroys], plan);
     const rows: RolloutRow[] = [];
     for (const rollout of rollouts) if (rollout.stacks.length > 0) rows.push(await createRollout(tx, actor, rollout));
+    const counts = mapValues(
+      groupBy(plan, ({ action }) => action),
+      (group) => group.length,
+    );
+    await audit(tx.db, actor, {
+      action: "fleet.apply",
+      details: { digest, ...counts, rollouts: rows.map(({ id }) => id) },
+    });
     return rows;
   });
   await recordListing(service, actor, tenants);
@@ -73,18 +85,23 @@ export async function applyTenants(service: Service, actor: Actor, request: Requ
 async function findNotListed(
   { store }: Service,
   actor: Actor,
-  { stacks, selector, project }: Request,
+  { stacks, selector, project, dryRun }: Request,
 ): Promise<string[]> {
   const listed = new Set(stacks.map(({ stack }) => stack));
   const projects = project === undefined ? uniq([...listed].map((id) => parseStackId(id).project)) : [project];
-  authorize(actor, "deploy", { projects });
+  const { reach } = placeFor(actor, permissionToRollOut({ dryRun }), project);
   const labels = selector === undefined ? [] : parseSelector(selector);
-  const known = await listDeployedStacks(store.db, { projects, labels, fromList: true });
+  const known = await listDeployedStacks(store.db, { reach, projects, labels, fromList: true });
   return known.map(({ id }) => id).filter((id) => !listed.has(id));
 }
 
-async function requireDestroyable({ store }: Service, actor: Actor, ids: string[]): Promise<void> {
-  await authorizeStacks(store, actor, "deploy", ids);
+async function requireDestroyable(
+  { store }: Service,
+  actor: Actor,
+  permission: StackPermission,
+  ids: string[],
+): Promise<void> {
+  await authorizeStacks(store, actor, permission, ids);
   const protectedIds: string[] = [];
   for (const id of ids) if ((await findStack(store.db, id))?.protected) protectedIds.push(id);
   if (protectedIds.length === 0) return;
@@ -101,8 +118,8 @@ async function makeWay(tx: Transaction, actor: Actor, stackIds: string[], plan: 
   for (const id of earlier) {
     const rollout = await lockRollout(tx.db, id);
     if (rollout.status === "halted") {
-      authorize(actor, "manage", { projects: projectsOf(rollout) });
-      await skipTheRest(tx, rollout, `${actor.name} applied a newer list`);
+      await authorizeRollout(tx.db, actor, "manage", rollout);
+      await skipTheRest(tx, actor, rollout, `${actor.name} applied a newer list`);
     } else if (!isOver(rollout.status) && plan.length > 0) {
       throw new StackyardError(
         "wrong_status",

@@ -1,7 +1,8 @@
 // Works out what a list of tenants would change, and checks every row. It writes nothing.
-import { setImmediate } from "node:timers/promises";
 import { isEmptyObject, isEqual, pick } from "es-toolkit";
-import { authorize, type Actor } from "../../model/access.js";
+import { setImmediate } from "node:timers/promises";
+import { authorize, requireSomewhere, type StackPermission } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import { compareSpecs } from "../../model/comparison.js";
 import { StackyardError, type FieldIssue } from "../../model/errors.js";
 import { changeFor, noListedKeys, type ListedKeys, type Tenant, type TenantPlan } from "../../model/fleet.js";
@@ -18,6 +19,7 @@ import { labelsOf } from "../../store/labels.js";
 import { listSharedValues } from "../../store/shared-values.js";
 import { findStack } from "../../store/stacks.js";
 import { fromJson, type StackRow } from "../../store/tables.js";
+import { targetOfRequest } from "../access.js";
 import { forecastOf } from "../deployments/queue.js";
 import { requireKnownProfiles } from "../deployments/submit.js";
 import { orRefusal } from "../refusal.js";
@@ -42,8 +44,13 @@ export interface PlannedTenant {
 }
 
 /** Throws an error that names every bad row. */
-export async function planTenants(service: Service, actor: Actor, tenants: Tenant[]): Promise<PlannedTenant[]> {
-  const planner = new Planner(service, actor, await listSharedValues(service.store.db));
+export async function planTenants(
+  service: Service,
+  actor: Actor,
+  permission: StackPermission,
+  tenants: Tenant[],
+): Promise<PlannedTenant[]> {
+  const planner = new Planner(service, actor, permission, await listSharedValues(service.store.db));
   const planned: PlannedTenant[] = [];
   const issues: FieldIssue[] = [];
   const seen = new Set<string>();
@@ -70,6 +77,7 @@ class Planner {
   constructor(
     private readonly service: Service,
     private readonly actor: Actor,
+    private readonly permission: StackPermission,
     private readonly sharedSets: SharedRow[],
   ) {}
 
@@ -79,8 +87,9 @@ class Planner {
     const name = parseStackId(id);
     const stack = await findStack(store.db, id);
     const { spec: before } = await forecastOf(store, stack);
-    authorize(this.actor, "deploy", {
-      projects: [name.project],
+    requireSomewhere(this.actor, ["deploy", this.permission], name.project);
+    authorize(this.actor, this.permission, {
+      ...(await targetOfRequest(store.db, this.actor, id, tenant.labels)),
       profiles: [...before.profiles, ...(tenant.profiles ?? [])],
     });
     requireKnownProfiles(tenant.profiles ?? [], settings, this.actor);
@@ -91,7 +100,7 @@ class Planner {
     const ownLabels = stack ? await labelsOf(store.db, id) : {};
     const earlier = fromJson<ListedKeys>(stack?.listed_keys ?? null);
     const { change, labels, keys } = changeFor(tenant, withoutShared(before), ownLabels, earlier ?? noListedKeys);
-    requireLabelsAllowed(settings, this.actor, id, ownLabels, labels);
+    requireLabelsAllowed(settings, this.actor, stack ?? id, ownLabels, labels);
     const named = tenant.version === undefined ? undefined : await this.resolve(program, tenant.version);
     if (named !== undefined && named !== before.version) change.version = named;
 

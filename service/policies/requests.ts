@@ -1,5 +1,6 @@
 // What users ask about policies.
-import { authorize, mayUseProjects, type Actor } from "../../model/access.js";
+import { authorize } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { ResourceChange } from "../../model/changes.js";
 import type { Page, Violation } from "../../model/deployment.js";
 import { invalid, StackyardError } from "../../model/errors.js";
@@ -11,8 +12,8 @@ import { getDeployment } from "../../store/deployments.js";
 import { readMemberPolicies } from "../../store/members.js";
 import { getRollout } from "../../store/rollouts.js";
 import { fromJson, type Db, type DeploymentRow } from "../../store/tables.js";
+import { authorizeRollout, maySeeScope, targetOf } from "../access.js";
 import { stepsOf } from "../deployments/steps.js";
-import { projectsOf } from "../rollouts/rights.js";
 import type { Service } from "../service.js";
 import { evaluateOn } from "./enforce.js";
 import { problemOf } from "./rules.js";
@@ -30,9 +31,9 @@ export async function testPolicies(
 ): Promise<Page<Violation>> {
   const { store, settings } = service;
   const row = await getDeployment(store.db, id);
+  authorize(actor, "read", await targetOf(store.db, actor, row.stack_id));
   // A rule of one's own can keep the API busy for seconds.
-  authorize(actor, "read", { projects: [row.project] });
-  if (rules) authorize(actor, "manage");
+  if (rules) authorize(actor, "operate");
   const issues = (rules ?? []).flatMap(({ when }, index) => {
     const message = problemOf(when);
     return message ? [{ path: `policies.${index}.when`, message }] : [];
@@ -62,9 +63,11 @@ async function judgedChanges(db: Db, row: DeploymentRow): Promise<ResourceChange
   return changes;
 }
 
-export function findPolicies({ settings }: Service, actor: Actor): Page<Policy> {
-  authorize(actor, "read");
-  return { items: settings.policies.filter(({ project }) => !project || mayUseProjects(actor, [project])), next: null };
+export async function findPolicies({ settings, store }: Service, actor: Actor): Promise<Page<Policy>> {
+  authorize(actor, "browse");
+  const items: Policy[] = [];
+  for (const policy of settings.policies) if (await maySeeScope(store.db, actor, policy)) items.push(policy);
+  return { items, next: null };
 }
 
 /** By policy and message, the most severe first. */
@@ -73,7 +76,7 @@ export async function readViolationGroups(
   actor: Actor,
   rolloutId: string,
 ): Promise<Page<ViolationGroup>> {
-  authorize(actor, "read", { projects: projectsOf(await getRollout(store.db, rolloutId)) });
+  await authorizeRollout(store.db, actor, "read", await getRollout(store.db, rolloutId));
   const groups = new Map<string, ViolationGroup>();
   for (const { stack_id, policy: record } of await readMemberPolicies(store.db, rolloutId)) {
     for (const { policy, level, message } of fromJson<PolicyRecord>(record)?.violations ?? []) {

@@ -1,10 +1,8 @@
 // Which policies cover a deployment. A runner uses this too, so it loads no CEL.
 import { createHash } from "node:crypto";
-import { authorize, type Actor } from "../../model/access.js";
 import { canonical } from "../../model/json.js";
 import { isReviewed, meantOperation, traitsOf, type Operation } from "../../model/operations.js";
 import type { Policy, PolicyPack } from "../../model/policy.js";
-import type { LabelPatch } from "../../model/request.js";
 import { isInScope, type StackScope } from "../../model/selector.js";
 import type { Settings } from "../../model/settings.js";
 import { mergeKeys, type Options } from "../../model/spec.js";
@@ -47,17 +45,4 @@ export function policyRecordOf(row: DeploymentRow): PolicyRecord {
 export async function uncheckedPolicies(db: Db, row: DeploymentRow, scopes: PolicyScope[]): Promise<PolicyScope[]> {
   const { checked } = policyRecordOf(row);
   return (await covering(db, row, scopes)).filter(({ key }) => !checked.includes(key));
-}
-
-/** Labels that take a stack out of a policy's reach need the same rights as lifting any other guard. */
-export function authorizeLabels(
-  { policies, policyPacks }: Settings,
-  actor: Actor,
-  project: string,
-  before: Record<string, string>,
-  patch: LabelPatch,
-): void {
-  const after = mergeKeys(before, patch);
-  const isLeft = (scope: StackScope): boolean => isInScope(scope, project, before) && !isInScope(scope, project, after);
-  if ([...policies, ...policyPacks].some(isLeft)) authorize(actor, "loosen");
 }

@@ -46,7 +46,7 @@ export async function startPullRequest(
   if (!refusal) work.review = await deployReviewStack(service, source, request, versions);
 
   return transact(service, async (tx) => {
-    if (earlier) await stopPreviews(tx, earlier, "the pull request has a newer commit");
+    if (earlier) await stopPreviews(tx, source, earlier, "the pull request has a newer commit");
     for (const [{ id, info }, dryRun] of dryRuns) {
       const rollout = dryRun.stacks.length > 0 ? await createRollout(tx, actorOfSource(source), dryRun) : undefined;
       work.previews.push({ program: info.name, version: id, rollout: rollout?.id ?? null });
@@ -104,14 +104,19 @@ async function dryRunOf(
 export async function closePullRequest(service: Service, source: PreviewedSource, row: PullRequestRow): Promise<void> {
   await expireReviewStack(service, source, row.number);
   await transact(service, async (tx) => {
-    await stopPreviews(tx, row, "the pull request was closed");
+    await stopPreviews(tx, source, row, "the pull request was closed");
     await deletePullRequest(tx.db, row);
   });
 }
 
-async function stopPreviews(tx: Transaction, row: PullRequestRow, reason: string): Promise<void> {
+async function stopPreviews(
+  tx: Transaction,
+  source: PreviewedSource,
+  row: PullRequestRow,
+  reason: string,
+): Promise<void> {
   for (const { rollout: id } of fromJson<PullRequestWork>(row.work).previews) {
     const rollout = id === null ? undefined : await lockRollout(tx.db, id);
-    if (rollout && !isOver(rollout.status)) await skipTheRest(tx, rollout, reason);
+    if (rollout && !isOver(rollout.status)) await skipTheRest(tx, actorOfSource(source), rollout, reason);
   }
 }

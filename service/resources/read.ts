@@ -1,5 +1,6 @@
 // What users read about resources, and about how two deployments differ.
-import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import { authorize, placeFor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import { compareSpecs, type Comparison } from "../../model/comparison.js";
 import type { Page, Paging, ResourceDiff } from "../../model/deployment.js";
 import { stackNotFound, StackyardError } from "../../model/errors.js";
@@ -14,6 +15,7 @@ import { listResources, type ResourceFilter } from "../../store/resources.js";
 import { findStack, getStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { fromJson, toTime, type Db, type DeploymentRow } from "../../store/tables.js";
+import { authorizeStack, targetOf } from "../access.js";
 import type { Service } from "../service.js";
 
 export interface ResourceQuery extends Paging, Pick<ResourceFilter, "type" | "id" | "q"> {
@@ -21,7 +23,7 @@ export interface ResourceQuery extends Paging, Pick<ResourceFilter, "type" | "id
 }
 
 export function findResources({ store }: Service, actor: Actor, query: ResourceQuery): Promise<Page<Resource>> {
-  return pageOfResources(store.db, { ...query, projects: projectsInReach(actor, "read", query.project) }, query);
+  return pageOfResources(store.db, { ...query, ...placeFor(actor, "read", query.project) }, query);
 }
 
 export async function findStackResources(
@@ -30,7 +32,7 @@ export async function findStackResources(
   stackId: string,
   query: ResourceQuery,
 ): Promise<Page<Resource>> {
-  authorize(actor, "read", { projects: [parseStackId(stackId).project] });
+  await authorizeStack(store.db, actor, "read", stackId);
   await getStack(store.db, stackId);
   return pageOfResources(store.db, { ...query, stackId }, query);
 }
@@ -56,7 +58,7 @@ export async function findHistory(
   stackId: string,
   query: Paging & { urn?: string },
 ): Promise<Page<HistoryEntry>> {
-  authorize(actor, "read", { projects: [parseStackId(stackId).project] });
+  await authorizeStack(store.db, actor, "read", stackId);
   if (!(await findStack(store.db, stackId))) throw stackNotFound(stackId);
   const { items, next } = await listHistory(store.db, stackId, query.urn, query);
   const toEntry = ({ id, operation, step, requested_by, message, version, time, diff }: HistoryRow): HistoryEntry => ({
@@ -80,9 +82,9 @@ export async function compareDeployments(
   fromId?: string,
 ): Promise<Comparison> {
   const to = await getDeployment(store.db, toId);
-  authorize(actor, "read", { projects: [to.project] });
+  authorize(actor, "read", await targetOf(store.db, actor, to.stack_id));
   const from = fromId === undefined ? await goodUpBefore(store.db, to) : await getDeployment(store.db, fromId);
-  authorize(actor, "read", { projects: [from.project] });
+  authorize(actor, "read", await targetOf(store.db, actor, from.stack_id));
   return { from: from.id, to: to.id, differences: compareSpecs(checkedSpecOf(store, from), checkedSpecOf(store, to)) };
 }
 

@@ -6,6 +6,8 @@ import type { RolloutPlan } from "../../model/rollout.js";
 import { countMembers, findDueMembers, findMembers, hasMember } from "../../store/members.js";
 import { getRollout, lockRollout } from "../../store/rollouts.js";
 import { fromJson, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
+import { actorOfRollout } from "../actors.js";
+import { audit } from "../audit/record.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
 import { deferClosedMembers, freezeOn, waitOfRollout } from "../windows/waits.js";
@@ -64,6 +66,7 @@ async function makeMoves(trx: Db, rollout: RolloutRow): Promise<MemberRow[]> {
       case "stop": {
         const notPromoted = move.status === "succeeded" ? await promoteShipped(trx, rollout) : undefined;
         await changeRolloutStatus(trx, rollout, move.status, { reason: notPromoted ?? move.reason });
+        if (state.refusal !== undefined && move.reason === state.refusal) await auditHalt(trx, rollout, state.refusal);
         return [];
       }
       default:
@@ -71,6 +74,11 @@ async function makeMoves(trx: Db, rollout: RolloutRow): Promise<MemberRow[]> {
     }
   }
   return [];
+}
+
+function auditHalt(trx: Db, rollout: RolloutRow, message: string): Promise<void> {
+  const entry = { target: rollout.id, via: `rollout ${rollout.id}`, refusal: { code: "forbidden", message } };
+  return audit(trx, actorOfRollout(rollout), { action: "deployment.request", ...entry });
 }
 
 async function readState(trx: Db, rollout: RolloutRow): Promise<RolloutState<MemberRow>> {

@@ -1,8 +1,10 @@
 // Works out a new rollout's stacks and versions, and has each stack's inputs checked before the first wave.
 import { partition, uniqBy } from "es-toolkit";
-import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import { authorize, placeFor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import { StackyardError } from "../../model/errors.js";
 import { traitsOf } from "../../model/operations.js";
+import { operationOf, permissionToRollOut } from "../../model/rollout-rules.js";
 import type { RolloutChange, RolloutPlan } from "../../model/rollout.js";
 import { parseSelector } from "../../model/selector.js";
 import { listDeployedStacks, type DeployedStack } from "../../store/stacks.js";
@@ -46,14 +48,14 @@ export async function checkRollout(
 export async function findMatchingStacks(
   { store }: Service,
   actor: Actor,
-  plan: Pick<RolloutPlan, "project" | "selector" | "program" | "version">,
+  plan: Pick<RolloutPlan, "project" | "selector" | "program" | "version" | "dryRun">,
 ): Promise<DeployedStack[]> {
-  const projects = projectsInReach(actor, "deploy", plan.project);
+  const place = placeFor(actor, permissionToRollOut(plan), plan.project);
   const labels = plan.selector === undefined ? [] : parseSelector(plan.selector);
   // An ID belongs to one program.
   const named =
     plan.version !== undefined && isVersionId(plan.version) ? await findVersion(store.db, plan.version) : undefined;
-  return listDeployedStacks(store.db, { projects, labels, program: plan.program ?? named?.program });
+  return listDeployedStacks(store.db, { ...place, labels, program: plan.program ?? named?.program });
 }
 
 /** A dry run reports on each stack by itself, so one stack of each program is enough to catch a misspelt field. */
@@ -66,7 +68,7 @@ async function checkInputs(
   const checksAll = traitsOf(plan.operation).runsProgram && !plan.dryRun;
   const refusals: StackyardError[] = [];
   for (const stack of checksAll ? stacks : uniqBy(stacks.toReversed(), ({ program }) => program)) {
-    const request = { operation: plan.operation, ...change, version: versionFor(plan, versions, stack) };
+    const request = { operation: operationOf(plan), ...change, version: versionFor(plan, versions, stack) };
     const result = await orRefusal(prepare(service, actor, { stackId: stack.id, request, source: "rollout" }));
     if (!(result instanceof StackyardError)) continue;
     if (result.code !== "invalid_inputs") throw aboutStack(stack.id, result);

@@ -1,10 +1,9 @@
 // Starts a rollout's members, and takes in their results.
 import { chunk } from "es-toolkit";
 import type { Failure } from "../../model/deployment.js";
-import { StackyardError } from "../../model/errors.js";
+import { isGuardRefusal, StackyardError } from "../../model/errors.js";
 import { reachable, reversed } from "../../model/graph.js";
-import { traitsOf } from "../../model/operations.js";
-import { memberStatusAfter } from "../../model/rollout-rules.js";
+import { memberStatusAfter, operationOf } from "../../model/rollout-rules.js";
 import type { MemberChange, RolloutPlan } from "../../model/rollout.js";
 import type { Undo } from "../../model/undo.js";
 import { countMembers, findEndedMembers, hasMember, updateMembers } from "../../store/members.js";
@@ -13,8 +12,10 @@ import { getRollout, lockRollout } from "../../store/rollouts.js";
 import { findStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { fromJson, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
-import { actorOfRollout, currentRightsOf } from "../actors.js";
+import { actorOfRollout } from "../actors.js";
+import { audit } from "../audit/record.js";
 import { accept, prepare, type Submission } from "../deployments/submit.js";
+import { currentRightsOf } from "../identity/rights.js";
 import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
 import { transact, type Transaction } from "../transaction.js";
@@ -66,6 +67,9 @@ export async function startMember(service: Service, rollout: RolloutRow, member:
     const refused = { status, error_code: result.code, error: result.message } as const;
     await updateMembers(db, rollout.id, { position: member.position }, refused);
     if (status === "failed") await skipDependents(db, rollout, [member.stack_id]);
+    if (!isGuardRefusal(result.code)) return;
+    const entry = { stackId: member.stack_id, via: `rollout ${rollout.id}`, refusal: result };
+    await audit(db, actorOfRollout(rollout), { action: "deployment.request", ...entry });
   });
   return false;
 }
@@ -108,11 +112,7 @@ function requestOf(plan: RolloutPlan, change: MemberChange): Submission["request
   const { operation, message, allowDeletes, rollbackOnFailure, health } = plan;
   const request = { operation, ...change, message, allowDeletes, rollbackOnFailure, health };
   if (!plan.dryRun) return request;
-  return {
-    ...request,
-    operation: traitsOf(operation).destroysStack ? "preview-destroy" : "preview",
-    refresh: "combined",
-  };
+  return { ...request, operation: operationOf(plan), refresh: "combined" };
 }
 
 /** Runs `work` in a transaction and returns true, unless a person or another worker has moved the rollout meanwhile. */

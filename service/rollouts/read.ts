@@ -1,4 +1,5 @@
-import { authorize, mayUseProjects, type Actor } from "../../model/access.js";
+import { placeFor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Deployment, Page, Paging, ResourceDiff } from "../../model/deployment.js";
 import { describeDiff } from "../../model/diff.js";
 import { parseStackId } from "../../model/names.js";
@@ -7,14 +8,15 @@ import type { ChangeGroup, MemberCounts, MemberStatus, Rollout, RolloutMember } 
 import { countByWave, listMembers, readMemberDiffs } from "../../store/members.js";
 import { getRollout, listRollouts } from "../../store/rollouts.js";
 import { fromJson, toTime, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
+import { authorizeRollout, reachesProjectsOf } from "../access.js";
+import { readActor } from "../actors.js";
 import type { Service } from "../service.js";
 import { waitOfRollout } from "../windows/waits.js";
-import { projectsOf } from "./rights.js";
 import { waitingFor } from "./waiting.js";
 
 async function getVisible({ store }: Service, actor: Actor, id: string): Promise<RolloutRow> {
   const row = await getRollout(store.db, id);
-  authorize(actor, "read", { projects: projectsOf(row) });
+  await authorizeRollout(store.db, actor, "read", row);
   return row;
 }
 
@@ -22,11 +24,11 @@ export async function readRollout(service: Service, actor: Actor, id: string): P
   return toRollout(service.store.db, await getVisible(service, actor, id));
 }
 
-/** Newest first. A page leaves out the rollouts that reach a project which the actor may not use. */
+/** Newest first. It leaves out the rollouts that have a stack which the actor may not see. */
 export async function findRollouts({ store }: Service, actor: Actor, paging: Paging): Promise<Page<Rollout>> {
-  authorize(actor, "read");
-  const { items, next } = await listRollouts(store.db, paging);
-  const visible = items.filter((row) => mayUseProjects(actor, projectsOf(row)));
+  const { reach } = placeFor(actor, "read");
+  const { items, next } = await listRollouts(store.db, paging, reach);
+  const visible = items.filter((row) => reachesProjectsOf(reach, row));
   return { items: await Promise.all(visible.map((row) => toRollout(store.db, row))), next };
 }
 
@@ -93,7 +95,7 @@ export async function toRollout(db: Db, row: RolloutRow): Promise<Rollout> {
     override: fromJson(row.override),
     soakUntil: row.status === "soaking" ? toTime(row.soak_until) : null,
     rollbackOf: row.rollback_of,
-    requestedBy: fromJson<Actor>(row.caller).name,
+    requestedBy: readActor(row.caller).name,
     createdAt: toTime(row.created_at),
     finishedAt: toTime(row.finished_at),
   };

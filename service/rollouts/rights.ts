@@ -1,29 +1,38 @@
 import { chunk } from "es-toolkit";
-import { authorize, type Actor, type Permission } from "../../model/access.js";
+import { authorize, requireSomewhere, type StackPermission } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import { StackyardError } from "../../model/errors.js";
+import { parseStackId } from "../../model/names.js";
+import { permissionToRollOut } from "../../model/rollout-rules.js";
+import type { RolloutPlan } from "../../model/rollout.js";
 import type { Spec } from "../../model/spec.js";
+import { readAccessLabels } from "../../store/labels.js";
 import { ROWS_PER_STATEMENT } from "../../store/queries.js";
 import { readSpecs } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { fromJson, type Db, type RolloutRow } from "../../store/tables.js";
-import { actorOfRollout, currentRightsOf } from "../actors.js";
+import { goesByLabels } from "../access.js";
+import { actorOfRollout } from "../actors.js";
+import { currentRightsOf } from "../identity/rights.js";
 import { orRefusal } from "../refusal.js";
 
-export function projectsOf(rollout: RolloutRow): string[] {
-  return fromJson<string[]>(rollout.projects);
-}
-
-/** Throws, naming a stack, unless the actor has the permission for the project and the profiles of each stack. */
+/**
+ * Throws, naming a stack, unless the actor has the permission for each stack and its profiles. The actor has named
+ * them, or may see them all.
+ */
 export async function authorizeStacks(
   { db, keys }: Store,
   actor: Actor,
-  permission: Permission,
+  permission: StackPermission,
   ids: string[],
 ): Promise<void> {
   for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
-    for (const { id, project, spec } of await readSpecs(db, some)) {
+    const specs = new Map((await readSpecs(db, some)).map(({ id, spec }) => [id, spec]));
+    const labels = goesByLabels(actor) ? await readAccessLabels(db, some) : undefined;
+    for (const id of some) {
+      const profiles = keys.open<Spec>(specs.get(id) ?? null, id)?.profiles;
       try {
-        authorize(actor, permission, { projects: [project], profiles: keys.open<Spec>(spec, id)?.profiles });
+        authorize(actor, permission, { project: parseStackId(id).project, labels: labels?.get(id) ?? {}, profiles });
       } catch (error) {
         throw error instanceof StackyardError ? aboutStack(id, error) : error;
       }
@@ -44,5 +53,7 @@ export async function refusalOf(db: Db, rollout: RolloutRow): Promise<string | u
 
 async function requireStillAllowed(db: Db, rollout: RolloutRow): Promise<void> {
   const actor = await currentRightsOf(db, actorOfRollout(rollout));
-  authorize(actor, "deploy", { projects: projectsOf(rollout) });
+  const permission = permissionToRollOut(fromJson<RolloutPlan>(rollout.plan));
+  // Labels are left to each member's own start, since this runs whenever any member ends.
+  for (const project of fromJson<string[]>(rollout.projects)) requireSomewhere(actor, ["deploy", permission], project);
 }

@@ -1,16 +1,21 @@
-import { uniq } from "es-toolkit";
-import { authorize, type Actor } from "../../model/access.js";
+import { omit, uniq } from "es-toolkit";
+import type { Actor } from "../../model/actor.js";
 import { depths, reversed, type Graph } from "../../model/graph.js";
 import { pinnedError } from "../../model/guards.js";
 import { parseStackId } from "../../model/names.js";
 import { traitsOf } from "../../model/operations.js";
-import { waveEnds } from "../../model/rollout-rules.js";
+import { permissionToRollOut, waveEnds } from "../../model/rollout-rules.js";
 import type { MemberChange, Rollout, RolloutChange, RolloutPlan } from "../../model/rollout.js";
+import { mergeKeys } from "../../model/spec.js";
 import { readGraph } from "../../store/dependencies.js";
+import { keepLabels } from "../../store/labels.js";
 import { insertMembers } from "../../store/members.js";
 import { insertRollout } from "../../store/rollouts.js";
-import type { DeployedStack } from "../../store/stacks.js";
+import { findStack, isUnused, type DeployedStack } from "../../store/stacks.js";
 import type { Db, MemberRow, RolloutRow } from "../../store/tables.js";
+import { goesByLabels } from "../access.js";
+import { writeActor } from "../actors.js";
+import { audit, keyNames } from "../audit/record.js";
 import { newId } from "../ids.js";
 import type { Service } from "../service.js";
 import { transact, type Transaction } from "../transaction.js";
@@ -47,9 +52,9 @@ export async function startRollout(
 export async function createRollout(tx: Transaction, actor: Actor, rollout: NewRollout): Promise<RolloutRow> {
   const { plan, change, versions, stacks, pinned = [], rollbackOf } = rollout;
   const stackIds = stacks.map((stack) => stack.id);
-  await authorizeStacks(tx, actor, "deploy", stackIds);
-
-  if (plan.override !== undefined) authorize(actor, "override");
+  if (goesByLabels(actor)) await keepLabelsOfNew(tx.db, stacks);
+  await authorizeStacks(tx, actor, permissionToRollOut(plan), stackIds);
+  if (plan.override !== undefined) await authorizeStacks(tx, actor, "override", stackIds);
 
   const id = newId("rol");
   const { set = {}, ...others } = change;
@@ -92,14 +97,32 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
     change: tx.keys.seal(others, id),
     override: plan.override && overrideBy(actor, plan.override),
     versions: JSON.stringify(versions),
-    caller: JSON.stringify(actor),
+    caller: writeActor(actor),
     projects: JSON.stringify(uniq([...members, ...skipped].map((member) => member.project))),
     rollback_of: rollbackOf,
     created_at: Date.now(),
   });
+  const sets = keyNames({ inputs: set, secrets: change.secrets, config: { ...change.config, ...change.setConfig } });
+  const details = {
+    ...omit(plan, ["message"]),
+    versions,
+    sets,
+    profiles: change.profiles,
+    stacks: stacks.length,
+    rollbackOf,
+  };
+  await audit(tx.db, actor, { action: "rollout.start", target: id, details });
   await notifyOfRollout(tx.db, row);
   tx.afterCommit((workflows) => workflows.wakeRollout(id));
   return row;
+}
+
+/** A tenant that is still to be made must be in the reach of whoever listed it, or they could not follow its rollout. */
+async function keepLabelsOfNew(trx: Db, stacks: NewRollout["stacks"]): Promise<void> {
+  for (const { id, change } of stacks) {
+    if (change?.mayCreate && isUnused(await findStack(trx, id)))
+      await keepLabels(trx, id, mergeKeys({}, change.labels ?? {}));
+  }
 }
 
 /** For each stack, those that go before it: a cluster before its tenants, and the reverse for a destroy or a rollback. */

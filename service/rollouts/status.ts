@@ -1,8 +1,9 @@
 import { isOver } from "../../model/rollout-rules.js";
 import type { RolloutStatus } from "../../model/rollout.js";
-import { updateRollout, type RolloutChanges } from "../../store/rollouts.js";
+import { listActiveRollouts, updateRollout, type RolloutChanges } from "../../store/rollouts.js";
 import type { Db, RolloutRow } from "../../store/tables.js";
 import { notify } from "../notifications.js";
+import type { Transaction } from "../transaction.js";
 
 /** The one place where a rollout's status changes. The earlier `reason` goes with the earlier status. */
 export async function changeRolloutStatus(
@@ -17,4 +18,9 @@ export async function changeRolloutStatus(
 
 export function notifyOfRollout(trx: Db, { id, status, reason, open_wave }: RolloutRow): Promise<void> {
   return notify(trx, "rollout.changed", { id, status, reason, wave: open_wave + 1 });
+}
+
+/** After a change that may let any rollout go on, or make it halt. */
+export async function wakeRollouts(tx: Transaction): Promise<void> {
+  for (const { id } of await listActiveRollouts(tx.db)) tx.afterCommit((workflows) => workflows.wakeRollout(id));
 }

@@ -1,19 +1,24 @@
 // What a person can make a rollout do.
 import { omit, pick } from "es-toolkit";
-import { authorize, type Actor } from "../../model/access.js";
+import { refuseFor } from "../../model/access.js";
+import { ownerOf, type Actor } from "../../model/actor.js";
 import { StackyardError } from "../../model/errors.js";
 import { traitsOf } from "../../model/operations.js";
 import { isOver, permissionFor, requireActionFits } from "../../model/rollout-rules.js";
 import type { Rollout, RolloutAction, RolloutPlan, WaveApproval } from "../../model/rollout.js";
 import { findMembers, hasMember, updateMembers } from "../../store/members.js";
 import { lockRollout } from "../../store/rollouts.js";
+import { listStackIds } from "../../store/stacks.js";
 import { fromJson, toTime, type RolloutRow } from "../../store/tables.js";
+import { authorizeRollout } from "../access.js";
+import { actorOfRollout, readActor, writeActor } from "../actors.js";
+import { audit } from "../audit/record.js";
 import { cancelDeployment } from "../deployments/cancel.js";
 import type { Service } from "../service.js";
 import { transact, type Transaction } from "../transaction.js";
 import { BLOCKED, collectResults } from "./members.js";
 import { toRollout } from "./read.js";
-import { authorizeStacks, projectsOf } from "./rights.js";
+import { authorizeStacks } from "./rights.js";
 import { createRollout } from "./start.js";
 import { changeRolloutStatus } from "./status.js";
 import { wayBackOf } from "./undo.js";
@@ -34,10 +39,14 @@ export async function steerRollout(
   const { db } = service.store;
   const result = await transact(service, async (tx) => {
     const rollout = await lockRollout(tx.db, id);
-    authorize(actor, permissionFor(action), { projects: projectsOf(rollout) });
+    await authorizeRollout(tx.db, actor, permissionFor(action), rollout);
     requireActionFits(action, rollout.status);
     tx.afterCommit((workflows) => workflows.wakeRollout(id));
-    return (await actions[action](tx, actor, rollout)) ?? rollout;
+    const started = await actions[action](tx, actor, rollout);
+    // These two have entries of their own, which say more.
+    if (action !== "cancel" && action !== "approve")
+      await audit(tx.db, actor, { action: `rollout.${action}`, target: id });
+    return started ?? rollout;
   });
   if (action === "cancel") await cancelRunningMembers(service, actor, id);
   return toRollout(db, result);
@@ -70,7 +79,7 @@ async function retry(tx: Transaction, actor: Actor, rollout: RolloutRow): Promis
 /** Whoever sets a rollout going again needs the rights for what is left of it, and it goes on in their name. */
 async function goOnAs(tx: Transaction, actor: Actor, rollout: RolloutRow): Promise<void> {
   await authorizeStacks(tx, actor, "deploy", await pendingStacks(tx, rollout));
-  await changeRolloutStatus(tx.db, rollout, "running", { actor: JSON.stringify(actor) });
+  await changeRolloutStatus(tx.db, rollout, "running", { actor: writeActor(actor) });
 }
 
 async function pendingStacks({ db }: Transaction, rollout: RolloutRow, wave?: number): Promise<string[]> {
@@ -82,7 +91,10 @@ async function approve(tx: Transaction, actor: Actor, rollout: RolloutRow): Prom
   // A wave whose members were all skipped is passed over.
   const [next] = await findMembers(tx.db, rollout.id, { status: "pending" }, 1);
   const wave = next?.wave ?? rollout.open_wave + 1;
-  await authorizeStacks(tx, actor, "approve", await pendingStacks(tx, rollout, wave));
+  const stackIds = await pendingStacks(tx, rollout, wave);
+  await authorizeStacks(tx, actor, "approve", stackIds);
+  await requireSeparateApprover(tx, actor, rollout, stackIds);
+  await audit(tx.db, actor, { action: "rollout.approve", target: rollout.id, details: { wave: wave + 1 } });
 
   const approvals = fromJson<WaveApproval[]>(rollout.approvals);
   approvals.push({ wave: wave + 1, by: actor.name, at: toTime(Date.now()) });
@@ -93,14 +105,33 @@ async function approve(tx: Transaction, actor: Actor, rollout: RolloutRow): Prom
   });
 }
 
+async function requireSeparateApprover(
+  { db }: Transaction,
+  actor: Actor,
+  rollout: RolloutRow,
+  stackIds: string[],
+): Promise<void> {
+  const requesters = [readActor(rollout.caller), actorOfRollout(rollout)];
+  if (!requesters.some((requester) => ownerOf(requester).id === ownerOf(actor).id)) return;
+  const demanding = new Set(await listStackIds(db, { labels: [], separateApprover: true }));
+  const id = stackIds.find((stackId) => demanding.has(stackId));
+  if (id) refuseFor(actor, `asked for this rollout, and ${id} demands another approver`);
+}
+
 function cancel(tx: Transaction, actor: Actor, rollout: RolloutRow): Promise<void> {
-  return skipTheRest(tx, rollout, `cancelled by ${actor.name}`);
+  return skipTheRest(tx, actor, rollout, `cancelled by ${actor.name}`);
 }
 
 /** Ends the rollout. The deployments that it has queued go on. */
-export async function skipTheRest({ db }: Transaction, rollout: RolloutRow, reason: string): Promise<void> {
+export async function skipTheRest(
+  { db }: Transaction,
+  actor: Actor,
+  rollout: RolloutRow,
+  reason: string,
+): Promise<void> {
   await updateMembers(db, rollout.id, { status: "pending" }, { status: "skipped" });
   await changeRolloutStatus(db, rollout, "cancelled", { reason });
+  await audit(db, actor, { action: "rollout.cancel", target: rollout.id, details: { reason } });
 }
 
 /** Each stack that the rollout changed gets back its version and its values of the patched inputs, and keeps all else. */
@@ -122,7 +153,7 @@ async function rollback(tx: Transaction, actor: Actor, rollout: RolloutRow): Pro
   if (changed.length === 0)
     throw refusal("it set no values on a stack that was there, and moved none from one version to another");
   await undoPromotion(db, actor, rollout);
-  if (!isOver(rollout.status)) await skipTheRest(tx, rollout, `rolled back by ${actor.name}`);
+  if (!isOver(rollout.status)) await skipTheRest(tx, actor, rollout, `rolled back by ${actor.name}`);
 
   const allAtOnce = { waves: ["100%"], soakSeconds: 0, approveWaves: false };
   return createRollout(tx, actor, {

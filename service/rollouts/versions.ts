@@ -1,6 +1,7 @@
 // Which version a rollout ships to each stack, and what becomes of the current one.
 import { uniq } from "es-toolkit";
-import { authorize, type Actor } from "../../model/access.js";
+import { authorize } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import { StackyardError } from "../../model/errors.js";
 import { traitsOf } from "../../model/operations.js";
 import { hasScope, type RolloutPlan } from "../../model/rollout.js";
@@ -8,7 +9,8 @@ import { lockProgram } from "../../store/programs.js";
 import { updateRollout } from "../../store/rollouts.js";
 import { fromJson, type Db, type RolloutRow, type StackRow } from "../../store/tables.js";
 import { readBlock } from "../../store/versions.js";
-import { actorOfRollout, currentRightsOf } from "../actors.js";
+import { actorOfRollout } from "../actors.js";
+import { currentRightsOf } from "../identity/rights.js";
 import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
 import { requireOffered } from "../versions/known-programs.js";
@@ -91,7 +93,9 @@ export async function promoteShipped(trx: Db, rollout: RolloutRow): Promise<stri
   if (refusal) return `The version was not promoted. ${refusal.message}`;
 
   const before = new Map<string, string | null>();
-  for (const [program, id] of Object.entries(shipped)) before.set(program, await makeCurrent(trx, program, id));
+  for (const [program, id] of Object.entries(shipped)) {
+    before.set(program, await makeCurrent(trx, actorOfRollout(rollout), program, id, `rollout ${rollout.id}`));
+  }
   await updateRollout(trx, rollout, { current_before: JSON.stringify(Object.fromEntries(before)) });
   return undefined;
 }
@@ -108,6 +112,6 @@ export async function undoPromotion(trx: Db, actor: Actor, rollout: RolloutRow):
     const row = await lockProgram(trx, program);
     if (before === null || row?.current !== shipped[program]) continue;
     authorize(actor, "release");
-    await makeCurrent(trx, program, before);
+    await makeCurrent(trx, actor, program, before);
   }
 }

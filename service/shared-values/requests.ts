@@ -1,7 +1,8 @@
 // Changing and reading sets of shared values. A change reaches each stack with its next `up`.
+import { chunk, isEqual, mapValues, pick, sortBy, union } from "es-toolkit";
 import { randomUUID } from "node:crypto";
-import { chunk, mapValues, sortBy, union } from "es-toolkit";
-import { authorize, mayUseProjects, projectsInReach, type Actor } from "../../model/access.js";
+import { authorize, placeFor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Page, Paging } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { canonical, mergePatch } from "../../model/json.js";
@@ -22,9 +23,11 @@ import {
   readSharedUses,
   saveSharedValues,
 } from "../../store/shared-values.js";
-import { listDeployedStacks, readSpecs } from "../../store/stacks.js";
+import { listDeployedStacks, listStackIds, readSpecs } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { toTime, type Db } from "../../store/tables.js";
+import { maySeeScope } from "../access.js";
+import { audit, auditSecretRead } from "../audit/record.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
 import { noSharedValues, type SharedValues } from "./layer.js";
@@ -68,32 +71,52 @@ export function changeSharedSet(service: Service, actor: Actor, name: string, pa
       throw new StackyardError("invalid_request", `Give a selector, a project or a program, ${why}.`);
     }
     await saveSharedValues(tx.db, row);
+    const isChanged = (part: keyof SharedValues) => (key: string) => !isEqual(before[part][key], values[part][key]);
+    const changed = mapValues(values, (own, part) =>
+      union(Object.keys(before[part]), Object.keys(own)).filter(isChanged(part)),
+    );
+    const details = { before: earlier ? outlineOf(tx, earlier) : null, after: outlineOf(tx, row), changed };
+    await audit(tx.db, actor, { action: "shared.change", target: name, details });
     return toSharedSet(tx, row, false);
   });
 }
 
+/** A set as the audit log has it: whom it is for, and its keys without their values. */
+function outlineOf(store: Store, row: SharedRow): object {
+  return pick(toSharedSet(store, row, false), ["selector", "project", "program", "keys"]);
+}
+
 /** A stack keeps the values until its next `up`. */
-export async function deleteSharedSet({ store }: Service, actor: Actor, name: string): Promise<SharedSet> {
+export function deleteSharedSet(service: Service, actor: Actor, name: string): Promise<SharedSet> {
   authorize(actor, "share");
-  const row = await getSet(store.db, actor, name);
-  await deleteSharedValues(store.db, name);
-  return toSharedSet(store, row, false);
+  return transact(service, async (tx) => {
+    const row = await findSharedValues(tx.db, name);
+    if (!row) throw noSuchSet(name);
+    await deleteSharedValues(tx.db, name);
+    await audit(tx.db, actor, { action: "shared.delete", target: name, details: { before: outlineOf(tx, row) } });
+    return toSharedSet(tx, row, false);
+  });
 }
 
 export async function findSharedSets({ store }: Service, actor: Actor): Promise<Page<SharedSet>> {
-  authorize(actor, "read");
-  const rows = (await listSharedValues(store.db)).filter((row) => isVisible(actor, row));
-  return { items: rows.map((row) => toSharedSet(store, row, false)), next: null };
+  authorize(actor, "browse");
+  const items: SharedSet[] = [];
+  for (const row of await listSharedValues(store.db)) {
+    if (await maySeeScope(store.db, actor, row)) items.push(toSharedSet(store, row, false));
+  }
+  return { items, next: null };
 }
 
 export async function readSharedSet(
-  { store }: Service,
+  service: Service,
   actor: Actor,
   name: string,
   showSecrets: boolean,
 ): Promise<SharedSet> {
-  authorize(actor, showSecrets ? "readSharedSecrets" : "read");
-  return toSharedSet(store, await getSet(store.db, actor, name), showSecrets);
+  authorize(actor, showSecrets ? "readSharedSecrets" : "browse");
+  const row = await getSet(service.store.db, actor, name);
+  if (showSecrets) await auditSecretRead(service, actor, { target: name }, "shared values");
+  return toSharedSet(service.store, row, showSecrets);
 }
 
 /** Each deployed stack that has the values or is meant to, by name. With `pending`, only those that lack the present ones. */
@@ -104,7 +127,7 @@ export async function findSharedUses(
   query: Paging & { pending?: boolean },
 ): Promise<Page<SharedUse>> {
   const { db, keys } = store;
-  const projects = projectsInReach(actor, "read", undefined);
+  const { reach } = placeFor(actor, "read");
   const set = await getSet(db, actor, name);
   const values = keys.open<SharedValues>(set.sealed, name);
   const revisions = await readSharedUses(db, name);
@@ -115,8 +138,8 @@ export async function findSharedUses(
     projects: set.project ? [set.project] : undefined,
   });
   const meant = new Set(matching.map(({ id }) => id));
-  const isShown = (id: string): boolean =>
-    id > (query.cursor ?? "") && (projects?.includes(parseStackId(id).project) ?? true);
+  const visible = reach && new Set(await listStackIds(db, { reach, labels: [] }));
+  const isShown = (id: string): boolean => id > (query.cursor ?? "") && (visible?.has(id) ?? true);
 
   const items: SharedUse[] = [];
   for (const ids of chunk(
@@ -149,14 +172,14 @@ function overridesOf(own: Spec, shared: SharedValues, project: string): string[]
   return Object.entries({ inputs, secrets, config }).flatMap(([part, names]) => names.map((key) => `${part}.${key}`));
 }
 
-function isVisible(actor: Actor, { project }: SharedRow): boolean {
-  return project === null || mayUseProjects(actor, [project]);
-}
-
 async function getSet(db: Db, actor: Actor, name: string): Promise<SharedRow> {
   const row = await findSharedValues(db, name);
-  if (row && isVisible(actor, row)) return row;
-  throw new StackyardError("not_found", `There are no shared values "${name}". \`stackyard shared\` lists them.`);
+  if (row && (await maySeeScope(db, actor, row))) return row;
+  throw noSuchSet(name);
+}
+
+function noSuchSet(name: string): StackyardError {
+  return new StackyardError("not_found", `There are no shared values "${name}". \`stackyard shared\` lists them.`);
 }
 
 function toSharedSet({ keys }: Store, row: SharedRow, showSecrets: boolean): SharedSet {

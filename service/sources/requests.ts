@@ -1,5 +1,6 @@
 // What users and forges can ask about sources.
-import { authorize, type Actor } from "../../model/access.js";
+import { authorize } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import {
   PROGRAMS_SOURCE,
   withoutUrlCredentials,
@@ -12,6 +13,7 @@ import { isSignedByForge, type Delivery } from "../../programs/forges/signature.
 import { listPrograms } from "../../store/programs.js";
 import { findSource } from "../../store/sources.js";
 import { toTime, type Db } from "../../store/tables.js";
+import { auditAlone } from "../audit/record.js";
 import { readSetting } from "../read-value.js";
 import type { Service } from "../service.js";
 import { refreshPrograms, syncNewSources } from "../versions/latest.js";
@@ -22,20 +24,30 @@ import { requestUpdate } from "./watch.js";
 
 /** In the order of the settings. The `programs` setting comes last. */
 export async function findSources(service: Service, actor: Actor): Promise<Page<SourceStatus>> {
-  authorize(actor, "read");
+  authorize(actor, "browse");
   const { settings, store } = service;
   await syncNewSources(service);
   const items = await Promise.all(settings.sources.map((source) => statusOf(store.db, source)));
   if (settings.programs.length > 0) items.push(await readProgramsFolders(service));
-  return { items, next: null };
+  return { items: items.map((status) => shownTo(actor, status)), next: null };
 }
 
 /** Returns once the source's newest versions can be deployed. It throws if any of its programs cannot. */
 export async function syncNow(service: Service, actor: Actor, name: string): Promise<SourceStatus> {
-  authorize(actor, "manage");
+  authorize(actor, "operate");
+  // A sync is many transactions, and each new version has an entry of its own.
+  await auditAlone(service, actor, { action: "source.sync", target: name });
   const status = await syncByName(service, name);
-  if (status.error === null) return status;
+  if (status.error === null) return shownTo(actor, status);
   throw new StackyardError("sync_failed", `The sync of "${name}" failed. ${status.error}`);
+}
+
+/** The reason why a source's rollout was refused can name any stack. */
+function shownTo(actor: Actor, status: SourceStatus): SourceStatus {
+  if (actor.grants.some(({ projects, selector }) => !projects && !selector)) return status;
+  const hidden = "It was refused. Somebody who may see every stack can read why.";
+  const programs = status.programs.map((program) => ({ ...program, rolloutError: program.rolloutError && hidden }));
+  return { ...status, programs };
 }
 
 async function syncByName(service: Service, name: string): Promise<SourceStatus> {

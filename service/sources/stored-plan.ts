@@ -1,5 +1,5 @@
 // A source's stored plan starts one rollout for each new latest version. So a rollback holds until the next push.
-import { systemActor, type Actor } from "../../model/access.js";
+import { systemActor, type Actor } from "../../model/actor.js";
 import type { CodeSource } from "../../model/code-sources.js";
 import { StackyardError } from "../../model/errors.js";
 import { isOver } from "../../model/rollout-rules.js";
@@ -53,11 +53,11 @@ async function rollOut(
     await updateProgram(tx.db, name, { rolled_out: plan.version, rollout_error: refusal });
     if (checked instanceof StackyardError) return;
     if (!checked) {
-      if (plan.promote) await makeCurrent(tx.db, name, plan.version);
+      if (plan.promote) await makeCurrent(tx.db, actor, name, plan.version);
       return;
     }
     if (earlier && !isOver(earlier.status))
-      await skipTheRest(tx, earlier, `a newer version, ${plan.version}, took its place`);
+      await skipTheRest(tx, actor, earlier, `a newer version, ${plan.version}, took its place`);
     const { id } = await createRollout(tx, actor, checked);
     await updateProgram(tx.db, name, { rollout_id: id });
   });

@@ -1,6 +1,7 @@
-import { setImmediate } from "node:timers/promises";
 import { chunk, uniq } from "es-toolkit";
-import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import { setImmediate } from "node:timers/promises";
+import { authorize, placeFor, requireSomewhere } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import { messageOf, stackNotFound, StackyardError } from "../../model/errors.js";
 import { cycleThrough, type Graph } from "../../model/graph.js";
 import { parseStackId } from "../../model/names.js";
@@ -9,12 +10,15 @@ import { parseSelector } from "../../model/selector.js";
 import { expiryAfter, permissionsFor, requireConsistent } from "../../model/stack-rules.js";
 import type { Stack, StackPatch } from "../../model/stack.js";
 import { lockPurpose } from "../../store/connect.js";
-import { readGraph, replaceDependencies, someDependents } from "../../store/dependencies.js";
+import { readDependencies, readGraph, replaceDependencies, someDependents } from "../../store/dependencies.js";
 import { labelsOf, mergeLabels } from "../../store/labels.js";
 import { clearDeferrals } from "../../store/members.js";
 import { getStack, listStackIds, lockStack, settingsColumns, settingsOf, updateStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
-import type { Db, StackRow } from "../../store/tables.js";
+import { toTime, type Db, type StackRow } from "../../store/tables.js";
+import { authorizeStack, namesFor, targetOfRequest } from "../access.js";
+import { writeActor } from "../actors.js";
+import { audit, beforeAndAfter } from "../audit/record.js";
 import { forecastOf, rememberedSpec, wakeIfReady } from "../deployments/queue.js";
 import { syncSchedule } from "../drift.js";
 import { orRefusal } from "../refusal.js";
@@ -25,24 +29,28 @@ import { requireLabelsAllowed } from "./labels.js";
 import { toStack } from "./views.js";
 
 /** Changes a stack's settings. With `create`, they can be given before the first `up`, so that they govern it too. */
-export function configureStack(
+export async function configureStack(
   service: Service,
   actor: Actor,
   id: string,
   patch: StackPatch,
   create: boolean,
 ): Promise<Stack> {
-  authorize(actor, "manage", {
-    projects: [id, ...(patch.dependsOn ?? [])].map((stackId) => parseStackId(stackId).project),
-  });
+  requireSomewhere(actor, ["manage"], parseStackId(id).project);
+  await authorizeDependencies(service, actor, patch);
   return transact(service, async (tx) => {
     // Two patches at once could each close one half of a cycle.
     if (patch.dependsOn) await lockPurpose(tx.db, "dependencies");
     const stack = await lockStack(tx.db, id);
+    authorize(actor, "manage", await targetOfRequest(tx.db, actor, id, patch.labels));
     if (!stack.listed && !create) throw stackNotFound(id);
     await configureLocked(service, tx, actor, stack, patch);
     return toStack(tx, stack);
   });
+}
+
+async function authorizeDependencies({ store }: Service, actor: Actor, { dependsOn = [] }: StackPatch): Promise<void> {
+  for (const id of dependsOn) await authorizeStack(store.db, actor, "manage", id);
 }
 
 /** A transaction that held thousands of stacks would keep running deployments from the store. */
@@ -57,10 +65,10 @@ export async function configureStacks(
 ): Promise<{ stacks: string[] }> {
   const { store } = service;
   if (!hasScope(scope)) throw new StackyardError("invalid_request", "Give a selector, a project or a program.");
-  authorize(actor, "manage", { projects: (patch.dependsOn ?? []).map((id) => parseStackId(id).project) });
-  const projects = projectsInReach(actor, "manage", scope.project);
+  await authorizeDependencies(service, actor, patch);
+  const place = placeFor(actor, "manage", scope.project);
   const labels = scope.selector === undefined ? [] : parseSelector(scope.selector);
-  const ids = await listStackIds(store.db, { projects, labels, program: scope.program });
+  const ids = await listStackIds(store.db, { ...place, labels, program: scope.program });
   if (ids.length === 0)
     throw new StackyardError("invalid_request", "No stack matches the selector, project and program.");
 
@@ -68,7 +76,7 @@ export async function configureStacks(
   for (const id of ids) {
     const refusal = await orRefusal(requirePatchAllowed(service, store, actor, await getStack(store.db, id), patch));
     if (refusal) throw aboutStack(id, refusal);
-    if (patch.dependsOn) requireNoCycle(graph.set(id, patch.dependsOn), id);
+    if (patch.dependsOn) await requireNoCycle(store.db, actor, graph.set(id, patch.dependsOn), id);
   }
   for (const some of chunk(ids, STACKS_AT_ONCE)) {
     await transact(service, async (tx) => {
@@ -93,11 +101,20 @@ async function configureLocked(
   syncsNow: boolean = true,
 ): Promise<void> {
   await requirePatchAllowed(service, tx, actor, stack, patch);
+  const before = await configurationOf(tx.db, stack);
   await applyPatch(tx, stack, patch, actor);
+  const details = beforeAndAfter(before, await configurationOf(tx.db, stack));
+  await audit(tx.db, actor, { action: "stack.configure", stackId: stack.id, details });
   await wakeIfReady(tx, stack.id);
   if (patch.drift !== undefined && syncsNow) tx.afterCommit(() => syncOrWarn(service, stack));
   const waiting = patch.window === undefined ? [] : await clearDeferrals(tx.db, stack.id);
   for (const id of waiting) tx.afterCommit((workflows) => workflows.wakeRollout(id));
+}
+
+/** All that a patch can change. None of it is secret. */
+async function configurationOf(db: Db, stack: StackRow): Promise<object> {
+  const dependsOn = (await readDependencies(db, [stack.id])).map((row) => row.depends_on).sort();
+  return { ...settingsOf(stack), labels: await labelsOf(db, stack.id), dependsOn, expiresAt: toTime(stack.expires_at) };
 }
 
 async function requirePatchAllowed(
@@ -109,8 +126,12 @@ async function requirePatchAllowed(
 ): Promise<void> {
   const forecast = await forecastOf(store, stack);
   const profiles = [...rememberedSpec(store, stack).profiles, ...forecast.spec.profiles];
-  for (const permission of permissionsFor(patch, settingsOf(stack))) authorize(actor, permission, { profiles });
-  if (patch.labels) requireLabelsAllowed(settings, actor, stack.id, await labelsOf(store.db, stack.id), patch.labels);
+  const target = { ...(await targetOfRequest(store.db, actor, stack.id, patch.labels)), profiles };
+  for (const permission of permissionsFor(patch, settingsOf(stack))) authorize(actor, permission, target);
+  // A stack that is made again starts without labels, and must not slip out of the actor's reach.
+  if (patch.labels || !stack.listed) {
+    requireLabelsAllowed(settings, actor, stack, await labelsOf(store.db, stack.id), patch.labels ?? {});
+  }
   requireConsistent(stack.id, { ...settingsOf(stack), ...patch }, expiryAfter(patch, stack.expires_at, Date.now()));
 }
 
@@ -120,25 +141,27 @@ async function applyPatch({ db }: Transaction, stack: StackRow, patch: StackPatc
   const expiresAt = expiryAfter(patch, stack.expires_at, Date.now());
   await updateStack(db, stack, { ...settingsColumns(settings), listed: 1, expires_at: expiresAt });
   // An expiry and a drift check act later, on behalf of whoever set them up.
-  if (ttlSeconds !== undefined) await updateStack(db, stack, { expiry_actor: JSON.stringify(actor) });
+  if (ttlSeconds !== undefined) await updateStack(db, stack, { expiry_actor: writeActor(actor) });
   if (patch.drift !== undefined) {
-    await updateStack(db, stack, { drift_actor: JSON.stringify(actor), drift_unsynced: stack.drift_unsynced + 1 });
+    await updateStack(db, stack, { drift_actor: writeActor(actor), drift_unsynced: stack.drift_unsynced + 1 });
   }
   await mergeLabels(db, stack.id, labels);
-  if (dependsOn) await setDependencies(db, stack.id, uniq(dependsOn));
+  if (dependsOn) await setDependencies(db, actor, stack.id, uniq(dependsOn));
 }
 
-async function setDependencies(trx: Db, id: string, targets: string[]): Promise<void> {
+async function setDependencies(trx: Db, actor: Actor, id: string, targets: string[]): Promise<void> {
   for (const target of targets) await getStack(trx, target);
   await replaceDependencies(trx, id, targets);
   // Only a stack that something depends on can be part of a cycle.
   const dependents = await someDependents(trx, id);
-  if (dependents.length > 0) requireNoCycle(await readGraph(trx), id);
+  if (dependents.length > 0) await requireNoCycle(trx, actor, await readGraph(trx), id);
 }
 
-function requireNoCycle(graph: Graph, id: string): void {
+async function requireNoCycle(db: Db, actor: Actor, graph: Graph, id: string): Promise<void> {
   const cycle = cycleThrough(graph, id);
-  if (cycle) throw new StackyardError("dependency_cycle", `That would make a cycle: ${cycle.join(" needs ")}.`);
+  if (!cycle) return;
+  const names = await namesFor(db, actor, cycle);
+  throw new StackyardError("dependency_cycle", `That would make a cycle: ${names.join(" needs ")}.`);
 }
 
 /** If Temporal cannot be reached now, a worker syncs the schedule later. */

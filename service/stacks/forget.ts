@@ -1,5 +1,5 @@
 import { replaceDependencies } from "../../store/dependencies.js";
-import { deleteLabels } from "../../store/labels.js";
+import { deleteLabels, keepLabels, readAccessLabels } from "../../store/labels.js";
 import { replaceResources } from "../../store/resources.js";
 import { replaceSharedUses } from "../../store/shared-values.js";
 import { updateStack, type StackChanges } from "../../store/stacks.js";
@@ -43,6 +43,7 @@ const emptyStack: StackChanges = {
  * lifting that takes the scope `approve`, and a destroy must not be a way round it.
  */
 export async function forgetStack(trx: Db, stack: StackRow): Promise<void> {
+  const labels = (await readAccessLabels(trx, [stack.id])).get(stack.id) ?? {};
   // A stack that was never deployed is nothing but its settings, so it stays listed while one of them does.
   const staysListed = stack.program === null && stack.require_approval !== null;
   await updateStack(trx, stack, {
@@ -50,6 +51,7 @@ export async function forgetStack(trx: Db, stack: StackRow): Promise<void> {
     listed: staysListed ? stack.listed : 0,
     drift_unsynced: stack.drift === null ? stack.drift_unsynced : stack.drift_unsynced + 1,
   });
+  await keepLabels(trx, stack.id, labels);
   await deleteLabels(trx, stack.id);
   await replaceResources(trx, stack, []);
   await replaceSharedUses(trx, stack.id, {});

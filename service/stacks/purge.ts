@@ -1,24 +1,28 @@
 // Erases what Stackyard and Temporal hold about a stack that is gone.
-import { authorize, type Actor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
+import { demandsOthers } from "../../model/approval.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
-import { parseStackId } from "../../model/names.js";
 import { someDependents } from "../../store/dependencies.js";
 import { hasUnfinished } from "../../store/deployments.js";
 import { findOpenMembers } from "../../store/members.js";
 import { findOpenOrphan } from "../../store/orphans.js";
 import { deleteAllOfStack, listDeploymentIds } from "../../store/purge.js";
-import { findStack, lockStack } from "../../store/stacks.js";
+import { findStack, lockStack, settingsOf } from "../../store/stacks.js";
 import type { Db, StackRow } from "../../store/tables.js";
+import { authorizeStack, namesFor } from "../access.js";
+import { audit } from "../audit/record.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
 
 /** Temporal goes first, so that a purge which fails half-way can be asked for again. */
 export async function purgeStack(service: Service, actor: Actor, id: string): Promise<{ deployments: number }> {
   const { db } = service.store;
-  authorize(actor, "purge", { projects: [parseStackId(id).project] });
+  await authorizeStack(db, actor, "purge", id);
   const stack = await findStack(db, id);
   if (!stack) throw new StackyardError("stack_not_found", `Nothing is stored about ${id}.`);
-  await requireGone(db, stack);
+  // The stack's demand for other approvers goes with it.
+  if (demandsOthers(settingsOf(stack))) await authorizeStack(db, actor, "loosenShared", id);
+  await requireGone(db, actor, stack);
 
   const deploymentIds = await listDeploymentIds(db, id);
   await service.workflows.deleteHistories(id, deploymentIds).catch((error: unknown) => {
@@ -28,21 +32,21 @@ export async function purgeStack(service: Service, actor: Actor, id: string): Pr
     );
   });
   await transact(service, async (tx) => {
-    await requireGone(tx.db, await lockStack(tx.db, id));
+    await requireGone(tx.db, actor, await lockStack(tx.db, id));
     await deleteAllOfStack(tx.db, id);
+    await audit(tx.db, actor, { action: "stack.purge", stackId: id, details: { deployments: deploymentIds.length } });
   });
-  service.log.info({ by: actor.name, deployments: deploymentIds.length }, "purged a stack");
   return { deployments: deploymentIds.length };
 }
 
-async function requireGone(db: Db, stack: StackRow): Promise<void> {
+async function requireGone(db: Db, actor: Actor, stack: StackRow): Promise<void> {
   const refusal = (why: string): StackyardError =>
     new StackyardError("wrong_status", `${stack.id} cannot be purged: ${why}.`);
   if (stack.program !== null) throw refusal("it is deployed. Destroy or release it first");
   if (stack.protected) throw new StackyardError("stack_protected", `${stack.id} is protected.`);
   if (await hasUnfinished(db, stack.id)) throw refusal("it has a deployment that has not ended");
   if (await findOpenOrphan(db, stack.id)) throw refusal("it has possible orphans. Deal with those, and dismiss them");
-  const [dependent] = await someDependents(db, stack.id);
+  const [dependent] = await namesFor(db, actor, await someDependents(db, stack.id));
   if (dependent) throw refusal(`${dependent} depends on it`);
   const [member] = await findOpenMembers(db, [stack.id]);
   if (member) throw refusal(`the rollout ${member.rollout_id} is not done with it`);

@@ -1,13 +1,15 @@
-import { authorize, projectsInReach, type Actor } from "../../model/access.js";
+import { placeFor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Page, Paging } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import type { JsonObject } from "../../model/json.js";
 import { MASK } from "../../model/mask.js";
-import { parseStackId } from "../../model/names.js";
 import { parseSelector } from "../../model/selector.js";
 import type { Stack, StackSummary } from "../../model/stack.js";
 import { getStack, listProgramsInUse, listStacks } from "../../store/stacks.js";
 import { fromJson, type StackRow } from "../../store/tables.js";
+import { authorizeStack } from "../access.js";
+import { auditSecretRead } from "../audit/record.js";
 import { areAllPaused } from "../deployments/queue.js";
 import { receiveFromWorker } from "../outputs-handover.js";
 import type { Service } from "../service.js";
@@ -31,7 +33,7 @@ export interface StackQuery extends Paging {
 export async function findStacks(service: Service, actor: Actor, query: StackQuery): Promise<Page<StackSummary>> {
   const { db } = service.store;
   const { project, selector, program, drifted, version, behind, failed, awaitingApproval } = query;
-  const projects = projectsInReach(actor, "read", project);
+  const place = placeFor(actor, "read", project);
   const labels = selector === undefined ? [] : parseSelector(selector);
   if (version !== undefined || behind !== undefined) await refreshPrograms(service, await listProgramsInUse(db));
   const versions = version === undefined ? undefined : await findKnownVersions(db, version);
@@ -40,13 +42,14 @@ export async function findStacks(service: Service, actor: Actor, query: StackQue
   const allHeld = query.held !== undefined && (await areAllPaused(db));
   if (allHeld && !query.held) return { items: [], next: null };
   const held = allHeld ? undefined : query.held;
-  const filter = { projects, labels, program, drifted, versions, behind, failed, held, awaitingApproval };
+  const filter = { ...place, labels, program, drifted, versions, behind, failed, held, awaitingApproval };
   const { items, next } = await listStacks(db, filter, query);
   return { items: await toSummaries(db, items), next };
 }
 
 export async function readStack(service: Service, actor: Actor, id: string, showSecrets: boolean): Promise<Stack> {
   const row = await getVisible(service, actor, id, showSecrets);
+  if (showSecrets) await auditSecretRead(service, actor, { stackId: id }, "stack");
   const stack = await toStack(service.store, row, showSecrets, await ownConfigOf(service, row));
   return { ...stack, outputs: await outputsOf(service, row, showSecrets) };
 }
@@ -57,12 +60,14 @@ export async function readOutputs(
   id: string,
   showSecrets: boolean,
 ): Promise<JsonObject> {
-  return outputsOf(service, await getVisible(service, actor, id, showSecrets), showSecrets);
+  const row = await getVisible(service, actor, id, showSecrets);
+  if (showSecrets) await auditSecretRead(service, actor, { stackId: id }, "outputs");
+  return outputsOf(service, row, showSecrets);
 }
 
-function getVisible({ store }: Service, actor: Actor, id: string, showSecrets: boolean): Promise<StackRow> {
-  authorize(actor, showSecrets ? "readSecrets" : "read", { projects: [parseStackId(id).project] });
-  return getStack(store.db, id);
+async function getVisible(service: Service, actor: Actor, id: string, showSecrets: boolean): Promise<StackRow> {
+  await authorizeStack(service.store.db, actor, showSecrets ? "readSecrets" : "read", id);
+  return getStack(service.store.db, id);
 }
 
 async function outputsOf({ store, workflows }: Service, row: StackRow, showSecrets: boolean): Promise<JsonObject> {

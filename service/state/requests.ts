@@ -1,13 +1,15 @@
 // What users ask of a stack's state: an edit, a restore, an export, or that Stackyard lets go of it.
-import { authorize, type Actor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Deployment } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
-import { parseStackId, requireOwnUrn } from "../../model/names.js";
+import { requireOwnUrn } from "../../model/names.js";
 import type { StateRequest } from "../../model/state-request.js";
 import { getDeployment } from "../../store/deployments.js";
 import { getStack } from "../../store/stacks.js";
 import { hasStates } from "../../store/states.js";
 import type { Db } from "../../store/tables.js";
+import { authorizeStack } from "../access.js";
+import { auditSecretRead } from "../audit/record.js";
 import { submitDeployment } from "../deployments/submit.js";
 import { receiveFromWorker } from "../outputs-handover.js";
 import type { Service } from "../service.js";
@@ -19,7 +21,7 @@ export async function submitStateEdit(
   request: StateRequest,
   idempotencyKey?: string,
 ): Promise<Deployment> {
-  authorize(actor, "deploy", { projects: [parseStackId(stackId).project] });
+  await authorizeStack(service.store.db, actor, "deploy", stackId);
   const { edits, restore, dryRun, ...options } = request;
   if (restore !== undefined) await requireRestorable(service.store.db, stackId, restore);
   for (const [index, edit] of (edits ?? []).entries()) requireOwnUrn(stackId, edit.urn, `edits.${index}.urn`);
@@ -45,12 +47,14 @@ async function requireRestorable(db: Db, stackId: string, id: string): Promise<v
 
 /** What `pulumi stack export` prints. It holds every resource's properties, so it is for those who may read secrets. */
 export async function readExportedState(
-  { store, workflows }: Service,
+  service: Service,
   actor: Actor,
   stackId: string,
   showSecrets: boolean,
 ): Promise<string> {
-  authorize(actor, "readSecrets", { projects: [parseStackId(stackId).project] });
+  const { store, workflows } = service;
+  await authorizeStack(store.db, actor, "readSecrets", stackId);
   await getStack(store.db, stackId);
+  await auditSecretRead(service, actor, { stackId }, showSecrets ? "state with its secrets" : "state");
   return receiveFromWorker(store, stackId, workflows.exportState(stackId, showSecrets));
 }

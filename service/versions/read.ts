@@ -1,8 +1,10 @@
 // A program's versions as users see them.
 import { groupBy } from "es-toolkit";
-import { projectsInReach, type Actor } from "../../model/access.js";
+import { placeFor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Page, Paging } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
+import type { Reach } from "../../model/grants.js";
 import type { Block, Version } from "../../model/versions.js";
 import type { VersionRow } from "../../store/code-tables.js";
 import { findProgram } from "../../store/programs.js";
@@ -23,13 +25,13 @@ export async function findVersions(
   paging: Paging,
 ): Promise<Page<Version>> {
   const { db } = service.store;
-  const projects = projectsInReach(actor, "read", undefined);
+  const { reach } = placeFor(actor, "read");
   await refreshPrograms(service, [program]);
   const { items, next } = await listVersions(db, program, paging);
   if (items.length === 0 && !paging.cursor) {
     throw new StackyardError("not_found", (await unknownProgramError(service, program)).message);
   }
-  return { items: await toVersions(db, program, items, projects), next };
+  return { items: await toVersions(db, program, items, reach), next };
 }
 
 export async function toVersion(db: Db, row: VersionRow): Promise<Version> {
@@ -37,10 +39,10 @@ export async function toVersion(db: Db, row: VersionRow): Promise<Version> {
   return version;
 }
 
-async function toVersions(db: Db, program: string, rows: VersionRow[], projects?: string[]): Promise<Version[]> {
+async function toVersions(db: Db, program: string, rows: VersionRow[], reach?: Reach): Promise<Version[]> {
   const ids = rows.map((row) => row.id);
   const owner = await findProgram(db, program);
-  const counts = await countStacksOn(db, ids, projects);
+  const counts = await countStacksOn(db, ids, reach);
   const tags = await tagsOf(db, program, ids);
   return rows.map((row) => ({
     id: row.id,

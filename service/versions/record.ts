@@ -1,9 +1,11 @@
 // Writes down a new version, and which version of a program is its latest.
+import { systemActor } from "../../model/actor.js";
 import type { Commit } from "../../programs/sources/git.js";
 import type { NewVersion } from "../../programs/versions/make.js";
 import { lockProgram, upsertProgram } from "../../store/programs.js";
 import type { Db } from "../../store/tables.js";
 import { insertVersion, readBlock, recordCommit } from "../../store/versions.js";
+import { audit } from "../audit/record.js";
 
 export async function recordVersion(db: Db, version: NewVersion, source: string, commit?: Commit): Promise<void> {
   const { id, info, layout, tree } = version;
@@ -46,4 +48,7 @@ export async function setLatest(trx: Db, name: string, id: string, origin: Origi
     error: null,
     rolled_out: isFirst || !hasPlan ? id : row.rolled_out,
   });
+  if (row?.latest === id) return;
+  const details = { before: row?.latest ?? null, after: id, current: isFirst || isFollowed };
+  await audit(trx, systemActor(`source ${source}`), { action: "version.latest", target: name, details });
 }

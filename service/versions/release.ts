@@ -1,10 +1,12 @@
 // Promoting, blocking and unblocking a version.
-import { authorize, type Actor } from "../../model/access.js";
+import { authorize } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import { blockedError } from "../../model/guards.js";
 import type { Block, Version } from "../../model/versions.js";
 import { lockProgram, updateProgram } from "../../store/programs.js";
 import { fromJson, toTime, type Db } from "../../store/tables.js";
 import { getVersion, markUsed, readBlock, setBlock } from "../../store/versions.js";
+import { audit } from "../audit/record.js";
 import { asPage } from "../programs.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
@@ -24,18 +26,24 @@ export async function promoteVersion(service: Service, actor: Actor, name: Versi
   await asPage(requireProgram(service, name.program));
   return changeVersion(service, actor, name, async (db, id) => {
     await requireNotBlocked(db, id);
-    await makeCurrent(db, name.program, id);
+    await makeCurrent(db, actor, name.program, id);
   });
 }
 
 /** No stack can move to the version from now on. That stops queued deployments too. */
 export function blockVersion(service: Service, actor: Actor, name: VersionName, reason: string): Promise<Version> {
   const block: Block = { reason, by: actor.name, at: toTime(Date.now()) };
-  return changeVersion(service, actor, name, (db, id) => setBlock(db, id, JSON.stringify(block)));
+  return changeVersion(service, actor, name, async (db, id) => {
+    await setBlock(db, id, JSON.stringify(block));
+    await audit(db, actor, { action: "version.block", target: name.program, details: { version: id, reason } });
+  });
 }
 
 export function unblockVersion(service: Service, actor: Actor, name: VersionName): Promise<Version> {
-  return changeVersion(service, actor, name, (db, id) => setBlock(db, id, null));
+  return changeVersion(service, actor, name, async (db, id) => {
+    await setBlock(db, id, null);
+    await audit(db, actor, { action: "version.unblock", target: name.program, details: { version: id } });
+  });
 }
 
 async function changeVersion(
@@ -56,10 +64,18 @@ export async function requireNotBlocked(db: Db, id: string): Promise<void> {
 }
 
 /** Returns the version that was current until now. */
-export async function makeCurrent(trx: Db, program: string, id: string): Promise<string | null> {
+export async function makeCurrent(
+  trx: Db,
+  actor: Actor,
+  program: string,
+  id: string,
+  via?: string,
+): Promise<string | null> {
   const row = await lockProgram(trx, program);
   await getVersion(trx, id);
   await markUsed(trx, [id], Date.now());
   await updateProgram(trx, program, { current: id });
-  return row?.current ?? null;
+  const before = row?.current ?? null;
+  await audit(trx, actor, { action: "version.promote", target: program, via, details: { before, after: id } });
+  return before;
 }

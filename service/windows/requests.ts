@@ -1,5 +1,6 @@
 // Freezes, and letting work pass a freeze or a window.
-import { authorize, type Actor } from "../../model/access.js";
+import { authorize } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Deployment, Override, Page } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { limits } from "../../model/limits.js";
@@ -9,14 +10,17 @@ import type { Freeze, FreezeRequest } from "../../model/windows.js";
 import { updateDeployment } from "../../store/deployments.js";
 import { deleteFreeze, insertFreeze, listFreezes } from "../../store/freezes.js";
 import { findMembers, updateMembers } from "../../store/members.js";
-import { listActiveRollouts, lockRollout, updateRollout } from "../../store/rollouts.js";
+import { lockRollout, updateRollout } from "../../store/rollouts.js";
 import { fromJson, toTime, type DeploymentRow } from "../../store/tables.js";
+import { authorizeDeployment, authorizeRollout } from "../access.js";
+import { audit, auditDeployment } from "../audit/record.js";
 import { appendEvents, notice } from "../deployments/events.js";
 import { rememberedSpec, wakeIfReady } from "../deployments/queue.js";
 import { toDeployment } from "../deployments/views.js";
 import { newId } from "../ids.js";
 import { toRollout } from "../rollouts/read.js";
-import { authorizeStacks, projectsOf } from "../rollouts/rights.js";
+import { authorizeStacks } from "../rollouts/rights.js";
+import { wakeRollouts } from "../rollouts/status.js";
 import type { Service } from "../service.js";
 import { transact, transactOnDeployment, type Transaction } from "../transaction.js";
 import { keepsToWindows, overrideBy } from "./waits.js";
@@ -40,12 +44,13 @@ export function createFreeze(service: Service, actor: Actor, request: FreezeRequ
       throw new StackyardError("invalid_request", `${limits.freezes} freezes have yet to end, which is the limit.`);
     }
     await insertFreeze(db, freeze);
+    await audit(db, actor, { action: "freeze.create", target: freeze.id, details: freeze });
     return freeze;
   });
 }
 
 export async function findFreezes({ store }: Service, actor: Actor): Promise<Page<Freeze>> {
-  authorize(actor, "read");
+  authorize(actor, "browse");
   return { items: await listFreezes(store.db, Date.now()), next: null };
 }
 
@@ -56,19 +61,20 @@ export function liftFreeze(service: Service, actor: Actor, id: string): Promise<
     const freeze = (await listFreezes(tx.db, Date.now())).find((found) => found.id === id);
     if (!freeze) throw new StackyardError("not_found", `There is no freeze ${id}, or it has ended.`);
     await deleteFreeze(tx.db, id);
-    for (const rollout of await listActiveRollouts(tx.db))
-      tx.afterCommit((workflows) => workflows.wakeRollout(rollout.id));
+    await audit(tx.db, actor, { action: "freeze.lift", target: id, details: freeze });
+    await wakeRollouts(tx);
     return freeze;
   });
 }
 
 export function overrideDeployment(service: Service, actor: Actor, id: string, reason: string): Promise<Deployment> {
   return transactOnDeployment(service, id, async (tx, row, stack) => {
-    authorize(actor, "override", { projects: [row.project], profiles: rememberedSpec(tx, stack).profiles });
+    await authorizeDeployment(tx.db, actor, "override", row, rememberedSpec(tx, stack).profiles);
     if (row.status !== "queued" || !row.waits) {
       throw new StackyardError("wrong_status", `${id} is not queued, or does not keep to windows and freezes.`);
     }
     await letPass(tx, row, overrideBy(actor, reason));
+    await auditDeployment(tx.db, actor, row, { action: "deployment.override", details: { reason } });
     return toDeployment(service, row);
   });
 }
@@ -79,7 +85,7 @@ export async function overrideRollout(service: Service, actor: Actor, id: string
   const override = overrideBy(actor, reason);
   const rollout = await transact(service, async (tx) => {
     const row = await lockRollout(tx.db, id);
-    authorize(actor, "override", { projects: projectsOf(row) });
+    await authorizeRollout(tx.db, actor, "override", row);
     if (isOver(row.status) || !keepsToWindows(row)) {
       throw new StackyardError("wrong_status", `${id} is over, or does not keep to windows and freezes.`);
     }
@@ -91,6 +97,7 @@ export async function overrideRollout(service: Service, actor: Actor, id: string
       members.map((member) => member.stack_id),
     );
     await updateRollout(tx.db, row, { override });
+    await audit(tx.db, actor, { action: "rollout.override", target: id, details: { reason } });
     await updateMembers(tx.db, id, { status: "pending" }, { not_before: null });
     tx.afterCommit((workflows) => workflows.wakeRollout(id));
     return row;

@@ -1,6 +1,6 @@
 // What a window or a freeze keeps waiting, and until when.
 import { groupBy, memoize } from "es-toolkit";
-import type { Actor } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
 import type { Override, Wait } from "../../model/deployment.js";
 import { traitsOf } from "../../model/operations.js";
 import type { RolloutPlan } from "../../model/rollout.js";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
 import { describe, expect, test } from "vitest";
-import { systemActor } from "../../model/access.js";
+import { systemActor } from "../../model/actor.js";
 import { deploymentSchema } from "../../model/deployment.js";
 import { settingsSchema } from "../../model/settings.js";
 import { headOf } from "../../service/deployments/queue.js";

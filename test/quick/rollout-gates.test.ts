@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { loadSettings } from "../../cli/settings.js";
-import { systemActor } from "../../model/access.js";
+import { systemActor } from "../../model/actor.js";
 import type { ErrorCode } from "../../model/errors.js";
 import { rolloutRequestSchema } from "../../model/rollout.js";
 import { emptySpec } from "../../model/spec.js";

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { createApp } from "../../api/app.js";
 import { loadSettings } from "../../cli/settings.js";
-import { scopes, type Actor } from "../../model/access.js";
+import type { Grant } from "../../model/grants.js";
+import { adminScopes } from "../../model/identity-settings.js";
 import type { ResourceChange } from "../../model/changes.js";
 import type { Failure } from "../../model/deployment.js";
 import { traitsOf } from "../../model/operations.js";
@@ -17,20 +18,22 @@ import { closeService, openService } from "../../service/open.js";
 import { handOverOutputs } from "../../service/outputs-handover.js";
 import { policyScopesOf } from "../../service/policies/scopes.js";
 import { claimRun, endRun, writeBatch } from "../../service/runs.js";
-import { publishTokens } from "../../service/tokens.js";
+import { publishTokens } from "../../service/identity/publish.js";
 import { getDeployment } from "../../store/deployments.js";
 import { findStack } from "../../store/stacks.js";
 import { makeKey } from "./keys.js";
 import { tempDir } from "./yard.js";
 
+const PROJECT_FILE = "name: shop\nruntime: yaml\nconfig:\n  title: { default: none }\n  aws:region: { value: north }\n";
+
 export type Desk = Awaited<ReturnType<typeof openDesk>>;
-type Rights = Pick<Actor, "scopes" | "projects" | "profiles">;
+type Rights = Grant;
 
 /** Each token's value is its name. The token `admin` has every right, and the program `site` serves the project `shop`. */
-export async function openDesk(tokens: Record<string, Rights> = {}, more: object = {}) {
+export async function openDesk(tokens: Record<string, Rights> = {}, more: object = {}, variables: object = {}) {
   const dir = tempDir();
   mkdirSync(join(dir, "programs", "site"), { recursive: true });
-  writeFileSync(join(dir, "programs", "site", "Pulumi.yaml"), "name: shop\nruntime: yaml\n");
+  writeFileSync(join(dir, "programs", "site", "Pulumi.yaml"), PROJECT_FILE);
   const profile = { provider: "env", variables: { ROLE: "any" } };
   const settings = {
     programs: "programs",
@@ -45,6 +48,7 @@ export async function openDesk(tokens: Record<string, Rights> = {}, more: object
     STACKYARD_ENCRYPTION_KEY: makeKey(),
     STACKYARD_TOKEN: "admin",
     ...Object.fromEntries(Object.keys(tokens).map((name) => [`TOKEN_${name}`, name])),
+    ...variables,
   };
   const emptyState = (stackId: string) => handOverOutputs(service.store, stackId, "{}");
   const noTemporal = new Proxy(
@@ -129,6 +133,8 @@ export async function openDesk(tokens: Record<string, Rights> = {}, more: object
   }
 
   return {
+    dir,
+    env,
     service,
     app,
     db,
@@ -140,7 +146,7 @@ export async function openDesk(tokens: Record<string, Rights> = {}, more: object
     deployedStack,
     /** Does what a restart of the API with other rights does. Null removes a token. */
     changeTokens(changes: Record<string, Rights | null> = {}) {
-      const all = Object.entries({ admin: { scopes }, ...tokens, ...changes });
+      const all = Object.entries({ admin: { scopes: adminScopes }, ...tokens, ...changes });
       return publishTokens(
         service,
         all.flatMap(([name, rights]) => (rights ? [{ kind: "token" as const, name, ...rights }] : [])),

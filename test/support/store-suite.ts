@@ -2,7 +2,7 @@
 import { setImmediate } from "node:timers/promises";
 import { sql } from "kysely";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { systemActor } from "../../model/access.js";
+import { systemActor } from "../../model/actor.js";
 import type { EventBody } from "../../model/deployment.js";
 import { emptySpec } from "../../model/spec.js";
 import { failure } from "../../model/status.js";

@@ -1,5 +1,5 @@
 // Every route, with the rights that it needs.
-import { type Scope } from "../../../model/access.js";
+import type { Scope } from "../../../model/grants.js";
 import {
   desk,
   type Stack,
@@ -18,6 +18,7 @@ import {
   rollout,
   rolledOut,
   pausedRollout,
+  person,
   rolloutAwaitingApproval,
 } from "./stacks.js";
 import { driftRepair } from "./ways-in.js";
@@ -28,6 +29,10 @@ interface RouteRow {
   scopes: Scope[];
   /** What a token of another project gets: a refusal (the default), a list without the stack, or the same answer. */
   otherProject?: "sees nothing" | "allowed";
+  /** The same for a token that is limited by a label, where that differs. */
+  otherLabel?: "not found" | "allowed";
+  /** It is no GET, and changes nothing. */
+  onlyReads?: true;
   /** The token must be allowed the stack's profiles. */
   profiles?: true;
   /** Prepares a stack, and gives a request that `admin` may send. */
@@ -55,13 +60,27 @@ const STACK = "/v1/stacks/{project}/{stack}";
 const patch =
   (body: object) =>
   (stack: Stack): Request => [`PATCH ${stack.path}`, body];
-const loosen = (name: string, strict: object, loose: object): RouteRow => ({
+const loosen = (name: string, strict: object, loose: object, ...more: Scope[]): RouteRow => ({
   route: `PATCH ${STACK}, ${name}`,
-  scopes: ["deploy", "approve"],
+  scopes: ["deploy", "approve", ...more],
   request: async (stack) => (await configure(stack, strict), patch(loose)(stack)),
 });
 
 export const routeRows: RouteRow[] = [
+  { route: "GET /v1/me", scopes: [], otherProject: "allowed", request: () => ["GET /v1/me"] },
+  { route: "GET /v1/tokens", scopes: [], otherProject: "allowed", request: () => ["GET /v1/tokens"] },
+  {
+    route: "POST /v1/tokens",
+    scopes: ["read"],
+    otherLabel: "allowed",
+    request: () => ["POST /v1/tokens", { name: "made", scopes: ["read"], projects: ["shop"] }],
+  },
+  { route: "GET /v1/people", scopes: ["admin"], request: () => ["GET /v1/people"] },
+  { route: "DELETE /v1/people/{id}", scopes: ["admin"], request: async () => [`DELETE /v1/people/${await person()}`] },
+  { ...list("/v1/audit"), scopes: ["admin"] },
+  loosen("fewer approvers", { approvers: 2 }, { approvers: 1 }, "admin"),
+  loosen("no separate approver", { separateApprover: true }, { separateApprover: false }, "admin"),
+  loosen("no approval by others", { requireApproval: true, approvers: 2 }, { requireApproval: false }, "admin"),
   list("/v1/stacks"),
   list("/v1/deployments"),
   list("/v1/orphans", withOrphan),
@@ -75,12 +94,16 @@ export const routeRows: RouteRow[] = [
   ...["/v1/policies", "/v1/freezes", "/v1/shared-values"].map((path) =>
     read(`GET ${path}`, () => [`GET ${path}`], { otherProject: "allowed" }),
   ),
-  read("GET /v1/shared-values/{name}", async () => [`GET ${await sharedSet()}`], { otherProject: "allowed" }),
+  read("GET /v1/shared-values/{name}", async () => [`GET ${await sharedSet()}`], {
+    otherProject: "allowed",
+    otherLabel: "not found",
+  }),
   read("GET /v1/shared-values/{name}, with secrets", async () => [`GET ${await sharedSet()}?showSecrets=true`], {
     scopes: ["read", "secrets"],
   }),
   read("GET /v1/shared-values/{name}/stacks", async (stack) => [`GET ${await sharedSet(stack.selector)}/stacks`], {
     otherProject: "sees nothing",
+    otherLabel: "not found",
   }),
   deploy("PATCH /v1/shared-values/{name}", () => ["PATCH /v1/shared-values/common", { selector: "nobody" }]),
   deploy("DELETE /v1/shared-values/{name}", async () => [`DELETE ${await sharedSet()}`]),
@@ -88,11 +111,13 @@ export const routeRows: RouteRow[] = [
   read("GET /v1/deployments/{id}/compare", (stack) => [
     `GET /v1/deployments/${stack.first}/compare?from=${stack.first}`,
   ]),
-  read("POST /v1/deployments/{id}/policy-test", (stack) => [`POST /v1/deployments/${stack.first}/policy-test`]),
+  read("POST /v1/deployments/{id}/policy-test", (stack) => [`POST /v1/deployments/${stack.first}/policy-test`], {
+    onlyReads: true,
+  }),
   read(
     "POST /v1/deployments/{id}/policy-test, with rules of one's own",
     (stack) => [`POST /v1/deployments/${stack.first}/policy-test`, { policies: [] }],
-    { scopes: ["read", "deploy"] },
+    { scopes: ["read", "deploy"], onlyReads: true },
   ),
   ...[false, true].map((dryRun) =>
     deploy(`POST ${STACK}/state, dryRun: ${dryRun}`, (stack) => [`POST ${stack.path}/state`, editOf(stack, dryRun)]),

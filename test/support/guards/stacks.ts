@@ -1,11 +1,14 @@
 // A service with a token for each missing right, and stacks in the states that the tables of guards need.
+import { randomUUID } from "node:crypto";
 import { afterAll, afterEach, beforeAll } from "vitest";
-import { scopes, type Scope } from "../../../model/access.js";
+import type { Scope } from "../../../model/grants.js";
+import { adminScopes as scopes } from "../../../model/identity-settings.js";
 import { failure } from "../../../model/status.js";
 import { reviewDeployment } from "../../../service/deployments/approvals.js";
 import { beginDeployment } from "../../../service/deployments/begin.js";
 import { advanceRollout } from "../../../service/rollouts/advance.js";
 import { upsertOrphan } from "../../../store/orphans.js";
+import { upsertPerson } from "../../../store/people.js";
 import { replaceResources } from "../../../store/resources.js";
 import { getStack } from "../../../store/stacks.js";
 import { openDesk, type Desk } from "../desk.js";
@@ -15,6 +18,7 @@ export const tokens = {
   // Every stack here is in the project `shop`, and has the profile `prod`.
   user: { scopes, projects: ["shop"], profiles: ["prod"] },
   other_project: { scopes, projects: ["elsewhere"] },
+  other_label: { scopes, selector: "team=other" },
   other_profile: { scopes, profiles: ["tenants"] },
   ...Object.fromEntries(scopes.map((scope) => [`no_${scope}`, without(scope)])),
 };
@@ -25,7 +29,7 @@ export let desk: Desk;
 export function useGuardedDesk() {
   beforeAll(async () => {
     const policy = { name: "no-deletes", selector: "policy=strict", level: "deny", when: 'change.op == "delete"' };
-    desk = await openDesk(tokens, { policies: [policy] });
+    desk = await openDesk(tokens, { policies: [policy], rateLimits: { failuresPerMinute: 10_000 } });
   });
   afterEach(() => lowerGuards());
   afterAll(() => desk.close());
@@ -108,4 +112,10 @@ export async function rolloutAwaitingApproval(stack: Stack) {
   const second = await newStack();
   await configure(second, { labels: { id: stack.id }, dependsOn: [stack.id] });
   return rolledOut(stack, { waves: [1], approveWaves: true });
+}
+
+export async function person() {
+  const id = `per_${randomUUID()}`;
+  await upsertPerson(desk.db, { id, issuer: "test", subject: id, name: "test", group_names: "[]", signed_in_at: 0 });
+  return id;
 }

@@ -1,0 +1,82 @@
+// Tells who sends a request. What that actor may do is for the service to decide.
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { Actor } from "../model/actor.js";
+import { messageOf, StackyardError } from "../model/errors.js";
+import { adminScopes } from "../model/identity-settings.js";
+import type { Settings } from "../model/settings.js";
+import { fromFlatActor } from "../service/actors.js";
+import { hashOfToken, identifyToken, KnownCallerError } from "../service/identity/credentials.js";
+import { publishTokens, RENEW_TOKENS_MS, renewTokens } from "../service/identity/publish.js";
+import type { ListedToken } from "../service/identity/rights.js";
+import { readSetting } from "../service/read-value.js";
+import type { Service } from "../service/service.js";
+import type { ApiContext } from "./context.js";
+
+/** The tokens of the settings, by their hashes. Looking up a hash tells nothing of the value, however long it takes. */
+export type SettingsTokens = Map<string, ListedToken>;
+
+export const SESSION_COOKIE: string = "stackyard_session";
+
+export async function readSettingsTokens(settings: Settings): Promise<SettingsTokens> {
+  const tokens: SettingsTokens = new Map();
+  const adminToken = settings.env.STACKYARD_TOKEN?.trim();
+  if (adminToken) tokens.set(hashOfToken(adminToken), { kind: "token", name: "admin", scopes: adminScopes });
+
+  for (const { token, ...rights } of settings.tokens) {
+    const hash = hashOfToken(await readSetting(token, `The token "${rights.name}"`, settings));
+    const twin = tokens.get(hash);
+    if (twin)
+      throw new StackyardError(
+        "invalid_settings",
+        `The tokens "${twin.name}" and "${rights.name}" have the same value.`,
+      );
+    tokens.set(hash, { kind: "token", ...rights });
+  }
+  if (tokens.size > 0 || settings.signIn) return tokens;
+  const advice = "Set STACKYARD_TOKEN, or give `signIn` or `tokens` in the settings file.";
+  throw new StackyardError("invalid_settings", `The API has no token. ${advice}`);
+}
+
+export async function identify(
+  { service, rateLimits }: ApiContext,
+  tokens: SettingsTokens,
+  request: FastifyRequest,
+): Promise<Actor> {
+  const { authorization } = request.headers;
+  const bearer = /^Bearer +(.+)$/i.exec(authorization ?? "")?.[1];
+  const cookie = authorization === undefined ? request.cookies[SESSION_COOKIE] : undefined;
+
+  const listed = bearer === undefined ? undefined : tokens.get(hashOfToken(bearer));
+  if (listed) {
+    await rateLimits.requireNoGuess(request.ip, listed.name);
+    return fromFlatActor(listed);
+  }
+  const actor = await identifyToken(service, bearer ?? cookie ?? "");
+  if (!actor) throw new StackyardError("unauthorized", "Send a valid token as `Authorization: Bearer <token>`.");
+  if (cookie !== undefined && isFromOtherSite(service.settings, request)) {
+    throw new KnownCallerError("forbidden", actor, "A session's cookie counts only for Stackyard's own pages.");
+  }
+  return actor;
+}
+
+/** A browser sends cookies along whichever page asks. It always names that page's origin when the method can change things. */
+function isFromOtherSite({ publicUrl }: Settings, { method, headers }: FastifyRequest): boolean {
+  if (method === "GET" || method === "HEAD") return false;
+  const origin = URL.parse(headers.origin ?? "");
+  return !origin || (origin.origin !== publicUrl && origin.host !== headers.host);
+}
+
+export async function keepPublished(app: FastifyInstance, service: Service, tokens: SettingsTokens): Promise<void> {
+  const list = [...tokens.values()];
+  await publishTokens(service, list);
+  const timer = setInterval(() => {
+    renewTokens(service, list).catch((error: unknown) => {
+      service.log.warn(`The list of this API's tokens was not renewed: ${messageOf(error)}`);
+    });
+  }, RENEW_TOKENS_MS);
+  timer.unref();
+  app.addHook("onClose", (_app, done) => {
+    clearInterval(timer);
+    done();
+  });
+}

@@ -1,0 +1,94 @@
+// Records the requests that are refused. A refusal rolls its transaction back, so its entry is written here.
+import type { FastifyRequest } from "fastify";
+import { callerIdOf, unknownActor } from "../model/actor.js";
+import type { AuditAction } from "../model/audit.js";
+import { StackyardError, isGuardRefusal, messageOf } from "../model/errors.js";
+import { limits } from "../model/limits.js";
+import { stackIdOf } from "../model/names.js";
+import { rolloutActions } from "../model/rollout.js";
+import { auditRefusal, type RefusedRequest } from "../service/audit/refusals.js";
+import { KnownCallerError } from "../service/identity/credentials.js";
+import { orRefusal } from "../service/refusal.js";
+import type { ApiContext } from "./context.js";
+import { RateLimitError } from "./rate-limits.js";
+
+const STACK: string = "/v1/stacks/:project/:stack";
+const deploymentPaths: string[] = ["deployments", "rollback", "state", "release", "unlock", "forget", "orphans/adopt"];
+
+/** What the audit log calls a request to each route that changes something. Any other is a read. */
+export const routeActions: Record<string, AuditAction> = {
+  ...Object.fromEntries(deploymentPaths.map((path) => [`POST ${STACK}/${path}`, "deployment.request"])),
+  ...Object.fromEntries(rolloutActions.map((action) => [`POST /v1/rollouts/:id/${action}`, `rollout.${action}`])),
+  "POST /v1/deployments/:id/retry": "deployment.request",
+  "POST /v1/deployments/:id/cancel": "deployment.cancel",
+  "POST /v1/deployments/:id/approve": "deployment.approve",
+  "POST /v1/deployments/:id/reject": "deployment.reject",
+  "POST /v1/deployments/:id/override": "deployment.override",
+  "PATCH /v1/stacks": "stack.configure",
+  [`PATCH ${STACK}`]: "stack.configure",
+  [`POST ${STACK}/pause`]: "stack.pause",
+  [`POST ${STACK}/resume`]: "stack.resume",
+  [`POST ${STACK}/purge`]: "stack.purge",
+  [`POST ${STACK}/orphans/dismiss`]: "orphan.dismiss",
+  [`GET ${STACK}/state`]: "secret.read",
+  "POST /v1/queue/pause": "queue.pause",
+  "POST /v1/queue/resume": "queue.resume",
+  "POST /v1/rollouts": "rollout.start",
+  "POST /v1/rollouts/:id/override": "rollout.override",
+  "POST /v1/apply": "fleet.apply",
+  "PATCH /v1/shared-values/:name": "shared.change",
+  "DELETE /v1/shared-values/:name": "shared.delete",
+  "POST /v1/freezes": "freeze.create",
+  "DELETE /v1/freezes/:id": "freeze.lift",
+  "POST /v1/sources/:name/sync": "source.sync",
+  "POST /v1/sources/:name/webhook": "source.sync",
+  "POST /v1/programs/:name/versions/:id/promote": "version.promote",
+  "POST /v1/programs/:name/versions/:id/block": "version.block",
+  "POST /v1/programs/:name/versions/:id/unblock": "version.unblock",
+  "POST /v1/tokens": "token.create",
+  "DELETE /v1/tokens/:id": "token.revoke",
+  "DELETE /v1/people/:id": "person.remove",
+  "POST /v1/ci-tokens": "token.trade",
+  "GET /auth/callback": "session.start",
+  "POST /v1/sessions": "session.start",
+  "DELETE /v1/sessions/current": "session.end",
+  "POST /v1/signing-keys/rotate": "key.rotate",
+};
+
+/** Returns the error to answer with, which is another once the caller has been refused too often. */
+export async function recordRefusal(
+  { service, rateLimits }: ApiContext,
+  request: FastifyRequest,
+  error: StackyardError,
+): Promise<StackyardError> {
+  const isKnown = Boolean(request.actor);
+  let answer = error;
+  // A guard's refusal of a caller who has the rights is an ordinary answer, and is not counted.
+  if (error.code === "unauthorized" || error.code === "forbidden") {
+    answer = (await orRefusal(rateLimits.countFailure(isKnown ? callerIdOf(request.actor) : request.ip))) ?? error;
+  }
+  if (!(answer instanceof RateLimitError ? answer.isFirst : isGuardRefusal(answer.code))) return answer;
+
+  const stranger = error instanceof KnownCallerError ? error.caller : unknownActor;
+  const actor = isKnown ? request.actor : { ...stranger, address: request.ip };
+  try {
+    await auditRefusal(service, actor, { ...subjectOf(request), refusal: answer });
+  } catch (failure) {
+    request.log.error({ actor: actor.name }, `A refusal is not in the audit log: ${messageOf(failure)}`);
+  }
+  return answer;
+}
+
+/** The path has not been validated yet, and may hold anything. */
+function subjectOf({ method, routeOptions, params, query }: FastifyRequest): RefusedRequest {
+  const route = `${method === "HEAD" ? "GET" : method} ${routeOptions.url}`;
+  const isName = (text: unknown): text is string => typeof text === "string" && limits.name.test(text);
+  const { project, stack, name, id } = params as Record<string, unknown>;
+  const wantsSecrets = ["true", true].includes((query as { showSecrets?: string | boolean }).showSecrets ?? false);
+  return {
+    action: routeActions[route] ?? (wantsSecrets ? "secret.read" : "read"),
+    route,
+    stackId: isName(project) && isName(stack) ? stackIdOf({ project, stack }) : undefined,
+    target: [name, id].find(isName),
+  };
+}

@@ -1,0 +1,126 @@
+// The routes by which a caller gets a session or a token. They need none themselves.
+import type { CookieSerializeOptions } from "@fastify/cookie";
+import type { FastifyRequest } from "fastify";
+import { calculatePKCECodeChallenge, randomPKCECodeVerifier, randomState } from "openid-client";
+import { z } from "zod";
+import { StackyardError } from "../../model/errors.js";
+import { newTokenSchema, signInMethodsSchema, type NewToken } from "../../model/identity.js";
+import { CiIssuers, tradeCiToken } from "../../service/identity/ci.js";
+import { startSession } from "../../service/identity/people.js";
+import type { Provider } from "../../service/identity/provider.js";
+import { SESSION_COOKIE } from "../callers.js";
+import { sendNewToken, type Routes } from "../context.js";
+import { ok, problems } from "../schemas.js";
+
+const open = { tags: ["Identity"], security: [] };
+const created = { 201: newTokenSchema, ...problems };
+
+/** How long a person has at the provider. */
+const SIGN_IN_SECONDS: number = 900;
+/** The state of a sign-in that `stackyard login` has begun. It holds the port on which that waits. */
+const cliState: RegExp = /^cli\.(?<port>\d{4,5})\.[\w-]{20,100}$/;
+
+const login = {
+  hide: true,
+  querystring: z.strictObject({
+    next: z
+      .string()
+      .max(2000)
+      .regex(/^\/(?![/\\])[!-~]*$/, "must be a path of this server")
+      .default("/"),
+    state: z.string().regex(cliState).optional(),
+    challenge: z
+      .string()
+      .regex(/^[\w-]{43}$/)
+      .optional(),
+  }),
+};
+const callback = { hide: true, querystring: z.looseObject({ state: z.string().regex(/^[\w.-]{1,200}$/) }) };
+const methods = {
+  ...open,
+  summary: "How callers can sign in",
+  response: ok(signInMethodsSchema),
+};
+const session = {
+  ...open,
+  summary: "Finish a sign-in that `stackyard login` began",
+  body: z.strictObject({
+    query: z.string().max(20_000).describe("What the provider sent the browser back with"),
+    state: z.string().regex(cliState),
+    verifier: z.string().regex(/^[\w-]{43,128}$/),
+  }),
+  response: created,
+};
+const trade = {
+  ...open,
+  summary: "Trade a CI job's OIDC token for a short-lived token",
+  body: z.strictObject({ idToken: z.string().trim().min(1).max(20_000) }),
+  response: created,
+};
+
+const pendingSchema = z.object({ verifier: z.string(), next: login.querystring.shape.next });
+
+export const signInRoutes: Routes = (app, { service, rateLimits, provider }, done) => {
+  const { publicUrl } = service.settings;
+  const issuers = new CiIssuers();
+  const cookie: CookieSerializeOptions = { httpOnly: true, sameSite: "lax", secure: publicUrl?.startsWith("https:") };
+  // Each sign-in has a cookie of its own, so that two tabs do not undo each other.
+  const pendingCookie = { ...cookie, path: "/auth/callback", maxAge: SIGN_IN_SECONDS };
+
+  const requireProvider = (): Provider => {
+    if (provider) return provider;
+    throw new StackyardError("not_found", "This Stackyard has no `signIn` in its settings. Use a token.");
+  };
+  const finish = async (request: FastifyRequest, query: string, state: string, verifier: string): Promise<NewToken> => {
+    const profile = await requireProvider().profileFrom(query, state, verifier);
+    return startSession(service, requireProvider().signIn, profile, request.ip);
+  };
+
+  app.addHook("onRequest", ({ ip }) => rateLimits.countRequest(ip));
+
+  app.get("/v1/sign-in", { schema: methods }, () => ({
+    provider: provider !== undefined,
+    publicUrl: publicUrl ?? null,
+  }));
+
+  app.get("/auth/login", { schema: login }, async ({ query: { next, state, challenge } }, reply) => {
+    if (state && challenge) return reply.redirect((await requireProvider().authorizationUrl(state, challenge)).href);
+    const ownState = randomState();
+    const verifier = randomPKCECodeVerifier();
+    const url = await requireProvider().authorizationUrl(ownState, await calculatePKCECodeChallenge(verifier));
+    const pending = new URLSearchParams({ verifier, next }).toString();
+    return reply.setCookie(`stackyard_${ownState}`, pending, pendingCookie).redirect(url.href);
+  });
+
+  app.get("/auth/callback", { schema: callback }, async (request, reply) => {
+    const { state } = request.query;
+    const query = request.url.slice(request.url.indexOf("?"));
+    // Only the command has the verifier, so the code is passed on to it.
+    const port = cliState.exec(state)?.groups?.port;
+    if (port) return reply.redirect(`http://127.0.0.1:${port}/callback${query}`);
+
+    const saved = new URLSearchParams(request.cookies[`stackyard_${state}`]);
+    const pending = pendingSchema.safeParse(Object.fromEntries(saved)).data;
+    if (!pending) {
+      throw new StackyardError(
+        "unauthorized",
+        `This sign-in is too old, or did not begin in this browser at ${publicUrl}.`,
+      );
+    }
+    void reply.clearCookie(`stackyard_${state}`, pendingCookie);
+    const { token, expiresAt } = await finish(request, query, state, pending.verifier);
+    return reply
+      .setCookie(SESSION_COOKIE, token, { ...cookie, path: "/", expires: new Date(expiresAt) })
+      .redirect(pending.next);
+  });
+
+  app.post("/v1/sessions", { schema: session }, async (request, reply) => {
+    const { query, state, verifier } = request.body;
+    return sendNewToken(reply, await finish(request, query, state, verifier));
+  });
+
+  app.post("/v1/ci-tokens", { schema: trade }, async ({ body, ip }, reply) =>
+    sendNewToken(reply, await tradeCiToken(service, issuers, body.idToken, ip)),
+  );
+  done();
+};

@@ -1,0 +1,49 @@
+// Reads and exports the audit log.
+import { pick } from "es-toolkit";
+import { once } from "node:events";
+import type { AuditEntry, AuditFilter } from "../../model/audit.js";
+import { connect, largestPage, type ApiFlags } from "../connect.js";
+import { timeFromNow } from "../request.js";
+import { csvOf, type ListFlags } from "../view/csv.js";
+import { auditCells, auditColumns, auditLines } from "../view/identity.js";
+import { note } from "../view/text.js";
+
+interface AuditFlags extends ApiFlags, ListFlags, Omit<AuditFilter, "since" | "until"> {
+  since?: string | number;
+  until?: string | number;
+  limit: number;
+  all?: boolean;
+}
+
+/** A number is a time ago, in seconds. */
+function timeOf(given: string | number | undefined): string | undefined {
+  return typeof given === "number" ? timeFromNow(-given) : given;
+}
+
+/** It prints a page at a time, so an export of any size takes little memory. */
+export async function audit(flags: AuditFlags): Promise<void> {
+  const client = connect(flags);
+  const given = pick(flags, ["actor", "action", "target", "project", "outcome"]);
+  const filter = { ...given, since: timeOf(flags.since), until: timeOf(flags.until) };
+  let left = flags.all ? Infinity : flags.limit;
+  let cursor: string | undefined;
+  do {
+    const { items, next } = await client.audit({ ...filter, cursor, limit: Math.min(left, largestPage) });
+    const hasRoom = process.stdout.write(textOf(items, flags, cursor === undefined));
+    if (!hasRoom) await once(process.stdout, "drain");
+    left -= items.length;
+    cursor = next ?? undefined;
+  } while (cursor !== undefined && left > 0);
+  if (cursor !== undefined) note("There are older entries. --all prints them too.");
+}
+
+function textOf(entries: AuditEntry[], flags: ListFlags, isFirstPage: boolean): string {
+  if (flags.csv)
+    return csvOf(
+      entries.map((entry) => auditCells(entry)),
+      auditColumns,
+      isFirstPage,
+    );
+  const lines = flags.json ? entries.map((entry) => JSON.stringify(entry)) : auditLines(entries, isFirstPage);
+  return lines.map((line) => `${line}\n`).join("");
+}

@@ -1,0 +1,133 @@
+// Signing in and out, for a person and for a CI job.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { createInterface } from "node:readline";
+import { calculatePKCECodeChallenge, randomPKCECodeVerifier, randomState } from "openid-client";
+import { Stackyard } from "../../client/sdk/client.js";
+import { ApiError } from "../../client/sdk/errors.js";
+import { connect, type ApiFlags } from "../connect.js";
+import { findLogin, forgetLogin, saveLogin } from "../logins.js";
+import { usageError } from "../request.js";
+import { meLines } from "../view/identity.js";
+import { note, printJson, say } from "../view/text.js";
+
+const SIGN_IN_MS: number = 15 * 60_000;
+const GITHUB_TIMEOUT_MS: number = 30_000;
+
+function anonymousClient(url: string | undefined): Stackyard {
+  const named = url ?? (process.env.STACKYARD_URL || undefined);
+  if (named === undefined) throw usageError("Give the API's URL, or set STACKYARD_URL.");
+  return new Stackyard({ url: named, token: "" });
+}
+
+/** The provider sends the browser back to the API, which passes its answer on to a port that this command listens on. */
+export async function login(url: string | undefined, flags: ApiFlags & { browser: boolean }): Promise<void> {
+  const client = anonymousClient(url ?? flags.url ?? (process.env.STACKYARD_URL || findLogin()?.url));
+  const { provider, publicUrl } = await client.signInMethods();
+  if (!provider) throw usageError(`${client.url} has no \`signIn\` in its settings. Set STACKYARD_TOKEN to a token.`);
+
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const state = `cli.${(server.address() as AddressInfo).port}.${randomState()}`;
+  const verifier = randomPKCECodeVerifier();
+  const start = new URL("/auth/login", publicUrl ?? client.url);
+  start.search = new URLSearchParams({ state, challenge: await calculatePKCECodeChallenge(verifier) }).toString();
+
+  note(`Sign in at\n\n  ${start.href}\n`);
+  note("If your browser is on another machine, it ends on a page that does not load. Paste that page's address here.");
+  if (flags.browser) openBrowser(start);
+  const session = await client.startSession({ query: await receiveAnswer(server, state), state, verifier });
+  saveLogin({ url: client.url, token: session.token });
+
+  const me = await new Stackyard({ url: client.url, token: session.token }).me();
+  if (flags.json) printJson(me);
+  else say(...meLines(client.url, me));
+  if (process.env.STACKYARD_TOKEN) note("STACKYARD_TOKEN is set, and commands use it in place of this session.");
+}
+
+function openBrowser(url: URL): void {
+  if (!url.protocol.startsWith("http")) return;
+  const command = process.env.BROWSER || (process.platform === "darwin" ? "open" : "xdg-open");
+  // The address has been printed, so a machine without a browser is no failure.
+  spawn(command, [url.href], { stdio: "ignore", detached: true })
+    .on("error", () => undefined)
+    .unref();
+}
+
+/** The query of the provider's answer, from the browser or as it was pasted. */
+async function receiveAnswer(server: Server, state: string): Promise<string> {
+  const pasted = createInterface({ input: process.stdin });
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    return await new Promise<string>((resolve, reject) => {
+      const take = (address: string): boolean => {
+        const url = URL.parse(address.trim(), "http://127.0.0.1");
+        const isOurs = url?.searchParams.get("state") === state;
+        if (url && isOurs) resolve(url.search);
+        return isOurs;
+      };
+      server.on("request", (request, response) => {
+        const isOurs = take(request.url ?? "");
+        response.writeHead(isOurs ? 200 : 404, { "content-type": "text/plain", connection: "close" });
+        response.end(isOurs ? "You can close this page, and go back to the terminal.\n" : "");
+      });
+      pasted.on("line", (line) => {
+        if (line.trim() && !take(line)) note("That is not the address that this sign-in ends on.");
+      });
+      timer = setTimeout(() => reject(usageError("Nobody signed in within 15 minutes.")), SIGN_IN_MS);
+    });
+  } finally {
+    clearTimeout(timer);
+    pasted.close();
+    process.stdin.destroy();
+    server.close();
+    // A browser may have opened a spare connection, which would keep the command from ending.
+    setImmediate(() => server.closeAllConnections());
+  }
+}
+
+export async function logout(flags: ApiFlags): Promise<void> {
+  const saved = findLogin(flags.url ?? (process.env.STACKYARD_URL || undefined));
+  if (!saved) throw usageError("You are not signed in.");
+  await new Stackyard(saved).signOut().catch((error: unknown) => {
+    const hasEnded = error instanceof ApiError && error.code === "unauthorized";
+    if (!hasEnded) throw error;
+  });
+  forgetLogin(saved.url);
+  say(`Signed out of ${saved.url}.`);
+}
+
+export async function whoami(flags: ApiFlags): Promise<void> {
+  const client = connect(flags);
+  const me = await client.me();
+  if (flags.json) printJson(me);
+  else say(...meLines(client.url, me));
+}
+
+export async function ciToken(flags: ApiFlags & { audience?: string }): Promise<void> {
+  const client = anonymousClient(flags.url);
+  const idToken = process.env.STACKYARD_ID_TOKEN || (await askGitHub(flags.audience ?? client.url));
+  const made = await client.tradeCiToken(idToken);
+  if (flags.json) printJson(made);
+  else say(made.token);
+}
+
+async function askGitHub(audience: string): Promise<string> {
+  const { ACTIONS_ID_TOKEN_REQUEST_URL: address, ACTIONS_ID_TOKEN_REQUEST_TOKEN: bearer } = process.env;
+  if (!address || !bearer) {
+    throw usageError(
+      "This job has no OIDC token. On GitHub, give it `permissions: id-token: write`. " +
+        "Elsewhere, put the token in STACKYARD_ID_TOKEN.",
+    );
+  }
+  const url = new URL(address);
+  url.searchParams.set("audience", audience);
+  const response = await fetch(url, {
+    headers: { authorization: `Bearer ${bearer}` },
+    signal: AbortSignal.timeout(GITHUB_TIMEOUT_MS),
+  });
+  if (!response.ok) throw usageError(`GitHub answered ${response.status} when it was asked for the job's token.`);
+  return ((await response.json()) as { value: string }).value;
+}

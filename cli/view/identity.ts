@@ -1,0 +1,98 @@
+// The lines that describe callers, tokens, people and the audit log.
+import type { AuditEntry } from "../../model/audit.js";
+import type { Me, Person, Token } from "../../model/identity.js";
+import { plainView, type Cell, type ListView } from "./csv.js";
+import { indent, plain, shorten, table } from "./text.js";
+
+const LONGEST_DETAILS: number = 160;
+
+function describeGrant({ scopes, projects, profiles, selector, programs }: Me["grants"][number]): string {
+  const limits = Object.entries({ projects, labels: selector && [selector], profiles, programs }).flatMap(
+    ([name, allowed]) => (allowed ? `${name} ${allowed.join(", ") || "(none)"}` : []),
+  );
+  return [scopes.join(", "), ...limits].join("; ");
+}
+
+export function meLines(url: string, me: Me): string[] {
+  const owner = me.owner === me.name ? "" : ` of ${me.owner}`;
+  const until = me.expiresAt ? `, until ${me.expiresAt}` : "";
+  const grants = me.grants.length > 0 ? me.grants.map(describeGrant) : ["no rights"];
+  return [`${me.name} (${me.kind}${owner}) at ${url}${until}`, ...indent(grants)].map(plain);
+}
+
+export const tokenView: ListView<Token> = plainView(
+  (tokens) => {
+    if (tokens.length === 0) return ["There are no tokens."];
+    const rows = tokens.map((token) => [
+      token.id,
+      token.name,
+      token.createdBy,
+      token.revokedAt ? "revoked" : token.expiresAt,
+      token.lastUsedAt ?? "never",
+      describeGrant(token),
+    ]);
+    return table([["ID", "NAME", "MADE BY", "EXPIRES", "LAST USED", "RIGHTS"], ...rows]);
+  },
+  [
+    "id",
+    "kind",
+    "name",
+    "owner",
+    "createdBy",
+    "createdAt",
+    "expiresAt",
+    "lastUsedAt",
+    "revokedAt",
+    "scopes",
+    "projects",
+    "profiles",
+    "selector",
+    "programs",
+  ],
+);
+
+export const personView: ListView<Person> = plainView(
+  (people) => {
+    if (people.length === 0) return ["Nobody has signed in."];
+    const rows = people.map(({ id, name, signedInAt, groups }) => [
+      id,
+      name,
+      signedInAt,
+      shorten(groups.join(", "), 100),
+    ]);
+    return table([["ID", "NAME", "SIGNED IN", "GROUPS"], ...rows]);
+  },
+  ["id", "name", "issuer", "subject", "signedInAt", "groups"],
+);
+
+export const auditColumns: string[] = [
+  "id",
+  "time",
+  "actor",
+  "kind",
+  "owner",
+  "tokenId",
+  "via",
+  "address",
+  "action",
+  "target",
+  "outcome",
+  "details",
+];
+
+export function auditCells({ actor, details, ...entry }: AuditEntry): Record<string, Cell> {
+  const { name, ...others } = actor;
+  return { ...entry, actor: name, ...others, details: JSON.stringify(details) };
+}
+
+export function auditLines(entries: AuditEntry[], withHeader: boolean): string[] {
+  if (entries.length === 0) return withHeader ? ["There are no such entries."] : [];
+  const rows = entries.map(({ time, actor, via, action, target, outcome, details }) => [
+    time,
+    [actor.name, actor.owner !== actor.name && `of ${actor.owner}`, via && `via ${via}`].filter(Boolean).join(" "),
+    outcome === "refused" ? `${action} (refused)` : action,
+    target,
+    shorten(typeof details.reason === "string" ? details.reason : JSON.stringify(details), LONGEST_DETAILS),
+  ]);
+  return table(withHeader ? [["TIME", "ACTOR", "ACTION", "TARGET", "DETAILS"], ...rows] : rows);
+}

@@ -1,0 +1,40 @@
+// Reading the audit log, and keeping it to its retention time.
+
+import { placeFor } from "../../model/access.js";
+import { systemActor, type Actor } from "../../model/actor.js";
+import type { AuditEntry, AuditFilter } from "../../model/audit.js";
+import type { Page, Paging } from "../../model/deployment.js";
+import { deleteAuditRowsBefore, hasAuditRowsBefore, isAuditPrunedTo, listAuditRows } from "../../store/audit.js";
+import { lockPurpose } from "../../store/connect.js";
+import { toTime } from "../../store/tables.js";
+import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
+import { audit, toAuditEntry } from "./record.js";
+
+const DAY_MS: number = 86_400_000;
+
+/** Newest first. An administrator of some stacks sees only the entries about those. */
+export async function findAuditEntries(
+  { store }: Service,
+  actor: Actor,
+  query: AuditFilter & Paging,
+): Promise<Page<AuditEntry>> {
+  const { reach } = placeFor(actor, "readAudit", query.project);
+  const { items, next } = await listAuditRows(store.db, { ...query, reach }, query);
+  return { items: items.map(toAuditEntry), next };
+}
+
+/** Deletes some of the entries that are past their time, and returns whether there were any. It goes by whole days. */
+export async function pruneAudit(service: Service, now: number = Date.now()): Promise<boolean> {
+  const cutoff = Math.floor(now / DAY_MS - service.settings.auditRetentionDays) * DAY_MS;
+  if (!(await hasAuditRowsBefore(service.store.db, cutoff))) return false;
+  await transact(service, async ({ db }) => {
+    await lockPurpose(db, "audit");
+    if (!(await isAuditPrunedTo(db, cutoff))) {
+      const entry = { action: "audit.prune", details: { before: toTime(cutoff) }, prunesBefore: cutoff } as const;
+      await audit(db, systemActor("retention"), entry);
+    }
+    await deleteAuditRowsBefore(db, cutoff);
+  });
+  return true;
+}

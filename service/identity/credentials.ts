@@ -1,0 +1,124 @@
+// The values that callers send: how one is issued, and whom it stands for.
+import { createHash, randomBytes } from "node:crypto";
+import { callerIdOf, ownerOf, type Actor, type Owner } from "../../model/actor.js";
+import { StackyardError } from "../../model/errors.js";
+import type { Grant } from "../../model/grants.js";
+import type { NewToken, Token } from "../../model/identity.js";
+import type { TokenRow } from "../../store/identity-tables.js";
+import { fromJson, toTime, type Db } from "../../store/tables.js";
+import { findToken, findTokenByHash, insertToken, updateToken } from "../../store/tokens.js";
+import { readActor, writeActor } from "../actors.js";
+import { newId } from "../ids.js";
+import { orRefusal } from "../refusal.js";
+import type { Service } from "../service.js";
+import { rightsWith } from "./rights.js";
+
+/** Secret scanners can look for it. */
+export const TOKEN_PREFIX: string = "styd_";
+const TOKEN_BYTES: number = 32;
+/** A token's time of last use is written at most this often. */
+const USE_PRECISION_MS: number = 60_000;
+
+const actorKinds = { token: "token", session: "person", job: "job" } as const;
+
+/** A token is 256 random bits, so it needs no slow hash. */
+export function hashOfToken(value: string): string {
+  return createHash("sha256").update(value).digest("hex");
+}
+
+export interface Issue {
+  kind: TokenRow["kind"];
+  name: string;
+  /** Absent if it stands for itself. */
+  owner?: Owner;
+  grant: Grant;
+  expiresAt: number;
+  maker?: Actor;
+  depth?: number;
+}
+
+/** Only the value's hash is stored, so this answer is the one place that has it. */
+export async function issueToken(trx: Db, issue: Issue): Promise<{ row: TokenRow; shown: NewToken }> {
+  const { kind, name, maker } = issue;
+  const id = newId("tok");
+  const value = TOKEN_PREFIX + randomBytes(TOKEN_BYTES).toString("hex");
+  const owner = issue.owner ?? { id, name };
+  const row = await insertToken(trx, {
+    id,
+    kind,
+    hash: hashOfToken(value),
+    name,
+    owner_id: owner.id,
+    owner_name: owner.name,
+    maker: maker && writeActor(maker),
+    maker_id: maker && callerIdOf(maker),
+    maker_owner_id: maker ? ownerOf(maker).id : owner.id,
+    depth: issue.depth ?? 0,
+    own_grant: JSON.stringify(issue.grant),
+    created_at: Date.now(),
+    expires_at: Math.round(issue.expiresAt),
+  });
+  return { row, shown: { ...toToken(row), token: value } };
+}
+
+export function toToken(row: TokenRow): Token {
+  return {
+    id: row.id,
+    kind: row.kind,
+    name: row.name,
+    ...fromJson<Grant>(row.own_grant),
+    owner: row.owner_name,
+    createdBy: row.maker === null ? row.name : readActor(row.maker).name,
+    createdAt: toTime(row.created_at),
+    expiresAt: toTime(row.expires_at),
+    lastUsedAt: toTime(row.used_at),
+    revokedAt: toTime(row.revoked_at),
+  };
+}
+
+/** Who the token stands for, without any rights. */
+export function holderOf(row: TokenRow): Actor {
+  const owner = { id: row.owner_id, name: row.owner_name };
+  return { kind: actorKinds[row.kind], name: row.name, tokenId: row.id, owner, grants: [] };
+}
+
+/** Turns away a caller who has no rights, but whom the audit log can name, such as the holder of a revoked token. */
+export class KnownCallerError extends StackyardError {
+  constructor(
+    code: "unauthorized" | "forbidden",
+    readonly caller: Actor,
+    message: string,
+  ) {
+    super(code, message);
+  }
+}
+
+/** The actor that a value stands for, or undefined if it is no token from the store. */
+export async function identifyToken({ store: { db } }: Service, value: string): Promise<Actor | undefined> {
+  const row = value.startsWith(TOKEN_PREFIX) ? await findTokenByHash(db, hashOfToken(value)) : undefined;
+  if (!row) return undefined;
+  const actor = await liveActorOf(db, row);
+  if (Date.now() - (row.used_at ?? 0) > USE_PRECISION_MS) {
+    // A store that cannot be written to must not keep anyone from reading why.
+    await updateToken(db, row, { used_at: Date.now() }).catch(() => undefined);
+  }
+  return actor;
+}
+
+/** For a request that stays open. It throws once a new request with the same token would be turned away. */
+export async function identifyAgain(db: Db, actor: Actor): Promise<Actor> {
+  const row = actor.tokenId === undefined ? undefined : await findToken(db, actor.tokenId);
+  return row ? liveActorOf(db, row) : actor;
+}
+
+async function liveActorOf(db: Db, row: TokenRow): Promise<Actor> {
+  const holder = holderOf(row);
+  const refusal = (message: string): StackyardError => new KnownCallerError("unauthorized", holder, message);
+  const subject = row.kind === "session" ? "session" : "token";
+  const advice = row.kind === "session" ? " Sign in again." : "";
+  if (row.revoked_at !== null) throw refusal(`This ${subject} has been revoked.${advice}`);
+  if (row.expires_at <= Date.now()) throw refusal(`This ${subject} expired at ${toTime(row.expires_at)}.${advice}`);
+  const actor = await orRefusal(rightsWith(db, holder, row));
+  if (actor instanceof StackyardError) throw refusal(actor.message);
+  return actor;
+}

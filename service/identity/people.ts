@@ -1,0 +1,95 @@
+// People's sessions, and the list of those who have signed in.
+import { uniq } from "es-toolkit";
+import { authorize } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
+import type { Page, Paging } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import type { SignIn } from "../../model/identity-settings.js";
+import type { NewToken, Person, Token } from "../../model/identity.js";
+import type { PersonRow } from "../../store/identity-tables.js";
+import { deletePerson, listPeople, upsertPerson } from "../../store/people.js";
+import { fromJson, toTime } from "../../store/tables.js";
+import { findToken, revokeTokensOf, updateToken } from "../../store/tokens.js";
+import { audit } from "../audit/record.js";
+import { newId } from "../ids.js";
+import { wakeRollouts } from "../rollouts/status.js";
+import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
+import { holderOf, issueToken, KnownCallerError, toToken } from "./credentials.js";
+import type { Profile } from "./provider.js";
+import { grantsOfGroups } from "./rights.js";
+
+const HOUR_MS: number = 3_600_000;
+const GROUPS_IN_REFUSAL: number = 20;
+
+/** For somebody whom the provider has vouched for. A person who matches no rule gets no session. */
+export async function startSession(
+  service: Service,
+  signIn: SignIn,
+  profile: Profile,
+  address: string,
+): Promise<NewToken> {
+  const { subject, name, groups } = profile;
+  const grants = grantsOfGroups(signIn.rules, groups);
+  const session = await transact(service, async ({ db }) => {
+    const given = { id: newId("per"), issuer: signIn.issuer, subject, name, group_names: JSON.stringify(groups) };
+    // Even a refused sign-in updates the groups, so that somebody who has left them loses their rights everywhere.
+    const person = await upsertPerson(db, { ...given, signed_in_at: Date.now() });
+    if (grants.length === 0) return undefined;
+
+    const { row, shown } = await issueToken(db, {
+      kind: "session",
+      name,
+      owner: { id: person.id, name },
+      grant: { scopes: uniq(grants.flatMap((grant) => grant.scopes)) },
+      expiresAt: Date.now() + signIn.sessionHours * HOUR_MS,
+    });
+    const matched = uniq(signIn.rules.map((rule) => rule.group)).filter((group) => groups.includes(group));
+    const details = { issuer: signIn.issuer, subject, groups: matched };
+    await audit(db, { ...holderOf(row), address }, { action: "session.start", target: person.id, details });
+    return shown;
+  });
+  if (session) return session;
+
+  const found = groups.length === 0 ? "none" : groups.slice(0, GROUPS_IN_REFUSAL).join(", ");
+  const message = `No rule gives ${name} a role. Their groups, from the claim "${signIn.groupsClaim}", are: ${found}.`;
+  throw new KnownCallerError("forbidden", { kind: "person", name, grants: [] }, message);
+}
+
+/** Signing out. Unlike revoking, it leaves the tokens that were made and the work that was started. */
+export function endSession(service: Service, actor: Actor): Promise<Token> {
+  return transact(service, async ({ db }) => {
+    const row = actor.kind === "token" || !actor.tokenId ? undefined : await findToken(db, actor.tokenId);
+    if (!row) throw new StackyardError("invalid_request", "This is a token, not a session. A token is revoked.");
+    await updateToken(db, row, { expires_at: Date.now() });
+    await audit(db, actor, { action: "session.end", target: row.owner_id });
+    return toToken(row);
+  });
+}
+
+export async function findPeople({ store }: Service, actor: Actor, paging: Paging): Promise<Page<Person>> {
+  authorize(actor, "administer");
+  const { items, next } = await listPeople(store.db, paging);
+  return { items: items.map(toPerson), next };
+}
+
+/** For somebody who has left. Their sessions, their tokens and the work that runs for them all stop. */
+export function removePerson(service: Service, actor: Actor, id: string): Promise<Person> {
+  authorize(actor, "administer");
+  return transact(service, async (tx) => {
+    const row = await deletePerson(tx.db, id);
+    if (!row) throw new StackyardError("not_found", `There is no person ${id}. \`stackyard people\` shows their IDs.`);
+    await revokeTokensOf(tx.db, id, Date.now());
+    await audit(tx.db, actor, {
+      action: "person.remove",
+      target: id,
+      details: { name: row.name, subject: row.subject },
+    });
+    await wakeRollouts(tx);
+    return toPerson(row);
+  });
+}
+
+function toPerson({ id, name, issuer, subject, group_names, signed_in_at }: PersonRow): Person {
+  return { id, name, issuer, subject, groups: fromJson(group_names), signedInAt: toTime(signed_in_at) };
+}

@@ -1,0 +1,75 @@
+// Only the APIs read the tokens and rules of the settings. Each publishes their names and rights in the store, so that
+// a worker can check an actor's rights at the moment of acting. A token counts for as long as any API lists it.
+import { omit } from "es-toolkit";
+import { hostname } from "node:os";
+import { systemActor } from "../../model/actor.js";
+import type { AccessRules } from "../../model/identity-settings.js";
+import type { JsonObject } from "../../model/json.js";
+import type { Settings } from "../../model/settings.js";
+import { fromJson, type Db } from "../../store/tables.js";
+import {
+  deleteTokenList,
+  deleteTokenListsOlderThan,
+  readTokenLists,
+  upsertTokenList,
+  type TokenListRow,
+} from "../../store/token-lists.js";
+import { audit } from "../audit/record.js";
+import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
+import type { ListedToken } from "./rights.js";
+
+export const RENEW_TOKENS_MS: number = 5000;
+/** A running API drops the list of one that has not renewed it for this long. While no API runs, the lists stay. */
+const LIST_LASTS_MS: number = 30_000;
+
+function rulesOf({ signIn, ciRules }: Settings): AccessRules {
+  return {
+    issuer: signIn?.issuer,
+    groups: signIn?.rules ?? [],
+    ci: ciRules.map((rule) => omit(rule, ["minutes"])),
+  };
+}
+
+function listOf(settings: Settings, tokens: ListedToken[]): { tokens: string; rules: string } {
+  return { tokens: JSON.stringify(tokens), rules: JSON.stringify(rulesOf(settings)) };
+}
+
+/** For an API that starts. Its list takes the place of those that earlier processes on this host left. */
+export function publishTokens(service: Service, tokens: ListedToken[]): Promise<void> {
+  const self = { hostname: hostname(), pid: process.pid };
+  const own = listOf(service.settings, tokens);
+  return transact(service, async ({ db }) => {
+    const lists = await readTokenLists(db);
+    await auditChange(db, lists[0], own);
+    for (const list of lists) {
+      const replaced = list.hostname === self.hostname && (list.pid === self.pid || !isRunning(list.pid));
+      if (replaced) await deleteTokenList(db, list);
+    }
+    await upsertTokenList(db, self, own);
+    await deleteTokenListsOlderThan(db, LIST_LASTS_MS);
+  });
+}
+
+type List = Pick<TokenListRow, "tokens" | "rules">;
+
+async function auditChange(trx: Db, before: List | undefined, after: List): Promise<void> {
+  if (before?.tokens === after.tokens && before.rules === after.rules) return;
+  const show = (list: List): JsonObject => ({ tokens: fromJson(list.tokens), ...fromJson<JsonObject>(list.rules) });
+  const details = { before: before ? show(before) : null, after: show(after) };
+  await audit(trx, systemActor("the settings file"), { action: "access.change", target: hostname(), details });
+}
+
+export async function renewTokens({ store, settings }: Service, tokens: ListedToken[]): Promise<void> {
+  await upsertTokenList(store.db, { hostname: hostname(), pid: process.pid }, listOf(settings, tokens));
+  await deleteTokenListsOlderThan(store.db, LIST_LASTS_MS);
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    // Signal 0 is not delivered. It only tests whether the process exists.
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== "ESRCH";
+  }
+}

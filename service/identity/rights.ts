@@ -1,0 +1,79 @@
+// What rights an actor has by now. They are looked up for each request, and again whenever work acts for the actor.
+// A runner uses this too.
+
+import { describeActor, ownerOf, type Actor } from "../../model/actor.js";
+import { StackyardError } from "../../model/errors.js";
+import { withinGrants, type Grant } from "../../model/grants.js";
+import type { AccessRules, GroupRule } from "../../model/identity-settings.js";
+import type { TokenRow } from "../../store/identity-tables.js";
+import { findPerson } from "../../store/people.js";
+import { fromJson, type Db } from "../../store/tables.js";
+import { readTokenLists } from "../../store/token-lists.js";
+import { findToken } from "../../store/tokens.js";
+import { fromFlatActor, readActor } from "../actors.js";
+
+/** A token of the settings, as an API publishes it. */
+export type ListedToken = Grant & { kind: "token"; name: string };
+
+/**
+ * The actor with the rights that it has now. It throws `forbidden` if it has been revoked or removed. Work outlasts
+ * the session or the CI job that asked for it, so their end does not count here.
+ */
+export async function currentRightsOf(db: Db, actor: Actor): Promise<Actor> {
+  if (actor.kind === "system") return actor;
+  const row = actor.tokenId === undefined ? undefined : await findToken(db, actor.tokenId);
+  return rightsWith(db, actor, row);
+}
+
+/** The same, for a caller that has the actor's row in `tokens` at hand. */
+export async function rightsWith(db: Db, actor: Actor, row: TokenRow | undefined): Promise<Actor> {
+  if (row?.revoked_at) throw lost(actor, actor.kind === "person" ? "has had this session revoked" : "has been revoked");
+  if (actor.kind === "person") return { ...actor, grants: await grantsOfPerson(db, actor) };
+  if (actor.kind === "job") return { ...actor, grants: await grantsOfJob(db, actor) };
+  if (actor.tokenId === undefined) return { ...actor, grants: await grantsOfListedToken(db, actor) };
+
+  if (!row?.maker || row.expires_at <= Date.now()) throw lost(actor, "has expired");
+  const maker = await currentRightsOf(db, readActor(row.maker));
+  return { ...actor, grants: withinGrants(fromJson<Grant>(row.own_grant), maker.grants) };
+}
+
+function lost(actor: Actor, what: string): StackyardError {
+  return new StackyardError("forbidden", `${describeActor(actor)}, on whose behalf this runs, ${what}.`);
+}
+
+async function grantsOfListedToken(db: Db, actor: Actor): Promise<Grant[]> {
+  const lists = await readTokenLists(db);
+  // During an upgrade from store format 1, the workers can be ahead of every API.
+  if (lists.length === 0) return actor.grants;
+  const token = lists.flatMap((list) => fromJson<ListedToken[]>(list.tokens)).find(({ name }) => name === actor.name);
+  if (!token) throw lost(actor, "has been removed");
+  return fromFlatActor(token).grants;
+}
+
+async function grantsOfPerson(db: Db, actor: Actor): Promise<Grant[]> {
+  const person = await findPerson(db, ownerOf(actor).id);
+  if (!person) throw lost(actor, "has been removed");
+  const rules = await readAccessRules(db);
+  // Another provider's group of the same name is another group.
+  const grants = rules.issuer === person.issuer ? grantsOfGroups(rules.groups, fromJson(person.group_names)) : [];
+  if (grants.length === 0) throw lost(actor, "no longer has a role");
+  return grants;
+}
+
+export function grantsOfGroups(rules: GroupRule[], groups: string[]): Grant[] {
+  const memberOf = new Set(groups);
+  return rules.filter(({ group }) => memberOf.has(group)).map(({ group, ...grant }) => grant);
+}
+
+async function grantsOfJob(db: Db, actor: Actor): Promise<Grant[]> {
+  const rule = (await readAccessRules(db)).ci.find(({ name }) => name === ownerOf(actor).name);
+  if (!rule) throw lost(actor, "came by a rule that has been removed");
+  const { name, ...grant } = rule;
+  return [grant];
+}
+
+/** Those of the API that started last. */
+async function readAccessRules(db: Db): Promise<AccessRules> {
+  const newest = (await readTokenLists(db)).find(({ rules }) => rules !== null);
+  return fromJson<AccessRules>(newest?.rules ?? null) ?? { groups: [], ci: [] };
+}

@@ -1,0 +1,70 @@
+// The tables of who may call, and of what they did. See tables.ts for the conventions.
+import type { Generated, Selectable } from "kysely";
+import type { Actor } from "../model/actor.js";
+import type { Token } from "../model/identity.js";
+
+export interface IdentityTables {
+  people: {
+    n: Generated<number>;
+    id: string;
+    issuer: string;
+    subject: string;
+    name: string;
+    group_names: string;
+    signed_in_at: number;
+  };
+  /** Tokens that were made at run time, people's sessions, and CI jobs' tokens. */
+  tokens: {
+    n: Generated<number>;
+    id: string;
+    kind: Token["kind"];
+    /** SHA-256 of its value. */
+    hash: string;
+    name: string;
+    owner_id: string;
+    owner_name: string;
+    /** The `Actor` who made it. Null for a session and for a job's token. */
+    maker: string | null;
+    /** The `callerIdOf` its maker. */
+    maker_id: string | null;
+    /** The ID of its maker's owner. For a session, the person's. */
+    maker_owner_id: string;
+    /** How many makers stand behind it. */
+    depth: number;
+    /** `Grant`. A session and a job's token have their rights from the rules, so theirs is only shown. */
+    own_grant: string;
+    created_at: number;
+    expires_at: number;
+    used_at: number | null;
+    revoked_at: number | null;
+  };
+  /** The labels of a stack that is gone or not yet made. They decide who may see its history. */
+  kept_labels: { stack_id: string; key: string; value: string };
+  /** A view: each stack's labels, or while it is not listed, those kept for it. */
+  access_labels: { stack_id: string; key: string; value: string };
+  audit: {
+    n: Generated<number>;
+    time: number;
+    actor_kind: Actor["kind"];
+    actor_name: string;
+    token_id: string | null;
+    owner_name: string;
+    via: string | null;
+    address: string | null;
+    action: string;
+    target: string;
+    stack_id: string | null;
+    project: string | null;
+    outcome: "allowed" | "refused";
+    details: string;
+    /** Set in the entry that lets older ones be deleted. */
+    prunes_before: number | null;
+  };
+  /** The keys that sign runs' tokens for clouds. Both halves are JWKs, and the private one is sealed. */
+  signing_keys: { id: string; public_key: string; private_key: string; signs_from: number };
+}
+
+export type PersonRow = Selectable<IdentityTables["people"]>;
+export type TokenRow = Selectable<IdentityTables["tokens"]>;
+export type AuditRow = Selectable<IdentityTables["audit"]>;
+export type SigningKeyRow = IdentityTables["signing_keys"];

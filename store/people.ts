@@ -1,0 +1,40 @@
+import type { Insertable } from "kysely";
+import type { Page, Paging } from "../model/deployment.js";
+import type { PersonRow } from "./identity-tables.js";
+import { toPage } from "./queries.js";
+import type { Db, Tables } from "./tables.js";
+
+export function findPerson(db: Db, id: string): Promise<PersonRow | undefined> {
+  return db.selectFrom("people").selectAll().where("id", "=", id).executeTakeFirst();
+}
+
+/** A person who has signed in before keeps their ID. */
+export function upsertPerson(db: Db, person: Insertable<Tables["people"]>): Promise<PersonRow> {
+  const { name, group_names, signed_in_at } = person;
+  return db
+    .insertInto("people")
+    .values(person)
+    .onConflict((conflict) => conflict.columns(["issuer", "subject"]).doUpdateSet({ name, group_names, signed_in_at }))
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+export function deletePerson(db: Db, id: string): Promise<PersonRow | undefined> {
+  return db.deleteFrom("people").where("id", "=", id).returningAll().executeTakeFirst();
+}
+
+/** In the order in which they first signed in. */
+export async function listPeople(db: Db, { cursor, limit }: Paging): Promise<Page<PersonRow>> {
+  const query = db
+    .selectFrom("people")
+    .selectAll()
+    .where("n", ">", Number(cursor ?? 0));
+  return toPage(
+    await query
+      .orderBy("n")
+      .limit(limit + 1)
+      .execute(),
+    limit,
+    (row) => String(row.n),
+  );
+}

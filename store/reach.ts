@@ -1,0 +1,23 @@
+// The stacks that a caller may see, as a condition of a query, so that pages and counts leave the others out.
+import { sql, type RawBuilder } from "kysely";
+import type { Reach } from "../model/grants.js";
+import { parseSelector, type LabelTest } from "../model/selector.js";
+import { nonEmpty } from "./queries.js";
+
+/** `table` has the column `project`, and a stack's ID in `idColumn`. A row about no stack is in no limited reach. */
+export function inReach(reach: Reach, table: string, idColumn: string = "stack_id"): RawBuilder<boolean> {
+  if (!reach) return sql<boolean>`1 = 1`;
+  const project = sql.ref(`${table}.project`);
+  const stackId = sql.ref(`${table}.${idColumn}`);
+  const hasLabel = ({ key, value, negated }: LabelTest): RawBuilder<unknown> => {
+    const ofValue = value === undefined ? sql`` : sql`and l.value = ${value}`;
+    const found = sql`exists (select 1 from access_labels l where l.stack_id = ${stackId} and l.key = ${key} ${ofValue})`;
+    return negated ? sql`not ${found}` : found;
+  };
+  const alternatives = reach.map(({ projects, selector }) => {
+    const inProjects = projects ? sql`${project} in (${sql.join(nonEmpty(projects))})` : sql`${project} is not null`;
+    const labels = selector === undefined ? [] : parseSelector(selector).map(hasLabel);
+    return sql`(${sql.join([inProjects, ...labels], sql` and `)})`;
+  });
+  return alternatives.length === 0 ? sql<boolean>`1 = 0` : sql<boolean>`(${sql.join(alternatives, sql` or `)})`;
+}

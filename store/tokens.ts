@@ -1,0 +1,64 @@
+import type { Insertable, SelectQueryBuilder, Updateable } from "kysely";
+import type { Page, Paging } from "../model/deployment.js";
+import type { TokenRow } from "./identity-tables.js";
+import { mirror, toPage } from "./queries.js";
+import type { Db, Tables } from "./tables.js";
+
+export function insertToken(db: Db, values: Insertable<Tables["tokens"]>): Promise<TokenRow> {
+  return db.insertInto("tokens").values(values).returningAll().executeTakeFirstOrThrow();
+}
+
+export function findToken(db: Db, id: string): Promise<TokenRow | undefined> {
+  return db.selectFrom("tokens").selectAll().where("id", "=", id).executeTakeFirst();
+}
+
+export function findTokenByHash(db: Db, hash: string): Promise<TokenRow | undefined> {
+  return db.selectFrom("tokens").selectAll().where("hash", "=", hash).executeTakeFirst();
+}
+
+export async function updateToken(db: Db, row: TokenRow, changes: Updateable<Tables["tokens"]>): Promise<void> {
+  await db.updateTable("tokens").set(changes).where("id", "=", row.id).execute();
+  mirror(row, changes);
+}
+
+export async function revokeTokensOf(db: Db, ownerId: string, now: number): Promise<void> {
+  const query = db.updateTable("tokens").set({ revoked_at: now }).where("maker_owner_id", "=", ownerId);
+  await query.where("revoked_at", "is", null).execute();
+}
+
+export interface TokenFilter {
+  kind: TokenRow["kind"];
+  makerId?: string;
+  makerOwnerId?: string;
+  /** Only those that are neither revoked nor expired at this time. */
+  liveAt?: number;
+}
+
+function selectTokens(
+  db: Db,
+  { kind, makerId, makerOwnerId, liveAt }: TokenFilter,
+): SelectQueryBuilder<Tables, "tokens", object> {
+  let query = db.selectFrom("tokens").where("kind", "=", kind);
+  if (makerId !== undefined) query = query.where("maker_id", "=", makerId);
+  if (makerOwnerId !== undefined) query = query.where("maker_owner_id", "=", makerOwnerId);
+  if (liveAt !== undefined) query = query.where("revoked_at", "is", null).where("expires_at", ">", liveAt);
+  return query;
+}
+
+/** Newest first. */
+export async function listTokens(db: Db, filter: TokenFilter, { cursor, limit }: Paging): Promise<Page<TokenRow>> {
+  let query = selectTokens(db, filter).selectAll().orderBy("n", "desc");
+  if (cursor) query = query.where("n", "<", Number(cursor));
+  return toPage(await query.limit(limit + 1).execute(), limit, (row) => String(row.n));
+}
+
+export async function countTokens(db: Db, filter: TokenFilter): Promise<number> {
+  const query = selectTokens(db, filter).select(db.fn.countAll<number>().as("count"));
+  return (await query.executeTakeFirstOrThrow()).count;
+}
+
+/** A revoked session or job's token stays, since work that it started must go on being refused. */
+export async function deleteTokensExpiredBefore(db: Db, time: number): Promise<void> {
+  const expired = db.deleteFrom("tokens").where("expires_at", "<", time);
+  await expired.where((eb) => eb("kind", "=", "token").or("revoked_at", "is", null)).execute();
+}
