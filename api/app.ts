@@ -23,6 +23,7 @@ import { auditRoutes } from "./routes/audit.js";
 import { deploymentRoutes } from "./routes/deployments.js";
 import { eventRoutes } from "./routes/events.js";
 import { identityRoutes } from "./routes/identity.js";
+import { issuerDocumentRoutes, signingKeyRoutes } from "./routes/issuer.js";
 import { maintenanceRoutes } from "./routes/maintenance.js";
 import { monitoringRoutes } from "./routes/monitoring.js";
 import { policyRoutes } from "./routes/policies.js";
@@ -57,6 +58,7 @@ const versionedRoutes: Routes[] = [
   sourceRoutes,
   identityRoutes,
   auditRoutes,
+  signingKeyRoutes,
 ];
 
 export async function createApp(service: Service, version: string): Promise<FastifyInstance> {
@@ -91,6 +93,7 @@ export async function createApp(service: Service, version: string): Promise<Fast
   await serveReference(app);
   await app.register(monitoringRoutes, context);
   await app.register(signInRoutes, context);
+  await app.register(issuerDocumentRoutes, context);
   await app.register(forgeWebhookRoutes, { ...context, prefix: "/v1" });
   const registerVersioned = async (v1: FastifyInstance): Promise<void> => {
     await requireCaller(v1, context);

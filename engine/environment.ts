@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { delimiter, dirname, join } from "node:path";
 import type { Settings } from "../model/settings.js";
 import { noProfiles, type ResolvedProfiles } from "./profiles/index.js";
+import { variableFor } from "./profiles/values.js";
 import { pickVariables, ServiceUrl, type Draft } from "./state-access/draft.js";
 import { addStateAccess } from "./state-access/index.js";
 
@@ -66,7 +67,7 @@ export function runEnvironment(
   };
   addStateAccess(draft);
 
-  const profileFiles = Object.entries(profiles.files).map(([path, text]) => [`../../${path}`, text] as const);
+  const profileFiles = Object.entries(profiles.files).map(([path, text]) => [variableFor(path), text] as const);
   const env = { ...draft.env, ...cliVariables(draft, pulumi), ...draft.profileEnv };
   return {
     env: { ...env, ...loopbackExemption(env) },

@@ -1,5 +1,6 @@
 // The messages between a worker, its runners and their program hosts. They hold secrets, so they travel over IPC
 // channels, never in arguments or files.
+import type { Renewal } from "../model/federation.js";
 import type { JsonObject } from "../model/json.js";
 import type { Band } from "../model/progress.js";
 import type { ModuleSource } from "../programs/load.js";
@@ -27,6 +28,8 @@ export interface Job extends Claim {
   interruptMs: number;
   /** The runner kills the engine when it has not been able to renew its lease for this long. */
   killMs: number;
+  /** The tokens for clouds that follow those in the layout's files. */
+  renewals?: Renewal[];
   /** Present for the commands that emit engine events. Only those can be interrupted. */
   events?: EventOptions;
   /** Present when a program host serves the program. A user's own project is run by Pulumi's language host. */
@@ -62,6 +65,8 @@ export interface ProgramJob {
 /** The worker's first message to a runner. */
 export interface Setup {
   databaseUrl: string;
+  /** The path of bubblewrap, if runs go in a sandbox. */
+  bwrap?: string;
 }
 
 /** Every later message to a runner: run a job, or start a program host so that it is ready for the next job. */

@@ -33,7 +33,7 @@ export class Launcher {
   constructor(
     private readonly workRoot: string,
     private readonly env: Record<string, string>,
-    private readonly databaseUrl: string,
+    private readonly setup: Setup,
     private readonly prestart: boolean,
     private readonly logFile: string,
   ) {
@@ -145,7 +145,7 @@ export class Launcher {
       execArgv: [],
       env: { ...this.env, [MARKER]: newMarker() },
     });
-    sendIfAlive(runner, { databaseUrl: this.databaseUrl });
+    sendIfAlive(runner, this.setup);
     this.runners.add(runner);
     runner.on("exit", () => this.forget(runner));
     runner.on("error", () => {

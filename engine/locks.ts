@@ -30,8 +30,8 @@ export function parseLocks(message: string): Lock[] | undefined {
 
 /** Whether the run has ended and is the one that took the lock: it had that host and pid, and ran at that time. */
 export function tookLock(run: RunRow, lock: Lock): boolean {
-  const { hostname, enginePid, startedAt } = fromJson<RunProcesses>(run.processes);
-  if (run.exited_at === null || hostname !== lock.hostname || enginePid !== lock.pid) return false;
+  const { hostname, enginePid, lockPid = enginePid, startedAt } = fromJson<RunProcesses>(run.processes);
+  if (run.exited_at === null || hostname !== lock.hostname || lockPid !== lock.pid) return false;
   // The lock's time and `startedAt` are on the host's clock. The row's times are on the store's.
   const lockedAfterMs = Date.parse(lock.time) - startedAt;
   const ranForMs = run.exited_at - run.started_at;

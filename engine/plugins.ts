@@ -4,8 +4,11 @@ import { join } from "node:path";
 import which from "which";
 import { messageOf, StackyardError } from "../model/errors.js";
 import type { Plugin } from "../model/run.js";
+import { digestOf } from "../programs/registry/bundle.js";
+import { withAccess } from "../programs/sandbox/mounts.js";
 import { withShell } from "./pulumi.js";
 import type { Session } from "./session.js";
+import type { Layout } from "./workspace.js";
 
 /** What the CLI reads when it downloads a release or clones a repository. */
 const downloadTokens: string[] = [
@@ -26,9 +29,11 @@ const downloads: Map<string, Promise<unknown>> = new Map();
 export async function ensurePlugins(session: Session, plugins: Plugin[]): Promise<string[]> {
   const installed: string[] = [];
   for (const plugin of plugins) {
-    if (isAvailable(plugin, session)) continue;
+    const folder = cacheFolderOf(plugin, session.layout);
+    if (folder !== session.layout.pluginsDir) (session.layout.morePluginsDirs ??= []).push(folder);
+    if (isAvailable(plugin, session, folder)) continue;
     try {
-      await install(plugin, session);
+      await install(plugin, session, folder);
       installed.push(`${plugin.name} ${plugin.version}`);
     } catch (error) {
       // A project has more ways to name a provider than its state shows. Its engine finds the provider, or says why not.
@@ -38,14 +43,21 @@ export async function ensurePlugins(session: Session, plugins: Plugin[]): Promis
   return installed;
 }
 
-function isAvailable(plugin: Plugin, { userProject, layout }: Session): boolean {
-  if (Object.hasOwn(userProject?.project.localProviders ?? {}, plugin.name) || isCached(plugin, layout.pluginsDir))
-    return true;
+/**
+ * The cache knows a plugin only by its name and version, and a program chooses the server. So with a sandbox each server
+ * has a cache of its own, and no program can plant a plugin for the others.
+ */
+function cacheFolderOf({ server }: Plugin, { sandbox, pluginsDir }: Layout): string {
+  return sandbox && server ? join(pluginsDir, ".servers", digestOf(server)) : pluginsDir;
+}
+
+function isAvailable(plugin: Plugin, { userProject, layout }: Session, folder: string): boolean {
+  if (Object.hasOwn(userProject?.project.localProviders ?? {}, plugin.name) || isCached(plugin, folder)) return true;
   // The engine takes a provider on PATH, whatever its version.
   return which.sync(`pulumi-resource-${plugin.name}`, { path: layout.env.PATH, nothrow: true }) !== null;
 }
 
-async function install(plugin: Plugin, session: Session): Promise<void> {
+async function install(plugin: Plugin, session: Session, folder: string): Promise<void> {
   const { name, version, server } = plugin;
   if (!version) {
     const advice = `Install the @pulumi/${name} package beside the program, or declare { name, version }.`;
@@ -56,8 +68,8 @@ async function install(plugin: Plugin, session: Session): Promise<void> {
   if (server) args.push(`--server=${server}`);
   args.push("--", "resource", name, version);
 
-  const key = join(session.layout.pluginsDir, `${cacheName(plugin)} ${version}`);
-  const download = downloads.get(key) ?? runWithTokens(session, args).finally(() => downloads.delete(key));
+  const key = join(folder, `${cacheName(plugin)} ${version}`);
+  const download = downloads.get(key) ?? runWithTokens(session, args, folder).finally(() => downloads.delete(key));
   downloads.set(key, download);
   try {
     await download;
@@ -67,7 +79,7 @@ async function install(plugin: Plugin, session: Session): Promise<void> {
   }
 }
 
-function runWithTokens({ context, layout, sensitive }: Session, args: string[]): Promise<string> {
+function runWithTokens({ context, layout, sensitive }: Session, args: string[], pluginsDir: string): Promise<string> {
   const { pulumi, workRoot, settings } = context;
   const env = { ...layout.env };
   for (const name of [...downloadTokens, ...downloadSettings]) {
@@ -75,7 +87,9 @@ function runWithTokens({ context, layout, sensitive }: Session, args: string[]):
     if (value) env[name] ??= value;
   }
   const tokens = downloadTokens.flatMap((name) => env[name] ?? []);
-  const options = { pulumi, workRoot, layout: { ...layout, env }, sensitive: [...sensitive, ...tokens] };
+  const sandbox = layout.sandbox && withAccess(layout.sandbox, "read", [env.SSH_AUTH_SOCK]);
+  const installing = { ...layout, env, pluginsDir, sandbox, installsPlugins: true } as const;
+  const options = { pulumi, workRoot, layout: installing, sensitive: [...sensitive, ...tokens] };
   return withShell(options, (shell) => shell.run(args));
 }
 

@@ -5,7 +5,14 @@ import { isErrorCode, messageOf, StackyardError } from "../model/errors.js";
 import { Masker } from "../model/mask.js";
 import { explain, isTemporary } from "./failures.js";
 import { killTree, newMarker, thisProcess } from "./processes.js";
-import { createWorkspace, removeWorkspace, workDirOf, type Layout, type Workspace } from "./workspace.js";
+import {
+  createWorkspace,
+  removeWorkspace,
+  workDirOf,
+  workspaceSandbox,
+  type Layout,
+  type Workspace,
+} from "./workspace.js";
 
 export interface Pulumi {
   path: string;
@@ -66,15 +73,24 @@ export async function withShell<T>(options: ShellOptions, work: (shell: Shell) =
   const dir = workDirOf(options.workRoot, thisProcess(), marker);
   try {
     const workspace = await createWorkspace(dir, marker, options.layout);
-    return await work({ cwd: workspace.cwd, run: (args, stdin) => runCommand(options, workspace, args, stdin) });
+    const { sandbox } = options.layout;
+    const wrapper = sandbox ? [sandbox.bwrap, ...workspaceSandbox(sandbox, dir, options.layout, workspace), "--"] : [];
+    const cli = [...wrapper, options.pulumi.path, "--non-interactive", "--color", "never"];
+    return await work({ cwd: workspace.cwd, run: (args, stdin) => runCommand(options, workspace, cli, args, stdin) });
   } finally {
     await killTree(marker);
     await removeWorkspace(dir);
   }
 }
 
-async function runCommand(options: ShellOptions, workspace: Workspace, args: string[], stdin = ""): Promise<string> {
-  const result = await execa(options.pulumi.path, ["--non-interactive", "--color", "never", ...args], {
+async function runCommand(
+  options: ShellOptions,
+  workspace: Workspace,
+  [file = "", ...leading]: string[],
+  args: string[],
+  stdin = "",
+): Promise<string> {
+  const result = await execa(file, [...leading, ...args], {
     cwd: workspace.cwd,
     env: workspace.env,
     extendEnv: false,

@@ -12,6 +12,7 @@ import { placeInCopy, planCopy } from "./project/copy-plan.js";
 import { COPY } from "./project/copy.js";
 import { projectLayout } from "./project/layout.js";
 import type { CopyPlan } from "./project/originals.js";
+import { showingVersion } from "./sandbox.js";
 import type { Session } from "./session.js";
 import { stackFolderOf } from "./stack-folder.js";
 import type { Layout } from "./workspace.js";
@@ -32,14 +33,16 @@ export async function runLayout(session: Session, version: OpenVersion | undefin
   const stackFileText = await stackFile(session);
   if (userProject) {
     const run = { stackFolder, stackFileText, needsProgram: version !== undefined };
-    return { layout: await projectLayout(session, userProject, run) };
+    return { layout: showingVersion(await projectLayout(session, userProject, run), userProject.files) };
   }
 
   const files = { ...layout.files };
   if (stackFileText !== undefined) files[inlineStackFile(stack.stack)] = stackFileText;
-  const env = withPackages(layout.env, version ?? (await orRefusal(openIfItHasPackages(context, spec))));
+  const opened = version ?? (await orRefusal(openIfItHasPackages(context, spec)));
+  const versionFiles = opened instanceof StackyardError ? undefined : opened?.files;
+  const env = withPackages(layout.env, opened);
   const { source, copy } = version ? await placeModule(context, version, join(stackFolder, COPY)) : {};
-  return { layout: { ...layout, env, files, stackFolder, copy }, source };
+  return { layout: showingVersion({ ...layout, env, files, stackFolder, copy }, versionFiles), source };
 }
 
 /** A dynamic provider runs in a process of its own, also in a destroy, and loads the program's packages by name. */

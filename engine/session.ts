@@ -1,16 +1,20 @@
 import { backendIdentity } from "../model/backend.js";
 import { StackyardError } from "../model/errors.js";
+import { purposeOf, type Renewal } from "../model/federation.js";
+import type { EngineStep } from "../model/plan.js";
 import type { StateFacts } from "../model/run.js";
 import { sensitiveValues, type Options, type Spec } from "../model/spec.js";
 import type { Project } from "../programs/registry/project.js";
 import { rememberedSpec } from "../service/deployments/queue.js";
+import { signRunTokens } from "../service/issuer/sign.js";
 import { openProjectIfUsable, type OpenProject } from "../service/versions/open.js";
 import { fromJson, type DeploymentRow, type StackRow } from "../store/tables.js";
 import type { Context } from "./context.js";
-import { runEnvironment } from "./environment.js";
+import { runEnvironment, type Environment } from "./environment.js";
 import { resolveProfiles, type ResolvedProfiles } from "./profiles/index.js";
 import { withShell, type Shell } from "./pulumi.js";
 import { waitForRoom } from "./room.js";
+import { cachesOf, runSandbox, showingVersion } from "./sandbox.js";
 import { toolchainsOf } from "./toolchains.js";
 import type { Layout } from "./workspace.js";
 
@@ -33,28 +37,38 @@ export interface Session {
   sensitive: string[];
   /** The secrets that the stack's state held when it was last read. They are masked only in logs and errors. */
   stateSecrets: string[];
+  /** Tokens for the profiles that have `oidc`, from now on and for this long. */
+  signTokens(durationMs: number): Promise<Renewal[]>;
   shell<T>(work: (shell: Shell) => Promise<T>, files?: Record<string, string>): Promise<T>;
 }
 
-/** Without a deployment, it works with what the stack remembers. */
-export async function openSession(context: Context, stack: StackRow, row?: DeploymentRow): Promise<Session> {
-  const { settings, store, backendUrl, pulumi, workRoot, pluginsDir } = context;
+/** Without a deployment, it works with what the stack remembers. `step` decides what its tokens for clouds may do. */
+export async function openSession(
+  context: Context,
+  stack: StackRow,
+  row?: DeploymentRow,
+  step?: EngineStep,
+): Promise<Session> {
+  const { settings, store, backendUrl, pulumi, workRoot } = context;
   await waitForRoom(context, row?.id);
   requireSameBackend(stack, backendUrl, context.organization);
   const remembered = rememberedSpec(store, stack);
   const spec = store.keys.open<Spec>(row?.spec ?? null, stack.id) ?? remembered;
-  const profiles = await resolveProfiles(spec.profiles, settings.profiles, settings);
+
+  const code = { program: spec.program ?? undefined, version: spec.version };
+  const subject = { ...purposeOf(step), project: stack.project, stack: stack.stack, deployment: row?.id, ...code };
+  const profiles = await resolveProfiles(spec.profiles, settings.profiles, settings, subject.access);
+  const signTokens = (durationMs: number): Promise<Renewal[]> =>
+    signRunTokens(context, profiles.tokens, subject, durationMs);
+  for (const { path, token } of await signTokens(0)) {
+    profiles.files[path] = token;
+    profiles.sensitive.push(token);
+  }
+
   const environment = runEnvironment(settings, backendUrl, pulumi.path, profiles);
   const userProject = await openProjectIfUsable(context, spec);
   if (userProject) requireProjectBackend(userProject.project, backendUrl);
-
-  const toolchains = toolchainsOf(settings);
-  const layout: Layout = {
-    pluginsDir,
-    env: { ...toolchains.env, ...environment.env },
-    homeLinks: { ...toolchains.homeLinks, ...environment.homeLinks },
-    files: { ...environment.files, "Pulumi.json": JSON.stringify({ name: stack.project, runtime: "nodejs" }) },
-  };
+  const layout = showingVersion(layoutOf(context, stack, spec, environment, profiles), userProject?.files);
   // Errors and diffs can quote the values that this deployment replaces, too.
   const sensitive = [...sensitiveValues(spec), ...sensitiveValues(remembered), ...environment.sensitive];
   return {
@@ -71,10 +85,30 @@ export async function openSession(context: Context, stack: StackRow, row?: Deplo
     stateSecrets: store.keys.open<string[]>(stack.state_secrets, stack.id) ?? [],
     facts: fromJson(stack.facts),
     profileConfig: profiles.config,
+    signTokens,
     shell: (work, more = {}) => {
       const options = { pulumi, workRoot, sensitive, layout: { ...layout, files: { ...layout.files, ...more } } };
       return inTurn(context, () => withShell(options, work));
     },
+  };
+}
+
+function layoutOf(
+  context: Context,
+  stack: StackRow,
+  spec: Spec,
+  environment: Environment,
+  profiles: ResolvedProfiles,
+): Layout {
+  const base = context.library.sandbox;
+  const caches = base && cachesOf(context, spec.version);
+  const toolchains = toolchainsOf(context.settings, caches);
+  return {
+    pluginsDir: context.pluginsDir,
+    env: { ...toolchains.env, ...environment.env },
+    homeLinks: { ...toolchains.homeLinks, ...environment.homeLinks },
+    files: { ...environment.files, "Pulumi.json": JSON.stringify({ name: stack.project, runtime: "nodejs" }) },
+    sandbox: base && caches ? runSandbox(context, base, { environment, toolchains, caches, profiles }) : undefined,
   };
 }
 

@@ -51,7 +51,10 @@ export async function stepJob(
   if (checked && needsProgram) job.programDigest = await programDigestOf(checked, stack);
   job.stateSecrets = session.stateSecrets;
   job.policies = policyScopesOf(context.settings, row.operation);
-  return { ...job, timeoutMs: timeLeftMs(session, row), events: await eventOptions(session, row, step) };
+  const timeoutMs = timeLeftMs(session, row);
+  job.renewals = await session.signTokens(timeoutMs + job.graceMs);
+  job.sensitive = [...job.sensitive, ...job.renewals.map(({ token }) => token)];
+  return { ...job, timeoutMs, events: await eventOptions(session, row, step) };
 }
 
 async function eventOptions({ context, stack }: Session, row: DeploymentRow, step: EngineStep): Promise<EventOptions> {

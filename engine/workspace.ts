@@ -4,20 +4,23 @@
 //   checkout/         a copy of the program's files. A project's folder in it is the working directory
 //   home/             HOME, in which only the toolchains' folders are shared
 //   tmp/              TMPDIR
+//   tokens/           the tokens with which it signs in to clouds
 //   pulumi/           PULUMI_HOME, in which only the plugin cache is shared
 //
 // It is the work folder of the process that runs the command, unless the layout names the stack's own folder.
-import { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { StackyardError } from "../model/errors.js";
+import { RUN_FOLDER, TOKENS_FOLDER } from "../model/federation.js";
 import type { ProcessId } from "../model/run.js";
-import { isAlive, killTree, MARKER } from "./processes.js";
 import { isWithin } from "../programs/files/checkout.js";
+import { removeFolder } from "../programs/files/remove-folder.js";
+import { sandboxOptions, withAccess, type Sandbox } from "../programs/sandbox/mounts.js";
+import { isAlive, killTree, MARKER } from "./processes.js";
 import { COPY, updateCopy } from "./project/copy.js";
 import { listOriginals, type CopyPlan } from "./project/originals.js";
 import { relocate } from "./project/relocate.js";
-import { removeFolder } from "../programs/files/remove-folder.js";
 import { occupyStackFolder, vacateStackFolder } from "./stack-folder.js";
 
 export interface Layout {
@@ -26,6 +29,12 @@ export interface Layout {
   /** By path from `project/inline/`. */
   files: Record<string, string>;
   pluginsDir: string;
+  /** In a sandbox, the command gets the plugins of these folders too. See plugins.ts. */
+  morePluginsDirs?: string[];
+  /** In a sandbox, only such a command may write to `pluginsDir`. */
+  installsPlugins?: true;
+  /** What it may see besides its workspace. */
+  sandbox?: Sandbox;
   /** By path from the run's HOME, the shared folder or file that it is a link to. */
   homeLinks?: Record<string, string>;
   /** See stack-folder.ts. */
@@ -62,10 +71,14 @@ export async function createWorkspace(workDir: string, marker: string, layout: L
   return workspace;
 }
 
+export function folderOf(workDir: string, layout: Layout): string {
+  return layout.stackFolder ?? workDir;
+}
+
 /** Makes the work folder, and says where the command will run. Its files are not there until `fillWorkspace`. */
 export function planWorkspace(workDir: string, marker: string, layout: Layout): Workspace {
   mkdirSync(workDir, { recursive: true, mode: PRIVATE_FOLDER });
-  const folder = layout.stackFolder ?? workDir;
+  const folder = folderOf(workDir, layout);
   const env: Record<string, string> = { HOME: join(folder, "home") };
   for (const [name, value] of Object.entries(layout.env)) {
     env[name] = Object.hasOwn(layout.files, value) ? resolve(folder, INLINE, value) : value;
@@ -80,7 +93,7 @@ export function planWorkspace(workDir: string, marker: string, layout: Layout): 
 export async function fillWorkspace(workDir: string, layout: Layout, signal?: AbortSignal): Promise<void> {
   const { stackFolder, copy, project } = layout;
   if (stackFolder) await occupyStackFolder(workDir, stackFolder, copy?.spareName);
-  const folder = stackFolder ?? workDir;
+  const folder = folderOf(workDir, layout);
   if (copy) await makeCopy(copy, folder, signal);
   if (project?.stackFile) {
     const { path, text } = project.stackFile;
@@ -91,13 +104,44 @@ export async function fillWorkspace(workDir: string, layout: Layout, signal?: Ab
     mkdirSync(join(folder, name), { recursive: true, mode: PRIVATE_FOLDER });
   }
   mkdirSync(layout.pluginsDir, { recursive: true });
-  symlinkSync(layout.pluginsDir, join(folder, "pulumi", "plugins"));
-  for (const [path, text] of Object.entries(layout.files)) writeWithin(folder, resolve(folder, INLINE, path), text);
+  if (!layout.sandbox || layout.installsPlugins) symlinkSync(layout.pluginsDir, join(folder, "pulumi", "plugins"));
+  for (const [path, text] of Object.entries(layout.files)) {
+    const file = resolve(folder, INLINE, path);
+    const namesFolder = dirname(file) === join(folder, TOKENS_FOLDER);
+    writeWithin(
+      folder,
+      file,
+      namesFolder ? text.replaceAll(RUN_FOLDER, () => JSON.stringify(folder).slice(1, -1)) : text,
+    );
+  }
   for (const [path, target] of Object.entries(layout.homeLinks ?? {})) {
     const link = join(folder, "home", path);
     mkdirSync(dirname(link), { recursive: true });
     if (!existsSync(link)) symlinkSync(target, link);
   }
+}
+
+/**
+ * Bubblewrap's options for a command in a workspace that has been filled. The workspace's own top folder is read-only,
+ * since the runner trusts the records that it keeps there.
+ */
+export function workspaceSandbox(base: Sandbox, workDir: string, layout: Layout, { cwd }: Workspace): string[] {
+  const folder = folderOf(workDir, layout);
+  const own = [COPY, "git", "project", "home", "tmp", "pulumi"].map((name) => join(folder, name));
+  const sandbox = withAccess(withAccess(base, "read", [workDir, folder]), "write", own);
+  if (layout.installsPlugins) return sandboxOptions(withAccess(sandbox, "write", [layout.pluginsDir]), cwd);
+
+  // What the engine downloads by itself stays in the run's own folder, beside the shared plugins.
+  const shared = [layout.pluginsDir, ...(layout.morePluginsDirs ?? [])].flatMap(wholePluginsIn);
+  const plugins = shared.flatMap((path) => ["--ro-bind-try", path, join(folder, "pulumi", "plugins", basename(path))]);
+  return [...sandboxOptions(sandbox, cwd), ...plugins];
+}
+
+/** The CLI marks a plugin that it is still unpacking with a file beside it. */
+function wholePluginsIn(folder: string): string[] {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  const whole = names.filter((name) => !/^\.|\.(lock|partial)$/.test(name) && !names.includes(`${name}.partial`));
+  return whole.map((name) => join(folder, name));
 }
 
 async function makeCopy(plan: CopyPlan, folder: string, signal?: AbortSignal): Promise<void> {

@@ -1,7 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { limitAsync } from "es-toolkit";
+import { setTimeout as sleep } from "node:timers/promises";
 import { healthStatuses, type HealthRule, type HealthVerdict, type ObjectHealth } from "../model/health.js";
 import { Clusters } from "./clusters.js";
+import type { Confinement } from "./confinement.js";
 import { defaultPatience, observe, unreadable, type Observation, type Patience } from "./observe.js";
 import { targetsOf, type StateResource, type Target } from "./targets.js";
 
@@ -13,6 +14,7 @@ export interface WatchOptions {
   env: Record<string, string>;
   files: Record<string, string>;
   homeLinks?: Record<string, string>;
+  confinement?: Confinement;
   rules: HealthRule[];
   /** Even at zero, every object is read once. */
   timeoutMs: number;
@@ -66,12 +68,15 @@ export async function watchHealth(options: WatchOptions): Promise<HealthResult> 
   const abort = (): void => stop.abort();
   const timer = setTimeout(abort, Math.min(Math.max(options.timeoutMs, shortestWaitMs), longestTimerMs));
   options.signal.addEventListener("abort", abort);
-  const clusters = new Clusters({
-    env: options.env,
-    files: options.files,
-    homeLinks: options.homeLinks,
-    signal: stop.signal,
-  });
+  const clusters = new Clusters(
+    {
+      env: options.env,
+      files: options.files,
+      homeLinks: options.homeLinks,
+      signal: stop.signal,
+    },
+    options.confinement,
+  );
   try {
     return await poll(options, clusters, stop.signal);
   } finally {

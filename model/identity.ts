@@ -70,3 +70,13 @@ export const signInMethodsSchema = z.object({
   publicUrl: z.string().nullable(),
 });
 export type SignInMethods = z.infer<typeof signInMethodsSchema>;
+
+export const signingKeySchema = z.object({
+  id: z.string(),
+  status: z
+    .enum(["next", "signing", "retired"])
+    .describe("A retired key is published until its last token has expired"),
+  createdAt: timeSchema,
+  signsFrom: timeSchema,
+});
+export type SigningKey = z.infer<typeof signingKeySchema>;

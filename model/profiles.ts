@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { subjectParts } from "./federation.js";
 
 const variableName = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]*$/, "must be the name of an environment variable");
 const sources = [z.strictObject({ env: variableName }), z.strictObject({ file: z.string().min(1) })] as const;
@@ -15,6 +16,33 @@ const secret = valueSourceSchema;
  * and a profile that cannot be kept apart from them is refused.
  */
 const sharedWithState = z.boolean().optional();
+
+const subjectForm: RegExp = new RegExp(`^([\\w:/.-]|\\{(${subjectParts.join("|")})\\})+$`);
+const LONGEST_TOKEN_SECONDS: number = 86_400;
+
+/** The fields of a profile's `oidc` that every cloud has. */
+function federation(
+  subject: string,
+  lifetimeSeconds: number,
+): { subject: z.ZodDefault<z.ZodString>; lifetimeSeconds: z.ZodDefault<z.ZodNumber> } {
+  const parts = subjectParts.map((part) => `{${part}}`).join(", ");
+  return {
+    subject: z
+      .string()
+      .max(200)
+      .regex(subjectForm, `may have letters, digits, : / . - _, and ${parts}`)
+      .default(subject),
+    lifetimeSeconds: z.number().int().min(2).max(LONGEST_TOKEN_SECONDS).default(lifetimeSeconds),
+  };
+}
+
+const usualFederation = federation("{profile}:{access}:{project}:{stack}:{operation}", 900);
+/** An Azure identity trusts at most 20 exact subjects, and its providers read the token once for a whole run. */
+const azureFederation = federation("{profile}:{access}", 10_800);
+
+const roleArn = z.string().regex(/^arn:[\w-]+:iam::\d{12}:role\/\S+$/, "expected arn:aws:iam::ACCOUNT:role/NAME");
+const serviceAccount = z.string().regex(/^[\w.-]+@[\w.-]+$/, "expected a service account's address");
+const poolProvider: RegExp = /^projects\/\d+\/locations\/global\/workloadIdentityPools\/[\w-]+\/providers\/[\w-]+$/;
 
 interface SignInRules {
   /** The fields that each choose a way to sign in. At most one may be given. */
@@ -61,11 +89,22 @@ const gcp = z
     /** Uses the worker's Application Default Credentials, which `gcloud auth application-default login` writes. */
     useDefaultCredentials: z.boolean().optional(),
     impersonateServiceAccount: text.optional(),
+    oidc: z
+      .strictObject({
+        provider: z
+          .string()
+          .regex(poolProvider, "expected projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/NAME"),
+        /** Without it, the run acts as the pool's own principal. */
+        serviceAccount: serviceAccount.optional(),
+        previewServiceAccount: serviceAccount.optional(),
+        ...usualFederation,
+      })
+      .optional(),
     sharedWithState,
   })
   .superRefine(
     checkSignIn({
-      ways: ["credentials", "privateKey", "accessToken", "useDefaultCredentials"],
+      ways: ["credentials", "privateKey", "accessToken", "useDefaultCredentials", "oidc"],
       needs: {
         privateKey: ["clientEmail", "project"],
         clientEmail: ["privateKey"],
@@ -95,16 +134,24 @@ const azure = z
     useWorkloadIdentity: z.boolean().optional(),
     /** Uses the worker's `az login`. */
     useCli: z.boolean().optional(),
+    oidc: z
+      .strictObject({
+        previewClientId: text.optional(),
+        audience: z.string().min(1).default("api://AzureADTokenExchange"),
+        ...azureFederation,
+      })
+      .optional(),
   })
   .superRefine(
     checkSignIn({
-      ways: ["clientSecret", "clientCertificate", "oidcToken", "useMsi", "useWorkloadIdentity", "useCli"],
+      ways: ["clientSecret", "clientCertificate", "oidcToken", "useMsi", "useWorkloadIdentity", "useCli", "oidc"],
       required: true,
       needs: {
         clientSecret: ["subscriptionId", "tenantId", "clientId"],
         clientCertificate: ["subscriptionId", "tenantId", "clientId"],
         clientCertificatePassword: ["clientCertificate"],
         oidcToken: ["subscriptionId", "tenantId", "clientId"],
+        oidc: ["subscriptionId", "tenantId", "clientId"],
         useMsi: ["subscriptionId"],
         useWorkloadIdentity: ["subscriptionId"],
       },
@@ -121,11 +168,19 @@ const aws = z
     accessKeyId: text.optional(),
     secretAccessKey: secret.optional(),
     sessionToken: secret.optional(),
+    oidc: z
+      .strictObject({
+        roleArn,
+        previewRoleArn: roleArn.optional(),
+        audience: z.string().min(1).default("sts.amazonaws.com"),
+        ...usualFederation,
+      })
+      .optional(),
     sharedWithState,
   })
   .superRefine(
     checkSignIn({
-      ways: ["accessKeyId", "profile"],
+      ways: ["accessKeyId", "profile", "oidc"],
       needs: { accessKeyId: ["secretAccessKey"], secretAccessKey: ["accessKeyId"], sessionToken: ["accessKeyId"] },
     }),
   );

@@ -17,6 +17,8 @@ export interface RunProcesses {
   bootId: string;
   runner: ProcessId;
   enginePid: number;
+  /** The pid in its locks, if that is another. */
+  lockPid?: number;
   /** The value of STACKYARD_RUN, which every descendant inherits. */
   marker: string;
   /** On the host's clock, as a lock's time is. */

@@ -21,10 +21,18 @@ export const notificationTypes = [
 ] as const;
 export type NotificationType = (typeof notificationTypes)[number];
 
+const paths = z.array(z.string().min(1)).max(1000).default([]);
+
 const engineSchema = z
   .strictObject({
     slots: z.number().int().positive().optional(),
     prestart: z.boolean().default(true),
+    sandbox: z
+      .union(
+        [z.boolean(), z.strictObject({ read: paths, write: paths })],
+        "expected true, false, or lists `read` and `write`",
+      )
+      .default(false),
     timeoutSeconds: seconds.default(7200),
     graceSeconds: seconds.default(1800),
     /** The default depends on the backend: see `lockWaitSecondsOf`. */
@@ -123,6 +131,15 @@ const settingsFields = z.strictObject({
       failuresPerMinute: z.number().int().positive().default(120),
     })
     .prefault({}),
+  issuer: z
+    .strictObject({
+      /** Default: `publicUrl`. */
+      url: safeUrlSchema
+        .refine((url) => !/[?#@]|\/$/.test(url), "must have no query, and no slash at its end")
+        .optional(),
+      rotateDays: z.number().min(1).max(3650).default(30),
+    })
+    .prefault({}),
   auditRetentionDays: z.number().min(1).default(400),
   webhooks: z
     .array(
@@ -139,12 +156,18 @@ const settingsFields = z.strictObject({
 });
 
 /** `stackyard.yaml`. Every default is here; docs/settings.md explains each. */
-export const settingsSchema = settingsFields.superRefine(({ publicUrl, signIn, ciRules }, context) => {
-  const needsUrl = (...path: string[]): void => context.addIssue({ code: "custom", path, message: "needs publicUrl" });
-  if (publicUrl !== undefined) return;
-  if (signIn) needsUrl("signIn");
-  if (ciRules.some(({ audience }) => audience === undefined)) needsUrl("ciRules");
-});
+export const settingsSchema = settingsFields.superRefine(
+  ({ publicUrl, signIn, ciRules, issuer, profiles }, context) => {
+    const needsUrl = (...path: string[]): void =>
+      context.addIssue({ code: "custom", path, message: "needs publicUrl" });
+    if (publicUrl !== undefined) return;
+    if (signIn) needsUrl("signIn");
+    if (ciRules.some(({ audience }) => audience === undefined)) needsUrl("ciRules");
+    for (const [name, profile] of Object.entries(profiles)) {
+      if ("oidc" in profile && profile.oidc && issuer.url === undefined) needsUrl("profiles", name, "oidc");
+    }
+  },
+);
 
 /** The file with the environment and flags laid over it, and its paths made absolute. */
 export interface Settings extends z.infer<typeof settingsSchema> {

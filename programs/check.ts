@@ -8,7 +8,7 @@ import { sensitiveValues, type Spec } from "../model/spec.js";
 import { digestOf } from "./registry/bundle.js";
 import { checkProgram, withInstalledVersions, type Verdict } from "./registry/describe.js";
 import type { UsableEntry } from "./registry/index.js";
-import type { Inspector } from "./registry/inspector.js";
+import type { Inspectors } from "./registry/inspectors.js";
 import { projectDigest } from "./registry/project-digest.js";
 import type { OpenVersion } from "./versions/open.js";
 
@@ -36,7 +36,7 @@ export async function checkSpec(
   version: OpenVersion,
   spec: Spec,
   { project }: StackName,
-  inspector: Inspector,
+  inspector: Inspectors,
 ): Promise<Checked> {
   const { entry } = version;
   if (entry.kind === "project") {
@@ -58,7 +58,7 @@ export async function checkSpec(
 async function ask(
   entry: Exclude<UsableEntry, { kind: "project" }>,
   spec: Spec,
-  inspector: Inspector,
+  inspector: Inspectors,
 ): Promise<{ secretInputs: Json[]; plugins: Plugin[] }> {
   // A schema's own messages may quote a value.
   const mask = (text: string): string => new Masker(sensitiveValues(spec)).text(text);

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import { StackyardError } from "../model/errors.js";
 import type { Settings } from "../model/settings.js";
 import { Registry } from "../programs/registry/index.js";
+import { inspectorSandbox, openSandbox } from "../programs/sandbox/open.js";
 import { Library } from "../programs/versions/library.js";
 import { Keyring } from "../store/keyring.js";
 import { openStore, type Store } from "../store/store.js";
@@ -25,9 +26,10 @@ export function openStoreOf(settings: Settings): Promise<Store> {
 
 /** Opens the store and reads the programs. A program that cannot be loaded is logged, and stops nothing. */
 export async function openService(settings: Settings, workflows: Workflows, log: Logger): Promise<Service> {
+  const sandbox = await openSandbox(settings);
   const store = await openStoreOf(settings);
-  const registry = new Registry(settings.programs);
-  const library = new Library(store, settings, registry);
+  const registry = new Registry(settings.programs, inspectorSandbox(sandbox, settings));
+  const library = new Library(store, settings, registry, sandbox);
   const service = { settings, store, watcher: new Watcher(store.db), registry, library, workflows, log };
   try {
     for (const { name, error } of await registry.list()) {

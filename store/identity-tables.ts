@@ -61,7 +61,7 @@ export interface IdentityTables {
     prunes_before: number | null;
   };
   /** The keys that sign runs' tokens for clouds. Both halves are JWKs, and the private one is sealed. */
-  signing_keys: { id: string; public_key: string; private_key: string; signs_from: number };
+  signing_keys: { id: string; public_key: string; private_key: string; created_at: number; signs_from: number };
 }
 
 export type PersonRow = Selectable<IdentityTables["people"]>;

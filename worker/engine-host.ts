@@ -1,6 +1,6 @@
+import { Semaphore } from "es-toolkit";
 import { availableParallelism, hostname, totalmem } from "node:os";
 import { join } from "node:path";
-import { Semaphore } from "es-toolkit";
 import type { EngineHost } from "../engine/context.js";
 import { bareEnvironment } from "../engine/environment.js";
 import { Launcher } from "../engine/launcher.js";
@@ -46,7 +46,7 @@ export async function createEngineHost(service: Service, pulumi: Pulumi): Promis
     launcher: new Launcher(
       place.workRoot,
       bareEnvironment(settings),
-      databaseUrlOf(settings),
+      { databaseUrl: databaseUrlOf(settings), bwrap: service.library.sandbox?.bwrap },
       settings.engine.prestart,
       runnersLog,
     ),

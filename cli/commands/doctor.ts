@@ -7,6 +7,8 @@ import { checkRules } from "../../health/custom.js";
 import { stateFolderOf } from "../../model/backend.js";
 import type { Settings } from "../../model/settings.js";
 import { Registry } from "../../programs/registry/index.js";
+import type { Sandbox } from "../../programs/sandbox/mounts.js";
+import { inspectorSandbox, openSandbox } from "../../programs/sandbox/open.js";
 import { isPostgresUrl } from "../../store/connect.js";
 import { readAddress } from "../dev/address.js";
 import { hasDevData, withDevDefaults } from "../dev/defaults.js";
@@ -70,11 +72,7 @@ class Examination {
     await this.temporal();
     await this.store();
     await this.state(dataDiskHasRoom);
-    await this.check({
-      name: "programs",
-      mend: "Mend the file that is named, or the `programs` setting.",
-      run: () => checkPrograms(this.settings.programs),
-    });
+    await this.programs();
     await this.check({
       name: "profiles and rules",
       mend: "Mend the settings file, or set the variable or file that is named.",
@@ -88,6 +86,28 @@ class Examination {
     const finding = await runCheck(check);
     this.findings.push(finding);
     return finding.ok;
+  }
+
+  /** Programs are not loaded outside a sandbox that was asked for. */
+  private async programs(): Promise<void> {
+    const { settings } = this;
+    let sandbox: Sandbox | undefined;
+    if (settings.engine.sandbox) {
+      const works = await this.check({
+        name: "sandbox",
+        mend: "See docs/sandbox.md, or switch engine.sandbox off.",
+        run: async () => {
+          sandbox = await openSandbox(settings);
+          return `bubblewrap at ${sandbox?.bwrap}`;
+        },
+      });
+      if (!works) return;
+    }
+    await this.check({
+      name: "programs",
+      mend: "Mend the file that is named, or the `programs` setting.",
+      run: () => checkPrograms(new Registry(settings.programs, inspectorSandbox(sandbox, settings))),
+    });
   }
 
   private disk(name: string, use: string, path: string): Promise<boolean> {
@@ -190,8 +210,7 @@ class Examination {
   }
 }
 
-async function checkPrograms(folders: string[]): Promise<string> {
-  const registry = new Registry(folders);
+async function checkPrograms(registry: Registry): Promise<string> {
   const programs = await registry.list().finally(() => registry.close());
   const errors = programs.flatMap(({ error }) => error ?? []);
   if (errors.length > 0) throw new Error(errors.join(" "));

@@ -7,6 +7,11 @@ export function declareIdentityCommands(program: Command): void {
   declareTokens(program.command("token").description("make, list and revoke tokens"));
   declarePeople(program.command("people").description("those who have signed in"));
   declareAudit(program);
+
+  apiCommand(program, "signing-keys", "list the keys that sign runs' tokens for clouds")
+    .option("--rotate", "have the next key take over early")
+    .option("--revoke", "after a leak: replace every key at once, which fails the runs in progress")
+    .action(async (flags) => (await import("../commands/signing-keys.js")).signingKeys(flags));
 }
 
 function declareSignIn(program: Command): void {

@@ -3,7 +3,7 @@ import type { SourceStatus } from "../../model/code-sources.js";
 import type { Comparison } from "../../model/comparison.js";
 import type { Deployment, DeploymentEvent, Orphan, Page, Violation } from "../../model/deployment.js";
 import type { ApplyRequest, ApplyResult } from "../../model/fleet.js";
-import type { Me, NewToken, Person, SignInMethods, Token, TokenRequest } from "../../model/identity.js";
+import type { Me, NewToken, Person, SigningKey, SignInMethods, Token, TokenRequest } from "../../model/identity.js";
 import type { JsonObject } from "../../model/json.js";
 import type { Operation } from "../../model/operations.js";
 import type { Policy, ViolationGroup } from "../../model/policy.js";
@@ -433,6 +433,16 @@ export class Stackyard {
   /** Newest first. */
   audit(filter: AuditFilter & Paging = {}): Promise<Page<AuditEntry>> {
     return this.http.json("GET", "/audit", { query: filter });
+  }
+
+  /** The keys that sign runs' tokens for clouds. */
+  signingKeys(): Promise<Page<SigningKey>> {
+    return this.http.json("GET", "/signing-keys");
+  }
+
+  /** With `revoke`, every key is replaced at once, and the tokens of runs in progress stop working. */
+  rotateSigningKeys(options: { revoke?: boolean } = {}): Promise<Page<SigningKey>> {
+    return this.http.json("POST", "/signing-keys/rotate", { body: options });
   }
 }
 

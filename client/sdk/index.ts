@@ -17,7 +17,7 @@ export type {
 } from "../../model/deployment.js";
 export type { ErrorCode, FieldIssue } from "../../model/errors.js";
 export type { ApplyRequest, ApplyResult, Tenant, TenantPlan } from "../../model/fleet.js";
-export type { Me, NewToken, Person, SignInMethods, Token, TokenRequest } from "../../model/identity.js";
+export type { Me, NewToken, Person, SignInMethods, SigningKey, Token, TokenRequest } from "../../model/identity.js";
 export type { Json, JsonObject } from "../../model/json.js";
 export type { Operation } from "../../model/operations.js";
 export type { DeploymentResult } from "../../model/plan.js";

@@ -1,23 +1,37 @@
+import { TOKENS_FOLDER } from "../../model/federation.js";
 import type { Profile } from "../../model/profiles.js";
 import { awsFiles, awsTokenLinks } from "../logins.js";
-import type { Grant, ProfileReader } from "./values.js";
+import { variableFor, type ProfileGrant, type ProfileReader } from "./values.js";
 
 type AwsProfile = Extract<Profile, { provider: "aws" }>;
 
 const DEFAULT_REGION: string = "eu-west-3";
+const LONGEST_SUBJECT: number = 255;
 
 /** How a pod on EKS, a task on ECS or a machine on EC2 learns of its role. None of them holds a stored key. */
 const roleVariables: RegExp =
   /^AWS_(ROLE_ARN|ROLE_SESSION_NAME|WEB_IDENTITY_TOKEN_FILE|STS_REGIONAL_ENDPOINTS|CONTAINER_\w+|EC2_METADATA_\w+)$/;
 
-export async function awsGrant(profile: AwsProfile, read: ProfileReader): Promise<Grant> {
+export async function awsGrant(profile: AwsProfile, read: ProfileReader): Promise<ProfileGrant> {
   // A named profile has a region of its own.
   const region = (await read.text("region", profile.region)) ?? (profile.profile ? undefined : DEFAULT_REGION);
   const identity = await identityOf(profile, read);
   return { ...identity, env: { AWS_REGION: region, ...identity.env }, config: { "aws:region": region } };
 }
 
-async function identityOf(profile: AwsProfile, read: ProfileReader): Promise<Grant> {
+async function identityOf(profile: AwsProfile, read: ProfileReader): Promise<ProfileGrant> {
+  if (profile.oidc) {
+    const { roleArn, previewRoleArn = roleArn, ...token } = profile.oidc;
+    const path = `${TOKENS_FOLDER}/aws`;
+    return {
+      env: {
+        AWS_ROLE_ARN: read.access === "write" ? roleArn : previewRoleArn,
+        AWS_WEB_IDENTITY_TOKEN_FILE: variableFor(path),
+        AWS_ROLE_SESSION_NAME: "stackyard",
+      },
+      token: { ...token, path, longestSubject: LONGEST_SUBJECT },
+    };
+  }
   if (profile.accessKeyId) {
     return {
       env: {

@@ -1,28 +1,37 @@
+import { TOKENS_FOLDER } from "../../model/federation.js";
 import type { Profile } from "../../model/profiles.js";
 import { azureFolder } from "../logins.js";
-import type { Grant, ProfileReader } from "./values.js";
+import { variableFor, type ProfileGrant, type ProfileReader } from "./values.js";
 
 type AzureProfile = Extract<Profile, { provider: "azure" }>;
 
 const DEFAULT_LOCATION: string = "westeurope";
+const LONGEST_SUBJECT: number = 600;
 
-export async function azureGrant(profile: AzureProfile, read: ProfileReader): Promise<Grant> {
+export async function azureGrant(profile: AzureProfile, read: ProfileReader): Promise<ProfileGrant> {
   // With the user's own login, a project gets no config that plain `pulumi` would not give it.
   const location = (await read.text("location", profile.location)) ?? (profile.useCli ? undefined : DEFAULT_LOCATION);
+  const path = `${TOKENS_FOLDER}/azure`;
+  const { oidc } = profile;
+  const previewClientId = read.access === "read" ? oidc?.previewClientId : undefined;
+  const signIn = oidc
+    ? { ARM_USE_OIDC: "true", ARM_OIDC_TOKEN_FILE_PATH: variableFor(path) }
+    : await signInVariables(profile, read);
   return {
     env: {
       ARM_ENVIRONMENT: profile.environment,
       ARM_LOCATION: location,
       ARM_SUBSCRIPTION_ID: await read.text("subscriptionId", profile.subscriptionId),
       ARM_TENANT_ID: await read.text("tenantId", profile.tenantId),
-      ARM_CLIENT_ID: await read.text("clientId", profile.clientId),
-      ...(await signInVariables(profile, read)),
+      ARM_CLIENT_ID: await read.text("clientId", previewClientId ?? profile.clientId),
+      ...signIn,
     },
     config: { "azure:location": location },
+    token: oidc && { ...oidc, path, longestSubject: LONGEST_SUBJECT },
   };
 }
 
-async function signInVariables(profile: AzureProfile, read: ProfileReader): Promise<Grant["env"]> {
+async function signInVariables(profile: AzureProfile, read: ProfileReader): Promise<ProfileGrant["env"]> {
   if (profile.useCli) return { ARM_USE_CLI: "true", AZURE_CONFIG_DIR: azureFolder(read.places.env) };
   if (profile.useMsi) return { ARM_USE_MSI: "true" };
   if (profile.useWorkloadIdentity) {

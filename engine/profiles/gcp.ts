@@ -1,18 +1,20 @@
 import { createPrivateKey } from "node:crypto";
 import { existsSync } from "node:fs";
+import { RUN_FOLDER, TOKENS_FOLDER } from "../../model/federation.js";
 import { isObject } from "../../model/json.js";
 import type { Profile, ValueSource } from "../../model/profiles.js";
 import { gcloudFolder, googleCredentialsFile } from "../logins.js";
-import type { Grant, ProfileReader } from "./values.js";
+import { variableFor, type ProfileGrant, type ProfileReader } from "./values.js";
 
 type GcpProfile = Extract<Profile, { provider: "gcp" }>;
 type Key = Record<string, unknown>;
 
 const DEFAULT_ZONE: string = "europe-west1-b";
+const LONGEST_SUBJECT: number = 127;
 /** Where Google's libraries look by default, and so where a kubeconfig's exec plugin finds the key. */
 const DEFAULT_CREDENTIALS_FILE: string = "home/.config/gcloud/application_default_credentials.json";
 
-export async function gcpGrant(profile: GcpProfile, read: ProfileReader): Promise<Grant> {
+export async function gcpGrant(profile: GcpProfile, read: ProfileReader): Promise<ProfileGrant> {
   const givenProject = await read.text("project", profile.project);
   const key = await keyOf(profile, read, givenProject);
   const credentials = key && JSON.stringify(key);
@@ -25,6 +27,7 @@ export async function gcpGrant(profile: GcpProfile, read: ProfileReader): Promis
   const zone = (await read.text("zone", profile.zone)) ?? defaultZone;
   const region = (await read.text("region", profile.region)) ?? zone?.replace(/-[a-z]$/, "");
   const impersonate = await read.text("impersonateServiceAccount", profile.impersonateServiceAccount);
+  const federated = profile.oidc && federatedGrant(profile.oidc, read);
   return {
     env: {
       GOOGLE_CREDENTIALS: credentials,
@@ -35,9 +38,38 @@ export async function gcpGrant(profile: GcpProfile, read: ProfileReader): Promis
       GOOGLE_ZONE: zone,
       // A kubeconfig's plugin for GKE runs `gcloud`, which has a login of its own in this folder.
       CLOUDSDK_CONFIG: profile.useDefaultCredentials ? gcloudFolder(read.places.env) : undefined,
+      ...federated?.env,
     },
     config: { "gcp:project": project, "gcp:region": region, "gcp:zone": zone },
-    files: credentials ? { [DEFAULT_CREDENTIALS_FILE]: credentials } : {},
+    files: credentials ? { [DEFAULT_CREDENTIALS_FILE]: credentials } : federated?.files,
+    token: federated?.token,
+  };
+}
+
+/** Google's libraries take a file that says where the token is, and whom to trade it with. */
+function federatedGrant(oidc: NonNullable<GcpProfile["oidc"]>, read: ProfileReader): ProfileGrant {
+  const { provider, serviceAccount, previewServiceAccount = serviceAccount, ...token } = oidc;
+  const account = read.access === "write" ? serviceAccount : previewServiceAccount;
+  const path = `${TOKENS_FOLDER}/gcp`;
+  const audience = `//iam.googleapis.com/${provider}`;
+  const credentials = {
+    type: "external_account",
+    audience,
+    subject_token_type: "urn:ietf:params:oauth:token-type:jwt",
+    token_url: "https://sts.googleapis.com/v1/token",
+    credential_source: { file: `${RUN_FOLDER}/${path}` },
+    service_account_impersonation_url:
+      account && `https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/${account}:generateAccessToken`,
+  };
+  return {
+    // Empty, not absent: the provider would prefer a key or a token that the worker passes on.
+    env: {
+      GOOGLE_APPLICATION_CREDENTIALS: variableFor(`${path}.json`),
+      GOOGLE_CREDENTIALS: "",
+      GOOGLE_OAUTH_ACCESS_TOKEN: "",
+    },
+    files: { [`${path}.json`]: JSON.stringify(credentials) },
+    token: { ...token, path, audience, longestSubject: LONGEST_SUBJECT },
   };
 }
 

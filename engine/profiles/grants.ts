@@ -3,10 +3,10 @@ import { awsGrant } from "./aws.js";
 import { azureGrant } from "./azure.js";
 import { gcpGrant } from "./gcp.js";
 import { kubernetesGrant } from "./kubernetes.js";
-import type { Grant, ProfileReader } from "./values.js";
+import type { ProfileGrant, ProfileReader } from "./values.js";
 
 /** Maps a profile to the variables that its provider reads. Config is stored in the stack's state, so it holds no credential. */
-export async function grantOf(profile: Profile, read: ProfileReader): Promise<Grant> {
+export async function grantOf(profile: Profile, read: ProfileReader): Promise<ProfileGrant> {
   switch (profile.provider) {
     case "gcp":
       return gcpGrant(profile, read);
@@ -28,7 +28,7 @@ export async function grantOf(profile: Profile, read: ProfileReader): Promise<Gr
     case "hetzner":
       return { env: { HCLOUD_TOKEN: await read.secret("token", profile.token) } };
     case "env": {
-      const env: Grant["env"] = {};
+      const env: ProfileGrant["env"] = {};
       for (const [name, source] of Object.entries(profile.variables)) {
         env[name] = typeof source === "string" ? source : await read.secret(`variables.${name}`, source);
       }

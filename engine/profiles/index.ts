@@ -1,4 +1,5 @@
 import { StackyardError } from "../../model/errors.js";
+import type { RunClaims, TokenOrder } from "../../model/federation.js";
 import type { Profile } from "../../model/profiles.js";
 import type { ValuePlaces } from "../../service/read-value.js";
 import { grantOf } from "./grants.js";
@@ -12,6 +13,10 @@ export interface ResolvedProfiles {
   files: Record<string, string>;
   /** By path from the run's HOME, the worker's folder that it is a link to. */
   homeLinks: Record<string, string>;
+  /** The tokens that are still to be signed. */
+  tokens: TokenOrder[];
+  /** The worker's files that `files` name. */
+  paths: string[];
   /** Values to mask in logs and errors. */
   sensitive: string[];
   /** For each variable in `env`, the profile that sets it. */
@@ -19,7 +24,7 @@ export interface ResolvedProfiles {
 }
 
 export function noProfiles(): ResolvedProfiles {
-  return { env: {}, config: {}, files: {}, homeLinks: {}, sensitive: [], origins: {} };
+  return { env: {}, config: {}, files: {}, homeLinks: {}, tokens: [], paths: [], sensitive: [], origins: {} };
 }
 
 /** Reads the named profiles afresh, so that a rotated file takes effect on the next run. */
@@ -27,6 +32,7 @@ export async function resolveProfiles(
   names: string[],
   profiles: Record<string, Profile>,
   places: ValuePlaces,
+  access: RunClaims["access"] = "read",
 ): Promise<ResolvedProfiles> {
   const resolved = noProfiles();
   const owners = new Map<string, string>();
@@ -34,7 +40,7 @@ export async function resolveProfiles(
   for (const name of new Set(names)) {
     const profile = Object.hasOwn(profiles, name) ? profiles[name] : undefined;
     if (!profile) throw new StackyardError("unknown_profile", `The worker's settings have no profile "${name}"`);
-    const reader = new ProfileReader(name, places);
+    const reader = new ProfileReader(name, places, access);
     const grant = await grantOf(profile, reader);
     const sharedWithState = "sharedWithState" in profile && profile.sharedWithState === true;
     for (const part of ["env", "config", "files", "homeLinks"] as const) {
@@ -52,6 +58,8 @@ export async function resolveProfiles(
     }
     // Two ways to sign in to one provider may share no variable. The provider would then pick one without a word.
     if (profile.provider !== "env") takeOwnership(owners, `the ${profile.provider} credentials`, name);
+    if (grant.token) resolved.tokens.push({ ...grant.token, profile: name });
+    resolved.paths.push(...(grant.paths ?? []));
     resolved.sensitive.push(...reader.sensitive);
   }
   return { ...resolved, sensitive: [...new Set(resolved.sensitive)] };

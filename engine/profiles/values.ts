@@ -1,16 +1,26 @@
 import { resolve } from "node:path";
 import { messageOf, StackyardError } from "../../model/errors.js";
+import type { RunClaims, TokenOrder } from "../../model/federation.js";
 import type { ValueSource } from "../../model/profiles.js";
 import { readValue, type ValuePlaces } from "../../service/read-value.js";
 
 /** What one profile gives a run. An undefined value is left out. */
-export interface Grant {
+export interface ProfileGrant {
   env: Record<string, string | undefined>;
   /** Variables of the worker that are passed on. Another profile may replace them. */
   inheritedEnv?: Record<string, string | undefined>;
   config?: Record<string, string | undefined>;
   files?: Record<string, string>;
   homeLinks?: Record<string, string>;
+  /** Stackyard signs it. */
+  token?: Omit<TokenOrder, "profile">;
+  /** The worker's files that its own files name. A sandbox must let the run read them. */
+  paths?: string[];
+}
+
+/** The value for a variable that is to hold the absolute path of one of the run's files. */
+export function variableFor(path: string): string {
+  return `../../${path}`;
 }
 
 type Field = string | ValueSource;
@@ -22,6 +32,7 @@ export class ProfileReader {
   constructor(
     readonly name: string,
     readonly places: ValuePlaces,
+    readonly access: RunClaims["access"],
   ) {}
 
   /** Reads a field that is not secret. */

@@ -1,9 +1,10 @@
 // What a run of a user's project needs beyond that of a module program.
+import { execa } from "execa";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { execa } from "execa";
 import { asText } from "../../programs/files/listing.js";
 import { stackFilePath } from "../../programs/registry/project.js";
+import { withAccess } from "../../programs/sandbox/mounts.js";
 import type { OpenProject } from "../../service/versions/open.js";
 import type { Session } from "../session.js";
 import type { Layout } from "../workspace.js";
@@ -50,7 +51,8 @@ export async function projectLayout(session: Session, own: OpenProject, run: Pro
   const path = stackFilePath(project, stack.stack);
   const stackFile = stackFileText === undefined ? undefined : { path, text: stackFileText };
   const folder = `.${asText(copy.version?.to ?? "")}`;
-  return { ...layout, env, stackFolder, copy, project: { folder, stackFile } };
+  const sandbox = layout.sandbox && withAccess(layout.sandbox, "read", [installed ? undefined : env.VIRTUAL_ENV]);
+  return { ...layout, env, sandbox, stackFolder, copy, project: { folder, stackFile } };
 }
 
 /**

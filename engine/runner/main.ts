@@ -46,7 +46,7 @@ async function nextMessage<T>(): Promise<T | undefined> {
   return next.done ? undefined : next.value[0];
 }
 
-async function serveOrders({ databaseUrl }: Setup): Promise<void> {
+async function serveOrders({ databaseUrl, bwrap }: Setup): Promise<void> {
   const storeSecrets = secretsOfDatabaseUrl(databaseUrl);
   log.setContext({}, storeSecrets);
   const db = connect(databaseUrl, STORE_CONNECTIONS);
@@ -58,11 +58,11 @@ async function serveOrders({ databaseUrl }: Setup): Promise<void> {
     const order = await nextMessage<Order>();
     if (!order) return;
     if ("prepare" in order) {
-      spareHost = new HostProcess();
+      spareHost = new HostProcess(bwrap);
       continue;
     }
     const { job } = order;
-    const host = job.program ? hostFor(spareHost) : undefined;
+    const host = job.program ? hostFor(spareHost, bwrap) : undefined;
     spareHost = undefined;
     log.setContext({ deployment: job.deploymentId, run: job.key }, [...storeSecrets, ...job.sensitive]);
     const reusable = await run(job, host, { db, log, self, marker, workDir, watchdog, tellWorker });
@@ -72,8 +72,8 @@ async function serveOrders({ databaseUrl }: Setup): Promise<void> {
 }
 
 /** A spare host may have died while it waited. */
-function hostFor(spare: HostProcess | undefined): HostProcess {
-  return spare?.child.connected ? spare : new HostProcess();
+function hostFor(spare: HostProcess | undefined, bwrap: string | undefined): HostProcess {
+  return spare?.child.connected ? spare : new HostProcess(bwrap);
 }
 
 try {

@@ -12,8 +12,16 @@ import { EventReader } from "../events.js";
 import type { Job, RunnerMessage } from "../job.js";
 import { packArgs } from "../policy-packs.js";
 import { bootId, killTree } from "../processes.js";
-import { fillWorkspace, planWorkspace, removeWorkspace, type Workspace } from "../workspace.js";
-import { CliProcess, type Exit } from "./cli-process.js";
+import { keepTokensFresh } from "../token-renewal.js";
+import {
+  fillWorkspace,
+  folderOf,
+  planWorkspace,
+  removeWorkspace,
+  workspaceSandbox,
+  type Workspace,
+} from "../workspace.js";
+import { CliProcess, SANDBOXED_PID, type Exit } from "./cli-process.js";
 import { EventPipe } from "./event-pipe.js";
 import type { HostProcess } from "./host-process.js";
 import { Lease } from "./lease.js";
@@ -22,6 +30,7 @@ import { notice, Reporter } from "./reporter.js";
 import { refusedResult, resultOf, type Ending } from "./result.js";
 import { EngineStopper, type StoppableEngine } from "./stopper.js";
 import { StoreCall } from "./store-call.js";
+import { sendOptions } from "./waiting-sandbox.js";
 import type { Watchdog } from "./watchdog.js";
 
 /** What a runner keeps from one run to the next. */
@@ -82,7 +91,8 @@ export async function run(job: Job, host: HostProcess | undefined, runner: Runne
     Math.min(job.timeoutMs, LONGEST_TIMER_MS),
   );
   const workspaceError = await makeWorkspace(job, runner, stopper);
-  const exit = await runEngine(job, engine, stopper, workspaceError === undefined);
+  const exit = workspaceError ? await abandonEngine(engine) : await runEngine(job, engine, runner);
+  stopper.close();
   clearTimeout(timeLimit);
 
   await endProcesses(engine, output, runner);
@@ -111,8 +121,10 @@ async function prepareEngine(job: Job, host: HostProcess | undefined, { workDir,
   const args = [...job.args];
   if (pipe) args.push("--event-log", pipe.path);
   args.push(...packArgs(job.events?.packs ?? [], workDir));
-  if (host) args.push("--client", `127.0.0.1:${await host.port}`, "--exec-kind", "auto.inline");
-  const cli = new CliProcess(job.pulumi, args, workspace);
+  const { sandbox } = job.layout;
+  // A host that cannot start then fails no run. In a sandbox it starts only once the workspace is there.
+  if (!sandbox) await host?.port;
+  const cli = new CliProcess([job.pulumi, ...args], workspace, sandbox?.bwrap);
   return { workspace, cli, host, masker, reader, pipe };
 }
 
@@ -123,6 +135,7 @@ async function claim(job: Job, { cli }: Engine, runner: Runner, sentAt: number):
     bootId: bootId(),
     runner: runner.self,
     enginePid: cli.child.pid ?? 0,
+    lockPid: job.layout.sandbox && SANDBOXED_PID,
     marker: runner.marker,
     startedAt: Date.now(),
   };
@@ -138,8 +151,9 @@ async function claim(job: Job, { cli }: Engine, runner: Runner, sentAt: number):
 }
 
 function stopperOf(job: Job, { cli, host, reader }: Engine, log: RunnerLog): EngineStopper {
-  const signalEngine = (signal: NodeJS.Signals): void => {
-    cli.child.kill(signal);
+  const signalEngine = (signal: "SIGINT" | "SIGKILL"): void => {
+    if (signal === "SIGINT") cli.interrupt();
+    else cli.child.kill(signal);
     log.info({ signal, reason: stopper.reason }, "stopping the engine");
   };
   const engine: StoppableEngine = {
@@ -197,15 +211,27 @@ async function makeWorkspace(job: Job, { workDir }: Runner, stopper: EngineStopp
   }
 }
 
-/** Lets the CLI and the program start, if they are `ready`, and waits until the CLI exits or has been stopped. */
-async function runEngine(job: Job, engine: Engine, stopper: EngineStopper, ready: boolean): Promise<Exit> {
+function abandonEngine({ cli }: Engine): Promise<Exit> {
+  cli.abandon();
+  return cli.exit;
+}
+
+/** Lets the CLI and the program start, and waits until the CLI exits or has been stopped. */
+async function runEngine(job: Job, engine: Engine, { workDir, log }: Runner): Promise<Exit> {
   const { cli, host, workspace } = engine;
-  if (ready) cli.start();
-  else cli.abandon();
-  if (ready && job.program) host?.start({ ...job.program, ...workspace });
-  const exit = await cli.exit;
-  stopper.close();
-  return exit;
+  const { layout, program } = job;
+  const sandboxOptions = layout.sandbox && workspaceSandbox(layout.sandbox, workDir, layout, workspace);
+  if (host && sandboxOptions) sendOptions(host.child, sandboxOptions);
+  // The host's own failure says why it never listened.
+  const port = await host?.port.catch(() => undefined);
+  if (host && port === undefined) return abandonEngine(engine);
+
+  const stopRenewing = keepTokensFresh(folderOf(workDir, layout), job.renewals ?? [], (error) => {
+    log.warn({ error: messageOf(error) }, "could not renew a token");
+  });
+  cli.start(host ? ["--client", `127.0.0.1:${port}`, "--exec-kind", "auto.inline"] : [], sandboxOptions);
+  if (program) host?.start({ ...program, ...workspace });
+  return cli.exit.finally(stopRenewing);
 }
 
 /**

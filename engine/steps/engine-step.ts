@@ -79,7 +79,7 @@ async function tryToStart(
   // Runners that an earlier worker left on this host hold slots that Temporal does not know of.
   if ((await countLiveRuns(db, context.site)) >= context.slots) return sleep(SLOT_POLL_MS, undefined);
 
-  const session = await openSession(context, stack, row);
+  const session = await openSession(context, stack, row, step);
   if (step === "removeStack") {
     const result = await removeWithoutRun(session, row.id);
     if (result) return result;

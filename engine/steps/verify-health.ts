@@ -12,19 +12,19 @@ import { openSession, type Session } from "../session.js";
 import { exportState, resourcesOf, type Resource } from "../state.js";
 import { timeLeftMs } from "../step-job.js";
 import { currentRows } from "./current.js";
+import { withGateSurroundings, type GateSurroundings } from "./gate-surroundings.js";
 
 /** Watches Kubernetes objects. It is `watchHealth` of health/, which the activity passes in. */
-export type Watch = (options: {
-  resources: Resource[];
-  env: Record<string, string>;
-  files: Record<string, string>;
-  homeLinks: Record<string, string>;
-  rules: HealthRule[];
-  timeoutMs: number;
-  failOnSuspended: boolean;
-  signal: AbortSignal;
-  onProgress(objects: ObjectHealth[]): void;
-}) => Promise<{ verdict: HealthVerdict; objects: ObjectHealth[]; message: string }>;
+export type Watch = (
+  options: GateSurroundings & {
+    resources: Resource[];
+    rules: HealthRule[];
+    timeoutMs: number;
+    failOnSuspended: boolean;
+    signal: AbortSignal;
+    onProgress(objects: ObjectHealth[]): void;
+  },
+) => Promise<{ verdict: HealthVerdict; objects: ObjectHealth[]; message: string }>;
 
 const STOP_POLL_MS: number = 200;
 
@@ -34,6 +34,20 @@ export async function verifyHealth(context: Context, id: string, watch: Watch): 
   const { row, stack } = await currentRows(context, id);
   const session = await openSession(context, stack, row);
   const state = await exportState(session, true);
+  const options = { ...gateOptions(session, row), resources: resourcesOf(state) };
+  await withGateSurroundings(session, options.timeoutMs, (surroundings, tokens) => {
+    const sensitive = [...session.sensitive, ...tokens];
+    return watchAndRecord({ ...session, sensitive }, row, (more) => watch({ ...options, ...surroundings, ...more }));
+  });
+}
+
+async function watchAndRecord(
+  session: Session,
+  row: DeploymentRow,
+  watch: (options: Pick<Parameters<Watch>[0], "signal" | "onProgress">) => ReturnType<Watch>,
+): Promise<void> {
+  const { context } = session;
+  const { id } = row;
   const textMasker = new Masker([...session.sensitive, ...session.stateSecrets]);
   const showMessage = (message: string): string => printable(textMasker.text(message));
   const recorder = new HealthRecorder(context, row, new Masker(session.sensitive), showMessage);
@@ -44,11 +58,6 @@ export async function verifyHealth(context: Context, id: string, watch: Watch): 
   }, STOP_POLL_MS);
   try {
     const { verdict, objects, message } = await watch({
-      ...gateOptions(session, row),
-      resources: resourcesOf(state),
-      env: session.profiles.env,
-      files: session.profiles.files,
-      homeLinks: session.profiles.homeLinks,
       signal: stop.signal,
       onProgress: (seen) => recorder.recordInBackground(seen),
     });

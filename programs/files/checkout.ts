@@ -2,9 +2,8 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, resolve, sep } from "node:path";
-import { compact } from "es-toolkit";
-import { stateFolderOf } from "../../model/backend.js";
 import type { Settings } from "../../model/settings.js";
+import { ownPathsOf, secretFilesOf } from "./own-paths.js";
 
 export interface Checkout {
   folder: string;
@@ -56,13 +55,13 @@ export function excludedIn(folder: string, kept: string, options: CheckoutOption
 
 /** What the settings say of checkouts. The service's own data may lie in one, and is left out. */
 export function checkoutOptionsOf(settings: Settings): CheckoutOptions {
-  const { baseDir, dataDir, runsDir, databaseUrl, backendUrl = "", projects, env } = settings;
-  const database = databaseUrl?.startsWith("/") ? [databaseUrl, `${databaseUrl}-wal`, `${databaseUrl}-shm`] : [];
-  const inDataDir = ["work", "cache", "caches", "logs"].map((name) => join(dataDir, name));
-  const plugins = join(env.PULUMI_HOME || dataDir, "plugins");
-  const own = compact([dataDir, ...inDataDir, plugins, runsDir, stateFolderOf(backendUrl), ...database]);
+  const { baseDir, projects, engine } = settings;
   const fromSettings = (path: string): string => resolve(baseDir, path);
-  return { checkouts: projects.checkouts.map(fromSettings), excluded: [...projects.exclude, ...own].map(fromSettings) };
+  const hidden = [...ownPathsOf(settings), ...(engine.sandbox ? secretFilesOf(settings) : [])];
+  return {
+    checkouts: projects.checkouts.map(fromSettings),
+    excluded: [...projects.exclude.map(fromSettings), ...hidden],
+  };
 }
 
 /** Whether `path` is `folder` or lies below it. */

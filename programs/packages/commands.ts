@@ -1,14 +1,17 @@
 // The commands that install a lockfile's packages, and the environment that they get.
-import { join } from "node:path";
 import { execa } from "execa";
+import { join } from "node:path";
 import { withoutUrlCredentials } from "../../model/code-sources.js";
 import { StackyardError } from "../../model/errors.js";
 import { Masker } from "../../model/mask.js";
 import { printable } from "../../model/printable.js";
 import type { Settings } from "../../model/settings.js";
 import { asText } from "../files/listing.js";
+import { removeFolder } from "../files/remove-folder.js";
 import { pickSystemVariables } from "../files/system-variables.js";
+import { commandIn, type Sandbox } from "../sandbox/mounts.js";
 import type { InstallPlan } from "./plan.js";
+import { installSandbox } from "./sandbox.js";
 
 const TIMEOUT_MINUTES: number = 30;
 const OUTPUT_SHOWN: number = 3000;
@@ -44,14 +47,33 @@ export async function runInstall(
   root: string,
   settings: Settings,
   signal: AbortSignal,
+  sandbox?: Sandbox,
+): Promise<void> {
+  const env = pickSystemVariables(settings.env, managersVariables);
+  if (!sandbox) return runCommands(plan, root, env, signal);
+  const scratch = `${root}.scratch`;
+  try {
+    const apart = installSandbox(sandbox, env, root, scratch);
+    await runCommands(plan, root, apart.env, signal, apart.sandbox);
+  } finally {
+    await removeFolder(scratch);
+  }
+}
+
+async function runCommands(
+  plan: InstallPlan,
+  root: string,
+  env: Record<string, string>,
+  signal: AbortSignal,
+  sandbox?: Sandbox,
 ): Promise<void> {
   const venv = root + asText(plan.venv ?? "");
-  const env = pickSystemVariables(settings.env, managersVariables);
+  const cwd = root + asText(plan.folder);
   if (plan.venv) Object.assign(env, { VIRTUAL_ENV: venv, UV_PROJECT_ENVIRONMENT: venv });
 
   for (const [command = "", ...args] of commandsOf(plan, venv)) {
-    const result = await execa(command, args, {
-      cwd: root + asText(plan.folder),
+    const result = await execa(...commandIn(sandbox, cwd, [command, ...args]), {
+      cwd,
       env,
       extendEnv: false,
       stdin: "ignore",

@@ -15,6 +15,7 @@ import { isAtOrBelow, listCheckout, type Entry } from "../files/listing.js";
 import { withLock } from "../files/lock.js";
 import { removeFolder } from "../files/remove-folder.js";
 import { SharedWork } from "../files/shared-work.js";
+import type { Sandbox } from "../sandbox/mounts.js";
 import { noteUse } from "../versions/host-cache.js";
 import type { UnpackedTree } from "../versions/unpack.js";
 import { runInstall } from "./commands.js";
@@ -32,6 +33,7 @@ export class Installs {
     private readonly folder: string,
     private readonly settings: Settings,
     private readonly closing: AbortSignal,
+    private readonly sandbox?: Sandbox,
   ) {}
 
   has(plan: InstallPlan): boolean {
@@ -57,7 +59,7 @@ export class Installs {
     noteUse(home);
     try {
       await cp(tree.folder, layer.folder, { recursive: true, verbatimSymlinks: true });
-      await runInstall(plan, layer.folder, this.settings, this.closing);
+      await runInstall(plan, layer.folder, this.settings, this.closing, this.sandbox);
       const entries = await listCheckout({ folder: layer.folder, excluded: [] });
       const ownFiles = new Set(tree.entries.map(({ path }) => path));
       const added = entries.filter((entry) => !ownFiles.has(entry.path) && isInstalled(entry, plan));

@@ -1,8 +1,9 @@
+import { build, transform, type BuildFailure, type Plugin } from "esbuild";
 import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { build, transform, type Plugin } from "esbuild";
 import { resolveImports, type ImportOptions } from "./imports.js";
 
 export interface Bundle {
@@ -15,16 +16,23 @@ export interface Bundle {
   digest: string;
 }
 
+export interface BundleOptions extends ImportOptions {
+  /** Whether the program may have this file in its code. Default: any. */
+  mayRead?: (file: string) => boolean;
+}
+
 const DIGEST_LENGTH: number = 16;
+const NOT_ITS_OWN: string = "it reads a file outside its source and its packages, which engine.sandbox forbids";
 const placeholders: RegExp = /__stackyard_(url|file|folder)_(\d+)__/g;
 
 /**
  * Compiles a program and the files that it imports into one module. That is done once for each change, so a program
  * host needs no TypeScript loader. The digest covers those files. It does not cover packages.
  */
-export async function bundle(entry: string, options: ImportOptions = {}): Promise<Bundle> {
+export async function bundle(entry: string, options: BundleOptions = {}): Promise<Bundle> {
   const sources = new Map<string, string>();
   const placed: string[] = [];
+  const { mayRead = () => true } = options;
   const shownEntry = options.mirror?.outer(entry) ?? entry;
   const { outputFiles } = await build({
     entryPoints: [entry],
@@ -43,7 +51,13 @@ export async function bundle(entry: string, options: ImportOptions = {}): Promis
     banner: {
       js: `import { createRequire as __createRequire } from "node:module"; const require = __createRequire(${JSON.stringify(shownEntry)});`,
     },
-    plugins: [resolveImports(options), markPlaces(sources, placed)],
+    plugins: [resolveImports(options), refuseOthers(mayRead), markPlaces(sources, placed)],
+  }).catch((error: BuildFailure) => {
+    // A message about a file, such as one that tsconfig.json extends, quotes it.
+    const files = (error.errors ?? []).flatMap(({ location }) =>
+      location ? resolve(dirname(entry), location.file) : [],
+    );
+    throw files.every((file) => !existsSync(file) || mayRead(file)) ? error : new Error(NOT_ITS_OWN);
   });
   // Paths and line endings are left out, so that the same program has the same digest on every host.
   const texts = [...sources.values()].map((text) => text.replaceAll("\r\n", "\n")).sort();
@@ -65,6 +79,16 @@ export function placeFiles({ template, placed }: Bundle, placeOf: (file: string)
 /** A short hash of a JSON value. Stacks store these, so the method must not change. */
 export function digestOf(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, DIGEST_LENGTH);
+}
+
+function refuseOthers(mayRead: (file: string) => boolean): Plugin {
+  return {
+    name: "reach",
+    setup(builder) {
+      const refusal = { errors: [{ text: NOT_ITS_OWN }] };
+      builder.onLoad({ filter: /./, namespace: "file" }, ({ path }) => (mayRead(path) ? undefined : refusal));
+    },
+  };
 }
 
 /**

@@ -1,9 +1,10 @@
-import { dirname } from "node:path";
 import { stop as stopEsbuild } from "esbuild";
+import { dirname } from "node:path";
 import { StackyardError } from "../../model/errors.js";
 import type { ProgramInfo } from "../../model/stack.js";
+import type { Sandbox } from "../sandbox/mounts.js";
 import { bundle } from "./bundle.js";
-import { Inspector } from "./inspector.js";
+import { Inspectors } from "./inspectors.js";
 import { candidatesIn, fingerprint, scanCandidate, scanCatalogue, type Entry } from "./scan.js";
 
 export type UsableEntry = Exclude<Entry, { kind: "broken" }>;
@@ -17,12 +18,18 @@ interface Snapshot {
 
 /** The catalogue and the programs of the `programs` setting, as they are now. A change on disk is picked up by the next call. */
 export class Registry {
-  readonly inspector: Inspector = new Inspector();
+  readonly inspector: Inspectors;
   private catalogue: Promise<Entry[]> | undefined;
   private snapshot: Snapshot | undefined;
   private scanning: Promise<Snapshot> | undefined;
 
-  constructor(private readonly folders: string[]) {}
+  /** `sandbox` is the one in which modules are loaded. */
+  constructor(
+    private readonly folders: string[],
+    sandbox?: Sandbox,
+  ) {
+    this.inspector = new Inspectors(sandbox);
+  }
 
   async list(): Promise<ProgramInfo[]> {
     const entries = await this.entries();

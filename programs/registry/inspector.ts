@@ -1,6 +1,7 @@
-import { fork, type ChildProcess } from "node:child_process";
+import { spawn, type ChildProcess } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { keyOf, type ModuleSource } from "../load.js";
+import { commandIn, type Sandbox } from "../sandbox/mounts.js";
 import type { Given } from "./describe.js";
 
 export interface Question {
@@ -27,6 +28,8 @@ export class Inspector {
   private readonly sent: Set<string> = new Set();
   /** Settles once everything asked so far is done. */
   private queue: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly sandbox?: Sandbox) {}
 
   ask<T>(question: Question): Promise<T> {
     const answer = this.queue.then(() => this.askNow(question));
@@ -79,9 +82,8 @@ export class Inspector {
 
   private start(): ChildProcess {
     const main = fileURLToPath(new URL("./inspector-main.js", import.meta.url));
-    const child = fork(main, {
+    const child = spawn(...commandIn(this.sandbox, "/", [process.execPath, main]), {
       stdio: ["ignore", "ignore", "ignore", "ipc"],
-      execArgv: [],
       env: { PATH: process.env.PATH },
     });
     // A message that cannot be sent shows up as the child's exit, or as the timeout.

@@ -7,7 +7,7 @@ import type { AnyProgram } from "../inputs.js";
 import { loadProgram, type ModuleSource } from "../load.js";
 import { bundle, placeFiles } from "./bundle.js";
 import { describeProgram } from "./describe.js";
-import type { Inspector } from "./inspector.js";
+import type { Inspectors } from "./inspectors.js";
 import { projectFileIn, readProject, type Project } from "./project.js";
 
 /** A program that the registry knows. A `module` and a `project` are the operator's. */
@@ -65,11 +65,11 @@ export interface Scanned {
 }
 
 /** Reads one of `candidatesIn`. One that cannot be loaded becomes a broken entry, so that the others still work. */
-export function scanCandidate(path: string, inspector: Inspector): Promise<Scanned> {
+export function scanCandidate(path: string, inspector: Inspectors): Promise<Scanned> {
   return isModule(basename(path)) ? scanModule(path, inspector) : scanProject(path);
 }
 
-async function scanModule(path: string, inspector: Inspector): Promise<Scanned> {
+async function scanModule(path: string, inspector: Inspectors): Promise<Scanned> {
   let files = [path];
   try {
     const built = await bundle(path);

@@ -8,13 +8,20 @@ export interface CacheFolders {
   trees: string;
   installs: string;
   git: string;
+  /** With a sandbox, the languages' caches of each version. */
+  toolchains: string;
 }
 
 /** The paths are real ones, since that is how esbuild and virtual environments will name them. */
 export function makeCacheFolders(dataDir: string): CacheFolders {
   mkdirSync(join(dataDir, "cache"), { recursive: true, mode: 0o700 });
   const cache = realpathSync(join(dataDir, "cache"));
-  return { trees: join(cache, "trees"), installs: join(cache, "installs"), git: join(cache, "git") };
+  return {
+    trees: join(cache, "trees"),
+    installs: join(cache, "installs"),
+    git: join(cache, "git"),
+    toolchains: join(cache, "toolchains"),
+  };
 }
 
 /** A folder's time says when it was last used. */

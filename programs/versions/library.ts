@@ -10,6 +10,7 @@ import { getVersion } from "../../store/versions.js";
 import { SharedWork } from "../files/shared-work.js";
 import { Installs } from "../packages/installs.js";
 import { brokenError, type Registry, type UsableEntry } from "../registry/index.js";
+import type { Sandbox } from "../sandbox/mounts.js";
 import { readCatalogueFiles, type CatalogueFiles } from "./catalogue.js";
 import { makeCacheFolders, noteUse, type CacheFolders } from "./host-cache.js";
 import { findOnDisk } from "./local.js";
@@ -36,9 +37,10 @@ export class Library implements Host {
     readonly store: Store,
     readonly settings: Settings,
     readonly registry: Registry,
+    readonly sandbox?: Sandbox,
   ) {
     this.folders = makeCacheFolders(settings.dataDir);
-    this.installs = new Installs(this.folders.installs, settings, this.signal);
+    this.installs = new Installs(this.folders.installs, settings, this.signal, sandbox);
     this.reader = new FileReader(store);
   }
 

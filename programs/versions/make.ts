@@ -1,7 +1,7 @@
 // Makes versions: of a program of the catalogue or of the `programs` setting, and of the programs in a source's tree.
+import ignore from "ignore";
 import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import ignore from "ignore";
 import type { CodeSource } from "../../model/code-sources.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import { excerpt } from "../../model/printable.js";
@@ -13,9 +13,10 @@ import { isWithin } from "../files/checkout.js";
 import { asText, entryPath } from "../files/listing.js";
 import { planForModule, planForProject } from "../packages/plan.js";
 import { brokenError, type UsableEntry } from "../registry/index.js";
-import { Inspector } from "../registry/inspector.js";
+import { Inspectors } from "../registry/inspectors.js";
 import { projectFileIn, readProject } from "../registry/project.js";
 import { bareInfo, candidatesIn, checkName, isModule } from "../registry/scan.js";
+import { requireLinksInside } from "../sandbox/links.js";
 import type { Library } from "./library.js";
 import { listLocalFiles } from "./local.js";
 import { openVersion, type StoredVersion } from "./open.js";
@@ -77,7 +78,7 @@ async function describe(
   library: Library,
   tree: UnpackedTree,
   { id, name, ...given }: Candidate,
-  inspector: Inspector,
+  inspector: Inspectors,
 ): Promise<Described | undefined> {
   const path = tree.folder + asText(given.entry);
   if (given.kind === "project") {
@@ -104,10 +105,11 @@ export interface SourceScan {
 /** Finds the programs in a source's tree. One that is broken does not keep the others from getting their versions. */
 export async function scanTree(library: Library, source: CodeSource, treeId: string): Promise<SourceScan> {
   const tree = await library.unpack(treeId);
+  if (library.sandbox) requireLinksInside(tree);
   const found: Described[] = [];
   const broken: SourceScan["broken"] = [];
   // A module that hangs must not hold up the checks of requests, so the scan has an inspector of its own.
-  const inspector = new Inspector();
+  const inspector = new Inspectors(library.registry.inspector.sandbox);
   try {
     let installError: unknown;
     for (const candidate of candidatesOf(source, tree)) {

@@ -10,6 +10,8 @@ import { bundle, placeFiles, type Bundle } from "../registry/bundle.js";
 import type { UsableEntry } from "../registry/index.js";
 import { Mirror } from "../registry/mirror.js";
 import { projectFileIn, readProject } from "../registry/project.js";
+import { requireLinksInside } from "../sandbox/links.js";
+import { readOnlyTest, withAccess, type Sandbox } from "../sandbox/mounts.js";
 import { hasPackagesOf } from "./catalogue.js";
 import { findOnDisk } from "./local.js";
 import type { FileReader } from "./reader.js";
@@ -39,6 +41,7 @@ export interface Host {
   settings: Settings;
   installs: Installs;
   reader: FileReader;
+  sandbox?: Sandbox;
 }
 
 export interface StoredVersion {
@@ -54,6 +57,9 @@ const ownRoot: string = join(import.meta.dirname, "..", "..");
 export async function openVersion(host: Host, stored: StoredVersion, tree: UnpackedTree): Promise<OpenVersion> {
   const { id, layout, info } = stored;
   const path = tree.folder + asText(layout.entry);
+  // The operator's own programs, and the catalogue's, are trusted with the host's files.
+  const sandbox = layout.local || layout.kind === "catalogue" ? undefined : host.sandbox;
+  if (sandbox) requireLinksInside(tree);
   const files = await filesOf(host, layout, tree);
   if (layout.kind === "project") {
     const file = projectFileIn(path);
@@ -63,7 +69,9 @@ export async function openVersion(host: Host, stored: StoredVersion, tree: Unpac
   }
 
   const { mirror } = files;
-  const built = await bundle(path, { mirror, optionalSdks: layout.kind === "catalogue" });
+  const reach = sandbox && withAccess(sandbox, "read", [tree.folder, files.packages?.folder]);
+  const mayRead = reach && readOnlyTest(reach);
+  const built = await bundle(path, { mirror, optionalSdks: layout.kind === "catalogue", mayRead });
   const inPlace = await runsInPlace(host.reader, layout, files, built);
   const code = placeFiles(built, (file) => (inPlace ? mirror.outer(file) : file));
   const shownPath = mirror.outer(path);

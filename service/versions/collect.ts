@@ -15,6 +15,8 @@ import {
 import type { Service } from "../service.js";
 
 const DAY_MS: number = 86_400_000;
+/** Longer than a run can last. */
+const TOOLCHAIN_CACHE_DAYS: number = 8;
 export const COLLECT_PERIOD_MS: number = DAY_MS / 4;
 
 /** A version goes once nothing has needed it for `versions.keepDays`. A file goes once no version holds it. */
@@ -40,5 +42,6 @@ export async function sweepHostCache({ store, settings, library }: Service, now:
   const { folders } = library;
   await removeUnused(folders.trees, new Set(needed.map(({ tree }) => tree)), now - DAY_MS);
   await removeUnused(folders.installs, new Set(installs), now - DAY_MS);
+  await removeUnused(folders.toolchains, new Set(), now - TOOLCHAIN_CACHE_DAYS * DAY_MS);
   await removeUnused(folders.git, new Set(clones), now - DAY_MS);
 }

@@ -39,7 +39,8 @@ export function format5(postgres: boolean): string[] {
     ...(postgres ? postgresAppendOnly : sqliteAppendOnly),
 
     `create table signing_keys (
-      id text primary key, public_key text not null, private_key text not null, signs_from bigint not null)`,
+      id text primary key, public_key text not null, private_key text not null,
+      created_at bigint not null, signs_from bigint not null)`,
   ];
 }
 

@@ -42,8 +42,9 @@ async function victim({ yard, pick }: Field) {
       ...(JSON.parse(run.processes) as RunProcesses),
     }))
     .filter(
-      ({ enginePid }) =>
-        isRunning(enginePid) && yard.cloud.ledger({ engine: enginePid, event: "start", op: "create" }).length > 0,
+      ({ enginePid, stack, startedAt }) =>
+        isRunning(enginePid) &&
+        yard.cloud.ledger({ stack, event: "start", op: "create" }).some(({ time }) => time > startedAt),
     );
   return live.length > 0 ? pick(live) : undefined;
 }

@@ -1,11 +1,17 @@
-// npm run chaos [-- --seed N --deployments N --stacks N --faults N]
+// npm run chaos [-- --seed N --deployments N --stacks N --faults N --sandbox]
 import { parseArgs } from "node:util";
 import { tool } from "../support/tools.js";
 import { runChaos } from "./run.js";
 
 const option = (value: number) => ({ type: "string", default: `${value}` }) as const;
 const { values } = parseArgs({
-  options: { seed: option(1), stacks: option(20), deployments: option(200), faults: option(66) },
+  options: {
+    seed: option(1),
+    stacks: option(20),
+    deployments: option(200),
+    faults: option(66),
+    sandbox: { type: "boolean" },
+  },
 });
 const [seed, stacks, deployments, faults] = [values.seed, values.stacks, values.deployments, values.faults].map(Number);
 
@@ -14,6 +20,7 @@ const report = await runChaos({
   stacks,
   deployments,
   faults,
+  sandbox: values.sandbox,
   pulumi: await tool("pulumi-current"),
   say: console.log,
 });

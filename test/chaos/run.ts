@@ -20,6 +20,7 @@ export interface ChaosPlan {
   /** Default: all, in turn. */
   kinds?: string[];
   pulumi: string;
+  sandbox?: boolean;
   say?(line: string): void;
 }
 
@@ -33,6 +34,7 @@ export async function runChaos(plan: ChaosPlan) {
     workers: 0,
     programs: [],
     pulumi: plan.pulumi,
+    sandbox: plan.sandbox,
     settings,
     env: { STACKYARD_DATABASE_URL: await postgres.createDatabase() },
   });

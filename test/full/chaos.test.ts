@@ -6,29 +6,34 @@ import { midCreate } from "../support/faults.js";
 import { tool } from "../support/tools.js";
 import { startYard } from "../support/yard.js";
 
-test("a short chaos run keeps every guarantee, on the oldest Pulumi CLI at hand", { timeout: 900_000 }, async () => {
-  const kinds = [
-    "kill a runner",
-    "kill a worker",
-    "cancel",
-    "kill a host",
-    "reset a deployment",
-    "short store outage",
-    "push, and kill a runner",
-    "force-push",
-    "git outage",
-  ];
-  const report = await runChaos({
-    seed: 7,
-    stacks: 4,
-    deployments: 20,
-    faults: kinds.length,
-    kinds,
-    pulumi: await tool("pulumi"),
-  });
-  expect(report).toMatchObject({ violations: [], faults: kinds.length });
-  expect(report.versionsRun).toBeGreaterThan(1);
-});
+test(
+  "a short chaos run keeps every guarantee, in the sandbox and on the oldest Pulumi CLI at hand",
+  { timeout: 900_000 },
+  async () => {
+    const kinds = [
+      "kill a runner",
+      "kill a worker",
+      "cancel",
+      "kill a host",
+      "reset a deployment",
+      "short store outage",
+      "push, and kill a runner",
+      "force-push",
+      "git outage",
+    ];
+    const report = await runChaos({
+      seed: 7,
+      stacks: 4,
+      deployments: 20,
+      faults: kinds.length,
+      kinds,
+      sandbox: true,
+      pulumi: await tool("pulumi"),
+    });
+    expect(report).toMatchObject({ violations: [], faults: kinds.length });
+    expect(report.versionsRun).toBeGreaterThan(1);
+  },
+);
 
 test("the judge fails a write by other code than that on the record", () => {
   const write = { op: "update", stack: "chaos/a", tag: "first" };

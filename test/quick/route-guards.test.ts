@@ -24,6 +24,7 @@ async function snapshot() {
     "freezes",
     "tokens",
     "people",
+    "signing_keys",
   ] as const;
   const blocks = await desk.db.selectFrom("versions").select(["id", "block"]).execute();
   const rows = await Promise.all(tables.map((table) => desk.db.selectFrom(table).selectAll().execute()));

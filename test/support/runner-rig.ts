@@ -30,7 +30,7 @@ export async function startRunnerRig(yard: Yard, preload: string) {
   const env = { PATH: process.env.PATH, LOGNAME: dir, NODE_OPTIONS: `--require ${join(dir, "preload.cjs")}` };
   // The built launcher, since it starts the built runner that lies beside it.
   const { Launcher } = await import(join(root, "dist", "engine", "launcher.js"));
-  const launcher = new Launcher(join(dir, "work"), env, storeFile, false, join(dir, "runners.log"));
+  const launcher = new Launcher(join(dir, "work"), env, { databaseUrl: storeFile }, false, join(dir, "runners.log"));
 
   async function launch(command: string, args: string[]) {
     const key = randomUUID();

@@ -36,12 +36,16 @@ export interface YardOptions {
   /** Folders to put on PATH. */
   path?: string[];
   pulumi?: string;
+  /** The API's. */
+  port?: number;
   /** The `main.js` of another build, for the API and the workers. */
   cli?: string;
   /** Default: 1. */
   workers?: number;
   /** New stacks use the passphrase even in the full suite, which otherwise has them use Vault. */
   passphrase?: boolean;
+  /** Runs go in bubblewrap, and see the mock cloud and its provider. TEST_SANDBOX=1 tries any test so, with all temporary folders. */
+  sandbox?: boolean;
 }
 
 export type Yard = Awaited<ReturnType<typeof startYard>>;
@@ -58,18 +62,20 @@ export async function startYard(options: YardOptions = {}) {
   ];
   const temporalPorts = { server: await freePort(), ui: await freePort() };
   let temporalServer = await startTemporal(temporalBinary, dir, temporalPorts);
+  const written = options.sandbox ? join(dir, "cloud") : tmpdir();
+  const sandbox = (options.sandbox ?? process.env.TEST_SANDBOX) && { read: [join(root, "test")], write: [written] };
   const settings = {
     programs: options.programs ?? [fixturePrograms],
     runsDir: join(dir, "runs"),
     sweepSeconds: 1,
-    engine: { retrySeconds: 0.1 },
+    engine: { retrySeconds: 0.1, sandbox },
     temporal: { uiUrl: temporalServer.uiUrl },
   };
   writeFileSync(
     join(dir, "stackyard.yaml"),
     JSON.stringify(mergePatch(settings, (options.settings ?? {}) as JsonObject)),
   );
-  const port = await freePort();
+  const port = options.port ?? (await freePort());
   const vaultUrl = process.env.TEST_CURRENT_PULUMI && !options.passphrase && process.env.TEST_VAULT_URL;
   const env = {
     PATH: [...(options.path ?? []), providersBin, process.env.PATH].join(delimiter),

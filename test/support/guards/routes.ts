@@ -75,6 +75,12 @@ export const routeRows: RouteRow[] = [
     otherLabel: "allowed",
     request: () => ["POST /v1/tokens", { name: "made", scopes: ["read"], projects: ["shop"] }],
   },
+  {
+    route: "GET /v1/signing-keys",
+    scopes: ["admin"],
+    request: async () => (await desk.ask("admin", "GET /v1/signing-keys"), ["GET /v1/signing-keys"]),
+  },
+  { route: "POST /v1/signing-keys/rotate", scopes: ["admin"], request: () => ["POST /v1/signing-keys/rotate"] },
   { route: "GET /v1/people", scopes: ["admin"], request: () => ["GET /v1/people"] },
   { route: "DELETE /v1/people/{id}", scopes: ["admin"], request: async () => [`DELETE /v1/people/${await person()}`] },
   { ...list("/v1/audit"), scopes: ["admin"] },

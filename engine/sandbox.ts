@@ -1,0 +1,58 @@
+// What a run's sandbox shows of the host, besides the run's own workspace.
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { stateFolderOf } from "../model/backend.js";
+import { isWithin, linkedGitFolder } from "../programs/files/checkout.js";
+import { withAccess, type Sandbox } from "../programs/sandbox/mounts.js";
+import { programsPathsOf } from "../programs/sandbox/open.js";
+import { packagesAbove, pathsIn } from "../programs/sandbox/system.js";
+import { noteUse } from "../programs/versions/host-cache.js";
+import type { VersionFiles } from "../programs/versions/open.js";
+import type { EngineHost } from "./context.js";
+import type { Environment } from "./environment.js";
+import type { ResolvedProfiles } from "./profiles/index.js";
+import type { Toolchains } from "./toolchains.js";
+import type { Layout } from "./workspace.js";
+
+/** These tools write to their login's folder whenever they renew it. */
+const loginFolders: string[] = ["AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG"];
+
+export interface RunNeeds {
+  environment: Environment;
+  toolchains: Toolchains;
+  /** The folder of the languages' caches. */
+  caches: string;
+  profiles: ResolvedProfiles;
+}
+
+/** All that the worker has named for this run, by a variable or a link. */
+export function runSandbox({ settings, runsRoot, backendUrl }: EngineHost, base: Sandbox, needs: RunNeeds): Sandbox {
+  const { environment, toolchains, caches, profiles } = needs;
+  let sandbox = withAccess(base, "none", [runsRoot]);
+  sandbox = withAccess(sandbox, "read", [
+    ...pathsIn({ ...toolchains.env, ...environment.env }),
+    ...Object.values(toolchains.homeLinks).filter((path) => !isWithin(path, caches)),
+    ...profiles.paths,
+    ...programsPathsOf(settings),
+    ...settings.policyPacks.flatMap(({ path }) => [path, ...packagesAbove(path)]),
+  ]);
+  const logins = [...loginFolders.map((name) => environment.env[name]), ...Object.values(environment.homeLinks)];
+  return withAccess(sandbox, "write", [caches, stateFolderOf(backendUrl), ...logins]);
+}
+
+/** Each version has caches of its own, so that only the same code can have written what a run finds there. */
+export function cachesOf({ library }: EngineHost, version: string | undefined): string {
+  const folder = join(library.folders.toolchains, version ?? "none");
+  mkdirSync(folder, { recursive: true });
+  noteUse(folder);
+  return folder;
+}
+
+/** The layout, whose sandbox now shows the version's files and packages too. */
+export function showingVersion(layout: Layout, files: VersionFiles | undefined): Layout {
+  if (!layout.sandbox || !files) return layout;
+  const gitFolder = layout.copy?.checkout && linkedGitFolder(layout.copy.checkout.folder);
+  const onDisk = files.onDisk && existsSync(files.onDisk) ? packagesAbove(realpathSync(files.onDisk)) : [];
+  const paths = [files.tree.folder, files.packages?.folder, ...onDisk, gitFolder];
+  return { ...layout, sandbox: withAccess(layout.sandbox, "read", paths) };
+}

@@ -1,0 +1,25 @@
+// Where the service keeps its own data and keys. Users' programs must not get these, even if they lie among their files.
+import { compact } from "es-toolkit";
+import { join, resolve } from "node:path";
+import { stateFolderOf } from "../../model/backend.js";
+import type { Settings } from "../../model/settings.js";
+
+export function ownPathsOf({ baseDir, dataDir, runsDir, databaseUrl, backendUrl = "", env }: Settings): string[] {
+  const database = databaseUrl?.startsWith("/") ? [databaseUrl, `${databaseUrl}-wal`, `${databaseUrl}-shm`] : [];
+  const inDataDir = ["work", "cache", "caches", "logs"].map((name) => join(dataDir, name));
+  const plugins = join(env.PULUMI_HOME || dataDir, "plugins");
+  const own = compact([dataDir, ...inDataDir, plugins, runsDir, stateFolderOf(backendUrl), ...database]);
+  return own.map((path) => resolve(baseDir, path));
+}
+
+/** Each file that a setting names with `{file: PATH}`, the keys for Temporal, and the settings' own folder's `.env`. */
+export function secretFilesOf({ env, baseDir, tokens, webhooks, profiles, sources, signIn }: Settings): string[] {
+  const named = filesIn([tokens, webhooks, profiles, sources, signIn]);
+  return compact([...named, env.TEMPORAL_TLS_CLIENT_KEY_PATH, ".env"]).map((path) => resolve(baseDir, path));
+}
+
+function filesIn(value: unknown): string[] {
+  if (typeof value !== "object" || value === null) return [];
+  if ("file" in value && typeof value.file === "string") return [value.file];
+  return Object.values(value).flatMap(filesIn);
+}

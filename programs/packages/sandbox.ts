@@ -1,0 +1,31 @@
+// An install in a sandbox sees the package managers' settings, and nothing else of the worker's home folder. It starts
+// with no cache, since one install could otherwise change what the next one gets.
+import { omitBy } from "es-toolkit";
+import { mkdirSync } from "node:fs";
+import { cacheVariables, findInWorkersHome, installations } from "../files/workers-home.js";
+import { withAccess, type Sandbox } from "../sandbox/mounts.js";
+import { pathsIn } from "../sandbox/system.js";
+
+const managersSettings: string[] = [
+  ".npmrc",
+  ".config/pnpm/rc",
+  ".pip/pip.conf",
+  ".config/pip/pip.conf",
+  ".config/uv/uv.toml",
+];
+const systemSettings: string[] = ["/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml"];
+
+/** `scratch` is a folder that the caller removes afterwards. It keeps the caches out of the sandbox's memory. */
+export function installSandbox(
+  base: Sandbox,
+  given: Record<string, string>,
+  root: string,
+  scratch: string,
+): { sandbox: Sandbox; env: Record<string, string> } {
+  mkdirSync(scratch);
+  const kept = omitBy(given, (_value, name) => cacheVariables.test(String(name))) as Record<string, string>;
+  const inHome = Object.values(findInWorkersHome([...installations, ...managersSettings], given));
+  const readable = withAccess(base, "read", [...pathsIn(kept), ...inHome, ...systemSettings]);
+  const env = { ...kept, TMPDIR: scratch, XDG_CACHE_HOME: scratch, npm_config_cache: scratch };
+  return { sandbox: withAccess(readable, "write", [root, scratch]), env };
+}

@@ -1,0 +1,36 @@
+// A module sees all that its process is asked, which includes other stacks' secrets. So with a sandbox each version has
+// an inspector of its own. Without one, a module could read those secrets anyway, and all share one process.
+
+import { keyOf } from "../load.js";
+import type { Sandbox } from "../sandbox/mounts.js";
+import { Inspector, type Question } from "./inspector.js";
+
+/** Each takes about 100 MB. */
+const MOST_PROCESSES: number = 4;
+
+export class Inspectors {
+  /** The one that was asked last comes last. */
+  private readonly byModule: Map<string, Inspector> = new Map();
+
+  constructor(readonly sandbox?: Sandbox) {}
+
+  async ask<T>(question: Question): Promise<T> {
+    const key = this.sandbox ? keyOf(question.source) : "";
+    const inspector = this.byModule.get(key) ?? new Inspector(this.sandbox);
+    this.byModule.delete(key);
+    this.byModule.set(key, inspector);
+    const answer = inspector.ask<T>(question);
+
+    const [oldest] = this.byModule;
+    if (oldest && this.byModule.size > MOST_PROCESSES) {
+      this.byModule.delete(oldest[0]);
+      void oldest[1].reset();
+    }
+    return answer;
+  }
+
+  /** Ends the processes once the questions so far are answered. */
+  async reset(): Promise<void> {
+    await Promise.all([...this.byModule.values()].map((inspector) => inspector.reset()));
+  }
+}

@@ -1,0 +1,54 @@
+// The parts of the host that every sandbox shows: the system's programs, the tools on PATH, and Stackyard's own code.
+import { readdirSync } from "node:fs";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+
+const systemFolders: string[] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
+
+/** The rest of /etc may hold keys. */
+const publicInEtc: RegExp =
+  /^(resolv\.conf|hosts|host\.conf|gai\.conf|nsswitch\.conf|passwd|group|services|protocols|localtime|timezone|os-release|mime\.types|ld\.so\..*|alternatives|ca-certificates|crypto-policies|gitconfig|python3.*|java.*)$/;
+const publicBelowEtc: string[] = [
+  ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem"],
+  ...["ssh/ssh_config", "ssh/ssh_known_hosts"],
+];
+
+/** A tool in a `bin` folder usually needs these beside it. */
+const besideBin: string[] = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
+
+/** Variables whose values look like paths, and that name nothing which a tool is meant to read. */
+const notPaths: RegExp = /^(HOME|TMPDIR|USER|LOGNAME|XDG_\w+|PULUMI_HOME)$/;
+
+export function systemPaths(): string[] {
+  const inEtc = [...readdirSync("/etc").filter((name) => publicInEtc.test(name)), ...publicBelowEtc];
+  const ownCode = join(import.meta.dirname, "..", "..");
+  return [
+    ...systemFolders,
+    ...inEtc.map((name) => join("/etc", name)),
+    ...toolPaths(dirname(process.execPath)),
+    ownCode,
+    join(ownCode, "..", "package.json"),
+    ...packagesAbove(ownCode),
+  ];
+}
+
+function toolPaths(folder: string): string[] {
+  return basename(folder) === "bin" ? [folder, ...besideBin.map((name) => join(dirname(folder), name))] : [folder];
+}
+
+/** Node looks for packages in the folder, and in every folder above it. */
+export function packagesAbove(folder: string): string[] {
+  const own = join(folder, "node_modules");
+  return folder === dirname(folder) ? [own] : [own, ...packagesAbove(dirname(folder))];
+}
+
+/** The files and folders that a process is told of by its variables, such as PATH and SSL_CERT_FILE. */
+export function pathsIn(env: Record<string, string | undefined>): string[] {
+  const pathsOf = (name: string, value: string): string[] => {
+    if (name === "PATH") return value.split(delimiter).filter(isAbsolute).flatMap(toolPaths);
+    if (name.endsWith("PATH") && !name.includes("TOKEN_FILE")) return value.split(delimiter);
+    // A cluster replaces a pod's token with a new file, which a mount of the old one would not show.
+    return [name.includes("TOKEN_FILE") && value.startsWith("/var/run/") ? dirname(value) : value];
+  };
+  const named = Object.entries(env).flatMap(([name, value = ""]) => (notPaths.test(name) ? [] : pathsOf(name, value)));
+  return named.filter((path) => isAbsolute(path) && path !== "/");
+}
