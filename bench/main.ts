@@ -4,8 +4,9 @@ import { openPulumi } from "../engine/pulumi.js";
 import { tool } from "../test/support/tools.js";
 import { cost } from "./cost.js";
 import { longList, resources } from "./fleet.js";
-import { latency } from "./latency.js";
+import { sandbox, tokens } from "./identity.js";
 import { largeProject } from "./large-project.js";
+import { latency } from "./latency.js";
 import { recovery } from "./recovery.js";
 import { hugeRollout, lists, longLife } from "./scale.js";
 import { versions } from "./versions.js";
@@ -21,6 +22,8 @@ const parts: Record<string, () => Promise<void>> = {
   versions,
   resources,
   apply: longList,
+  sandbox,
+  tokens,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 const unknown = chosen.find((name) => !(name in parts));

@@ -2,23 +2,30 @@
 import { setImmediate } from "node:timers/promises";
 import { sql } from "kysely";
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { covers } from "../../model/access.js";
 import { systemActor } from "../../model/actor.js";
 import type { EventBody } from "../../model/deployment.js";
 import { emptySpec } from "../../model/spec.js";
 import { failure } from "../../model/status.js";
+import { pruneAudit } from "../../service/audit/log.js";
 import { cancelDeployment } from "../../service/deployments/cancel.js";
 import { appendEvents } from "../../service/deployments/events.js";
 import { enqueue, headOf, type NewDeployment } from "../../service/deployments/queue.js";
+import { identifyToken } from "../../service/identity/credentials.js";
+import { createToken, revokeToken } from "../../service/identity/tokens.js";
 import { notifyOfDeployment } from "../../service/notifications.js";
 import { pruneBefore } from "../../service/retention.js";
 import { claimRun, endRun, findRun, renewRun, writeBatch, type Claim } from "../../service/runs.js";
 import type { Service } from "../../service/service.js";
+import { forgetStack } from "../../service/stacks/forget.js";
 import { transact } from "../../service/transaction.js";
+import { listAuditRows } from "../../store/audit.js";
 import { insertChanges, listHistory } from "../../store/changes.js";
 import { connect } from "../../store/connect.js";
-import { getDeployment, updateStatus, withDeployment } from "../../store/deployments.js";
+import { getDeployment, listDeployments, updateStatus, withDeployment } from "../../store/deployments.js";
 import { readEvents } from "../../store/events.js";
 import { Keyring } from "../../store/keyring.js";
+import { mergeLabels } from "../../store/labels.js";
 import { deleteAllOfStack } from "../../store/purge.js";
 import { listResources, replaceResources, type ResourceFilter } from "../../store/resources.js";
 import { rotateKey } from "../../store/rotate.js";
@@ -279,7 +286,8 @@ export function storeSuite(freshUrl: () => Promise<string>) {
     expect(await readState({ db: store.db, keys: new Keyring(next) }, rows[0].id, "before")).toEqual(state);
 
     await store.db.transaction().execute((trx) => deleteAllOfStack(trx, "p/former"));
-    for (const { name } of await store.db.introspection.getTables()) {
+    // The audit log is append-only, and keeps its entries about the stack.
+    for (const { name } of (await store.db.introspection.getTables()).filter((table) => table.name !== "audit")) {
       const { rows: all } = await sql`select * from ${sql.table(name)}`.execute(store.db);
       const text = JSON.stringify(all);
       expect([name, text.includes("p/former"), text.includes(rows[0].id)]).toEqual([name, false, false]);
@@ -306,6 +314,66 @@ export function storeSuite(freshUrl: () => Promise<string>) {
       );
     await closed;
     expect((await findStack(store.db, "p/late")) ? "committed" : "refused").toBe(outcome);
+  });
+
+  test("the audit log takes no change, and loses entries only to its retention, which it records", async () => {
+    await add();
+    const refused = [store.db.updateTable("audit").set({ actor_name: "another" }), store.db.deleteFrom("audit")];
+    for (const query of refused) await expect(query.execute()).rejects.toThrow("append-only");
+    await expect(sql`truncate audit`.execute(store.db)).rejects.toThrow();
+
+    const keeping = (days: number) => ({ ...service(), settings: { auditRetentionDays: days } }) as Service;
+    const entry = {
+      actor_kind: "token",
+      actor_name: "old",
+      owner_name: "old",
+      action: "read",
+      target: "",
+      outcome: "refused",
+      details: "{}",
+    } as const;
+    await store.db
+      .insertInto("audit")
+      .values({ ...entry, time: Date.now() - 10 * 86_400_000 })
+      .execute();
+    expect([await pruneAudit(keeping(10)), await pruneAudit(keeping(8)), await pruneAudit(keeping(8))]).toEqual([
+      false,
+      true,
+      false,
+    ]);
+    const { items } = await listAuditRows(store.db, { reach: undefined, outcome: "allowed" }, { limit: 9 });
+    expect(items.map(({ action }) => action)).toEqual(["audit.prune", "deployment.request"]);
+    await expect(store.db.deleteFrom("audit").execute()).rejects.toThrow("append-only");
+  });
+
+  test("a list has the stacks that the model allows, also once they are gone", async () => {
+    const labels = { "p/a": { team: "red" }, "p/b": { team: "blue", eu: "" }, "q/c": { team: "red" }, "q/d": {} };
+    for (const [id, own] of Object.entries(labels)) await add(id).then(() => mergeLabels(store.db, id, own));
+    await forgetStack(store.db, await findStack(store.db, "q/c"));
+    const reaches = [
+      [],
+      [{ selector: "team=red" }],
+      [{ selector: "team!=red" }],
+      [{ projects: ["q"], selector: "team" }, { selector: "eu,!x" }],
+    ];
+    for (const reach of reaches) {
+      const allowed = Object.keys(labels).filter((id) =>
+        reach.some((part) => covers(part as never, { project: id[0], labels: labels[id] })),
+      );
+      const { items } = await listDeployments(store.db, { reach }, { limit: 9 });
+      expect(items.map((row) => row.stack_id).sort()).toEqual(allowed);
+      const audited = await listAuditRows(store.db, { reach }, { limit: 9 });
+      expect(audited.items.map((row) => row.target).sort()).toEqual(allowed);
+    }
+  });
+
+  test("a token is found by its value, and not once it is revoked", async () => {
+    const settings = { tokens: [] };
+    const own = { ...service(), settings, workflows: {} } as unknown as Service;
+    const { id, token } = await createToken(own, systemActor("test", ["read"]), { name: "a", scopes: ["read"] });
+    expect(await identifyToken(own, token)).toMatchObject({ tokenId: id, grants: [{ scopes: ["read"] }] });
+    await revokeToken(own, systemActor("test", ["read"]), id);
+    await expect(identifyToken(own, token)).rejects.toThrow("revoked");
   });
 
   test("one process takes each turn", async () => {

@@ -92,3 +92,19 @@ test("a wave's approver is not the rollout's requester, and stays on record", as
   const [entry] = await auditOf(desk, `target=${id}&action=rollout.approve`);
   expect(entry).toMatchObject({ actor: { name: "two" }, details: { wave: 2 } });
 });
+
+test("an actor and an approval as store format 4 kept them still count", async () => {
+  const id = await untilReviewed(desk, "one", (await guarded({ separateApprover: true })).path);
+  const { needed, approvedBy, ...approval } = (await approve("two", id)).body.approval;
+  const actor = JSON.stringify({ kind: "token", name: "one", ...member });
+  await desk.db
+    .updateTable("deployments")
+    .set({ actor, approval: JSON.stringify(approval) })
+    .where("id", "=", id)
+    .execute();
+  expect((await desk.ask("one", `GET /v1/deployments/${id}`)).approval).toMatchObject({
+    needed,
+    approvedBy: [{ ownerId: approvedBy[0].ownerId }],
+  });
+  expect(await desk.claim(id)).toHaveProperty("run");
+});

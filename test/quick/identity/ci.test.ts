@@ -1,17 +1,16 @@
 // GitHub's and GitLab's issuers are mocked: a server on loopback signs tokens with the claims that they document.
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
+import { generateKeyPair, UnsecuredJWT } from "jose";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
 import { ciRuleSchema } from "../../../model/identity-settings.js";
 import { beginDeployment } from "../../../service/deployments/begin.js";
+import { startCiIssuer } from "../../support/ci-issuer.js";
 import { openDesk, type Desk } from "../../support/desk.js";
 import { auditOf, up } from "../../support/identity.js";
 import { runCli } from "../../support/service.js";
 import { freePort } from "../../support/process.js";
 
-const keys = await generateKeyPair("RS256");
-const issuer = `http://127.0.0.1:${await freePort()}`;
+const ci = await startCiIssuer();
+const { issuer } = ci;
 const url = `http://127.0.0.1:${await freePort()}`;
 const github = {
   sub: "repo:acme/shop:ref:refs/heads/main",
@@ -22,26 +21,10 @@ const github = {
 };
 const gitlab = { sub: "project_path:acme/shop:ref_type:branch:ref:fix", project_id: 20, user_login: "tanuki" };
 
-function sign(claims: object, key = keys.privateKey) {
-  const exp = Math.floor(Date.now() / 1000) + 300;
-  return new SignJWT({ iss: issuer, aud: url, exp, ...claims }).setProtectedHeader({ alg: "RS256" }).sign(key);
-}
-
-const server = createServer(async (request, response) => {
-  const { pathname, searchParams } = new URL(request.url, issuer);
-  const mayAsk = request.headers.authorization === "Bearer of-the-job" && searchParams.has("api-version");
-  const answers = {
-    "/.well-known/openid-configuration": { issuer, jwks_uri: `${issuer}/keys` },
-    "/keys": { keys: [await exportJWK(keys.publicKey)] },
-    "/job": mayAsk && { value: await sign({ ...github, aud: searchParams.get("audience") }) },
-  };
-  response.writeHead(answers[pathname] ? 200 : 404, { "content-type": "application/json" });
-  response.end(JSON.stringify(answers[pathname] ?? {}));
-});
+const sign = (claims: object, key?: CryptoKey) => ci.sign({ aud: url, ...claims }, key);
 
 let desk: Desk;
 beforeAll(async () => {
-  await once(server.listen(Number(new URL(issuer).port), "127.0.0.1"), "listening");
   const ciRules = [
     {
       name: "main",
@@ -57,7 +40,7 @@ beforeAll(async () => {
   await desk.app.listen({ host: "127.0.0.1", port: Number(new URL(url).port) });
 });
 afterEach(() => vi.useRealTimers());
-afterAll(() => (server.close(), desk.close()));
+afterAll(() => (ci.close(), desk.close()));
 
 const trade = async (idToken: string | Promise<string>) =>
   desk.send("", "POST /v1/ci-tokens", { idToken: await idToken });
@@ -93,21 +76,13 @@ test.for([
   expect((await auditOf(desk, "limit=1"))[0]).toMatchObject({ action: "token.trade", outcome: "refused" });
 });
 
-test("`stackyard ci-token` prints a token in a job of either system", async () => {
-  const jobs = {
-    "main (octocat)": {
-      ACTIONS_ID_TOKEN_REQUEST_URL: `${issuer}/job?api-version=2.0`,
-      ACTIONS_ID_TOKEN_REQUEST_TOKEN: "of-the-job",
-    },
-    "gitlab (tanuki)": { STACKYARD_ID_TOKEN: await sign({ ...gitlab, aud: "stackyard" }) },
-  };
-  for (const [name, env] of Object.entries(jobs)) {
-    const { stdout } = await runCli(["ci-token"], { cwd: desk.dir, env: { STACKYARD_URL: url, ...env } });
-    expect((await desk.ask(stdout.trim(), "GET /v1/me")).name).toBe(name);
-  }
-  expect((await runCli(["ci-token"], { cwd: desk.dir, env: { STACKYARD_URL: url } })).stderr).toContain(
-    "id-token: write",
-  );
+test("a rule can name its own audience, and an ID may come as a number", async () => {
+  expect((await trade(sign({ ...gitlab, aud: "stackyard" }))).body).toMatchObject({ name: "gitlab (tanuki)" });
+});
+
+test("`stackyard ci-token` says what a job without a token lacks", async () => {
+  const { stderr } = await runCli(["ci-token"], { cwd: desk.dir, env: { STACKYARD_URL: url } });
+  expect(stderr).toContain("id-token: write");
 });
 
 test.for([
