@@ -1,4 +1,5 @@
 import js from "@eslint/js";
+import reactHooks from "eslint-plugin-react-hooks";
 import { defineConfig } from "eslint/config";
 import tseslint from "typescript-eslint";
 
@@ -24,8 +25,13 @@ const onlyDefine = {
   message: "Of programs/, the catalogue may import only define.ts, as a user's program would.",
 };
 
+const onlySdk = {
+  regex: `^node:|^(\\.\\./)+(${Object.keys(layers).join("|")}|cli)/`,
+  message: "The console may import only stackyard/client, as anyone's page would.",
+};
+
 const boundaries = Object.entries(layers).map(([folder, allowed]) => {
-  const others = [...Object.keys(layers), "cli", "test", "bench", "scripts"].filter(
+  const others = [...Object.keys(layers), "cli", "console", "test", "bench", "scripts"].filter(
     (f) => f !== folder && !allowed.includes(f),
   );
   const patterns = others.map((other) => ({
@@ -46,7 +52,7 @@ export default defineConfig(
   js.configs.recommended,
   tseslint.configs.recommended,
   {
-    files: ["**/*.ts"],
+    files: ["**/*.{ts,tsx}"],
     ignores: ["test/**", "*.config.ts"],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
@@ -57,4 +63,13 @@ export default defineConfig(
   },
   { rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }] } },
   boundaries,
+  {
+    files: ["console/**/*.{ts,tsx}"],
+    plugins: { "react-hooks": reactHooks },
+    rules: {
+      "react-hooks/rules-of-hooks": "error",
+      "react-hooks/exhaustive-deps": "error",
+      "@typescript-eslint/no-restricted-imports": ["error", { patterns: [onlySdk] }],
+    },
+  },
 );

@@ -16,6 +16,7 @@ import { limits } from "../model/limits.js";
 import { Provider } from "../service/identity/provider.js";
 import type { Service } from "../service/service.js";
 import { requireCaller } from "./auth.js";
+import { isForConsole, sendConsole, serveConsole } from "./console.js";
 import type { ApiContext, Routes } from "./context.js";
 import { sendProblem } from "./problems.js";
 import { RateLimits } from "./rate-limits.js";
@@ -26,6 +27,7 @@ import { identityRoutes } from "./routes/identity.js";
 import { issuerDocumentRoutes, signingKeyRoutes } from "./routes/issuer.js";
 import { maintenanceRoutes } from "./routes/maintenance.js";
 import { monitoringRoutes } from "./routes/monitoring.js";
+import { overviewRoutes } from "./routes/overview.js";
 import { policyRoutes } from "./routes/policies.js";
 import { programRoutes } from "./routes/programs.js";
 import { queueRoutes } from "./routes/queue.js";
@@ -59,6 +61,7 @@ const versionedRoutes: Routes[] = [
   identityRoutes,
   auditRoutes,
   signingKeyRoutes,
+  overviewRoutes,
 ];
 
 export async function createApp(service: Service, version: string): Promise<FastifyInstance> {
@@ -84,13 +87,16 @@ export async function createApp(service: Service, version: string): Promise<Fast
   app.decorateRequest("actor");
   await app.register(cookie);
   app.setErrorHandler(onError);
-  app.setNotFoundHandler(({ method, url }) => {
+  app.setNotFoundHandler((request, reply) => {
+    if (isForConsole(request)) return sendConsole(reply);
+    const { method, url } = request;
     const [path = ""] = url.split("?");
     throw new StackyardError("not_found", `There is no route ${method} ${path.slice(0, 200)}. See /docs.`);
   });
   useSchemas(app);
 
   await serveReference(app);
+  await serveConsole(app);
   await app.register(monitoringRoutes, context);
   await app.register(signInRoutes, context);
   await app.register(issuerDocumentRoutes, context);

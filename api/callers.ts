@@ -1,8 +1,10 @@
 // Tells who sends a request. What that actor may do is for the service to decide.
-import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { CookieSerializeOptions } from "@fastify/cookie";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Actor } from "../model/actor.js";
 import { messageOf, StackyardError } from "../model/errors.js";
 import { adminScopes } from "../model/identity-settings.js";
+import type { NewToken } from "../model/identity.js";
 import type { Settings } from "../model/settings.js";
 import { fromFlatActor } from "../service/actors.js";
 import { hashOfToken, identifyToken, KnownCallerError } from "../service/identity/credentials.js";
@@ -16,6 +18,22 @@ import type { ApiContext } from "./context.js";
 export type SettingsTokens = Map<string, ListedToken>;
 
 export const SESSION_COOKIE: string = "stackyard_session";
+
+export function cookieOptions({ publicUrl }: Settings): CookieSerializeOptions {
+  return { httpOnly: true, sameSite: "lax", secure: publicUrl?.startsWith("https:") };
+}
+
+export function setSessionCookie(
+  reply: FastifyReply,
+  settings: Settings,
+  { token, expiresAt }: NewToken,
+): FastifyReply {
+  return reply.setCookie(SESSION_COOKIE, token, {
+    ...cookieOptions(settings),
+    path: "/",
+    expires: new Date(expiresAt),
+  });
+}
 
 export async function readSettingsTokens(settings: Settings): Promise<SettingsTokens> {
   const tokens: SettingsTokens = new Map();

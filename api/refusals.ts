@@ -51,6 +51,7 @@ export const routeActions: Record<string, AuditAction> = {
   "POST /v1/ci-tokens": "token.trade",
   "GET /auth/callback": "session.start",
   "POST /v1/sessions": "session.start",
+  "POST /v1/sessions/browser": "session.start",
   "DELETE /v1/sessions/current": "session.end",
   "POST /v1/signing-keys/rotate": "key.rotate",
 };

@@ -6,13 +6,17 @@ import type { Settings } from "../model/settings.js";
 import { openService } from "../service/open.js";
 import type { Service } from "../service/service.js";
 import type { WorkerOptions } from "../worker/worker.js";
+import { version } from "./version.js";
 
 export function composeService(settings: Settings, log: Logger = pino({ level: settings.logLevel })): Promise<Service> {
   return openService(settings, new Temporal(settings, log), log);
 }
 
 /** The worker's modules are large, so they are loaded only here. */
-export async function composeWorker(service: Service, options: Omit<WorkerOptions, "connection">): Promise<void> {
+export async function composeWorker(
+  service: Service,
+  options: Omit<WorkerOptions, "connection" | "version">,
+): Promise<void> {
   const { runWorker } = await import("../worker/worker.js");
-  await runWorker(service, { ...options, connection: temporalOptions(service.settings) });
+  await runWorker(service, { ...options, version, connection: temporalOptions(service.settings) });
 }

@@ -1,5 +1,6 @@
 // Turns flags and users' files into the fields of a request.
-import type { StackFilter, Stackyard } from "../client/sdk/client.js";
+import type { Stackyard } from "../client/sdk/client.js";
+import type { StackFilter } from "../client/sdk/filters.js";
 import { StackyardError } from "../model/errors.js";
 import type { Json, JsonObject } from "../model/json.js";
 import { parseStackId, stackIdOf } from "../model/names.js";

@@ -95,6 +95,12 @@ export function requireSomewhere(actor: Actor, anyOf: readonly Permission[], pro
   if (!reasons.includes(undefined)) refuseFor(actor, reasons[0]);
 }
 
+/** Why the actor lacks the permission, as a sentence. Without a target, why it has it on no stack at all. */
+export function explainRefusal(actor: Actor, permission: Permission, target?: Target): string | undefined {
+  const reason = reasonAgainst(actor, permission, target ? testsOf(permission, target) : []);
+  return reason && `${describeActor(actor)} ${reason}.`;
+}
+
 export function refuseFor(actor: Actor, reason: string | undefined): void {
   if (reason !== undefined) throw new StackyardError("forbidden", `${describeActor(actor)} ${reason}.`);
 }

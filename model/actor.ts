@@ -17,6 +17,8 @@ export interface Actor {
   owner?: Owner;
   /** Where its request came from. It is not kept with work that goes on later. */
   address?: string;
+  /** The browser's session that stands for this token. It is not kept either. */
+  sessionId?: string;
   grants: Grant[];
 }
 

@@ -137,6 +137,14 @@ export const deploymentSchema = z.object({
 });
 export type Deployment = z.infer<typeof deploymentSchema>;
 
+export const logLinesSchema = z.object({
+  items: z.array(z.object({ number: z.number(), text: z.string().describe("Cut after 10,000 characters") })),
+  next: z.string().nullable().describe("The `from` of the next page"),
+  total: z.number().describe("How many lines the whole log has so far"),
+  pruned: z.boolean().describe("The log is past the retention time"),
+});
+export type LogLines = z.infer<typeof logLinesSchema>;
+
 export interface ResourceEvent {
   urn: string;
   type: string;

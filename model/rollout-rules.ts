@@ -31,6 +31,11 @@ export function permissionFor(action: RolloutAction): StackPermission {
   return actions[action].permission;
 }
 
+/** The actions that a rollout takes in this status. */
+export function actionsFor(status: RolloutStatus): RolloutAction[] {
+  return (Object.keys(actions) as RolloutAction[]).filter((action) => actions[action].from.includes(status));
+}
+
 export function requireActionFits(action: RolloutAction, status: RolloutStatus): void {
   const { from } = actions[action];
   if (from.includes(status)) return;

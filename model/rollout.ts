@@ -1,10 +1,12 @@
 import { z } from "zod";
 import { overrideSchema, resourceDiffSchema, timeSchema, waitSchema } from "./deployment.js";
+import { limits } from "./limits.js";
 import { traitsOf } from "./operations.js";
 import {
   deploymentRequestSchema,
   healthOptionsSchema,
   nameSchema,
+  stackIdSchema,
   textSchema,
   versionRefSchema,
   type Change,
@@ -46,18 +48,24 @@ const changeShape = deploymentRequestSchema.pick({
 }).shape;
 export type RolloutChange = z.infer<z.ZodObject<typeof changeShape>>;
 
-export function splitRolloutRequest(request: RolloutPlan & RolloutChange): {
+export function splitRolloutRequest(request: RolloutPlan & RolloutChange & { stacks?: string[] }): {
   plan: RolloutPlan;
   change: RolloutChange;
+  stacks?: string[];
 } {
-  const { set, secrets, config, setConfig, profiles, ...plan } = request;
-  return { plan, change: { set, secrets, config, setConfig, profiles } };
+  const { set, secrets, config, setConfig, profiles, stacks, ...plan } = request;
+  return { plan, stacks, change: { set, secrets, config, setConfig, profiles } };
 }
 
 export const rolloutRequestSchema = z
-  .strictObject({ ...planShape, ...changeShape })
-  .refine((request) => hasScope(request) || request.version !== undefined, {
-    error: "give a selector, a project or a program, so that no rollout reaches every stack by accident",
+  .strictObject({
+    ...planShape,
+    ...changeShape,
+    stacks: z.array(stackIdSchema).min(1).max(limits.tenants).optional().describe("Only these"),
+  })
+  .refine((request) => hasScope(request) || request.version !== undefined || request.stacks !== undefined, {
+    error:
+      "give a selector, a project or a program, or a list of stacks, so that no rollout reaches every stack by accident",
   })
   .refine(
     (request) => request.operation === "up" || !Object.values(splitRolloutRequest(request).change).some(Boolean),
@@ -81,7 +89,7 @@ export function hasScope(plan: { selector?: string; project?: string; program?: 
 export const rolloutActions = ["pause", "resume", "approve", "cancel", "retry", "rollback"] as const;
 export type RolloutAction = (typeof rolloutActions)[number];
 
-const rolloutStatuses = [
+export const rolloutStatuses = [
   "running",
   "soaking",
   "awaiting_approval",
@@ -139,6 +147,14 @@ export const rolloutMemberSchema = z.object({
   notBefore: timeSchema.nullable().describe("It waits for its window until then"),
 });
 export type RolloutMember = z.infer<typeof rolloutMemberSchema>;
+
+export const rolloutMapSchema = z.object({
+  waves: z
+    .array(z.string())
+    .describe("A letter for each stack, in order: p pending, r running, s succeeded, f failed, k skipped"),
+  stacks: z.array(z.string()).optional().describe("Their IDs, in the same order"),
+});
+export type RolloutMap = z.infer<typeof rolloutMapSchema>;
 
 export const changeGroupSchema = z.object({
   stacks: z.array(z.string()),

@@ -37,6 +37,19 @@ export type StackPatchInput = z.input<typeof stackPatchSchema>;
 
 const briefDeploymentSchema = z.object({ id: z.string(), operation: z.string(), status: z.string() });
 
+/** A minus turns the order round. `activity` is the time of its last deployment. */
+export const stackOrders = [
+  "name",
+  "-name",
+  "program",
+  "-program",
+  "resources",
+  "-resources",
+  "activity",
+  "-activity",
+] as const;
+export type StackOrder = (typeof stackOrders)[number];
+
 export const stackSummarySchema = z.object({
   project: z.string(),
   stack: z.string(),
@@ -52,6 +65,7 @@ export const stackSummarySchema = z.object({
   drifted: z.boolean(),
   expiresAt: timeSchema.nullable(),
   lastDeployment: briefDeploymentSchema.nullable(),
+  lastDeploymentAt: timeSchema.nullable(),
   lastUpdate: briefDeploymentSchema.nullable().describe("The last up or destroy that succeeded or failed"),
 });
 export type StackSummary = z.infer<typeof stackSummarySchema>;

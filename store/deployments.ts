@@ -70,8 +70,15 @@ export async function readProgress(db: Db, id: string): Promise<Progress> {
   return fromJson<Progress>(row.progress);
 }
 
-export function readStatuses(db: Db, ids: string[]): Promise<Pick<DeploymentRow, "id" | "operation" | "status">[]> {
-  return db.selectFrom("deployments").select(["id", "operation", "status"]).where("id", "in", nonEmpty(ids)).execute();
+export function readStatuses(
+  db: Db,
+  ids: string[],
+): Promise<Pick<DeploymentRow, "id" | "operation" | "status" | "created_at">[]> {
+  return db
+    .selectFrom("deployments")
+    .select(["id", "operation", "status", "created_at"])
+    .where("id", "in", nonEmpty(ids))
+    .execute();
 }
 
 export interface DeploymentFilter {
@@ -167,4 +174,9 @@ export async function listDeploymentsSince(db: Db, stackId: string, time: number
     .orderBy("started_at")
     .execute();
   return rows.map((row) => row.id);
+}
+
+export async function countDeployments(db: Db, reach: Reach, status: Status): Promise<number> {
+  const matching = db.selectFrom("deployments").where("status", "=", status).where(inReach(reach, "deployments"));
+  return (await matching.select(db.fn.countAll<number>().as("count")).executeTakeFirstOrThrow()).count;
 }

@@ -52,6 +52,17 @@ export function readLogSizes(db: Db, id: string, after: number): Promise<Pick<Ev
   return log.select(["seq", "bytes"]).where("seq", ">", after).orderBy("seq").limit(EVENTS_PER_READ).execute();
 }
 
+/** Each log event in order, with its count of line ends. */
+export function readLineEnds(db: Db, id: string): Promise<Pick<EventRow, "seq" | "line_ends">[]> {
+  const log = db.selectFrom("events").where("deployment_id", "=", id).where("type", "=", "log");
+  return log.select(["seq", "line_ends"]).orderBy("seq").execute();
+}
+
+export async function readLogText(db: Db, id: string, seq: number): Promise<string> {
+  const query = db.selectFrom("events").select("data").where("deployment_id", "=", id).where("seq", "=", seq);
+  return fromJson<{ text: string }>((await query.executeTakeFirst())?.data ?? null)?.text ?? "";
+}
+
 /** Puts one event with this data, which counts as no bytes, in the place of the log events from `first` to `last`. */
 export async function replaceLogRange(trx: Db, id: string, first: number, last: number, data: object): Promise<void> {
   await trx
@@ -63,7 +74,7 @@ export async function replaceLogRange(trx: Db, id: string, first: number, last: 
     .execute();
   await trx
     .updateTable("events")
-    .set({ data: JSON.stringify(data), bytes: 0 })
+    .set({ data: JSON.stringify(data), bytes: 0, line_ends: null })
     .where("deployment_id", "=", id)
     .where("seq", "=", first)
     .execute();

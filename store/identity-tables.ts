@@ -23,7 +23,7 @@ export interface IdentityTables {
     name: string;
     owner_id: string;
     owner_name: string;
-    /** The `Actor` who made it. Null for a session and for a job's token. */
+    /** The `Actor` who made it. A session that has one stands for that token. Null for a person's session and a job's token. */
     maker: string | null;
     /** The `callerIdOf` its maker. */
     maker_id: string | null;

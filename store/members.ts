@@ -200,3 +200,12 @@ export async function deferMembers(
   const pending = db.updateTable("members").where("status", "=", "pending").where("stack_id", "in", unchanged);
   await pending.where("rollout_id", "=", rolloutId).set({ not_before: until }).execute();
 }
+
+/** In order. */
+export function listMemberStatuses(
+  db: Db,
+  rolloutId: string,
+): Promise<Pick<MemberRow, "stack_id" | "wave" | "status">[]> {
+  const members = db.selectFrom("members").where("rollout_id", "=", rolloutId);
+  return members.select(["stack_id", "wave", "status"]).orderBy("position").execute();
+}

@@ -35,3 +35,8 @@ export function toPage<Row>(rows: Row[], limit: number, cursorOf: (row: Row) => 
   const last = items.at(-1);
   return { items, next: rows.length > limit && last !== undefined ? cursorOf(last) : null };
 }
+
+/** The pattern for `like … escape '!'` that finds this text anywhere. */
+export function containing(text: string): string {
+  return `%${text.replace(/[%_!]/g, "!$&")}%`;
+}

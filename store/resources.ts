@@ -8,7 +8,7 @@ import { startOf } from "../model/printable.js";
 import type { InventoryEntry } from "../model/resources.js";
 import { isPostgres } from "./connect.js";
 import type { ResourceRow } from "./fleet-tables.js";
-import { nonEmpty, ROWS_PER_STATEMENT, toPage } from "./queries.js";
+import { containing, nonEmpty, ROWS_PER_STATEMENT, toPage } from "./queries.js";
 import { inReach } from "./reach.js";
 import type { Db, StackRow } from "./tables.js";
 
@@ -76,7 +76,7 @@ export async function listResources(db: Db, filter: ResourceFilter, paging: Pagi
   if (type !== undefined) conditions.push(sql`type = ${type}`);
   if (id !== undefined) conditions.push(sql`id_start = ${startOf(id, LONGEST_INDEXED)} and id = ${id}`);
   if (usesFullText) conditions.push(sql`resources_search match ${`"${text.replaceAll('"', '""')}"`}`);
-  else if (text) conditions.push(sql`search like ${`%${text.replace(/[%_!]/g, "!$&")}%`} escape '!'`);
+  else if (text) conditions.push(sql`search like ${containing(text)} escape '!'`);
 
   // SQLite's index gives its matches in the order of their row IDs, so a page ends the search however many there are.
   const from = usesFullText ? sql`resources_search cross join resources on n = resources_search.rowid` : sql`resources`;

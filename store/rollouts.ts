@@ -2,6 +2,7 @@ import { sql, type Insertable, type RawBuilder, type Updateable } from "kysely";
 import type { Page, Paging } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
 import type { Reach } from "../model/grants.js";
+import type { RolloutStatus } from "../model/rollout.js";
 import { locking, mirror, toPage } from "./queries.js";
 import { inReach } from "./reach.js";
 import type { Db, RolloutRow, Tables } from "./tables.js";
@@ -44,8 +45,13 @@ export async function isRolloutInReach(db: Db, id: string, reach: Reach): Promis
 }
 
 /** Newest first. */
-export async function listRollouts(db: Db, { cursor, limit }: Paging, reach?: Reach): Promise<Page<RolloutRow>> {
+export async function listRollouts(
+  db: Db,
+  { cursor, limit, status }: Paging & { status?: RolloutStatus },
+  reach?: Reach,
+): Promise<Page<RolloutRow>> {
   let query = db.selectFrom("rollouts").selectAll().where(withAllInReach(reach)).orderBy("n", "desc");
+  if (status) query = query.where("status", "=", status);
   if (cursor) query = query.where("n", "<", Number(cursor));
   const rows = await query.limit(limit + 1).execute();
   return toPage(rows, limit, (row) => String(row.n));

@@ -1,11 +1,18 @@
-import type { Expression, ExpressionBuilder, SelectQueryBuilder, SqlBool, Updateable } from "kysely";
+import {
+  sql,
+  type Expression,
+  type ExpressionBuilder,
+  type SelectQueryBuilder,
+  type SqlBool,
+  type Updateable,
+} from "kysely";
 import type { Page, Paging } from "../model/deployment.js";
 import { stackNotFound } from "../model/errors.js";
 import type { Reach } from "../model/grants.js";
 import { parseStackId } from "../model/names.js";
 import type { LabelTest } from "../model/selector.js";
-import type { StackSettings } from "../model/stack.js";
-import { locking, mirror, nonEmpty, toPage } from "./queries.js";
+import type { StackOrder, StackSettings } from "../model/stack.js";
+import { containing, locking, mirror, nonEmpty, toPage } from "./queries.js";
 import { inReach } from "./reach.js";
 import { fromJson, type Db, type StackRow, type Tables } from "./tables.js";
 
@@ -84,6 +91,8 @@ export interface StackFilter {
   reach?: Reach;
   projects?: string[];
   labels: LabelTest[];
+  /** A part of its ID, in any case. */
+  q?: string;
   program?: string;
   drifted?: boolean;
   /** Any of these. */
@@ -126,6 +135,8 @@ function selectStacks(db: Db, filter: StackFilter): SelectQueryBuilder<Tables, "
     .where("listed", "=", 1)
     .where(inReach(filter.reach, "stacks", "id"));
   if (filter.projects) query = query.where("project", "in", nonEmpty(filter.projects));
+  if (filter.q)
+    query = query.where(sql<boolean>`lower(stacks.id) like ${containing(filter.q.toLowerCase())} escape '!'`);
   if (filter.program) query = query.where("program", "=", filter.program);
   if (filter.drifted !== undefined) query = query.where("drifted", "=", Number(filter.drifted));
   if (filter.versions) query = query.where("version", "in", nonEmpty(filter.versions));
@@ -150,6 +161,33 @@ export async function listStacks(db: Db, filter: StackFilter, { cursor = "", lim
   const query = selectStacks(db, filter).selectAll().where("id", ">", cursor).orderBy("id");
   const rows = await query.limit(limit + 1).execute();
   return toPage(rows, limit, (row) => row.id);
+}
+
+const sortKeys = {
+  name: sql`id`,
+  program: sql`coalesce(program, '')`,
+  resources: sql`resources`,
+  activity: sql`coalesce((select n from deployments d where d.id = stacks.last_deployment), 0)`,
+};
+
+/** The cursor is the number of stacks to pass over. */
+export async function listSortedStacks(
+  db: Db,
+  filter: StackFilter,
+  order: StackOrder,
+  paging: Paging,
+): Promise<Page<StackRow>> {
+  const offset = Number(paging.cursor ?? 0);
+  const key = sortKeys[order.replace("-", "") as keyof typeof sortKeys];
+  const query = selectStacks(db, filter)
+    .selectAll()
+    .orderBy(key, order.startsWith("-") ? "desc" : "asc")
+    .orderBy("id");
+  const rows = await query
+    .limit(paging.limit + 1)
+    .offset(offset)
+    .execute();
+  return toPage(rows, paging.limit, () => String(offset + paging.limit));
 }
 
 /** All that match, in order. */

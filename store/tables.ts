@@ -165,7 +165,26 @@ export interface Tables extends CodeTables, FleetTables, IdentityTables {
   stacks: Stacks;
   deployments: Deployments;
   runs: Runs;
-  events: { deployment_id: string; seq: number; type: string; time: number; data: string; bytes: number };
+  events: {
+    deployment_id: string;
+    seq: number;
+    type: string;
+    time: number;
+    data: string;
+    bytes: number;
+    /** How many lines end in a log event's text. Null if they have not been counted. */
+    line_ends: number | null;
+  };
+  workers: {
+    hostname: string;
+    pid: number;
+    site: string;
+    /** `WorkerFacts` */
+    facts: string;
+    started_at: number;
+    /** On the store's clock. */
+    counts_until: number;
+  };
   labels: { stack_id: string; key: string; value: string };
   dependencies: { stack_id: string; depends_on: string };
   orphans: {

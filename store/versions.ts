@@ -1,8 +1,9 @@
 import { chunk } from "es-toolkit";
-import type { Insertable } from "kysely";
+import { sql, type Insertable } from "kysely";
 import type { Page, Paging } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
 import type { Reach } from "../model/grants.js";
+import type { Overview } from "../model/overview.js";
 import { unfinishedStatuses } from "../model/status.js";
 import type { VersionRow } from "./code-tables.js";
 import { nonEmpty, ROWS_PER_STATEMENT, toPage } from "./queries.js";
@@ -126,4 +127,20 @@ export async function deleteVersionsUnusedSince(db: Db, time: number): Promise<v
 export async function listTrees(db: Db): Promise<string[]> {
   const rows = await db.selectFrom("versions").select("tree").distinct().execute();
   return rows.map((row) => row.tree);
+}
+
+export type VersionCount = Omit<Overview["versions"][number], "current"> & { current: string | null };
+
+/** By program, and then newest first. `current` is the program's current version. */
+export async function countStacksByVersion(db: Db, reach: Reach): Promise<VersionCount[]> {
+  const { rows } = await sql<VersionCount>`
+    select counted.*, versions.git_commit as "commit", versions.subject, programs.current as "current"
+    from (
+      select program, version, count(*) as stacks from stacks
+      where listed = 1 and program is not null and ${inReach(reach, "stacks", "id")} group by program, version
+    ) as counted
+    left join versions on versions.id = counted.version
+    left join programs on programs.name = counted.program
+    order by counted.program, coalesce(versions.created_at, 0) desc`.execute(db);
+  return rows;
 }

@@ -13,6 +13,7 @@ import { repeat } from "../service/repeat.js";
 import { pruneBefore } from "../service/retention.js";
 import { sweep } from "../service/sweep.js";
 import { COLLECT_PERIOD_MS, collectVersions, sweepHostCache } from "../service/versions/collect.js";
+import { forgetSilentWorkers, reportWorker } from "../service/workers.js";
 import { takeTurn } from "../store/service-values.js";
 import { deliverWebhooks, type Endpoint } from "./webhooks.js";
 
@@ -21,8 +22,19 @@ const DAY_MS: number = 86_400_000;
 const SWEEPS_PER_AUDIT: number = 12;
 
 /** Resolves once `signal` has aborted and the tasks in hand have ended. */
-export async function runBackgroundTasks(host: EngineHost, endpoints: Endpoint[], signal: AbortSignal): Promise<void> {
+export async function runBackgroundTasks(
+  host: EngineHost,
+  endpoints: Endpoint[],
+  version: string,
+  signal: AbortSignal,
+): Promise<void> {
   const { settings, store, log } = host;
+  const facts = {
+    version,
+    pulumi: host.pulumi.version,
+    slots: host.slots,
+    sandbox: host.library.sandbox !== undefined,
+  };
   const periodMs = settings.sweepSeconds * 1000;
   const onEveryWorker = (name: string, task: () => Promise<boolean | void>): Promise<void> =>
     repeat({ name, periodMs, log, signal }, task);
@@ -41,6 +53,8 @@ export async function runBackgroundTasks(host: EngineHost, endpoints: Endpoint[]
 
   await Promise.all([
     onOneWorker("sweep", () => sweep(host)),
+    onEveryWorker("presence", () => reportWorker(host, host.site, facts)),
+    onOneWorker("silent workers", () => forgetSilentWorkers(host), SWEEPS_PER_AUDIT),
     onOneWorker("expiry", () => submitExpired(host)),
     onOneWorker("schedules", () => syncSchedules(host)),
     onOneWorker("schedule audit", () => auditSchedules(host), SWEEPS_PER_AUDIT),

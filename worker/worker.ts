@@ -1,12 +1,13 @@
+import type { NativeConnectionOptions } from "@temporalio/worker";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NativeConnectionOptions } from "@temporalio/worker";
 import { createActivities } from "../activities/index.js";
 import type { EngineHost } from "../engine/context.js";
 import { openPulumi } from "../engine/pulumi.js";
 import { checkRules } from "../health/custom.js";
 import { messageOf } from "../model/errors.js";
 import type { Service } from "../service/service.js";
+import { withdrawWorker } from "../service/workers.js";
 import { countLiveRuns } from "../store/runs.js";
 import { backendUrlOf, requireSharedState } from "./backend.js";
 import { runBackgroundTasks } from "./background.js";
@@ -15,6 +16,8 @@ import { runTemporalWorkers } from "./temporal-workers.js";
 import { openEndpoints } from "./webhooks.js";
 
 export interface WorkerOptions {
+  /** Stackyard's. */
+  version: string;
   pulumiPath: string;
   /** How to reach Temporal. */
   connection: NativeConnectionOptions;
@@ -38,7 +41,7 @@ export async function runWorker(service: Service, options: WorkerOptions): Promi
   const pollingEnded = new AbortController();
   const closing = AbortSignal.any([options.stop, pollingEnded.signal]);
   setMaxListeners(0, closing);
-  const background = runBackgroundTasks(host, endpoints, closing);
+  const background = runBackgroundTasks(host, endpoints, options.version, closing);
   try {
     await runTemporalWorkers(service, {
       connection: options.connection,
@@ -55,6 +58,8 @@ export async function runWorker(service: Service, options: WorkerOptions): Promi
   }
   await Promise.all([background, host.launcher.drain()]);
   await waitForInheritedRunners(host);
+  // If the store is down, the worker is listed as silent instead.
+  await withdrawWorker(host).catch(() => undefined);
 }
 
 /** Runners that an earlier worker left on this host are not this one's children, so only the store knows of them. */

@@ -1,11 +1,13 @@
 import { Readable } from "node:stream";
 import { z } from "zod";
-import type { DeploymentEvent } from "../../model/deployment.js";
+import { logLinesSchema, type DeploymentEvent } from "../../model/deployment.js";
+import { textSchema } from "../../model/request.js";
+import { readLogLines } from "../../service/deployments/log-lines.js";
 import { followEvents, readLog } from "../../service/deployments/read.js";
 import { followOwn } from "../auth.js";
 import { whileOpen, type Routes } from "../context.js";
 import { plainText } from "../problems.js";
-import { idParams, problems } from "../schemas.js";
+import { idParams, ok, paging, problems } from "../schemas.js";
 
 const tags = ["Deployments"];
 const eventNumber = z.coerce
@@ -35,6 +37,18 @@ const logs = {
   response: { 200: { description: "The log", content: { "text/plain": { schema: text } } }, ...problems },
 };
 
+const lines = {
+  tags,
+  summary: "Some lines of the log, by number or by what they hold",
+  params: idParams,
+  querystring: z.strictObject({
+    from: z.coerce.number().int().min(1).default(1),
+    limit: paging.limit,
+    q: textSchema.min(1).max(200).optional().describe("Only the lines with this text, in any case"),
+  }),
+  response: ok(logLinesSchema),
+};
+
 const eventHeaders = { "content-type": "text/event-stream", "cache-control": "no-cache", "x-accel-buffering": "no" };
 
 export const eventRoutes: Routes = (app, { service, closing }, done) => {
@@ -54,6 +68,10 @@ export const eventRoutes: Routes = (app, { service, closing }, done) => {
     const pieces = await readLog(service, actor, params.id, whileOpen(reply, closing));
     return reply.headers(plainText).send(Readable.from(pieces, { objectMode: false }));
   });
+
+  app.get("/deployments/:id/log-lines", { schema: lines, config: followOwn }, ({ actor, params, query }) =>
+    readLogLines(service, actor, params.id, query),
+  );
   done();
 };
 

@@ -7,9 +7,9 @@ import {
   tokenRequestSchema,
   tokenSchema,
 } from "../../model/identity.js";
-import { endSession, findPeople, removePerson } from "../../service/identity/people.js";
+import { endSession, findPeople, removePerson, startTokenSession } from "../../service/identity/people.js";
 import { createToken, findTokens, readMe, revokeToken } from "../../service/identity/tokens.js";
-import { SESSION_COOKIE } from "../callers.js";
+import { SESSION_COOKIE, setSessionCookie } from "../callers.js";
 import { sendNewToken, type Routes } from "../context.js";
 import { idParams, ok, pageOf, paging, problems, queryBoolean } from "../schemas.js";
 
@@ -36,6 +36,12 @@ const revoke = {
   tags,
   summary: "Revoke a token or a session, with the tokens that it made and the work that it asked for",
   params: idParams,
+  response: ok(tokenSchema),
+};
+const browserSession = {
+  tags,
+  summary: "Give a browser a session cookie that stands for the token which it sends",
+  body: z.strictObject({}),
   response: ok(tokenSchema),
 };
 const signOut = { tags, summary: "Sign out. Its tokens and its work go on", response: ok(tokenSchema) };
@@ -67,6 +73,12 @@ export const identityRoutes: Routes = (app, { service }, done) => {
   app.delete("/tokens/:id", { schema: revoke, config: anyCaller }, ({ actor, params }) =>
     revokeToken(service, actor, params.id),
   );
+
+  app.post("/sessions/browser", { schema: browserSession, config: anyCaller }, async ({ actor }, reply) => {
+    const session = await startTokenSession(service, actor);
+    // The response's schema leaves the session's value out, so only the cookie has it.
+    return setSessionCookie(reply, service.settings, session).send(session);
+  });
 
   app.delete("/sessions/current", { schema: signOut, config: anyCaller }, async ({ actor }, reply) => {
     const ended = await endSession(service, actor);

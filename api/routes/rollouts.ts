@@ -8,18 +8,26 @@ import {
   changeGroupSchema,
   memberStatuses,
   rolloutActions,
+  rolloutMapSchema,
   rolloutMemberSchema,
   rolloutRequestSchema,
   rolloutSchema,
+  rolloutStatuses,
   splitRolloutRequest,
 } from "../../model/rollout.js";
 import { applyTenants } from "../../service/fleet/apply.js";
-import { findRollouts, readChangeGroups, readMembers, readRollout } from "../../service/rollouts/read.js";
+import {
+  findRollouts,
+  readChangeGroups,
+  readMembers,
+  readRollout,
+  readRolloutMap,
+} from "../../service/rollouts/read.js";
 import { startRollout } from "../../service/rollouts/start.js";
 import { steerRollout } from "../../service/rollouts/steer.js";
 import { followOwn, mayBeNarrow } from "../auth.js";
 import type { Routes } from "../context.js";
-import { accepted, idParams, ok, pageOf, paging } from "../schemas.js";
+import { accepted, idParams, ok, pageOf, paging, queryBoolean } from "../schemas.js";
 
 const tags = ["Rollouts"];
 const one = { tags, params: idParams, response: ok(rolloutSchema) };
@@ -34,7 +42,7 @@ const apply = {
 const list = {
   tags,
   summary: "List rollouts, newest first",
-  querystring: z.strictObject(paging),
+  querystring: z.strictObject({ status: z.enum(rolloutStatuses).optional(), ...paging }),
   response: ok(pageOf(rolloutSchema)),
 };
 const read = { ...one, summary: "Read a rollout" };
@@ -45,6 +53,13 @@ const members = {
   querystring: z.strictObject({ status: z.enum(memberStatuses).optional(), ...paging }),
   response: ok(pageOf(rolloutMemberSchema)),
 };
+const map = {
+  tags,
+  summary: "The status of all its stacks at once",
+  params: idParams,
+  querystring: z.strictObject({ names: queryBoolean.optional().describe("With the stacks' IDs") }),
+  response: ok(rolloutMapSchema),
+};
 const changes = {
   tags,
   summary: "The stacks of a dry run or a drift check, grouped by identical changes",
@@ -54,8 +69,8 @@ const changes = {
 
 export const rolloutRoutes: Routes = (app, { service }, done) => {
   app.post("/rollouts", { schema: start, config: mayBeNarrow }, async ({ actor, body }, reply) => {
-    const { plan, change } = splitRolloutRequest(body);
-    return reply.code(202).send(await startRollout(service, actor, plan, change));
+    const { plan, change, stacks } = splitRolloutRequest(body);
+    return reply.code(202).send(await startRollout(service, actor, plan, change, stacks));
   });
 
   app.post("/apply", { schema: apply, config: mayBeNarrow, bodyLimit: limits.listBytes }, ({ actor, body }) =>
@@ -70,6 +85,10 @@ export const rolloutRoutes: Routes = (app, { service }, done) => {
 
   app.get("/rollouts/:id/stacks", { schema: members, config: followOwn }, ({ actor, params, query }) =>
     readMembers(service, actor, params.id, query),
+  );
+
+  app.get("/rollouts/:id/map", { schema: map, config: followOwn }, ({ actor, params, query }) =>
+    readRolloutMap(service, actor, params.id, query.names ?? false),
   );
 
   app.get("/rollouts/:id/changes", { schema: changes, config: followOwn }, ({ actor, params }) =>

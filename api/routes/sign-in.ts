@@ -1,5 +1,4 @@
 // The routes by which a caller gets a session or a token. They need none themselves.
-import type { CookieSerializeOptions } from "@fastify/cookie";
 import type { FastifyRequest } from "fastify";
 import { calculatePKCECodeChallenge, randomPKCECodeVerifier, randomState } from "openid-client";
 import { z } from "zod";
@@ -8,7 +7,7 @@ import { newTokenSchema, signInMethodsSchema, type NewToken } from "../../model/
 import { CiIssuers, tradeCiToken } from "../../service/identity/ci.js";
 import { startSession } from "../../service/identity/people.js";
 import type { Provider } from "../../service/identity/provider.js";
-import { SESSION_COOKIE } from "../callers.js";
+import { cookieOptions, setSessionCookie } from "../callers.js";
 import { sendNewToken, type Routes } from "../context.js";
 import { ok, problems } from "../schemas.js";
 
@@ -63,9 +62,8 @@ const pendingSchema = z.object({ verifier: z.string(), next: login.querystring.s
 export const signInRoutes: Routes = (app, { service, rateLimits, provider }, done) => {
   const { publicUrl } = service.settings;
   const issuers = new CiIssuers();
-  const cookie: CookieSerializeOptions = { httpOnly: true, sameSite: "lax", secure: publicUrl?.startsWith("https:") };
   // Each sign-in has a cookie of its own, so that two tabs do not undo each other.
-  const pendingCookie = { ...cookie, path: "/auth/callback", maxAge: SIGN_IN_SECONDS };
+  const pendingCookie = { ...cookieOptions(service.settings), path: "/auth/callback", maxAge: SIGN_IN_SECONDS };
 
   const requireProvider = (): Provider => {
     if (provider) return provider;
@@ -108,10 +106,8 @@ export const signInRoutes: Routes = (app, { service, rateLimits, provider }, don
       );
     }
     void reply.clearCookie(`stackyard_${state}`, pendingCookie);
-    const { token, expiresAt } = await finish(request, query, state, pending.verifier);
-    return reply
-      .setCookie(SESSION_COOKIE, token, { ...cookie, path: "/", expires: new Date(expiresAt) })
-      .redirect(pending.next);
+    const started = await finish(request, query, state, pending.verifier);
+    return setSessionCookie(reply, service.settings, started).redirect(pending.next);
   });
 
   app.post("/v1/sessions", { schema: session }, async (request, reply) => {

@@ -8,7 +8,7 @@ import {
   textSchema,
   versionRefSchema,
 } from "../../model/request.js";
-import { stackPatchSchema, stackSchema, stackSummarySchema } from "../../model/stack.js";
+import { stackOrders, stackPatchSchema, stackSchema, stackSummarySchema } from "../../model/stack.js";
 import { configureStack, configureStacks } from "../../service/stacks/configure.js";
 import { findStacks, readOutputs, readStack } from "../../service/stacks/read.js";
 import type { Routes } from "../context.js";
@@ -31,11 +31,15 @@ const list = {
       awaitingApproval: queryBoolean,
       version: versionRefSchema,
       behind: queryBoolean.describe("Not on its program's current version"),
-      cursor: stackIdSchema,
+      q: textSchema.max(201).describe("A part of <project>/<stack>, in any case"),
+      sort: z
+        .enum(stackOrders)
+        .describe("With it, `cursor` is the number of stacks to pass over, and the page has `total`"),
+      cursor: z.union([stackIdSchema, z.string().regex(/^\d{1,9}$/)], "not a cursor of this list"),
     })
     .partial()
     .extend({ limit: paging.limit }),
-  response: ok(pageOf(stackSummarySchema)),
+  response: ok(pageOf(stackSummarySchema).extend({ total: z.number().optional() })),
 };
 const read = {
   tags,

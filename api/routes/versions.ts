@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { nameSchema, textSchema, versionRefSchema } from "../../model/request.js";
 import { versionSchema } from "../../model/versions.js";
-import { findVersions } from "../../service/versions/read.js";
+import { findVersions, readVersion } from "../../service/versions/read.js";
 import { blockVersion, promoteVersion, unblockVersion } from "../../service/versions/release.js";
 import type { Routes } from "../context.js";
 import { ok, pageOf, paging } from "../schemas.js";
@@ -21,6 +21,7 @@ const list = {
   querystring: z.strictObject(paging),
   response: ok(pageOf(versionSchema)),
 };
+const read = { tags, summary: "Read a version", params: one.params, response: one.response };
 const promote = { ...one, summary: "Make a version the one that new stacks get" };
 const block = {
   ...one,
@@ -33,6 +34,10 @@ const config = { needs: ["release"] } as const;
 export const versionRoutes: Routes = (app, { service }, done) => {
   app.get("/programs/:name/versions", { schema: list }, ({ actor, params, query }) =>
     findVersions(service, actor, params.name, query),
+  );
+
+  app.get("/programs/:name/versions/:id", { schema: read }, ({ actor, params }) =>
+    readVersion(service, actor, params.name, params.id),
   );
 
   app.post("/programs/:name/versions/:id/promote", { schema: promote, config }, ({ actor, params }) =>

@@ -1,5 +1,5 @@
 // The commands that decide what becomes of an accepted deployment: cancel, approve and reject.
-import type { Verdict } from "../../client/sdk/client.js";
+import type { Verdict } from "../../client/sdk/filters.js";
 import type { Deployment } from "../../model/deployment.js";
 import { stackIdOf } from "../../model/names.js";
 import { connect, findDeployment, type ApiFlags } from "../connect.js";

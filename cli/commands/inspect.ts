@@ -1,5 +1,6 @@
 // The commands that show deployments, logs, stacks and outputs.
-import { all, type StackFilter, type Stackyard } from "../../client/sdk/client.js";
+import { all, type Stackyard } from "../../client/sdk/client.js";
+import type { StackFilter } from "../../client/sdk/filters.js";
 import type { Deployment } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { parseStackId, stackIdOf } from "../../model/names.js";
@@ -117,7 +118,7 @@ async function showDeployment(client: Stackyard, id: string, flags: StatusFlags)
   if (deployment.temporalUrl) say(deployment.temporalUrl);
 }
 
-export async function logs(reference: string, flags: ApiFlags & { follow?: boolean }): Promise<void> {
+export async function logs(reference: string, flags: ApiFlags & { follow?: boolean; search?: string }): Promise<void> {
   const client = connect(flags);
   const { id } = await findDeployment(client, reference);
   if (flags.follow) {
@@ -127,16 +128,22 @@ export async function logs(reference: string, flags: ApiFlags & { follow?: boole
     }
     return;
   }
+  if (flags.search !== undefined) {
+    const lines = await all((cursor) =>
+      client.logLines(id, { q: flags.search, from: Number(cursor ?? 1), limit: largestPage }),
+    );
+    return flags.json ? printJson(lines) : say(...lines.map(({ number, text }) => `${number}: ${plain(text)}`));
+  }
   const text = await client.logs(id);
   if (flags.json) printJson({ id, text });
   else process.stdout.write(plain(text));
 }
 
-export async function stacks(flags: ApiFlags & ListFlags & StackFilter): Promise<void> {
+export async function stacks(flags: ApiFlags & ListFlags & StackFilter & { search?: string }): Promise<void> {
   const client = connect(flags);
   const { project, selector, program, version, behind, drifted, failed, held, awaitingApproval } = flags;
   const filter = { project, selector, program, version, behind, drifted, failed, held, awaitingApproval };
-  const items = await all((cursor) => client.stacks({ ...filter, cursor, limit: largestPage }));
+  const items = await all((cursor) => client.stacks({ ...filter, q: flags.search, cursor, limit: largestPage }));
   printList(items, flags, stackView);
 }
 

@@ -28,6 +28,7 @@ export interface PaceFlags {
 interface StartFlags extends ApiFlags, PaceFlags, Omit<ChangeFlags, "inputs"> {
   promote?: boolean;
   selector?: string;
+  stack?: string[];
   project?: string;
   dryRun?: boolean;
   destroy?: boolean;
@@ -67,14 +68,15 @@ export async function start(flags: StartFlags): Promise<number> {
   const { selector, project, promote, dryRun } = flags;
   const { program, version } = await readCode(client, flags);
   const scope = { selector, project, program };
-  const values = await readValues(flags, () => schemaOfMatching(client, scope, version));
+  const values = await readValues(flags, () => schemaOfMatching(client, { ...scope, q: flags.stack?.[0] }, version));
   if (flags.destroy && !dryRun) {
     const { items } = await client.stacks({ ...scope, limit: stacksNamedInQuestion });
-    await confirm(`Destroy every stack that matches, such as ${items.map(stackIdOf).join(", ")}?`, flags);
+    const which = flags.stack?.join(", ") ?? `every stack that matches, such as ${items.map(stackIdOf).join(", ")}`;
+    await confirm(`Destroy ${which}?`, flags);
   }
 
   const work = { operation: operationOf(flags), version, promote, dryRun, profiles: flags.profile, ...values };
-  const rollout = await client.startRollout({ ...paceOf(flags), ...scope, ...work });
+  const rollout = await client.startRollout({ ...paceOf(flags), ...scope, stacks: flags.stack, ...work });
   if (!flags.detach) return follow(client, rollout, flags);
   if (flags.json) printJson(rollout);
   else say(rollout.id);

@@ -120,6 +120,7 @@ function declarePausing(program: Command): void {
 function declareRollouts(rollout: Command): void {
   rolloutCommand(rollout, "start", "start a rollout (the default)", { isDefault: true })
     .option("-l, --selector <labels>", "such as tier=free,region!=eu")
+    .option("--stack <project/stack>", "only these", repeatable)
     .option("--project <name>", "only this project's stacks")
     .option("-p, --program <name>", "only this program's stacks")
     .addOption(versionOptions.version)

@@ -1,4 +1,4 @@
-import type { Command } from "@commander-js/extra-typings";
+import { Option, type Command } from "@commander-js/extra-typings";
 import { apiCommand, csvOption, wholeNumber } from "./shared.js";
 
 export function declareInspectCommands(program: Command): void {
@@ -14,6 +14,7 @@ export function declareInspectCommands(program: Command): void {
 
   apiCommand(program, "logs <id|project/stack>", "print a deployment's log")
     .option("-f, --follow", "keep printing until it ends")
+    .addOption(new Option("--search <text>", "only the lines with this text, each with its number").conflicts("follow"))
     .action(async (reference, flags) => {
       const { logs } = await import("../commands/inspect.js");
       await logs(reference, flags);
@@ -24,6 +25,7 @@ export function declareInspectCommands(program: Command): void {
     .option("-l, --selector <labels>", "such as tier=free,region!=eu")
     .option("-p, --program <name>", "only this program's")
     .option("--version <version>", "only those on this version")
+    .option("--search <text>", "only those with this in their name")
     .option("--behind", "only those that are not on their program's current version")
     .option("--drifted", "only those that have drifted")
     .option("--failed", "only those whose last up or destroy failed")
@@ -49,6 +51,17 @@ export function declareInspectCommands(program: Command): void {
       const { programs } = await import("../commands/programs.js");
       await programs(name, flags);
     });
+
+  const summaries = {
+    overview: "count the fleet, and show how it is spread over versions",
+    workers: "list the workers",
+    profiles: "list the credential profiles that you may use",
+  } as const;
+  for (const name of ["overview", "workers", "profiles"] as const) {
+    apiCommand(program, name, summaries[name]).action(async (flags) =>
+      (await import("../commands/overview.js"))[name](flags),
+    );
+  }
 
   program
     .command("health <file>")

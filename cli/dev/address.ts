@@ -10,6 +10,8 @@ export interface DevAddress {
   pid: number;
   temporal: { address: string; uiUrl: string };
   programs: string[];
+  /** It opens the console, signed in. */
+  link?: string;
 }
 
 function stateFolder(): string {

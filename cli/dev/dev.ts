@@ -1,5 +1,8 @@
 import { join } from "node:path";
+import { adminScopes } from "../../model/identity-settings.js";
 import type { Settings } from "../../model/settings.js";
+import { fromFlatActor } from "../../service/actors.js";
+import { startTokenSession } from "../../service/identity/people.js";
 import { closeService } from "../../service/open.js";
 import type { Service } from "../../service/service.js";
 import { composeService, composeWorker } from "../compose.js";
@@ -16,6 +19,8 @@ import { startTemporal, type TemporalServer } from "./temporal-server.js";
 
 /** Temporal's usual ports. */
 const preferredPorts = { server: 7233, ui: 8233 };
+
+const LINK_HOURS: number = 7 * 24;
 
 /** Runs Temporal, its UI, the API and a worker until a signal stops them. All is kept in the data directory. */
 export async function dev(flags: SettingFlags): Promise<void> {
@@ -75,16 +80,18 @@ async function runApiAndWorker(
   const { dataDir, programs, env } = service.settings;
   const { startServer } = await import("../../api/server.js");
   const server = await startServer(service, version);
+  const link = await consoleLink(service, server.url);
   let withdrawAddress: (() => void) | undefined;
 
   function onReady(): void {
     const token = env.STACKYARD_TOKEN ?? "";
     const temporal = { address, uiUrl };
-    withdrawAddress = publishAddress(dataDir, { url: server.url, token, pid: process.pid, temporal, programs });
+    withdrawAddress = publishAddress(dataDir, { url: server.url, token, pid: process.pid, temporal, programs, link });
     if (stop.aborted) return;
     const tokenSource = process.env.STACKYARD_TOKEN ? "STACKYARD_TOKEN" : join(dataDir, "token");
     say(
       "Stackyard is ready.",
+      `  Console      ${link}`,
       `  API          ${server.url}  (reference at /docs)`,
       `  Temporal UI  ${uiUrl}  (server at ${address})`,
       `  Data         ${dataDir}`,
@@ -98,4 +105,10 @@ async function runApiAndWorker(
     withdrawAddress?.();
     await server.stop();
   }
+}
+
+/** The link holds a session that stands for the admin token, and not that token. A browser sends no fragment. */
+async function consoleLink(service: Service, url: string): Promise<string> {
+  const { token } = await startTokenSession(service, fromFlatActor({ name: "admin", scopes: adminScopes }), LINK_HOURS);
+  return `${url}/#session=${token}`;
 }

@@ -1,11 +1,12 @@
 import type { AuditEntry, AuditFilter } from "../../model/audit.js";
 import type { SourceStatus } from "../../model/code-sources.js";
 import type { Comparison } from "../../model/comparison.js";
-import type { Deployment, DeploymentEvent, Orphan, Page, Violation } from "../../model/deployment.js";
+import type { Deployment, DeploymentEvent, LogLines, Orphan, Page, Violation } from "../../model/deployment.js";
 import type { ApplyRequest, ApplyResult } from "../../model/fleet.js";
 import type { Me, NewToken, Person, SigningKey, SignInMethods, Token, TokenRequest } from "../../model/identity.js";
 import type { JsonObject } from "../../model/json.js";
 import type { Operation } from "../../model/operations.js";
+import type { Overview, ProfileInfo, Worker } from "../../model/overview.js";
 import type { Policy, ViolationGroup } from "../../model/policy.js";
 import type { DeploymentRequest, RollbackRequest } from "../../model/request.js";
 import type { HistoryEntry, Resource } from "../../model/resources.js";
@@ -14,6 +15,7 @@ import type {
   MemberStatus,
   Rollout,
   RolloutAction,
+  RolloutMap,
   RolloutMember,
   RolloutRequest,
 } from "../../model/rollout.js";
@@ -23,45 +25,10 @@ import type { ReleaseRequest, StateRequest } from "../../model/state-request.js"
 import type { Status } from "../../model/status.js";
 import type { Version } from "../../model/versions.js";
 import type { Freeze, FreezeRequest } from "../../model/windows.js";
+import type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";
 import { followEvents, waitForDeployment } from "./follow.js";
 import { Http, type ClientOptions } from "./http.js";
 import { deploymentPath, programPath, rolloutPath, sharedPath, stackPath, versionPath } from "./paths.js";
-
-export interface Paging {
-  /** The `next` of the page before. */
-  cursor?: string;
-  limit?: number;
-}
-
-export interface Verdict {
-  comment?: string;
-  /** The `approval.digest` of the changes that were read. */
-  digest?: string;
-}
-
-export interface StackFilter extends Paging {
-  project?: string;
-  selector?: string;
-  program?: string;
-  drifted?: boolean;
-  /** An ID, a commit, a branch, a tag, `latest` or `current`. */
-  version?: string;
-  /** Not on its program's current version. */
-  behind?: boolean;
-  /** Its last up or destroy failed. */
-  failed?: boolean;
-  /** It is paused, or its possible orphans hold its queue. */
-  held?: boolean;
-  awaitingApproval?: boolean;
-}
-
-export interface ResourceFilter extends Paging {
-  type?: string;
-  /** Its whole ID in its cloud. */
-  id?: string;
-  /** A part of its name or its ID, in any case. */
-  q?: string;
-}
 
 /** For the calls that may have the server fetch a commit and install its packages, or work on thousands of stacks. */
 const mayFetch = { silenceMs: 5 * 60_000 };
@@ -137,6 +104,16 @@ export class Stackyard {
     return this.http.text("GET", `${deploymentPath(id)}/logs`);
   }
 
+  /** Some lines of the log. They count from 1. With `q`, only those that hold this text, in any case. */
+  logLines(id: string, query: { from?: number; limit?: number; q?: string } = {}): Promise<LogLines> {
+    return this.http.json("GET", `${deploymentPath(id)}/log-lines`, { query });
+  }
+
+  /** Where a browser that has a session can download the log. */
+  logsUrl(id: string): string {
+    return `${this.url}/v1${deploymentPath(id)}/logs`;
+  }
+
   cancel(id: string, options: { force?: boolean } = {}): Promise<Deployment> {
     return this.http.json("POST", `${deploymentPath(id)}/cancel`, { body: options });
   }
@@ -149,7 +126,7 @@ export class Stackyard {
     return this.http.json("POST", `${deploymentPath(id)}/reject`, { body: verdict });
   }
 
-  stacks(filter: StackFilter = {}): Promise<Page<StackSummary>> {
+  stacks(filter: StackFilter = {}): Promise<Page<StackSummary> & { total?: number }> {
     return this.http.json("GET", "/stacks", { query: filter });
   }
 
@@ -221,6 +198,10 @@ export class Stackyard {
     return this.http.json("GET", `${programPath(program)}/versions`, { query: paging });
   }
 
+  version(program: string, version: string): Promise<Version> {
+    return this.http.json("GET", versionPath(program, version));
+  }
+
   /** Makes a version the one that new stacks get. No stack that exists is changed. */
   promote(program: string, version: string): Promise<Version> {
     return this.http.json("POST", `${versionPath(program, version)}/promote`, mayFetch);
@@ -251,12 +232,17 @@ export class Stackyard {
     return this.http.json("GET", rolloutPath(id));
   }
 
-  rollouts(paging: Paging = {}): Promise<Page<Rollout>> {
+  rollouts(paging: Paging & { status?: Rollout["status"] } = {}): Promise<Page<Rollout>> {
     return this.http.json("GET", "/rollouts", { query: paging });
   }
 
   rolloutStacks(id: string, filter: Paging & { status?: MemberStatus } = {}): Promise<Page<RolloutMember>> {
     return this.http.json("GET", `${rolloutPath(id)}/stacks`, { query: filter });
+  }
+
+  /** The status of all its stacks at once. With `names`, their IDs too. */
+  rolloutMap(id: string, options: { names?: boolean } = {}): Promise<RolloutMap> {
+    return this.http.json("GET", `${rolloutPath(id)}/map`, { query: options });
   }
 
   rolloutChanges(id: string): Promise<Page<ChangeGroup>> {
@@ -384,6 +370,20 @@ export class Stackyard {
     return this.http.json("POST", `${rolloutPath(id)}/override`, { body: { reason } });
   }
 
+  /** Counts of the fleet, and how it is spread over versions. */
+  overview(): Promise<Overview> {
+    return this.http.json("GET", "/overview");
+  }
+
+  workers(): Promise<Page<Worker>> {
+    return this.http.json("GET", "/workers");
+  }
+
+  /** The credential profiles that the caller may use. */
+  profiles(): Promise<Page<ProfileInfo>> {
+    return this.http.json("GET", "/profiles");
+  }
+
   /** The caller's name and rights. */
   me(): Promise<Me> {
     return this.http.json("GET", "/me");
@@ -415,6 +415,11 @@ export class Stackyard {
   /** Finishes a sign-in that began at `/auth/login` with a `state` and a `challenge`. */
   startSession(request: { query: string; state: string; verifier: string }): Promise<NewToken> {
     return this.http.json("POST", "/sessions", { body: request });
+  }
+
+  /** In a browser: gets a session cookie that stands for this client's token. */
+  startBrowserSession(): Promise<Token> {
+    return this.http.json("POST", "/sessions/browser");
   }
 
   signOut(): Promise<Token> {

@@ -1,4 +1,5 @@
 // `stackyard/client`: the API's client and its types. It runs in Node and in browsers, and loads no Pulumi SDK.
+export type { Permission, Target } from "../../model/access.js";
 export type { AuditEntry, AuditFilter } from "../../model/audit.js";
 export type { SourceStatus } from "../../model/code-sources.js";
 export type { Comparison, Difference } from "../../model/comparison.js";
@@ -7,6 +8,7 @@ export type {
   Deployment,
   DeploymentEvent,
   Failure,
+  LogLines,
   Orphan,
   Page,
   Progress,
@@ -20,15 +22,30 @@ export type { ApplyRequest, ApplyResult, Tenant, TenantPlan } from "../../model/
 export type { Me, NewToken, Person, SignInMethods, SigningKey, Token, TokenRequest } from "../../model/identity.js";
 export type { Json, JsonObject } from "../../model/json.js";
 export type { Operation } from "../../model/operations.js";
+export type { Overview, ProfileInfo, Worker } from "../../model/overview.js";
 export type { DeploymentResult } from "../../model/plan.js";
 export type { Policy, ViolationGroup } from "../../model/policy.js";
 export type { DeployArgument, DeploymentRequest, RollbackRequest } from "../../model/request.js";
 export type { HistoryEntry, Resource } from "../../model/resources.js";
-export type { ChangeGroup, Rollout, RolloutAction, RolloutMember, RolloutRequest } from "../../model/rollout.js";
+export {
+  permissionFor as permissionForRolloutAction,
+  actionsFor as rolloutActionsFor,
+} from "../../model/rollout-rules.js";
+export type {
+  ChangeGroup,
+  MemberStatus,
+  Rollout,
+  RolloutAction,
+  RolloutMap,
+  RolloutMember,
+  RolloutRequest,
+} from "../../model/rollout.js";
 export type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
+export { permissionsFor as permissionsForPatch } from "../../model/stack-rules.js";
 export type {
   ProgramInfo,
   Stack,
+  StackOrder,
   StackPatch,
   StackPatchInput,
   StackSettings,
@@ -38,6 +55,8 @@ export type { ReleaseRequest, StateEdit, StateRequest } from "../../model/state-
 export { isFinal, type Status } from "../../model/status.js";
 export type { Version } from "../../model/versions.js";
 export type { Freeze, FreezeRequest, MaintenanceWindow } from "../../model/windows.js";
-export { Stackyard, all, type Paging, type ResourceFilter, type StackFilter, type Verdict } from "./client.js";
+export { Stackyard, all } from "./client.js";
 export { ApiError } from "./errors.js";
+export type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";
 export type { ClientOptions } from "./http.js";
+export { whyNot } from "./rights.js";

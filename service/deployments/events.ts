@@ -11,6 +11,10 @@ export function notice(text: string): EventBody {
   return { type: "log", data: { text: `stackyard: ${text}\n`, notice: true } };
 }
 
+export function countLineEnds(text: string): number {
+  return text.split("\n").length - 1;
+}
+
 /**
  * Numbers the events and stores them. The caller's transaction holds the deployment's row, so events commit in the
  * order of their numbers, and a reader that resumes after one misses none.
@@ -30,9 +34,10 @@ export async function appendEvents(
     logBytes += bytes;
     // The first half of the limit is the log's head, which is never cut.
     if (logHead === null && logBytes > logLimit / 2) logHead = seq;
+    const line_ends = event.type === "log" ? countLineEnds(event.data.text) : 0;
     seq += 1;
     const data = JSON.stringify(event.type === "progress" ? progress : event.data);
-    rows.push({ deployment_id: row.id, seq, type: event.type, time: Date.now(), data, bytes });
+    rows.push({ deployment_id: row.id, seq, type: event.type, time: Date.now(), data, bytes, line_ends });
   }
   await insertEvents(trx, rows);
   if (logBytes > logLimit) logBytes -= await cutMiddle(trx, row.id, logHead ?? 0, logBytes - logLimit, logLimit);

@@ -34,7 +34,7 @@ async function requireStillVisible(service: Service, actor: Actor, id: string): 
 
 /** Aborts when `open` does, or soon after the actor's token is revoked or loses sight of the deployment. */
 function whileVisible(service: Service, actor: Actor, id: string, open: AbortSignal): AbortSignal {
-  if (open.aborted || (actor.tokenId === undefined && !goesByLabels(actor))) return open;
+  if (open.aborted || ((actor.sessionId ?? actor.tokenId) === undefined && !goesByLabels(actor))) return open;
   const visible = new AbortController();
   const end = (): void => {
     clearInterval(timer);

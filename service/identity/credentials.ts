@@ -11,7 +11,7 @@ import { readActor, writeActor } from "../actors.js";
 import { newId } from "../ids.js";
 import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
-import { rightsWith } from "./rights.js";
+import { currentRightsOf, rightsWith } from "./rights.js";
 
 /** Secret scanners can look for it. */
 export const TOKEN_PREFIX: string = "styd_";
@@ -107,18 +107,25 @@ export async function identifyToken({ store: { db } }: Service, value: string): 
 
 /** For a request that stays open. It throws once a new request with the same token would be turned away. */
 export async function identifyAgain(db: Db, actor: Actor): Promise<Actor> {
-  const row = actor.tokenId === undefined ? undefined : await findToken(db, actor.tokenId);
+  const row = await credentialOf(db, actor);
   return row ? liveActorOf(db, row) : actor;
 }
 
+/** The row of what the actor has sent. Undefined for a token of the settings. */
+export async function credentialOf(db: Db, { sessionId, tokenId }: Actor): Promise<TokenRow | undefined> {
+  const id = sessionId ?? tokenId;
+  return id === undefined ? undefined : findToken(db, id);
+}
+
 async function liveActorOf(db: Db, row: TokenRow): Promise<Actor> {
-  const holder = holderOf(row);
+  const standsFor = row.kind === "session" ? row.maker : null;
+  const holder = standsFor === null ? holderOf(row) : { ...readActor(standsFor), sessionId: row.id };
   const refusal = (message: string): StackyardError => new KnownCallerError("unauthorized", holder, message);
   const subject = row.kind === "session" ? "session" : "token";
   const advice = row.kind === "session" ? " Sign in again." : "";
   if (row.revoked_at !== null) throw refusal(`This ${subject} has been revoked.${advice}`);
   if (row.expires_at <= Date.now()) throw refusal(`This ${subject} expired at ${toTime(row.expires_at)}.${advice}`);
-  const actor = await orRefusal(rightsWith(db, holder, row));
+  const actor = await orRefusal(standsFor === null ? rightsWith(db, holder, row) : currentRightsOf(db, holder));
   if (actor instanceof StackyardError) throw refusal(actor.message);
   return actor;
 }

@@ -1,7 +1,7 @@
 // People's sessions, and the list of those who have signed in.
 import { uniq } from "es-toolkit";
-import { authorize } from "../../model/access.js";
-import type { Actor } from "../../model/actor.js";
+import { authorize, refuseFor } from "../../model/access.js";
+import { ownerOf, type Actor } from "../../model/actor.js";
 import type { Page, Paging } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import type { SignIn } from "../../model/identity-settings.js";
@@ -9,17 +9,18 @@ import type { NewToken, Person, Token } from "../../model/identity.js";
 import type { PersonRow } from "../../store/identity-tables.js";
 import { deletePerson, listPeople, upsertPerson } from "../../store/people.js";
 import { fromJson, toTime } from "../../store/tables.js";
-import { findToken, revokeTokensOf, updateToken } from "../../store/tokens.js";
+import { revokeTokensOf, updateToken } from "../../store/tokens.js";
 import { audit } from "../audit/record.js";
 import { newId } from "../ids.js";
 import { wakeRollouts } from "../rollouts/status.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
-import { holderOf, issueToken, KnownCallerError, toToken } from "./credentials.js";
+import { credentialOf, holderOf, issueToken, KnownCallerError, toToken } from "./credentials.js";
 import type { Profile } from "./provider.js";
 import { grantsOfGroups } from "./rights.js";
 
 const HOUR_MS: number = 3_600_000;
+const TOKEN_SESSION_HOURS: number = 12;
 const GROUPS_IN_REFUSAL: number = 20;
 
 /** For somebody whom the provider has vouched for. A person who matches no rule gets no session. */
@@ -56,11 +57,37 @@ export async function startSession(
   throw new KnownCallerError("forbidden", { kind: "person", name, grants: [] }, message);
 }
 
+/**
+ * For a browser that has a token, so that no script and no cookie has to keep that. The session is no caller of its own:
+ * it stands for the token.
+ */
+export function startTokenSession(
+  service: Service,
+  actor: Actor,
+  hours: number = TOKEN_SESSION_HOURS,
+): Promise<NewToken> {
+  if (actor.kind !== "token") refuseFor(actor, "has no token that a session could stand for");
+  return transact(service, async ({ db }) => {
+    const sent = await credentialOf(db, actor);
+    const { row, shown } = await issueToken(db, {
+      kind: "session",
+      name: actor.name,
+      owner: ownerOf(actor),
+      maker: actor,
+      grant: { scopes: uniq(actor.grants.flatMap((grant) => grant.scopes)) },
+      expiresAt: Math.min(Date.now() + hours * HOUR_MS, sent?.expires_at ?? Infinity),
+    });
+    await audit(db, actor, { action: "session.start", target: row.id });
+    return shown;
+  });
+}
+
 /** Signing out. Unlike revoking, it leaves the tokens that were made and the work that was started. */
 export function endSession(service: Service, actor: Actor): Promise<Token> {
   return transact(service, async ({ db }) => {
-    const row = actor.kind === "token" || !actor.tokenId ? undefined : await findToken(db, actor.tokenId);
-    if (!row) throw new StackyardError("invalid_request", "This is a token, not a session. A token is revoked.");
+    const row = await credentialOf(db, actor);
+    if (!row || row.kind === "token")
+      throw new StackyardError("invalid_request", "This is a token, not a session. A token is revoked.");
     await updateToken(db, row, { expires_at: Date.now() });
     await audit(db, actor, { action: "session.end", target: row.owner_id });
     return toToken(row);

@@ -23,7 +23,7 @@ import { audit } from "../audit/record.js";
 import { wakeRollouts } from "../rollouts/status.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
-import { issueToken, toToken } from "./credentials.js";
+import { credentialOf, issueToken, toToken } from "./credentials.js";
 
 const DAY_MS: number = 86_400_000;
 const DEFAULT_DAYS: number = 30;
@@ -31,7 +31,7 @@ const DEFAULT_DAYS: number = 30;
 const KEPT_DAYS: number = 90;
 
 export async function readMe({ store }: Service, actor: Actor): Promise<Me> {
-  const row = actor.tokenId === undefined ? undefined : await findToken(store.db, actor.tokenId);
+  const row = await credentialOf(store.db, actor);
   return {
     kind: actor.kind,
     name: actor.name,

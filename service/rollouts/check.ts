@@ -1,5 +1,5 @@
 // Works out a new rollout's stacks and versions, and has each stack's inputs checked before the first wave.
-import { partition, uniqBy } from "es-toolkit";
+import { difference, partition, uniqBy } from "es-toolkit";
 import { authorize, placeFor } from "../../model/access.js";
 import type { Actor } from "../../model/actor.js";
 import { StackyardError } from "../../model/errors.js";
@@ -25,8 +25,10 @@ export async function checkRollout(
   actor: Actor,
   plan: RolloutPlan,
   change: RolloutChange,
+  stackIds?: string[],
 ): Promise<NewRollout> {
-  const matching = await findMatchingStacks(service, actor, plan);
+  const inScope = await findMatchingStacks(service, actor, plan);
+  const matching = stackIds ? pickNamed(inScope, stackIds) : inScope;
   if (plan.promote) authorize(actor, "release");
   if (matching.length === 0) {
     throw new StackyardError(
@@ -40,9 +42,25 @@ export async function checkRollout(
     matching.map((stack) => stack.program),
   );
   const meant = matching.filter(({ program }) => plan.version === undefined || Object.hasOwn(versions, program));
+  if (stackIds) pickNamed(meant, stackIds);
   const [pinned, stacks] = partition(meant, (stack) => isPinnedAgainst(plan, versions, stack));
   await checkInputs(service, actor, { plan, change, versions }, stacks);
   return { plan, change, versions, stacks, pinned };
+}
+
+/** A stack that was named is never left out without a word. */
+function pickNamed(stacks: DeployedStack[], ids: string[]): DeployedStack[] {
+  const [missing] = difference(
+    ids,
+    stacks.map(({ id }) => id),
+  );
+  if (missing !== undefined) {
+    const why =
+      "it is not deployed, is not yours to deploy, or does not fit the rollout's selector, program or version";
+    throw new StackyardError("invalid_request", `stacks: ${missing} cannot be in this rollout: ${why}`);
+  }
+  const named = new Set(ids);
+  return stacks.filter(({ id }) => named.has(id));
 }
 
 export async function findMatchingStacks(

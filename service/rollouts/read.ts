@@ -4,8 +4,16 @@ import type { Deployment, Page, Paging, ResourceDiff } from "../../model/deploym
 import { describeDiff } from "../../model/diff.js";
 import { parseStackId } from "../../model/names.js";
 import { isOver } from "../../model/rollout-rules.js";
-import type { ChangeGroup, MemberCounts, MemberStatus, Rollout, RolloutMember } from "../../model/rollout.js";
-import { countByWave, listMembers, readMemberDiffs } from "../../store/members.js";
+import type {
+  ChangeGroup,
+  MemberCounts,
+  MemberStatus,
+  Rollout,
+  RolloutMap,
+  RolloutMember,
+  RolloutStatus,
+} from "../../model/rollout.js";
+import { countByWave, listMembers, listMemberStatuses, readMemberDiffs } from "../../store/members.js";
 import { getRollout, listRollouts } from "../../store/rollouts.js";
 import { fromJson, toTime, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
 import { authorizeRollout, reachesProjectsOf } from "../access.js";
@@ -25,7 +33,11 @@ export async function readRollout(service: Service, actor: Actor, id: string): P
 }
 
 /** Newest first. It leaves out the rollouts that have a stack which the actor may not see. */
-export async function findRollouts({ store }: Service, actor: Actor, paging: Paging): Promise<Page<Rollout>> {
+export async function findRollouts(
+  { store }: Service,
+  actor: Actor,
+  paging: Paging & { status?: RolloutStatus },
+): Promise<Page<Rollout>> {
   const { reach } = placeFor(actor, "read");
   const { items, next } = await listRollouts(store.db, paging, reach);
   const visible = items.filter((row) => reachesProjectsOf(reach, row));
@@ -46,6 +58,27 @@ export async function readMembers(
   const filter = query.status ? { status: query.status } : {};
   const { items, next } = await listMembers(service.store.db, id, filter, query);
   return { items: items.map(toMember), next };
+}
+
+const statusLetters: Record<MemberStatus, string> = {
+  pending: "p",
+  running: "r",
+  succeeded: "s",
+  failed: "f",
+  skipped: "k",
+};
+
+export async function readRolloutMap(
+  service: Service,
+  actor: Actor,
+  id: string,
+  withNames: boolean,
+): Promise<RolloutMap> {
+  await getVisible(service, actor, id);
+  const members = await listMemberStatuses(service.store.db, id);
+  const waves = Array.from({ length: (members.at(-1)?.wave ?? -1) + 1 }, () => "");
+  for (const { wave, status } of members) waves[wave] += statusLetters[status];
+  return { waves, stacks: withNames ? members.map((member) => member.stack_id) : undefined };
 }
 
 /** The stacks of a dry run or a drift check, grouped by identical changes, the largest group first. */

@@ -42,8 +42,9 @@ export async function startRollout(
   actor: Actor,
   plan: RolloutPlan,
   change: RolloutChange,
+  stackIds?: string[],
 ): Promise<Rollout> {
-  const rollout = await checkRollout(service, actor, plan, change);
+  const rollout = await checkRollout(service, actor, plan, change, stackIds);
   const row = await transact(service, (tx) => createRollout(tx, actor, rollout));
   return toRollout(service.store.db, row);
 }

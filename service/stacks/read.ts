@@ -5,8 +5,8 @@ import { StackyardError } from "../../model/errors.js";
 import type { JsonObject } from "../../model/json.js";
 import { MASK } from "../../model/mask.js";
 import { parseSelector } from "../../model/selector.js";
-import type { Stack, StackSummary } from "../../model/stack.js";
-import { getStack, listProgramsInUse, listStacks } from "../../store/stacks.js";
+import type { Stack, StackOrder, StackSummary } from "../../model/stack.js";
+import { countStacks, getStack, listProgramsInUse, listSortedStacks, listStacks } from "../../store/stacks.js";
 import { fromJson, type StackRow } from "../../store/tables.js";
 import { authorizeStack } from "../access.js";
 import { auditSecretRead } from "../audit/record.js";
@@ -28,11 +28,20 @@ export interface StackQuery extends Paging {
   failed?: boolean;
   held?: boolean;
   awaitingApproval?: boolean;
+  q?: string;
+  sort?: StackOrder;
 }
 
-export async function findStacks(service: Service, actor: Actor, query: StackQuery): Promise<Page<StackSummary>> {
+export async function findStacks(
+  service: Service,
+  actor: Actor,
+  query: StackQuery,
+): Promise<Page<StackSummary> & { total?: number }> {
   const { db } = service.store;
-  const { project, selector, program, drifted, version, behind, failed, awaitingApproval } = query;
+  const { project, selector, program, drifted, version, behind, failed, awaitingApproval, q, sort, cursor } = query;
+  if (cursor !== undefined && cursor.includes("/") === (sort !== undefined)) {
+    throw new StackyardError("invalid_request", "cursor: not a cursor of this list");
+  }
   const place = placeFor(actor, "read", project);
   const labels = selector === undefined ? [] : parseSelector(selector);
   if (version !== undefined || behind !== undefined) await refreshPrograms(service, await listProgramsInUse(db));
@@ -40,11 +49,11 @@ export async function findStacks(service: Service, actor: Actor, query: StackQue
   if (versions?.length === 0) throw new StackyardError("unknown_version", `No program has a version "${version}".`);
   // While all queues are paused, every stack is held.
   const allHeld = query.held !== undefined && (await areAllPaused(db));
-  if (allHeld && !query.held) return { items: [], next: null };
+  if (allHeld && !query.held) return { items: [], next: null, total: sort && 0 };
   const held = allHeld ? undefined : query.held;
-  const filter = { ...place, labels, program, drifted, versions, behind, failed, held, awaitingApproval };
-  const { items, next } = await listStacks(db, filter, query);
-  return { items: await toSummaries(db, items), next };
+  const filter = { ...place, labels, program, drifted, versions, behind, failed, held, awaitingApproval, q };
+  const { items, next } = await (sort ? listSortedStacks(db, filter, sort, query) : listStacks(db, filter, query));
+  return { items: await toSummaries(db, items), next, total: sort && (await countStacks(db, filter)) };
 }
 
 export async function readStack(service: Service, actor: Actor, id: string, showSecrets: boolean): Promise<Stack> {

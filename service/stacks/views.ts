@@ -23,7 +23,11 @@ export async function toSummaries(db: Db, rows: StackRow[]): Promise<StackSummar
   const lastIds = compact(rows.flatMap((row) => [row.last_deployment, row.last_update]));
   const labels = groupBy(await readLabels(db, ids), (label) => label.stack_id);
   const dependencies = groupBy(await readDependencies(db, ids), (dependency) => dependency.stack_id);
-  const lastDeployments = await readStatuses(db, lastIds);
+  const lastDeployments = new Map((await readStatuses(db, lastIds)).map((found) => [found.id, found]));
+  const briefOf = (id: string | null): StackSummary["lastUpdate"] => {
+    const found = lastDeployments.get(id ?? "");
+    return found ? pick(found, ["id", "operation", "status"]) : null;
+  };
   const programs = new Map((await listPrograms(db)).map((program) => [program.name, program]));
 
   return rows.map((row) => {
@@ -44,8 +48,9 @@ export async function toSummaries(db: Db, rows: StackRow[]): Promise<StackSummar
       paused: Boolean(row.paused),
       drifted: Boolean(row.drifted),
       expiresAt: toTime(row.expires_at),
-      lastDeployment: lastDeployments.find(({ id }) => id === row.last_deployment) ?? null,
-      lastUpdate: lastDeployments.find(({ id }) => id === row.last_update) ?? null,
+      lastDeployment: briefOf(row.last_deployment),
+      lastDeploymentAt: toTime(lastDeployments.get(row.last_deployment ?? "")?.created_at ?? null),
+      lastUpdate: briefOf(row.last_update),
     };
   });
 }

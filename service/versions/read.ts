@@ -9,11 +9,12 @@ import type { Block, Version } from "../../model/versions.js";
 import type { VersionRow } from "../../store/code-tables.js";
 import { findProgram } from "../../store/programs.js";
 import { fromJson, toTime, type Db } from "../../store/tables.js";
-import { countStacksOn, listVersions, readCommitsOf } from "../../store/versions.js";
+import { countStacksOn, getVersion, listVersions, readCommitsOf } from "../../store/versions.js";
+import { asPage } from "../programs.js";
 import type { Service } from "../service.js";
 import { unknownProgramError } from "./known-programs.js";
 import { refreshPrograms } from "./latest.js";
-import { storedRefsOf } from "./resolve.js";
+import { requireKnownVersion, storedRefsOf } from "./resolve.js";
 
 const TAG_PREFIX: string = "refs/tags/";
 
@@ -34,8 +35,14 @@ export async function findVersions(
   return { items: await toVersions(db, program, items, reach), next };
 }
 
-export async function toVersion(db: Db, row: VersionRow): Promise<Version> {
-  const [version] = (await toVersions(db, row.program, [row])) as [Version];
+export async function readVersion(service: Service, actor: Actor, program: string, ref: string): Promise<Version> {
+  const { db } = service.store;
+  const { reach } = placeFor(actor, "read");
+  return toVersion(db, await getVersion(db, await asPage(requireKnownVersion(service, program, ref))), reach);
+}
+
+export async function toVersion(db: Db, row: VersionRow, reach?: Reach): Promise<Version> {
+  const [version] = (await toVersions(db, row.program, [row], reach)) as [Version];
   return version;
 }
 

@@ -1,4 +1,4 @@
-/** Adds people, tokens, the audit log, signing keys, and what it takes to limit rights by label. */
+/** Adds people, tokens, rights by label, the audit log, signing keys, workers, and the count of a log's lines. */
 export function format5(postgres: boolean): string[] {
   const serial = postgres ? "bigint generated always as identity primary key" : "integer primary key autoincrement";
   const name = postgres ? 'text collate "C"' : "text";
@@ -41,6 +41,11 @@ export function format5(postgres: boolean): string[] {
     `create table signing_keys (
       id text primary key, public_key text not null, private_key text not null,
       created_at bigint not null, signs_from bigint not null)`,
+
+    `create table workers (
+      hostname ${name} not null, pid integer not null, site text not null, facts text not null,
+      started_at bigint not null, counts_until bigint not null, primary key (hostname, pid))`,
+    `alter table events add column line_ends integer`,
   ];
 }
 

@@ -273,10 +273,10 @@ async function documentedRoutes() {
 
 test("OpenAPI has exactly the routes that the server has", async () => {
   const registered = await registeredRoutes();
-  const isReference = (route: string) => /^\w+ \/(openapi\.json$|docs$|docs\/)/.test(route);
+  const isForBrowsers = (route: string) => /^\w+ \/($|openapi\.json$|docs$|(docs|auth|assets)\/)/.test(route);
   // Fastify adds a HEAD to each GET.
   const isImplied = (route: string) => route.startsWith("HEAD ") && registered.includes(route.replace("HEAD", "GET"));
-  const expected = registered.filter((route) => !isReference(route) && !isImplied(route));
+  const expected = registered.filter((route) => !isForBrowsers(route) && !isImplied(route));
 
   const documented = (await documentedRoutes()).map(({ method, path }) => `${method} ${path}`);
   expect(documented.toSorted()).toEqual(expected.toSorted());
@@ -292,6 +292,11 @@ test("OpenAPI gives each route's answer and its errors, and says truly whether i
     const problem = responses.default?.content["application/problem+json"]?.schema;
     expect(problem?.required, route).toEqual(["type", "title", "status", "detail", "code"]);
 
+    // These are how a caller comes by a token. test/quick/identity has them.
+    if (["/v1/sign-in", "/v1/sessions", "/v1/ci-tokens"].includes(path) || path.startsWith("/.well-known/")) {
+      expect(security, route).toEqual([]);
+      continue;
+    }
     const needsProof = path.startsWith("/v1/");
     // A forge proves itself with a signature.
     expect(security, route).toEqual(needsProof && !path.endsWith("/webhook") ? undefined : []);

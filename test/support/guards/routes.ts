@@ -95,9 +95,18 @@ export const routeRows: RouteRow[] = [
   read("GET /v1/programs", () => ["GET /v1/programs"], { otherProject: "allowed" }),
   read("GET /v1/programs/{name}", () => ["GET /v1/programs/site"], { otherProject: "allowed" }),
   read("GET /v1/programs/{name}/versions", () => ["GET /v1/programs/site/versions"], { otherProject: "allowed" }),
+  read("GET /v1/programs/{name}/versions/{id}", () => ["GET /v1/programs/site/versions/current"], {
+    otherProject: "allowed",
+  }),
+  {
+    route: "POST /v1/sessions/browser",
+    scopes: [],
+    otherProject: "allowed",
+    request: () => ["POST /v1/sessions/browser"],
+  },
   read("GET /v1/sources", () => ["GET /v1/sources"], { otherProject: "allowed" }),
   list("/v1/resources", (stack) => withResource(stack)),
-  ...["/v1/policies", "/v1/freezes", "/v1/shared-values"].map((path) =>
+  ...["/v1/overview", "/v1/workers", "/v1/profiles", "/v1/policies", "/v1/freezes", "/v1/shared-values"].map((path) =>
     read(`GET ${path}`, () => [`GET ${path}`], { otherProject: "allowed" }),
   ),
   read("GET /v1/shared-values/{name}", async () => [`GET ${await sharedSet()}`], {
@@ -192,10 +201,10 @@ export const routeRows: RouteRow[] = [
       scopes: ["read", "secrets"],
     }),
   ),
-  ...["", "/events", "/logs"].map((part) =>
+  ...["", "/events", "/logs", "/log-lines"].map((part) =>
     read(`GET /v1/deployments/{id}${part}`, (stack) => [`GET /v1/deployments/${stack.first}${part}`]),
   ),
-  ...["", "/stacks", "/changes", "/violations"].map((part) =>
+  ...["", "/stacks", "/map", "/changes", "/violations"].map((part) =>
     read(`GET /v1/rollouts/{id}${part}`, async (stack) => [`GET /v1/rollouts/${await rollout(stack)}${part}`]),
   ),
 

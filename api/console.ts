@@ -1,0 +1,44 @@
+// Serves the console, which the build puts in dist/console.
+import fastifyStatic from "@fastify/static";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import { join } from "node:path";
+
+/** Names and logs come from users and clouds. Even if one were taken for markup, it could load and run nothing. */
+const policy: string[] = [
+  "default-src 'none'",
+  ...["script", "style", "img", "font", "connect"].map((kind) => `${kind}-src 'self'`),
+  "form-action 'self'",
+  "base-uri 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+];
+
+const pageHeaders = {
+  "content-security-policy": policy.join("; "),
+  "referrer-policy": "same-origin",
+  "x-content-type-options": "nosniff",
+  vary: "accept",
+};
+
+const folder: string = join(import.meta.dirname, "..", "console");
+
+export async function serveConsole(app: FastifyInstance): Promise<void> {
+  // Each asset's name has the hash of its content.
+  const caching = { immutable: true, maxAge: "1y" };
+  await app.register(fastifyStatic, {
+    root: join(folder, "assets"),
+    prefix: "/assets/",
+    preCompressed: true,
+    ...caching,
+  });
+  app.get("/", { schema: { hide: true } }, (_request, reply) => sendConsole(reply));
+}
+
+/** The console has its own routes. Only a browser is given it, so a program with a wrong path still gets a 404. */
+export function isForConsole({ method, url, headers }: FastifyRequest): boolean {
+  return method === "GET" && !/^\/(v1|assets|auth|docs)\//.test(url) && (headers.accept ?? "").includes("text/html");
+}
+
+export function sendConsole(reply: FastifyReply): FastifyReply {
+  return reply.headers(pageHeaders).sendFile("index.html", folder, { maxAge: 0, immutable: false });
+}

@@ -1,0 +1,11 @@
+import { explainRefusal, type Permission, type Target } from "../../model/access.js";
+import type { Grant } from "../../model/grants.js";
+import type { Me } from "../../model/identity.js";
+
+/**
+ * Why the caller may not do something, or undefined if it may. It is for disabling a button ahead of time: the server
+ * decides. `me` is the answer of `client.me()`.
+ */
+export function whyNot(me: Me, permission: Permission, stack?: Target): string | undefined {
+  return explainRefusal({ kind: me.kind, name: me.name, grants: me.grants as Grant[] }, permission, stack);
+}

@@ -1,0 +1,77 @@
+// A dry run's result: the stacks that would change alike, and those that differ.
+import { useState, type ReactNode } from "react";
+import type { ChangeGroup, Rollout } from "stackyard/client";
+import { client, SLOW_MS, useLive } from "../data/live.js";
+import { Button } from "../ui/button.js";
+import { Card } from "../ui/page.js";
+import { Empty, Loaded } from "../ui/states.js";
+import { Changes, count, someOf } from "../ui/text.js";
+import { countsOf, Diff } from "./diff.js";
+import { Violations } from "./violations.js";
+
+const GROUPS_AT_ONCE: number = 20;
+
+export function ChangeGroups({ rollout }: { rollout: Rollout }): ReactNode {
+  const [shown, setShown] = useState(GROUPS_AT_ONCE);
+  // Grouping reads every stack's diff, so it is done seldom while the rollout runs, and once more at its end.
+  const options = { every: !rollout.finishedAt && SLOW_MS, keepsLast: true };
+  const query = useLive(["groups", rollout.id, rollout.status], () => client.rolloutChanges(rollout.id), options);
+  return (
+    <Card title={summarize(query.data?.items ?? [])}>
+      <Loaded query={query}>
+        {({ items }) => (
+          <>
+            {items.length === 0 && (
+              <Empty>
+                {rollout.finishedAt
+                  ? "No stack could be previewed. Its error says why."
+                  : "The first previews are running."}
+              </Empty>
+            )}
+            {items.slice(0, shown).map((group) => (
+              <Group key={group.stacks[0]} group={group} startsOpen={items.length <= 4} />
+            ))}
+            {items.length > shown && (
+              <div className="card-foot">
+                <Button onClick={() => setShown(shown + GROUPS_AT_ONCE)}>Show more groups</Button>
+              </div>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function summarize([largest, ...others]: ChangeGroup[]): string {
+  if (!largest) return "Changes";
+  const alike = largest.stacks.length;
+  const differ = others.reduce((sum, group) => sum + group.stacks.length, 0);
+  if (differ === 0) return alike === 1 ? "1 stack" : `All ${alike.toLocaleString("en")} alike`;
+  if (alike === 1) return `All ${(differ + 1).toLocaleString("en")} differ`;
+  return `${alike.toLocaleString("en")} alike, ${differ.toLocaleString("en")} ${differ === 1 ? "differs" : "differ"}`;
+}
+
+function Group({ group: { stacks, diff }, startsOpen }: { group: ChangeGroup; startsOpen: boolean }): ReactNode {
+  const [isOpen, setOpen] = useState(startsOpen);
+  return (
+    <details className="change-group" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        <strong>{count(stacks.length, "stack")}</strong>
+        {diff.length === 0 ? <span>no change</span> : <Changes changes={countsOf(diff)} />}
+        <span className="muted clip">{someOf(stacks)}</span>
+      </summary>
+      {isOpen && diff.length > 0 && <Diff diff={diff} />}
+    </details>
+  );
+}
+
+export function RolloutViolations({ rollout }: { rollout: Rollout }): ReactNode {
+  const options = { every: !rollout.finishedAt && SLOW_MS, keepsLast: true };
+  const { data } = useLive(
+    ["violations", rollout.id, rollout.status],
+    () => client.rolloutViolations(rollout.id),
+    options,
+  );
+  return <Violations violations={(data?.items ?? []).map((group) => ({ ...group, where: someOf(group.stacks) }))} />;
+}

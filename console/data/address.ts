@@ -1,0 +1,29 @@
+// Filters, orders and pages are kept in the address, so that a link shows what its sender saw.
+import { useLocation, useSearch } from "wouter";
+
+export type Params = Record<string, string | undefined>;
+
+export function withParams(path: string, params: Params): string {
+  const given = Object.entries(params).filter((entry): entry is [string, string] => Boolean(entry[1]));
+  return given.length === 0 ? path : `${path}?${new URLSearchParams(given)}`;
+}
+
+/** Any change goes back to the first page, unless it is a change of the page. */
+export function useParams(): [Params, (changes: Params) => void] {
+  const [path, navigate] = useLocation();
+  // This draws the page again when the query changes. Its own value is already decoded once.
+  useSearch();
+  const read = (): Params => Object.fromEntries(new URLSearchParams(location.search));
+  const change = (changes: Params): void =>
+    navigate(withParams(path, { ...read(), cursor: undefined, ...changes }), { replace: !("cursor" in changes) });
+  return [read(), change];
+}
+
+export function idOf({ project, stack }: { project: string; stack: string }): string {
+  return `${project}/${stack}`;
+}
+
+export function nameOf(id: string): { project: string; stack: string } {
+  const [project = "", stack = ""] = id.split("/");
+  return { project, stack };
+}

@@ -1,0 +1,41 @@
+import { useId, type ReactNode } from "react";
+import { client, SLOW_MS, useLive } from "../data/live.js";
+import { TextField } from "./fields.js";
+
+/** It offers the program's newest versions, and takes any branch, tag or commit too. */
+export function VersionField({
+  program,
+  placeholder,
+  defaultValue,
+}: {
+  program?: string;
+  placeholder: string;
+  defaultValue?: string;
+}): ReactNode {
+  const listId = useId();
+  const { data } = useLive(["versions", program, undefined], () => client.versions(program ?? ""), {
+    enabled: Boolean(program),
+    every: SLOW_MS,
+  });
+  return (
+    <>
+      <TextField
+        name="version"
+        label="Version"
+        list={listId}
+        placeholder={placeholder}
+        defaultValue={defaultValue}
+        hint="An ID, a branch, a tag, a commit, latest or current"
+      />
+      <datalist id={listId}>
+        {data?.items
+          .filter(({ blocked }) => !blocked)
+          .map(({ id, tags, subject }) => (
+            <option key={id} value={tags[0] ?? id}>
+              {subject}
+            </option>
+          ))}
+      </datalist>
+    </>
+  );
+}

@@ -1,0 +1,162 @@
+// A deployment's log. It is read by ranges and searched on the server, so its size makes no difference to the page.
+import { useQueries } from "@tanstack/react-query";
+import { useLayoutEffect, useRef, useState, type ReactNode } from "react";
+import type { Deployment, LogLines } from "stackyard/client";
+import { client, FAST_MS, liveQuery, useLive } from "../data/live.js";
+import { CheckField } from "../form/fields.js";
+import { Card } from "../ui/page.js";
+import { Empty, Loaded } from "../ui/states.js";
+import { count } from "../ui/text.js";
+import { LogText } from "./line.js";
+import { geometryOf, LINE_PX, linesAt, scrollFor, VIEW_LINES } from "./scroll.js";
+import { LogSearch } from "./search.js";
+
+const PAGE_LINES: number = 200;
+const CATCH_UP_MS: number = 100;
+/** How long a page stays in memory once it is out of view. */
+const KEPT_MS: number = 10_000;
+
+function lineInAddress(): number | undefined {
+  return Number(/^#L(\d+)$/.exec(location.hash)?.[1]) || undefined;
+}
+
+export function Log({ deployment: { id, finishedAt } }: { deployment: Deployment }): ReactNode {
+  const isLive = finishedAt === null;
+  const head = useLive(["log", id, isLive], () => client.logLines(id, { limit: 1 }), {
+    every: isLive && FAST_MS,
+    keepsLast: true,
+  });
+  const [chosen, setChosen] = useState(lineInAddress);
+  const [follows, setFollows] = useState(chosen === undefined);
+  const [wanted, setWanted] = useState("");
+
+  function choose(line: number): void {
+    history.replaceState(history.state, "", `#L${line}`);
+    setFollows(false);
+    setChosen(line);
+  }
+  const actions = (
+    <>
+      {isLive && (
+        <CheckField
+          name="follow"
+          label="Follow"
+          checked={follows}
+          onChange={(event) => setFollows(event.target.checked)}
+        />
+      )}
+      <a className="button" href={client.logsUrl(id)} download={`${id}.log`}>
+        Download
+      </a>
+    </>
+  );
+  return (
+    <Card title="Log" actions={actions}>
+      <Loaded query={head}>
+        {({ total, pruned }) => {
+          if (total === 0)
+            return <Empty>{pruned ? "This log is past its retention time." : "Nothing has been logged."}</Empty>;
+          return (
+            <>
+              <LogSearch id={id} onSearch={setWanted} onFound={choose} />
+              <Lines
+                id={id}
+                total={total}
+                chosen={chosen}
+                wanted={wanted}
+                follows={follows}
+                onChoose={choose}
+                onFollow={setFollows}
+              />
+            </>
+          );
+        }}
+      </Loaded>
+    </Card>
+  );
+}
+
+interface LinesProps {
+  id: string;
+  total: number;
+  chosen: number | undefined;
+  wanted: string;
+  /** It keeps to the end. */
+  follows: boolean;
+  onChoose: (line: number) => void;
+  onFollow: (follows: boolean) => void;
+}
+
+function Lines({ id, total, chosen, wanted, follows, onChoose, onFollow }: LinesProps): ReactNode {
+  const view = useRef<HTMLDivElement>(null);
+  const { heightPx } = geometryOf(total);
+  const [scrollTop, setScrollTop] = useState(Math.max(0, scrollFor(chosen ?? total, total)));
+  const { first, last, topPx } = linesAt(scrollTop, total);
+  const texts = useLines(id, first, last, total);
+
+  useLayoutEffect(() => {
+    if (follows) view.current?.scrollTo({ top: heightPx });
+  }, [follows, heightPx, total]);
+  const shown = useRef<number>(undefined);
+  useLayoutEffect(() => {
+    if (chosen === undefined || shown.current === chosen) return;
+    shown.current = chosen;
+    view.current?.scrollTo({ top: scrollFor(chosen, total) });
+    view.current?.scrollIntoView({ block: "nearest" });
+  }, [chosen, total]);
+
+  function onScroll({ scrollTop: top, scrollHeight, clientHeight }: HTMLElement): void {
+    setScrollTop(top);
+    onFollow(top + clientHeight >= scrollHeight - LINE_PX);
+  }
+  const numbers = Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  return (
+    <div
+      ref={view}
+      className="log"
+      role="region"
+      aria-label={count(total, "line")}
+      tabIndex={0}
+      style={{ maxHeight: VIEW_LINES * LINE_PX }}
+      onScroll={(event) => onScroll(event.currentTarget)}
+    >
+      <div style={{ height: heightPx }}>
+        <div className="log-lines" style={{ top: topPx }}>
+          {numbers.map((number) => (
+            <div key={number} className={number === chosen ? "line chosen" : "line"}>
+              <a
+                href={`#L${number}`}
+                tabIndex={-1}
+                onClick={(event) => {
+                  event.preventDefault();
+                  shown.current = number;
+                  onChoose(number);
+                }}
+              >
+                {number}
+              </a>
+              <LogText text={texts.get(number) ?? ""} wanted={wanted} />
+            </div>
+          ))}
+        </div>
+      </div>
+    </div>
+  );
+}
+
+/** By number. A page is read again only if the log has grown since, and the page was not full. */
+function useLines(id: string, first: number, last: number, total: number): Map<number, string> {
+  const pageOf = (line: number): number => Math.floor((line - 1) / PAGE_LINES);
+  const pages = [...new Set([pageOf(first), pageOf(last)])];
+  const isBehind = (page: LogLines | undefined): boolean => page?.next === null && page.total < total;
+  const results = useQueries({
+    queries: pages.map((page) => {
+      const read = (): Promise<LogLines> => client.logLines(id, { from: page * PAGE_LINES + 1, limit: PAGE_LINES });
+      return {
+        ...liveQuery(["lines", id, page], read, { every: (data) => isBehind(data) && CATCH_UP_MS }),
+        gcTime: KEPT_MS,
+      };
+    }),
+  });
+  return new Map(results.flatMap(({ data }) => data?.items.map(({ number, text }) => [number, text] as const) ?? []));
+}

@@ -1,0 +1,70 @@
+// A new stack, and a new deployment of one that exists. Both have the form that their program's schema makes.
+import type { ReactNode } from "react";
+import type { ProgramInfo, Stack } from "stackyard/client";
+import { Link, useLocation } from "wouter";
+import { useParams, withParams } from "../../data/address.js";
+import { Card, Page } from "../../ui/page.js";
+import { Empty, Loaded } from "../../ui/states.js";
+import { usePrograms } from "../programs/list.js";
+import { useStack } from "../stack/page.js";
+import { DeployForm } from "./form.js";
+
+export function DeployPage({ id }: { id: string }): ReactNode {
+  return (
+    <Page title={`Deploy ${id}`} parent={{ href: `/stacks/${id}`, name: id }}>
+      <Loaded query={useStack(id)}>
+        {(stack) =>
+          stack.program ? <DeployForm program={stack.program} stack={stack} /> : <ChooseAndDeploy stack={stack} />
+        }
+      </Loaded>
+    </Page>
+  );
+}
+
+export function NewStackPage(): ReactNode {
+  return (
+    <Page title="New stack" parent={{ href: "/stacks", name: "Stacks" }}>
+      <ChooseAndDeploy />
+    </Page>
+  );
+}
+
+function ChooseAndDeploy({ stack }: { stack?: Stack }): ReactNode {
+  const [{ program }] = useParams();
+  const [path] = useLocation();
+  const programs = usePrograms();
+  if (program) return <DeployForm key={program} program={program} stack={stack} />;
+  const choices = (title: string, some: ProgramInfo[], empty: ReactNode): ReactNode => (
+    <Card title={title}>
+      {some.length === 0 && <Empty>{empty}</Empty>}
+      <div className="tiles">
+        {some.map(({ name, description, error }) => (
+          <Link key={name} href={error ? `/programs/${name}` : withParams(path, { program: name })}>
+            <strong>{name}</strong>
+            <span className={error ? "bad" : "muted"}>{error ? "It cannot be loaded. See why." : description}</span>
+          </Link>
+        ))}
+      </div>
+    </Card>
+  );
+  return (
+    <Loaded query={programs}>
+      {(found) => (
+        <>
+          {choices(
+            "Choose one of your programs",
+            found.filter(({ kind }) => kind !== "catalogue"),
+            <>
+              You have none yet. <code>stackyard init</code> writes one that needs no cloud.
+            </>,
+          )}
+          {choices(
+            "Or one from the catalogue",
+            found.filter(({ kind }) => kind === "catalogue"),
+            "Your own programs have taken all their names.",
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}

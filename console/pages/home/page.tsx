@@ -1,0 +1,168 @@
+import type { ReactNode } from "react";
+import type { Overview } from "stackyard/client";
+import { Link } from "wouter";
+import { idOf, withParams } from "../../data/address.js";
+import { client, SLOW_MS, useLive } from "../../data/live.js";
+import { useRefusal } from "../../data/rights.js";
+import { ActionButton, Button } from "../../ui/button.js";
+import { Logo } from "../../ui/icons.js";
+import { Card, Page } from "../../ui/page.js";
+import { Loaded } from "../../ui/states.js";
+import { Note, Status, type Tone } from "../../ui/status.js";
+import { Time } from "../../ui/text.js";
+import { CountsBar, describeRollout } from "../rollouts/list.js";
+import { Inbox } from "./inbox.js";
+import { Spread } from "./spread.js";
+
+export function HomePage(): ReactNode {
+  const overview = useLive(["overview"], () => client.overview());
+  const refusal = useRefusal();
+  return (
+    <Page
+      title="Home"
+      actions={
+        <Button look="primary" href="/new" refusal={refusal("deploy")}>
+          New stack
+        </Button>
+      }
+    >
+      <Loaded query={overview}>
+        {(found) => (found.stacks.all === 0 ? <FirstVisit /> : <Fleet overview={found} />)}
+      </Loaded>
+    </Page>
+  );
+}
+
+function FirstVisit(): ReactNode {
+  const refusal = useRefusal()("deploy");
+  return (
+    <div className="card first-visit">
+      <Logo />
+      <h2>Deploy your first stack</h2>
+      <p className="muted">
+        A stack is one program with its inputs, such as one tenant. Choose a program, fill in its form, and watch it
+        deploy.
+      </p>
+      <Button look="primary" href="/new" refusal={refusal}>
+        Choose a program
+      </Button>
+      <p className="muted">
+        Or in a terminal: <code>stackyard up shop/acme --program NAME</code>
+      </p>
+    </div>
+  );
+}
+
+function Fleet({ overview }: { overview: Overview }): ReactNode {
+  const { stacks } = overview;
+  const figures: [name: string, amount: number, filter?: string, tone?: Tone][] = [
+    ["Stacks", stacks.all],
+    ["Await approval", stacks.awaitingApproval, "awaitingApproval", "waiting"],
+    ["Failed", stacks.failed, "failed", "bad"],
+    ["Drifted", stacks.drifted, "drifted", "waiting"],
+    ["Held", stacks.held, "held", "waiting"],
+    ["Behind", stacks.behind, "behind"],
+  ];
+  return (
+    <>
+      <Holds overview={overview} />
+      <div className="card figures">
+        {figures.map(([name, amount, show, tone]) => (
+          <Link key={name} href={withParams("/stacks", { show })}>
+            <span className="muted">{name}</span>
+            <strong className={amount > 0 ? tone : undefined}>{amount.toLocaleString("en")}</strong>
+          </Link>
+        ))}
+      </div>
+      <div className="columns">
+        <div className="pile">
+          <Inbox />
+          <Activity overview={overview} />
+        </div>
+        <Spread versions={overview.versions} />
+      </div>
+    </>
+  );
+}
+
+/** Whatever keeps all work from starting. */
+function Holds({ overview }: { overview: Overview }): ReactNode {
+  const refusal = useRefusal();
+  const freezes = useLive(["freezes"], () => client.freezes(), { every: SLOW_MS }).data?.items ?? [];
+  const workers = useLive(["workers"], () => client.workers()).data?.items;
+  return (
+    <>
+      {workers?.every(({ alive }) => !alive) && (
+        <Note tone="bad" title="No worker is running">
+          <p>
+            Deployments wait until one is. Start <code>stackyard worker</code>.
+          </p>
+        </Note>
+      )}
+      {overview.paused && (
+        <Note tone="waiting" title="All queues are paused">
+          <ActionButton act={() => client.resumeAll()} refusal={refusal("manageAll")}>
+            Resume all
+          </ActionButton>
+        </Note>
+      )}
+      {freezes
+        .filter(({ from }) => Date.parse(from) <= Date.now())
+        .map(({ id, reason, until, createdBy }) => (
+          <Note key={id} tone="waiting" title={`A freeze by ${createdBy}: ${reason}`}>
+            <p>
+              Rollouts, repairs and expiry wait. It ends <Time at={until} />.
+            </p>
+          </Note>
+        ))}
+    </>
+  );
+}
+
+function Activity({ overview: { deployments } }: { overview: Overview }): ReactNode {
+  const query = useLive(["activity"], async () => {
+    const [running, recent, ...rollouts] = await Promise.all([
+      client.deployments({ status: "running", limit: 8 }),
+      client.deployments({ limit: 6 }),
+      ...(["running", "soaking"] as const).map((status) => client.rollouts({ status, limit: 5 })),
+    ]);
+    const shown = running.items.length > 0 ? running : recent;
+    return { deployments: shown.items, rollouts: rollouts.flatMap(({ items }) => items) };
+  });
+  const title =
+    deployments.running > 0 ? `${deployments.running} running, ${deployments.queued} queued` : "Latest deployments";
+  return (
+    <Card title={title} actions={<Link href="/deployments">All deployments</Link>}>
+      <Loaded query={query}>
+        {(found) => (
+          <ul className="rows">
+            {found.rollouts.map((rollout) => (
+              <li key={rollout.id}>
+                <Status of={rollout.status} />
+                <Link className="name grow clip" href={`/rollouts/${rollout.id}`}>
+                  {describeRollout(rollout)}
+                </Link>
+                <CountsBar counts={rollout.counts} />
+              </li>
+            ))}
+            {found.deployments.map((deployment) => (
+              <li key={deployment.id}>
+                <Status of={deployment.status} />
+                <Link className="name grow clip" href={`/deployments/${deployment.id}`}>
+                  {deployment.operation} {idOf(deployment)}
+                </Link>
+                <span className="muted">
+                  {deployment.status === "running" ? (
+                    `${deployment.progress.percent}%`
+                  ) : (
+                    <Time at={deployment.createdAt} />
+                  )}
+                </span>
+              </li>
+            ))}
+          </ul>
+        )}
+      </Loaded>
+    </Card>
+  );
+}

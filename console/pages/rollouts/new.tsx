@@ -1,0 +1,187 @@
+// Setting up a rollout. Its dry run shows beside the form, so nothing has to be typed twice.
+import { useEffect, useRef, useState, type ReactNode } from "react";
+import type { RolloutRequest, StackFilter } from "stackyard/client";
+import { useLocation } from "wouter";
+import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
+import { idOf, useParams } from "../../data/address.js";
+import { client } from "../../data/live.js";
+import { useRefusal } from "../../data/rights.js";
+import { TextField } from "../../form/fields.js";
+import { Form, Submit, fieldError, listOf, numberOf, textOf } from "../../form/form.js";
+import { readMapping } from "../../form/schema.js";
+import { Button } from "../../ui/button.js";
+import { Dialog } from "../../ui/dialog.js";
+import { Card, Page } from "../../ui/page.js";
+import { Loaded } from "../../ui/states.js";
+import { Note, Status } from "../../ui/status.js";
+import { count } from "../../ui/text.js";
+import { RolloutFields } from "./fields.js";
+import { CountsBar, describeCounts } from "./list.js";
+import { useRollout } from "./page.js";
+
+const MINUTE_SECONDS: number = 60;
+
+/** The stacks' page leaves its selection in the history's state, where it survives a reload. */
+function selectedStacks(): string[] | undefined {
+  return (history.state as { stacks?: string[] } | null)?.stacks;
+}
+
+function requestOf(data: FormData): RolloutRequest {
+  const operation = data.get("operation") as RolloutRequest["operation"];
+  const forUp = {
+    version: textOf(data, "version"),
+    promote: data.has("promote") || undefined,
+    set: textOf(data, "set") ? readMapping(data, "set") : undefined,
+    rollbackOnFailure: data.has("rollbackOnFailure") || undefined,
+  };
+  return {
+    operation,
+    ...scopeOf(data),
+    stacks: selectedStacks(),
+    ...(operation === "up" && forUp),
+    waves: listOf(data, "waves")?.map((wave) => (/^\d+$/.test(wave) ? Number(wave) : wave)),
+    maxParallel: numberOf(data, "maxParallel"),
+    maxFailures: numberOf(data, "maxFailures"),
+    soakSeconds: (numberOf(data, "soakSeconds") ?? 0) * MINUTE_SECONDS,
+    approveWaves: data.has("approveWaves"),
+    message: textOf(data, "message"),
+  };
+}
+
+function scopeOf(data: FormData): StackFilter {
+  return { selector: textOf(data, "selector"), project: textOf(data, "project"), program: textOf(data, "program") };
+}
+
+export function NewRolloutPage(): ReactNode {
+  const [params] = useParams();
+  const [, navigate] = useLocation();
+  const refusal = useRefusal();
+  const stacks = selectedStacks();
+  const [choice, setChoice] = useState({ operation: "up", program: params.program });
+  const [dryRun, setDryRun] = useState<{ id: string; version: string | null; isStale: boolean }>();
+  const [asked, setAsked] = useState<{ request: RolloutRequest; names: string[]; total: number }>();
+
+  async function submit(data: FormData): Promise<void> {
+    const request = requestOf(data);
+    if (data.get("intent") === "dryRun") {
+      // One stack that fails must not keep the others from being previewed.
+      const { id, version } = await client.startRollout({
+        ...request,
+        dryRun: true,
+        promote: undefined,
+        maxFailures: 1_000_000,
+        soakSeconds: 0,
+      });
+      return setDryRun({ id, version, isStale: false });
+    }
+    // A branch may have moved since the dry run. What was reviewed is what ships.
+    if (request.version && dryRun?.version && !dryRun.isStale) request.version = dryRun.version;
+    const { items, total = 0 } = stacks
+      ? { items: [], total: stacks.length }
+      : await client.stacks({ ...scopeOf(data), sort: "name", limit: 10 });
+    setAsked({ request, total, names: stacks?.slice(0, 10) ?? items.map(idOf) });
+  }
+  function onChange(data: FormData): void {
+    setChoice({ operation: data.get("operation") as string, program: textOf(data, "program") });
+    setDryRun(dryRun && { ...dryRun, isStale: true });
+  }
+  const hasNoDryRun = ["up", "destroy"].includes(choice.operation)
+    ? undefined
+    : "It changes no resource, so it needs none.";
+  return (
+    <Page title="New rollout" parent={{ href: "/rollouts", name: "Rollouts" }}>
+      <div className="columns even">
+        <Form onSubmit={submit} onChange={onChange}>
+          <RolloutFields stacks={stacks} {...choice} />
+          <div className="actions bar">
+            <Submit submits="dryRun" refusal={refusal("preview") ?? hasNoDryRun}>
+              Dry run
+            </Submit>
+            <Submit submits="start" look="primary" refusal={refusal("deploy")}>
+              Start
+            </Submit>
+          </div>
+        </Form>
+        {dryRun && <DryRun key={dryRun.id} {...dryRun} />}
+      </div>
+      {asked && (
+        <StartQuestion {...asked} onClose={() => setAsked(undefined)} onStarted={(id) => navigate(`/rollouts/${id}`)} />
+      )}
+    </Page>
+  );
+}
+
+interface StartProps {
+  request: RolloutRequest;
+  names: string[];
+  total: number;
+  onClose: () => void;
+  onStarted: (id: string) => void;
+}
+
+function StartQuestion({ request, names, total, onClose, onStarted }: StartProps): ReactNode {
+  const destroys = request.operation === "destroy";
+  const stacks = count(total, "stack");
+  async function start(data: FormData): Promise<void> {
+    if (destroys && textOf(data, "confirm") !== String(total)) throw fieldError("confirm", `That is not ${total}.`);
+    onStarted((await client.startRollout(request)).id);
+  }
+  return (
+    <Dialog title={destroys ? `Destroy ${stacks}?` : `Start the ${request.operation} of ${stacks}?`} onClose={onClose}>
+      <Form onSubmit={start}>
+        <p className={destroys ? "note bad" : undefined}>
+          {names.join(", ")}
+          {total > names.length && ` and ${(total - names.length).toLocaleString("en")} more`}.
+          {destroys && " All their resources are deleted."}
+        </p>
+        {destroys && <TextField name="confirm" label="Type the number of stacks to confirm" />}
+        <div className="actions end">
+          <Button onClick={onClose}>Go back</Button>
+          <Submit look={destroys ? "danger" : "primary"}>Start the rollout</Submit>
+        </div>
+      </Form>
+    </Dialog>
+  );
+}
+
+function DryRun({ id, isStale }: { id: string; isStale: boolean }): ReactNode {
+  const place = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    place.current?.scrollIntoView({ block: "nearest" });
+  }, []);
+  return (
+    <div ref={place} className="pile">
+      {isStale && (
+        <Note tone="waiting" title="The form has changed since this dry run">
+          <p>Run it again.</p>
+        </Note>
+      )}
+      <Loaded query={useRollout(id)}>
+        {(rollout) => (
+          <>
+            <Card
+              title="Dry run"
+              actions={
+                <>
+                  <Status of={rollout.status} />
+                  <a href={`/rollouts/${id}`} target="_blank">
+                    Its page
+                  </a>
+                </>
+              }
+              padded
+            >
+              <CountsBar counts={rollout.counts} />
+              <p className={rollout.counts.failed > 0 ? "bad" : "muted"}>
+                {describeCounts(rollout.counts)}
+                {rollout.counts.failed > 0 && ". Its page says why."}
+              </p>
+            </Card>
+            <RolloutViolations rollout={rollout} />
+            <ChangeGroups rollout={rollout} />
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}

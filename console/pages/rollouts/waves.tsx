@@ -1,0 +1,106 @@
+// A cell for each tenant. The table below the waves has the same, for a keyboard or a screen reader.
+import { memo, useState, type MouseEvent, type ReactNode } from "react";
+import type { MemberStatus, Rollout } from "stackyard/client";
+import { useLocation } from "wouter";
+import { READ_ONCE } from "../../data/action.js";
+import { nameOf } from "../../data/address.js";
+import { client, noteSignedOut, useLive } from "../../data/live.js";
+import { Card } from "../../ui/page.js";
+import { Loaded } from "../../ui/states.js";
+import { count } from "../../ui/text.js";
+import { describeCounts, memberStatuses, sizeOf } from "./list.js";
+
+const statusOfLetter: Record<string, MemberStatus> = {
+  p: "pending",
+  r: "running",
+  s: "succeeded",
+  f: "failed",
+  k: "skipped",
+};
+/** The cells are drawn in runs, so that one that changes leaves the others alone. */
+const CELLS_IN_RUN: number = 250;
+const MANY_CELLS: number = 600;
+
+export function Waves({ rollout }: { rollout: Rollout }): ReactNode {
+  const { id, counts, approvals } = rollout;
+  const [, navigate] = useLocation();
+  const [pointedAt, setPointedAt] = useState<number>();
+  const query = useLive(["map", id, rollout.waves], () => client.rolloutMap(id), { every: false, keepsLast: true });
+  const { data: names } = useLive(
+    [READ_ONCE, "names", id],
+    async () => (await client.rolloutMap(id, { names: true })).stacks,
+    { every: false, enabled: query.isSuccess },
+  );
+
+  const positionOf = ({ target }: MouseEvent): number | undefined => {
+    const { at } = (target as HTMLElement).dataset;
+    return at === undefined ? undefined : Number(at);
+  };
+  async function open(event: MouseEvent): Promise<void> {
+    const stack = names?.[positionOf(event) ?? -1];
+    if (!stack) return;
+    const { items } = await client.deployments(nameOf(stack));
+    const own = items.find(({ rolloutId }) => rolloutId === id);
+    navigate(own ? `/deployments/${own.id}` : `/stacks/${stack}`);
+  }
+  const pointed =
+    pointedAt === undefined
+      ? undefined
+      : `${names?.[pointedAt] ?? ""}: ${statusOfLetter[query.data?.waves.join("")[pointedAt] ?? ""]}`;
+  const legend = memberStatuses
+    .filter((status) => counts[status] > 0)
+    .map((status) => (
+      <span key={status} className="legend">
+        <i className={`is-${status}`} />
+        {counts[status].toLocaleString("en")} {status}
+      </span>
+    ));
+
+  return (
+    <Card title="Waves" actions={pointed ? <span className="name">{pointed}</span> : legend}>
+      <Loaded query={query}>
+        {({ waves }) =>
+          waves.map((letters, index) => {
+            const start = waves.slice(0, index).join("").length;
+            const approval = approvals.find(({ wave }) => wave === index + 1);
+            const waveCounts = rollout.waves[index];
+            return (
+              letters &&
+              waveCounts && (
+                <div key={index} className="wave">
+                  <div>
+                    <strong>Wave {index + 1}</strong>
+                    <p className="muted">{count(letters.length, "stack")}</p>
+                    {approval && <p className="muted">Approved by {approval.by}</p>}
+                  </div>
+                  <div
+                    className={sizeOf(counts) > MANY_CELLS ? "cells many" : "cells"}
+                    role="img"
+                    aria-label={describeCounts(waveCounts)}
+                    onMouseOver={(event) => setPointedAt(positionOf(event))}
+                    onMouseLeave={() => setPointedAt(undefined)}
+                    onClick={(event) => void open(event).catch(noteSignedOut)}
+                  >
+                    {Array.from({ length: Math.ceil(letters.length / CELLS_IN_RUN) }, (_, run) => (
+                      <Cells
+                        key={run}
+                        start={start + run * CELLS_IN_RUN}
+                        letters={letters.slice(run * CELLS_IN_RUN, (run + 1) * CELLS_IN_RUN)}
+                      />
+                    ))}
+                  </div>
+                </div>
+              )
+            );
+          })
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+const Cells = memo(function Cells({ start, letters }: { start: number; letters: string }): ReactNode {
+  return [...letters].map((letter, index) => (
+    <i key={index} className={`is-${statusOfLetter[letter]}`} data-at={start + index} />
+  ));
+});

@@ -1,0 +1,115 @@
+// A stack's resources as a tree that can be searched, and the edits of its state.
+import { useMemo, useState, type ReactNode } from "react";
+import { all, type Resource, type Stack } from "stackyard/client";
+
+import type { UseQueryResult } from "@tanstack/react-query";
+import { idOf, useParams } from "../../data/address.js";
+import { client, SLOW_MS, useLive } from "../../data/live.js";
+import { Button } from "../../ui/button.js";
+import { TextFilter } from "../../ui/filters.js";
+import { Card } from "../../ui/page.js";
+import { Loaded } from "../../ui/states.js";
+import { actionsColumn, Table, type Column } from "../../ui/table.js";
+import { EditResource, ImportResource } from "./state-edits.js";
+
+const ROWS_AT_ONCE: number = 200;
+
+/** They are read again only when a deployment has moved on. */
+export function useResources(stack: Stack): UseQueryResult<Resource[]> {
+  const id = idOf(stack);
+  const read = (): Promise<Resource[]> => all((cursor) => client.stackResources(id, { cursor, limit: 500 }));
+  return useLive(["resources", id, stack.lastDeployment, stack.resources], read, {
+    every: SLOW_MS * 3,
+    keepsLast: true,
+  });
+}
+
+interface Row {
+  resource: Resource;
+  depth: number;
+  hasChildren: boolean;
+}
+
+/** Depth first. A search shows what matches, with what it lies in. */
+function rowsOf(resources: Resource[], closed: ReadonlySet<string>, search: string): Row[] {
+  const known = new Set(resources.map(({ urn }) => urn));
+  const children = Map.groupBy(resources, ({ parent }) => (parent !== null && known.has(parent) ? parent : ""));
+  const matches = ({ name, type, id }: Resource): boolean =>
+    `${name} ${type} ${id ?? ""}`.toLowerCase().includes(search);
+  const below = (urn: string, depth: number): Row[] =>
+    (children.get(urn) ?? []).flatMap((resource) => {
+      const inner = search || !closed.has(resource.urn) ? below(resource.urn, depth + 1) : [];
+      return inner.length > 0 || matches(resource)
+        ? [{ resource, depth, hasChildren: children.has(resource.urn) }, ...inner]
+        : [];
+    });
+  return below("", 0);
+}
+
+export function ResourceTree({ stack }: { stack: Stack }): ReactNode {
+  const query = useResources(stack);
+  const [{ q = "" }] = useParams();
+  const [closed, setClosed] = useState<ReadonlySet<string>>(new Set());
+  const [shown, setShown] = useState(ROWS_AT_ONCE);
+  const rows = useMemo(() => rowsOf(query.data ?? [], closed, q.toLowerCase()), [query.data, closed, q]);
+  const toggle = (urn: string): void =>
+    setClosed(new Set(closed.has(urn) ? [...closed].filter((other) => other !== urn) : [...closed, urn]));
+
+  const nameCell = ({ resource: { urn, name, protect, external }, depth, hasChildren }: Row): ReactNode => (
+    <div className="branch" style={{ paddingLeft: depth * 20 }} title={urn}>
+      {hasChildren ? (
+        <button
+          className="twist"
+          aria-label={`What ${name} holds`}
+          aria-expanded={!closed.has(urn)}
+          onClick={() => toggle(urn)}
+        />
+      ) : (
+        <span className="twist" />
+      )}
+      <span className="name">{name}</span>
+      {protect && <span className="tag">protected</span>}
+      {external && <span className="tag">read only</span>}
+    </div>
+  );
+  const columns: Column<Row>[] = [
+    { name: "Name", looks: "lead", cell: nameCell },
+    { name: "Type", looks: "wide muted", cell: ({ resource }) => resource.type },
+    {
+      name: "ID",
+      looks: "wide grow",
+      cell: ({ resource: { id } }) => (
+        <div className="clip" title={id ?? undefined}>
+          <code>{id}</code>
+        </div>
+      ),
+    },
+    actionsColumn(
+      ({ resource }) => resource.type !== "pulumi:pulumi:Stack" && <EditResource stack={stack} resource={resource} />,
+    ),
+  ];
+  return (
+    <Card title="Resources" actions={<ImportResource stack={stack} />}>
+      <div className="toolbar">
+        <TextFilter param="q" label="Search by name, type or ID" />
+      </div>
+      <Loaded query={query}>
+        {() => (
+          <Table
+            rows={rows.slice(0, shown)}
+            columns={columns}
+            keyOf={({ resource }) => resource.urn + resource.id}
+            empty={q ? "No resource matches. Clear the search." : "It has no resources. Deploy it to make some."}
+          />
+        )}
+      </Loaded>
+      {rows.length > shown && (
+        <div className="card-foot">
+          <Button onClick={() => setShown(shown + 5 * ROWS_AT_ONCE)}>
+            Show more of the {rows.length.toLocaleString("en")}
+          </Button>
+        </div>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,21 @@
+import { useState, type ReactNode } from "react";
+import type { Stack } from "stackyard/client";
+import { useRefusal } from "../../data/rights.js";
+import { ActionButton } from "../../ui/button.js";
+
+export function hasMask(values: unknown): boolean {
+  return JSON.stringify(values).includes("[secret]");
+}
+
+/** Secrets are read only on request, since each read is recorded. They are gone again when the page is left. */
+export function useRevealed<T>(stack: Stack, read: () => Promise<T>): [revealed: T | undefined, button: ReactNode] {
+  const [revealed, setRevealed] = useState<T>();
+  const refusal = useRefusal()("readSecrets", stack);
+  const toggle = async (): Promise<void> => setRevealed(revealed ? undefined : await read());
+  return [
+    revealed,
+    <ActionButton act={toggle} refusal={refusal}>
+      {revealed ? "Hide secrets" : "Show secrets"}
+    </ActionButton>,
+  ];
+}

@@ -1,0 +1,106 @@
+import type { ReactNode } from "react";
+import type { StackSummary } from "stackyard/client";
+import { idOf, useParams } from "../../data/address.js";
+import { Status } from "../../ui/status.js";
+import { Table, type Column } from "../../ui/table.js";
+import { Labels, StackLink, Time, shortVersion } from "../../ui/text.js";
+
+interface StackTableProps {
+  stacks: StackSummary[];
+  selected: ReadonlySet<string>;
+  onSelect: (selected: ReadonlySet<string>) => void;
+  empty: ReactNode;
+}
+
+export function StackTable({ stacks, selected, onSelect, empty }: StackTableProps): ReactNode {
+  const [{ sort = "name" }, change] = useParams();
+  const sortable = (
+    name: string,
+    key: string,
+    first: string = key,
+  ): Pick<Column<StackSummary>, "name" | "head" | "sort"> => {
+    const direction = { [key]: "ascending", [`-${key}`]: "descending" }[sort] as Column<StackSummary>["sort"];
+    const turned = direction === "ascending" ? `-${key}` : key;
+    return {
+      name,
+      sort: direction,
+      head: <button onClick={() => change({ sort: direction ? turned : first })}>{name}</button>,
+    };
+  };
+  const checkbox = (label: string, ids: string[]): ReactNode => {
+    const isChecked = ids.length > 0 && ids.every((id) => selected.has(id));
+    const next = (): string[] => (isChecked ? [...selected].filter((id) => !ids.includes(id)) : [...selected, ...ids]);
+    return (
+      <input
+        type="checkbox"
+        aria-label={label}
+        checked={isChecked}
+        disabled={ids.length === 0}
+        onChange={() => onSelect(new Set(next()))}
+      />
+    );
+  };
+  // A rollout takes only stacks that are deployed.
+  const deployed = (some: StackSummary[]): string[] => some.filter(({ program }) => program).map(idOf);
+
+  const columns: Column<StackSummary>[] = [
+    {
+      name: "Select",
+      head: (
+        <>
+          <span className="unseen">Select</span>
+          {checkbox("Select this page", deployed(stacks))}
+        </>
+      ),
+      cell: (stack) => checkbox(`Select ${idOf(stack)}`, deployed([stack])),
+    },
+    { ...sortable("Stack", "name"), looks: "lead", cell: (stack) => <StackLink id={idOf(stack)} /> },
+    { name: "Status", cell: (stack) => <StackStatus stack={stack} /> },
+    { ...sortable("Program", "program"), looks: "wide", cell: ({ program }) => program },
+    {
+      name: "Version",
+      looks: "wide",
+      cell: ({ version, behind }) =>
+        version && (
+          <>
+            <code>{shortVersion(version)}</code> {behind && <span className="tag">behind</span>}
+          </>
+        ),
+    },
+    {
+      name: "Labels",
+      looks: "wide grow",
+      cell: ({ labels }) => (
+        <div className="clip">
+          <Labels labels={labels} />
+        </div>
+      ),
+    },
+    {
+      ...sortable("Resources", "resources", "-resources"),
+      looks: "wide end",
+      cell: ({ resources }) => resources.toLocaleString("en"),
+    },
+    {
+      ...sortable("Last deployed", "activity", "-activity"),
+      looks: "wide end muted",
+      cell: ({ lastDeploymentAt }) => <Time at={lastDeploymentAt} />,
+    },
+  ];
+  return <Table rows={stacks} columns={columns} keyOf={idOf} empty={empty} />;
+}
+
+/** What matters most about a stack now. A later preview does not hide an update that failed. */
+export function StackStatus({
+  stack: { lastDeployment, lastUpdate, paused, drifted },
+}: {
+  stack: StackSummary;
+}): ReactNode {
+  const last = lastDeployment?.status ?? "";
+  if (["running", "awaiting_approval"].includes(last)) return <Status of={last} />;
+  if (lastUpdate?.status === "failed") return <Status of="failed" />;
+  if (paused) return <Status of="paused" />;
+  if (last === "queued") return <Status of={last} />;
+  if (drifted) return <Status of="drifted" />;
+  return lastUpdate ? <Status of="succeeded">Deployed</Status> : <Status of="none">Not deployed</Status>;
+}

@@ -1,0 +1,69 @@
+import type { ReactNode } from "react";
+
+import type { Worker } from "stackyard/client";
+import { client, useLive } from "../data/live.js";
+import { useRefusal } from "../data/rights.js";
+import { ActionButton } from "../ui/button.js";
+import { Ask } from "../ui/dialog.js";
+import { Page } from "../ui/page.js";
+import { Loaded } from "../ui/states.js";
+import { Status } from "../ui/status.js";
+import { Table, type Column } from "../ui/table.js";
+import { Time, count } from "../ui/text.js";
+
+const columns: Column<Worker>[] = [
+  {
+    name: "Worker",
+    looks: "lead",
+    cell: ({ hostname, pid }) => (
+      <>
+        <span className="name">{hostname}</span> <span className="muted">pid {pid}</span>
+      </>
+    ),
+  },
+  { name: "Status", cell: ({ alive }) => <Status of={alive ? "alive" : "silent"} /> },
+  { name: "Slots in use", looks: "grow", cell: ({ running, slots }) => `${running} of ${slots}` },
+  { name: "Stackyard", looks: "wide", cell: ({ version }) => version },
+  { name: "Pulumi", looks: "wide", cell: ({ pulumi }) => pulumi },
+  { name: "Sandbox", looks: "wide", cell: ({ sandbox }) => (sandbox ? "on" : "off") },
+  { name: "Started", looks: "wide end muted", cell: ({ startedAt }) => <Time at={startedAt} /> },
+];
+
+export function WorkersPage(): ReactNode {
+  const query = useLive(["workers"], () => client.workers());
+  const overview = useLive(["overview"], () => client.overview()).data;
+  const refusal = useRefusal()("manageAll");
+  const action = overview?.paused ? (
+    <ActionButton act={() => client.resumeAll()} refusal={refusal}>
+      Resume all queues
+    </ActionButton>
+  ) : (
+    <Ask button="Pause all queues" title="Pause all queues?" refusal={refusal} onSubmit={() => client.pauseAll()}>
+      <p>
+        What is running finishes, and nothing else starts on any of the {count(overview?.stacks.all ?? 0, "stack")}.
+      </p>
+    </Ask>
+  );
+  const empty = (
+    <>
+      No worker is running, so deployments wait. Start <code>stackyard worker</code>.
+    </>
+  );
+  return (
+    <Page title="Workers" badges={overview?.paused && <Status of="paused" />} actions={action}>
+      {overview && (
+        <p className="muted">
+          {count(overview.deployments.running, "deployment")} running,{" "}
+          {overview.deployments.queued.toLocaleString("en")} queued.
+        </p>
+      )}
+      <div className="card">
+        <Loaded query={query}>
+          {({ items }) => (
+            <Table rows={items} columns={columns} keyOf={({ hostname, pid }) => `${hostname} ${pid}`} empty={empty} />
+          )}
+        </Loaded>
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,102 @@
+// Signing in. When a session ends, the page stays as it is under a dialog, so nothing that was typed is lost.
+import { onlineManager, useQuery } from "@tanstack/react-query";
+import { useEffect, useSyncExternalStore, type ReactNode } from "react";
+import { Stackyard, type Me } from "stackyard/client";
+import { withParams } from "../data/address.js";
+import { client, SLOW_MS, useLive } from "../data/live.js";
+import { MeContext } from "../data/rights.js";
+import { TextField } from "../form/fields.js";
+import { Form, Submit, textOf } from "../form/form.js";
+import { Dialog } from "../ui/dialog.js";
+import { Logo } from "../ui/icons.js";
+import { Loaded } from "../ui/states.js";
+
+function startSession(token: string): Promise<unknown> {
+  return new Stackyard({ url: client.url, token }).startBrowserSession();
+}
+
+/** `stackyard dev` prints a link that has a session in its fragment. It is traded for a cookie, and taken out. */
+async function readMe(): Promise<Me> {
+  const fromLink = new URLSearchParams(location.hash.slice(1)).get("session");
+  if (fromLink) {
+    history.replaceState(null, "", location.pathname + location.search);
+    // If the link is too old, the browser may still have a session.
+    await startSession(fromLink).catch(() => undefined);
+  }
+  return client.me();
+}
+
+export function SignedIn({ children }: { children: ReactNode }): ReactNode {
+  const me = useLive(["me"], readMe, { every: SLOW_MS });
+  const hasSession = useSyncExternalStore(
+    (listener) => onlineManager.subscribe(listener),
+    () => onlineManager.isOnline(),
+  );
+  if (me.data) {
+    return (
+      <MeContext value={me.data}>
+        {children}
+        {!hasSession && (
+          <Dialog title="Your session has ended">
+            <p>Sign in again to go on. What you have typed is still there.</p>
+            <SignIn keepsPage />
+          </Dialog>
+        )}
+      </MeContext>
+    );
+  }
+  return (
+    <main className="welcome">
+      <div className="card padded">
+        <h1 className="brand">
+          <Logo /> Stackyard
+        </h1>
+        {hasSession ? <Loaded query={me}>{() => null}</Loaded> : <SignIn />}
+      </div>
+    </main>
+  );
+}
+
+/** With `keepsPage`, the provider opens in another tab, and this one goes on when it is looked at again. */
+function SignIn({ keepsPage }: { keepsPage?: boolean }): ReactNode {
+  const { data: methods } = useQuery({
+    queryKey: ["sign-in"],
+    queryFn: () => client.signInMethods(),
+    networkMode: "always",
+  });
+  const resume = (): void => onlineManager.setOnline(true);
+  useEffect(() => {
+    const check = (): void =>
+      void client.me().then(
+        () => onlineManager.setOnline(true),
+        () => undefined,
+      );
+    if (keepsPage) addEventListener("focus", check);
+    return () => removeEventListener("focus", check);
+  }, [keepsPage]);
+
+  const next = keepsPage ? "/" : location.pathname + location.search + location.hash;
+  return (
+    <>
+      {methods?.provider && (
+        <a
+          className="button primary"
+          href={withParams(`${methods.publicUrl}/auth/login`, { next })}
+          target={keepsPage ? "_blank" : undefined}
+        >
+          Sign in
+        </a>
+      )}
+      <Form onSubmit={(data) => startSession(textOf(data, "token") ?? "").then(resume)}>
+        <TextField
+          name="token"
+          label={methods?.provider ? "Or use a token" : "Token"}
+          type="password"
+          required
+          hint="stackyard dev prints a link that signs you in."
+        />
+        <Submit look={methods?.provider ? undefined : "primary"}>Sign in with the token</Submit>
+      </Form>
+    </>
+  );
+}

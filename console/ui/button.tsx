@@ -1,0 +1,70 @@
+import { useId, type MouseEvent, type ReactNode } from "react";
+import { useLocation } from "wouter";
+import { useAction } from "../data/action.js";
+import { isSignedOut } from "../data/live.js";
+import { Dialog } from "./dialog.js";
+import { ErrorNote } from "./states.js";
+
+export interface ButtonProps {
+  look?: "primary" | "danger" | "quiet";
+  /** Why it cannot be used. It can then still be reached by keyboard or touch, and shows the reason. */
+  refusal?: string;
+  busy?: boolean;
+  /** For a button whose text says too little by itself, such as one in each row. */
+  label?: string;
+  /** It submits its form, with this as the value `intent`. */
+  submits?: string;
+  href?: string;
+  onClick?: () => void;
+  children: ReactNode;
+}
+
+export function Button({ look, refusal, busy, label, submits, href, onClick, children }: ButtonProps): ReactNode {
+  const reasonId = useId();
+  const [, navigate] = useLocation();
+  function click(event: MouseEvent): void {
+    // The second click of a double click could land on whatever the first has put here, such as Resume after Pause.
+    if (refusal || busy || event.detail > 1) return event.preventDefault();
+    if (href) navigate(href);
+    onClick?.();
+  }
+  return (
+    <span className="button-place">
+      <button
+        type={submits ? "submit" : "button"}
+        name={submits && "intent"}
+        value={submits}
+        className={`button ${look ?? ""}`}
+        aria-label={label}
+        aria-disabled={Boolean(refusal || busy)}
+        aria-describedby={refusal && reasonId}
+        onClick={click}
+      >
+        {children}
+      </button>
+      {refusal && (
+        <span id={reasonId} role="tooltip">
+          {refusal}
+        </span>
+      )}
+    </span>
+  );
+}
+
+/** For a change that needs no question first. An error shows in a dialog. */
+export function ActionButton({ act, ...props }: ButtonProps & { act: () => Promise<unknown> }): ReactNode {
+  const { run, busy, error, clear } = useAction();
+  return (
+    <>
+      <Button {...props} busy={busy} onClick={() => run(act)} />
+      {error && !isSignedOut(error) && (
+        <Dialog title="That did not work" onClose={clear}>
+          <ErrorNote error={error} />
+          <div className="actions end">
+            <Button onClick={clear}>Close</Button>
+          </div>
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,80 @@
+import { useId, useLayoutEffect, useRef, useState, type ReactNode } from "react";
+import { createPortal } from "react-dom";
+import { Form, Submit } from "../form/form.js";
+import { Button, type ButtonProps } from "./button.js";
+
+/** It is open for as long as it is on the page. Without `onClose`, it cannot be dismissed. */
+export function Dialog({
+  title,
+  onClose,
+  children,
+}: {
+  title: string;
+  onClose?: () => void;
+  children: ReactNode;
+}): ReactNode {
+  const element = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  useLayoutEffect(() => {
+    const dialog = element.current;
+    dialog?.showModal();
+    // Closing it gives the focus back to what had it before.
+    return () => dialog?.close();
+  }, []);
+  return createPortal(
+    <dialog
+      ref={element}
+      aria-labelledby={titleId}
+      onClose={() => (onClose ? onClose() : element.current?.showModal())}
+    >
+      <h2 id={titleId}>{title}</h2>
+      {children}
+    </dialog>,
+    document.body,
+  );
+}
+
+export interface AskProps extends Pick<ButtonProps, "look" | "refusal" | "label"> {
+  /** The text of the button that opens it. */
+  button: string;
+  title: string;
+  /** Default: the same as `button`. */
+  confirm?: string;
+  /** It cannot be undone. */
+  isDestructive?: boolean;
+  onSubmit: (data: FormData) => Promise<unknown>;
+  /** What it will affect, and any fields. */
+  children: ReactNode;
+}
+
+/** A button that says what it will do, and asks first. */
+export function Ask({
+  button,
+  title,
+  confirm = button,
+  isDestructive,
+  onSubmit,
+  children,
+  ...props
+}: AskProps): ReactNode {
+  const [isOpen, setOpen] = useState(false);
+  const close = (): void => setOpen(false);
+  return (
+    <>
+      <Button {...props} onClick={() => setOpen(true)}>
+        {button}
+      </Button>
+      {isOpen && (
+        <Dialog title={title} onClose={close}>
+          <Form onSubmit={(data) => onSubmit(data).then(close)}>
+            {children}
+            <div className="actions end">
+              <Button onClick={close}>Go back</Button>
+              <Submit look={isDestructive ? "danger" : "primary"}>{confirm}</Submit>
+            </div>
+          </Form>
+        </Dialog>
+      )}
+    </>
+  );
+}

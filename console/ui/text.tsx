@@ -1,0 +1,95 @@
+// Small pieces of text that many pages have.
+import { useSyncExternalStore, type ReactNode } from "react";
+import { Link } from "wouter";
+import { withParams } from "../data/address.js";
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function words(name: string): string {
+  const spaced = name.replace(/[_-]/g, " ").replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+  return spaced.charAt(0).toUpperCase() + spaced.slice(1);
+}
+
+/** Such as "a, b, c and 40 more". */
+export function someOf(names: string[], shown: number = 5): string {
+  const more = names.length - shown;
+  return names.slice(0, shown).join(", ") + (more > 0 ? ` and ${more.toLocaleString("en")} more` : "");
+}
+
+const units: [name: string, seconds: number][] = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+];
+
+export function duration(milliseconds: number): string {
+  const seconds = Math.abs(milliseconds) / 1000;
+  const [name, size] = units.find(([, least]) => seconds >= least) ?? ["s", 1];
+  return `${seconds < 10 ? seconds.toFixed(1) : Math.round(seconds / size)} ${name}`;
+}
+
+const MINUTE_MS: number = 60_000;
+
+export function Time({ at }: { at: string | null }): ReactNode {
+  const now = useNow();
+  if (!at) return <span className="muted">never</span>;
+  const ago = now - Date.parse(at);
+  let text = ago > 0 ? `${duration(ago)} ago` : `in ${duration(ago)}`;
+  if (Math.abs(ago) < MINUTE_MS) text = ago > -MINUTE_MS / 2 ? "just now" : "in a moment";
+  return (
+    <time dateTime={at} title={new Date(at).toLocaleString()}>
+      {text}
+    </time>
+  );
+}
+
+/** It changes once a minute. */
+function useNow(): number {
+  useSyncExternalStore(everyMinute, () => Math.floor(Date.now() / MINUTE_MS));
+  return Date.now();
+}
+
+function everyMinute(listener: () => void): () => void {
+  const timer = setInterval(listener, MINUTE_MS);
+  return () => clearInterval(timer);
+}
+
+export function StackLink({ id }: { id: string }): ReactNode {
+  return (
+    <Link href={`/stacks/${id}`} className="name">
+      {id}
+    </Link>
+  );
+}
+
+export function shortVersion(id: string): string {
+  return id.replace("ver_", "").slice(0, 8);
+}
+
+export function Labels({ labels }: { labels: Record<string, string> }): ReactNode {
+  return Object.entries(labels).map(([key, value]) => (
+    <Link key={key} className="tag" href={withParams("/stacks", { selector: `${key}=${value}` })}>
+      {key}={value}
+    </Link>
+  ));
+}
+
+const signs: Record<string, string> = { create: "+", update: "~", replace: "±", delete: "−" };
+
+export function signOf(op: string): string {
+  return signs[op] ?? "·";
+}
+
+/** Such as "+3 ~1". What stayed the same is left out. */
+export function Changes({ changes }: { changes: Record<string, number> }): ReactNode {
+  const shown = Object.keys(signs).filter((op) => changes[op]);
+  return shown.map((op) => (
+    <span key={op} className={`change op-${op}`} title={`${changes[op]} to ${op}`}>
+      {signOf(op)}
+      {changes[op]}
+    </span>
+  ));
+}

@@ -1,0 +1,45 @@
+// Which workers there are. Each says so itself, since Temporal remembers a poller for minutes after it has gone.
+import { hostname } from "node:os";
+import { authorize } from "../model/access.js";
+import type { Actor } from "../model/actor.js";
+import type { Page } from "../model/deployment.js";
+import type { Worker, WorkerFacts } from "../model/overview.js";
+import { countLiveRuns } from "../store/runs.js";
+import { fromJson, toTime } from "../store/tables.js";
+import { deleteWorker, deleteWorkersSilentFor, listWorkers, renewWorker } from "../store/workers.js";
+import type { Service } from "./service.js";
+
+const SILENT_LISTED_MS: number = 3_600_000;
+/** A worker counts as silent once it has missed this many sweeps, and at least this long. */
+const MISSED_SWEEPS: number = 3;
+const LEAST_SILENCE_MS: number = 15_000;
+
+export async function reportWorker({ store, settings }: Service, site: string, facts: WorkerFacts): Promise<void> {
+  const self = { hostname: hostname(), pid: process.pid, started_at: Math.round(performance.timeOrigin) };
+  const lastsMs = Math.max(LEAST_SILENCE_MS, MISSED_SWEEPS * settings.sweepSeconds * 1000);
+  await renewWorker(store.db, { ...self, site, facts: JSON.stringify(facts) }, lastsMs);
+}
+
+export function withdrawWorker({ store }: Service): Promise<void> {
+  return deleteWorker(store.db, { hostname: hostname(), pid: process.pid });
+}
+
+export function forgetSilentWorkers({ store }: Service): Promise<void> {
+  return deleteWorkersSilentFor(store.db, SILENT_LISTED_MS);
+}
+
+export async function findWorkers({ store: { db } }: Service, actor: Actor): Promise<Page<Worker>> {
+  authorize(actor, "browse");
+  const items: Worker[] = [];
+  for (const row of await listWorkers(db)) {
+    items.push({
+      hostname: row.hostname,
+      pid: row.pid,
+      ...fromJson<WorkerFacts>(row.facts),
+      alive: row.counts_until > row.now,
+      running: await countLiveRuns(db, row.site),
+      startedAt: toTime(row.started_at),
+    });
+  }
+  return { items, next: null };
+}
