@@ -26,7 +26,8 @@ const onlyDefine = {
 };
 
 const onlySdk = {
-  regex: `^node:|^(\\.\\./)+(${Object.keys(layers).join("|")}|cli)/`,
+  // The pages have a folder `programs` of their own, which is one level up.
+  regex: `^node:|^(?!\\.\\./programs/)(\\.\\./)+(${Object.keys(layers).join("|")}|cli)/`,
   message: "The console may import only stackyard/client, as anyone's page would.",
 };
 
@@ -62,6 +63,11 @@ export default defineConfig(
     },
   },
   { rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }] } },
+  {
+    files: ["**/*.cjs"],
+    languageOptions: { sourceType: "commonjs" },
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
   boundaries,
   {
     files: ["console/**/*.{ts,tsx}"],

@@ -16,6 +16,7 @@ import { limits } from "../model/limits.js";
 import { Provider } from "../service/identity/provider.js";
 import type { Service } from "../service/service.js";
 import { requireCaller } from "./auth.js";
+import { readSettingsTokens } from "./callers.js";
 import { isForConsole, sendConsole, serveConsole } from "./console.js";
 import type { ApiContext, Routes } from "./context.js";
 import { sendProblem } from "./problems.js";
@@ -82,6 +83,7 @@ export async function createApp(service: Service, version: string): Promise<Fast
     version,
     closing: closingSignal(app),
     rateLimits: new RateLimits(settings.rateLimits),
+    tokens: await readSettingsTokens(settings),
     provider: await Provider.of(settings),
   };
   app.decorateRequest("actor");

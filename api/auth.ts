@@ -2,7 +2,7 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { requireSomewhere, type Permission } from "../model/access.js";
 import { callerIdOf, type Actor } from "../model/actor.js";
-import { identify, keepPublished, readSettingsTokens } from "./callers.js";
+import { identify, keepPublished } from "./callers.js";
 import type { ApiContext } from "./context.js";
 
 declare module "fastify" {
@@ -22,7 +22,7 @@ export const mayBeNarrow = { needs: ["manage", "preview", "signup"] } as const;
 
 /** Gives each request to a route of `app` its `actor`. */
 export async function requireCaller(app: FastifyInstance, context: ApiContext): Promise<void> {
-  const tokens = await readSettingsTokens(context.service.settings);
+  const { tokens } = context;
   await keepPublished(app, context.service, tokens);
   app.addHook("onRequest", async (request) => {
     request.actor = { ...(await identify(context, tokens, request)), address: request.ip };

@@ -69,7 +69,7 @@ export async function identify(
     await rateLimits.requireNoGuess(request.ip, listed.name);
     return fromFlatActor(listed);
   }
-  const actor = await identifyToken(service, bearer ?? cookie ?? "");
+  const actor = await identifyToken(service, bearer ?? cookie ?? "", [...tokens.keys()]);
   if (!actor) throw new StackyardError("unauthorized", "Send a valid token as `Authorization: Bearer <token>`.");
   if (cookie !== undefined && isFromOtherSite(service.settings, request)) {
     throw new KnownCallerError("forbidden", actor, "A session's cookie counts only for Stackyard's own pages.");
@@ -97,4 +97,10 @@ export async function keepPublished(app: FastifyInstance, service: Service, toke
     clearInterval(timer);
     done();
   });
+}
+
+/** The hash of the actor's token, if that is one of the settings. */
+export function listedHashOf(tokens: SettingsTokens, actor: Actor): string | undefined {
+  if (actor.tokenId !== undefined) return undefined;
+  return [...tokens].find(([, { name }]) => name === actor.name)?.[0];
 }

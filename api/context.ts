@@ -4,6 +4,7 @@ import type { Deployment } from "../model/deployment.js";
 import type { NewToken } from "../model/identity.js";
 import type { Provider } from "../service/identity/provider.js";
 import type { Service } from "../service/service.js";
+import type { SettingsTokens } from "./callers.js";
 import type { RateLimits } from "./rate-limits.js";
 
 /** What each file of routes is given. */
@@ -14,6 +15,7 @@ export interface ApiContext {
   /** Aborts when the server starts to close, which ends the requests that wait. */
   closing: AbortSignal;
   rateLimits: RateLimits;
+  tokens: SettingsTokens;
   /** Absent unless the settings have `signIn`. */
   provider?: Provider;
 }

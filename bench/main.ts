@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { openPulumi } from "../engine/pulumi.js";
 import { tool } from "../test/support/tools.js";
+import { consolePages } from "./console.js";
 import { cost } from "./cost.js";
 import { longList, resources } from "./fleet.js";
 import { sandbox, tokens } from "./identity.js";
@@ -24,6 +25,7 @@ const parts: Record<string, () => Promise<void>> = {
   apply: longList,
   sandbox,
   tokens,
+  console: consolePages,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 const unknown = chosen.find((name) => !(name in parts));

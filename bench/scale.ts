@@ -1,74 +1,18 @@
 // A large store, a large rollout, and a long life.
+import { range } from "es-toolkit";
 import { setTimeout as sleep } from "node:timers/promises";
-import { chunk, range } from "es-toolkit";
-import { pino } from "pino";
-import { composeService } from "../cli/compose.js";
-import { loadSettings } from "../cli/settings.js";
 import type { DeploymentRequest } from "../client/sdk/index.js";
 import { rolloutWorkflowId } from "../model/names.js";
-import { emptySpec } from "../model/spec.js";
-import { closeService } from "../service/open.js";
-import type { Service } from "../service/service.js";
-import { Keyring } from "../store/keyring.js";
 import { processesUnder } from "../test/support/service.js";
-import { endDeployment } from "../test/support/stand-in.js";
 import { until } from "../test/support/until.js";
 import type { Yard } from "../test/support/yard.js";
 import { report, sample, spread } from "./figures.js";
+import { plantDeployments, plantStacks, tenantId, withStandIn } from "./large-fleet.js";
 import { memoryMiB, succeed, withYard } from "./service.js";
 
-const fleetSize = 10_000;
-const deploymentCount = 100_000;
-const rowsPerInsert = 500;
 const pageRounds = 21;
 const rolloutPollMs = 1000;
 const standInPollMs = 50;
-
-function tenantId(index: number): string {
-  return `fleet/tenant-${index}`;
-}
-
-/** Writes the fleet straight into the store. One stack in a hundred has the label tier=paid. */
-async function plantStacks(yard: Yard): Promise<void> {
-  const keys = new Keyring(yard.env.STACKYARD_ENCRYPTION_KEY);
-  const spec = { ...emptySpec, program: "bench", inputs: { resources: 1 } };
-  for (const indexes of chunk(range(fleetSize), rowsPerInsert)) {
-    const stacks = indexes.map((index) => ({
-      id: tenantId(index),
-      project: "fleet",
-      stack: `tenant-${index}`,
-      listed: 1,
-      program: "bench",
-      spec: keys.seal(spec, tenantId(index)),
-    }));
-    const labels = indexes.map((index) => ({
-      stack_id: tenantId(index),
-      key: "tier",
-      value: index % 100 === 0 ? "paid" : "free",
-    }));
-    await yard.db.insertInto("stacks").values(stacks).execute();
-    await yard.db.insertInto("labels").values(labels).execute();
-  }
-}
-
-/** Spreads copies of one real deployment's row over the fleet. One in 500 has failed. */
-async function plantDeployments(yard: Yard): Promise<void> {
-  await yard.submit("model/a", yard.things());
-  // The store numbers each row itself, in the column `n`.
-  const { n: _n, ...model } = await yard.db.selectFrom("deployments").selectAll().executeTakeFirstOrThrow();
-  for (const indexes of chunk(range(deploymentCount), rowsPerInsert)) {
-    const rows = indexes.map((index) => ({
-      ...model,
-      id: `dep_${index}`,
-      idempotency_key: null,
-      project: "fleet",
-      stack_id: tenantId(index % fleetSize),
-      status: index % 500 === 0 ? ("failed" as const) : ("succeeded" as const),
-      finished_at: Date.now(),
-    }));
-    await yard.db.insertInto("deployments").values(rows).execute();
-  }
-}
 
 export function lists(): Promise<void> {
   return withYard(measurePages, { workers: 0 });
@@ -118,26 +62,10 @@ async function historyLengths({ temporal }: Yard, workflowId: string): Promise<n
 export function hugeRollout(): Promise<void> {
   return withYard(async (yard) => {
     await plantStacks(yard);
-    // While all queues are paused, no stack's own workflow starts its deployment.
-    await yard.client.pauseAll();
-    const service = await composeService(await loadSettings({}, yard.env), pino({ level: "silent" }));
-    const finished = new AbortController();
-    const standIn = endQueuedDeployments(service, finished.signal);
-    try {
+    await withStandIn(yard, standInPollMs, async () => {
       report("A rollout of 10,000 stacks, deployments stood in for", await rollOut(yard, 200));
-    } finally {
-      finished.abort();
-      await standIn.finally(() => closeService(service));
-    }
+    });
   });
-}
-
-async function endQueuedDeployments(service: Service, stop: AbortSignal): Promise<void> {
-  const queued = service.store.db.selectFrom("deployments").select("id").where("status", "=", "queued");
-  while (!stop.aborted) {
-    for (const { id } of await queued.execute()) await endDeployment(service, id, null);
-    await sleep(standInPollMs);
-  }
 }
 
 const livedStacks = 50;

@@ -33,6 +33,8 @@ export interface IdentityTables {
     depth: number;
     /** `Grant`. A session and a job's token have their rights from the rules, so theirs is only shown. */
     own_grant: string;
+    /** For a session that stands for a token of the settings: a hash of both values together. */
+    token_check: string | null;
     created_at: number;
     expires_at: number;
     used_at: number | null;

@@ -9,7 +9,7 @@ import {
 } from "../../model/identity.js";
 import { endSession, findPeople, removePerson, startTokenSession } from "../../service/identity/people.js";
 import { createToken, findTokens, readMe, revokeToken } from "../../service/identity/tokens.js";
-import { SESSION_COOKIE, setSessionCookie } from "../callers.js";
+import { listedHashOf, SESSION_COOKIE, setSessionCookie } from "../callers.js";
 import { sendNewToken, type Routes } from "../context.js";
 import { idParams, ok, pageOf, paging, problems, queryBoolean } from "../schemas.js";
 
@@ -61,7 +61,7 @@ const remove = {
 const anyCaller = { needs: "nothing" } as const;
 const administrator = { needs: ["administer"] } as const;
 
-export const identityRoutes: Routes = (app, { service }, done) => {
+export const identityRoutes: Routes = (app, { service, tokens }, done) => {
   app.get("/me", { schema: me, config: anyCaller }, ({ actor }) => readMe(service, actor));
 
   app.post("/tokens", { schema: create, config: anyCaller }, async ({ actor, body }, reply) =>
@@ -75,7 +75,7 @@ export const identityRoutes: Routes = (app, { service }, done) => {
   );
 
   app.post("/sessions/browser", { schema: browserSession, config: anyCaller }, async ({ actor }, reply) => {
-    const session = await startTokenSession(service, actor);
+    const session = await startTokenSession(service, actor, listedHashOf(tokens, actor));
     // The response's schema leaves the session's value out, so only the cookie has it.
     return setSessionCookie(reply, service.settings, session).send(session);
   });

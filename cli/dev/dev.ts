@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { adminScopes } from "../../model/identity-settings.js";
 import type { Settings } from "../../model/settings.js";
 import { fromFlatActor } from "../../service/actors.js";
+import { hashOfToken } from "../../service/identity/credentials.js";
 import { startTokenSession } from "../../service/identity/people.js";
 import { closeService } from "../../service/open.js";
 import type { Service } from "../../service/service.js";
@@ -80,7 +81,7 @@ async function runApiAndWorker(
   const { dataDir, programs, env } = service.settings;
   const { startServer } = await import("../../api/server.js");
   const server = await startServer(service, version);
-  const link = await consoleLink(service, server.url);
+  const link = await consoleLink(service, server.url, env.STACKYARD_TOKEN ?? "");
   let withdrawAddress: (() => void) | undefined;
 
   function onReady(): void {
@@ -108,7 +109,8 @@ async function runApiAndWorker(
 }
 
 /** The link holds a session that stands for the admin token, and not that token. A browser sends no fragment. */
-async function consoleLink(service: Service, url: string): Promise<string> {
-  const { token } = await startTokenSession(service, fromFlatActor({ name: "admin", scopes: adminScopes }), LINK_HOURS);
+async function consoleLink(service: Service, url: string, adminToken: string): Promise<string> {
+  const admin = fromFlatActor({ name: "admin", scopes: adminScopes });
+  const { token } = await startTokenSession(service, admin, hashOfToken(adminToken.trim()), LINK_HOURS);
   return `${url}/#session=${token}`;
 }

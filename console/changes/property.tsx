@@ -42,7 +42,9 @@ export function PropertyChange({ path, before, after, replaces }: PropertyProps)
 function compare(before: Json | undefined, after: Json | undefined): Part[] {
   const [old, now] = [pretty(before), pretty(after)];
   if (old !== now && before !== undefined && after !== undefined) {
-    const parts = diffLines(`${old}\n`, `${now}\n`, { timeout: COMPARE_MS });
+    // A last line is compared like any other only if it has a line end.
+    const end = old.endsWith("\n") && now.endsWith("\n") ? "" : "\n";
+    const parts = diffLines(old + end, now + end, { timeout: COMPARE_MS });
     if (parts) return parts;
   }
   // Values that read the same, such as 1 and "1", are shown as JSON.

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Deployment, Violation } from "stackyard/client";
 import { Card } from "../ui/page.js";
 import { Status } from "../ui/status.js";
+import { someOf } from "../ui/text.js";
 
 const levels: Record<Violation["level"], string> = { deny: "Denied", approve: "Needs approval", warn: "Warning" };
 
@@ -31,13 +32,12 @@ export function nameInUrn(urn: string): string {
   return urn.split("::").slice(3).join("::");
 }
 
+/** One row for each thing that a policy says, with the resources that it says it of. */
 export function ViolationsOf({ deployment }: { deployment: Deployment }): ReactNode {
-  return (
-    <Violations
-      violations={deployment.violations.map((found) => ({
-        ...found,
-        where: found.urn ? nameInUrn(found.urn) : "the whole stack",
-      }))}
-    />
-  );
+  const groups = Map.groupBy(deployment.violations, ({ policy, level, message }) => `${policy} ${level} ${message}`);
+  const rows = [...groups.values()].map((group) => {
+    const names = group.map(({ urn }) => (urn ? nameInUrn(urn) : "the whole stack"));
+    return { ...(group[0] as Violation), where: someOf(names, 20) };
+  });
+  return <Violations violations={rows} />;
 }

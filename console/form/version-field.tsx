@@ -25,7 +25,7 @@ export function VersionField({
         list={listId}
         placeholder={placeholder}
         defaultValue={defaultValue}
-        hint="An ID, a branch, a tag, a commit, latest or current"
+        hint="An ID, a branch, a tag, a commit, latest or current. With none, a stack whose source follows gets the latest."
       />
       <datalist id={listId}>
         {data?.items

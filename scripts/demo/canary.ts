@@ -22,7 +22,7 @@ export async function shipAndRollBack(client: Stackyard, sites: string): Promise
   return rollback.status === "succeeded";
 }
 
-async function untilItStops(client: Stackyard, started: Rollout): Promise<Rollout> {
+export async function untilItStops(client: Stackyard, started: Rollout): Promise<Rollout> {
   let rollout = started;
   while (rollout.status === "running") {
     await sleep(pollMs);

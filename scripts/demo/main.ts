@@ -1,67 +1,52 @@
 // npm run demo: starts the embedded service, deploys three tenants, ships new code to one, rolls it back, and stops.
-import { spawn } from "node:child_process";
+// With --explore, it makes a larger fleet in a temporary folder, and runs until it is interrupted.
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
-import { createInterface } from "node:readline";
-import { readAddress } from "../../cli/dev/address.js";
+import { parseArgs } from "node:util";
 import { say } from "../../cli/view/text.js";
-import { Stackyard } from "../../client/sdk/index.js";
 import { shipAndRollBack } from "./canary.js";
-import { makeRepository } from "./repository.js";
+import { fleetPolicy, makeFleet } from "./fleet.js";
+import { programs, root, withService } from "./service.js";
 import { deployTenants } from "./tenants.js";
 
-const root: string = join(import.meta.dirname, "..", "..");
-const dataDir: string = join(root, ".stackyard");
-const programs: string = join(root, "examples", "programs");
-const sites: string = join(root, "examples", "sites");
-const repository: string = join(dataDir, "demo-repository");
-const settings: string = join(dataDir, "demo.yaml");
-
-async function runDemo(client: Stackyard): Promise<boolean> {
-  return (await deployTenants(client, sites)) && shipAndRollBack(client, sites);
-}
-
-/** The demo keeps to its own data, whatever this shell is set up to reach. Only where the tools are carries over. */
-function demoEnvironment(): NodeJS.ProcessEnv {
-  const isSetting = (name: string): boolean => /^(PULUMI|STACKYARD)_/.test(name);
-  const locatesTool = (name: string): boolean => /^STACKYARD_(TOOLS_.*|PULUMI|TEMPORAL)$/.test(name);
-  const kept = Object.entries(process.env).filter(([name]) => !isSetting(name) || locatesTool(name));
-  return { ...Object.fromEntries(kept), STACKYARD_LOG_LEVEL: "warn" };
-}
-
-makeRepository(repository, join(programs, "tenant-site.ts"));
-writeFileSync(settings, JSON.stringify({ sources: [{ name: "demo", git: repository }] }));
-
-say("Starting Temporal, the API and a worker…");
-const cli = join(root, "dist", "cli", "main.js");
-const dev = spawn(process.execPath, [cli, "dev", "--port", "0", "--data-dir", dataDir, "--settings", settings], {
-  env: demoEnvironment(),
-  stdio: ["ignore", "pipe", "pipe"],
-});
-const exited = once(dev, "exit");
-createInterface({ input: dev.stderr }).on("line", (line) => {
-  if (!dev.killed) say(line);
-});
-
-let succeeded = false;
-try {
-  // The first thing that `dev` prints to standard output is that it is ready.
-  await Promise.race([once(dev.stdout, "data"), exited]);
-  const address = dev.exitCode === null ? readAddress(join(dataDir, "dev.json")) : undefined;
-  if (address) succeeded = await runDemo(new Stackyard(address));
-} finally {
-  dev.kill("SIGTERM");
-  await exited;
-}
-
-process.exitCode = succeeded ? 0 : 1;
-if (succeeded) {
+async function tour(): Promise<boolean> {
+  const sites = join(root, "examples", "sites");
+  const succeeded = await withService(join(root, ".stackyard"), [], async ({ client }) => {
+    return (await deployTenants(client, sites)) && shipAndRollBack(client, sites);
+  });
+  if (!succeeded) return false;
   say(
     "",
-    "Open a page in your browser. To go on with the same data, and with Temporal UI:",
+    "Open a page in your browser. To go on with the same data, in the console and Temporal UI:",
     `  npx stackyard dev --programs ${relative(root, programs)}`,
     "and in a second terminal:",
     "  npx stackyard up shop/acme --set colour=orange",
+    "To look round the console with a larger fleet:",
+    "  npm run demo -- --explore",
   );
+  return true;
 }
+
+async function explore(): Promise<boolean> {
+  const dataDir = mkdtempSync(join(tmpdir(), "stackyard-demo-"));
+  const interrupted = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  try {
+    return await withService(dataDir, [fleetPolicy], async ({ client, link, exited }) => {
+      say("", `Console  ${link}`, "");
+      const running = makeFleet(client, join(dataDir, "sites")).then(() => {
+        say("", "The fleet is ready. Ctrl-C stops it, and removes all of it.");
+        return exited;
+      });
+      await Promise.race([running, interrupted]);
+      return true;
+    });
+  } finally {
+    rmSync(dataDir, { recursive: true, force: true });
+  }
+}
+
+const { values: flags } = parseArgs({ options: { explore: { type: "boolean" } } });
+const succeeded = await (flags.explore ? explore() : tour());
+process.exit(succeeded ? 0 : 1);

@@ -1,7 +1,6 @@
 // A request that comes with the scope `signup`, and not `deploy`.
 import { authorize, hasNamedScope, isAllowed, refuseFor, requireSomewhere } from "../../model/access.js";
 import type { Actor } from "../../model/actor.js";
-import type { JsonObject } from "../../model/json.js";
 import { parseStackId } from "../../model/names.js";
 import { traitsOf } from "../../model/operations.js";
 import { withoutShared } from "../../model/shared-layer.js";
@@ -36,7 +35,7 @@ export async function asSignup({ store }: Service, actor: Actor, asked: Submissi
     request: { ...request, profiles, labels },
     internal: { signup: true },
     // A repeat finds that the stack is no longer new.
-    askedFor: ["signup", request as JsonObject],
+    askedFor: ["signup", request],
   };
 }
 

@@ -35,6 +35,8 @@ export interface Issue {
   expiresAt: number;
   maker?: Actor;
   depth?: number;
+  /** The hash of the settings' token that it stands for. It ends when that token gets another value. */
+  listedHash?: string;
 }
 
 /** Only the value's hash is stored, so this answer is the one place that has it. */
@@ -55,6 +57,7 @@ export async function issueToken(trx: Db, issue: Issue): Promise<{ row: TokenRow
     maker_owner_id: maker ? ownerOf(maker).id : owner.id,
     depth: issue.depth ?? 0,
     own_grant: JSON.stringify(issue.grant),
+    token_check: issue.listedHash && hashOfToken(value + issue.listedHash),
     created_at: Date.now(),
     expires_at: Math.round(issue.expiresAt),
   });
@@ -94,10 +97,17 @@ export class KnownCallerError extends StackyardError {
 }
 
 /** The actor that a value stands for, or undefined if it is no token from the store. */
-export async function identifyToken({ store: { db } }: Service, value: string): Promise<Actor | undefined> {
+export async function identifyToken(
+  { store: { db } }: Service,
+  value: string,
+  listedHashes: string[] = [],
+): Promise<Actor | undefined> {
   const row = value.startsWith(TOKEN_PREFIX) ? await findTokenByHash(db, hashOfToken(value)) : undefined;
   if (!row) return undefined;
   const actor = await liveActorOf(db, row);
+  if (row.token_check !== null && !listedHashes.some((hash) => hashOfToken(value + hash) === row.token_check)) {
+    throw new KnownCallerError("unauthorized", actor, "This session's token has been changed. Sign in again.");
+  }
   if (Date.now() - (row.used_at ?? 0) > USE_PRECISION_MS) {
     // A store that cannot be written to must not keep anyone from reading why.
     await updateToken(db, row, { used_at: Date.now() }).catch(() => undefined);

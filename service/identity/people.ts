@@ -64,6 +64,7 @@ export async function startSession(
 export function startTokenSession(
   service: Service,
   actor: Actor,
+  listedHash: string | undefined,
   hours: number = TOKEN_SESSION_HOURS,
 ): Promise<NewToken> {
   if (actor.kind !== "token") refuseFor(actor, "has no token that a session could stand for");
@@ -74,6 +75,7 @@ export function startTokenSession(
       name: actor.name,
       owner: ownerOf(actor),
       maker: actor,
+      listedHash,
       grant: { scopes: uniq(actor.grants.flatMap((grant) => grant.scopes)) },
       expiresAt: Math.min(Date.now() + hours * HOUR_MS, sent?.expires_at ?? Infinity),
     });

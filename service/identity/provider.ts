@@ -77,9 +77,10 @@ export class Provider {
 
   private profileOf(claims: oidc.IDToken): Profile {
     const { groupsClaim } = this.signIn;
+    const verified = claims.email_verified as boolean | string;
     // With some providers anyone can enter any address, and it is then marked as not verified.
-    const email = String(claims.email_verified) === "false" ? undefined : claims.email;
-    const isVerified = String(claims.email_verified) === "true";
+    const email = [false, "false"].includes(verified) ? undefined : claims.email;
+    const isVerified = [true, "true"].includes(verified);
     const given = groupsClaim === "email" && !isVerified ? [] : claims[groupsClaim];
     const groups = [given].flat().filter((group) => typeof group === "string");
     if (groups.length > limits.groups) {

@@ -9,7 +9,7 @@ export function format5(postgres: boolean): string[] {
     `create table tokens (
       n ${serial}, id text not null unique, kind text not null, hash text not null unique, name text not null,
       owner_id text not null, owner_name text not null, maker text, maker_id text,
-      maker_owner_id text not null, depth integer not null, own_grant text not null,
+      maker_owner_id text not null, depth integer not null, own_grant text not null, token_check text,
       created_at bigint not null, expires_at bigint not null, used_at bigint, revoked_at bigint)`,
     `create index tokens_maker on tokens (maker_id, n)`,
     `create index tokens_maker_owner on tokens (maker_owner_id, n)`,

@@ -238,7 +238,7 @@ describe.for(["pulumi", "pulumi-current"] as const)("with %s", (cli) => {
     await expectTrueInventory(stack);
   });
 
-  test("a released stack keeps its resources and its state, and a purge leaves no row that names it", async () => {
+  test("a released stack keeps its resources and its state, and after a purge only the audit log names it", async () => {
     const stack = "leaving/former-tenant";
     const first = await up(stack, { a: {} }, { labels: { leaving: "yes" } });
     const rollout = await yard.client.startRollout({ selector: "leaving", operation: "detect-drift" });
@@ -262,7 +262,7 @@ describe.for(["pulumi", "pulumi-current"] as const)("with %s", (cli) => {
           .selectAll()
           .execute(),
       );
-      expect([name, rows.includes("former-tenant") || rows.includes(first.id)]).toEqual([name, false]);
+      expect([name, rows.includes("former-tenant") || rows.includes(first.id)]).toEqual([name, name === "audit"]);
     }
     const described = () => yard.temporal.workflow.getHandle(`deployment/${first.id}`).describe();
     await until(() =>

@@ -14,6 +14,7 @@ import { enqueue, headOf, type NewDeployment } from "../../service/deployments/q
 import { identifyToken } from "../../service/identity/credentials.js";
 import { createToken, revokeToken } from "../../service/identity/tokens.js";
 import { notifyOfDeployment } from "../../service/notifications.js";
+import { readOverview } from "../../service/overview.js";
 import { pruneBefore } from "../../service/retention.js";
 import { claimRun, endRun, findRun, renewRun, writeBatch, type Claim } from "../../service/runs.js";
 import type { Service } from "../../service/service.js";
@@ -30,7 +31,8 @@ import { deleteAllOfStack } from "../../store/purge.js";
 import { listResources, replaceResources, type ResourceFilter } from "../../store/resources.js";
 import { rotateKey } from "../../store/rotate.js";
 import { takeTurn } from "../../store/service-values.js";
-import { findStack, lockStack } from "../../store/stacks.js";
+import { deleteWorkersSilentFor, listWorkers, renewWorker } from "../../store/workers.js";
+import { countStacks, findStack, listSortedStacks, lockStack } from "../../store/stacks.js";
 import { insertState, packState, readState } from "../../store/states.js";
 import { openStore, type Store } from "../../store/store.js";
 import { makeKey } from "./keys.js";
@@ -374,6 +376,37 @@ export function storeSuite(freshUrl: () => Promise<string>) {
     expect(await identifyToken(own, token)).toMatchObject({ tokenId: id, grants: [{ scopes: ["read"] }] });
     await revokeToken(own, systemActor("test", ["read"]), id);
     await expect(identifyToken(own, token)).rejects.toThrow("revoked");
+  });
+
+  test("stacks are counted, searched and sorted in every order", async () => {
+    for (const id of ["p/b", "p/a_1", "p/c"]) await add(id);
+    await store.db.updateTable("stacks").set({ program: "site", resources: 5 }).where("id", "=", "p/c").execute();
+    const filter = { reach: undefined, labels: [] };
+    const firstBy = async (order) => (await listSortedStacks(store.db, filter, order, { limit: 1 })).items[0].stack;
+    const firsts = await Promise.all(["name", "-name", "-program", "-resources", "activity"].map(firstBy));
+    expect(firsts).toEqual(["a_1", "c", "c", "c", "b"]);
+    expect(await countStacks(store.db, { ...filter, q: "A_" })).toBe(1);
+    expect(await readOverview(service(), systemActor("test", ["read"]))).toMatchObject({
+      stacks: { all: 3, failed: 0 },
+      deployments: { queued: 3, running: 0 },
+      versions: [{ program: "site", stacks: 1 }],
+    });
+  });
+
+  test("a worker's row is renewed in place, and dropped when it has long been silent", async () => {
+    const worker = {
+      hostname: "h",
+      pid: 1,
+      site: "s",
+      facts: "{}",
+      started_at: Date.now(),
+    };
+    await renewWorker(store.db, worker, 60_000);
+    await renewWorker(store.db, worker, -60_000);
+    await deleteWorkersSilentFor(store.db, 600_000);
+    expect((await listWorkers(store.db)).map((row) => row.counts_until < row.now)).toEqual([true]);
+    await deleteWorkersSilentFor(store.db, 1000);
+    expect(await listWorkers(store.db)).toEqual([]);
   });
 
   test("one process takes each turn", async () => {

@@ -111,10 +111,7 @@ function Fields({
           <div
             onBlur={(event) => onVersion((event.target as HTMLElement as HTMLInputElement).value.trim() || undefined)}
           >
-            <VersionField
-              program={info.name}
-              placeholder={before?.program ? "As before, or the latest if its source follows" : "current"}
-            />
+            <VersionField program={info.name} placeholder={before?.program ? "As before" : "current"} />
           </div>
         </Card>
         <Card title="Inputs" padded>
@@ -155,7 +152,11 @@ function Fields({
           </Submit>
         </div>
       </Form>
-      {preview && <PreviewResult key={preview.id} {...preview} />}
+      {preview ? (
+        <PreviewResult key={preview.id} {...preview} />
+      ) : (
+        <p className="reserved">A preview shows here what would change.</p>
+      )}
     </div>
   );
 }

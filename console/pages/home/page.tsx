@@ -61,7 +61,7 @@ function Fleet({ overview }: { overview: Overview }): ReactNode {
     ["Failed", stacks.failed, "failed", "bad"],
     ["Drifted", stacks.drifted, "drifted", "waiting"],
     ["Held", stacks.held, "held", "waiting"],
-    ["Behind", stacks.behind, "behind"],
+    ["Not current", stacks.behind, "behind"],
   ];
   return (
     <>
@@ -138,20 +138,20 @@ function Activity({ overview: { deployments } }: { overview: Overview }): ReactN
           <ul className="rows">
             {found.rollouts.map((rollout) => (
               <li key={rollout.id}>
-                <Status of={rollout.status} />
                 <Link className="name grow clip" href={`/rollouts/${rollout.id}`}>
                   {describeRollout(rollout)}
                 </Link>
                 <CountsBar counts={rollout.counts} />
+                <Status of={rollout.status} />
               </li>
             ))}
             {found.deployments.map((deployment) => (
               <li key={deployment.id}>
-                <Status of={deployment.status} />
                 <Link className="name grow clip" href={`/deployments/${deployment.id}`}>
                   {deployment.operation} {idOf(deployment)}
                 </Link>
-                <span className="muted">
+                <Status of={deployment.status} />
+                <span className="muted when">
                   {deployment.status === "running" ? (
                     `${deployment.progress.percent}%`
                   ) : (

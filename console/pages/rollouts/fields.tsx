@@ -55,7 +55,7 @@ export function RolloutFields({
         <div className="pile" hidden={operation !== "up"}>
           <VersionField
             program={program ?? (programs.length === 1 ? programs[0] : undefined)}
-            placeholder="Each keeps its own, unless its source follows"
+            placeholder="Each keeps its own"
             defaultValue={params.version}
           />
           <CheckField name="promote" label="Give it to new stacks too, if the rollout succeeds" />

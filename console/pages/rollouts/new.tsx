@@ -102,7 +102,11 @@ export function NewRolloutPage(): ReactNode {
             </Submit>
           </div>
         </Form>
-        {dryRun && <DryRun key={dryRun.id} {...dryRun} />}
+        {dryRun ? (
+          <DryRun key={dryRun.id} {...dryRun} />
+        ) : (
+          <p className="reserved">A dry run shows here which stacks would change alike, and which differ.</p>
+        )}
       </div>
       {asked && (
         <StartQuestion {...asked} onClose={() => setAsked(undefined)} onStarted={(id) => navigate(`/rollouts/${id}`)} />

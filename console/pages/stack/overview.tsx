@@ -20,7 +20,7 @@ import { hasMask, useRevealed } from "./secrets.js";
 
 export function StackOverview({ stack }: { stack: Stack }): ReactNode {
   const id = idOf(stack);
-  const { lastUpdate, settings, labels } = stack;
+  const { lastDeployment, lastUpdate, settings, labels } = stack;
   const refusal = useRefusal();
   const open = useOpenDeployment();
   const [revealed, revealButton] = useRevealed(stack, () => client.outputs(id, { showSecrets: true }));
@@ -28,7 +28,8 @@ export function StackOverview({ stack }: { stack: Stack }): ReactNode {
     Program: stack.program && <Link href={`/programs/${stack.program}`}>{stack.program}</Link>,
     Version: stack.program && stack.version && (
       <>
-        <VersionName program={stack.program} id={stack.version} /> {stack.behind && <span className="tag">behind</span>}
+        <VersionName program={stack.program} id={stack.version} />{" "}
+        {stack.behind && <span className="tag">not current</span>}
       </>
     ),
     Resources: stack.resources,
@@ -51,6 +52,11 @@ export function StackOverview({ stack }: { stack: Stack }): ReactNode {
   );
   return (
     <>
+      {lastDeployment?.status === "awaiting_approval" && (
+        <Note tone="waiting" title={`Its ${lastDeployment.operation} waits for approval`}>
+          <Link href={`/deployments/${lastDeployment.id}`}>Review the changes</Link>
+        </Note>
+      )}
       {lastUpdate?.status === "failed" && (
         <Note tone="bad" title={`Its last ${lastUpdate.operation} failed`}>
           <Link href={`/deployments/${lastUpdate.id}`}>See why</Link>

@@ -19,7 +19,7 @@ const conditions = {
   failed: "Failed",
   drifted: "Drifted",
   held: "Held",
-  behind: "Behind",
+  behind: "Not on the current version",
 };
 
 function filterOf({ q, selector, project, program, version, show }: Params): StackFilter {

@@ -63,7 +63,7 @@ export function StackTable({ stacks, selected, onSelect, empty }: StackTableProp
       cell: ({ version, behind }) =>
         version && (
           <>
-            <code>{shortVersion(version)}</code> {behind && <span className="tag">behind</span>}
+            <code>{shortVersion(version)}</code> {behind && <span className="tag">not current</span>}
           </>
         ),
     },

@@ -1,0 +1,360 @@
+// The console's main jobs, in Chromium, against the real service. Later tests use the fleet of earlier ones.
+import { readFileSync, rmSync } from "node:fs";
+import type { Browser, Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { flawsOf, openBrowser, visit } from "../support/browser.js";
+import { appModule, Repository } from "../support/git.js";
+import { CLIENT, startProvider } from "../support/openid.js";
+import { freePort } from "../support/process.js";
+import { until } from "../support/until.js";
+import { fixturePrograms, startYard, tempDir, type Yard } from "../support/yard.js";
+
+const MARKUP = `<img src=x onerror="alert(1)"><script>alert(2)</script>`;
+const phone = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true, colorScheme: "dark" } as const;
+
+let yard: Yard;
+let browser: Browser;
+let provider: Awaited<ReturnType<typeof startProvider>>;
+let repository: Repository;
+let url: string;
+beforeAll(async () => {
+  const port = await freePort();
+  url = `http://127.0.0.1:${port}`;
+  provider = await startProvider(url, { lead: { email: "lead@example.test", groups: ["leads"] } });
+  repository = new Repository(tempDir());
+  for (const tag of ["v1", "v2"]) {
+    const body = tag === "v2" ? 'if (seats > 5) thing("extra", {});' : "";
+    repository.commit({ "app.ts": appModule(tag, { body }) }, `Release ${tag} ${MARKUP}`);
+    repository.git("tag", tag);
+  }
+  const signIn = {
+    ...{ issuer: provider.issuer, clientId: CLIENT.id, clientSecret: { env: "SECRET" }, scopes: ["email", "groups"] },
+    rules: [{ group: "leads", role: "maintainer" }],
+  };
+  const policies = [
+    {
+      name: "review",
+      level: "approve",
+      when: 'change.op == "replace"',
+      message: "Look at it first.",
+      selector: "tier=paid",
+    },
+  ];
+  const settings = { publicUrl: url, signIn, policies, sources: [{ name: "apps", git: repository.dir }] };
+  [yard, browser] = await Promise.all([
+    startYard({ port, programs: [fixturePrograms], settings, env: { SECRET: CLIENT.secret } }),
+    openBrowser(),
+  ]);
+});
+afterAll(async () => {
+  await Promise.all([browser?.close(), yard?.stop()]);
+  provider.close();
+  rmSync(repository.dir, { recursive: true });
+});
+
+const visits: Awaited<ReturnType<typeof visit>>[] = [];
+afterEach(async () => {
+  const ended = visits.splice(0);
+  await Promise.all(ended.map(({ context }) => context.close()));
+  expect(ended.flatMap(({ complaints }) => complaints)).toEqual([]);
+});
+
+async function open(path: string, token: string | null = yard.env.STACKYARD_TOKEN, options = {}) {
+  visits.push(await visit(browser, url, token, options));
+  const { page } = visits.at(-1);
+  await page.goto(path);
+  return page;
+}
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const confirm = (page: Page, name: string) => page.getByRole("dialog").getByRole("button", { name, exact: true });
+const shows = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
+const hasStatus = (page: Page, status: string) =>
+  page.locator(".page-head").getByText(status, { exact: true }).waitFor();
+const deploymentsOf = async (stack: string) => (await yard.client.deployments({ project: "shop", stack })).items;
+
+test("a first visit leads to a first deployment, with the server's errors beside their fields", async () => {
+  const page = await open("/", null);
+  await page.getByLabel("Or use a token").fill("wrong");
+  await page.keyboard.press("Enter");
+  await shows(page, "Send a valid token");
+  expect(await flawsOf(page)).toEqual([]);
+  await page.getByLabel("Or use a token").fill(yard.env.STACKYARD_TOKEN);
+  await page.keyboard.press("Enter");
+  await button(page, "Choose a program").click();
+  await page.getByRole("link", { name: /^app/ }).click();
+
+  await page.getByLabel(/^Project/).fill("shop");
+  await page.getByLabel(/^Stack/).fill("acme");
+  await page.getByLabel("Version").fill("v1");
+  await page.getByLabel("cloud").fill(yard.cloud.dir);
+  await page.getByLabel("seats").fill("many");
+  await button(page, "Deploy").click();
+  await page
+    .locator(".field", { hasText: "seats" })
+    .getByText(/number/)
+    .waitFor();
+  expect(await page.locator(":focus").getAttribute("name")).toBe("inputs.seats");
+  expect(await flawsOf(page)).toEqual([]);
+
+  await page.getByLabel("seats").fill("2");
+  await page.getByLabel("gate").fill("first");
+  await button(page, "Deploy").dblclick();
+  await page.getByRole("progressbar").waitFor();
+  await shows(page, /Release v1 <img/);
+  yard.cloud.put("first");
+  await hasStatus(page, "Succeeded");
+  expect(await deploymentsOf("acme")).toHaveLength(1);
+  expect(yard.cloud.things("shop/acme")).toMatchObject([{ value: "v1/2" }]);
+  expect(await page.getByRole("link", { name: "Temporal UI" }).getAttribute("href")).toContain(yard.uiUrl);
+  expect(JSON.stringify(await page.context().storageState())).not.toContain(yard.env.STACKYARD_TOKEN);
+});
+
+test("selected stacks get a dry run, a canary, an approved wave and a rollback", async () => {
+  const tenants = { alder: 1, birch: 1, cedar: 9, other: 1 };
+  await Promise.all(
+    Object.entries(tenants).map(([name, seats]) => {
+      const labels = { tier: name === "other" ? "none" : "free" };
+      return yard.deploy(`shop/${name}`, {
+        operation: "up",
+        program: "app",
+        version: "v1",
+        labels,
+        inputs: { cloud: yard.cloud.dir, seats },
+      });
+    }),
+  );
+  const codes = () => Object.keys(tenants).map((name) => yard.cloud.things(`shop/${name}`)[0].tag);
+
+  const page = await open("/stacks");
+  await page.getByLabel(/^Labels/).fill("tier=free");
+  await page.keyboard.press("Enter");
+  await button(page, "Stack").click();
+  expect(new URL(page.url()).search).toBe("?selector=tier%3Dfree&sort=-name");
+  await page.reload();
+  await button(page, "Select all 3").click();
+  await shows(page, "3 selected");
+  expect(await page.locator("tbody .lead a").allInnerTexts()).toEqual(["shop/cedar", "shop/birch", "shop/alder"]);
+  await button(page, "Start a rollout").click();
+
+  await page.getByLabel("Version").fill("v2");
+  await page.getByLabel("Waves", { exact: true }).fill("1, 100%");
+  await page.getByLabel("Wait for approval before").check();
+  await button(page, "Dry run").click();
+  await shows(page, "2 alike, 1 differs");
+  expect(await flawsOf(page)).toEqual([]);
+  await button(page, "Start").click();
+  await confirm(page, "Start the rollout").click();
+
+  await button(page, "Approve wave 2").click();
+  await page.getByRole("dialog").getByText("2 stacks will be deployed.").waitFor();
+  expect(codes()).toEqual(["v2", "v1", "v1", "v1"]);
+  await confirm(page, "Approve wave 2").click();
+  await hasStatus(page, "Succeeded");
+  await page.locator(".cells .is-succeeded").nth(2).waitFor();
+  expect(codes()).toEqual(["v2", "v2", "v2", "v1"]);
+
+  await button(page, "Roll back").click();
+  await confirm(page, "Roll back").click();
+  await shows(page, "It undoes another rollout");
+  await hasStatus(page, "Succeeded");
+  expect(codes()).toEqual(["v1", "v1", "v1", "v1"]);
+});
+
+test("a person signs in on a phone, sees what is replaced, and approves", async () => {
+  const request = (zone: string) =>
+    yard.things({ things: { database: { zone } } }, { labels: { tier: "paid" }, message: MARKUP });
+  await yard.deploy("shop/paid", request("north"));
+  const { id } = await yard.submit("shop/paid", request("south"));
+
+  const page = await open(`/deployments/${id}`, null, phone);
+  await page.getByRole("link", { name: "Sign in" }).tap();
+  await page.getByLabel("Login").fill("lead");
+  await button(page, "Go on").tap();
+  await shows(page, "Look at it first.");
+  await shows(page, MARKUP);
+  await page.locator(".resource.destructive", { hasText: "south" }).waitFor();
+  expect(await flawsOf(page)).toEqual([]);
+  await button(page, "Approve").tap();
+  await page.getByRole("dialog").getByText("Deleted or replaced: database.").waitFor();
+  await page.getByLabel("Comment").fill("Agreed");
+  expect(await flawsOf(page)).toEqual([]);
+  await confirm(page, "Approve").tap();
+  await hasStatus(page, "Succeeded");
+  expect((await yard.client.deployment(id)).approval.approvedBy).toMatchObject([
+    { name: "lead@example.test", comment: "Agreed" },
+  ]);
+});
+
+test("home leads to a failure's cause, its log is searched, linked and saved, and a retry mends it", async () => {
+  const page = await open("/");
+  await shows(page, "Needs a person");
+  yard.cloud.put("fail-create", `quota ${MARKUP}`);
+  const print = [
+    ...Array.from({ length: 600 }, (_, index) => `line ${index}`),
+    `\u001b[31mscarlet\u001b[0m ${MARKUP}`,
+  ].join("\n");
+  const { id } = await yard.submit("shop/broken", yard.things({ print }));
+  await page.locator("section", { hasText: "Needs a person" }).getByRole("link", { name: "shop/broken" }).click();
+  await page.locator(".note.bad", { hasText: `quota ${MARKUP}` }).waitFor();
+
+  await page.getByLabel("Search the log").fill("LINE 300");
+  await page.keyboard.press("Enter");
+  await page.locator(".line.chosen mark", { hasText: "line 300" }).waitFor();
+  const linked = await open(page.url());
+  await linked.locator(".line.chosen", { hasText: "line 300" }).waitFor();
+  await linked.getByLabel("Search the log").fill("onerror");
+  await linked.keyboard.press("Enter");
+  await linked.locator(".line.chosen", { hasText: MARKUP }).locator(".ansi-red", { hasText: "scarlet" }).waitFor();
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("link", { name: "Download" }).click(),
+  ]);
+  expect(readFileSync(await download.path(), "utf8")).toBe(await yard.client.logs(id));
+
+  await button(page, "Retry").click();
+  await confirm(page, "Retry").dblclick();
+  await hasStatus(page, "Succeeded");
+  expect(await deploymentsOf("broken")).toHaveLength(2);
+});
+
+test("by keyboard alone: the palette, a secret on request, a pause, an edit of the state, and a destroy", async () => {
+  await yard.deploy(
+    "shop/keys",
+    yard.things({ things: { disk: {}, queue: {} } }, { secrets: { password: "open-sesame" } }),
+  );
+  const page = await open("/");
+  async function press(name: string | RegExp) {
+    const target = page
+      .locator("dialog[open], body:not(:has(dialog[open]))")
+      .locator("a, button")
+      .filter({ hasText: name })
+      .last();
+    await target.waitFor();
+    for (let tabs = 0; tabs < 80 && !(await target.evaluate((element) => element.matches(":focus"))); tabs++)
+      await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+  }
+  await shows(page, "Needs a person");
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("KEYS");
+  await page.getByRole("option", { name: /shop\/keys/ }).waitFor();
+  expect(await flawsOf(page)).toEqual([]);
+  await page.keyboard.press("Enter");
+
+  await shows(page, "[secret]");
+  expect(await page.content()).not.toContain("open-sesame");
+  await press("Show secrets");
+  await shows(page, "open-sesame");
+  await press("Pause");
+  await button(page, "Resume").waitFor();
+  expect((await yard.client.stack("shop/keys")).paused).toBe(true);
+  await press("Resume");
+  await button(page, "Pause").waitFor();
+
+  await page.goto("/stacks/shop/keys/resources");
+  await press("Edit");
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.press("ArrowRight");
+  await shows(page, "stays in its cloud");
+  await press("Edit the state");
+  await hasStatus(page, "Succeeded");
+  expect(yard.state("shop/keys").ids).toHaveLength(1);
+
+  await page.goto("/stacks/shop/keys/settings");
+  await press(/^Destroy$/);
+  await shows(page, /This deletes 1 resource, and cannot be undone: (disk|queue)\./);
+  await page.keyboard.type("shop/acme\n");
+  await shows(page, "That is not shop/keys.");
+  await page.keyboard.press("Control+a");
+  await page.keyboard.type("shop/keys\n");
+  await hasStatus(page, "Succeeded");
+  expect(yard.cloud.things("shop/keys")).toHaveLength(1);
+});
+
+test("a page outlasts a restart of the API, and cancels a deployment", async () => {
+  const { id } = await yard.submit("shop/slow", yard.things({ things: { a: { gate: "slow" } } }));
+  const page = await open(`/deployments/${id}`);
+  await yard.cloud.sees({ stack: "shop/slow" });
+  await hasStatus(page, "Running");
+  await yard.api.kill();
+  await shows(page, "Stackyard cannot be reached");
+  await yard.startApi();
+  await page.getByText("Stackyard cannot be reached").waitFor({ state: "detached" });
+
+  await button(page, "Cancel").click();
+  await confirm(page, "Cancel the up").click();
+  await yard.cloud.interrupted("shop/slow");
+  yard.cloud.put("slow");
+  await hasStatus(page, "Cancelled");
+});
+
+test("a session that ends loses nothing that was typed", async () => {
+  const page = await open("/stacks/shop/acme/settings");
+  await page.getByLabel("Labels", { exact: true }).fill("note=typed");
+  const [session] = (await yard.client.tokens({ kind: "session" })).items;
+  await yard.client.revokeToken(session.id);
+  await shows(page, "Your session has ended");
+  await page.keyboard.press("Escape");
+  await page.getByLabel("Or use a token").fill(yard.env.STACKYARD_TOKEN);
+  await page.keyboard.press("Enter");
+  await button(page, "Save").click();
+  await shows(page, "Saved.");
+  expect((await yard.client.stack("shop/acme")).labels).toEqual({ note: "typed" });
+});
+
+test("a token that the console makes sees what it may not do, with the reason, until it is revoked", async () => {
+  const admin = await open("/tokens");
+  await button(admin, "New token").click();
+  await admin.getByLabel(/^Name/).fill("viewer");
+  await admin.getByLabel("Labels", { exact: true }).fill("tier=free");
+  expect(await flawsOf(admin)).toEqual([]);
+  await confirm(admin, "Make the token").click();
+  const token = await admin.locator("code.selectable").innerText();
+
+  const page = await open("/stacks/shop/alder", token);
+  expect(await button(page, "Pause").isDisabled()).toBe(true);
+  await button(page, "Pause").focus();
+  expect(await page.getByRole("tooltip").innerText()).toContain("deploy");
+  await page.keyboard.press("Enter");
+  expect((await yard.client.stack("shop/alder")).paused).toBe(false);
+  await page.goto("/stacks/shop/paid");
+  await shows(page, /You may not see this|There is no such stack/);
+  await page.goto("/audit");
+  await shows(page, "You may not see this");
+
+  await button(admin, "Revoke viewer").click();
+  await confirm(admin, "Revoke").click();
+  await shows(page, "Your session has ended");
+  await admin.goto("/audit?action=token");
+  await shows(admin, "token.revoke");
+});
+
+test.for([
+  ["light, wide", {}],
+  ["dark, on a phone", phone],
+] as const)("no page has a flaw: %s", async ([, options]) => {
+  const [rollout] = (await yard.client.rollouts()).items;
+  const failed = (await deploymentsOf("broken")).at(-1);
+  const paths = [
+    ...["", "stacks", "new", "deployments", "rollouts", "rollouts/new", "programs", "programs/app", "sources"],
+    ...["resources", "workers", "audit", "tokens", "nowhere", `rollouts/${rollout.id}`, `deployments/${failed.id}`],
+    ...["", "/resources", "/history", "/inputs", "/settings", "/queue", "/deploy"].map(
+      (tab) => `stacks/shop/paid${tab}`,
+    ),
+  ];
+  const page = await open("/", undefined, options);
+  const flaws: string[] = [];
+  for (const path of paths) {
+    await page.goto(`/${path}`);
+    flaws.push(...(await flawsOf(page)));
+  }
+  expect(flaws).toEqual([]);
+});
+
+test("the content security policy keeps markup from running, should any get into a page", async () => {
+  const page = await open("/");
+  const insert = page.evaluate(`document.body.innerHTML = ${JSON.stringify(MARKUP)}`);
+  await expect(insert).rejects.toThrow("TrustedHTML");
+  await until(() => visits[0].complaints.length > 0);
+  visits[0].complaints.length = 0;
+});

@@ -1,0 +1,42 @@
+// Chromium on the console. It reaches nothing but loopback, and notes whatever a page complains of.
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { chromium, type Browser, type BrowserContextOptions, type Page } from "playwright-core";
+import { tool } from "./tools.js";
+
+export async function openBrowser() {
+  const offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
+  return chromium.launch({ executablePath: await tool("chromium"), args: ["--disable-quic", offline] });
+}
+
+/** A visitor with cookies of their own. With a token, they are signed in. */
+export async function visit(browser: Browser, url: string, token?: string, options: BrowserContextOptions = {}) {
+  const context = await browser.newContext({ baseURL: url, viewport: { width: 1440, height: 900 }, ...options });
+  context.setDefaultTimeout(60_000);
+  const complaints: string[] = [];
+  context.on("weberror", (error) => complaints.push(error.error().message));
+  context.on("dialog", (dialog) => void (complaints.push(`dialog: ${dialog.message()}`), dialog.dismiss()));
+  context.on("request", (request) => new URL(request.url()).hostname !== "127.0.0.1" && complaints.push(request.url()));
+  context.on("console", (message) => {
+    // The browser also logs each answer that is an error, which a page may well expect.
+    if (message.type() === "error" && !message.text().startsWith("Failed to load resource"))
+      complaints.push(message.text());
+  });
+  if (token) await context.request.post("/v1/sessions/browser", { headers: { authorization: `Bearer ${token}` } });
+  return { context, page: await context.newPage(), complaints };
+}
+
+const axe = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+
+/** What axe finds on the page once it has loaded, and whether it is wider than the window. */
+export async function flawsOf(page: Page) {
+  await page.locator("h1").waitFor();
+  await page.locator(".loading").first().waitFor({ state: "detached" });
+  await page.evaluate(axe);
+  const found = await page.evaluate<{ id: string; nodes: { html: string }[] }[]>(
+    "axe.run().then((all) => all.violations)",
+  );
+  const isTooWide = await page.evaluate("document.documentElement.scrollWidth > innerWidth");
+  const flaws = [...found.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), ...(isTooWide ? ["too wide"] : [])];
+  return flaws.map((flaw) => `${page.url()} ${flaw}`);
+}
