@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // The timeouts only end a hung test: no test asserts on time.
 const timeouts = { testTimeout: 240_000, hookTimeout: 240_000 };
@@ -9,9 +10,21 @@ const inspector = {
 };
 const shared = { ...timeouts, alias: [inspector] };
 
+/** Vitest takes a file's size for its length. These are small and long, and would be left to run alone at the end. */
+const longFiles = /\/(install|chaos|faults-workers|cluster-service|isolation)\.test\.ts$/;
+
+class LongFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isLong = ({ moduleId }: TestSpecification): number => Number(longFiles.test(moduleId));
+    return (await super.sort(files)).toSorted((a, b) => isLong(b) - isLong(a));
+  }
+}
+
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // Many tests wait for a deadline or a process, so three keep two cores busy.
+    maxWorkers: 3,
+    sequence: { sequencer: LongFirst },
     projects: [
       {
         test: {

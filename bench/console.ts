@@ -46,13 +46,13 @@ async function measure(yard: Yard, browser: Browser): Promise<void> {
   const log = {
     name: "A log of 50 MiB",
     path: `/deployments/${logged.id}#L400000`,
-    ready: ".line.chosen:has-text('xxx')",
+    ready: ".line.chosen span span",
     scrolls: ".log",
   };
   const views: View[] = [
-    { name: "Home", path: "/", ready: "h2:text('Needs a person')" },
+    { name: "Home", path: "/", ready: ".rows a[href^='/deployments/']" },
     stacks,
-    { name: "A diff of 1,000 resources", path: `/deployments/${review.id}`, ready: ".resource >> nth=999" },
+    { name: "A diff of 1,000 resources", path: `/deployments/${review.id}`, ready: ".resource:nth-of-type(1000)" },
     log,
   ];
   for (const view of views) await measureView(yard, browser, view);
@@ -80,7 +80,11 @@ async function plantLog({ db }: Yard, id: string): Promise<void> {
 
 async function load(page: Page, { path, ready }: View): Promise<void> {
   await page.goto(path, { waitUntil: "commit" });
-  await page.locator(ready).waitFor();
+  // Playwright's own wait looks only every half second. The second frame is the one after that which drew it.
+  await page.evaluate(`(async () => {
+    while (!document.querySelector(${JSON.stringify(ready)})) await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+  })()`);
 }
 
 /** Each round has an empty cache. */

@@ -7,6 +7,7 @@ import { loadSettings } from "../cli/settings.js";
 import { emptySpec } from "../model/spec.js";
 import { closeService } from "../service/open.js";
 import type { Service } from "../service/service.js";
+import { getDeployment } from "../store/deployments.js";
 import { Keyring } from "../store/keyring.js";
 import { endDeployment } from "../test/support/stand-in.js";
 import type { Yard } from "../test/support/yard.js";
@@ -44,9 +45,9 @@ export async function plantStacks(yard: Yard): Promise<void> {
 
 /** Spreads copies of one real deployment's row over the fleet. One in 500 has failed. */
 export async function plantDeployments(yard: Yard): Promise<void> {
-  await yard.submit("model/a", yard.things());
+  const { id } = await yard.submit("model/a", yard.things());
   // The store numbers each row itself, in the column `n`.
-  const { n: _n, ...model } = await yard.db.selectFrom("deployments").selectAll().executeTakeFirstOrThrow();
+  const { n: _n, ...model } = await getDeployment(yard.db, id);
   for (const indexes of chunk(range(deploymentCount), rowsPerInsert)) {
     const rows = indexes.map((index) => ({
       ...model,

@@ -46,8 +46,26 @@ export function format5(postgres: boolean): string[] {
       hostname ${name} not null, pid integer not null, site text not null, facts text not null,
       started_at bigint not null, counts_until bigint not null, primary key (hostname, pid))`,
     `alter table events add column line_ends integer`,
+    ...(postgres ? [] : sqliteStatistics),
   ];
 }
+
+/**
+ * SQLite gathers no statistics by itself. Without any, it looks for one stack's `up` among those of all stacks. These are
+ * fixed ones: the rows in all, and then the rows that share a value of each further column.
+ */
+const sqliteStatistics: string[] = [
+  `analyze sqlite_schema`,
+  `delete from sqlite_stat1 where tbl = 'deployments'`,
+  `insert into sqlite_stat1 values
+    ('deployments', 'deployments_stack', '1000000 100 1'),
+    ('deployments', 'deployments_key', '1000000 100 1'),
+    ('deployments', 'deployments_queue', '1000000 100 20 20 1'),
+    ('deployments', 'deployments_status', '1000000 1000 1'),
+    ('deployments', 'deployments_project', '1000000 10000 1'),
+    ('deployments', 'deployments_operation', '1000000 100000 1')`,
+  `analyze sqlite_schema`,
+];
 
 // An entry is never changed, and is deleted only once another entry says that the log is pruned past it.
 

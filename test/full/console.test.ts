@@ -351,6 +351,18 @@ test.for([
   expect(flaws).toEqual([]);
 });
 
+test("the commands show what the pages do", async () => {
+  const printed = async (...args: string[]) => (await yard.cli(args)).stdout;
+  expect(JSON.parse(await printed("overview", "--json"))).toEqual(await yard.client.overview());
+  expect(await printed("workers")).toContain(`${yard.workers[0].child.pid}`);
+  expect((await printed("stacks", "--search", "CED")).match(/shop\/\w+/g)).toEqual(["shop/cedar"]);
+  expect((await printed("logs", "shop/broken", "--search", "LINE 599")).trim().split("\n").at(-1)).toMatch(/line 599/);
+  expect(await printed("logs", "shop/broken", "--search", "LINE 599")).not.toContain("line 598");
+  expect(await yard.cli(["rollout", "--stack", "shop/birch", "--dry-run"])).toMatchObject({ code: 0 });
+  const [{ id }] = (await yard.client.rollouts()).items;
+  expect((await yard.client.rolloutStacks(id)).items).toMatchObject([{ stack: "birch", status: "succeeded" }]);
+});
+
 test("the content security policy keeps markup from running, should any get into a page", async () => {
   const page = await open("/");
   const insert = page.evaluate(`document.body.innerHTML = ${JSON.stringify(MARKUP)}`);

@@ -3,6 +3,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } fr
 import { delimiter, dirname, join } from "node:path";
 import semver from "semver";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { openBrowser, visit } from "../support/browser.js";
 import { output } from "../support/process.js";
 import { killAllUnder, processesUnder, root, Service } from "../support/service.js";
 import { tool } from "../support/tools.js";
@@ -76,6 +77,19 @@ export const names = async (): Promise<string[]> => (await all((cursor) => clien
 export const wrong = () => client.deploy("a/b", { operation: "deploy" });
 `;
 
+/** The link that `dev` prints signs in to the package's own console. */
+async function showsStack(link: string, stack: string) {
+  const browser = await openBrowser();
+  try {
+    const { page, complaints } = await visit(browser, link);
+    await page.goto(link);
+    await page.getByRole("link", { name: `up ${stack}` }).waitFor();
+    expect([new URL(page.url()).hash, complaints]).toEqual(["", []]);
+  } finally {
+    await browser.close();
+  }
+}
+
 async function quickStart(name: string, source: string, more = {}) {
   const cwd = join(dir, name);
   mkdirSync(cwd);
@@ -88,7 +102,8 @@ async function quickStart(name: string, source: string, more = {}) {
     else await sh(line, cwd, more);
   }
   expect(readFileSync(join(cwd, "sites/shop/acme/index.html"), "utf8")).toContain("<h1>Acme</h1>");
-  process.kill(JSON.parse(readFileSync(join(cwd, ".stackyard/dev.json"), "utf8")).pid, "SIGTERM");
+  const { pid, link } = JSON.parse(readFileSync(join(cwd, ".stackyard/dev.json"), "utf8"));
+  await showsStack(link, "shop/acme").finally(() => process.kill(pid, "SIGTERM"));
 
   writeFileSync(join(cwd, "consumer.mts"), consumer);
   const tsc = join(root, "node_modules/typescript/bin/tsc");

@@ -80,5 +80,6 @@ describe.for(readdirSync(recorded))("the recording %s", (name) => {
     expect((await findRollouts(service, reader, { limit: 10 })).items).toMatchObject([{ status: "succeeded" }]);
     const count = (table: string) => rows[tables.findIndex((each) => each.name === table)].length;
     expect(["shared_values", "freezes"].map(count)).toEqual(first ? [0, 0] : [1, 1]);
+    expect(["tokens", "signing_keys", "audit"].every(count)).toBe(!["format-1", "format-4"].includes(name));
   });
 });
