@@ -271,6 +271,56 @@ test("by keyboard alone: the palette, a secret on request, a pause, an edit of t
   expect(yard.cloud.things("shop/keys")).toHaveLength(1);
 });
 
+test("a form is previewed, sends only what was changed, and its deployment is rejected", async () => {
+  const page = await open("/stacks/shop/acme/deploy");
+  await page.getByLabel("seats").fill("3");
+  await button(page, "Preview").click();
+  await page.locator(".resource", { hasText: "v1/3" }).waitFor();
+  await page.getByLabel("Show the changes, and wait").check();
+  await shows(page, "The form has changed since this preview");
+  await button(page, "Deploy").click();
+  await button(page, "Reject").click();
+  await confirm(page, "Reject").click();
+  await hasStatus(page, "Rejected");
+  const [{ id }] = await deploymentsOf("acme");
+  expect((await yard.client.deployment(id)).request).toMatchObject({ set: { seats: 3 } });
+  expect(Object.keys((await yard.client.deployment(id)).request.set)).toEqual(["seats"]);
+  expect(yard.cloud.things("shop/acme")).toMatchObject([{ value: "v1/2" }]);
+});
+
+test("a halted rollout is found from home, retried, and cancelled, and its version is blocked", async () => {
+  yard.cloud.put("fail-update", "no capacity");
+  const plan = { selector: "tier=free", version: "v2", waves: [1, "100%"], approveWaves: true };
+  const { id, version } = await yard.client.startRollout(plan);
+  const page = await open("/");
+  await page.getByRole("listitem").filter({ hasText: "Halted" }).getByRole("link").click();
+  await shows(page, "no capacity");
+  await button(page, "Retry").click();
+  await confirm(page, "Retry").click();
+  await hasStatus(page, "Awaiting approval");
+  await button(page, "Cancel").click();
+  await page.getByRole("dialog").getByText("2 stacks skipped").waitFor();
+  await confirm(page, "Cancel the rollout").click();
+  await hasStatus(page, "Cancelled");
+  expect((await yard.client.rollout(id)).counts).toMatchObject({ succeeded: 1, skipped: 2 });
+
+  await page.goto("/programs/app");
+  await page
+    .getByRole("row", { name: /Release v2/ })
+    .getByRole("button", { name: /^Block/ })
+    .click();
+  await page.getByLabel(/^Why/).fill("It leaks");
+  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: /^Unblock/ }).waitFor();
+  expect((await yard.client.version("app", version)).block).toMatchObject({ reason: "It leaks" });
+
+  await page.goto("/stacks/shop/alder");
+  await button(page, "Roll back").click();
+  await confirm(page, "Roll back").click();
+  await hasStatus(page, "Succeeded");
+  expect(yard.cloud.things("shop/alder")).toMatchObject([{ tag: "v1" }]);
+});
+
 test("a page outlasts a restart of the API, and cancels a deployment", async () => {
   const { id } = await yard.submit("shop/slow", yard.things({ things: { a: { gate: "slow" } } }));
   const page = await open(`/deployments/${id}`);

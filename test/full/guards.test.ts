@@ -1,4 +1,4 @@
-// The guards with Temporal and Pulumi, judged by what the provider saw. test/quick/work-guards.test.ts has the whole table.
+// The guards with Temporal and Pulumi, judged by what the provider saw. work-guards.test.ts has the whole table.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";

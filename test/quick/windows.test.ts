@@ -1,4 +1,4 @@
-// Maintenance windows and freezes. work-guards.test.ts has them against every way in.
+// Maintenance windows and freezes. test/full/work-guards.test.ts has them against every way in.
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { waitAt } from "../../model/windows.js";
 import { headOf } from "../../service/deployments/queue.js";

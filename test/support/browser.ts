@@ -37,6 +37,6 @@ export async function flawsOf(page: Page) {
     "axe.run().then((all) => all.violations)",
   );
   const isTooWide = await page.evaluate("document.documentElement.scrollWidth > innerWidth");
-  const flaws = [...found.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), ...(isTooWide ? ["too wide"] : [])];
+  const flaws = [...found.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`), ...(isTooWide ? ["too wide"] : [])];
   return flaws.map((flaw) => `${page.url()} ${flaw}`);
 }

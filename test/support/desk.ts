@@ -2,6 +2,7 @@
 // makes the calls that a workflow and a runner would make, so it can stop a deployment at any moment of its life.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { sql } from "kysely";
 import { pino } from "pino";
 import { createApp } from "../../api/app.js";
 import { loadSettings } from "../../cli/settings.js";
@@ -59,6 +60,8 @@ export async function openDesk(tokens: Record<string, Rights> = {}, more: object
   const app = await createApp(service, "test");
   await app.ready();
   const { db } = service.store;
+  // No test here cuts the power, and the tables of guards commit tens of thousands of times.
+  await sql`pragma synchronous = off`.execute(db);
 
   async function send(token: string, route: string, body?: object) {
     const [method, url] = route.split(" ");

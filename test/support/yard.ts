@@ -63,7 +63,8 @@ export async function startYard(options: YardOptions = {}) {
   const temporalPorts = { server: await freePort(), ui: await freePort() };
   let temporalServer = await startTemporal(temporalBinary, dir, temporalPorts);
   const written = options.sandbox ? join(dir, "cloud") : tmpdir();
-  const sandbox = (options.sandbox ?? process.env.TEST_SANDBOX) && { read: [join(root, "test")], write: [written] };
+  const isSandboxed = options.sandbox ?? process.env.TEST_SANDBOX;
+  const sandbox = isSandboxed ? { read: [join(root, "test")], write: [written] } : undefined;
   const settings = {
     programs: options.programs ?? [fixturePrograms],
     runsDir: join(dir, "runs"),
@@ -73,7 +74,7 @@ export async function startYard(options: YardOptions = {}) {
   };
   writeFileSync(
     join(dir, "stackyard.yaml"),
-    JSON.stringify(mergePatch(settings, (options.settings ?? {}) as JsonObject)),
+    JSON.stringify(mergePatch(settings as JsonObject, (options.settings ?? {}) as JsonObject)),
   );
   const port = options.port ?? (await freePort());
   const vaultUrl = process.env.TEST_CURRENT_PULUMI && !options.passphrase && process.env.TEST_VAULT_URL;

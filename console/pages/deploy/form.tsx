@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState, type ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import type { DeploymentRequest, ProgramInfo, Stack } from "stackyard/client";
 import { Diff } from "../../changes/diff.js";
 import { ViolationsOf } from "../../changes/violations.js";
@@ -13,7 +13,8 @@ import { readSecrets, SecretFields } from "../../form/secret-fields.js";
 import { VersionField } from "../../form/version-field.js";
 import { Card } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
-import { Note, Status } from "../../ui/status.js";
+import { Status } from "../../ui/status.js";
+import { Trial } from "../../ui/trial.js";
 import { Cause, useDeployment } from "../deployments/page.js";
 import { Steps } from "../deployments/steps.js";
 import { useOpenDeployment } from "../stack/actions.js";
@@ -170,17 +171,8 @@ async function requireNew(id: string): Promise<void> {
 }
 
 function PreviewResult({ id, isStale }: { id: string; isStale: boolean }): ReactNode {
-  const place = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    place.current?.scrollIntoView({ block: "nearest" });
-  }, []);
   return (
-    <div ref={place} className="pile">
-      {isStale && (
-        <Note tone="waiting" title="The form has changed since this preview">
-          <p>Preview it again.</p>
-        </Note>
-      )}
+    <Trial name="preview" isStale={isStale}>
       <Loaded query={useDeployment(id)}>
         {(deployment) => (
           <>
@@ -206,6 +198,6 @@ function PreviewResult({ id, isStale }: { id: string; isStale: boolean }): React
           </>
         )}
       </Loaded>
-    </div>
+    </Trial>
   );
 }

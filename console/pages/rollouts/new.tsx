@@ -1,5 +1,5 @@
 // Setting up a rollout. Its dry run shows beside the form, so nothing has to be typed twice.
-import { useEffect, useRef, useState, type ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import type { RolloutRequest, StackFilter } from "stackyard/client";
 import { useLocation } from "wouter";
 import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
@@ -13,7 +13,8 @@ import { Button } from "../../ui/button.js";
 import { Dialog } from "../../ui/dialog.js";
 import { Card, Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
-import { Note, Status } from "../../ui/status.js";
+import { Status } from "../../ui/status.js";
+import { Trial } from "../../ui/trial.js";
 import { count } from "../../ui/text.js";
 import { RolloutFields } from "./fields.js";
 import { CountsBar, describeCounts } from "./list.js";
@@ -136,6 +137,7 @@ function StartQuestion({ request, names, total, onClose, onStarted }: StartProps
         <p className={destroys ? "note bad" : undefined}>
           {names.join(", ")}
           {total > names.length && ` and ${(total - names.length).toLocaleString("en")} more`}.
+          {request.version && " One that is pinned, or whose program lacks this version, is left out."}
           {destroys && " All their resources are deleted."}
         </p>
         {destroys && <TextField name="confirm" label="Type the number of stacks to confirm" />}
@@ -149,17 +151,8 @@ function StartQuestion({ request, names, total, onClose, onStarted }: StartProps
 }
 
 function DryRun({ id, isStale }: { id: string; isStale: boolean }): ReactNode {
-  const place = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    place.current?.scrollIntoView({ block: "nearest" });
-  }, []);
   return (
-    <div ref={place} className="pile">
-      {isStale && (
-        <Note tone="waiting" title="The form has changed since this dry run">
-          <p>Run it again.</p>
-        </Note>
-      )}
+    <Trial name="dry run" isStale={isStale}>
       <Loaded query={useRollout(id)}>
         {(rollout) => (
           <>
@@ -186,6 +179,6 @@ function DryRun({ id, isStale }: { id: string; isStale: boolean }): ReactNode {
           </>
         )}
       </Loaded>
-    </div>
+    </Trial>
   );
 }

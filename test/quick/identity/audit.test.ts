@@ -1,4 +1,4 @@
-// What entries say. test/quick/route-guards.test.ts checks that every route leaves one, in its own transaction.
+// What entries say. test/full/route-guards.test.ts checks that every route leaves one, in its own transaction.
 import { parse } from "csv-parse/sync";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
 import { submitFromWorkflow } from "../../../service/deployments/from-temporal.js";
