@@ -22,10 +22,9 @@ export const mayBeNarrow = { needs: ["manage", "preview", "signup"] } as const;
 
 /** Gives each request to a route of `app` its `actor`. */
 export async function requireCaller(app: FastifyInstance, context: ApiContext): Promise<void> {
-  const { tokens } = context;
-  await keepPublished(app, context.service, tokens);
+  await keepPublished(app, context.service, context.tokens);
   app.addHook("onRequest", async (request) => {
-    request.actor = { ...(await identify(context, tokens, request)), address: request.ip };
+    request.actor = { ...(await identify(context, request)), address: request.ip };
     await context.rateLimits.countRequest(callerIdOf(request.actor));
     refuseEarly(request);
   });

@@ -55,11 +55,7 @@ export async function readSettingsTokens(settings: Settings): Promise<SettingsTo
   throw new StackyardError("invalid_settings", `The API has no token. ${advice}`);
 }
 
-export async function identify(
-  { service, rateLimits }: ApiContext,
-  tokens: SettingsTokens,
-  request: FastifyRequest,
-): Promise<Actor> {
+export async function identify({ service, rateLimits, tokens }: ApiContext, request: FastifyRequest): Promise<Actor> {
   const { authorization } = request.headers;
   const bearer = /^Bearer +(.+)$/i.exec(authorization ?? "")?.[1];
   const cookie = authorization === undefined ? request.cookies[SESSION_COOKIE] : undefined;

@@ -50,6 +50,27 @@ export const stackOrders = [
 ] as const;
 export type StackOrder = (typeof stackOrders)[number];
 
+/** Which stacks a list has, and in which order. */
+export interface StackSearch {
+  project?: string;
+  selector?: string;
+  program?: string;
+  drifted?: boolean;
+  /** An ID, a commit, a branch, a tag, `latest` or `current`. */
+  version?: string;
+  /** Not on its program's current version. */
+  behind?: boolean;
+  /** Its last up or destroy failed. */
+  failed?: boolean;
+  /** It is paused, or its possible orphans hold its queue. */
+  held?: boolean;
+  awaitingApproval?: boolean;
+  /** A part of `<project>/<stack>`, in any case. */
+  q?: string;
+  /** With it, `cursor` is the number of stacks to pass over, and the page has `total`. */
+  sort?: StackOrder;
+}
+
 export const stackSummarySchema = z.object({
   project: z.string(),
   stack: z.string(),

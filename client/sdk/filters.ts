@@ -1,6 +1,6 @@
 // The arguments that several of the client's calls take.
 
-import type { StackOrder } from "../../model/stack.js";
+import type { StackSearch } from "../../model/stack.js";
 
 export interface Paging {
   /** The `next` of the page before. */
@@ -14,25 +14,7 @@ export interface Verdict {
   digest?: string;
 }
 
-export interface StackFilter extends Paging {
-  project?: string;
-  selector?: string;
-  program?: string;
-  drifted?: boolean;
-  /** An ID, a commit, a branch, a tag, `latest` or `current`. */
-  version?: string;
-  /** Not on its program's current version. */
-  behind?: boolean;
-  /** Its last up or destroy failed. */
-  failed?: boolean;
-  /** It is paused, or its possible orphans hold its queue. */
-  held?: boolean;
-  awaitingApproval?: boolean;
-  /** A part of `<project>/<stack>`, in any case. */
-  q?: string;
-  /** With it, `cursor` is the number of stacks to pass over, and the page has `total`. */
-  sort?: StackOrder;
-}
+export interface StackFilter extends Paging, StackSearch {}
 
 export interface ResourceFilter extends Paging {
   type?: string;

@@ -5,7 +5,7 @@ import { StackyardError } from "../../model/errors.js";
 import type { JsonObject } from "../../model/json.js";
 import { MASK } from "../../model/mask.js";
 import { parseSelector } from "../../model/selector.js";
-import type { Stack, StackOrder, StackSummary } from "../../model/stack.js";
+import type { Stack, StackSearch, StackSummary } from "../../model/stack.js";
 import { countStacks, getStack, listProgramsInUse, listSortedStacks, listStacks } from "../../store/stacks.js";
 import { fromJson, type StackRow } from "../../store/tables.js";
 import { authorizeStack } from "../access.js";
@@ -18,19 +18,7 @@ import { findKnownVersions } from "../versions/resolve.js";
 import { ownConfigOf } from "./shown-config.js";
 import { toStack, toSummaries } from "./views.js";
 
-export interface StackQuery extends Paging {
-  project?: string;
-  selector?: string;
-  program?: string;
-  drifted?: boolean;
-  version?: string;
-  behind?: boolean;
-  failed?: boolean;
-  held?: boolean;
-  awaitingApproval?: boolean;
-  q?: string;
-  sort?: StackOrder;
-}
+export type StackQuery = Paging & StackSearch;
 
 export async function findStacks(
   service: Service,
