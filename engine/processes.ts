@@ -57,14 +57,16 @@ export async function killTree(marker: string, leader?: ProcessId): Promise<numb
   for (let round = 0; ; round++) {
     const pids = findTree(marker, leader).filter((pid) => pid !== process.pid);
     if (pids.length === 0 || round === KILL_ROUNDS) return pids;
-    for (const pid of pids) tryToKill(pid);
+    // All are stopped before any is killed. An engine that saw its provider die would drop that one's pending creates.
+    for (const pid of pids) tryToSignal(pid, "SIGSTOP");
+    for (const pid of pids) tryToSignal(pid, "SIGKILL");
     await sleep(Math.min(FIRST_PAUSE_MS * 2 ** round, LONGEST_PAUSE_MS));
   }
 }
 
-function tryToKill(pid: number): void {
+function tryToSignal(pid: number, signal: NodeJS.Signals): void {
   try {
-    process.kill(pid, "SIGKILL");
+    process.kill(pid, signal);
   } catch {
     // It has just exited, or it is another user's. The next round shows which.
   }

@@ -1,13 +1,18 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, rmSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { EventReader } from "../../engine/events.js";
 import { explain, isTemporary } from "../../engine/failures.js";
 import { parseLocks, tookLock } from "../../engine/locks.js";
+import { killTree, MARKER, newMarker } from "../../engine/processes.js";
 import { describeDiff } from "../../model/diff.js";
 import { Masker } from "../../model/mask.js";
 import { advance, bandOf, measure, noProgress } from "../../model/progress.js";
 import { waveEnds } from "../../model/rollout-rules.js";
 import type { RunRow } from "../../store/tables.js";
+import { tempDir } from "../support/yard.js";
 
 fc.configureGlobal({ seed: 20_261_225, numRuns: 300 });
 
@@ -245,4 +250,19 @@ test("a provider's words cannot pass for the CLI's, and only clear cases count a
     "size 503",
   ];
   expect(texts.map(isTemporary)).toEqual([true, true, true, false, false, false]);
+});
+
+test("no process of a killed tree sees another die, whatever the order of their pids", async () => {
+  const [dir, marker] = [tempDir(), newMarker()];
+  const env = { ...process.env, [MARKER]: marker };
+  // As after the pids have wrapped round, the provider comes first and its engine last.
+  const provider = spawn("sleep", ["600"], { env, stdio: ["ignore", "pipe", "ignore"] });
+  for (let count = 0; count < 100; count++) spawn("sleep", ["600"], { env, stdio: "ignore" });
+  const script = "echo ready; read line; echo > saw-it-die";
+  const engine = spawn("sh", ["-c", script], { env, cwd: dir, stdio: [provider.stdout, "pipe", "ignore"] });
+  await once(engine.stdout, "data");
+
+  expect(await killTree(marker)).toEqual([]);
+  expect(readdirSync(dir)).toEqual([]);
+  rmSync(dir, { recursive: true });
 });
