@@ -21,7 +21,9 @@ x-settings: &settings
   STACKYARD_TEMPORAL_UI_URL: http://localhost:${TEMPORAL_UI_PORT:-8233}
   TEMPORAL_ADDRESS: temporal:7233
   TEMPORAL_NAMESPACE: stackyard
-  PULUMI_BACKEND_URL: ${PULUMI_BACKEND_URL:-file:///var/lib/pulumi-state}
+  # Without a backend, state is kept in PostgreSQL, unless the volume already holds some.
+  PULUMI_BACKEND_URL: ${PULUMI_BACKEND_URL:-}
+  STACKYARD_EARLIER_STATE: /var/lib/pulumi-state
 
 services:
   api:

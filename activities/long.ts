@@ -7,6 +7,7 @@ import { applyEdit, planEdit } from "../engine/steps/edit-state.js";
 import { runStep } from "../engine/steps/engine-step.js";
 import { forget } from "../engine/steps/forget.js";
 import { installPlugins } from "../engine/steps/install-plugins.js";
+import { moveState } from "../engine/steps/move-state.js";
 import { readExport, readOutputs } from "../engine/steps/read-outputs.js";
 import { verifyHealth as runHealthGate } from "../engine/steps/verify-health.js";
 import type { EngineStep, StepCall, StepResult } from "../model/plan.js";
@@ -39,6 +40,7 @@ export const longActivities = {
   forget,
   planEdit,
   applyEdit,
+  moveState,
   readOutputs,
   readExport,
   advanceRollout,

@@ -16,7 +16,7 @@ import { limits } from "../model/limits.js";
 import { Provider } from "../service/identity/provider.js";
 import type { Service } from "../service/service.js";
 import { requireCaller } from "./auth.js";
-import { readSettingsTokens } from "./callers.js";
+import { keepPublished, readSettingsTokens } from "./callers.js";
 import { isForConsole, sendConsole, serveConsole } from "./console.js";
 import type { ApiContext, Routes } from "./context.js";
 import { sendProblem } from "./problems.js";
@@ -42,6 +42,7 @@ import { stateRoutes } from "./routes/state.js";
 import { versionRoutes } from "./routes/versions.js";
 import { windowRoutes } from "./routes/windows.js";
 import { useSchemas } from "./validation.js";
+import { plainPulumiRoutes } from "./routes/plain-pulumi.js";
 
 /** These are under /v1, and need a token. */
 const versionedRoutes: Routes[] = [
@@ -104,10 +105,12 @@ export async function createApp(service: Service, version: string): Promise<Fast
   await app.register(issuerDocumentRoutes, context);
   await app.register(forgeWebhookRoutes, { ...context, prefix: "/v1" });
   const registerVersioned = async (v1: FastifyInstance): Promise<void> => {
-    await requireCaller(v1, context);
+    requireCaller(v1, context);
     for (const routes of versionedRoutes) await v1.register(routes, context);
   };
   await app.register(registerVersioned, { prefix: "/v1" });
+  await app.register(plainPulumiRoutes, { ...context, prefix: "/api" });
+  await keepPublished(app, service, context.tokens);
   return app;
 }
 

@@ -2,7 +2,7 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { requireSomewhere, type Permission } from "../model/access.js";
 import { callerIdOf, type Actor } from "../model/actor.js";
-import { identify, keepPublished } from "./callers.js";
+import { identify } from "./callers.js";
 import type { ApiContext } from "./context.js";
 
 declare module "fastify" {
@@ -21,8 +21,7 @@ export const followOwn = { needs: ["read", "preview", "signup"] } as const;
 export const mayBeNarrow = { needs: ["manage", "preview", "signup"] } as const;
 
 /** Gives each request to a route of `app` its `actor`. */
-export async function requireCaller(app: FastifyInstance, context: ApiContext): Promise<void> {
-  await keepPublished(app, context.service, context.tokens);
+export function requireCaller(app: FastifyInstance, context: ApiContext): void {
   app.addHook("onRequest", async (request) => {
     request.actor = { ...(await identify(context, request)), address: request.ip };
     await context.rateLimits.countRequest(callerIdOf(request.actor));

@@ -55,9 +55,14 @@ export async function readSettingsTokens(settings: Settings): Promise<SettingsTo
   throw new StackyardError("invalid_settings", `The API has no token. ${advice}`);
 }
 
+/** The Pulumi CLI has its own names for the scheme. */
+export function tokenIn({ headers }: FastifyRequest): string | undefined {
+  return /^(?:Bearer|token|update-token) +(.+)$/i.exec(headers.authorization ?? "")?.[1];
+}
+
 export async function identify({ service, rateLimits, tokens }: ApiContext, request: FastifyRequest): Promise<Actor> {
   const { authorization } = request.headers;
-  const bearer = /^Bearer +(.+)$/i.exec(authorization ?? "")?.[1];
+  const bearer = tokenIn(request);
   const cookie = authorization === undefined ? request.cookies[SESSION_COOKIE] : undefined;
 
   const listed = bearer === undefined ? undefined : tokens.get(hashOfToken(bearer));

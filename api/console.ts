@@ -36,7 +36,9 @@ export async function serveConsole(app: FastifyInstance): Promise<void> {
 
 /** The console has its own routes. Only a browser is given it, so a program with a wrong path still gets a 404. */
 export function isForConsole({ method, url, headers }: FastifyRequest): boolean {
-  return method === "GET" && !/^\/(v1|assets|auth|docs)\//.test(url) && (headers.accept ?? "").includes("text/html");
+  return (
+    method === "GET" && !/^\/(v1|api|assets|auth|docs)\//.test(url) && (headers.accept ?? "").includes("text/html")
+  );
 }
 
 export function sendConsole(reply: FastifyReply): FastifyReply {

@@ -38,6 +38,8 @@ export async function sendProblem(
   const problem: Problem = { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail, code, issues };
   // A person who signs in sees this in a browser, which would offer JSON of this type as a download.
   if (request.routeOptions.url?.startsWith("/auth/")) return reply.code(status).headers(plainText).send(`${detail}\n`);
+  // This is the form that the Pulumi CLI shows.
+  if (request.url.startsWith("/api/")) return reply.code(status).send({ code: status, message: detail });
   return reply.code(status).type("application/problem+json").send(JSON.stringify(problem));
 }
 

@@ -11,9 +11,20 @@ import { KnownCallerError } from "../service/identity/credentials.js";
 import { orRefusal } from "../service/refusal.js";
 import type { ApiContext } from "./context.js";
 import { RateLimitError } from "./rate-limits.js";
+import { SELF_MANAGED_ORGANIZATION } from "../model/backend.js";
 
 const STACK: string = "/v1/stacks/:project/:stack";
-const deploymentPaths: string[] = ["deployments", "rollback", "state", "release", "unlock", "forget", "orphans/adopt"];
+const PULUMI_STACK: string = `/api/stacks/${SELF_MANAGED_ORGANIZATION}/:project/:stack`;
+const deploymentPaths: string[] = [
+  "deployments",
+  "rollback",
+  "state",
+  "state/move",
+  "release",
+  "unlock",
+  "forget",
+  "orphans/adopt",
+];
 
 /** What the audit log calls a request to each route that changes something. Any other is a read. */
 export const routeActions: Record<string, AuditAction> = {
@@ -31,6 +42,9 @@ export const routeActions: Record<string, AuditAction> = {
   [`POST ${STACK}/purge`]: "stack.purge",
   [`POST ${STACK}/orphans/dismiss`]: "orphan.dismiss",
   [`GET ${STACK}/state`]: "secret.read",
+  [`GET ${STACK}/state/versions/:version/compare`]: "secret.read",
+  [`GET ${PULUMI_STACK}/export`]: "secret.read",
+  [`GET ${PULUMI_STACK}/export/:version`]: "secret.read",
   "POST /v1/queue/pause": "queue.pause",
   "POST /v1/queue/resume": "queue.resume",
   "POST /v1/rollouts": "rollout.start",
@@ -86,8 +100,10 @@ function subjectOf({ method, routeOptions, params, query }: FastifyRequest): Ref
   const isName = (text: unknown): text is string => typeof text === "string" && limits.name.test(text);
   const { project, stack, name, id } = params as Record<string, unknown>;
   const wantsSecrets = ["true", true].includes((query as { showSecrets?: string | boolean }).showSecrets ?? false);
+  const isPulumiWrite = /^(?!GET)\w+ \/api\//.test(route) && !route.includes("/preview");
+  const otherwise = isPulumiWrite ? "state.write" : "read";
   return {
-    action: routeActions[route] ?? (wantsSecrets ? "secret.read" : "read"),
+    action: routeActions[route] ?? (wantsSecrets ? "secret.read" : otherwise),
     route,
     stackId: isName(project) && isName(stack) ? stackIdOf({ project, stack }) : undefined,
     target: [name, id].find(isName),

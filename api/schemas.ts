@@ -2,10 +2,13 @@
 import { z } from "zod";
 import { nameSchema } from "../model/request.js";
 import { problemSchema } from "./problems.js";
+import { limits } from "../model/limits.js";
 
 export const stackParams = z.object({ project: nameSchema, stack: nameSchema });
 export const idParams = z.object({ id: z.string().regex(/^[\w-]{1,100}$/, "not an ID") });
 export const queryBoolean = z.enum(["true", "false"]).transform((text) => text === "true");
+
+export const stateVersionText = z.coerce.number().int().min(1).max(limits.stateVersion);
 
 export const idempotencyHeader = z.looseObject({ "idempotency-key": z.string().min(1).max(255).optional() });
 

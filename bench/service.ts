@@ -18,6 +18,7 @@ export async function withYard(work: (yard: Yard) => Promise<void>, options: Yar
   const yard = await startYard({
     pulumi: await tool("pulumi-current"),
     programs,
+    fileBackend: true,
     // A null removes the shorter times that the tests use.
     settings: { sweepSeconds: null, engine: null },
     ...options,

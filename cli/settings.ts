@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, resolve } from "node:path";
 import { z } from "zod";
+import { STORE_BACKEND } from "../model/backend.js";
 import { StackyardError } from "../model/errors.js";
 import { mergePatch, type Json, type JsonObject } from "../model/json.js";
 import type { Policy } from "../model/policy.js";
@@ -45,6 +46,7 @@ const variables: Variable[] = [
   { name: "STACKYARD_TEMPORAL_UI_URL", setting: "temporal.uiUrl" },
   { name: "TEMPORAL_ADDRESS", setting: "temporal.address" },
   { name: "TEMPORAL_NAMESPACE", setting: "temporal.namespace" },
+  { name: "STACKYARD_EARLIER_STATE", setting: "state.earlierFolder", parse: (text) => resolve(text) },
   { name: "PULUMI_BACKEND_URL", setting: "backendUrl", parse: resolveBackend },
 ];
 
@@ -142,7 +144,7 @@ function numberOrText(text: string): Json {
 
 /** A relative path in the settings file starts from that file's folder. */
 function withAbsolutePaths(settings: Settings): Settings {
-  const { baseDir, databaseUrl, backendUrl, pulumi, temporal } = settings;
+  const { baseDir, databaseUrl, backendUrl, state, pulumi, temporal } = settings;
   return {
     ...settings,
     dataDir: resolve(baseDir, settings.dataDir),
@@ -155,6 +157,11 @@ function withAbsolutePaths(settings: Settings): Settings {
     policyPacks: settings.policyPacks.map((pack) => ({ ...pack, path: resolve(baseDir, pack.path) })),
     databaseUrl: databaseUrl && resolveDatabase(databaseUrl, baseDir),
     backendUrl: backendUrl && resolveBackend(backendUrl, baseDir),
+    state: {
+      ...state,
+      otherBackends: state.otherBackends.map((url) => resolveBackend(url, baseDir)),
+      earlierFolder: state.earlierFolder && resolve(baseDir, state.earlierFolder),
+    },
     pulumi: pulumi && resolveTool(pulumi, baseDir),
     temporal: { ...temporal, binary: temporal.binary && resolveTool(temporal.binary, baseDir) },
   };
@@ -187,8 +194,10 @@ function resolveDatabase(url: string, base: string = "."): string {
 
 /** Each run has a working directory and a HOME of its own, so with `./` or `~` each would get its own state. */
 function resolveBackend(url: string, base: string = "."): string {
+  if (url.toLowerCase() === STORE_BACKEND) return STORE_BACKEND;
   if (!/^\w+:\/\//.test(url)) {
-    throw new StackyardError("invalid_settings", "The backend must be a URL, such as s3://bucket or file:///folder.");
+    const message = "The backend must be a URL, such as s3://bucket or file:///folder, or the word stackyard.";
+    throw new StackyardError("invalid_settings", message);
   }
   const [, path, query = ""] = /^file:\/\/([^?]*)(\?.*)?$/.exec(url) ?? [];
   if (path === undefined) return url;

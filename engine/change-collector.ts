@@ -3,8 +3,8 @@ import type { ResourceChange } from "../model/changes.js";
 import { Masker } from "../model/mask.js";
 import { parseUrn } from "../model/names.js";
 import type { InventoryEntry } from "../model/resources.js";
+import { STACK_TYPE } from "../state/snapshot.js";
 import { changeOf, type StepMetadata } from "./diff.js";
-import { STACK_TYPE } from "./failures.js";
 import { entryOf } from "./inventory.js";
 
 const plainOperations: ReadonlySet<string> = new Set(["create", "update", "delete", "import"]);

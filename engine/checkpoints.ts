@@ -4,7 +4,7 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
-import type { State } from "./state.js";
+import type { State } from "../state/snapshot.js";
 
 const checkpointEndings: string[] = [".json", ".json.gz", ".json.zst"];
 const GZIP_START: Buffer = Buffer.from([0x1f, 0x8b]);

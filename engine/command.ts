@@ -3,12 +3,13 @@ import { randomUUID } from "node:crypto";
 import { isErrorCode, StackyardError } from "../model/errors.js";
 import { runKey, STATE_COMMAND, type RunIdentity, type RunRecord } from "../model/run.js";
 import { StateChangedError } from "../service/stack-state.js";
+import type { State } from "../state/snapshot.js";
 import { headerOnlyStackFile, inlineStackFile } from "./config/stack-file.js";
 import { follow } from "./follow.js";
 import type { Job } from "./job.js";
 import type { Session } from "./session.js";
 import { requireRoomForState } from "./state-faults.js";
-import type { State } from "./state.js";
+import { accessToWrite } from "./stored-state.js";
 
 const SHORT_COMMAND_MS: number = 10 * 60_000;
 
@@ -26,6 +27,7 @@ export function jobFor(session: Session, run: RunIdentity, args: string[], files
     args: [...args, "--stack", session.stackName, "--non-interactive", "--color", "never"],
     layout: { ...session.layout, files: { ...session.layout.files, ...files } },
     sensitive: session.sensitive,
+    state: session.stored?.access,
     timeoutMs: SHORT_COMMAND_MS,
     graceMs: graceSeconds * 1000,
     interruptMs: interruptSeconds * 1000,
@@ -55,9 +57,10 @@ export async function runStateCommand(
   args: string[],
   files?: Record<string, string>,
 ): Promise<RunRecord> {
-  await requireRoomForState(session.context, session.stack);
+  await requireRoomForState(session);
   const key = runKey(id, STATE_COMMAND, randomUUID());
   const job = jobFor(session, { key, deploymentId: id, step: STATE_COMMAND }, args, files);
+  job.state = accessToWrite(session, job, "import");
   const answer = await session.context.launcher.launch(job);
   if (answer !== "claimed") throw new StateChangedError();
   session.stack.last_run += 1;

@@ -1,6 +1,7 @@
 import type { Semaphore } from "es-toolkit";
 import type { Progress } from "../model/deployment.js";
 import type { Service } from "../service/service.js";
+import type { Backend } from "./backends.js";
 import type { Launcher } from "./launcher.js";
 import type { Pulumi } from "./pulumi.js";
 
@@ -8,8 +9,8 @@ import type { Pulumi } from "./pulumi.js";
 export interface EngineHost extends Service {
   launcher: Launcher;
   pulumi: Pulumi;
-  backendUrl: string;
-  organization: string;
+  /** The state backends that it can reach. The first is that of new stacks. */
+  backends: [Backend, ...Backend[]];
   workRoot: string;
   /** The folder below which each stack has the path of its runs. */
   runsRoot: string;

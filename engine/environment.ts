@@ -1,9 +1,11 @@
 // The environment of a run. It gets only what is named here: the rest of the worker's, above all the store's key, stays out.
 import { createRequire } from "node:module";
 import { delimiter, dirname, join } from "node:path";
+import { STORE_BACKEND } from "../model/backend.js";
 import type { Settings } from "../model/settings.js";
 import { noProfiles, type ResolvedProfiles } from "./profiles/index.js";
 import { variableFor } from "./profiles/values.js";
+import { SCRATCH_BACKEND } from "./scratch-backend.js";
 import { pickVariables, ServiceUrl, type Draft } from "./state-access/draft.js";
 import { addStateAccess } from "./state-access/index.js";
 
@@ -84,7 +86,8 @@ function cliVariables(draft: Draft, pulumi: string): Record<string, string> {
     PATH: [draft.env.PATH, dirname(pulumi), dirname(process.execPath), sdk].filter(Boolean).join(delimiter),
     NODE_PATH: join(sdk, "..", ".."),
     PYTHONDONTWRITEBYTECODE: "1",
-    PULUMI_BACKEND_URL: draft.backend.toString(),
+    // A command that needs the state in the store is given its server's address. The others must not reach Pulumi Cloud.
+    PULUMI_BACKEND_URL: draft.backend.base === STORE_BACKEND ? SCRATCH_BACKEND : draft.backend.toString(),
     PULUMI_SKIP_UPDATE_CHECK: "true",
     // The flag `--event-log` does not exist without this.
     PULUMI_DEBUG_COMMANDS: "true",

@@ -7,9 +7,10 @@ import { isDefaultProvider, parseUrn } from "../model/names.js";
 import { excerpt } from "../model/printable.js";
 import { measure } from "../model/progress.js";
 import type { PendingResource } from "../model/run.js";
+import { STACK_TYPE } from "../state/snapshot.js";
 import { ChangeCollector } from "./change-collector.js";
 import { changeOf, type StepMetadata } from "./diff.js";
-import { isCutOff, STACK_TYPE, type Evidence } from "./failures.js";
+import { isCutOff, type Evidence } from "./failures.js";
 import type { EventOptions } from "./job.js";
 import { violationOf, type PolicyEvent } from "./policy-packs.js";
 

@@ -3,8 +3,7 @@ import type { Failure } from "../model/deployment.js";
 import type { ErrorCode } from "../model/errors.js";
 import { parseUrn } from "../model/names.js";
 import { excerpt } from "../model/printable.js";
-
-export const STACK_TYPE: string = "pulumi:pulumi:Stack";
+import { STACK_TYPE } from "../state/snapshot.js";
 
 const LONGEST_MESSAGE: number = 2000;
 const MOST_FAILED_RESOURCES: number = 20;

@@ -5,6 +5,7 @@ import type { JsonObject } from "../model/json.js";
 import type { Band } from "../model/progress.js";
 import type { ModuleSource } from "../programs/load.js";
 import type { Claim, ClaimAnswer } from "../service/runs.js";
+import type { StateAccess } from "../state/server/access.js";
 import type { Layout } from "./workspace.js";
 
 /** One Pulumi command for a runner to run. */
@@ -28,6 +29,8 @@ export interface Job extends Claim {
   interruptMs: number;
   /** The runner kills the engine when it has not been able to renew its lease for this long. */
   killMs: number;
+  /** Present if the state is in the store. The runner then serves it to the CLI. */
+  state?: StateAccess;
   /** The tokens for clouds that follow those in the layout's files. */
   renewals?: Renewal[];
   /** Present for the commands that emit engine events. Only those can be interrupted. */

@@ -1,4 +1,4 @@
-import { isPulumiCloud, SELF_MANAGED_ORGANIZATION } from "../model/backend.js";
+import { isPulumiCloud, SELF_MANAGED_ORGANIZATION, STORE_BACKEND } from "../model/backend.js";
 import { messageOf, StackyardError } from "../model/errors.js";
 import type { Settings } from "../model/settings.js";
 import { runEnvironment } from "./environment.js";
@@ -7,16 +7,17 @@ import { withShell, type Pulumi, type Shell } from "./pulumi.js";
 const NO_DEFAULT: string = "No Default Org Specified";
 const TIMEOUT_MS: number = 30_000;
 
-interface Place {
-  backendUrl: string;
+/** Where a command that belongs to no stack runs. */
+export interface CliPlace {
   pulumi: Pulumi;
   workRoot: string;
   pluginsDir: string;
 }
 
 /** The organisation that owns the stacks: that of the settings, or else the one that plain `pulumi` would choose. */
-export async function findOrganization(settings: Settings, place: Place): Promise<string> {
-  const { backendUrl, pulumi, workRoot, pluginsDir } = place;
+export async function findOrganization(settings: Settings, place: CliPlace, backendUrl: string): Promise<string> {
+  const { pulumi, workRoot, pluginsDir } = place;
+  if (backendUrl === STORE_BACKEND) return SELF_MANAGED_ORGANIZATION;
   if (settings.organization) return settings.organization;
   if (!isPulumiCloud(backendUrl)) return SELF_MANAGED_ORGANIZATION;
 

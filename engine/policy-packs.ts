@@ -5,7 +5,7 @@ import type { Violation } from "../model/deployment.js";
 import { Masker } from "../model/mask.js";
 import { parseUrn } from "../model/names.js";
 import { excerpt } from "../model/printable.js";
-import { STACK_TYPE } from "./failures.js";
+import { STACK_TYPE } from "../state/snapshot.js";
 import type { PackRun } from "./job.js";
 
 /** What the engine reports when a resource or a stack breaks a pack's policy. */

@@ -8,6 +8,7 @@ import { programsPathsOf } from "../programs/sandbox/open.js";
 import { packagesAbove, pathsIn } from "../programs/sandbox/system.js";
 import { noteUse } from "../programs/versions/host-cache.js";
 import type { VersionFiles } from "../programs/versions/open.js";
+import type { Backend } from "./backends.js";
 import type { EngineHost } from "./context.js";
 import type { Environment } from "./environment.js";
 import type { ResolvedProfiles } from "./profiles/index.js";
@@ -18,6 +19,7 @@ import type { Layout } from "./workspace.js";
 const loginFolders: string[] = ["AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG"];
 
 export interface RunNeeds {
+  backend: Backend;
   environment: Environment;
   toolchains: Toolchains;
   /** The folder of the languages' caches. */
@@ -26,7 +28,7 @@ export interface RunNeeds {
 }
 
 /** All that the worker has named for this run, by a variable or a link. */
-export function runSandbox({ settings, runsRoot, backendUrl }: EngineHost, base: Sandbox, needs: RunNeeds): Sandbox {
+export function runSandbox({ settings, runsRoot }: EngineHost, base: Sandbox, needs: RunNeeds): Sandbox {
   const { environment, toolchains, caches, profiles } = needs;
   let sandbox = withAccess(base, "none", [runsRoot]);
   sandbox = withAccess(sandbox, "read", [
@@ -37,7 +39,7 @@ export function runSandbox({ settings, runsRoot, backendUrl }: EngineHost, base:
     ...settings.policyPacks.flatMap(({ path }) => [path, ...packagesAbove(path)]),
   ]);
   const logins = [...loginFolders.map((name) => environment.env[name]), ...Object.values(environment.homeLinks)];
-  return withAccess(sandbox, "write", [caches, stateFolderOf(backendUrl), ...logins]);
+  return withAccess(sandbox, "write", [caches, stateFolderOf(needs.backend.url), ...logins]);
 }
 
 /** Each version has caches of its own, so that only the same code can have written what a run finds there. */

@@ -4,17 +4,19 @@ import { purposeOf, type Renewal } from "../model/federation.js";
 import type { EngineStep } from "../model/plan.js";
 import type { StateFacts } from "../model/run.js";
 import { sensitiveValues, type Options, type Spec } from "../model/spec.js";
-import type { Project } from "../programs/registry/project.js";
+import type { StateMoves } from "../model/state-versions.js";
 import { rememberedSpec } from "../service/deployments/queue.js";
 import { signRunTokens } from "../service/issuer/sign.js";
 import { openProjectIfUsable, type OpenProject } from "../service/versions/open.js";
 import { fromJson, type DeploymentRow, type StackRow } from "../store/tables.js";
+import { backendOf, isStore, type Backend } from "./backends.js";
 import type { Context } from "./context.js";
 import { runEnvironment, type Environment } from "./environment.js";
 import { resolveProfiles, type ResolvedProfiles } from "./profiles/index.js";
 import { withShell, type Shell } from "./pulumi.js";
 import { waitForRoom } from "./room.js";
 import { cachesOf, runSandbox, showingVersion } from "./sandbox.js";
+import { openStoredState, whileServing, type StoredState } from "./stored-state.js";
 import { toolchainsOf } from "./toolchains.js";
 import type { Layout } from "./workspace.js";
 
@@ -23,6 +25,9 @@ export interface Session {
   context: Context;
   stack: StackRow;
   deploymentId: string | undefined;
+  backend: Backend;
+  /** Present if that backend is the store. */
+  stored: StoredState | undefined;
   /** As the CLI knows it: `<organization>/<project>/<stack>`. */
   stackName: string;
   spec: Spec;
@@ -49,9 +54,21 @@ export async function openSession(
   row?: DeploymentRow,
   step?: EngineStep,
 ): Promise<Session> {
-  const { settings, store, backendUrl, pulumi, workRoot } = context;
+  const session = await openSessionOn(await backendOf(context, stack), context, stack, row, step);
+  requireProjectBackend(session);
+  return session;
+}
+
+/** On any backend, whether or not the stack's state is there. */
+export async function openSessionOn(
+  backend: Backend,
+  context: Context,
+  stack: StackRow,
+  row?: DeploymentRow,
+  step?: EngineStep,
+): Promise<Session> {
+  const { settings, store, pulumi, workRoot } = context;
   await waitForRoom(context, row?.id);
-  requireSameBackend(stack, backendUrl, context.organization);
   const remembered = rememberedSpec(store, stack);
   const spec = store.keys.open<Spec>(row?.spec ?? null, stack.id) ?? remembered;
 
@@ -65,14 +82,17 @@ export async function openSession(
     profiles.sensitive.push(token);
   }
 
-  const environment = runEnvironment(settings, backendUrl, pulumi.path, profiles);
+  const environment = runEnvironment(settings, backend.url, pulumi.path, profiles);
   const userProject = await openProjectIfUsable(context, spec);
-  if (userProject) requireProjectBackend(userProject.project, backendUrl);
-  const layout = showingVersion(layoutOf(context, stack, spec, environment, profiles), userProject?.files);
+  const layout = showingVersion(layoutOf(context, backend, stack, spec, environment, profiles), userProject?.files);
   // Errors and diffs can quote the values that this deployment replaces, too.
   const sensitive = [...sensitiveValues(spec), ...sensitiveValues(remembered), ...environment.sensitive];
+  const stored = isStore(backend) ? await openStoredState(context, stack.id) : undefined;
+  if (stored) sensitive.push(stored.access.token);
   return {
     context,
+    backend,
+    stored,
     stack,
     deploymentId: row?.id,
     spec,
@@ -80,21 +100,25 @@ export async function openSession(
     layout,
     profiles,
     sensitive,
-    stackName: `${context.organization}/${stack.id}`,
+    stackName: `${backend.organization}/${stack.id}`,
     options: fromJson<Options>(row?.options ?? "{}"),
     stateSecrets: store.keys.open<string[]>(stack.state_secrets, stack.id) ?? [],
     facts: fromJson(stack.facts),
     profileConfig: profiles.config,
     signTokens,
     shell: (work, more = {}) => {
-      const options = { pulumi, workRoot, sensitive, layout: { ...layout, files: { ...layout.files, ...more } } };
-      return inTurn(context, () => withShell(options, work));
+      const run = (env: Record<string, string>): ReturnType<typeof work> => {
+        const own = { ...layout, env: { ...layout.env, ...env }, files: { ...layout.files, ...more } };
+        return withShell({ pulumi, workRoot, sensitive, layout: own }, work);
+      };
+      return inTurn(context, () => whileServing(stored, run));
     },
   };
 }
 
 function layoutOf(
   context: Context,
+  backend: Backend,
   stack: StackRow,
   spec: Spec,
   environment: Environment,
@@ -108,7 +132,8 @@ function layoutOf(
     env: { ...toolchains.env, ...environment.env },
     homeLinks: { ...toolchains.homeLinks, ...environment.homeLinks },
     files: { ...environment.files, "Pulumi.json": JSON.stringify({ name: stack.project, runtime: "nodejs" }) },
-    sandbox: base && caches ? runSandbox(context, base, { environment, toolchains, caches, profiles }) : undefined,
+    sandbox:
+      base && caches ? runSandbox(context, base, { backend, environment, toolchains, caches, profiles }) : undefined,
   };
 }
 
@@ -122,21 +147,12 @@ async function inTurn<T>({ shortCommands }: Context, command: () => Promise<T>):
   }
 }
 
-function requireProjectBackend(project: Project, backendUrl: string): void {
-  const ours = backendIdentity(backendUrl);
-  const theirs = backendIdentity(project.backendUrl || backendUrl);
-  if (theirs === ours) return;
+/** A project need not be changed when its state is moved, so it may still name the backend that the state has left. */
+function requireProjectBackend({ userProject, backend, stack }: Session): void {
+  const ours = backendIdentity(backend.url);
+  const theirs = backendIdentity(userProject?.project.backendUrl || backend.url);
+  const left = Object.keys(fromJson<StateMoves>(stack.moves)?.copies ?? {});
+  if (theirs === ours || left.includes(theirs)) return;
   const message = `The project's Pulumi.yaml keeps its state in ${theirs}, and this service uses ${ours}.`;
   throw new StackyardError("backend_mismatch", message);
-}
-
-function requireSameBackend(stack: StackRow, backendUrl: string, organization: string): void {
-  const recorded = `${stack.backend} (${stack.organization})`;
-  const set = `${backendIdentity(backendUrl)} (${organization})`;
-  if (stack.program === null || recorded === set) return;
-  const risk = "Deploying there would make every resource again";
-  throw new StackyardError(
-    "backend_mismatch",
-    `The state of ${stack.id} is in ${recorded}, and this worker is set to ${set}. ${risk}.`,
-  );
 }

@@ -5,15 +5,18 @@ import { describeIfFull } from "../service/disks.js";
 import { reportCreatesSince } from "../service/lost-creates.js";
 import { toTime, type StackRow } from "../store/tables.js";
 import { checkpointPath, findCheckpoint, findLastWholeCopy, isDamaged, type WholeCopy } from "./checkpoints.js";
-import type { Context } from "./context.js";
+import type { Session } from "./session.js";
 
 /** An update writes the checkpoint, its `.bak`, a temporary file, a backup and a history entry, and the state may grow. */
 const COPIES_PER_UPDATE: number = 8;
 
+/** A stack, and the backend in which its state is looked for. */
+type StateAt = Pick<Session, "context" | "stack" | "backend" | "deploymentId">;
+
 /** Whether the backend held resources of the stack when Stackyard last looked or deployed. */
-export function expectsState({ backendUrl }: Context, stack: StackRow): boolean {
+export function expectsState({ backend, stack }: StateAt): boolean {
   // A stack that has only been previewed is not ours to keep track of.
-  return stack.resources > 0 && Boolean(stack.listed) && stack.backend === backendIdentity(backendUrl);
+  return stack.resources > 0 && Boolean(stack.listed) && stack.backend === backendIdentity(backend.url);
 }
 
 /**
@@ -21,13 +24,12 @@ export function expectsState({ backendUrl }: Context, stack: StackRow): boolean 
  * checkpoint, it also reports possible orphans on the deployment.
  */
 export async function findStateFault(
-  context: Context,
-  stack: StackRow,
-  deploymentId: string | undefined,
+  at: StateAt,
   error: { code: string; message: string } | undefined,
 ): Promise<StackyardError | undefined> {
-  if (error?.code === "stack_not_found") return expectsState(context, stack) ? missingState(context, stack) : undefined;
-  const folder = stateFolderOf(context.backendUrl);
+  const { context, stack, backend, deploymentId } = at;
+  if (error?.code === "stack_not_found") return expectsState(at) ? missingState(at) : undefined;
+  const folder = stateFolderOf(backend.url);
   if (!folder) return undefined;
   const checkpoint = await findCheckpoint(folder, stack.id);
   const fullDisk = describeIfFull("the state backend", folder);
@@ -50,8 +52,8 @@ export async function findStateFault(
 }
 
 /** Throws unless the backend has room for an update of the stack. Only a folder can be measured. */
-export async function requireRoomForState({ backendUrl }: Context, stack: StackRow): Promise<void> {
-  const folder = stateFolderOf(backendUrl);
+export async function requireRoomForState({ backend, stack }: StateAt): Promise<void> {
+  const folder = stateFolderOf(backend.url);
   if (!folder) return;
   const checkpoint = await findCheckpoint(folder, stack.id);
   const fullDisk = describeIfFull("the state backend", folder, COPIES_PER_UPDATE * (checkpoint?.bytes ?? 0));
@@ -59,11 +61,11 @@ export async function requireRoomForState({ backendUrl }: Context, stack: StackR
     throw new StackyardError("disk_full", `${fullDisk} Pulumi was not started, since it could lose the state.`);
 }
 
-async function missingState({ backendUrl }: Context, stack: StackRow): Promise<StackyardError> {
-  const folder = stateFolderOf(backendUrl);
+async function missingState({ backend, stack }: StateAt): Promise<StackyardError> {
+  const folder = stateFolderOf(backend.url);
   const copy = folder && (await findLastWholeCopy(folder, stack.id));
   const sentences = [
-    `The state of ${stack.id} is no longer in ${backendIdentity(backendUrl)}, and its resources may still exist.`,
+    `The state of ${stack.id} is no longer in ${backendIdentity(backend.url)}, and its resources may still exist.`,
     copy ? howToRestore(copy, checkpointPath(folder, stack.id)) : "Restore it from a backup.",
     `If it is gone for good, \`stackyard forget ${stack.id}\` drops the stack, and deletes none of its resources.`,
   ];

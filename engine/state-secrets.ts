@@ -3,8 +3,9 @@
 import { isObject } from "../model/json.js";
 import { isPulumiSecret } from "../model/mask.js";
 import { sensitiveValues } from "../model/spec.js";
+import type { State } from "../state/snapshot.js";
 import type { Session } from "./session.js";
-import { exportState, type State } from "./state.js";
+import { exportState } from "./state.js";
 
 /**
  * Pulumi marks a whole object as secret when one part of it is. Its short strings, such as "TCP" or "default", would
@@ -30,7 +31,7 @@ function childrenOf(value: unknown): unknown[] {
   return isObject(value) ? Object.values(value) : [];
 }
 
-function hasSecret(value: unknown): boolean {
+export function hasSecret(value: unknown): boolean {
   return isPulumiSecret(value) || childrenOf(value).some(hasSecret);
 }
 

@@ -1,23 +1,12 @@
 import { uniqBy } from "es-toolkit";
 import { StackyardError } from "../model/errors.js";
-import { isObject, type JsonObject } from "../model/json.js";
-import { isDefaultProvider } from "../model/names.js";
-import type { PendingResource, Plugin, SecretsHeader } from "../model/run.js";
+import { isObject } from "../model/json.js";
+import type { Plugin } from "../model/run.js";
+import type { StateStore } from "../state/packing.js";
+import { readCurrentState } from "../state/read.js";
+import { PROVIDER_PREFIX, resourcesOf, type Resource, type State } from "../state/snapshot.js";
 import type { Session } from "./session.js";
 import { findStateFault } from "./state-faults.js";
-
-const PROVIDER_PREFIX: string = "pulumi:providers:";
-
-export type Resource = JsonObject & { urn: string; type: string; id?: string; inputs?: JsonObject };
-
-/** What `pulumi stack export` prints. Fields that are not named here go back to an import unchanged. */
-export interface State {
-  deployment: {
-    resources?: Resource[];
-    pending_operations?: { type: string; resource: PendingResource }[];
-    secrets_providers?: { type: string; state?: Record<string, string> };
-  } | null;
-}
 
 /**
  * Undefined when the backend has no such stack, and none is expected: it throws if a state with resources has gone
@@ -28,7 +17,7 @@ export async function exportState(session: Session, showSecrets: boolean = false
     return await runExport(session, showSecrets);
   } catch (error) {
     if (!(error instanceof StackyardError)) throw error;
-    const fault = await findStateFault(session.context, session.stack, session.deploymentId, error);
+    const fault = await findStateFault(session, error);
     if (!fault && error.code === "stack_not_found") return undefined;
     throw fault ?? error;
   }
@@ -36,6 +25,7 @@ export async function exportState(session: Session, showSecrets: boolean = false
 
 /** Like `exportState`, but it passes on the CLI's own error. */
 export async function runExport(session: Session, showSecrets: boolean = false): Promise<State> {
+  if (session.stored && !showSecrets) return readStored(session.stored.states, session.stack.id);
   const args = ["stack", "export", "--stack", session.stackName, ...(showSecrets ? ["--show-secrets"] : [])];
   const json = await session.shell((shell) => shell.run(args));
   try {
@@ -46,17 +36,11 @@ export async function runExport(session: Session, showSecrets: boolean = false):
   }
 }
 
-export const resourcesOf = (state: State | undefined): Resource[] => state?.deployment?.resources ?? [];
-
-export function pendingCreates(state: State | undefined): PendingResource[] {
-  return (state?.deployment?.pending_operations ?? [])
-    .filter(({ type }) => type === "creating")
-    .map(({ resource }) => resource);
+async function readStored(states: StateStore, stackId: string): Promise<State> {
+  const state = await readCurrentState(states, stackId);
+  if (state) return state;
+  throw new StackyardError("stack_not_found", `The store has no state of ${stackId}.`);
 }
-
-/** As the engine's events count them: without default providers. */
-export const countResources = (state: State | undefined): number =>
-  resourcesOf(state).filter(({ urn }) => !isDefaultProvider(urn)).length;
 
 /** The provider versions that made the stack's resources, and that must now refresh or delete them. */
 export function pluginsOf(state: State | undefined): Plugin[] {
@@ -77,11 +61,3 @@ function pluginOf({ type, inputs = {} }: Resource): Plugin | undefined {
 
 export const hasProtected = (state: State | undefined): boolean =>
   resourcesOf(state).some(({ protect }) => protect === true);
-
-/** How the stack's secrets are encrypted. Null when the state does not say. */
-export function headerOf(state: State | undefined): SecretsHeader | null {
-  const { type, state: given = {} } = state?.deployment?.secrets_providers ?? {};
-  if (type === "passphrase") return { encryptionsalt: given.salt };
-  if (type === "cloud") return { secretsprovider: given.url, encryptedkey: given.encryptedkey };
-  return type === "service" ? {} : null;
-}

@@ -1,6 +1,6 @@
 // The Pulumi command behind each engine step.
 import { StackyardError } from "../model/errors.js";
-import { meantOperation, traitsOf } from "../model/operations.js";
+import { meantOperation, traitsOf, writesState } from "../model/operations.js";
 import type { EngineStep } from "../model/plan.js";
 import { bandOf } from "../model/progress.js";
 import type { RunIdentity } from "../model/run.js";
@@ -12,10 +12,12 @@ import { readUrns } from "../store/resources.js";
 import { findLastSuccess } from "../store/runs.js";
 import type { DeploymentRow } from "../store/tables.js";
 import { headerFile, initArgs, jobFor } from "./command.js";
+import { headerFor } from "./config/stack-file.js";
 import type { EventOptions, Job } from "./job.js";
 import { ensurePlugins } from "./plugins.js";
 import { runLayout } from "./run-layout.js";
 import type { Session } from "./session.js";
+import { accessToWrite } from "./stored-state.js";
 
 export function timeLeftMs({ options, context }: Session, row: DeploymentRow): number {
   return (options.timeoutSeconds ?? context.settings.engine.timeoutSeconds) * 1000 - row.running_ms;
@@ -44,8 +46,9 @@ export async function stepJob(
   const job = jobFor(session, run, args);
   const { layout, source } = await runLayout(session, checked?.version);
   job.layout = layout;
+  if (writesState(row.operation, step)) job.state = accessToWrite(session, run, "update", await headerFor(session));
   if (source) {
-    const names = { organization: context.organization, project: stack.project, stack: stack.stack };
+    const names = { organization: session.backend.organization, project: stack.project, stack: stack.stack };
     job.program = { source, inputs: spec.inputs, secrets: spec.secrets, ...names };
   }
   if (checked && needsProgram) job.programDigest = await programDigestOf(checked, stack);

@@ -37,6 +37,8 @@ export const auditActions = [
   "version.block",
   "version.unblock",
   "secret.read",
+  "state.read",
+  "state.write",
   "session.start",
   "session.end",
   "token.create",

@@ -1,5 +1,8 @@
 // What the URL of a state backend says about it.
 
+/** In place of a URL: the state is kept in Stackyard's own store. */
+export const STORE_BACKEND: string = "stackyard";
+
 const optionsThatNameAPlace: string[] = ["endpoint", "storage_account", "table"];
 
 /** Identifies a backend: its URL without credentials and options, which can change while the state stays put. */

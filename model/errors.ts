@@ -53,6 +53,7 @@ export const errorCodes = {
   orphans_pending: 500,
   adopt_failed: 500,
   edit_refused: 500,
+  move_failed: 500,
   policy_denied: 500,
   state_damaged: 500,
   state_exists: 500,

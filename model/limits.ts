@@ -18,6 +18,10 @@ export const limits = {
   logBytes: 50 * 1024 * 1024,
   /** A stack's outputs as JSON, with their secrets shown, or its exported state. */
   revealedOutputsBytes: 64 * 1024 * 1024,
+  /** A state in the store, as JSON. */
+  stateBytes: 256 * 1024 * 1024,
+  /** The highest number that a version of a state can have. */
+  stateVersion: 2 ** 31 - 1,
   /** How often a deployment resumes by itself after its engine is lost. */
   resumes: 3,
   /** How often a step is tried again after a temporary error. */

@@ -27,6 +27,8 @@ export interface OperationTraits {
   clearsDrift: boolean;
   /** It mends the state. It goes to the front of the queue, and passes a pause, a hold and the queue's limit. */
   maintenance: boolean;
+  /** It moves the state to another backend, also that of a stack which Stackyard has not deployed. */
+  movesState: boolean;
   /** It removes a lock that Stackyard's own engines did not take. */
   forcesUnlock: boolean;
 }
@@ -44,6 +46,7 @@ const noTraits = {
   detectsDrift: false,
   clearsDrift: false,
   maintenance: false,
+  movesState: false,
   forcesUnlock: false,
 } as const satisfies OperationTraits;
 
@@ -65,6 +68,7 @@ const table = {
   "edit-state": { ...noTraits, mainStep: "editState", editsState: true },
   "preview-edit": { ...noTraits, mainStep: "preview", previewOf: "edit-state" },
   release: { ...noTraits, mainStep: "release", editsState: true },
+  "move-state": { ...noTraits, movesState: true },
   adopt: { ...noTraits, mainStep: "adopt", maintenance: true },
   unlock: { ...noTraits, maintenance: true, forcesUnlock: true },
   forget: { ...noTraits, maintenance: true, forgetsStack: true },

@@ -8,7 +8,15 @@ import type { Status } from "./status.js";
 /** The steps that run one Pulumi CLI process each. */
 export type EngineStep = "createStack" | "refresh" | "preview" | "up" | "destroy" | "removeStack" | "adopt";
 export type StepName =
-  EngineStep | "installPlugins" | "verifyHealth" | "cancel" | "cleanup" | "forget" | "editState" | "release";
+  | EngineStep
+  | "installPlugins"
+  | "verifyHealth"
+  | "cancel"
+  | "cleanup"
+  | "forget"
+  | "editState"
+  | "release"
+  | "moveState";
 
 /** The deployment at the front of a stack's queue. */
 export interface QueueHead {

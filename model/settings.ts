@@ -82,6 +82,16 @@ const settingsFields = z.strictObject({
     .prefault({}),
   databaseUrl: z.string().optional(),
   backendUrl: z.string().optional(),
+  state: z
+    .strictObject({
+      otherBackends: z.array(z.string()).max(20).default([]),
+      /** If no backend is named and this folder holds state, it is the backend. */
+      earlierFolder: z.string().min(1).optional(),
+      keepDays: z.number().min(0).default(90),
+      keepVersions: z.number().int().min(1).default(10),
+      references: z.enum(["any", "dependencies"]).default("any"),
+    })
+    .prefault({}),
   /** Default: `SELF_MANAGED_ORGANIZATION`, or on Pulumi Cloud the default of the worker's login. */
   organization: nameSchema.optional(),
   secretsProvider: z.string().optional(),

@@ -70,6 +70,10 @@ export interface Options extends Omit<DeploymentRequest, keyof Change | "operati
   adoption?: "staged" | "settled";
   /** The edit whose earlier state is to be restored. */
   restore?: string;
+  /** The version of the state that is to be restored. */
+  restoreVersion?: number;
+  /** Backends, by their identity. */
+  move?: { to: string; from?: string };
   /** It comes from a list of tenants, so it may create its stack though a rollout started it. */
   mayCreate?: boolean;
   /** It was checked as a request of the scope `signup`, so that scope is enough for it. */

@@ -79,6 +79,7 @@ export const stackSummarySchema = z.object({
   version: z.string().nullable().describe("The version of its last up that started to apply"),
   behind: z.boolean().describe("Its version is not its program's current one"),
   resources: z.number(),
+  backend: z.string().nullable().describe("Where its state is. `stackyard` is the store"),
   settings: z.object(settingsShape),
   labels: z.record(z.string(), z.string()),
   dependsOn: z.array(z.string()),
@@ -92,7 +93,6 @@ export const stackSummarySchema = z.object({
 export type StackSummary = z.infer<typeof stackSummarySchema>;
 
 export const stackSchema = stackSummarySchema.extend({
-  backend: z.string().nullable(),
   organization: z.string().nullable(),
   inputs: jsonObjectSchema,
   secrets: z.record(z.string(), z.string()),

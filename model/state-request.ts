@@ -1,5 +1,6 @@
 // A request to change a stack's state, and nothing in its cloud.
 import { z } from "zod";
+import { STORE_BACKEND } from "./backend.js";
 import { limits } from "./limits.js";
 import { deploymentIdSchema, deploymentRequestSchema, jsonObjectSchema, textSchema, urnSchema } from "./request.js";
 
@@ -46,11 +47,35 @@ export const stateRequestSchema = deploymentRequestSchema
   .extend({
     edits: stateEditsSchema.optional().describe("Applied in order, all or none"),
     restore: deploymentIdSchema.optional().describe("An earlier edit. The state becomes what it was before that"),
+    restoreVersion: z
+      .number()
+      .int()
+      .positive()
+      .max(limits.stateVersion)
+      .optional()
+      .describe("A kept version of a state in the store"),
     allowDeletes: z.boolean().optional().describe("Restore, though that drops resources that were made since"),
     dryRun: z.boolean().optional().describe("Only show what would change"),
   })
-  .refine(({ edits, restore }) => (edits === undefined) !== (restore === undefined), "give either edits or restore");
+  .refine(
+    ({ edits, restore, restoreVersion }) =>
+      [edits, restore, restoreVersion].filter((given) => given !== undefined).length === 1,
+    "give either edits or restore, or else restoreVersion",
+  );
 export type StateRequest = z.infer<typeof stateRequestSchema>;
 
 export const releaseRequestSchema = deploymentRequestSchema.pick({ message: true, requireApproval: true });
 export type ReleaseRequest = z.infer<typeof releaseRequestSchema>;
+
+const backendSchema = textSchema
+  .max(2000)
+  .refine(
+    (text) => text === STORE_BACKEND || /^\w+:\/\//.test(text),
+    "must be stackyard, or a URL such as s3://bucket",
+  );
+
+export const moveRequestSchema = deploymentRequestSchema.pick({ message: true }).extend({
+  to: backendSchema.describe("`stackyard`, the workers' `backendUrl`, or one of their `state.otherBackends`"),
+  from: backendSchema.optional().describe("Where the state is, for a stack that Stackyard has not deployed"),
+});
+export type MoveRequest = z.infer<typeof moveRequestSchema>;

@@ -18,6 +18,7 @@ const folders = [
   "model",
   "programs",
   "service",
+  "state",
   "store",
   "worker",
   "workflows",

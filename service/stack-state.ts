@@ -25,11 +25,11 @@ export function ifNothingRanSince(
   { store }: Service,
   deploymentId: string,
   stack: StackRow,
-  work: (trx: Db, row: DeploymentRow) => Promise<void>,
+  work: (trx: Db, row: DeploymentRow, latest: StackRow) => Promise<void>,
 ): Promise<void> {
   return withDeployment(store.db, deploymentId, (trx, row, latest) => {
     if (latest.last_run !== stack.last_run) throw new StateChangedError();
-    return work(trx, row);
+    return work(trx, row, latest);
   });
 }
 

@@ -14,6 +14,9 @@ const tablesByStack = [
   "dependencies",
   "members",
   "shared_uses",
+  "state_heads",
+  "state_versions",
+  "state_journal",
 ] as const;
 
 export async function listDeploymentIds(db: Db, stackId: string): Promise<string[]> {

@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { addStateKey } from "./state-keys.js";
 import type { Store } from "./store.js";
 
 interface SealedTable {
@@ -31,6 +32,7 @@ const sealedTables: SealedTable[] = [
   { table: "states", primaryKey: ["deployment_id", "role", "part"], owner: "stack_id", columns: ["data"] },
   { table: "shared_values", primaryKey: ["name"], owner: "name", columns: ["sealed"] },
   { table: "signing_keys", primaryKey: ["id"], owner: "id", columns: ["private_key"] },
+  { table: "state_keys", primaryKey: ["name"], owner: "name", columns: ["sealed"] },
   { table: "blob_parts", primaryKey: ["hash", "part"], owner: "hash", columns: ["data"] },
 ];
 
@@ -46,6 +48,7 @@ export async function rotateKey(store: Store): Promise<number> {
     }
     total += changed;
   } while (changed > 0);
+  await addStateKey(store);
 
   const usedKeys = store.db.deleteFrom("flags").where("name", "like", "key %");
   await usedKeys.where("value", "!=", store.keys.currentId).execute();

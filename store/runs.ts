@@ -2,6 +2,7 @@
 import { sql, type Insertable, type RawBuilder } from "kysely";
 import { STATE_COMMAND, type RunRecord } from "../model/run.js";
 import { storeNow } from "./connect.js";
+import { locking } from "./queries.js";
 import { fromJson, type Db, type RunRow, type Tables } from "./tables.js";
 
 /** A run, with the store's time when it was read. */
@@ -31,6 +32,13 @@ export async function extendDeadline(db: Db, key: string, leaseMs: number): Prom
     .where("deadline_at", ">", storeNow(db))
     .executeTakeFirst();
   return numUpdatedRows > 0;
+}
+
+/** Holds the run until the transaction ends, so that nobody can end it meanwhile. False if it has lost its lease. */
+export async function holdLiveRun(trx: Db, key: string): Promise<boolean> {
+  const run = trx.selectFrom("runs").select("key").where("key", "=", key);
+  const live = run.where("exited_at", "is", null).where("deadline_at", ">", storeNow(trx));
+  return (await locking(trx, live).executeTakeFirst()) !== undefined;
 }
 
 /** False when the run has ended, or has already had a batch with this number. */

@@ -6,6 +6,7 @@ import {
   type SqlBool,
   type Updateable,
 } from "kysely";
+import { STORE_BACKEND } from "../model/backend.js";
 import type { Page, Paging } from "../model/deployment.js";
 import { stackNotFound } from "../model/errors.js";
 import type { Reach } from "../model/grants.js";
@@ -278,4 +279,11 @@ export async function markUnsynced(db: Db, id: string): Promise<void> {
 export function readWindows(db: Db, ids: string[]): Promise<{ id: string; window: string }[]> {
   const query = db.selectFrom("stacks").select(["id", "maintenance_window as window"]).where("id", "in", nonEmpty(ids));
   return query.where("maintenance_window", "is not", null).$narrowType<{ window: string }>().execute();
+}
+
+/** A backend other than the store in which a deployed stack has its state. */
+export async function findOtherBackendInUse(db: Db): Promise<string | undefined> {
+  const deployed = db.selectFrom("stacks").select("backend").where("program", "is not", null);
+  const row = await deployed.where("backend", "!=", STORE_BACKEND).limit(1).executeTakeFirst();
+  return row?.backend ?? undefined;
 }

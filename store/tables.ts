@@ -8,6 +8,7 @@ import type { Status, Stop } from "../model/status.js";
 import type { CodeTables } from "./code-tables.js";
 import type { FleetTables } from "./fleet-tables.js";
 import type { IdentityTables } from "./identity-tables.js";
+import type { StateTables } from "./state-tables.js";
 
 interface Stacks {
   id: string;
@@ -71,6 +72,8 @@ interface Stacks {
   swept_at: number | null;
   /** Set while its rows in `resources` may differ from its state: the time at which a worker is to read that. */
   inventory_due: number | null;
+  /** `StateMoves`, once its state has been moved. */
+  moves: string | null;
   /** `MaintenanceWindow` */
   maintenance_window: string | null;
   /** `ListedKeys`, if a list of tenants has had it. */
@@ -161,7 +164,7 @@ interface Runs {
   result: string | null;
 }
 
-export interface Tables extends CodeTables, FleetTables, IdentityTables {
+export interface Tables extends CodeTables, FleetTables, IdentityTables, StateTables {
   stacks: Stacks;
   deployments: Deployments;
   runs: Runs;

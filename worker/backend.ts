@@ -1,45 +1,76 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { backendIdentity, stateFolderOf } from "../model/backend.js";
+import { storeBackend, type Backend } from "../engine/backends.js";
+import { findOrganization, type CliPlace } from "../engine/organization.js";
+import { backendIdentity, isPulumiCloud, stateFolderOf, STORE_BACKEND } from "../model/backend.js";
 import { StackyardError } from "../model/errors.js";
 import type { Settings } from "../model/settings.js";
 import { lockPurpose } from "../store/connect.js";
 import { getServiceValue, setServiceValue } from "../store/service-values.js";
+import { findOtherBackendInUse } from "../store/stacks.js";
 import type { Db } from "../store/tables.js";
 
 const MARK: string = ".stackyard-backend";
+const FIRST_FOLDER: string = "file backend";
+const USES_STORE: string = "state in the store";
 
-export function backendUrlOf({ backendUrl }: Settings): string {
+/**
+ * The backend of new stacks. If the settings name none, that is the store, unless state has been kept elsewhere before.
+ * `db` is undefined if the store has not been created.
+ */
+export async function defaultBackendUrl({ backendUrl, state }: Settings, db: Db | undefined): Promise<string> {
   if (backendUrl) return backendUrl;
-  const advice =
-    "Give a backend that every worker shares, such as s3://bucket. Otherwise each host would have its own private state.";
-  throw new StackyardError("invalid_settings", `PULUMI_BACKEND_URL is not set. ${advice}`);
+  if (db && (await getServiceValue(db, USES_STORE))) return STORE_BACKEND;
+  const { earlierFolder } = state;
+  const holdsState = earlierFolder && [MARK, ".pulumi"].some((name) => existsSync(join(earlierFolder, name)));
+  if (holdsState) return `file://${earlierFolder}`;
+
+  const elsewhere = db && (await findOtherBackendInUse(db));
+  if (!elsewhere) return STORE_BACKEND;
+  const advice = `Name that backend, or name \`${STORE_BACKEND}\` to keep the state of new stacks in the store.`;
+  const message = `PULUMI_BACKEND_URL is not set, and stacks have their state in ${elsewhere}. ${advice}`;
+  throw new StackyardError("invalid_settings", message);
+}
+
+/** The backends that this worker can reach. The default one comes first. */
+export async function openBackends(settings: Settings, db: Db, place: CliPlace): Promise<[Backend, ...Backend[]]> {
+  const url = await defaultBackendUrl(settings, db);
+  if (url === STORE_BACKEND) await setServiceValue(db, USES_STORE, "yes");
+  await requireSharedState(db, url, FIRST_FOLDER);
+  const backends: [Backend, ...Backend[]] = [{ url, organization: await findOrganization(settings, place, url) }];
+  for (const other of settings.state.otherBackends) {
+    await requireSharedState(db, other, `${FIRST_FOLDER} ${backendIdentity(other)}`);
+    // The setting `organization` is for the default backend, and for Pulumi Cloud.
+    const named = { ...settings, organization: isPulumiCloud(other) ? settings.organization : undefined };
+    backends.push({ url: other, organization: await findOrganization(named, place, other) });
+  }
+  return [...backends, storeBackend];
 }
 
 /**
  * A `file://` backend is one backend only if every worker sees the same folder. The first worker leaves a mark in it
- * and in the store, and a worker whose folder lacks that mark is refused.
+ * and in the store, under `name`, and a worker whose folder lacks that mark is refused.
  */
-export async function requireSharedState(db: Db, url: string): Promise<void> {
+async function requireSharedState(db: Db, url: string, name: string): Promise<void> {
   const folder = stateFolderOf(url);
   if (!folder) return;
   await db.transaction().execute(async (trx) => {
     await lockPurpose(trx, "backend");
-    await requireSameFolder(trx, url);
+    await requireSameFolder(trx, url, name);
     const found = readMark(folder);
     const mark = found ?? randomUUID();
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     if (!found) writeFileSync(join(folder, MARK), mark);
-    await setServiceValue(trx, "file backend", mark);
+    await setServiceValue(trx, name, mark);
   });
 }
 
 /** The part of `requireSharedState` that only reads. */
-export async function requireSameFolder(db: Db, url: string): Promise<void> {
+export async function requireSameFolder(db: Db, url: string, name: string = FIRST_FOLDER): Promise<void> {
   const folder = stateFolderOf(url);
   if (!folder) return;
-  const recorded = await getServiceValue(db, "file backend");
+  const recorded = await getServiceValue(db, name);
   if (recorded === undefined || recorded === readMark(folder)) return;
   throw new StackyardError(
     "invalid_settings",

@@ -11,6 +11,7 @@ import { pruneTokens } from "../service/identity/tokens.js";
 import { dropUnclaimedOutputs } from "../service/outputs-handover.js";
 import { repeat } from "../service/repeat.js";
 import { pruneBefore } from "../service/retention.js";
+import { pruneStateVersions } from "../service/state/lifetime.js";
 import { sweep } from "../service/sweep.js";
 import { COLLECT_PERIOD_MS, collectVersions, sweepHostCache } from "../service/versions/collect.js";
 import { forgetSilentWorkers, reportWorker } from "../service/workers.js";
@@ -64,6 +65,7 @@ export async function runBackgroundTasks(
     onEveryWorker("spare copies", () => sweepSpareCopies(host.runsRoot)),
     onEveryWorker("inventories", () => readDueInventory(host)),
     onEveryWorker("retention", prune),
+    onOneWorker("state retention", () => pruneStateVersions(host), SWEEPS_PER_AUDIT),
     onEveryWorker("audit retention", () => pruneAudit(host)),
     onOneWorker("expired tokens", () => pruneTokens(host), SWEEPS_PER_AUDIT),
     repeat({ name: "versions", periodMs: COLLECT_PERIOD_MS, log, signal }, collect),

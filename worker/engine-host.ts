@@ -4,12 +4,11 @@ import { join } from "node:path";
 import type { EngineHost } from "../engine/context.js";
 import { bareEnvironment } from "../engine/environment.js";
 import { Launcher } from "../engine/launcher.js";
-import { findOrganization } from "../engine/organization.js";
 import type { Pulumi } from "../engine/pulumi.js";
 import type { Settings } from "../model/settings.js";
 import { databaseUrlOf } from "../service/open.js";
 import type { Service } from "../service/service.js";
-import { backendUrlOf } from "./backend.js";
+import { openBackends } from "./backend.js";
 import { chooseRunsRoot } from "./runs-root.js";
 
 /** What an engine takes, with its providers and its program. */
@@ -32,13 +31,13 @@ export function placesOf({ dataDir, env }: Settings): Pick<EngineHost, "workRoot
 
 export async function createEngineHost(service: Service, pulumi: Pulumi): Promise<EngineHost> {
   const { settings } = service;
-  const place = { ...placesOf(settings), pulumi, backendUrl: backendUrlOf(settings) };
+  const place = { ...placesOf(settings), pulumi };
   const slots = settings.engine.slots ?? defaultSlots();
   const runnersLog = join(settings.dataDir, "logs", `runners-${hostname()}.log`);
   return {
     ...service,
     ...place,
-    organization: await findOrganization(settings, place),
+    backends: await openBackends(settings, service.store.db, place),
     runsRoot: await chooseRunsRoot(service),
     site: place.workRoot,
     slots,

@@ -9,7 +9,6 @@ import { messageOf } from "../model/errors.js";
 import type { Service } from "../service/service.js";
 import { withdrawWorker } from "../service/workers.js";
 import { countLiveRuns } from "../store/runs.js";
-import { backendUrlOf, requireSharedState } from "./backend.js";
 import { runBackgroundTasks } from "./background.js";
 import { createEngineHost } from "./engine-host.js";
 import { runTemporalWorkers } from "./temporal-workers.js";
@@ -32,9 +31,8 @@ const RUNNER_POLL_MS: number = 250;
  * since a container that stops takes them with it.
  */
 export async function runWorker(service: Service, options: WorkerOptions): Promise<void> {
-  const { settings, store, log } = service;
+  const { settings, log } = service;
   checkRules(settings.health.rules);
-  await requireSharedState(store.db, backendUrlOf(settings));
   const [pulumi, endpoints] = await Promise.all([openPulumi(options.pulumiPath), openEndpoints(settings)]);
   const host = await createEngineHost(service, pulumi);
 

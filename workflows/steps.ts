@@ -26,6 +26,7 @@ export const stepsByOperation: Record<Operation, (context: StepContext) => Promi
   "edit-state": onStack((context) => editState(context, (id) => context.engine.activities.applyEdit(id))),
   "preview-edit": onStack(planEdit),
   release: onStack((context) => editState(context, (id) => shortActivities.release(id))),
+  "move-state": moveState,
   adopt: onStack(({ plan, engine }) => adopt(plan.id, engine)),
   unlock: ({ engine }) => engine.recover(),
   forget: ({ plan, engine }) => engine.activities.forget(plan.id),
@@ -66,6 +67,12 @@ async function editState(context: StepContext, apply: (id: string) => Promise<bo
   await planEdit(context);
   await awaitApproval(plan.id, false, control);
   if (!(await apply(plan.id))) throw new StartOver();
+}
+
+async function moveState({ plan, engine, control }: StepContext): Promise<void> {
+  await engine.recover();
+  control.display.phase("moveState");
+  await control.stoppable(() => engine.activities.moveState(plan.id));
 }
 
 async function refresh({ plan, engine }: StepContext, state: StackState): Promise<void> {

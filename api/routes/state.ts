@@ -1,12 +1,25 @@
 import { z } from "zod";
 import { deploymentSchema } from "../../model/deployment.js";
 import { stackIdOf } from "../../model/names.js";
-import { releaseRequestSchema, stateRequestSchema } from "../../model/state-request.js";
+import { moveRequestSchema, releaseRequestSchema, stateRequestSchema } from "../../model/state-request.js";
 import { submitDeployment } from "../../service/deployments/submit.js";
 import { purgeStack } from "../../service/stacks/purge.js";
 import { readExportedState, submitStateEdit } from "../../service/state/requests.js";
 import { sendQueued, type Routes } from "../context.js";
-import { accepted, idempotencyHeader, idempotencyKeyOf, ok, queryBoolean, stackParams } from "../schemas.js";
+import {
+  accepted,
+  idempotencyHeader,
+  idempotencyKeyOf,
+  ok,
+  pageOf,
+  paging,
+  queryBoolean,
+  stackParams,
+  stateVersionText,
+} from "../schemas.js";
+import { stateVersionSchema, stateComparisonSchema } from "../../model/state-versions.js";
+import { submitMove } from "../../service/state/move.js";
+import { listStateVersions, compareStateVersions } from "../../service/state/versions.js";
 
 const tags = ["State"];
 const queued = { tags, params: stackParams, headers: idempotencyHeader, response: accepted(deploymentSchema) };
@@ -21,8 +34,26 @@ const read = {
   tags,
   summary: "What `pulumi stack export` prints. Needs the scope `secrets`",
   params: stackParams,
-  querystring: z.strictObject({ showSecrets: queryBoolean.optional().describe("Decrypt its secrets") }),
+  querystring: z.strictObject({
+    showSecrets: queryBoolean.optional().describe("Decrypt its secrets"),
+    version: stateVersionText.optional().describe("A kept version of a state in the store"),
+  }),
   response: ok(z.unknown()),
+};
+const move = { ...queued, summary: "Queue a move of the stack's state to another backend", body: moveRequestSchema };
+const versions = {
+  tags,
+  summary: "List the kept versions of a state in the store, newest first",
+  params: stackParams,
+  querystring: z.strictObject({ limit: paging.limit, cursor: stateVersionText.optional() }),
+  response: ok(pageOf(stateVersionSchema)),
+};
+const compare = {
+  tags,
+  summary: "How a version of the state differs from another. Needs the scope `secrets`",
+  params: stackParams.extend({ version: stateVersionText }),
+  querystring: z.strictObject({ from: stateVersionText.optional().describe("Default: the kept version before it") }),
+  response: ok(stateComparisonSchema),
 };
 const purge = {
   tags,
@@ -38,9 +69,21 @@ export const stateRoutes: Routes = (app, { service }, done) => {
   );
 
   app.get("/stacks/:project/:stack/state", { schema: read }, async ({ actor, params, query }, reply) => {
-    const json = await readExportedState(service, actor, stackIdOf(params), query.showSecrets ?? false);
+    const json = await readExportedState(service, actor, stackIdOf(params), query);
     return reply.type("application/json").send(json);
   });
+
+  app.post("/stacks/:project/:stack/state/move", { schema: move }, async ({ actor, params, body, headers }, reply) =>
+    sendQueued(reply, await submitMove(service, actor, stackIdOf(params), body, idempotencyKeyOf(headers))),
+  );
+
+  app.get("/stacks/:project/:stack/state/versions", { schema: versions }, ({ actor, params, query }) =>
+    listStateVersions(service, actor, stackIdOf(params), { before: query.cursor, limit: query.limit }),
+  );
+
+  app.get("/stacks/:project/:stack/state/versions/:version/compare", { schema: compare }, ({ actor, params, query }) =>
+    compareStateVersions(service, actor, stackIdOf(params), { from: query.from, to: params.version }),
+  );
 
   app.post("/stacks/:project/:stack/release", { schema: release }, async ({ actor, params, body, headers }, reply) => {
     const request = { ...body, operation: "release" } as const;

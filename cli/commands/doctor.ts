@@ -16,7 +16,7 @@ import { checkBackend } from "../doctor/backend.js";
 import { checkCheckpoints } from "../doctor/checkpoints.js";
 import { checkDisk } from "../doctor/disks.js";
 import { findingLines, runCheck, type Check, type Finding } from "../doctor/findings.js";
-import { checkSources, checkStore, stacksWithDriftSchedule } from "../doctor/store.js";
+import { checkSources, checkStore, defaultBackendOf, stacksWithDriftSchedule } from "../doctor/store.js";
 import { checkDriftSchedules, checkSearchAttributes, countWorkers } from "../doctor/temporal.js";
 import { exitCodes } from "../exit-codes.js";
 import { loadSettings, type SettingFlags } from "../settings.js";
@@ -199,7 +199,7 @@ class Examination {
       });
     }
 
-    const folder = stateFolderOf(this.settings.backendUrl ?? "");
+    const folder = stateFolderOf(await defaultBackendOf(this.settings).catch(() => ""));
     if (!folder) return;
     await this.disk("state disk", "the state backend", folder);
     await this.check({
@@ -224,7 +224,7 @@ async function checkProfilesAndRules(settings: Settings): Promise<string> {
   for (const name of names) {
     const profile = await resolveProfiles([name], settings.profiles, settings);
     // This refuses a profile that would redirect the state backend.
-    runEnvironment(settings, settings.backendUrl ?? "", "pulumi", profile);
+    runEnvironment(settings, await defaultBackendOf(settings).catch(() => ""), "pulumi", profile);
   }
   return `${names.length} profiles, ${settings.health.rules.length} health rules`;
 }

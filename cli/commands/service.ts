@@ -1,5 +1,6 @@
 // The commands that run the service in production: serve, worker and rotate-key.
 import { once } from "node:events";
+import { isPulumiCloud, STORE_BACKEND } from "../../model/backend.js";
 import { StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
 import { closeService, openStoreOf } from "../../service/open.js";
@@ -43,8 +44,8 @@ export async function worker(flags: SettingFlags): Promise<void> {
 
 /** Throws if Pulumi will need a passphrase and there is none. */
 export function requirePassphrase({ env, secretsProvider = "passphrase", backendUrl }: Settings): void {
-  // Pulumi Cloud encrypts secrets with its own keys. A missing backend has an error of its own.
-  const isSelfManaged = backendUrl !== undefined && !/^https?:/.test(backendUrl);
+  // Pulumi Cloud encrypts secrets with its own keys.
+  const isSelfManaged = !isPulumiCloud(backendUrl ?? STORE_BACKEND);
   const hasPassphrase = env.PULUMI_CONFIG_PASSPHRASE !== undefined || Boolean(env.PULUMI_CONFIG_PASSPHRASE_FILE);
   if (secretsProvider !== "passphrase" || !isSelfManaged || hasPassphrase) return;
   throw new StackyardError(

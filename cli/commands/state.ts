@@ -40,7 +40,10 @@ export async function editFromFile(path: string, flags: EditFlags): Promise<numb
   return edit((await readChecked(path, fileSchema)).edits, flags);
 }
 
-export async function restore(id: string, flags: EditFlags): Promise<number> {
+export async function restore(id: string, flags: EditFlags & { to?: number }): Promise<number> {
+  const isStack = id.includes("/");
+  if (isStack !== (flags.to !== undefined)) throw usageError("Give either the ID of an edit, or a stack and --to.");
+  if (isStack) return submit(id, { restoreVersion: flags.to, allowDeletes: flags.allowDeletes }, flags);
   const earlier = await connect(flags).deployment(id);
   return submit(stackIdOf(earlier), { restore: id, allowDeletes: flags.allowDeletes }, flags);
 }
@@ -52,8 +55,11 @@ async function submit(stack: string, request: StateRequest, flags: EditFlags): P
   return follow(client, await client.editState(stack, { ...request, message, dryRun, requireApproval }), flags);
 }
 
-export async function exportState(stack: string, flags: ApiFlags & { showSecrets?: boolean }): Promise<void> {
-  printJson(await connect(flags).state(stack, { showSecrets: flags.showSecrets }));
+export async function exportState(
+  stack: string,
+  flags: ApiFlags & { showSecrets?: boolean; at?: number },
+): Promise<void> {
+  printJson(await connect(flags).state(stack, { showSecrets: flags.showSecrets, version: flags.at }));
 }
 
 export async function release(stack: string, flags: EditFlags): Promise<number> {

@@ -7,7 +7,9 @@ const load = (): Promise<typeof import("../commands/state.js")> => import("../co
 export function declareStateCommands(program: Command): void {
   program.commandsGroup("Resources and state:");
   declareReading(program);
-  declareEdits(program.command("state").description("edit, restore or export a stack's state"));
+  const state = program.command("state").description("edit, compare, restore, export or move a stack's state");
+  declareEdits(state);
+  declareStoredState(state);
   declareOffboarding(program);
   declarePolicy(program.command("policy").description("list the rules, or try some on a past deployment"));
 }
@@ -99,7 +101,8 @@ function declareEdits(state: Command): void {
     },
   );
 
-  editCommand(state, "restore <id>", "bring back the state from before an edit")
+  editCommand(state, "restore <id|project/stack>", "bring back the state from before an edit, or a kept version")
+    .option("--to <version>", "the version, for a stack whose state is in the store", wholeNumber)
     .option("--allow-deletes", "though that drops resources that were made since")
     .action(async (id, flags) => {
       process.exitCode = await (await load()).restore(id, flags);
@@ -107,7 +110,39 @@ function declareEdits(state: Command): void {
 
   apiCommand(state, "export <project/stack>", "print the state; needs the scope secrets")
     .option("--show-secrets", "decrypt its secrets")
+    .option("--at <version>", "a kept version of a state in the store", wholeNumber)
     .action(async (stack, flags) => (await load()).exportState(stack, flags));
+}
+
+function declareStoredState(state: Command): void {
+  apiCommand(state, "versions <project/stack>", "list the kept versions of a state in the store")
+    .option("-n, --limit <count>", "how many (default: 50)", wholeNumber)
+    .addOption(csvOption)
+    .action(async (stack, flags) => {
+      const { versions } = await import("../commands/state-versions.js");
+      await versions(stack, flags);
+    });
+
+  apiCommand(state, "diff <project/stack>", "compare two kept versions; needs the scope secrets")
+    .option("--from <version>", "default: the one before --to", wholeNumber)
+    .option("--to <version>", "default: the newest", wholeNumber)
+    .action(async (stack, flags) => {
+      const { diff } = await import("../commands/state-versions.js");
+      await diff(stack, flags);
+    });
+
+  apiCommand(state, "move [project/stack]", "copy state to another backend, verify the copy, and use it from then on")
+    .option("--to <backend>", "stackyard for the store, or a backend that the workers know", "stackyard")
+    .option("--from <backend>", "where the state is, for a stack that Stackyard has not deployed")
+    .option("-l, --selector <labels>", "every stack that matches, such as tier=free")
+    .option("--project <name>", "every stack of this project")
+    .option("-m, --message <text>", "a note for the history")
+    .option("-y, --yes", "do not ask")
+    .option("-d, --detach", "print the IDs, and do not follow them")
+    .action(async (stack, flags) => {
+      const { move } = await import("../commands/state-move.js");
+      process.exitCode = await move(stack, flags);
+    });
 }
 
 function declareOffboarding(program: Command): void {

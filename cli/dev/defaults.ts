@@ -32,7 +32,7 @@ export function withDevDefaults(settings: Settings): Settings {
     ...settings,
     host: "127.0.0.1",
     databaseUrl: settings.databaseUrl ?? join(dataDir, "stackyard.db"),
-    backendUrl: settings.backendUrl ?? `file://${join(dataDir, "state")}`,
+    state: { ...settings.state, earlierFolder: settings.state.earlierFolder ?? join(dataDir, "state") },
     temporal: { ...settings.temporal, namespace: "default" },
     env,
   };

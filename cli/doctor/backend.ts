@@ -3,19 +3,20 @@ import { access, constants } from "node:fs/promises";
 import { join } from "node:path";
 import { runEnvironment } from "../../engine/environment.js";
 import { withShell, type Pulumi } from "../../engine/pulumi.js";
-import { backendIdentity, stateFolderOf } from "../../model/backend.js";
+import { backendIdentity, stateFolderOf, STORE_BACKEND } from "../../model/backend.js";
 import type { Settings } from "../../model/settings.js";
-import { backendUrlOf } from "../../worker/backend.js";
 import { placesOf } from "../../worker/engine-host.js";
 import { requirePassphrase } from "../commands/service.js";
 import { nearestExisting } from "./disks.js";
+import { defaultBackendOf } from "./store.js";
 
 const listTimeoutMs = 30_000;
 
 /** Lists the backend's stacks with the Pulumi CLI, in the environment that a run gets. */
 export async function checkBackend(settings: Settings, pulumi: Pulumi | undefined): Promise<string> {
-  const url = backendUrlOf(settings);
+  const url = await defaultBackendOf(settings);
   requirePassphrase(settings);
+  if (url === STORE_BACKEND) return "the store";
   if (!pulumi) throw new Error("It cannot be checked without the Pulumi CLI.");
 
   const folder = stateFolderOf(url);

@@ -10,7 +10,7 @@ import { listKeysInUse, listStacksWithDriftSchedule, readFormat } from "../../st
 import { newestFormat, requireKnownFormat } from "../../store/migrate.js";
 import { listSources } from "../../store/sources.js";
 import type { Db } from "../../store/tables.js";
-import { requireSameFolder } from "../../worker/backend.js";
+import { defaultBackendUrl, requireSameFolder } from "../../worker/backend.js";
 import { nearestExisting } from "./disks.js";
 
 export async function checkStore(settings: Settings): Promise<string> {
@@ -27,6 +27,12 @@ export async function checkStore(settings: Settings): Promise<string> {
   if (format === undefined) return `${summary}; not created yet, which the first start does`;
   if (format < newestFormat) return `${summary}; format ${format}, which the next start migrates to ${newestFormat}`;
   return summary;
+}
+
+export async function defaultBackendOf(settings: Settings): Promise<string> {
+  if (settings.backendUrl) return settings.backendUrl;
+  const chosen = await readStore(databaseUrlOf(settings), (db) => defaultBackendUrl(settings, db));
+  return chosen ?? defaultBackendUrl(settings, undefined);
 }
 
 /** It reads how each source's last sync went, and reaches no repository itself. */

@@ -21,7 +21,8 @@ import type {
 } from "../../model/rollout.js";
 import type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
 import type { ProgramInfo, Stack, StackPatchInput, StackSummary } from "../../model/stack.js";
-import type { ReleaseRequest, StateRequest } from "../../model/state-request.js";
+import type { MoveRequest, ReleaseRequest, StateRequest } from "../../model/state-request.js";
+import type { StateVersion, StateComparison } from "../../model/state-versions.js";
 import type { Status } from "../../model/status.js";
 import type { Version } from "../../model/versions.js";
 import type { Freeze, FreezeRequest } from "../../model/windows.js";
@@ -291,7 +292,7 @@ export class Stackyard {
     return this.http.json("GET", `${deploymentPath(id)}/compare`, { query: options });
   }
 
-  /** Queues edits of the stack's state, or the restore of the state from before an earlier edit. */
+  /** Queues edits of the stack's state, or the restore of an earlier state. */
   async editState(
     stack: string,
     request: StateRequest,
@@ -304,8 +305,26 @@ export class Stackyard {
   }
 
   /** What `pulumi stack export` prints. */
-  async state(stack: string, options: { showSecrets?: boolean } = {}): Promise<JsonObject> {
+  async state(stack: string, options: { showSecrets?: boolean; version?: number } = {}): Promise<JsonObject> {
     return this.http.json("GET", `${stackPath(stack)}/state`, { query: options });
+  }
+
+  /** The kept versions of a state in the store, newest first. */
+  async stateVersions(stack: string, paging: Paging = {}): Promise<Page<StateVersion>> {
+    return this.http.json("GET", `${stackPath(stack)}/state/versions`, { query: paging });
+  }
+
+  /** By default, `from` is the kept version before this one. */
+  async compareState(stack: string, version: number, options: { from?: number } = {}): Promise<StateComparison> {
+    return this.http.json("GET", `${stackPath(stack)}/state/versions/${version}/compare`, { query: options });
+  }
+
+  /** Queues a move of the stack's state to another backend. */
+  async moveState(stack: string, request: MoveRequest, options: { idempotencyKey?: string } = {}): Promise<Deployment> {
+    return this.http.json("POST", `${stackPath(stack)}/state/move`, {
+      body: request,
+      headers: idempotencyHeader(options.idempotencyKey),
+    });
   }
 
   /** Queues the stack's removal from Stackyard. Its resources and its state stay. */

@@ -51,7 +51,8 @@ export type {
   StackSettings,
   StackSummary,
 } from "../../model/stack.js";
-export type { ReleaseRequest, StateEdit, StateRequest } from "../../model/state-request.js";
+export type { MoveRequest, ReleaseRequest, StateEdit, StateRequest } from "../../model/state-request.js";
+export type { StateComparison, StateDifference, StateVersion } from "../../model/state-versions.js";
 export { isFinal, type Status } from "../../model/status.js";
 export type { Version } from "../../model/versions.js";
 export type { Freeze, FreezeRequest, MaintenanceWindow } from "../../model/windows.js";

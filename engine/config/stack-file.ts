@@ -1,12 +1,15 @@
 // Config reaches the engine in the stack's file, at its usual name. `--config-file` is not used, since it would hide
 // the config of a stack that keeps it in Pulumi ESC.
+import { isPulumiCloud } from "../../model/backend.js";
 import { StackyardError } from "../../model/errors.js";
 import { canonical } from "../../model/json.js";
 import type { SecretsHeader } from "../../model/run.js";
 import { secretsInConfig } from "../../model/spec.js";
 import { readOwnStackFile, type OwnStackFile } from "../../programs/registry/project.js";
 import { saveSecureConfig } from "../../service/stack-state.js";
+import { newPassphraseHeader } from "../scratch-backend.js";
 import type { Session } from "../session.js";
+import { usesPassphrase } from "../stored-state.js";
 import { encrypt, type Encrypted } from "./encrypt.js";
 import { fillTemplate, makeTemplate, templateId, withHeader, type Template } from "./template.js";
 import { assignmentsOf, encryptWhatYamlHarms, literal, replaceSecrets, type Assignment } from "./values.js";
@@ -24,17 +27,17 @@ export const inlineStackFile = (stack: string): string => `Pulumi.${stack}.json`
 
 /** A stack file without config, for the commands that only need to know the stack's secrets provider. */
 export async function headerOnlyStackFile(session: Session): Promise<string> {
-  return literal(headerOf(session, await ownFileOf(session), preparedOf(session)));
+  return literal(await headerFor(session));
 }
 
 /** The text of the stack's file for an engine run. Undefined when the project's own file will do as it is. */
 export async function stackFile(session: Session): Promise<string | undefined> {
   const own = await ownFileOf(session);
+  const header = await headerFor(session);
   const earlier = preparedOf(session);
-  const header = headerOf(session, own, earlier);
   const assignments = assignmentsFor(session, own);
   if (session.facts?.remoteConfig) return refuseToOverride(session, assignments);
-  const needsHeader = !own?.header && Object.values(header).some(Boolean);
+  const needsHeader = Object.values(header).some(Boolean) && canonical(header) !== canonical(own?.header);
   if (assignments.length === 0 && !needsHeader) return undefined;
 
   const encrypted = await encryptSecrets(session, header, assignments, earlier);
@@ -60,9 +63,20 @@ function preparedOf({ context, stack }: Session): Prepared | null {
 }
 
 /** A stack keeps the secrets provider that it has, whatever the settings say. */
-function headerOf(session: Session, own: OwnStackFile | undefined, earlier: Prepared | null): SecretsHeader {
-  const forNewStack = { secretsprovider: session.context.settings.secretsProvider };
-  return own?.header ?? session.facts?.header ?? earlier?.header ?? forNewStack;
+export async function headerFor(session: Session): Promise<SecretsHeader> {
+  const { context, stack, stored, facts } = session;
+  const own = await ownFileOf(session);
+  const earlier = preparedOf(session);
+  const forNewStack: SecretsHeader = { secretsprovider: context.settings.secretsProvider };
+  const header = own?.header ?? stored?.header ?? facts?.header ?? earlier?.header ?? forNewStack;
+  if (!stored || !usesPassphrase(header) || header.encryptionsalt) return header;
+
+  // Over HTTP, the CLI would take a stack file without a salt to mean that the server encrypts.
+  const encryptionsalt = stored.header?.encryptionsalt ?? earlier?.header.encryptionsalt;
+  if (encryptionsalt) return { ...header, encryptionsalt };
+  const salted = { ...header, ...(await newPassphraseHeader(session)) };
+  await saveSecureConfig(context, stack, { header: salted, entries: {} } satisfies Prepared);
+  return salted;
 }
 
 function assignmentsFor(session: Session, own: OwnStackFile | undefined): Assignment[] {
@@ -132,7 +146,7 @@ async function remember(
  * Other backends cannot, so they are not asked.
  */
 export async function hasRemoteConfig(session: Session, header: SecretsHeader | null): Promise<boolean> {
-  if (!/^https?:/.test(session.context.backendUrl)) return false;
+  if (!isPulumiCloud(session.backend.url)) return false;
   const probe = { ...header, config: { "stackyard:probe": "read" } };
   const files = { [inlineStackFile(session.stack.stack)]: literal(probe) };
   const listing = await session.shell((shell) => shell.run(["config", "--json", "--stack", session.stackName]), files);

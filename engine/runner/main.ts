@@ -14,8 +14,8 @@ import { run } from "./run.js";
 import { StoreCall } from "./store-call.js";
 import { Watchdog } from "./watchdog.js";
 
-/** One each for the lease's renewal, the poll for a stop, and the run's log. */
-const STORE_CONNECTIONS: number = 3;
+/** One each for the lease's renewal, the poll for a stop, the run's log, and its state. */
+const STORE_CONNECTIONS: number = 4;
 
 const [workRoot = "", logFile = ""] = process.argv.slice(2);
 const self = thisProcess();

@@ -24,6 +24,8 @@ const BACKLOG_SIZE: number = 32 * 1024 * 1024;
 const PAUSE_MS: number = 40;
 const PAUSE_WHEN_BEHIND_MS: number = 5;
 
+const SIGN_IN_LINE: string = "Logging in using access token from PULUMI_ACCESS_TOKEN\n";
+
 /** Masks a run's output, and writes it to the store together with the run's events, in order and in batches. */
 export class Reporter {
   private readonly queue: EventBody[] = [];
@@ -59,7 +61,7 @@ export class Reporter {
     };
     this.streams.push(stream);
     stream.setEncoding("utf8");
-    stream.on("data", (chunk: string) => take(masking.write(chunk)));
+    stream.on("data", (chunk: string) => take(masking.write(this.withoutSignIn(chunk))));
     stream.on("error", (error) => this.log.warn({ error: error.message }, "could not read the run's output"));
     return new Promise((resolve) => {
       stream.on("close", () => {
@@ -98,6 +100,11 @@ export class Reporter {
       this.addPiece(printable(piece));
       rest = rest.slice(piece.length);
     }
+  }
+
+  /** The CLI says that it signs in to its runner, which would only puzzle a reader of the log. */
+  private withoutSignIn(chunk: string): string {
+    return this.job.state && chunk.startsWith(SIGN_IN_LINE) ? chunk.slice(SIGN_IN_LINE.length) : chunk;
   }
 
   private addPiece(text: string): void {

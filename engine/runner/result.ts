@@ -1,6 +1,7 @@
 import type { Failure } from "../../model/deployment.js";
 import type { RunResult } from "../../model/run.js";
 import { denialOf, mostSevere, type PolicyRecord } from "../../model/violations.js";
+import type { Served } from "../../state/server/server.js";
 import type { EventReader } from "../events.js";
 import { explain, isTemporary, reportsUncleanEnd } from "../failures.js";
 import type { Exit } from "./cli-process.js";
@@ -15,6 +16,8 @@ export interface Ending {
   programError: string | undefined;
   /** Why the workspace could not be made, so that the engine never started. */
   workspaceError?: Failure;
+  /** Present if the state is in the store. */
+  served?: Served;
   /** The end of the CLI's error output. */
   stderr: string;
 }
@@ -38,6 +41,10 @@ export function resultOf(ending: Ending): RunResult {
     protects: reader?.protects,
     policy: reader && policyRecordOf(reader, exit),
   };
+  const refusal = ending.served?.failure;
+  if (refusal?.code === "engine_lost") return { ...common, outcome: "lost" };
+  // A write that the store could not take during an outage is no cause of its own.
+  if (refusal && !stopReason && exit.signal === null) return { ...common, outcome: "failed", error: refusal };
   if (exit.code === 0) return { ...common, ...findingsOf(reader), outcome: "succeeded" };
   if (stopReason === "request") return { ...common, outcome: "stopped" };
   if (stopReason === "timeout") return { ...common, outcome: "failed", error: timeLimitReached };
@@ -66,8 +73,8 @@ export function refusedResult({ outcome, clean, cutOff }: RunResult, logFile: st
 }
 
 /** Whether the engine ended by itself, and so left no lock and no pending operation. */
-function endedCleanly({ exit, reader, stderr }: Ending): boolean {
-  if (exit.signal !== null) return false;
+function endedCleanly({ exit, reader, stderr, served }: Ending): boolean {
+  if (exit.signal !== null || served?.leftOpen) return false;
   const messages = (reader?.errors ?? []).map(({ message }) => message);
   if (reportsUncleanEnd([stderr, ...messages].join("\n"))) return false;
   if (exit.code === 0 || !reader?.started) return true;

@@ -7,6 +7,7 @@ import { messageOf, StackyardError } from "../../model/errors.js";
 import { Masker } from "../../model/mask.js";
 import type { ProcessId, RunProcesses, RunResult } from "../../model/run.js";
 import { claimRun, endRun } from "../../service/runs.js";
+import { StateServer } from "../../state/server/server.js";
 import type { Db } from "../../store/tables.js";
 import { EventReader } from "../events.js";
 import type { Job, RunnerMessage } from "../job.js";
@@ -49,6 +50,7 @@ interface Engine {
   workspace: Workspace;
   cli: CliProcess;
   host: HostProcess | undefined;
+  stateServer: StateServer | undefined;
   /** For the log and for errors. */
   masker: Masker;
   /** Only the commands that emit engine events have these two. */
@@ -96,9 +98,10 @@ export async function run(job: Job, host: HostProcess | undefined, runner: Runne
   clearTimeout(timeLimit);
 
   await endProcesses(engine, output, runner);
+  const served = await engine.stateServer?.close();
   const handOverLimit = setTimeout(() => abandonHandOver(runner.log), HAND_OVER_MS);
   const leftNothing = await finishOutputAndTidy(engine, output, runner);
-  const result = await conclude(engine, output, { exit, stopReason: stopper.reason, workspaceError });
+  const result = await conclude(engine, output, { exit, stopReason: stopper.reason, workspaceError, served });
   const recorded = await recordResult(job, result, runner);
   clearTimeout(handOverLimit);
   const leaseHeld = lease.release();
@@ -112,10 +115,16 @@ export async function run(job: Job, host: HostProcess | undefined, runner: Runne
 }
 
 /** Makes the CLI's process, which does nothing yet. */
-async function prepareEngine(job: Job, host: HostProcess | undefined, { workDir, marker }: Runner): Promise<Engine> {
+async function prepareEngine(
+  job: Job,
+  host: HostProcess | undefined,
+  { db, workDir, marker }: Runner,
+): Promise<Engine> {
   const masker = new Masker([...job.sensitive, ...(job.stateSecrets ?? [])]);
   const reader = job.events && new EventReader(job.step, job.events, new Masker(job.sensitive), masker);
   const workspace = planWorkspace(workDir, marker, job.layout);
+  const stateServer = job.state && (await StateServer.start(db, job.state));
+  Object.assign(workspace.env, stateServer?.env);
   const pipe = reader && new EventPipe(join(workDir, "events"));
 
   const args = [...job.args];
@@ -125,7 +134,7 @@ async function prepareEngine(job: Job, host: HostProcess | undefined, { workDir,
   // A host that cannot start then fails no run. In a sandbox it starts only once the workspace is there.
   if (!sandbox) await host?.port;
   const cli = new CliProcess([job.pulumi, ...args], workspace, sandbox?.bwrap);
-  return { workspace, cli, host, masker, reader, pipe };
+  return { workspace, cli, host, stateServer, masker, reader, pipe };
 }
 
 /** Asks the store for the right to run, and passes its answer on to the worker. Returns whether the engine may start. */

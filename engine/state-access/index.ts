@@ -4,9 +4,10 @@
 // be kept apart, they are. The variables that both would read are reserved, and a profile that changes one is refused.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { STORE_BACKEND } from "../../model/backend.js";
 import { azureFolder, pulumiFolder } from "../logins.js";
 import { reachAws } from "./aws.js";
-import { BACKEND, isShared, passVariables, reserve, SECRETS_PROVIDER, type Draft } from "./draft.js";
+import { BACKEND, isShared, passVariables, pickVariables, reserve, SECRETS_PROVIDER, type Draft } from "./draft.js";
 import { reachGoogle } from "./google.js";
 
 /** These change where or how the CLI keeps any stack's state and secrets. */
@@ -22,6 +23,7 @@ export function addStateAccess(draft: Draft): void {
   reachVault(draft);
   reachPostgres(draft);
   reachPulumiCloud(draft);
+  reachStore(draft);
 }
 
 /**
@@ -79,4 +81,13 @@ function reachPulumiCloud(draft: Draft): void {
   const hasLogin = existsSync(join(folder, "credentials.json"));
   if (hasLogin && !draft.worker.PULUMI_ACCESS_TOKEN) draft.env.PULUMI_CREDENTIALS_PATH = folder;
   reserve(draft, /^PULUMI_(ACCESS_TOKEN|API|CREDENTIALS_PATH)$/, BACKEND);
+}
+
+/** The CLI signs in to its runner, and would add that login to the worker's own. */
+function reachStore(draft: Draft): void {
+  if (draft.backend.base !== STORE_BACKEND) return;
+  const login = /^PULUMI_(ACCESS_TOKEN|API|CREDENTIALS_PATH)$/;
+  draft.env = pickVariables(draft.env, (name) => !login.test(name));
+  reserve(draft, login, BACKEND, "Give a provider its token as config");
+  reserve(draft, /^PULUMI_(DISABLE_JOURNALING$|JOURNALING_)/, BACKEND);
 }

@@ -2,13 +2,14 @@
 import { StackyardError } from "../../model/errors.js";
 import { parseUrn } from "../../model/names.js";
 import type { ImportEdit, StateEdit } from "../../model/state-request.js";
-import { STACK_TYPE } from "../failures.js";
-import type { Resource } from "../state.js";
-import { referencesOf, withReferences } from "./references.js";
+import { referencesOf, withReferences } from "../../state/references.js";
+import { STACK_TYPE, type Resource, type State } from "../../state/snapshot.js";
 
 export interface Edited {
   resources: Resource[];
   changes: EditChange[];
+  /** The state that the resources go into, if that is not the present one. */
+  rest?: State;
 }
 
 export interface EditChange {

@@ -1,10 +1,10 @@
 // Has a provider read a resource that is to be imported. That happens in a scratch backend with only the resource and
 // its provider in it, so the real state is written once, at the end, or not at all. Unlike `pulumi import`, it needs no
 // schema, and a preview shows what the provider really has.
+import { isEqual, omit, once, pick } from "es-toolkit";
 import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { isEqual, omit, once, pick } from "es-toolkit";
 import type { JsonObject } from "../../model/json.js";
 import { plainSecret } from "../../model/mask.js";
 import { isDefaultProvider, parseUrn } from "../../model/names.js";
@@ -12,11 +12,12 @@ import type { SecretsHeader } from "../../model/run.js";
 import { isSecretConfig, secretsInConfig } from "../../model/spec.js";
 import type { ImportEdit } from "../../model/state-request.js";
 import type { OpenProject } from "../../service/versions/open.js";
+import { STACK_TYPE, resourcesOf, type Resource, type State } from "../../state/snapshot.js";
 import { inlineStackFile } from "../config/stack-file.js";
-import { STACK_TYPE } from "../failures.js";
 import { withShell } from "../pulumi.js";
+import { SCRATCH_BACKEND } from "../scratch-backend.js";
 import type { Session } from "../session.js";
-import { exportState, resourcesOf, type Resource, type State } from "../state.js";
+import { exportState } from "../state.js";
 import type { Layout } from "../workspace.js";
 import { nameSome, refusal, type Importer } from "./edit.js";
 
@@ -102,7 +103,7 @@ function defaultProvider({ stack, spec, profileConfig }: Session, edit: ImportEd
 /** Returns the resources as their providers have read them, with their secrets in the clear. */
 async function refreshApart(session: Session, resources: Resource[]): Promise<Resource[]> {
   const { context, layout, stack, userProject } = session;
-  const env = { ...layout.env, PULUMI_BACKEND_URL: "file://.", PULUMI_CONFIG_PASSPHRASE: randomUUID() };
+  const env = { ...layout.env, PULUMI_BACKEND_URL: SCRATCH_BACKEND, PULUMI_CONFIG_PASSPHRASE: randomUUID() };
   const project = { name: stack.project, runtime: "nodejs", plugins: { providers: localProvidersOf(userProject) } };
   const apart = {
     ...layout,

@@ -6,12 +6,13 @@ import { runKey, type PendingResource } from "../../model/run.js";
 import { recordAdoption, recordStaging } from "../../service/adoption.js";
 import { getOrphan } from "../../service/orphans.js";
 import { forgetFacts } from "../../service/stack-state.js";
+import { pendingCreates, resourcesOf, type Resource, type State } from "../../state/snapshot.js";
 import { findRun } from "../../store/runs.js";
 import { fromJson, type DeploymentRow } from "../../store/tables.js";
 import { importState } from "../command.js";
 import type { Context } from "../context.js";
 import { openSession, type Session } from "../session.js";
-import { exportState, pendingCreates, resourcesOf, type Resource, type State } from "../state.js";
+import { exportState } from "../state.js";
 import { rowsOnceIdle } from "./current.js";
 
 interface Adoption {

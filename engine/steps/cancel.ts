@@ -4,6 +4,7 @@ import { traitsOf } from "../../model/operations.js";
 import type { Compensation } from "../../model/plan.js";
 import { recordStep } from "../../service/deployments/steps.js";
 import { markDirty } from "../../service/stack-state.js";
+import { endInterruptedVersion } from "../../state/write.js";
 import { listEndedRuns } from "../../store/runs.js";
 import { headerFile, initArgs, requireSuccess, runStateCommand } from "../command.js";
 import type { Context } from "../context.js";
@@ -36,13 +37,18 @@ export async function cancel(context: Context, id: string): Promise<Compensation
   return { lockedBy };
 }
 
-async function releaseLocks(session: Session, id: string, force: boolean): Promise<Release> {
-  const { context, stack } = session;
+export async function releaseLocks(session: Session, id: string, force: boolean): Promise<Release> {
+  const { context, stack, stored } = session;
+  // In the store, the one live run is the only lock.
+  if (stored) {
+    const wasOpen = await endInterruptedVersion(stored.states, stack.id);
+    return wasOpen ? { lockedBy: null, notice: "kept every step that the interrupted update had finished" } : notLocked;
+  }
   // Pulumi Cloud does not say who holds a stack, and a dead engine's lease there ends by itself.
-  if (isPulumiCloud(context.backendUrl)) return force ? cancelCloudUpdate(session, id) : notLocked;
+  if (isPulumiCloud(session.backend.url)) return force ? cancelCloudUpdate(session, id) : notLocked;
 
   // This throws for a state that has gone missing, where `stack init` would put an empty one in its place.
-  if (expectsState(context, stack)) await exportState(session);
+  if (expectsState(session)) await exportState(session);
   // `stack init` takes the lock before it finds that the stack exists, so it shows the holders and changes nothing.
   const probe = await runStateCommand(session, id, initArgs(session), await headerFile(session));
   if (probe.error?.code !== "locked") {

@@ -5,10 +5,11 @@ import type { PendingResource } from "../../model/run.js";
 import { isHeldByOrphans } from "../../service/deployments/queue.js";
 import { recordStep } from "../../service/deployments/steps.js";
 import { markClean, recordPendingCreates } from "../../service/stack-state.js";
+import { countResources, pendingCreates } from "../../state/snapshot.js";
 import { importState } from "../command.js";
 import type { Context } from "../context.js";
 import { openSession, type Session } from "../session.js";
-import { countResources, exportState, pendingCreates } from "../state.js";
+import { exportState } from "../state.js";
 import { rowsOnceIdle } from "./current.js";
 import { readInventoryIfDue } from "./read-inventory.js";
 

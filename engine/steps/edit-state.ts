@@ -12,12 +12,14 @@ import type { Intent } from "../../model/spec.js";
 import { recordStep } from "../../service/deployments/steps.js";
 import { markDirty } from "../../service/stack-state.js";
 import { beginEdit, finishEdit, recordPlan } from "../../service/state/edit-steps.js";
+import { findFlaw } from "../../state/integrity.js";
+import { readStateVersion } from "../../state/read.js";
+import { headerOf, resourcesOf, STACK_TYPE, type Resource, type State } from "../../state/snapshot.js";
 import { readState, type StateRole } from "../../store/states.js";
 import type { DeploymentRow } from "../../store/tables.js";
 import { importState } from "../command.js";
 import type { Context } from "../context.js";
 import { changeOf, type StepMetadata } from "../diff.js";
-import { STACK_TYPE } from "../failures.js";
 import { openSession, type Session } from "../session.js";
 import {
   applyEdits,
@@ -29,7 +31,8 @@ import {
   type Edited,
 } from "../state-edits/edit.js";
 import { importerFor } from "../state-edits/import.js";
-import { exportState, headerOf, resourcesOf, type Resource, type State } from "../state.js";
+import { hasSecret } from "../state-secrets.js";
+import { exportState } from "../state.js";
 import { rowsOnceIdle } from "./current.js";
 import { inventoryOf } from "./read-inventory.js";
 
@@ -42,8 +45,8 @@ export async function planEdit(context: Context, id: string): Promise<void> {
   const masker = new Masker(session.sensitive);
   try {
     const before = await exportSettledState(session);
-    const { resources, changes } = await editedOf(session, row, before);
-    const after = { ...before, deployment: { ...before.deployment, resources } };
+    const { resources, changes, rest = before } = await editedOf(session, row, before);
+    const after = { ...rest, deployment: { ...rest.deployment, resources } };
     const shown = changes.filter(({ resource }) => !isBookkeeping(resource)).map((change) => toChange(change, masker));
     const states = traitsOf(row.operation).mainStep === "editState" ? { before, after } : undefined;
     await recordPlan(context, id, stack, { changes: shown, states }, startedAt);
@@ -92,12 +95,24 @@ async function editedOf(session: Session, row: DeploymentRow, state: State): Pro
   const present = resourcesOf(state);
   if (endsStack(row.operation)) return { resources: [], changes: changesBetween(present, []) };
   if (options.restore !== undefined) return restored(session, state, await statesOf(context, options.restore));
+  if (options.restoreVersion !== undefined) return restoredVersion(session, state, options.restoreVersion);
   const edits = context.store.keys.open<Intent>(row.intent, row.stack_id)?.edits ?? [];
   return applyEdits(present, edits, importerFor(session));
 }
 
+/** The version's pending creates are not brought back: they are on record as possible orphans. */
+async function restoredVersion(session: Session, state: State, version: number): Promise<Edited> {
+  if (!session.stored) throw refusal("Only a state in Stackyard's store has versions.");
+  const before = await readStateVersion(session.stored.states, session.stack.id, version);
+  const flaw = findFlaw(before);
+  if (flaw) throw refusal(`Version ${version} is not sound: ${flaw}.`);
+  const { secrets_providers } = state.deployment ?? {};
+  const rest = { ...before, deployment: { ...before.deployment, secrets_providers, pending_operations: undefined } };
+  return { ...restored(session, state, { before, after: before }), rest };
+}
+
 function restored({ options }: Session, state: State, { before, after }: Record<StateRole, State>): Edited {
-  if (!isEqual(headerOf(state), headerOf(before))) {
+  if (hasSecret(before) && !isEqual(headerOf(state), headerOf(before))) {
     throw refusal("The stack's secrets provider has changed since then, so the earlier secrets could not be read.");
   }
   const present = resourcesOf(state);

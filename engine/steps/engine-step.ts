@@ -9,13 +9,15 @@ import { checkStep } from "../../service/guards.js";
 import { policyScopesOf } from "../../service/policies/scopes.js";
 import { isStopped } from "../../service/runs.js";
 import { markDirty, recordRemoval } from "../../service/stack-state.js";
+import { createStoredState, removeStoredState } from "../../service/state/lifetime.js";
 import { openProgram } from "../../service/versions/open.js";
+import { pendingCreates, resourcesOf } from "../../state/snapshot.js";
 import { countLiveRuns, findLastSuccess, findLiveRun, findRun } from "../../store/runs.js";
 import type { Context } from "../context.js";
 import { follow } from "../follow.js";
 import { openSession, type Session } from "../session.js";
 import { findStateFault, requireRoomForState } from "../state-faults.js";
-import { exportState, pendingCreates, resourcesOf } from "../state.js";
+import { exportState } from "../state.js";
 import { stepJob, timeLeftMs } from "../step-job.js";
 import { currentRows, type Rows } from "./current.js";
 import { readInventoryIfDue } from "./read-inventory.js";
@@ -86,11 +88,15 @@ async function tryToStart(
   } else {
     await requireProject(session);
   }
-  if (writesState(row.operation, step)) await requireRoomForState(context, stack);
+  if (step === "createStack" && session.stored) {
+    await createStoredState(context, session.stored.states, row.id);
+    return { status: "succeeded" };
+  }
+  if (writesState(row.operation, step)) await requireRoomForState(session);
   const run = { key: runKey(row.id, step, call.attempt), deploymentId: row.id, step };
   const job = await stepJob(session, row, run, call.runProgram ?? false).catch(async (error: unknown) => {
     // Encrypting the stack's secret config takes a Pulumi command, which reads the state.
-    const fault = error instanceof StackyardError ? await findStateFault(context, stack, row.id, error) : undefined;
+    const fault = error instanceof StackyardError ? await findStateFault(session, error) : undefined;
     throw fault ?? error;
   });
   if (job.events && timeLeftMs(session, row) <= 0) {
@@ -137,5 +143,7 @@ async function removeWithoutRun(session: Session, id: string): Promise<StepResul
     await recordStep(context, id, { name: "removeStack", status: "skipped", notice });
     return { status: "succeeded" };
   }
-  return undefined;
+  if (!session.stored) return undefined;
+  await removeStoredState(context, id, stack);
+  return { status: "succeeded" };
 }

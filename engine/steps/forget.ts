@@ -1,9 +1,10 @@
 import { StackyardError } from "../../model/errors.js";
 import { recordForgetting } from "../../service/stack-state.js";
+import { countResources, pendingCreates } from "../../state/snapshot.js";
 import type { Context } from "../context.js";
 import { openSession, type Session } from "../session.js";
 import { findStateFault } from "../state-faults.js";
-import { countResources, pendingCreates, runExport } from "../state.js";
+import { runExport } from "../state.js";
 import { rowsOnceIdle } from "./current.js";
 
 /** Drops a stack whose state is gone. It changes nothing in the backend, and nothing in any cloud. */
@@ -26,6 +27,6 @@ async function hasResources(session: Session): Promise<boolean> {
   } catch (error) {
     if (!(error instanceof StackyardError)) throw error;
     if (error.code === "stack_not_found") return false;
-    throw (await findStateFault(session.context, session.stack, session.deploymentId, error)) ?? error;
+    throw (await findStateFault(session, error)) ?? error;
   }
 }

@@ -6,6 +6,7 @@ import type { StateFacts } from "../../model/run.js";
 import { recordStep } from "../../service/deployments/steps.js";
 import { recordReading } from "../../service/stack-state.js";
 import { checkProgram } from "../../service/versions/open.js";
+import { countResources, headerOf, pendingCreates, type State } from "../../state/snapshot.js";
 import type { DeploymentRow } from "../../store/tables.js";
 import { hasRemoteConfig } from "../config/stack-file.js";
 import type { Context } from "../context.js";
@@ -13,7 +14,7 @@ import { ensurePlugins } from "../plugins.js";
 import { installPackages } from "../project/copy-plan.js";
 import { openSession, type Session } from "../session.js";
 import { exportWithSecrets } from "../state-secrets.js";
-import { countResources, hasProtected, headerOf, pendingCreates, pluginsOf, type State } from "../state.js";
+import { hasProtected, pluginsOf } from "../state.js";
 import { currentRows } from "./current.js";
 import { inventoryOf } from "./read-inventory.js";
 
@@ -56,7 +57,7 @@ function recentFacts({ facts, stack }: Session, row: DeploymentRow): StateFacts 
 async function readFacts(session: Session, row: DeploymentRow): Promise<StateFacts | null> {
   const { context, stack, options } = session;
   const { runsProgram, destroysStack } = traitsOf(row.operation);
-  const backend = backendIdentity(context.backendUrl);
+  const backend = backendIdentity(session.backend.url);
   const { state, secrets } = await exportWithSecrets(session);
   if (!state && !destroysStack && !runsProgram) throw stackNotFound(stack.id);
 
@@ -70,7 +71,7 @@ async function readFacts(session: Session, row: DeploymentRow): Promise<StateFac
   const hasPendingCreates = pendingCreates(state).length > 0;
   await recordReading(context, row.id, stack, {
     backend,
-    organization: context.organization,
+    organization: session.backend.organization,
     facts,
     resources,
     inventory: inventoryOf(session, state),

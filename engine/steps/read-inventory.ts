@@ -6,12 +6,13 @@ import { isDefaultProvider } from "../../model/names.js";
 import type { InventoryEntry } from "../../model/resources.js";
 import { orRefusal } from "../../service/refusal.js";
 import { recordReadInventory } from "../../service/resources/inventory.js";
+import { resourcesOf, type State } from "../../state/snapshot.js";
 import { takeDueInventory } from "../../store/resources.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
 import type { Context, EngineHost, Task } from "../context.js";
 import { entryOf } from "../inventory.js";
 import { openSession, type Session } from "../session.js";
-import { resourcesOf, runExport, type State } from "../state.js";
+import { runExport } from "../state.js";
 
 /** After a reading has failed, a worker tries again this much later. */
 const RETRY_MS: number = 3_600_000;

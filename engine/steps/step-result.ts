@@ -5,6 +5,7 @@ import type { RunRecord } from "../../model/run.js";
 import { failure } from "../../model/status.js";
 import { orRefusal } from "../../service/refusal.js";
 import { openProgram } from "../../service/versions/open.js";
+import { backendOf } from "../backends.js";
 import type { Context } from "../context.js";
 import { canRunProgram } from "../pulumi.js";
 import { findStateFault } from "../state-faults.js";
@@ -26,7 +27,8 @@ export async function toStepResult(
   if (outcome === "stopped") return { status: "stopped" };
 
   const { stack } = await currentRows(context, call.id);
-  const fault = await findStateFault(context, stack, call.id, error);
+  const backend = await backendOf(context, stack);
+  const fault = await findStateFault({ context, stack, backend, deploymentId: call.id }, error);
   if (fault) return { status: "failed", error: failure(fault.code, fault.message) };
   if (outcome === "lost" || !error) return { status: "lost" };
   // The look for locks in `cancel` makes the stack if it is not there.

@@ -4,11 +4,20 @@ import { join, resolve } from "node:path";
 import { stateFolderOf } from "../../model/backend.js";
 import type { Settings } from "../../model/settings.js";
 
-export function ownPathsOf({ baseDir, dataDir, runsDir, databaseUrl, backendUrl = "", env }: Settings): string[] {
+export function ownPathsOf({
+  baseDir,
+  dataDir,
+  runsDir,
+  databaseUrl,
+  backendUrl = "",
+  state,
+  env,
+}: Settings): string[] {
   const database = databaseUrl?.startsWith("/") ? [databaseUrl, `${databaseUrl}-wal`, `${databaseUrl}-shm`] : [];
   const inDataDir = ["work", "cache", "caches", "logs"].map((name) => join(dataDir, name));
   const plugins = join(env.PULUMI_HOME || dataDir, "plugins");
-  const own = compact([dataDir, ...inDataDir, plugins, runsDir, stateFolderOf(backendUrl), ...database]);
+  const stateFolders = [state.earlierFolder, ...[backendUrl, ...state.otherBackends].map(stateFolderOf)];
+  const own = compact([dataDir, ...inDataDir, plugins, runsDir, ...stateFolders, ...database]);
   return own.map((path) => resolve(baseDir, path));
 }
 

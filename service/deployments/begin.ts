@@ -79,8 +79,8 @@ async function resolve(service: Service, row: DeploymentRow): Promise<Resolved> 
   if (stack.program === null && needsDeployedStack && !mayCreate) {
     throw new StackyardError("not_needed", "The stack is gone, and automatic work never creates one.");
   }
-  const { runsProgram, previewOf } = traitsOf(row.operation);
-  if (!stack.listed && !runsProgram && row.source !== "expiry") throw stackNotFound(stack.id);
+  const { runsProgram, previewOf, movesState } = traitsOf(row.operation);
+  if (!stack.listed && !runsProgram && !movesState && row.source !== "expiry") throw stackNotFound(stack.id);
 
   const remembered = rememberedSpec(store, stack);
   const intent = store.keys.open<Intent>(row.intent, stack.id) ?? { changes: [] };

@@ -66,7 +66,7 @@ export interface Submission {
   /** What the route was asked, if `request` was worked out from it and may differ when the call is repeated. */
   askedFor?: Json;
   /** Options that no deployment request can set. */
-  internal?: Pick<Options, "adopt" | "restore" | "mayCreate" | "signup">;
+  internal?: Pick<Options, "adopt" | "restore" | "restoreVersion" | "move" | "mayCreate" | "signup">;
 }
 
 /** A submission whose inputs its program has accepted. */
@@ -115,13 +115,13 @@ export async function prepare(service: Service, actor: Actor, submission: Submis
   const { store, settings } = service;
   const { stackId, request, source } = submission;
   const name = parseStackId(stackId);
-  const { runsProgram } = traitsOf(request.operation);
+  const { runsProgram, movesState } = traitsOf(request.operation);
 
   const stack = await findStack(store.db, stackId);
   const { spec: before, exists } = await forecastOf(store, stack);
   const { needsDeployedStack, takesShared } = sourceTraitsOf(source);
   requireFitting(stackId, request);
-  if (!exists && !runsProgram) throw stackNotFound(stackId);
+  if (!exists && !runsProgram && !movesState) throw stackNotFound(stackId);
   if (!stack?.program && needsDeployedStack && !submission.internal?.mayCreate) throw stackNotFound(stackId);
   if (request.mustExist && before.program === null) throw mustExistError(stackId);
 

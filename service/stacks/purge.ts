@@ -8,6 +8,7 @@ import { findOpenMembers } from "../../store/members.js";
 import { findOpenOrphan } from "../../store/orphans.js";
 import { deleteAllOfStack, listDeploymentIds } from "../../store/purge.js";
 import { findStack, lockStack, settingsOf } from "../../store/stacks.js";
+import { findHead } from "../../store/state-heads.js";
 import type { Db, StackRow } from "../../store/tables.js";
 import { authorizeStack, namesFor } from "../access.js";
 import { audit } from "../audit/record.js";
@@ -44,6 +45,8 @@ async function requireGone(db: Db, actor: Actor, stack: StackRow): Promise<void>
     new StackyardError("wrong_status", `${stack.id} cannot be purged: ${why}.`);
   if (stack.program !== null) throw refusal("it is deployed. Destroy or release it first");
   if (stack.protected) throw new StackyardError("stack_protected", `${stack.id} is protected.`);
+  const head = await findHead(db, stack.id);
+  if (head?.resources) throw refusal("the store has the only state of its resources. Move that out first");
   if (await hasUnfinished(db, stack.id)) throw refusal("it has a deployment that has not ended");
   if (await findOpenOrphan(db, stack.id)) throw refusal("it has possible orphans. Deal with those, and dismiss them");
   const [dependent] = await namesFor(db, actor, await someDependents(db, stack.id));

@@ -42,6 +42,7 @@ export async function toSummaries(db: Db, rows: StackRow[]): Promise<StackSummar
       version: row.version,
       behind: current !== null && current !== row.version,
       resources: row.resources,
+    backend: row.backend,
       settings: settingsOf(row),
       labels: Object.fromEntries(ownLabels.map(({ key, value }) => [key, value])),
       dependsOn: ownDependencies.map((dependency) => dependency.depends_on),
@@ -75,7 +76,6 @@ export async function toStack(
   const orphans = await pageOfOrphans(db, { stackId: row.id }, { limit: ORPHANS_SHOWN });
   return {
     ...summary,
-    backend: row.backend,
     organization: row.organization,
     inputs,
     secrets,

@@ -4,6 +4,8 @@ import type { Deployment } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { requireOwnUrn } from "../../model/names.js";
 import type { StateRequest } from "../../model/state-request.js";
+import { openStateStore } from "../../state/packing.js";
+import { readCurrentState, readStateVersion } from "../../state/read.js";
 import { getDeployment } from "../../store/deployments.js";
 import { getStack } from "../../store/stacks.js";
 import { hasStates } from "../../store/states.js";
@@ -13,6 +15,7 @@ import { auditSecretRead } from "../audit/record.js";
 import { submitDeployment } from "../deployments/submit.js";
 import { receiveFromWorker } from "../outputs-handover.js";
 import type { Service } from "../service.js";
+import { getKeptVersion, isInStore } from "./versions.js";
 
 export async function submitStateEdit(
   service: Service,
@@ -22,14 +25,15 @@ export async function submitStateEdit(
   idempotencyKey?: string,
 ): Promise<Deployment> {
   await authorizeStack(service.store.db, actor, "deploy", stackId);
-  const { edits, restore, dryRun, ...options } = request;
+  const { edits, restore, restoreVersion, dryRun, ...options } = request;
   if (restore !== undefined) await requireRestorable(service.store.db, stackId, restore);
+  if (restoreVersion !== undefined) await getKeptVersion(service.store.db, stackId, restoreVersion);
   for (const [index, edit] of (edits ?? []).entries()) requireOwnUrn(stackId, edit.urn, `edits.${index}.urn`);
   return submitDeployment(service, actor, {
     stackId,
     request: { ...options, operation: dryRun ? "preview-edit" : "edit-state" },
     edits,
-    internal: { restore },
+    internal: { restore, restoreVersion },
     source: "api",
     idempotencyKey,
     askedFor: ["state", request],
@@ -50,11 +54,21 @@ export async function readExportedState(
   service: Service,
   actor: Actor,
   stackId: string,
-  showSecrets: boolean,
+  { showSecrets = false, version }: { showSecrets?: boolean; version?: number },
 ): Promise<string> {
   const { store, workflows } = service;
   await authorizeStack(store.db, actor, "readSecrets", stackId);
-  await getStack(store.db, stackId);
+  if (version !== undefined) {
+    if (showSecrets) throw new StackyardError("invalid_request", "showSecrets: goes with the present state only");
+    await getKeptVersion(store.db, stackId, version);
+    await auditSecretRead(service, actor, { stackId }, `version ${version} of the state`);
+    return JSON.stringify(await readStateVersion(await openStateStore(store), stackId, version));
+  }
+  // A stack that was released may still have its state in the store.
+  const isStored = !showSecrets && (await isInStore(store.db, stackId));
+  if (!isStored) await getStack(store.db, stackId);
   await auditSecretRead(service, actor, { stackId }, showSecrets ? "state with its secrets" : "state");
+  const stored = isStored && (await readCurrentState(await openStateStore(store), stackId));
+  if (stored) return JSON.stringify(stored);
   return receiveFromWorker(store, stackId, workflows.exportState(stackId, showSecrets));
 }

@@ -1,4 +1,4 @@
-// npm run chaos [-- --seed N --deployments N --stacks N --faults N --sandbox]
+// npm run chaos [-- --seed N --deployments N --stacks N --faults N --sandbox --file-backend]
 import { parseArgs } from "node:util";
 import { tool } from "../support/tools.js";
 import { runChaos } from "./run.js";
@@ -11,6 +11,7 @@ const { values } = parseArgs({
     deployments: option(200),
     faults: option(66),
     sandbox: { type: "boolean" },
+    "file-backend": { type: "boolean" },
   },
 });
 const [seed, stacks, deployments, faults] = [values.seed, values.stacks, values.deployments, values.faults].map(Number);
@@ -21,6 +22,7 @@ const report = await runChaos({
   deployments,
   faults,
   sandbox: values.sandbox,
+  fileBackend: values["file-backend"],
   pulumi: await tool("pulumi-current"),
   say: console.log,
 });

@@ -21,6 +21,8 @@ export interface ChaosPlan {
   kinds?: string[];
   pulumi: string;
   sandbox?: boolean;
+  /** Default: the state is in the store. */
+  fileBackend?: boolean;
   say?(line: string): void;
 }
 
@@ -35,6 +37,7 @@ export async function runChaos(plan: ChaosPlan) {
     programs: [],
     pulumi: plan.pulumi,
     sandbox: plan.sandbox,
+    fileBackend: plan.fileBackend,
     settings,
     env: { STACKYARD_DATABASE_URL: await postgres.createDatabase() },
   });
@@ -146,10 +149,12 @@ async function play(field: Field, plan: ChaosPlan) {
       violations.push(`unexpected failure: ${JSON.stringify(error)}`);
   }
   for (const [stack, requests] of accepted) {
-    if (yard.state(stack).locks.length > 0) violations.push(`${stack}: a lock is left`);
+    if ((await yard.state(stack)).locks.length > 0) violations.push(`${stack}: a lock is left`);
     if (deployments.filter((found) => `chaos/${found.stack}` === stack).length !== requests.length)
       violations.push(`${stack}: a request was queued twice`);
   }
+  const flawed = await yard.db.selectFrom("state_versions").selectAll().where("flaw", "is not", null).execute();
+  violations.push(...flawed.map(({ stack_id, version, flaw }) => `${stack_id}: version ${version}: ${flaw}`));
   await until(
     () => !processesUnder(yard.dir).some(({ command }) => /ledger\.mjs|runner\/main/.test(command)),
     "providers and runners to end",
@@ -174,12 +179,14 @@ export async function gather(
   statusOf: (id: string) => string,
 ): Promise<Evidence> {
   const orphans = await all((cursor) => client.orphans(undefined, { cursor, limit: 500 }));
+  const inState = new Map<string, string[]>();
+  for (const stack of accepted.keys()) inState.set(stack, (await yard.state(stack)).ids);
   const each = <T>(read: (stack: string) => T) => new Map([...accepted.keys()].map((stack) => [stack, read(stack)]));
   return {
     ledger: yard.cloud.ledger(),
     accepted: each((stack) => (accepted.get(stack) ?? []).map(({ id, tag }) => ({ tag, status: statusOf(id) }))),
     live: each((stack) => yard.cloud.things(stack)),
-    inState: each((stack) => yard.state(stack).ids),
+    inState,
     reported: each((stack) =>
       orphans.filter((orphan) => `${orphan.project}/${orphan.stack}` === stack).map(({ urn }) => urn),
     ),

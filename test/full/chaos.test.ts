@@ -7,7 +7,7 @@ import { tool } from "../support/tools.js";
 import { startYard } from "../support/yard.js";
 
 test(
-  "a short chaos run keeps every guarantee, in the sandbox and on the oldest Pulumi CLI at hand",
+  "a short chaos run keeps every guarantee, in the sandbox and with the state in the store",
   { timeout: 900_000 },
   async () => {
     const kinds = [
@@ -28,7 +28,7 @@ test(
       faults: kinds.length,
       kinds,
       sandbox: true,
-      pulumi: await tool("pulumi"),
+      pulumi: await tool("pulumi-current"),
     });
     expect(report).toMatchObject({ violations: [], faults: kinds.length });
     expect(report.versionsRun).toBeGreaterThan(1);
@@ -48,6 +48,8 @@ test("the judge fails a run in which an engine is taken for dead without the exi
   onTestFinished,
 }) => {
   const yard = await startYard({
+    // The store would refuse the first engine its writes.
+    fileBackend: true,
     settings: { engine: { interruptSeconds: 400, killSeconds: 500, takeoverSeconds: 600 } },
   });
   onTestFinished(() => yard.stop());

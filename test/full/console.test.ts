@@ -258,7 +258,7 @@ test("by keyboard alone: the palette, a secret on request, a pause, an edit of t
   await shows(page, "stays in its cloud");
   await press("Edit the state");
   await hasStatus(page, "Succeeded");
-  expect(yard.state("shop/keys").ids).toHaveLength(1);
+  expect((await yard.state("shop/keys")).ids).toHaveLength(1);
 
   await page.goto("/stacks/shop/keys/settings");
   await press(/^Destroy$/);

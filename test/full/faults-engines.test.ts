@@ -17,7 +17,7 @@ const programs = tempDir();
 beforeAll(async () => {
   cpSync(fixturePrograms, programs, { recursive: true });
   yard = await startYard({
-    programs: [programs],
+ fileBackend: true,    programs: [programs],
     settings: { ...impatient, engine: { ...impatient.engine, lockWaitSeconds: 1 } },
   });
 });
@@ -45,7 +45,7 @@ describe.concurrent("on a host that lives on", () => {
     expect(ended.steps.map(({ name }) => name)).toEqual(expect.arrayContaining(["cancel", "cleanup"]));
     // Resuming past the cut-off create made it twice, and adopting the twin is refused.
     expect(names(stack)).toEqual(["a", "a", "b"]);
-    expect(yard.state(stack)).toMatchObject({ locks: [], pending: [] });
+    expect(await yard.state(stack)).toMatchObject({ locks: [], pending: [] });
     expect((await yard.final((await yard.client.adopt(stack, create.urn, create.id)).id)).error?.message).toContain(
       "duplicate",
     );
@@ -67,7 +67,7 @@ describe.concurrent("on a host that lives on", () => {
     for (const nth of [1, 2, 3, 4])
       process.kill((await yard.cloud.sees({ stack, event: "start" }, nth)).engine, "SIGKILL");
     expect(await yard.final(id)).toMatchObject({ status: "failed", error: { code: "engine_lost" } });
-    expect([names(stack).length, yard.state(stack)]).toMatchObject([4, { locks: [], pending: [] }]);
+    expect([names(stack).length, await yard.state(stack)]).toMatchObject([4, { locks: [], pending: [] }]);
 
     expect((await yard.deploy(stack, { operation: "destroy", refresh: false })).status).toBe("succeeded");
     expect((await yard.client.orphans(stack)).items).toMatchObject([{ urn: create.urn, deploymentId: id }]);
@@ -81,7 +81,7 @@ describe.concurrent("on a host that lives on", () => {
     expect(await yard.final(id)).toMatchObject({ status: "failed", possibleOrphans: [{ urn: create.urn }] });
     open();
     expect((await yard.final((await yard.client.adopt(stack, create.urn, create.id)).id)).status).toBe("succeeded");
-    expect(yard.state(stack).ids).toEqual([create.id]);
+    expect((await yard.state(stack)).ids).toEqual([create.id]);
   });
 
   test("a protected stack holds its queue, which adopt passes", async () => {
@@ -109,7 +109,7 @@ describe.concurrent("on a host that lives on", () => {
       code: "locked",
       message: expect.stringContaining("dana@laptop"),
     });
-    expect([yard.state(stack).locks.length, yard.state(stack).pending.length]).toEqual([2, 1]);
+    expect([(await yard.state(stack)).locks.length, (await yard.state(stack)).pending.length]).toEqual([2, 1]);
 
     // The next deployment finishes what is owed.
     rmSync(join(yard.locksDir(stack), "planted.json"));
@@ -185,10 +185,10 @@ test("when the whole host dies, another cleans up and resumes, and the host tidi
   const { id, create, open } = await midCreate(yard, stack);
   await yard.startWorker("host-2");
   await yard.killHost("host-1");
-  expect(yard.state(stack).locks).toHaveLength(1);
+  expect((await yard.state(stack)).locks).toHaveLength(1);
   open();
   expect(await yard.final(id)).toMatchObject({ status: "succeeded", possibleOrphans: [{ urn: create.urn }] });
-  expect(yard.state(stack)).toMatchObject({ locks: [], pending: [] });
+  expect(await yard.state(stack)).toMatchObject({ locks: [], pending: [] });
   expect(overlaps(yard.cloud.ledger())).toEqual([]);
   expect(await (await yard.fetch("/metrics")).text()).toMatch(/^stackyard_recoveries_total [1-9]/m);
 

@@ -93,7 +93,7 @@ describe("the engine goes on, and another worker follows it", () => {
           (a) => a.activityType?.name === "createStack",
         )?.lastHeartbeatTime,
     );
-    expect(yard.state("worker/slotless").exists).toBe(false);
+    expect((await yard.state("worker/slotless")).exists).toBe(false);
     open();
     await expectOneWholeRun(yard, "worker/supervised", id);
     expect((await yard.final(other.id)).status).toBe("succeeded");

@@ -73,5 +73,5 @@ test("a program creates objects, changes nothing the second time, mends drift, a
     changes: { delete: 7 },
   });
   expect(await cluster.kubectl(["get", "namespace/acme", "--ignore-not-found"])).toBe("");
-  expect(yard.state("shop/acme").exists).toBe(false);
+  expect((await yard.state("shop/acme")).exists).toBe(false);
 });

@@ -75,7 +75,7 @@ test("a denial stops an up, a destroy, a replace, an edit and a release before a
     });
   }
   expect(yard.cloud.ledger({ stack })).toEqual(before);
-  expect(yard.state(stack).ids).toHaveLength(2);
+  expect((await yard.state(stack)).ids).toHaveLength(2);
 
   const warned = await up(stack, { db: { value: "1" }, web: { value: "2" } });
   expect(warned).toMatchObject({ status: "succeeded", violations: [{ policy: "shrinks", level: "warn" }] });

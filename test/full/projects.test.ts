@@ -41,7 +41,7 @@ outputs:
   );
   const rotating = { provider: "env", variables: { LEDGER_TOKEN: { file: join(programs, "token.txt") } } };
   const settings = { profiles: { rotating } };
-  yard = await startYard({ ...(await fullPulumi()), programs: [programs], settings, passphrase: true });
+  yard = await startYard({ fileBackend: true, ...(await fullPulumi()), programs: [programs], settings, passphrase: true });
 });
 afterAll(() => yard.stop().then(() => rmSync(programs, { recursive: true })));
 
@@ -85,7 +85,7 @@ describe.concurrent("a project", () => {
     await yard.cloud.interrupted(stack);
     yard.cloud.put("project-faults");
     expect(await yard.final(id)).toMatchObject({ status: "cancelled", possibleOrphans: [{ urn: create.urn }] });
-    expect(yard.state(stack)).toMatchObject({ locks: [], pending: [], ids: [resumed.id] });
+    expect(await yard.state(stack)).toMatchObject({ locks: [], pending: [], ids: [resumed.id] });
   });
 
   test("made with plain pulumi is taken over unchanged, and outlives a rotation of the credentials in its config", async () => {
@@ -177,5 +177,5 @@ test("a project's stack is destroyed with its own version, though the project's 
   renameSync(join(site, "Pulumi.yaml"), join(site, "moved"));
   const destroy = await yard.deploy("website/unhoused", { operation: "destroy" });
   renameSync(join(site, "moved"), join(site, "Pulumi.yaml"));
-  expect([destroy.error, yard.state("website/unhoused").exists]).toEqual([null, false]);
+  expect([destroy.error, (await yard.state("website/unhoused")).exists]).toEqual([null, false]);
 });

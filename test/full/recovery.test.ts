@@ -103,7 +103,7 @@ describe("an adopt", () => {
     const failed = await yard.final((await yard.client.adopt(stack, cutOff[0].urn, "absent")).id);
     expect(failed.error?.code).toBe("adopt_failed");
     expect((await runAgain(failed.id)).error?.code).toBe("adopt_failed");
-    expect([yard.state(stack).ids, (await openReports(stack)).length]).toEqual([[], 2]);
+    expect([(await yard.state(stack)).ids, (await openReports(stack)).length]).toEqual([[], 2]);
   });
 
   test("closes one report however often it is tried or asked for, and its key still finds it", async () => {
@@ -116,7 +116,7 @@ describe("an adopt", () => {
     expect((await yard.final(adoption.id)).status).toBe("succeeded");
     expect((await runAgain(adoption.id)).status).toBe("succeeded");
     expect((await yard.final((await yard.client.adopt(stack, urn, id)).id)).status).toBe("succeeded");
-    expect([yard.state(stack).ids, (await openReports(stack)).length]).toEqual([[id], 1]);
+    expect([(await yard.state(stack)).ids, (await openReports(stack)).length]).toEqual([[id], 1]);
 
     await yard.client.dismiss(stack, urn);
     expect((await ask()).id).toBe(adoption.id);

@@ -9,13 +9,17 @@ import { tool } from "../support/tools.js";
 import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
 
-describe.for(["pulumi", "pulumi-current"] as const)("with %s", (cli) => {
+describe.for([
+  { cli: "pulumi", fileBackend: true },
+  { cli: "pulumi-current", fileBackend: false },
+] as const)("with $cli, on a file backend: $fileBackend", ({ cli, fileBackend }) => {
   let yard: Yard;
   beforeAll(async () => {
-    yard = await startYard({ pulumi: await tool(cli) });
+    yard = await startYard({ pulumi: await tool(cli), fileBackend });
   });
   afterAll(() => yard.stop());
 
+  const login = () => (fileBackend ? {} : yard.login());
   const urnOf = (stack: string, name: string) =>
     `urn:pulumi:${stack.split("/")[1]}::${stack.split("/")[0]}::ledger:index:Thing::${name}`;
   const up = (stack: string, things: object, more: object = {}) =>
@@ -23,7 +27,8 @@ describe.for(["pulumi", "pulumi-current"] as const)("with %s", (cli) => {
   const edit = async (stack: string, request: StateRequest) =>
     yard.client.wait((await yard.client.editState(stack, request)).id);
   const exported = async (stack: string) =>
-    JSON.parse(await yard.pulumi(["stack", "export", "--stack", `organization/${stack}`])).deployment.resources;
+    JSON.parse(await yard.pulumi(["stack", "export", "--stack", `organization/${stack}`], undefined, login())).deployment
+      .resources;
   const summary = (diff) => diff.map(({ op, name }) => `${op} ${name}`).sort();
   const writes = (stack: string) =>
     yard.cloud.ledger({ stack, event: "start" }).filter(({ op }) => op !== "read").length;
@@ -205,7 +210,7 @@ describe.for(["pulumi", "pulumi-current"] as const)("with %s", (cli) => {
     rmSync(join(yard.cloud.dir, "token"));
   });
 
-  test("an edit waits for approval, and is planned again on the state as it is by then", async () => {
+  test.runIf(fileBackend)("an edit waits for approval, and is planned again on the state as it is by then", async () => {
     const stack = "edits/approved";
     await up(stack, { a: {}, b: {} });
     await yard.client.configure(stack, { requireApproval: "destructive" });
@@ -251,8 +256,8 @@ describe.for(["pulumi", "pulumi-current"] as const)("with %s", (cli) => {
 
     expect(await yard.cli(["release", stack])).toMatchObject({ code: 0 });
     await expect(yard.client.stack(stack)).rejects.toMatchObject({ code: "stack_not_found" });
-    expect(yard.state(stack).ids).toEqual(yard.cloud.things(stack).map(({ id }) => id));
-    expect(yard.state(stack).ids).toHaveLength(1);
+    expect((await yard.state(stack)).ids).toEqual(yard.cloud.things(stack).map(({ id }) => id));
+    expect((await yard.state(stack)).ids).toHaveLength(1);
 
     expect((await yard.cli(["purge", stack])).stdout).toContain("with its 5 deployments");
     for (const { name } of await yard.db.introspection.getTables()) {

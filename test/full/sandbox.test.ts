@@ -120,7 +120,7 @@ test("a cancel lets the step in flight finish, and leaves no lock and no process
   await yard.cloud.interrupted("cancel/a");
   open();
   expect(await yard.final(id)).toMatchObject({ status: "cancelled", possibleOrphans: [] });
-  expect(yard.state("cancel/a")).toMatchObject({ ids: [expect.any(String)], locks: [], pending: [] });
+  expect(await yard.state("cancel/a")).toMatchObject({ ids: [expect.any(String)], locks: [], pending: [] });
   expect(processesUnder(yard.dir).filter(({ command }) => command.includes("ledger.mjs"))).toEqual([]);
 });
 

@@ -1,8 +1,10 @@
 import { afterAll } from "vitest";
 import { startPostgres } from "../support/postgres.js";
+import { stateSuite } from "../support/state-suite.js";
 import { storeSuite } from "../support/store-suite.js";
 
 const postgres = await startPostgres();
 afterAll(() => postgres.stop());
 
 storeSuite(() => postgres.createDatabase());
+stateSuite(() => postgres.createDatabase());

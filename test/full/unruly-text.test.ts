@@ -74,7 +74,7 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (store) => {
     const { status, possibleOrphans } = await yard.final(id);
     const [{ urn }] = possibleOrphans;
     expect([status, urn.includes(shown), Buffer.byteLength(urn) < 2100]).toEqual(["cancelled", true, true]);
-    expect(yard.state("name/a")).toMatchObject({ pending: [], locks: [] });
+    expect(await yard.state("name/a")).toMatchObject({ pending: [], locks: [] });
     await yard.client.dismiss("name/a", urn);
     expect((await yard.client.orphans("name/a")).items).toEqual([]);
   });

@@ -47,7 +47,7 @@ describe.concurrent("a cancel in the middle of a create ends cleanly", () => {
 
     expect(await yard.client.wait(next.id)).toMatchObject({ status: "succeeded", changes: { create: 1, same: 2 } });
     expect(names(stack)).toEqual(["a", "b"]);
-    expect(yard.state(stack)).toMatchObject({ locks: [], pending: [] });
+    expect(await yard.state(stack)).toMatchObject({ locks: [], pending: [] });
   });
 });
 
@@ -75,7 +75,7 @@ test("queued deployments can be cancelled, and forceCancel kills and reports the
   await yard.cloud.interrupted(stack);
   await workflow(`deployment/${running.id}`).signal("forceCancel");
   expect(await yard.client.wait(running.id)).toMatchObject({ status: "cancelled", possibleOrphans: [{ urn }] });
-  expect(yard.state(stack)).toMatchObject({ locks: [], pending: [], ids: [] });
+  expect(await yard.state(stack)).toMatchObject({ locks: [], pending: [], ids: [] });
   expect((await yard.cli(["orphans"])).stdout).toMatch(/force\/a .*Thing::a\n[^]*may make it twice/);
 
   const wrong = await yard.cli(["adopt", urn, "no-such-id"]);
@@ -95,7 +95,7 @@ test("a deployment that waits for an engine slot is cancelled without one", asyn
   await until(async () => (await yard.client.deployment(id)).steps.length > 0);
   await yard.client.cancel(id);
   expect((await yard.client.wait(id)).status).toBe("cancelled");
-  expect(yard.state("slots/waiting").exists).toBe(false);
+  expect((await yard.state("slots/waiting")).exists).toBe(false);
   yard.cloud.put("slots");
   for (const { id } of busy) expect((await yard.client.wait(id)).status).toBe("succeeded");
 });

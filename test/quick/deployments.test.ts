@@ -11,7 +11,7 @@ let yard: Yard;
 beforeAll(
   async () =>
     void (yard = await startYard({
-      env: { UNRELATED: "the worker's own" },
+ fileBackend: true,      env: { UNRELATED: "the worker's own" },
       settings: { engine: { lockWaitSeconds: 1 } },
     })),
 );
@@ -59,7 +59,7 @@ test("a stack goes from its first up, through a repair by refresh, to its remova
   expect(stepsOf(last)).toEqual(
     ["installPlugins", "refresh", "destroy", "removeStack"].map((name) => `${name} succeeded`),
   );
-  expect([yard.cloud.things("life/acme"), yard.state("life/acme").exists]).toEqual([[], false]);
+  expect([yard.cloud.things("life/acme"), (await yard.state("life/acme")).exists]).toEqual([[], false]);
   await expect(yard.client.stack("life/acme")).rejects.toMatchObject({ code: "stack_not_found" });
   expect((await yard.client.deployments({ project: "life", stack: "acme" })).items).toHaveLength(5);
 });
@@ -238,7 +238,7 @@ test("a lock that is not ours stays, and unlock removes it", async () => {
   yard.plantLock("lock/a", { pid: 4242, username: "dana", hostname: "laptop" });
   const blocked = await yard.deploy("lock/a", { operation: "up", set: { tag: "blocked" }, ...quickly });
   expect(blocked.error).toMatchObject({ code: "locked", message: expect.stringContaining("dana@laptop (pid 4242)") });
-  expect(yard.state("lock/a").locks).toEqual(["planted.json"]);
+  expect((await yard.state("lock/a")).locks).toEqual(["planted.json"]);
   expect((await yard.client.stack("lock/a")).inputs.tag).toBeUndefined();
 
   expect((await yard.cli(["unlock", "lock/a"])).stdout).toContain("removed the lock of dana@laptop");

@@ -24,7 +24,7 @@ const proxy = await startDeadProxy();
 let yard: Yard;
 
 beforeAll(async () => {
-  yard = await startYard({ env: proxy.env, settings: { sweepSeconds: 600 } });
+  yard = await startYard({ fileBackend: true, env: proxy.env, settings: { sweepSeconds: 600 } });
   expect(await yard.deploy("shop/acme", yard.things())).toMatchObject({ status: "succeeded" });
   await yard.client.configure("shop/acme", { drift: { cron: "0 3 1 1 *" } });
 });

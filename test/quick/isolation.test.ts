@@ -8,7 +8,7 @@ import { startYard, type Yard } from "../support/yard.js";
 let yard: Yard;
 beforeAll(async () => {
   const tokens = [{ name: "ci", token: { env: "CI_TOKEN" }, scopes: ["read", "deploy"] }];
-  yard = await startYard({ settings: { tokens }, env: { CI_TOKEN: "ci-token" } });
+  yard = await startYard({ fileBackend: true, settings: { tokens }, env: { CI_TOKEN: "ci-token" } });
 });
 afterAll(() => yard.stop());
 
@@ -62,7 +62,7 @@ test("a program that throws, exits, hangs or throws a gRPC code fails alone and 
   expect([late.status, late.changes]).toEqual(["succeeded", { same: 3 }]);
 
   expect(yard.cloud.ledger({ stack: "alone/faulty", op: "delete" })).toEqual([]);
-  expect(yard.state("alone/faulty")).toMatchObject({ ids: [expect.any(String), expect.any(String)], locks: [] });
+  expect(await yard.state("alone/faulty")).toMatchObject({ ids: [expect.any(String), expect.any(String)], locks: [] });
   yard.cloud.put("neighbour");
   expect(await yard.client.wait(neighbour.id)).toMatchObject({ status: "succeeded", error: null });
 });

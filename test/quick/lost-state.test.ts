@@ -16,7 +16,7 @@ import { startYard, type Yard } from "../support/yard.js";
 
 let yard: Yard;
 beforeAll(async () => {
-  yard = await startYard();
+  yard = await startYard({ fileBackend: true, });
 });
 afterAll(() => yard.stop());
 
@@ -57,7 +57,7 @@ test("no operation succeeds on a missing state, or makes a new one, until the st
   expect(await yard.deploy(stack, { operation: "destroy" })).toMatchObject(missing);
   expect(await yard.final((await yard.client.unlock(stack)).id)).toMatchObject(missing);
   expect(await yard.deploy(stack, { operation: "up" })).toMatchObject(missing);
-  expect([yard.state(stack).exists, yard.cloud.things(stack).length]).toEqual([false, 1]);
+  expect([(await yard.state(stack)).exists, yard.cloud.things(stack).length]).toEqual([false, 1]);
 
   expect(await yard.cli(["forget", stack, "--yes"])).toMatchObject({ code: 0 });
   await expect(yard.client.stack(stack)).rejects.toMatchObject({ code: "stack_not_found" });
@@ -104,6 +104,6 @@ test("a cut checkpoint names the last whole backup, and what was created since i
   expect((await yard.client.orphans(stack)).items).toHaveLength(1);
 
   restore(failed.error.message);
-  expect(yard.state(stack).ids).toHaveLength(2);
+  expect((await yard.state(stack)).ids).toHaveLength(2);
   expect((await yard.deploy(stack, { operation: "refresh" })).status).toBe("succeeded");
 });

@@ -75,7 +75,7 @@ describe("a rollout", () => {
     expect(await yard.client.rollout(id)).toMatchObject({ status: "cancelled", reason: "cancelled by admin" });
     const begun = yard.cloud.ledger({ tag: "cancelled", event: "start" });
     expect(begun).toMatchObject([{ stack: "fleet/a", name: "a" }]);
-    expect(yard.state("fleet/a")).toMatchObject({ locks: [], pending: [] });
+    expect(await yard.state("fleet/a")).toMatchObject({ locks: [], pending: [] });
   });
 });
 

@@ -1,5 +1,5 @@
 // What the tests of the Kubernetes programs share: a real cluster, and the real service in front of it.
-import { mkdtemp, readdir, readFile, rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "vitest";
@@ -41,11 +41,9 @@ export async function startPlatform(settings: (cluster: Cluster, folder: string)
         const [latest] = (await yard.client.deployments({ project, stack })).items;
         return latest?.health?.objects;
       },
-      /** Everything that Pulumi has stored, history and backups included. */
+      /** Everything that Pulumi has stored, earlier versions included. */
       async storedState(): Promise<string> {
-        const entries = await readdir(join(yard.dir, "state"), { recursive: true, withFileTypes: true });
-        const files = entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
-        const text = (await Promise.all(files.map((file) => readFile(file, "utf8").catch(() => "")))).join("\n");
+        const text = await yard.storedStates();
         expect(text).toContain("pulumi:providers:kubernetes");
         return text;
       },

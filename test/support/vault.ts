@@ -34,3 +34,11 @@ export async function startVault() {
 export function vaultVariables(url: string) {
   return { STACKYARD_SECRETS_PROVIDER: `hashivault://${key}`, VAULT_ADDR: url, VAULT_TOKEN: token };
 }
+
+/** A stack file's `encryptedkey` for this data key. */
+export async function wrapWithVault(url: string, dataKey: Buffer) {
+  const body = JSON.stringify({ plaintext: dataKey.toString("base64") });
+  const headers = { "x-vault-token": token };
+  const answer = await fetch(`${url}/v1/transit/encrypt/${key}`, { method: "POST", headers, body });
+  return Buffer.from((await answer.json()).data.ciphertext).toString("base64");
+}

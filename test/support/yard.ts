@@ -16,7 +16,12 @@ import { startTemporal } from "../../cli/dev/temporal-server.js";
 import { Stackyard, type Deployment, type DeploymentRequest } from "../../client/sdk/index.js";
 import { mergePatch, type JsonObject } from "../../model/json.js";
 import type { RunProcesses } from "../../model/run.js";
+import { openStateStore } from "../../state/packing.js";
+import { readCurrentState, readVersion } from "../../state/read.js";
+import type { Snapshot } from "../../state/snapshot.js";
 import { connect } from "../../store/connect.js";
+import { Keyring } from "../../store/keyring.js";
+import { findNewestVersion } from "../../store/state-versions.js";
 import { makeKey } from "./keys.js";
 import { Cloud } from "./cloud.js";
 import { freePort, output } from "./process.js";
@@ -36,6 +41,8 @@ export interface YardOptions {
   /** Folders to put on PATH. */
   path?: string[];
   pulumi?: string;
+  /** State is kept in the folder `state`, and not in the store. */
+  fileBackend?: boolean;
   /** The API's. */
   port?: number;
   /** The `main.js` of another build, for the API and the workers. */
@@ -89,7 +96,7 @@ export async function startYard(options: YardOptions = {}) {
     STACKYARD_DATABASE_URL: join(dir, "store.db"),
     STACKYARD_PULUMI: pulumi,
     TEMPORAL_ADDRESS: temporalServer.address,
-    PULUMI_BACKEND_URL: `file://${join(dir, "state")}`,
+    PULUMI_BACKEND_URL: options.fileBackend ? `file://${join(dir, "state")}` : "stackyard",
     PULUMI_CONFIG_PASSPHRASE: "test-state-passphrase",
     ...(vaultUrl && vaultVariables(vaultUrl)),
     ...options.env,
@@ -143,6 +150,23 @@ export async function startYard(options: YardOptions = {}) {
   });
   const stateFile = (stack: string) => join(dir, "state", ".pulumi", "stacks", `${stack}.json`);
   const locksDir = (stack: string) => join(dir, "state", ".pulumi", "locks", "organization", stack);
+  const isInStore = env.PULUMI_BACKEND_URL === "stackyard";
+  const plainBackend = isInStore && { PULUMI_BACKEND_URL: `file://${join(dir, "state")}` };
+  const openStates = () => openStateStore({ db, keys: new Keyring(env.STACKYARD_ENCRYPTION_KEY) });
+
+  async function inStore(stack: string) {
+    const state = await readCurrentState(await openStates(), stack);
+    const isOpen = (await findNewestVersion(db, stack))?.status === "running";
+    return { exists: state !== undefined, snapshot: state?.deployment, locks: isOpen ? ["an open update"] : [] };
+  }
+
+  function inFolder(stack: string) {
+    const exists = existsSync(stateFile(stack));
+    const checkpoint = exists ? JSON.parse(readFileSync(stateFile(stack), "utf8")).checkpoint : undefined;
+    const names = existsSync(locksDir(stack)) ? readdirSync(locksDir(stack)) : [];
+    const snapshot: Snapshot | undefined = checkpoint?.latest ?? checkpoint?.Latest;
+    return { exists, snapshot, locks: names.filter((name) => name.endsWith(".json")) };
+  }
 
   return {
     ...{
@@ -171,12 +195,14 @@ export async function startYard(options: YardOptions = {}) {
     temporalCli: (args: string[]) => output(temporalBinary, [...args, "--address", env.TEMPORAL_ADDRESS], { env }),
     cli: (args: string[], more: { stdin?: string | Buffer; env?: object } = {}) =>
       runCli(args, { cwd: dir, ...more, env: { ...env, ...more.env } }),
-    /** Plain `pulumi` on the same backend. */
+    /** Plain `pulumi`, by default on the file backend. */
     pulumi: (args: string[], cwd = dir, more: object = {}) =>
       output(pulumi, [...args, "--non-interactive"], {
         cwd,
-        env: { ...env, PULUMI_SKIP_UPDATE_CHECK: "true", ...more },
+        env: { ...env, ...plainBackend, PULUMI_SKIP_UPDATE_CHECK: "true", ...more },
       }),
+    /** The variables with which plain `pulumi` reads through the API. */
+    login: (token = env.STACKYARD_TOKEN) => ({ PULUMI_BACKEND_URL: env.STACKYARD_URL, PULUMI_ACCESS_TOKEN: token }),
     fetch: (path: string, init: RequestInit & { json?: unknown } = {}) =>
       fetch(`${env.STACKYARD_URL}${path}`, {
         ...(init.json !== undefined && { method: "POST", body: JSON.stringify(init.json) }),
@@ -191,19 +217,20 @@ export async function startYard(options: YardOptions = {}) {
     /** Waits for a final status, past any wait for approval. */
     final: (id: string): Promise<Deployment> =>
       until(() => client.wait(id).then((found) => found.finishedAt !== null && found)),
-    /** What the file backend holds of a stack. */
-    state(stack: string) {
-      const checkpoint = existsSync(stateFile(stack))
-        ? JSON.parse(readFileSync(stateFile(stack), "utf8")).checkpoint
-        : undefined;
-      const latest = checkpoint?.latest ?? checkpoint?.Latest;
-      const all: { urn: string; type: string; id: string }[] = latest?.resources ?? [];
+    /** What the backend holds of a stack. In the store, an update that has not ended counts as a lock. */
+    async state(stack: string) {
+      const { snapshot, ...found } = isInStore ? await inStore(stack) : inFolder(stack);
       return {
-        exists: existsSync(stateFile(stack)),
-        ids: all.filter(({ type }) => type === "ledger:index:Thing").map(({ id }) => id),
-        pending: latest?.pending_operations ?? [],
-        locks: existsSync(locksDir(stack)) ? readdirSync(locksDir(stack)).filter((name) => name.endsWith(".json")) : [],
+        ...found,
+        ids: (snapshot?.resources ?? []).filter(({ type }) => type === "ledger:index:Thing").map(({ id }) => id),
+        pending: snapshot?.pending_operations ?? [],
       };
+    },
+    /** Every version of every state in the store, as Pulumi wrote it. */
+    async storedStates() {
+      const keys = await db.selectFrom("state_versions").select(["stack_id", "version"]).execute();
+      const states = await openStates();
+      return JSON.stringify(await Promise.all(keys.map((key) => readVersion(states, key))));
     },
     plantLock(stack: string, lock: object) {
       mkdirSync(locksDir(stack), { recursive: true });

@@ -11,7 +11,7 @@ import { actionsColumn, Pager, Table, type Column } from "../../ui/table.js";
 import { Changes, shortVersion, Time } from "../../ui/text.js";
 
 const statuses = ["queued", "running", "awaiting_approval", "succeeded", "failed", "cancelled", "rejected", "skipped"];
-const operations = ["up", "preview", "refresh", "destroy", "detect-drift", "edit-state"];
+const operations = ["up", "preview", "refresh", "destroy", "detect-drift", "edit-state", "move-state"];
 
 type Filter = NonNullable<Parameters<typeof client.deployments>[0]>;
 

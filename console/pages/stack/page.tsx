@@ -15,11 +15,13 @@ import { StackInputs } from "./inputs.js";
 import { StackOverview } from "./overview.js";
 import { ResourceTree } from "./resources.js";
 import { StackSettingsForm } from "./settings.js";
+import { StackState } from "./state.js";
 
 const tabs = {
   "": "Overview",
   resources: "Resources",
   history: "History",
+  state: "State",
   inputs: "Inputs",
   settings: "Settings",
   queue: "Queue",
@@ -83,6 +85,8 @@ function Tab({ tab, stack }: { tab: string; stack: Stack }): ReactNode {
       return <ResourceTree stack={stack} />;
     case "history":
       return <StackHistory id={idOf(stack)} stack={stack} />;
+    case "state":
+      return <StackState stack={stack} />;
     case "inputs":
       return <StackInputs stack={stack} />;
     case "settings":

@@ -10,6 +10,7 @@ import {
   submit,
   withOrphan,
   withResource,
+  withStoredState,
   sharedSet,
   editOf,
   laterFreeze,
@@ -137,6 +138,16 @@ export const routeRows: RouteRow[] = [
   ...[false, true].map((dryRun) =>
     deploy(`POST ${STACK}/state, dryRun: ${dryRun}`, (stack) => [`POST ${stack.path}/state`, editOf(stack, dryRun)]),
   ),
+  read(`GET ${STACK}/state/versions`, (stack) => [`GET ${stack.path}/state/versions`]),
+  read(
+    `GET ${STACK}/state/versions/{version}/compare`,
+    async (stack) => [`GET ${await withStoredState(stack)}/state/versions/1/compare`],
+    { scopes: ["read", "secrets"] },
+  ),
+  read(`GET ${STACK}/state, a kept version`, async (stack) => [`GET ${await withStoredState(stack)}/state?version=1`], {
+    scopes: ["read", "secrets"],
+  }),
+  deploy(`POST ${STACK}/state/move`, (stack) => [`POST ${stack.path}/state/move`, { to: "stackyard" }]),
   deploy(`POST ${STACK}/release`, (stack) => [`POST ${stack.path}/release`]),
   {
     route: `POST ${STACK}/purge`,

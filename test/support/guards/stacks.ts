@@ -12,6 +12,7 @@ import { upsertPerson } from "../../../store/people.js";
 import { replaceResources } from "../../../store/resources.js";
 import { getStack } from "../../../store/stacks.js";
 import { openDesk, type Desk } from "../desk.js";
+import { storeState } from "../state-rig.js";
 
 export const without = (scope: Scope) => ({ scopes: scopes.filter((other) => other !== scope) });
 export const tokens = {
@@ -68,6 +69,11 @@ export async function withOrphan(stack: Stack) {
 export async function withResource(stack: Stack) {
   const entry = { urn: URN, id: "1", parent: null, protect: false, external: false };
   await replaceResources(desk.db, await getStack(desk.db, stack.id), [entry]);
+}
+
+export async function withStoredState(stack: Stack) {
+  await storeState(desk.service.store, stack.id);
+  return stack.path;
 }
 
 export async function sharedSet(selector = "nobody") {

@@ -94,6 +94,11 @@ export const waysIn: WayIn[] = [
   })),
   {
     source: "api",
+    operation: "move-state",
+    queue: async (stack) => (await desk.ask("user", `POST ${stack.path}/state/move`, { to: "stackyard" })).id,
+  },
+  {
+    source: "api",
     operation: "release",
     queue: async (stack) => (await desk.ask("user", `POST ${stack.path}/release`)).id,
   },

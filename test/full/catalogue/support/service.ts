@@ -28,12 +28,8 @@ export async function startService(options: { clouds?: string[]; path?: string[]
     },
     /** Everything that Pulumi has stored, its history included, and every deployment's log. */
     async records() {
-      const entries = await readdir(join(yard.dir, "state"), { recursive: true, withFileTypes: true });
-      const files = entries
-        .filter((entry) => entry.isFile())
-        .map((entry) => readFile(join(entry.parentPath, entry.name), "utf8"));
       const logs = (await yard.client.deployments()).items.map(({ id }) => yard.client.logs(id));
-      return (await Promise.all([...files, ...logs])).join("\n");
+      return (await Promise.all([yard.storedStates(), ...logs])).join("\n");
     },
     stop: () => yard.stop().finally(() => rm(folder, { recursive: true, force: true })),
   };

@@ -1,7 +1,7 @@
 // The fields with which a resource in a state names others.
 import { mapValues } from "es-toolkit";
-import { isObject, type Json, type JsonObject } from "../../model/json.js";
-import type { Resource } from "../state.js";
+import { isObject, type Json, type JsonObject } from "../model/json.js";
+import type { Resource } from "./snapshot.js";
 
 const singleReferences = ["urn", "parent", "deletedWith", "viewOf"] as const;
 const listsOfReferences = ["dependencies", "replaceWith"] as const;
@@ -36,4 +36,12 @@ export function referencesOf(resource: Resource): string[] {
     return urn;
   });
   return urns;
+}
+
+/** The URNs that a state must list before the resource: its parent, and what it depends on. Its provider is not among them. */
+export function dependenciesOf(resource: Resource): string[] {
+  const { parent, deletedWith, dependencies, replaceWith, propertyDependencies } = resource;
+  const byProperty = isObject(propertyDependencies) ? Object.values(propertyDependencies) : [];
+  const named = [parent, deletedWith, dependencies, replaceWith, ...byProperty].flat();
+  return named.filter((urn) => typeof urn === "string").filter((urn) => urn !== "");
 }

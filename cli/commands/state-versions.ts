@@ -1,0 +1,70 @@
+// The commands that list and compare the kept versions of a state in the store.
+import { parseUrn } from "../../model/names.js";
+import type { StateDifference, StateVersion } from "../../model/state-versions.js";
+import { connect, largestPage, type ApiFlags } from "../connect.js";
+import { usageError } from "../request.js";
+import { plainView, printList, type ListFlags } from "../view/csv.js";
+import { signOf } from "../view/deployment.js";
+import { differenceLines } from "../view/resource.js";
+import { countOf, indent, plain, printJson, say, table } from "../view/text.js";
+
+const NO_VERSIONS: string = "The store has no version of this state. `stackyard state move` brings it there.";
+const stepByDifference = { added: "create", removed: "delete", changed: "update" };
+
+export async function versions(stack: string, flags: ApiFlags & ListFlags & { limit?: number }): Promise<void> {
+  const client = connect(flags);
+  const { limit = 50 } = flags;
+  const items: StateVersion[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await client.stateVersions(stack, { cursor, limit: Math.min(limit - items.length, largestPage) });
+    items.push(...page.items);
+    cursor = page.next ?? undefined;
+  } while (cursor && items.length < limit);
+  const columns = [
+    "version",
+    "current",
+    "kind",
+    "status",
+    "startedAt",
+    "by",
+    "resources",
+    "bytes",
+    "deploymentId",
+    "message",
+    "flaw",
+  ] as const;
+  printList(items, flags, plainView(versionTable, [...columns]));
+}
+
+function versionTable(items: StateVersion[]): string[] {
+  if (items.length === 0) return [NO_VERSIONS];
+  const rows = items.map(({ version, current, kind, status, flaw, resources, startedAt, by, deploymentId }) => [
+    current ? `${version} (current)` : String(version),
+    kind,
+    flaw ? "not sound" : status,
+    String(resources ?? ""),
+    startedAt,
+    by ?? "",
+    deploymentId,
+  ]);
+  return table([["VERSION", "KIND", "STATUS", "RESOURCES", "STARTED", "BY", "DEPLOYMENT"], ...rows]);
+}
+
+export async function diff(stack: string, flags: ApiFlags & { from?: number; to?: number }): Promise<void> {
+  const client = connect(flags);
+  const to = flags.to ?? (await client.stateVersions(stack, { limit: 1 })).items[0]?.version;
+  if (to === undefined) throw usageError(NO_VERSIONS);
+  const comparison = await client.compareState(stack, to, { from: flags.from });
+  if (flags.json) return printJson(comparison);
+  const { from, resources } = comparison;
+  say(
+    `From version ${from} to ${to}: ${countOf(resources.length, "difference")}`,
+    ...indent(resources.flatMap(linesOf)),
+  );
+}
+
+function linesOf({ urn, type, op, properties }: StateDifference): string[] {
+  const name = plain(`${type} ${parseUrn(urn).name}`);
+  return [`${signOf(stepByDifference[op])} ${op} ${name}`, ...indent(indent(differenceLines(properties)))];
+}

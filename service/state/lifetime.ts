@@ -1,0 +1,44 @@
+// The beginning and the end of a state in the store. Neither needs the Pulumi CLI.
+import type { StateStore } from "../../state/packing.js";
+import { emptyState } from "../../state/snapshot.js";
+import { addVersion, makeCurrent, packState } from "../../state/write.js";
+import { withDeployment } from "../../store/deployments.js";
+import { deleteHead, findHead } from "../../store/state-heads.js";
+import { pruneVersions } from "../../store/state-versions.js";
+import type { StackRow } from "../../store/tables.js";
+import { setStep } from "../deployments/steps.js";
+import type { Service } from "../service.js";
+import { ifNothingRanSince } from "../stack-state.js";
+import { forgetStack } from "../stacks/forget.js";
+
+const DAY_MS: number = 86_400_000;
+
+export function createStoredState({ store }: Service, states: StateStore, deploymentId: string): Promise<void> {
+  const startedAt = Date.now();
+  return withDeployment(store.db, deploymentId, async (trx, row, stack) => {
+    if (row.status !== "running" || (await findHead(trx, stack.id))) return;
+    const packed = packState(states, stack.id, emptyState);
+    const version = await addVersion(trx, { stack_id: stack.id, kind: "create", deployment_id: row.id }, packed);
+    await makeCurrent(trx, version, packed);
+    await setStep(trx, row, { name: "createStack", status: "succeeded", startedAt });
+  });
+}
+
+/** For a stack whose state has just been read, and found empty. Its versions stay until they are pruned. */
+export function removeStoredState(service: Service, deploymentId: string, stack: StackRow): Promise<void> {
+  const startedAt = Date.now();
+  return ifNothingRanSince(service, deploymentId, stack, async (trx, row, latest) => {
+    if (row.status !== "running") return;
+    await deleteHead(trx, stack.id);
+    await forgetStack(trx, latest);
+    await setStep(trx, row, { name: "removeStack", status: "succeeded", startedAt });
+  });
+}
+
+export async function pruneStateVersions({ store, settings }: Service): Promise<void> {
+  const { keepDays, keepVersions } = settings.state;
+  const before = Math.round(Date.now() - keepDays * DAY_MS);
+  let pruned: number;
+  do pruned = await pruneVersions(store.db, before, keepVersions);
+  while (pruned > 0);
+}

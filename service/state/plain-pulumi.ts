@@ -1,0 +1,110 @@
+// What plain `pulumi` reads once it is logged in to the API. The answers have the form of Pulumi's HTTP protocol.
+import { isEqual, pickBy } from "es-toolkit";
+import { isAllowed, reachOf } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
+import { StackyardError } from "../../model/errors.js";
+import { isObject } from "../../model/json.js";
+import { openStateStore } from "../../state/packing.js";
+import { stackAnswer } from "../../state/protocol.js";
+import { readOutputsOnly } from "../../state/read.js";
+import { resourcesOf } from "../../state/snapshot.js";
+import { toPage } from "../../store/queries.js";
+import { findStack } from "../../store/stacks.js";
+import { listHeads } from "../../store/state-heads.js";
+import { listVersions, type ListedVersion } from "../../store/state-versions.js";
+import { fromJson } from "../../store/tables.js";
+import { authorizeStack, targetOf } from "../access.js";
+import { auditAlone, auditSecretRead } from "../audit/record.js";
+import type { Service } from "../service.js";
+import { readExportedState } from "./requests.js";
+import { isInStore, maskerOfStack } from "./versions.js";
+
+export { defaultOrganizationAnswer, stateFormatCapability, userAnswer } from "../../state/protocol.js";
+
+const STACKS_PER_PAGE: number = 1000;
+
+export async function listStoredStacks(
+  service: Service,
+  actor: Actor,
+  { project, continuationToken: after }: { project?: string; continuationToken?: string },
+): Promise<object> {
+  await auditAlone(service, actor, { action: "state.read", target: project, details: { what: "list of stacks" } });
+  const filter = { reach: reachOf(actor, "read"), project, after };
+  const heads = await listHeads(service.store.db, filter, STACKS_PER_PAGE + 1);
+  const { items, next } = toPage(heads, STACKS_PER_PAGE, ({ stack_id }) => stack_id);
+  const stacks = items.map(({ stack_id, resources, ended_at }) => ({
+    ...stackAnswer(stack_id),
+    resourceCount: resources,
+    lastUpdate: toSeconds(ended_at),
+  }));
+  return { stacks, continuationToken: next };
+}
+
+export async function readStoredStack({ store }: Service, actor: Actor, stackId: string): Promise<object> {
+  await authorizeStack(store.db, actor, "read", stackId);
+  if (await isInStore(store.db, stackId)) return stackAnswer(stackId);
+  throw new StackyardError("stack_not_found", `Stackyard's store has no state of ${stackId}.`);
+}
+
+/** A preview runs on the caller's machine, and writes nothing. It reads the state as an export does. */
+export async function allowPreview(service: Service, actor: Actor, stackId: string): Promise<void> {
+  await readStoredStack(service, actor, stackId);
+  await authorizeStack(service.store.db, actor, "readSecrets", stackId);
+  await auditAlone(service, actor, { action: "state.read", stackId, details: { what: "preview" } });
+}
+
+export async function readStoredExport(
+  service: Service,
+  actor: Actor,
+  stackId: string,
+  version?: number,
+): Promise<string> {
+  await readStoredStack(service, actor, stackId);
+  return readExportedState(service, actor, stackId, { version });
+}
+
+/** A caller who may not read secrets gets only the outputs that hold none. */
+export async function readStoredOutputs(service: Service, actor: Actor, stackId: string): Promise<object> {
+  const { store } = service;
+  await readStoredStack(service, actor, stackId);
+  const withSecrets = isAllowed(actor, "readSecrets", await targetOf(store.db, actor, stackId));
+  if (withSecrets) await auditSecretRead(service, actor, { stackId }, "outputs");
+  else await auditAlone(service, actor, { action: "state.read", stackId, details: { what: "outputs" } });
+
+  const state = await readOutputsOnly(await openStateStore(store), stackId);
+  const [root] = resourcesOf(state);
+  const outputs = isObject(root?.outputs) ? root.outputs : {};
+  if (withSecrets) return { outputs, secretsProviders: state?.deployment?.secrets_providers };
+  const masker = maskerOfStack(store, await findStack(store.db, stackId));
+  return { outputs: pickBy(outputs, (value) => isEqual(masker.json(value), value)) };
+}
+
+export async function readStoredHistory(
+  service: Service,
+  actor: Actor,
+  stackId: string,
+  { page, pageSize }: { page: number; pageSize: number },
+): Promise<object> {
+  await readStoredStack(service, actor, stackId);
+  await auditAlone(service, actor, { action: "state.read", stackId, details: { what: "history" } });
+  const rows = await listVersions(service.store.db, stackId, { offset: (page - 1) * pageSize, limit: pageSize });
+  return { updates: rows.map(toUpdate) };
+}
+
+function toUpdate(row: ListedVersion): object {
+  const results = { running: "in-progress", succeeded: "succeeded", failed: "failed", interrupted: "failed" };
+  return {
+    version: row.version,
+    kind: row.kind === "create" || row.kind === "move" ? "import" : row.kind,
+    result: results[row.status],
+    startTime: toSeconds(row.started_at),
+    endTime: toSeconds(row.ended_at),
+    message: row.message,
+    environment: { "stackyard.deployment": row.deployment_id, "stackyard.requestedBy": row.requested_by },
+    resourceChanges: row.kind === "update" || row.kind === "destroy" ? fromJson<object>(row.changes) : undefined,
+  };
+}
+
+function toSeconds(milliseconds: number | null): number | undefined {
+  return milliseconds === null ? undefined : Math.floor(milliseconds / 1000);
+}

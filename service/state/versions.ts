@@ -1,0 +1,96 @@
+// The kept versions of a state in the store.
+import type { Actor } from "../../model/actor.js";
+import { STORE_BACKEND } from "../../model/backend.js";
+import type { Page } from "../../model/deployment.js";
+import { StackyardError } from "../../model/errors.js";
+import { Masker } from "../../model/mask.js";
+import { sensitiveValues } from "../../model/spec.js";
+import type { StateComparison, StateVersion } from "../../model/state-versions.js";
+import { compareStates } from "../../state/compare.js";
+import { openStateStore } from "../../state/packing.js";
+import { readStateVersion } from "../../state/read.js";
+import { toPage } from "../../store/queries.js";
+import { findStack, getStack } from "../../store/stacks.js";
+import { findHead } from "../../store/state-heads.js";
+import type { StateVersionRow } from "../../store/state-tables.js";
+import { findVersion, listVersions, type ListedVersion } from "../../store/state-versions.js";
+import type { Store } from "../../store/store.js";
+import { toTime, type Db, type StackRow } from "../../store/tables.js";
+import { authorizeStack } from "../access.js";
+import { auditSecretRead } from "../audit/record.js";
+import { rememberedSpec } from "../deployments/queue.js";
+import type { Service } from "../service.js";
+
+/** A preview may have left an empty state in the store, of a stack that was then deployed to another backend. */
+export async function isInStore(db: Db, stackId: string): Promise<boolean> {
+  if (!(await findHead(db, stackId))) return false;
+  const backend = (await findStack(db, stackId))?.backend;
+  return !backend || backend === STORE_BACKEND;
+}
+
+export async function getKeptVersion(db: Db, stackId: string, version: number): Promise<StateVersionRow> {
+  const row = await findVersion(db, { stack_id: stackId, version });
+  if (row) return row;
+  const advice = `\`stackyard state versions ${stackId}\` lists those that are.`;
+  throw new StackyardError("not_found", `Version ${version} of the state of ${stackId} is not kept. ${advice}`);
+}
+
+/** Newest first. They outlive their stack, and a move out of the store. */
+export async function listStateVersions(
+  { store }: Service,
+  actor: Actor,
+  stackId: string,
+  { before, limit }: { before?: number; limit: number },
+): Promise<Page<StateVersion>> {
+  await authorizeStack(store.db, actor, "read", stackId);
+  const rows = await listVersions(store.db, stackId, { before, limit: limit + 1 });
+  if (rows.length === 0 && before === undefined) await getStack(store.db, stackId);
+  const head = await findHead(store.db, stackId);
+  const versions = rows.map((row) => toStateVersion(row, head?.version));
+  return toPage(versions, limit, ({ version }) => String(version));
+}
+
+function toStateVersion(row: ListedVersion, current: number | undefined): StateVersion {
+  const { version, kind, status, message, resources, bytes, flaw } = row;
+  return {
+    version,
+    kind,
+    status,
+    current: version === current,
+    deploymentId: row.deployment_id,
+    by: row.requested_by,
+    message,
+    startedAt: toTime(row.started_at),
+    finishedAt: toTime(row.ended_at),
+    resources,
+    bytes,
+    flaw,
+  };
+}
+
+/** By default, `to` is compared with the kept version before it. It shows properties, so it needs what an export needs. */
+export async function compareStateVersions(
+  service: Service,
+  actor: Actor,
+  stackId: string,
+  { from, to }: { from?: number; to: number },
+): Promise<StateComparison> {
+  const { store } = service;
+  await authorizeStack(store.db, actor, "readSecrets", stackId);
+  await getKeptVersion(store.db, stackId, to);
+  const [previous] = await listVersions(store.db, stackId, { before: to, limit: 1 });
+  const earlier = from ?? previous?.version ?? to;
+  await getKeptVersion(store.db, stackId, earlier);
+  await auditSecretRead(service, actor, { stackId }, `versions ${earlier} and ${to} of the state`);
+
+  const states = await openStateStore(store);
+  const before = await readStateVersion(states, stackId, earlier);
+  const after = await readStateVersion(states, stackId, to);
+  const masker = maskerOfStack(store, await findStack(store.db, stackId));
+  return { from: earlier, to, resources: compareStates(before, after, masker) };
+}
+
+/** It hides the secrets that the stack has now, also where a program has put one into a plain property. */
+export function maskerOfStack(store: Store, stack: StackRow | undefined): Masker {
+  return new Masker(stack ? sensitiveValues(rememberedSpec(store, stack)) : []);
+}

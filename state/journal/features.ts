@@ -1,0 +1,36 @@
+// A state lists the newer features that it uses, so that a CLI which would mishandle one refuses it.
+import { isEmptyObject, pick, uniq } from "es-toolkit";
+import type { JsonObject } from "../../model/json.js";
+import type { Resource, Snapshot, State } from "../snapshot.js";
+
+const SNIPPETS: string = "snippets-prototype";
+
+/** By the field of a resource that shows it. Pulumi leaves a field out when it is empty. */
+const featureByField: Record<string, string> = {
+  refreshBeforeUpdate: "refreshBeforeUpdate",
+  viewOf: "views",
+  resourceHooks: "hooks",
+  taint: "taint",
+  replaceWith: "replaceWith",
+  extensionRef: "extensionParameterization",
+  snippetID: SNIPPETS,
+};
+
+/** A feature of the base that no field shows is kept, since it may lie inside an encrypted value. */
+export function withFeatures(deployment: Snapshot, base: State, hasByteStrings: boolean): State {
+  const pending = (deployment.pending_operations ?? []).map(({ resource }) => resource as unknown as Resource);
+  const resources = [...(deployment.resources ?? []), ...pending];
+  const used = Object.entries(featureByField).filter(([field]) => resources.some((resource) => resource[field]));
+  const features = used.map(([, feature]) => feature);
+  features.push(...(base.features ?? []).filter((feature) => !Object.values(featureByField).includes(feature)));
+  if (hasByteStrings) features.push("byteString");
+  if (deployment.snippets?.length) features.push(SNIPPETS);
+  if (features.length === 0) return { version: 3, deployment };
+  return { version: 4, features: uniq(features).sort(), deployment };
+}
+
+export function extensionsInUse(resources: Resource[], known: JsonObject): JsonObject | undefined {
+  const references = resources.map(({ extensionRef }) => extensionRef).filter((name) => typeof name === "string");
+  const used = pick(known, references);
+  return isEmptyObject(used) ? undefined : used;
+}

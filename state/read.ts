@@ -1,0 +1,64 @@
+// Reads a stack's state from the store.
+import { createHash } from "node:crypto";
+import { messageOf, StackyardError } from "../model/errors.js";
+import { findHead } from "../store/state-heads.js";
+import type { StateVersionRow } from "../store/state-tables.js";
+import { findNewestVersion, findVersionWithData, readBatches, type VersionKey } from "../store/state-versions.js";
+import { toTime } from "../store/tables.js";
+import type { Entry } from "./journal/entry.js";
+import { replay } from "./journal/replay.js";
+import { unpack, type StateStore } from "./packing.js";
+import type { Manifest, State } from "./snapshot.js";
+
+export interface Reading {
+  state: State;
+  /** Set if the journal could not be replayed. `state` is then the one that its update started from. */
+  failure?: string;
+}
+
+/** With every step that a running or interrupted update has finished. Undefined if the store does not hold the stack. */
+export async function readCurrentState(states: StateStore, stackId: string): Promise<State | undefined> {
+  const head = await findHead(states.db, stackId);
+  if (!head) return undefined;
+  const newest = await findNewestVersion(states.db, stackId);
+  // An update may have ended between the two queries.
+  const isNewer = newest?.status === "running" || newest?.base === head.version;
+  return readStateVersion(states, stackId, isNewer ? newest.version : head.version);
+}
+
+export async function readStateVersion(states: StateStore, stackId: string, version: number): Promise<State> {
+  const { state, failure } = await readVersion(states, { stack_id: stackId, version });
+  if (failure === undefined) return state;
+  throw new StackyardError("state_damaged", `The journal of ${stackId} cannot be replayed: ${failure}.`);
+}
+
+export async function readVersion(states: StateStore, key: VersionKey): Promise<Reading> {
+  const { stack_id: stackId, version } = key;
+  // The journal is read first. If its update ends meanwhile and deletes it, the row has the whole state.
+  const batches = await readBatches(states.db, key);
+  const row = await findVersionWithData(states.db, key);
+  if (!row) throw new StackyardError("not_found", `Version ${version} of the state of ${stackId} is not kept.`);
+  if (row.data !== null) {
+    const { version: format, features, deployment } = unpack<State>(states, stackId, row.data);
+    return { state: { version: format, features, deployment } };
+  }
+
+  const base = await readStateVersion(states, stackId, row.base ?? 0);
+  const entries = batches.flatMap((batch) => unpack<{ entries: Entry[] }>(states, stackId, batch).entries);
+  try {
+    return { state: replay(base, entries, manifestOf(row)) };
+  } catch (error) {
+    return { state: base, failure: messageOf(error) };
+  }
+}
+
+function manifestOf({ cli, started_at }: StateVersionRow): Manifest {
+  const version = `v${cli}`;
+  return { time: toTime(started_at), magic: createHash("sha256").update(version).digest("hex"), version };
+}
+
+/** The outputs of the stack's last update that has ended, as a state of their own. */
+export async function readOutputsOnly(states: StateStore, stackId: string): Promise<State | undefined> {
+  const head = await findHead(states.db, stackId);
+  return head && unpack<State>(states, stackId, head.outputs);
+}

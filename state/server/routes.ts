@@ -1,0 +1,148 @@
+// The part of Pulumi's HTTP protocol that Stackyard's own commands use. Stacks are made and removed without it.
+import { randomBytes } from "node:crypto";
+import { SELF_MANAGED_ORGANIZATION } from "../../model/backend.js";
+import { StackyardError } from "../../model/errors.js";
+import { readDependencies } from "../../store/dependencies.js";
+import { findHead } from "../../store/state-heads.js";
+import type { StateStore } from "../packing.js";
+import { defaultOrganizationAnswer, stackAnswer, stateFormatCapability, userAnswer } from "../protocol.js";
+import { readCurrentState, readOutputsOnly, readStateVersion } from "../read.js";
+import type { State } from "../snapshot.js";
+import { Refusal, type StateAccess } from "./access.js";
+import type { Body } from "./body.js";
+import { Update, type Patiently } from "./update.js";
+
+export interface Call {
+  method: string;
+  path: string;
+  body: Body;
+  /** It came with the token that the start of the update returned. Programs and providers do not have that one. */
+  isFromEngine: boolean;
+}
+
+const STACK_PATH: RegExp = /^\/api\/stacks\/([^/]+)\/([^/]+\/[^/]+)(\/.*)?$/;
+const UPDATE_PATH: RegExp = /^\/(preview|update|refresh|destroy)(?:\/([^/]+)(\/.*)?)?$/;
+const PREVIEW_ID: string = "preview";
+const IMPORT_ID: string = "import";
+
+const fixedAnswers: Map<string, object> = new Map([
+  ["/api/user", userAnswer("stackyard")],
+  ["/api/user/organizations/default", defaultOrganizationAnswer],
+  ["/api/capabilities", { capabilities: [stateFormatCapability] }],
+]);
+
+export class Routes {
+  readonly updateToken: string = randomBytes(24).toString("base64url");
+  /** Absent for a command that only reads. */
+  readonly update: Update | undefined;
+  private hasStarted: boolean = false;
+
+  constructor(
+    private readonly states: StateStore,
+    private readonly access: StateAccess,
+    private readonly patiently: Patiently,
+  ) {
+    this.update = access.writes && new Update(states, access.stackId, access.writes, patiently);
+  }
+
+  async answer(call: Call): Promise<object> {
+    const fixed = fixedAnswers.get(call.path);
+    if (fixed) return fixed;
+    const [, organization, stackId, rest = ""] = STACK_PATH.exec(call.path) ?? [];
+    if (organization !== SELF_MANAGED_ORGANIZATION || !stackId) throw notServed(call);
+    const isOwn = stackId === this.access.stackId;
+    if (call.method === "GET" && (rest === "" || rest === "/export")) {
+      return this.patiently(() => (isOwn ? this.readOwn(rest) : this.readOther(stackId, rest)));
+    }
+    if (!isOwn) throw new Refusal(403, `A run of ${this.access.stackId} can only read the outputs of another stack.`);
+    return this.change(call, rest);
+  }
+
+  private async readOwn(rest: string): Promise<object> {
+    const { stackId, version } = this.access;
+    if (rest === "" && (version !== undefined || (await findHead(this.states.db, stackId))))
+      return stackAnswer(stackId);
+    if (version !== undefined) return readStateVersion(this.states, stackId, version);
+    return found(stackId, await readCurrentState(this.states, stackId));
+  }
+
+  private async readOther(stackId: string, rest: string): Promise<object> {
+    const { stackId: own, references } = this.access;
+    const declared = references === "dependencies" ? await readDependencies(this.states.db, [own]) : undefined;
+    if (declared?.every(({ depends_on }) => depends_on !== stackId)) {
+      throw new Refusal(
+        403,
+        `${own} may reference only the stacks in its dependsOn, and ${stackId} is not among them.`,
+      );
+    }
+    const outputs = await readOutputsOnly(this.states, stackId).catch(explainNewKey);
+    if (outputs) return rest === "" ? stackAnswer(stackId) : outputs;
+    // The CLI would turn a 404 into "unknown stack", and leave the rest out.
+    const advice = "A stack reference reads only the backend of its own stack, so move the two together.";
+    throw new Refusal(422, `Stackyard's store has no state of ${stackId}. ${advice}`);
+  }
+
+  private async change(call: Call, rest: string): Promise<object> {
+    if (call.method === "POST" && rest === "/import") {
+      await this.writer("import").import(call.body.json<State>());
+      return { updateId: IMPORT_ID };
+    }
+    if (/^\/(batch-)?(en|de)crypt/.test(rest)) {
+      throw new Refusal(
+        422,
+        "Stackyard's store has no secrets provider of its own. Use a passphrase or a key service.",
+      );
+    }
+    const [, kind, id, action = ""] = UPDATE_PATH.exec(rest) ?? [];
+    if (!kind) throw notServed(call);
+    if (id === undefined) {
+      const isPreview = kind === "preview" || call.body.json<{ options?: { dryRun?: boolean } }>().options?.dryRun;
+      return { updateID: isPreview ? PREVIEW_ID : kind };
+    }
+    if (id === IMPORT_ID) return { status: "succeeded", events: [] };
+    if (action === "") return { ...(await this.start(call, id)), token: this.updateToken };
+    if (!call.isFromEngine) throw new Refusal(403, "Only the engine's own update may do that.");
+    if (action === "/renew_lease") return { token: this.updateToken };
+    // The runner reads the same events from a pipe.
+    if (action === "/events/batch" || id === PREVIEW_ID) return {};
+    await this.write(call, action);
+    return {};
+  }
+
+  private async start({ body }: Call, id: string): Promise<object> {
+    // The engine starts before any program or provider, so none of them can get the update's token.
+    if (this.hasStarted) throw new Refusal(403, "This run has had its update.");
+    this.hasStarted = true;
+    if (id === PREVIEW_ID) return {};
+    const kind = id === "refresh" || id === "destroy" ? id : "update";
+    return this.writer("update").start(kind, body.json<{ journalVersion?: number }>().journalVersion ?? 0);
+  }
+
+  private write(call: Call, action: string): Promise<void> {
+    const update = this.writer("update");
+    if (action === "/journalentries") return update.addEntries(call.body);
+    if (action === "/checkpoint") return update.saveCheckpoint(call.body);
+    if (action === "/complete") return update.complete(call.body.json<{ status: string }>().status === "succeeded");
+    throw notServed(call);
+  }
+
+  private writer(by: "update" | "import"): Update {
+    if (this.update && this.access.writes?.by === by) return this.update;
+    throw new Refusal(403, `This run may not ${by} the state of ${this.access.stackId}.`);
+  }
+}
+
+function found(stackId: string, state: State | undefined): State {
+  if (state) return state;
+  throw new Refusal(404, `The store has no state of ${stackId}.`);
+}
+
+/** A run has the keys that there were when it started. */
+function explainNewKey(error: unknown): never {
+  if (!(error instanceof StackyardError && error.code === "encryption_key")) throw error;
+  throw new Refusal(422, "The store's key was rotated while this run was under way. Deploy again.");
+}
+
+function notServed({ method, path }: Call): Refusal {
+  return new Refusal(404, `A run's backend does not serve ${method} ${path}.`);
+}

@@ -1,0 +1,110 @@
+// Serves one Pulumi command its state, on loopback and for as long as the command runs.
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Failure } from "../../model/deployment.js";
+import { messageOf } from "../../model/errors.js";
+import { isOutage } from "../../store/connect.js";
+import type { Db } from "../../store/tables.js";
+import { stateStoreOf } from "../packing.js";
+import { Refusal, type StateAccess } from "./access.js";
+import { Body } from "./body.js";
+import { Routes } from "./routes.js";
+
+const RETRY_MS: number = 250;
+/** Each step waits for its batch of entries, which the CLI would otherwise send only every 50 ms. */
+const BATCH_PERIOD_MS: number = 1;
+
+export interface Served {
+  /** Why a write was refused, if one was. */
+  failure: Failure | undefined;
+  /** The engine started an update, and the store does not have its end. */
+  leftOpen: boolean;
+}
+
+export class StateServer {
+  private readonly server: Server;
+  private readonly routes: Routes;
+  private readonly answering: Set<Promise<void>> = new Set();
+  private isClosing: boolean = false;
+
+  private constructor(
+    db: Db,
+    private readonly access: StateAccess,
+  ) {
+    this.routes = new Routes(stateStoreOf(db, access.keys), access, (call) => this.patiently(call));
+    // The CLI would not repeat every request that met a connection which had just timed out.
+    this.server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
+      const answer = this.respond(request, response).finally(() => this.answering.delete(answer));
+      this.answering.add(answer);
+    });
+  }
+
+  static async start(db: Db, access: StateAccess): Promise<StateServer> {
+    const started = new StateServer(db, access);
+    await once(started.server.listen(0, "127.0.0.1"), "listening");
+    return started;
+  }
+
+  /** The variables that lead the CLI here. */
+  get env(): Record<string, string> {
+    const { port } = this.server.address() as AddressInfo;
+    const login = { PULUMI_BACKEND_URL: `http://127.0.0.1:${port}`, PULUMI_ACCESS_TOKEN: this.access.token };
+    const { writes } = this.access;
+    if (writes?.by !== "update") return login;
+    if (!writes.journal) return { ...login, PULUMI_DISABLE_JOURNALING: "true" };
+    // Beside its journal, the CLI would build a whole snapshot at each step, and throw it away.
+    return { ...login, PULUMI_SKIP_CHECKPOINTS: "true", PULUMI_JOURNALING_BATCH_PERIOD: String(BATCH_PERIOD_MS) };
+  }
+
+  /** Call it when the command's processes are gone. It waits for the writes that are on their way to the store. */
+  async close(): Promise<Served> {
+    this.isClosing = true;
+    this.server.close();
+    this.server.closeAllConnections();
+    await Promise.all(this.answering);
+    const { update } = this.routes;
+    return { failure: update?.failure, leftOpen: update?.isOpen ?? false };
+  }
+
+  /** The engine waits through an outage of the store. If that lasts, its runner stops it for lack of a lease. */
+  private async patiently<T>(call: () => Promise<T>): Promise<T> {
+    while (true) {
+      try {
+        return await call();
+      } catch (error) {
+        if (this.isClosing || !isOutage(error)) throw error;
+      }
+      await sleep(RETRY_MS);
+    }
+  }
+
+  private async respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    let status = 200;
+    let answer: object;
+    try {
+      answer = await this.answer(request);
+    } catch (error) {
+      status = error instanceof Refusal ? error.status : 422;
+      answer = { code: status, message: messageOf(error) };
+    }
+    response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(answer));
+  }
+
+  private async answer(request: IncomingMessage): Promise<object> {
+    const { method = "", url = "", headers } = request;
+    const given = hashOf(headers.authorization ?? "");
+    const isFromEngine = given === hashOf(`update-token ${this.routes.updateToken}`);
+    if (!isFromEngine && given !== hashOf(`token ${this.access.token}`))
+      throw new Refusal(401, "This is not the run's token.");
+    const [path = ""] = url.split("?");
+    return this.routes.answer({ method, path, isFromEngine, body: await Body.read(request) });
+  }
+}
+
+/** Comparing hashes tells nothing of a token, however long it takes. */
+function hashOf(text: string): string {
+  return createHash("sha256").update(text).digest("hex");
+}

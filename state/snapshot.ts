@@ -1,0 +1,85 @@
+// A stack's state, in the form that `pulumi stack export` prints. Fields that are not named here are kept as they are.
+import type { JsonObject } from "../model/json.js";
+import { isDefaultProvider } from "../model/names.js";
+import type { PendingResource, SecretsHeader } from "../model/run.js";
+
+export const STACK_TYPE: string = "pulumi:pulumi:Stack";
+export const PROVIDER_PREFIX: string = "pulumi:providers:";
+
+export type Resource = JsonObject & { urn: string; type: string; id?: string; inputs?: JsonObject };
+
+export interface PendingOperation {
+  type: string;
+  resource: PendingResource;
+}
+
+export interface SecretsProvider {
+  type: string;
+  state?: Record<string, string>;
+}
+
+export interface Snippet {
+  uuid?: string;
+  /** URNs, by name. */
+  references?: Record<string, string>;
+}
+
+export interface Manifest {
+  time: string;
+  /** The SHA-256 of `version`. */
+  magic: string;
+  /** Of the CLI that wrote the state. */
+  version: string;
+}
+
+/** Pulumi calls this a deployment too, a word that Stackyard keeps for its own. */
+export interface Snapshot {
+  manifest?: Manifest;
+  resources?: Resource[];
+  pending_operations?: PendingOperation[];
+  secrets_providers?: SecretsProvider;
+  metadata?: JsonObject;
+  snippets?: Snippet[];
+  extensions?: JsonObject;
+}
+
+export interface State {
+  /** 4 if it has `features`, and else 3. */
+  version?: number;
+  /** What a CLI must understand to use the state. */
+  features?: string[];
+  deployment: Snapshot | null;
+}
+
+export const emptyState: State = {
+  version: 3,
+  deployment: { manifest: { time: "0001-01-01T00:00:00Z", magic: "", version: "" } },
+};
+
+export const resourcesOf = (state: State | undefined): Resource[] => state?.deployment?.resources ?? [];
+
+export function pendingCreates(state: State | undefined): PendingResource[] {
+  return (state?.deployment?.pending_operations ?? [])
+    .filter(({ type }) => type === "creating")
+    .map(({ resource }) => resource);
+}
+
+/** As the engine's events count them: without default providers. */
+export const countResources = (state: State | undefined): number =>
+  resourcesOf(state).filter(({ urn }) => !isDefaultProvider(urn)).length;
+
+/** How the stack's secrets are encrypted. Null when the state does not say. */
+export function headerOf(state: State | undefined): SecretsHeader | null {
+  const { type, state: given = {} } = state?.deployment?.secrets_providers ?? {};
+  if (type === "passphrase") return { encryptionsalt: given.salt };
+  if (type === "cloud") return { secretsprovider: given.url, encryptedkey: given.encryptedkey };
+  return type === "service" ? {} : null;
+}
+
+/** A state that has only what a stack reference reads: the outputs, and how their secrets are encrypted. */
+export function outputsOnly(state: State): State {
+  const roots = resourcesOf(state).filter(({ type, parent }) => type === STACK_TYPE && !parent);
+  const resources = roots.map(({ urn, type, outputs = {} }) => ({ urn, type, custom: false, outputs }));
+  const { manifest, secrets_providers } = state.deployment ?? {};
+  return { version: 3, deployment: { manifest, secrets_providers, resources } };
+}

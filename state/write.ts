@@ -1,0 +1,78 @@
+// Writes a stack's state to the store. The slow work is done first, so that each transaction is short.
+import { parseStackId } from "../model/names.js";
+import { excerpt } from "../model/printable.js";
+import type { StateVersionStatus } from "../model/state-versions.js";
+import { findLiveRun } from "../store/runs.js";
+import { setHead } from "../store/state-heads.js";
+import {
+  deleteJournal,
+  findNewestVersion,
+  insertVersion,
+  updateRunningVersion,
+  type NewVersion,
+  type VersionKey,
+} from "../store/state-versions.js";
+import type { Db } from "../store/tables.js";
+import { findFlaw } from "./integrity.js";
+import { pack, type StateStore } from "./packing.js";
+import { readVersion } from "./read.js";
+import { countResources, outputsOnly, type State } from "./snapshot.js";
+
+const LONGEST_FLAW: number = 2000;
+
+/** A state that is ready to be written. */
+export interface PackedState {
+  columns: { data: string; bytes: number; resources: number; flaw: string | null };
+  outputs: string;
+}
+
+export type VersionOrigin = Pick<NewVersion, "stack_id" | "kind" | "deployment_id" | "run_key">;
+
+export function packState(states: StateStore, stackId: string, state: State, failure?: string): PackedState {
+  const data = pack(states, stackId, state);
+  const found = failure ?? findFlaw(state);
+  const flaw = found === undefined ? null : excerpt(found, LONGEST_FLAW);
+  return {
+    columns: { data, bytes: data.length, resources: countResources(state), flaw },
+    outputs: pack(states, stackId, outputsOnly(state)),
+  };
+}
+
+/** Adds a version that no update has made. It counts only once `makeCurrent` has been called. */
+export async function addVersion(trx: Db, origin: VersionOrigin, { columns }: PackedState): Promise<VersionKey> {
+  const times = { started_at: Date.now(), ended_at: Date.now() };
+  const version = await insertVersion(trx, { ...origin, ...times, ...columns, status: "succeeded" });
+  return { stack_id: origin.stack_id, version };
+}
+
+export function makeCurrent(trx: Db, { stack_id, version }: VersionKey, { outputs }: PackedState): Promise<void> {
+  return setHead(trx, { stack_id, project: parseStackId(stack_id).project, version, outputs });
+}
+
+/** What a version holds, as its journal or its last checkpoint says. */
+export async function packVersion(states: StateStore, key: VersionKey): Promise<PackedState> {
+  const { state, failure } = await readVersion(states, key);
+  return packState(states, key.stack_id, state, failure);
+}
+
+/** Ends an update's version, once, and makes it the stack's state. */
+export async function endVersion(
+  trx: Db,
+  key: VersionKey,
+  packed: PackedState,
+  status: StateVersionStatus,
+): Promise<void> {
+  const wasRunning = await updateRunningVersion(trx, key, { ...packed.columns, status, ended_at: Date.now() });
+  if (!wasRunning) return;
+  await makeCurrent(trx, key, packed);
+  if (packed.columns.flaw === null) await deleteJournal(trx, key);
+}
+
+/** Ends the version that a dead engine has left open, if there is one. Its run has ended, so nothing more can be added to it. */
+export async function endInterruptedVersion(states: StateStore, stackId: string): Promise<boolean> {
+  const newest = await findNewestVersion(states.db, stackId);
+  if (newest?.status !== "running" || newest.run_key === (await findLiveRun(states.db, stackId))) return false;
+  const packed = await packVersion(states, newest);
+  await states.db.transaction().execute((trx) => endVersion(trx, newest, packed, "interrupted"));
+  return true;
+}

@@ -1,0 +1,30 @@
+// State is encrypted with keys of its own, which the store's key encrypts in turn. A runner gets only these, and a
+// rotation of the store's key rewrites no state under a running update.
+import { randomBytes } from "node:crypto";
+import type { Store } from "./store.js";
+
+const KEY_BYTES: number = 32;
+
+/** Newest first. It makes the first one if there is none. */
+export async function readStateKeys(store: Store): Promise<string[]> {
+  const rows = await store.db.selectFrom("state_keys").selectAll().orderBy("n", "desc").execute();
+  if (rows.length > 0) return rows.map(({ sealed, name }) => store.keys.open<string>(sealed, name));
+  await insertKey(store, 1);
+  return readStateKeys(store);
+}
+
+/** Has state that is written from now on use a new key. It does nothing in a store that has never held state. */
+export async function addStateKey(store: Store): Promise<void> {
+  const newest = await store.db.selectFrom("state_keys").select("n").orderBy("n", "desc").executeTakeFirst();
+  if (newest) await insertKey(store, newest.n + 1);
+}
+
+async function insertKey({ db, keys }: Store, n: number): Promise<void> {
+  const name = `state key ${n}`;
+  const sealed = keys.seal(randomBytes(KEY_BYTES).toString("hex"), name);
+  await db
+    .insertInto("state_keys")
+    .values({ name, n, sealed })
+    .onConflict((conflict) => conflict.column("name").doNothing())
+    .execute();
+}

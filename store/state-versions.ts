@@ -1,0 +1,136 @@
+// The versions of a stack's state, and the journals of those that have not ended well.
+import type { Insertable, Updateable } from "kysely";
+import type { StateTables, StateVersionRow } from "./state-tables.js";
+import type { Db } from "./tables.js";
+
+type Table = StateTables["state_versions"];
+export type VersionKey = Pick<StateVersionRow, "stack_id" | "version">;
+export type NewVersion = Omit<Insertable<Table>, "version">;
+export type VersionChanges = Updateable<Table>;
+
+/** A version, with what the record of its deployment still says. */
+export interface ListedVersion extends StateVersionRow {
+  message: string | null;
+  requested_by: string | null;
+  changes: string | null;
+}
+
+const PRUNED_AT_ONCE: number = 200;
+
+const allButData = [
+  "v.stack_id",
+  "v.version",
+  "v.base",
+  "v.kind",
+  "v.status",
+  "v.deployment_id",
+  "v.run_key",
+  "v.cli",
+  "v.started_at",
+  "v.ended_at",
+  "v.resources",
+  "v.bytes",
+  "v.flaw",
+] as const;
+
+/** Returns its number. The caller holds the stack, or the stack's one live run. */
+export async function insertVersion(trx: Db, row: NewVersion): Promise<number> {
+  const version = ((await findNewestVersion(trx, row.stack_id))?.version ?? 0) + 1;
+  await trx
+    .insertInto("state_versions")
+    .values({ ...row, version })
+    .execute();
+  return version;
+}
+
+export function findNewestVersion(db: Db, stackId: string): Promise<StateVersionRow | undefined> {
+  const ofStack = db.selectFrom("state_versions as v").select(allButData).where("stack_id", "=", stackId);
+  return ofStack.orderBy("version", "desc").limit(1).executeTakeFirst();
+}
+
+export function findVersion(db: Db, { stack_id, version }: VersionKey): Promise<StateVersionRow | undefined> {
+  const ofStack = db.selectFrom("state_versions as v").select(allButData).where("stack_id", "=", stack_id);
+  return ofStack.where("version", "=", version).executeTakeFirst();
+}
+
+export function findVersionWithData(db: Db, { stack_id, version }: VersionKey): Promise<Table | undefined> {
+  const ofStack = db.selectFrom("state_versions").selectAll().where("stack_id", "=", stack_id);
+  return ofStack.where("version", "=", version).executeTakeFirst();
+}
+
+/** Newest first. */
+export function listVersions(
+  db: Db,
+  stackId: string,
+  { before, offset = 0, limit }: { before?: number; offset?: number; limit: number },
+): Promise<ListedVersion[]> {
+  return db
+    .selectFrom("state_versions as v")
+    .leftJoin("deployments as d", "d.id", "v.deployment_id")
+    .select([...allButData, "d.message", "d.requested_by", "d.changes"])
+    .where("v.stack_id", "=", stackId)
+    .$if(before !== undefined, (query) => query.where("v.version", "<", before ?? 0))
+    .orderBy("v.version", "desc")
+    .limit(limit)
+    .offset(offset)
+    .execute();
+}
+
+/** False if the version has ended already. */
+export async function updateRunningVersion(trx: Db, key: VersionKey, changes: VersionChanges): Promise<boolean> {
+  const { numUpdatedRows } = await trx
+    .updateTable("state_versions")
+    .set(changes)
+    .where("stack_id", "=", key.stack_id)
+    .where("version", "=", key.version)
+    .where("status", "=", "running")
+    .executeTakeFirst();
+  return numUpdatedRows > 0;
+}
+
+export async function deleteVersion(db: Db, { stack_id, version }: VersionKey): Promise<void> {
+  await db.deleteFrom("state_versions").where("stack_id", "=", stack_id).where("version", "=", version).execute();
+}
+
+/**
+ * Deletes some of the versions that ended before `time` and have at least `keep` newer ones, and returns how many.
+ * A stack's present state stays, and so does a flawed version with the one that its journal starts from.
+ */
+export async function pruneVersions(db: Db, time: number, keep: number): Promise<number> {
+  const others = db.selectFrom("state_versions as other");
+  const due = await db
+    .selectFrom("state_versions as v")
+    .select(["stack_id", "version"])
+    .where("ended_at", "<", time)
+    .where("flaw", "is", null)
+    .where(({ not, exists, ref, eb, selectFrom }) => {
+      const ofStack = others.select("other.version").where("other.stack_id", "=", ref("v.stack_id"));
+      const heads = selectFrom("state_heads as h").select("h.version").whereRef("h.stack_id", "=", "v.stack_id");
+      return exists(ofStack.where("other.version", ">=", eb("v.version", "+", keep)))
+        .and(not(exists(heads.whereRef("h.version", "=", "v.version"))))
+        .and(not(exists(ofStack.where("other.base", "=", ref("v.version")).where("other.flaw", "is not", null))));
+    })
+    .limit(PRUNED_AT_ONCE)
+    .execute();
+  for (const key of due) await deleteVersion(db, key);
+  return due.length;
+}
+
+/** A batch whose acknowledgement was lost is not stored twice. */
+export async function insertBatch(trx: Db, key: VersionKey, batch: number, data: string): Promise<void> {
+  await trx
+    .insertInto("state_journal")
+    .values({ stack_id: key.stack_id, version: key.version, batch, data })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function readBatches(db: Db, { stack_id, version }: VersionKey): Promise<string[]> {
+  const ofVersion = db.selectFrom("state_journal").where("stack_id", "=", stack_id).where("version", "=", version);
+  const rows = await ofVersion.select("data").orderBy("batch").execute();
+  return rows.map(({ data }) => data);
+}
+
+export async function deleteJournal(trx: Db, { stack_id, version }: VersionKey): Promise<void> {
+  await trx.deleteFrom("state_journal").where("stack_id", "=", stack_id).where("version", "=", version).execute();
+}

@@ -1,0 +1,79 @@
+// Runs one seed's sequence on both backends, and throws at the first difference.
+import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { isEqual } from "es-toolkit";
+import { entryKinds } from "../../state/journal/entry.js";
+import type { State } from "../../state/snapshot.js";
+import { fileBackend, storeBackend } from "./backends.js";
+import { comparer } from "./comparable.js";
+import type { Lab } from "./lab.js";
+import { importAll, statesOfPrefixes } from "./prefixes.js";
+import { sequenceOf } from "./sequence.js";
+
+const MOST_TRIES = 40;
+
+export interface ProofOptions {
+  /** Default: true. False has the CLI send whole checkpoints. */
+  journal?: boolean;
+  /** Compare what `pulumi stack export` prints. Otherwise the states are read directly, in half the time. */
+  exports?: boolean;
+  say?(text: string): void;
+}
+
+/** How often each thing has happened. */
+export type Counts = Record<string, number>;
+
+export async function proveSeed(lab: Lab, seed: number, counts: Counts, options: ProofOptions = {}) {
+  const dir = join(lab.dir, `seed-${seed}`);
+  const count = (name: string, more = 1) => (counts[name] = (counts[name] ?? 0) + more);
+  const file = fileBackend(lab, join(dir, "file"));
+  const store = await storeBackend(lab, join(dir, "store"), options.journal ?? true);
+  const [fromFile, fromStore] = [comparer(lab.decrypt), comparer(lab.decrypt)];
+  const stateOf = (backend: typeof file | typeof store) => (options.exports ? backend.export() : backend.read());
+  const prefixes: State[] = [];
+  try {
+    for (const operation of sequenceOf(seed)) {
+      const { number, args, isParallel, trouble, traits } = operation;
+      const [theirs, ours] = await Promise.all([file.operate(operation), store.operate(operation)]);
+      const where = `Seed ${seed}, operation ${number}: ${args.join(" ")}`;
+      options.say?.(`${where} ${JSON.stringify({ trouble, traits })}\n${theirs.log}\n${ours.log}`);
+      assert.equal(ours.failure, undefined, `${where}: ${ours.failure?.message}`);
+      prefixes.push(...statesOfPrefixes(ours.base, ours.entries));
+      for (const { kind } of ours.entries) count(`entry: ${entryKinds[kind]}`);
+
+      const actual = { code: ours.code, ...fromStore(await stateOf(store), number, !isParallel) };
+      const outcomeOf = async ({ code, seen }: typeof theirs) => ({
+        expected: { code, ...fromFile(await stateOf(file), number, !isParallel) },
+        didTheSame: isEqual(seen.toSorted(), ours.seen.toSorted()),
+      });
+      const outcomes = [await outcomeOf(theirs)];
+      const hasMatched = () => isEqual(outcomes.at(-1)?.expected, actual);
+      // The engine chooses at random among the steps that are ready, so a failure can stop two runs at different places.
+      while (ours.code !== 0 && !hasMatched() && outcomes.length < MOST_TRIES) {
+        outcomes.push(await outcomeOf(await file.operateAgain(operation)));
+      }
+      if (!hasMatched()) {
+        const alike = ours.code === 0 ? outcomes[0] : outcomes.find(({ didTheSame }) => didTheSame);
+        if (alike) throw new Error(`${where}\n${differenceOf(actual, alike.expected)}`);
+        count("sequences that ended early, since file:// never did the same work");
+        break;
+      }
+      if (outcomes.length > 1) count("operations that ran on file:// more than once");
+      count("operations compared");
+      for (const trait of traits) count(`with: ${trait}`);
+      if (ours.hasStruck) count(`trouble: ${trouble?.kind}`);
+      else if (ours.code !== 0) count("refused by the engine");
+    }
+    if (prefixes.length > 0) await importAll(lab, join(dir, "prefixes"), prefixes);
+    count("prefixes imported", prefixes.length);
+    count("sequences");
+  } finally {
+    await store.close();
+    rmSync(dir, { recursive: true, force: true });
+  }
+}
+
+function differenceOf(actual: object, expected: object) {
+  return new assert.AssertionError({ actual, expected, operator: "deepStrictEqual" }).message;
+}

@@ -1,0 +1,254 @@
+// The server that a runner gives its engine, with this file in the engine's place. It runs on SQLite in the quick
+// suite, and on PostgreSQL in the full one. test/proof has the real CLI.
+import { gzipSync } from "node:zlib";
+import { sql } from "kysely";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { openStateStore } from "../../state/packing.js";
+import { readCurrentState, readStateVersion } from "../../state/read.js";
+import type { StateAccess, WriteAccess } from "../../state/server/access.js";
+import { emptyState, pendingCreates, resourcesOf, STACK_TYPE } from "../../state/snapshot.js";
+import { endInterruptedVersion } from "../../state/write.js";
+import { Keyring } from "../../store/keyring.js";
+import { rotateKey } from "../../store/rotate.js";
+import { findHead } from "../../store/state-heads.js";
+import { listVersions, pruneVersions } from "../../store/state-versions.js";
+import { makeKey } from "./keys.js";
+import { openStateRig, type StateRig } from "./state-rig.js";
+
+const thing = (name: string, more: object = {}) => ({
+  urn: `urn:pulumi:s::p::mock:index:Thing::${name}`,
+  type: "mock:index:Thing",
+  custom: true,
+  id: name,
+  ...more,
+});
+const stateOf = (...resources) => ({ ...emptyState, deployment: { ...emptyState.deployment, resources } });
+const begin = (n: number, name: string) => ({
+  ...{ version: 1, kind: 0, sequenceID: 2 * n, operationID: n },
+  operation: { type: "creating", resource: thing(name) },
+});
+const success = (n: number, name: string, more: object = {}) => ({
+  ...{ version: 1, kind: 1, sequenceID: 2 * n + 1, operationID: n },
+  state: thing(name, more),
+});
+
+export function stateSuite(newDatabase: () => Promise<string>) {
+  let rig: StateRig;
+  let count = 0;
+
+  async function newStack(state?: object) {
+    const stack = `p/s${++count}`;
+    await rig.createStack(stack, state as never);
+    return stack;
+  }
+
+  async function startRun(stack: string, writes: Partial<WriteAccess> = {}, more: Partial<StateAccess> = {}) {
+    const run = await rig.startRun(stack, writes, more);
+    onTestFinished(async () => void (await run.server.close()));
+    const { PULUMI_BACKEND_URL: url, PULUMI_ACCESS_TOKEN: token } = run.server.env;
+    async function call(method: string, path: string, body?: object, authorization = `token ${token}`) {
+      const headers = { authorization, ...(body && { "content-encoding": "gzip" }) };
+      const init = { method, headers, body: body && gzipSync(JSON.stringify(body)) };
+      const answer = await fetch(`${url}/api/stacks/organization/${path}`, init);
+      return { status: answer.status, ...(await answer.json()) };
+    }
+    return { ...run, call };
+  }
+
+  async function startUpdate(stack: string, writes: Partial<WriteAccess> = {}) {
+    const run = await startRun(stack, writes);
+    const started = await run.call("POST", `${stack}/update/update`, { journalVersion: 2 });
+    const write = (action: string, body: object) =>
+      run.call("PATCH", `${stack}/update/update/${action}`, body, `update-token ${started.token}`);
+    return {
+      ...run,
+      started,
+      write,
+      send: (...entries: object[]) => write("journalentries", { entries }),
+      async complete() {
+        const answer = await write("complete", { status: "succeeded" });
+        await run.endRun();
+        return answer;
+      },
+    };
+  }
+
+  const idsIn = async (stack: string) => resourcesOf(await readCurrentState(rig.states, stack)).map(({ id }) => id);
+  const versionsOf = (stack: string) => listVersions(rig.states.db, stack, { limit: 100 });
+  const journalOf = (stack: string) =>
+    rig.states.db.selectFrom("state_journal").selectAll().where("stack_id", "=", stack).execute();
+
+  describe("a run's state server", () => {
+    beforeAll(async () => void (rig = await openStateRig(await newDatabase())));
+    afterAll(() => rig.close());
+
+    test("has a write in the store when it answers, in any order and however often it is sent", async () => {
+      const stack = await newStack();
+      const update = await startUpdate(stack);
+      expect(update.started).toMatchObject({ version: 2, journalVersion: 2 });
+      await update.send(begin(2, "b"), success(2, "b"));
+      expect(await idsIn(stack)).toEqual(["b"]);
+      for (let times = 0; times < 2; times++) await update.send(begin(1, "a"), success(1, "a"));
+      expect([await update.complete(), await update.complete()]).toEqual([{ status: 200 }, { status: 200 }]);
+      expect(await idsIn(stack)).toEqual(["a", "b"]);
+      expect(await versionsOf(stack)).toMatchObject([{ version: 2, status: "succeeded", resources: 2 }, { version: 1 }]);
+      expect(await journalOf(stack)).toEqual([]);
+    });
+
+    test("after a crash keeps each finished step and each pending one, and lets no update start before that is settled", async () => {
+      const stack = await newStack(stateOf(thing("old")));
+      const update = await startUpdate(stack);
+      await update.send(begin(1, "a"), success(1, "a"), begin(2, "b"));
+      expect(await endInterruptedVersion(rig.states, stack)).toBe(false);
+      expect(await update.server.close()).toEqual({ failure: undefined, leftOpen: true });
+      await update.endRun();
+
+      const early = await startUpdate(stack);
+      expect(early.started.status).toBe(409);
+      await early.endRun();
+      expect(await endInterruptedVersion(rig.states, stack)).toBe(true);
+      expect(await idsIn(stack)).toEqual(["a", "old"]);
+      expect(pendingCreates(await readCurrentState(rig.states, stack))).toEqual([thing("b")]);
+      expect((await versionsOf(stack))[0].status).toBe("interrupted");
+    });
+
+    test.for(["expireLease", "endRun"] as const)("writes nothing after %s", async (loss) => {
+      const writes = {
+        journalentries: { entries: [success(1, "a")] },
+        checkpoint: stateOf(thing("a")),
+        complete: { status: "succeeded" },
+      };
+      for (const [action, body] of Object.entries(writes)) {
+        const stack = await newStack();
+        const update = await startUpdate(stack);
+        await update[loss]();
+        expect(await update.write(action, body)).toMatchObject({ status: 422, message: expect.stringContaining("lost its lease") });
+        expect([await idsIn(stack), (await versionsOf(stack))[0].status]).toEqual([[], "running"]);
+        expect((await update.server.close()).failure?.code).toBe("engine_lost");
+      }
+      for (const [by, path] of [
+        ["import", "import"],
+        ["update", "update/update"],
+      ] as const) {
+        const stack = await newStack();
+        const run = await startRun(stack, { by });
+        await run[loss]();
+        expect((await run.call("POST", `${stack}/${path}`, { ...stateOf(), journalVersion: 1 })).status).toBe(422);
+        expect(await versionsOf(stack)).toHaveLength(1);
+      }
+    });
+
+    test.for([
+      [{ kind: 99 }, "the kind 99"],
+      [{ version: 3 }, "the version 3"],
+      [{ moveOld: 0 }, 'the field "moveOld"'],
+    ] as const)("stops at an entry with %o, and keeps the steps before it", async ([odd, named]) => {
+      const stack = await newStack();
+      const update = await startUpdate(stack);
+      const { status, message } = await update.send(success(1, "a"), { ...success(2, "b"), ...odd }, success(3, "c"));
+      expect([status, message]).toEqual([422, expect.stringContaining(`${named}, which Stackyard does not know`)]);
+      expect((await update.send(success(4, "d"))).status).toBe(422);
+      expect((await update.complete()).status).toBe(422);
+      expect(await idsIn(stack)).toEqual(["a"]);
+      expect(await update.server.close()).toMatchObject({ failure: { message }, leftOpen: true });
+    });
+
+    test.for([
+      [success(1, "a", { dependencies: [thing("missing").urn] }), "which does not come before it"],
+      [{ ...success(1, "a"), removeOld: 7 }, "refers to resource 7"],
+    ] as const)("keeps a journal whose replay is not sound, and starts no update on it (%#)", async ([entry, flaw]) => {
+      const stack = await newStack(stateOf(thing("old")));
+      const update = await startUpdate(stack);
+      await update.send(entry);
+      expect((await update.complete()).message).toContain(flaw);
+      expect(await journalOf(stack)).toHaveLength(1);
+
+      const next = await startUpdate(stack);
+      expect(next.started.message).toContain(`stackyard state restore ${stack}`);
+      expect((await next.server.close()).failure?.code).toBe("state_damaged");
+      await next.endRun();
+      const restore = await startRun(stack, { by: "import" });
+      await restore.call("POST", `${stack}/import`, await readStateVersion(rig.states, stack, 1));
+      expect([await idsIn(stack), (await findHead(rig.states.db, stack))?.flaw]).toEqual([["old"], null]);
+    });
+
+    test("refuses an update that would keep nothing, since it has no journal and skips checkpoints", async () => {
+      const stack = await newStack();
+      const run = await startRun(stack);
+      expect(run.server.env.PULUMI_SKIP_CHECKPOINTS).toBe("true");
+      expect((await run.call("POST", `${stack}/update/update`, {})).message).toContain("offers no journal");
+    });
+
+    test("takes whole checkpoints from an older CLI, and keeps one version of them", async () => {
+      const stack = await newStack();
+      const update = await startUpdate(stack, { journal: false });
+      expect([update.started.journalVersion, update.server.env.PULUMI_SKIP_CHECKPOINTS]).toEqual([0, undefined]);
+      await update.write("checkpoint", stateOf(thing("a")));
+      expect(await idsIn(stack)).toEqual(["a"]);
+      await update.write("checkpoint", stateOf(thing("a"), thing("b")));
+      await update.complete();
+      expect([await idsIn(stack), (await versionsOf(stack)).length]).toEqual([["a", "b"], 2]);
+    });
+
+    test("opens its own stack and the outputs of others, and nothing else", async () => {
+      const root = { urn: `urn:pulumi:s::p::${STACK_TYPE}::p-s`, type: STACK_TYPE, outputs: { url: "shared" } };
+      const [own, other] = [await newStack(), await newStack(stateOf(root, thing("private")))];
+      const { call, complete } = await startUpdate(own);
+      expect((await call("GET", `${other}/export`)).deployment.resources).toEqual([{ ...root, custom: false }]);
+      const answers = [
+        await call("GET", `${own}/export`, undefined, "token another"),
+        await call("GET", `${other}/export/1`),
+        await call("POST", `${other}/import`, stateOf()),
+        await call("POST", `${other}/update`, {}),
+        await call("DELETE", other),
+        // A program has the run's token, and not the update's.
+        await call("PATCH", `${own}/update/update/checkpoint`, stateOf(thing("planted"))),
+        await call("POST", `${own}/update/update`, { journalVersion: 1 }),
+        await call("POST", `${own}/import`, stateOf(thing("planted"))),
+        await call("DELETE", own),
+      ];
+      expect(answers.map(({ status }) => status)).toEqual([401, 403, 403, 403, 403, 403, 403, 403, 404]);
+      await complete();
+      expect([await idsIn(own), await idsIn(other)]).toEqual([[], [undefined, "private"]]);
+
+      const strict = await startRun(own, {}, { references: "dependencies", writes: undefined });
+      expect((await strict.call("GET", `${other}/export`)).message).toContain("only the stacks in its dependsOn");
+      expect((await strict.call("POST", `${own}/update/update`, { journalVersion: 1 })).status).toBe(403);
+    });
+
+    test("prunes old versions, but neither the newest few nor the present one", async () => {
+      const stack = await newStack();
+      for (let times = 0; times < 4; times++) await (await startUpdate(stack)).complete();
+      const left = async (time: number, keep: number) => {
+        while (await pruneVersions(rig.states.db, time, keep));
+        return (await versionsOf(stack)).map(({ version }) => version);
+      };
+      expect(await left(0, 1)).toEqual([5, 4, 3, 2, 1]);
+      expect(await left(Date.now() + 1000, 3)).toEqual([5, 4, 3]);
+      await startUpdate(stack);
+      expect(await left(Date.now() + 1000, 1)).toEqual([6, 5]);
+    });
+
+    test("encrypts all that it stores for its stack, and an update goes on through a rotation of the key", async () => {
+      const [stack, other] = [await newStack(stateOf(thing("old"))), await newStack()];
+      const update = await startUpdate(stack);
+      await update.send(success(1, "a"));
+      const sealed = await sql<{ data: string }>`select data from state_versions where data is not null
+        union all select data from state_journal union all select outputs from state_heads`.execute(rig.states.db);
+      expect(sealed.rows.filter(({ data }) => !data.startsWith("v1."))).toEqual([]);
+
+      const [{ db }, key] = [rig.store, makeKey()];
+      await rotateKey({ db, keys: new Keyring(key, [rig.key]) });
+      await update.send(success(2, "b"));
+      await update.complete();
+      const rotated = await openStateStore({ db, keys: new Keyring(key) });
+      expect(resourcesOf(await readCurrentState(rotated, stack)).map(({ id }) => id)).toEqual(["a", "b", "old"]);
+      expect(rotated.stateKeys.currentId).not.toBe(rig.states.stateKeys.currentId);
+      await expect(openStateStore(rig.store)).rejects.toMatchObject({ code: "encryption_key" });
+
+      await sql`update state_versions set data = (select data from state_versions where stack_id = ${stack} and version = 1)
+        where stack_id = ${other}`.execute(db);
+      await expect(readCurrentState(rotated, other)).rejects.toThrow();
+    });
+  });
+}
