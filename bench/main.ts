@@ -10,6 +10,7 @@ import { largeProject } from "./large-project.js";
 import { latency } from "./latency.js";
 import { recovery } from "./recovery.js";
 import { hugeRollout, lists, longLife } from "./scale.js";
+import { state } from "./state.js";
 import { versions } from "./versions.js";
 
 const parts: Record<string, () => Promise<void>> = {
@@ -21,6 +22,7 @@ const parts: Record<string, () => Promise<void>> = {
   life: longLife,
   project: largeProject,
   versions,
+  state,
   resources,
   apply: longList,
   sandbox,

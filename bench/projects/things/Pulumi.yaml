@@ -1,0 +1,2 @@
+name: things
+runtime: python

@@ -1,0 +1,11 @@
+"""Resources of the tests' provider, which answers at once. Only the first has the value `first`."""
+
+import pulumi
+
+config = pulumi.Config()
+options = pulumi.ResourceOptions(version="1.0.0")
+
+for index in range(config.require_int("resources")):
+    value = config.require("first" if index == 0 else "others")
+    properties = {"cloud": config.require("cloud"), "value": value}
+    pulumi.CustomResource("ledger:index:Thing", f"thing-{index}", properties, options)

@@ -1,0 +1,75 @@
+// One Python project, which plain `pulumi` and Stackyard both run as it is.
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { stringify } from "yaml";
+import { pythonTools } from "../test/support/python.js";
+import type { Yard, YardOptions } from "../test/support/yard.js";
+import { succeed, withYard } from "./service.js";
+
+const projects = join(import.meta.dirname, "projects");
+
+export interface Things {
+  resources: number;
+  first: string;
+  others: string;
+}
+
+/** One stack of the project, under one way of running it. */
+export interface Contender {
+  up(things: Things, refresh?: boolean): Promise<unknown>;
+  destroy(): Promise<unknown>;
+}
+
+export interface Contenders {
+  stackyard(name: string): Contender;
+  /** It keeps its state in a folder. */
+  plain(name: string, env?: Record<string, string>): Promise<Contender>;
+}
+
+export async function withPython(work: (contenders: Contenders) => Promise<void>, options: YardOptions): Promise<void> {
+  const { path } = await pythonTools();
+  await withYard(
+    (yard) =>
+      work({
+        stackyard: (name) => underStackyard(yard, `things/${name}`),
+        plain: (name, env) => underPulumi(yard, name, { ...env, PATH: [...path, yard.env.PATH].join(delimiter) }),
+      }),
+    { programs: [projects], path, ...options },
+  );
+}
+
+function underStackyard(yard: Yard, stack: string): Contender {
+  return {
+    up(things, refresh) {
+      const config = { ...things, cloud: yard.cloud.dir };
+      return succeed(yard, stack, {
+        operation: "up",
+        program: "things",
+        config,
+        refresh: refresh ? "combined" : false,
+      });
+    },
+    destroy: () => succeed(yard, stack, { operation: "destroy", refresh: false }),
+  };
+}
+
+async function underPulumi(yard: Yard, name: string, variables: Record<string, string>): Promise<Contender> {
+  const folder = join(yard.dir, "plain", name);
+  const state = join(yard.dir, "plain", `${name}-state`);
+  cpSync(join(projects, "things"), folder, { recursive: true });
+  mkdirSync(state);
+  const env = { ...variables, PULUMI_BACKEND_URL: `file://${state}`, PULUMI_DISABLE_REGISTRY_RESOLVE: "true" };
+  const pulumi = (...args: string[]): Promise<string> => yard.pulumi([...args, "--stack", name], folder, env);
+  await pulumi("stack", "init");
+
+  // The config is written beside the salt that `stack init` has made, so that no process is needed for it.
+  const stackFile = join(folder, `Pulumi.${name}.yaml`);
+  const header = readFileSync(stackFile, "utf8");
+  return {
+    up(things, refresh = false) {
+      writeFileSync(stackFile, header + stringify({ config: { ...things, cloud: yard.cloud.dir } }));
+      return pulumi("up", "--yes", "--skip-preview", `--refresh=${refresh}`);
+    },
+    destroy: () => pulumi("destroy", "--yes", "--skip-preview"),
+  };
+}
