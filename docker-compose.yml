@@ -9,6 +9,12 @@ x-stackyard: &stackyard
     postgres: { condition: service_healthy }
     temporal-namespace: { condition: service_completed_successfully }
   volumes:
+    - type: bind
+      source: ${STACKYARD_SETTINGS:-./deploy/docker/stackyard.yaml}
+      target: /app/stackyard.yaml
+      read_only: true
+      # A mistyped path is then an error, and not an empty folder.
+      bind: { create_host_path: false }
     # Under /app, so that programs share the image's copy of the Pulumi SDK.
     - ${STACKYARD_PROGRAMS:-./deploy/docker/programs}:/app/user-programs:ro
     # One volume for all: with a state folder each, workers would create every resource again.
@@ -29,12 +35,13 @@ services:
   api:
     <<: *stackyard
     command: [serve, --host, 0.0.0.0, --port, "7420"]
+    env_file: [{ path: .env.api, required: false }]
     environment:
       <<: *settings
       STACKYARD_TOKEN: ${STACKYARD_TOKEN:?run sh deploy/docker/make-env.sh}
     ports:
       - 127.0.0.1:${STACKYARD_PORT:-7420}:7420
-    healthcheck:
+    healthcheck: &ready
       test: [CMD, node, -e, "fetch('http://127.0.0.1:7420/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
       interval: 10s
       timeout: 5s
@@ -42,7 +49,9 @@ services:
 
   worker:
     <<: *stackyard
-    command: [worker, --supervise]
+    command: [worker, --supervise, --health-port, "7420"]
+    env_file: [{ path: .env.worker, required: false }]
+    healthcheck: *ready
     environment:
       <<: *settings
       PULUMI_CONFIG_PASSPHRASE: ${PULUMI_CONFIG_PASSPHRASE:?run sh deploy/docker/make-env.sh}

@@ -4,6 +4,7 @@ import { requireSomewhere, type Permission } from "../model/access.js";
 import { callerIdOf, type Actor } from "../model/actor.js";
 import { identify } from "./callers.js";
 import type { ApiContext } from "./context.js";
+import { parseTraceparent } from "../model/traceparent.js";
 
 declare module "fastify" {
   interface FastifyRequest {
@@ -24,6 +25,8 @@ export const mayBeNarrow = { needs: ["manage", "preview", "signup"] } as const;
 export function requireCaller(app: FastifyInstance, context: ApiContext): void {
   app.addHook("onRequest", async (request) => {
     request.actor = { ...(await identify(context, request)), address: request.ip };
+    const traceparent = String(request.headers.traceparent);
+    if (parseTraceparent(traceparent)) request.actor.traceparent = traceparent;
     await context.rateLimits.countRequest(callerIdOf(request.actor));
     refuseEarly(request);
   });

@@ -1,7 +1,7 @@
 // The figures are in the store and not in this process, so each scrape builds a registry from a reading of them.
 import { AggregatorRegistry, type Registry } from "prom-client";
 import type { Status } from "../model/status.js";
-import type { Figures, Histogram, Labels } from "../service/monitoring.js";
+import type { Figures, Histogram, Labels, Metrics } from "../service/monitoring.js";
 
 /** A metric in the JSON form of prom-client, which is the one way to give it a histogram that is already counted. */
 interface Metric {
@@ -17,7 +17,7 @@ interface Sample {
   value: number;
 }
 
-export function registryOf(figures: Figures): Registry {
+export function registryOf(figures: Metrics): Registry {
   const withStatus = (status: Status): Figures["unfinished"][number] | undefined =>
     figures.unfinished.find((group) => group.status === status);
   const gauge = (name: string, help: string, value: number = 0): Metric => {
@@ -30,6 +30,10 @@ export function registryOf(figures: Figures): Registry {
   const histogram = (name: string, help: string): Metric => {
     const counted = figures.histograms.filter((series) => series.name === name);
     return { name, help, type: "histogram", values: counted.flatMap(samplesOf) };
+  };
+
+  const byPool = (name: string, help: string, counts: [string, number][]): Metric => {
+    return { name, help, type: "gauge", values: counts.map(([pool, value]) => ({ labels: { pool }, value })) };
   };
 
   const queued = withStatus("queued");
@@ -57,6 +61,12 @@ export function registryOf(figures: Figures): Registry {
       "stackyard_webhooks_undelivered",
       "Webhook messages that are still to be delivered.",
       figures.undeliveredWebhooks,
+    ),
+    byPool("stackyard_pool_workers", "Workers that are alive.", [...figures.workersByPool]),
+    byPool(
+      "stackyard_pool_deployments",
+      "Deployments that have not ended.",
+      figures.unfinishedByPool.map(({ pool, count }) => [pool, count]),
     ),
     counter("stackyard_recoveries_total", "Engine runs that were lost.", [{ labels: {}, value: 0 }]),
     counter("stackyard_deployments_total", "Finished deployments."),

@@ -17,6 +17,8 @@ export interface SettingFlags {
   host?: string;
   port?: number;
   slots?: number;
+  pool?: string;
+  healthPort?: number;
 }
 
 interface Variable {
@@ -41,6 +43,8 @@ const variables: Variable[] = [
   { name: "STACKYARD_PULUMI", setting: "pulumi", parse: resolveTool },
   { name: "STACKYARD_LOG_LEVEL", setting: "logLevel" },
   { name: "STACKYARD_SLOTS", setting: "engine.slots", parse: numberOrText },
+  { name: "STACKYARD_POOL", setting: "worker.pool" },
+  { name: "STACKYARD_HEALTH_PORT", setting: "worker.healthPort", parse: numberOrText },
   { name: "STACKYARD_TASK_QUEUE", setting: "temporal.taskQueue" },
   { name: "STACKYARD_TEMPORAL", setting: "temporal.binary", parse: resolveTool },
   { name: "STACKYARD_TEMPORAL_UI_URL", setting: "temporal.uiUrl" },
@@ -116,13 +120,15 @@ function fromEnvironment(env: NodeJS.ProcessEnv): Override[] {
   return overrides;
 }
 
-function fromFlags({ dataDir, programs, host, port, slots }: SettingFlags): Override[] {
+function fromFlags({ dataDir, programs, host, port, slots, pool, healthPort }: SettingFlags): Override[] {
   return [
     { origin: "--data-dir", setting: "dataDir", value: dataDir && resolve(dataDir) },
     { origin: "--programs", setting: "programs", value: programs && resolveFolders(programs) },
     { origin: "--host", setting: "host", value: host },
     { origin: "--port", setting: "port", value: port },
     { origin: "--slots", setting: "engine.slots", value: slots },
+    { origin: "--pool", setting: "worker.pool", value: pool },
+    { origin: "--health-port", setting: "worker.healthPort", value: healthPort },
   ];
 }
 

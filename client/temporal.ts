@@ -103,12 +103,12 @@ export class Temporal {
     }
   }
 
-  revealOutputs(stackId: string): Promise<string> {
-    return this.askWorker("revealOutputs", `outputs/${stackId}`, [stackId]);
+  revealOutputs(stackId: string, pool: string): Promise<string> {
+    return this.askWorker("revealOutputs", `outputs/${stackId}`, [stackId, pool]);
   }
 
-  exportState(stackId: string, showSecrets: boolean): Promise<string> {
-    return this.askWorker("exportState", `state/${stackId}`, [stackId, showSecrets]);
+  exportState(stackId: string, showSecrets: boolean, pool: string): Promise<string> {
+    return this.askWorker("exportState", `state/${stackId}`, [stackId, showSecrets, pool]);
   }
 
   private askWorker(workflow: string, idPrefix: string, args: unknown[]): Promise<string> {

@@ -2,6 +2,7 @@ import { backendIdentity } from "../model/backend.js";
 import { StackyardError } from "../model/errors.js";
 import { purposeOf, type Renewal } from "../model/federation.js";
 import type { EngineStep } from "../model/plan.js";
+import { requireProfilesOfPool } from "../model/pools.js";
 import type { StateFacts } from "../model/run.js";
 import { sensitiveValues, type Options, type Spec } from "../model/spec.js";
 import type { StateMoves } from "../model/state-versions.js";
@@ -68,12 +69,18 @@ export async function openSessionOn(
   step?: EngineStep,
 ): Promise<Session> {
   const { settings, store, pulumi, workRoot } = context;
+  // A workflow of an earlier release knows no pools, and can send a step to the wrong one.
+  if (stack.pool !== settings.worker.pool) {
+    const message = `${stack.id} is in the pool "${stack.pool}", and this worker is in "${settings.worker.pool}".`;
+    throw new StackyardError("wrong_pool", message);
+  }
   await waitForRoom(context, row?.id);
   const remembered = rememberedSpec(store, stack);
   const spec = store.keys.open<Spec>(row?.spec ?? null, stack.id) ?? remembered;
 
   const code = { program: spec.program ?? undefined, version: spec.version };
   const subject = { ...purposeOf(step), project: stack.project, stack: stack.stack, deployment: row?.id, ...code };
+  requireProfilesOfPool(settings, stack.pool, spec.profiles);
   const profiles = await resolveProfiles(spec.profiles, settings.profiles, settings, subject.access);
   const signTokens = (durationMs: number): Promise<Renewal[]> =>
     signRunTokens(context, profiles.tokens, subject, durationMs);

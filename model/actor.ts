@@ -19,6 +19,8 @@ export interface Actor {
   address?: string;
   /** The browser's session that stands for this token. It is not kept either. */
   sessionId?: string;
+  /** The trace that its request is part of. Only a deployment that the request queues keeps it. */
+  traceparent?: string;
   grants: Grant[];
 }
 

@@ -47,6 +47,7 @@ export const auditActions = [
   "person.remove",
   "access.change",
   "key.rotate",
+  "store.restore",
   "audit.prune",
   /** Only its refusals are recorded. */
   "read",

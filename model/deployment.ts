@@ -130,6 +130,8 @@ export const deploymentSchema = z.object({
   rollbackId: z.string().nullable().describe("The rollback that its failure queued"),
   repairId: z.string().nullable().describe("The repair that its drift queued"),
   rolloutId: z.string().nullable(),
+  pool: z.string().nullable().describe("Null until it starts"),
+  worker: z.string().nullable().describe("The host name of the worker that started its last engine"),
   createdAt: timeSchema,
   startedAt: timeSchema.nullable(),
   finishedAt: timeSchema.nullable(),

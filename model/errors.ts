@@ -54,6 +54,7 @@ export const errorCodes = {
   adopt_failed: 500,
   edit_refused: 500,
   move_failed: 500,
+  wrong_pool: 409,
   policy_denied: 500,
   state_damaged: 500,
   state_exists: 500,

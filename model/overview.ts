@@ -24,6 +24,7 @@ export type Overview = z.infer<typeof overviewSchema>;
 const workerFactsSchema = z.object({
   version: z.string().describe("Stackyard's"),
   pulumi: z.string(),
+  pool: z.string(),
   slots: z.number(),
   sandbox: z.boolean(),
 });

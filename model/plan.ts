@@ -39,6 +39,8 @@ export interface Plan {
   heartbeatTimeoutMs: number;
   lockWaitMs: number;
   retryMs: number;
+  /** Older histories lack it, and mean the default pool. */
+  pool?: string;
 }
 
 /** What the backend holds of a stack. */

@@ -3,23 +3,13 @@ import { isPulumiCloud } from "./backend.js";
 import { codeSourceSchema } from "./code-sources.js";
 import { healthRuleSchema } from "./health.js";
 import { ciRuleSchema, safeUrlSchema, signInSchema, tokenSettingSchema } from "./identity-settings.js";
+import { DEFAULT_POOL } from "./names.js";
 import { policyPackSchema, policySchema } from "./policy.js";
 import { profileSchema, valueSourceSchema } from "./profiles.js";
 import { nameSchema } from "./request.js";
+import { webhookSchema } from "./webhooks.js";
 
 const seconds = z.number().positive().max(2_000_000);
-
-export const notificationTypes = [
-  "deployment.started",
-  "deployment.finished",
-  "approval.requested",
-  "approval.decided",
-  "drift.detected",
-  "orphan.found",
-  "rollout.changed",
-  "audit.recorded",
-] as const;
-export type NotificationType = (typeof notificationTypes)[number];
 
 const paths = z.array(z.string().min(1)).max(1000).default([]);
 
@@ -89,6 +79,8 @@ const settingsFields = z.strictObject({
       earlierFolder: z.string().min(1).optional(),
       keepDays: z.number().min(0).default(90),
       keepVersions: z.number().int().min(1).default(10),
+      /** For a `file://` backend. Without it, every copy stays. */
+      keepCopies: z.number().int().min(1).optional(),
       references: z.enum(["any", "dependencies"]).default("any"),
     })
     .prefault({}),
@@ -119,6 +111,20 @@ const settingsFields = z.strictObject({
     })
     .prefault({}),
   engine: engineSchema.prefault({}),
+  worker: z
+    .strictObject({
+      pool: nameSchema.default(DEFAULT_POOL),
+      /** For probes and metrics. Without it, a worker listens on none. */
+      healthPort: z.number().int().min(0).max(65_535).optional(),
+    })
+    .prefault({}),
+  pools: z.record(nameSchema, z.strictObject({ profiles: z.array(nameSchema).max(1000) })).default({}),
+  tracing: z
+    .strictObject({
+      endpoint: z.url({ protocol: /^https?$/ }),
+      headers: z.record(z.string().regex(/^[\w-]+$/, "not the name of a header"), valueSourceSchema).default({}),
+    })
+    .optional(),
   approval: z
     .strictObject({ expirySeconds: seconds.default(259_200), allowSignals: z.boolean().default(false) })
     .prefault({}),
@@ -151,23 +157,17 @@ const settingsFields = z.strictObject({
     })
     .prefault({}),
   auditRetentionDays: z.number().min(1).default(400),
-  webhooks: z
-    .array(
-      z.strictObject({
-        name: nameSchema,
-        url: z.url({ protocol: /^https?$/ }),
-        secret: valueSourceSchema,
-        events: z.array(z.enum(notificationTypes)).optional(),
-        retrySeconds: seconds.default(5),
-      }),
-    )
-    .refine(uniqueNames, "two webhooks have the same name")
-    .default([]),
+  webhooks: z.array(webhookSchema).refine(uniqueNames, "two webhooks have the same name").default([]),
 });
 
 /** `stackyard.yaml`. Every default is here; docs/settings.md explains each. */
 export const settingsSchema = settingsFields.superRefine(
-  ({ publicUrl, signIn, ciRules, issuer, profiles }, context) => {
+  ({ publicUrl, signIn, ciRules, issuer, profiles, pools }, context) => {
+    for (const [name, pool] of Object.entries(pools)) {
+      const unknown = pool.profiles.find((profile) => !Object.hasOwn(profiles, profile));
+      const path = ["pools", name, "profiles"];
+      if (unknown) context.addIssue({ code: "custom", path, message: `there is no profile "${unknown}"` });
+    }
     const needsUrl = (...path: string[]): void =>
       context.addIssue({ code: "custom", path, message: "needs publicUrl" });
     if (publicUrl !== undefined) return;

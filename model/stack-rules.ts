@@ -3,6 +3,7 @@ import { isEqual } from "es-toolkit";
 import type { StackPermission } from "./access.js";
 import { demandsOthers, isLooser } from "./approval.js";
 import { StackyardError } from "./errors.js";
+import { DEFAULT_POOL } from "./names.js";
 import type { StackPatch, StackSettings } from "./stack.js";
 
 /** What it takes to lift one of the stack's guards. */
@@ -19,7 +20,12 @@ export function permissionsFor(patch: StackPatch, before: StackSettings): StackP
   const dropsApprovers = after.approvers < before.approvers || (before.separateApprover && !after.separateApprover);
   const dropsProtection = before.protected && !after.protected;
   const movesWindow = before.window !== null && !isEqual(after.window, before.window);
-  if (dropsApproval || dropsApprovers || dropsProtection || movesWindow) needed.push(permissionToLoosen(before));
+  const changesPool = after.pool !== before.pool;
+  const leavesPool = changesPool && before.pool !== DEFAULT_POOL;
+  const loosens = dropsApproval || dropsApprovers || dropsProtection || movesWindow || leavesPool;
+  if (loosens) needed.push(permissionToLoosen(before));
+  // Another pool's workers have other credentials behind the same profiles.
+  if (changesPool) needed.push("deploy");
 
   // Each of these has Stackyard deploy the stack later, with the stack's credentials.
   const startsRollbacks = patch.rollbackOnFailure && !before.rollbackOnFailure;

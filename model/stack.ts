@@ -5,6 +5,7 @@ import { jsonObjectSchema, labelPatchSchema, nameSchema, stackIdSchema } from ".
 import { windowSchema } from "./windows.js";
 
 const settingsShape = {
+  pool: nameSchema.describe("Only the workers of this pool run its deployments"),
   protected: z.boolean().describe("Refuses destroy and expiry, and holds the queue on a possible orphan"),
   pinned: z.boolean().describe("It keeps its version through rollouts, and when its source follows"),
   holdOnOrphans: z.boolean(),

@@ -17,7 +17,7 @@ export function readActor(stored: string): Actor {
   return "grants" in actor ? actor : fromFlatActor(actor);
 }
 
-export function writeActor({ address, sessionId, ...actor }: Actor): string {
+export function writeActor({ address, sessionId, traceparent, ...actor }: Actor): string {
   return JSON.stringify(actor);
 }
 

@@ -5,6 +5,7 @@ import { readFigures, type Figures } from "../store/metrics.js";
 import { areAllPaused } from "./deployments/queue.js";
 import { describeFullStoreDisk } from "./disks.js";
 import type { Service } from "./service.js";
+import { countWorkersByPool } from "./workers.js";
 
 export { isOutage } from "../store/connect.js";
 export type { Counter, Figures, Histogram, Labels } from "../store/metrics.js";
@@ -35,6 +36,10 @@ export function explainOutage({ settings }: Service, error: unknown): StackyardE
   return new StackyardError("store_unavailable", `${cause} Try again, with the same Idempotency-Key.`);
 }
 
-export async function readMetrics({ store }: Service): Promise<Figures> {
-  return readFigures(store.db, await areAllPaused(store.db));
+export interface Metrics extends Figures {
+  workersByPool: Map<string, number>;
+}
+
+export async function readMetrics({ store: { db } }: Service): Promise<Metrics> {
+  return { ...(await readFigures(db, await areAllPaused(db))), workersByPool: await countWorkersByPool(db) };
 }

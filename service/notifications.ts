@@ -1,6 +1,6 @@
 // A notification is written in the transaction of the change that it tells of, so neither exists without the other.
 import { parseStackId } from "../model/names.js";
-import type { NotificationType } from "../model/settings.js";
+import type { NotificationType } from "../model/webhooks.js";
 import { insertNotification } from "../store/outbox.js";
 import { fromJson, toTime, type Db, type DeploymentRow } from "../store/tables.js";
 

@@ -1,5 +1,6 @@
 // An engine run as a durable job: claimed once, renewed while it lives, and ended once. A runner calls these with a
 // plain connection, since it has neither the store's key nor Temporal.
+import { hostname } from "node:os";
 import type { ResourceChange } from "../model/changes.js";
 import type { EventBody } from "../model/deployment.js";
 import { traitsOf } from "../model/operations.js";
@@ -53,7 +54,7 @@ export function claimRun(db: Db, claim: Claim, processes: RunProcesses): Promise
     const run = { key, step, ...place, token: processes.marker, processes: JSON.stringify(processes) };
     await insertRun(trx, run, claim.takeoverMs);
     await updateStack(trx, stack, { last_run: stack.last_run + 1 });
-    if (claim.programDigest) await updateDeployment(trx, row, { program_digest: claim.programDigest });
+    await updateDeployment(trx, row, { worker: hostname(), program_digest: claim.programDigest || row.program_digest });
     if (step !== STATE_COMMAND) await setStep(trx, row, { name: step, status: "running" });
     return "claimed";
   });

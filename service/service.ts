@@ -31,10 +31,10 @@ export interface Workflows {
   showProgress(deploymentId: string, stackId: string, progress: Progress): void;
 
   isRunning(workflowId: string): Promise<boolean>;
-  /** Has a worker read the stack's outputs with their secrets, and returns what `handOverOutputs` made of them. */
-  revealOutputs(stackId: string): Promise<string>;
+  /** Has a worker of the pool read the stack's outputs with their secrets, and returns what `handOverOutputs` made of them. */
+  revealOutputs(stackId: string, pool: string): Promise<string>;
   /** The same for what `pulumi stack export` prints. */
-  exportState(stackId: string, showSecrets: boolean): Promise<string>;
+  exportState(stackId: string, showSecrets: boolean, pool: string): Promise<string>;
   /** Deletes the stack's schedule, and the histories of its queue and its deployments. */
   deleteHistories(stackId: string, deploymentIds: string[]): Promise<void>;
   /** Null removes the schedule. */

@@ -1,6 +1,6 @@
 // Which webhook wants which notifications. Workers record their own webhooks in the store, so one whose settings lack
 // a webhook still knows of it, and leaves its deliveries for a worker that has it.
-import type { NotificationType, Settings } from "../model/settings.js";
+import type { NotificationType } from "../model/webhooks.js";
 import { deleteStrayDeliveries, fanOut } from "../store/outbox.js";
 import {
   deleteServiceValue,
@@ -24,7 +24,7 @@ interface Subscription {
   renewedAt: number;
 }
 
-export async function renewSubscriptions(db: Db, webhooks: Settings["webhooks"]): Promise<void> {
+export async function renewSubscriptions(db: Db, webhooks: Omit<Subscription, "renewedAt">[]): Promise<void> {
   for (const { name, events } of webhooks) {
     const subscription: Subscription = { name, events, renewedAt: Date.now() };
     await setServiceValue(db, PREFIX + name, JSON.stringify(subscription));

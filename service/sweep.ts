@@ -6,7 +6,7 @@ import { findEndedMembers } from "../store/members.js";
 import { listActiveRollouts } from "../store/rollouts.js";
 import { listUnsweptStacks, lockStack, updateStack } from "../store/stacks.js";
 import { fromJson, type RolloutRow } from "../store/tables.js";
-import { headOf } from "./deployments/queue.js";
+import { nextDeployment } from "./deployments/queue.js";
 import { stepsOf } from "./deployments/steps.js";
 import { refusalOf } from "./rollouts/rights.js";
 import type { Service } from "./service.js";
@@ -34,8 +34,9 @@ function markSwept(service: Service, stackId: string): Promise<boolean> {
   });
 }
 
-async function sweepStack({ store, workflows }: Service, stackId: string): Promise<void> {
-  const head = await headOf(store.db, stackId);
+async function sweepStack(service: Service, stackId: string): Promise<void> {
+  const { store, workflows } = service;
+  const head = await nextDeployment(service, stackId);
   if (!head) return;
   const row = await getDeployment(store.db, head.id);
   if (!(await workflows.isRunning(deploymentWorkflowId(row.id)))) {

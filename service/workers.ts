@@ -5,9 +5,10 @@ import type { Actor } from "../model/actor.js";
 import type { Page } from "../model/deployment.js";
 import type { Worker, WorkerFacts } from "../model/overview.js";
 import { countLiveRuns } from "../store/runs.js";
-import { fromJson, toTime } from "../store/tables.js";
-import { deleteWorker, deleteWorkersSilentFor, listWorkers, renewWorker } from "../store/workers.js";
+import { fromJson, toTime, type Db } from "../store/tables.js";
+import { deleteWorker, deleteWorkersSilentFor, listWorkers, renewWorker, type WorkerRow } from "../store/workers.js";
 import type { Service } from "./service.js";
+import { DEFAULT_POOL } from "../model/names.js";
 
 const SILENT_LISTED_MS: number = 3_600_000;
 /** A worker counts as silent once it has missed this many sweeps, and at least this long. */
@@ -35,11 +36,31 @@ export async function findWorkers({ store: { db } }: Service, actor: Actor): Pro
     items.push({
       hostname: row.hostname,
       pid: row.pid,
-      ...fromJson<WorkerFacts>(row.facts),
+      ...factsOf(row),
       alive: row.counts_until > row.now,
       running: await countLiveRuns(db, row.site),
       startedAt: toTime(row.started_at),
     });
   }
   return { items, next: null };
+}
+
+/** A worker of store format 5 names no pool. */
+function factsOf(row: WorkerRow): WorkerFacts {
+  return { pool: DEFAULT_POOL, ...fromJson<Omit<WorkerFacts, "pool">>(row.facts) };
+}
+
+/** How many live workers each pool has. A pool with none is left out. */
+export async function countWorkersByPool(db: Db): Promise<Map<string, number>> {
+  const counts = new Map<string, number>();
+  for (const row of await listWorkers(db)) {
+    const { pool } = factsOf(row);
+    if (row.counts_until > row.now) counts.set(pool, (counts.get(pool) ?? 0) + 1);
+  }
+  return counts;
+}
+
+/** For code that runs on a worker, which knows without asking that its own pool is served. */
+export async function isServed({ store, settings }: Service, pool: string): Promise<boolean> {
+  return pool === settings.worker.pool || (await countWorkersByPool(store.db)).has(pool);
 }

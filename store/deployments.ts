@@ -16,7 +16,7 @@ import { fromJson, type Db, type DeploymentRow, type StackRow, type Tables } fro
 export type DeploymentChanges = Omit<Updateable<Tables["deployments"]>, "status">;
 
 export async function getDeployment(db: Db, id: string): Promise<DeploymentRow> {
-  const row = await db.selectFrom("deployments").selectAll().where("id", "=", id).executeTakeFirst();
+  const row = await findDeployment(db, id);
   if (!row) throw new StackyardError("not_found", `There is no deployment ${id.slice(0, 100)}.`);
   return row;
 }
@@ -179,4 +179,13 @@ export async function listDeploymentsSince(db: Db, stackId: string, time: number
 export async function countDeployments(db: Db, reach: Reach, status: Status): Promise<number> {
   const matching = db.selectFrom("deployments").where("status", "=", status).where(inReach(reach, "deployments"));
   return (await matching.select(db.fn.countAll<number>().as("count")).executeTakeFirstOrThrow()).count;
+}
+
+export async function listUnfinishedIds(db: Db): Promise<string[]> {
+  const rows = await db.selectFrom("deployments").select("id").where("status", "in", unfinishedStatuses).execute();
+  return rows.map(({ id }) => id);
+}
+
+export function findDeployment(db: Db, id: string): Promise<DeploymentRow | undefined> {
+  return db.selectFrom("deployments").selectAll().where("id", "=", id).executeTakeFirst();
 }

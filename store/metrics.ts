@@ -26,6 +26,8 @@ export interface Figures {
   counters: Counter[];
   histograms: Histogram[];
   unfinished: { status: Status; count: number; oldest: number }[];
+  /** How many deployments of each pool have not ended. */
+  unfinishedByPool: { pool: string; count: number }[];
   openOrphans: number;
   driftedStacks: number;
   failedStacks: number;
@@ -92,6 +94,13 @@ export async function readFigures(db: Db, allPaused: boolean): Promise<Figures> 
     .where("status", "in", unfinishedStatuses)
     .groupBy("status")
     .execute();
+  const unfinishedByPool = await db
+    .selectFrom("deployments")
+    .innerJoin("stacks", "stacks.id", "deployments.stack_id")
+    .select(["pool", count])
+    .where("status", "in", unfinishedStatuses)
+    .groupBy("pool")
+    .execute();
   const orphans = await db
     .selectFrom("orphans")
     .select(count)
@@ -106,6 +115,7 @@ export async function readFigures(db: Db, allPaused: boolean): Promise<Figures> 
   return {
     ...(await readSeries(db)),
     unfinished,
+    unfinishedByPool,
     openOrphans: orphans.count,
     driftedStacks: drifted.count,
     failedStacks: await countStacks(db, { labels: [], failed: true }),

@@ -93,11 +93,17 @@ export async function readUrns(db: Db, stackId: string): Promise<string[]> {
 }
 
 /** Takes a stack whose inventory is due, and puts its next turn off until `retryAt`, so that no other worker takes it. */
-export async function takeDueInventory(db: Db, now: number, retryAt: number): Promise<StackRow | undefined> {
+export async function takeDueInventory(
+  db: Db,
+  pool: string,
+  now: number,
+  retryAt: number,
+): Promise<StackRow | undefined> {
   const first = db
     .selectFrom("stacks")
     .select("id")
     .where("inventory_due", "<=", now)
+    .where("pool", "=", pool)
     .orderBy("inventory_due")
     .limit(1);
   const due = await first.executeTakeFirst();

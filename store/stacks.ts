@@ -59,6 +59,7 @@ export async function updateStack(db: Db, row: StackRow, changes: StackChanges):
 
 export function settingsOf(row: StackRow): StackSettings {
   return {
+    pool: row.pool,
     protected: Boolean(row.protected),
     pinned: Boolean(row.pinned),
     holdOnOrphans: Boolean(row.hold_on_orphans),
@@ -75,6 +76,7 @@ export function settingsOf(row: StackRow): StackSettings {
 /** The inverse of `settingsOf`. */
 export function settingsColumns(settings: StackSettings): StackChanges {
   return {
+    pool: settings.pool,
     protected: Number(settings.protected),
     pinned: Number(settings.pinned),
     hold_on_orphans: Number(settings.holdOnOrphans),
@@ -286,4 +288,21 @@ export async function findOtherBackendInUse(db: Db): Promise<string | undefined>
   const deployed = db.selectFrom("stacks").select("backend").where("program", "is not", null);
   const row = await deployed.where("backend", "!=", STORE_BACKEND).limit(1).executeTakeFirst();
   return row?.backend ?? undefined;
+}
+
+export async function listStacksInBackend(db: Db, backend: string, pool: string): Promise<string[]> {
+  const rows = await db
+    .selectFrom("stacks")
+    .select("id")
+    .where("backend", "=", backend)
+    .where("pool", "=", pool)
+    .execute();
+  return rows.map(({ id }) => id);
+}
+
+/** Each deployed stack's state is read again, and its next `up` deletes nothing unasked. Returns how many there are. */
+export async function distrustAllStacks(db: Db): Promise<number> {
+  const changes = { guarded: 1, facts: null, inventory_due: Date.now() };
+  const rows = await db.updateTable("stacks").set(changes).where("program", "is not", null).returning("id").execute();
+  return rows.length;
 }

@@ -32,6 +32,7 @@ interface Stacks {
   good_version: string | null;
   earlier_version: string | null;
   pinned: Generated<number>;
+  pool: Generated<string>;
   /** Sealed: secret config as Pulumi encrypted it, kept so that it need not be set again. */
   secure_config: string | null;
   /** Sealed. The secrets that the stack's state held when it was last read, so that they can be masked. */
@@ -105,6 +106,10 @@ interface Deployments {
   idempotency_key: string | null;
   /** Sealed hash of the request's body. */
   body_hash: string | null;
+  /** The header of that name, if its request had one. */
+  traceparent: string | null;
+  /** The host name of its last run. */
+  worker: string | null;
   plan: string | null;
   program: string | null;
   program_digest: string | null;

@@ -10,6 +10,7 @@ import { lockPurpose } from "../store/connect.js";
 import { getServiceValue, setServiceValue } from "../store/service-values.js";
 import { findOtherBackendInUse } from "../store/stacks.js";
 import type { Db } from "../store/tables.js";
+import { DEFAULT_POOL } from "../model/names.js";
 
 const MARK: string = ".stackyard-backend";
 const FIRST_FOLDER: string = "file backend";
@@ -37,7 +38,7 @@ export async function defaultBackendUrl({ backendUrl, state }: Settings, db: Db 
 export async function openBackends(settings: Settings, db: Db, place: CliPlace): Promise<[Backend, ...Backend[]]> {
   const url = await defaultBackendUrl(settings, db);
   if (url === STORE_BACKEND) await setServiceValue(db, USES_STORE, "yes");
-  await requireSharedState(db, url, FIRST_FOLDER);
+  await requireSharedState(db, url, defaultFolderName(settings));
   const backends: [Backend, ...Backend[]] = [{ url, organization: await findOrganization(settings, place, url) }];
   for (const other of settings.state.otherBackends) {
     await requireSharedState(db, other, `${FIRST_FOLDER} ${backendIdentity(other)}`);
@@ -46,6 +47,11 @@ export async function openBackends(settings: Settings, db: Db, place: CliPlace):
     backends.push({ url: other, organization: await findOrganization(named, place, other) });
   }
   return [...backends, storeBackend];
+}
+
+/** Each pool may have a state folder of its own. */
+export function defaultFolderName({ worker }: Settings): string {
+  return worker.pool === DEFAULT_POOL ? FIRST_FOLDER : `${FIRST_FOLDER} of the pool ${worker.pool}`;
 }
 
 /**
@@ -67,7 +73,7 @@ async function requireSharedState(db: Db, url: string, name: string): Promise<vo
 }
 
 /** The part of `requireSharedState` that only reads. */
-export async function requireSameFolder(db: Db, url: string, name: string = FIRST_FOLDER): Promise<void> {
+export async function requireSameFolder(db: Db, url: string, name: string): Promise<void> {
   const folder = stateFolderOf(url);
   if (!folder) return;
   const recorded = await getServiceValue(db, name);

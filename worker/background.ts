@@ -1,5 +1,6 @@
 // What a worker does besides Temporal's tasks.
 import type { EngineHost } from "../engine/context.js";
+import { pruneStateCopies } from "../engine/prune-copies.js";
 import { sweepSpareCopies } from "../engine/stack-folder.js";
 import { readDueInventory } from "../engine/steps/read-inventory.js";
 import { sweepWorkspaces } from "../engine/workspace.js";
@@ -16,7 +17,8 @@ import { sweep } from "../service/sweep.js";
 import { COLLECT_PERIOD_MS, collectVersions, sweepHostCache } from "../service/versions/collect.js";
 import { forgetSilentWorkers, reportWorker } from "../service/workers.js";
 import { takeTurn } from "../store/service-values.js";
-import { deliverWebhooks, type Endpoint } from "./webhooks.js";
+import type { Endpoint } from "./endpoints.js";
+import { deliverWebhooks } from "./webhooks.js";
 
 const DAY_MS: number = 86_400_000;
 /** Listing every schedule is slow, so it is done only once in this many sweeps. */
@@ -33,6 +35,7 @@ export async function runBackgroundTasks(
   const facts = {
     version,
     pulumi: host.pulumi.version,
+    pool: settings.worker.pool,
     slots: host.slots,
     sandbox: host.library.sandbox !== undefined,
   };
@@ -66,6 +69,7 @@ export async function runBackgroundTasks(
     onEveryWorker("inventories", () => readDueInventory(host)),
     onEveryWorker("retention", prune),
     onOneWorker("state retention", () => pruneStateVersions(host), SWEEPS_PER_AUDIT),
+    repeat({ name: "state copies", periodMs: periodMs * SWEEPS_PER_AUDIT, log, signal }, () => pruneStateCopies(host)),
     onEveryWorker("audit retention", () => pruneAudit(host)),
     onOneWorker("expired tokens", () => pruneTokens(host), SWEEPS_PER_AUDIT),
     repeat({ name: "versions", periodMs: COLLECT_PERIOD_MS, log, signal }, collect),

@@ -10,7 +10,7 @@ import {
 } from "@temporalio/worker";
 import type { Logger } from "pino";
 import { messageOf } from "../model/errors.js";
-import { engineQueue } from "../model/names.js";
+import { engineQueue, poolQueue, rolloutQueue } from "../model/names.js";
 import type { Service } from "../service/service.js";
 
 export interface PollingOptions {
@@ -27,7 +27,7 @@ const RECONNECT_MS: number = 1000;
 /** A failed deployment is no fault of the worker's, and has its own line in the log. */
 const routineWarnings: RegExp = /^((Workflow|Activity) failed|No workflows registered)/;
 
-/** Polls both task queues until `signal` aborts, and resolves when the activities in hand have ended. */
+/** Polls its task queues until `signal` aborts, and resolves when the activities in hand have ended. */
 export async function runTemporalWorkers(service: Service, options: PollingOptions): Promise<void> {
   const { signal } = options;
   const runtime = Runtime.install({
@@ -94,17 +94,28 @@ function createWorkers(
     maxHeartbeatThrottleInterval: heartbeatMs,
     defaultHeartbeatThrottleInterval: heartbeatMs,
   };
-  return Promise.all([
+  const stepsQueue = poolQueue(taskQueue, settings.worker.pool);
+  const isDefaultPool = stepsQueue === taskQueue;
+  // These activities mostly wait, and compensation must never wait for them.
+  const withoutSlots = { ...shared, maxConcurrentActivityTaskExecutions: 1000 };
+  const workers = [
+    // Workflows only sequence, so any worker runs those of any pool.
     Worker.create({
-      ...shared,
+      ...withoutSlots,
       taskQueue,
+      enableNonLocalActivities: isDefaultPool,
       workflowBundle: { codePath: fileURLToPath(new URL("../workflow-bundle.js", import.meta.url)) },
-      // Its activities mostly wait, and compensation must never wait for them.
-      maxConcurrentActivityTaskExecutions: 1000,
       maxCachedWorkflows: 500,
       // A dead worker holds up its workflows for this long.
       stickyQueueScheduleToStartTimeout: 3000,
     }),
-    Worker.create({ ...shared, taskQueue: engineQueue(taskQueue), maxConcurrentActivityTaskExecutions: options.slots }),
-  ]);
+    Worker.create({
+      ...shared,
+      taskQueue: engineQueue(stepsQueue),
+      maxConcurrentActivityTaskExecutions: options.slots,
+    }),
+    Worker.create({ ...withoutSlots, taskQueue: rolloutQueue(taskQueue) }),
+  ];
+  if (!isDefaultPool) workers.push(Worker.create({ ...withoutSlots, taskQueue: stepsQueue }));
+  return Promise.all(workers);
 }

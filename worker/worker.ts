@@ -1,4 +1,5 @@
 import type { NativeConnectionOptions } from "@temporalio/worker";
+import type { FastifyInstance } from "fastify";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createActivities } from "../activities/index.js";
@@ -12,7 +13,8 @@ import { countLiveRuns } from "../store/runs.js";
 import { runBackgroundTasks } from "./background.js";
 import { createEngineHost } from "./engine-host.js";
 import { runTemporalWorkers } from "./temporal-workers.js";
-import { openEndpoints } from "./webhooks.js";
+import { openEndpoints, type Endpoint } from "./endpoints.js";
+import type { Condition } from "./health-port.js";
 
 export interface WorkerOptions {
   /** Stackyard's. */
@@ -31,23 +33,54 @@ const RUNNER_POLL_MS: number = 250;
  * since a container that stops takes them with it.
  */
 export async function runWorker(service: Service, options: WorkerOptions): Promise<void> {
-  const { settings, log } = service;
+  const { settings } = service;
   checkRules(settings.health.rules);
-  const [pulumi, endpoints] = await Promise.all([openPulumi(options.pulumiPath), openEndpoints(settings)]);
+  const [pulumi, endpoints] = await Promise.all([openPulumi(options.pulumiPath), openEndpoints(service)]);
   const host = await createEngineHost(service, pulumi);
 
+  const condition: Condition = { version: options.version, phase: "starting" };
+  const port = await listenIfAsked(host, condition);
+  try {
+    await work(host, endpoints, condition, options);
+  } finally {
+    await port?.close();
+  }
+}
+
+async function listenIfAsked(host: EngineHost, condition: Condition): Promise<FastifyInstance | undefined> {
+  const { healthPort } = host.settings.worker;
+  if (healthPort === undefined) return undefined;
+  const { openHealthPort } = await import("./health-port.js");
+  try {
+    return await openHealthPort(host, healthPort, condition);
+  } catch (error) {
+    // Its spare runners would keep the process alive.
+    await host.launcher.drain();
+    throw error;
+  }
+}
+
+async function work(
+  host: EngineHost,
+  endpoints: Endpoint[],
+  condition: Condition,
+  options: WorkerOptions,
+): Promise<void> {
+  const { settings, log, pulumi } = host;
   const pollingEnded = new AbortController();
   const closing = AbortSignal.any([options.stop, pollingEnded.signal]);
   setMaxListeners(0, closing);
+  closing.addEventListener("abort", () => (condition.phase = "draining"));
   const background = runBackgroundTasks(host, endpoints, options.version, closing);
   try {
-    await runTemporalWorkers(service, {
+    await runTemporalWorkers(host, {
       connection: options.connection,
       activities: createActivities(host, closing),
       slots: host.slots,
       signal: closing,
       onReady: () => {
-        log.info({ slots: host.slots, pulumi: pulumi.version }, "worker ready");
+        if (!closing.aborted) condition.phase = "polling";
+        log.info({ pool: settings.worker.pool, slots: host.slots, pulumi: pulumi.version }, "worker ready");
         options.onReady?.();
       },
     });

@@ -1,7 +1,7 @@
 import { ActivityFailure, ApplicationFailure, sleep, workflowInfo } from "@temporalio/workflow";
 import type { LongActivities } from "../activities/index.js";
 import { limits } from "../model/limits.js";
-import { engineQueue } from "../model/names.js";
+import { engineQueue, poolQueue } from "../model/names.js";
 import { traitsOf } from "../model/operations.js";
 import type { Compensation, EngineStep, Plan, StepCall, StepResult } from "../model/plan.js";
 import { longActivities } from "./activities.js";
@@ -31,9 +31,10 @@ export class Engine {
     private readonly control: Control,
   ) {
     this.needsReview = plan.approval;
-    this.activities = longActivities(plan.heartbeatTimeoutMs);
+    const taskQueue = poolQueue(workflowInfo().taskQueue, plan.pool);
+    this.activities = longActivities(plan.heartbeatTimeoutMs, { taskQueue });
     this.slotActivities = longActivities(plan.heartbeatTimeoutMs, {
-      taskQueue: engineQueue(workflowInfo().taskQueue),
+      taskQueue: engineQueue(taskQueue),
       cancellationType: "WAIT_CANCELLATION_COMPLETED",
       retry: { maximumAttempts: 1 },
     });

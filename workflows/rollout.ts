@@ -1,6 +1,7 @@
 import { condition, continueAsNew, setHandler, workflowInfo } from "@temporalio/workflow";
 import { longActivities } from "./activities.js";
 import { wakeSignal } from "./messages.js";
+import { rolloutQueue } from "../model/names.js";
 
 /** With more events than this, the workflow continues as new. */
 const LONG_HISTORY: number = 1000;
@@ -10,6 +11,7 @@ const LONG_HISTORY: number = 1000;
  * the rollout is over or waits for a person, and a later signal starts it again. All its state is in the store.
  */
 export async function rollout(id: string, heartbeatTimeoutMs: number): Promise<void> {
+  const activities = longActivities(heartbeatTimeoutMs, { taskQueue: rolloutQueue(workflowInfo().taskQueue) });
   let wakes = 0;
   setHandler(wakeSignal, () => {
     wakes += 1;
@@ -17,7 +19,7 @@ export async function rollout(id: string, heartbeatTimeoutMs: number): Promise<v
   while (true) {
     const wakesBefore = wakes;
     const woken = (): boolean => wakes !== wakesBefore;
-    const wait = await longActivities(heartbeatTimeoutMs).advanceRollout(id);
+    const wait = await activities.advanceRollout(id);
     if (!wait && !woken()) return;
     if (wait?.sleepMs) await condition(woken, wait.sleepMs);
     if (workflowInfo().historyLength > LONG_HISTORY) await continueAsNew<typeof rollout>(id, heartbeatTimeoutMs);

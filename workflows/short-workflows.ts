@@ -1,4 +1,7 @@
+import { workflowInfo } from "@temporalio/workflow";
+import type { LongActivities } from "../activities/index.js";
 import { longActivities, shortActivities } from "./activities.js";
+import { poolQueue } from "../model/names.js";
 
 /** A schedule adds a timestamp to its workflows' IDs, so it cannot start a stack's own workflow. It starts this. */
 export function driftCheck(stackId: string): Promise<void> {
@@ -6,11 +9,18 @@ export function driftCheck(stackId: string): Promise<void> {
 }
 
 /** Has a worker decrypt the stack's outputs: see service/outputs-handover.ts. */
-export function revealOutputs(stackId: string): Promise<string> {
-  return longActivities(30_000, { retry: { maximumAttempts: 2 } }).readOutputs(stackId);
+export function revealOutputs(stackId: string, pool?: string): Promise<string> {
+  return activitiesOf(pool).readOutputs(stackId);
 }
 
 /** Has a worker export the stack's state, and hand it over in the same way. */
-export function exportState(stackId: string, showSecrets: boolean): Promise<string> {
-  return longActivities(30_000, { retry: { maximumAttempts: 2 } }).readExport(stackId, showSecrets);
+export function exportState(stackId: string, showSecrets: boolean, pool?: string): Promise<string> {
+  return activitiesOf(pool).readExport(stackId, showSecrets);
+}
+
+function activitiesOf(pool: string | undefined): LongActivities {
+  return longActivities(30_000, {
+    taskQueue: poolQueue(workflowInfo().taskQueue, pool),
+    retry: { maximumAttempts: 2 },
+  });
 }

@@ -22,6 +22,7 @@ import { exitCodes } from "../exit-codes.js";
 import { loadSettings, type SettingFlags } from "../settings.js";
 import { findTool } from "../tools/index.js";
 import { countOf, printJson, say } from "../view/text.js";
+import { isProfileOfPool } from "../../model/pools.js";
 
 /** What is examined. */
 interface Setup {
@@ -220,7 +221,7 @@ async function checkPrograms(registry: Registry): Promise<string> {
 
 async function checkProfilesAndRules(settings: Settings): Promise<string> {
   checkRules(settings.health.rules);
-  const names = Object.keys(settings.profiles);
+  const names = Object.keys(settings.profiles).filter((name) => isProfileOfPool(settings, settings.worker.pool, name));
   for (const name of names) {
     const profile = await resolveProfiles([name], settings.profiles, settings);
     // This refuses a profile that would redirect the state backend.

@@ -8,6 +8,7 @@ import { countOf, printJson, say } from "../view/text.js";
 /** A flag that is absent leaves its setting alone. False comes from a flag's `--no-` form, and clears the setting. */
 interface ConfigureFlags extends ApiFlags {
   label?: string[];
+  pool?: string;
   protected?: boolean;
   pinned?: boolean;
   requireApproval?: "always" | "destructive" | "never";
@@ -35,6 +36,7 @@ export async function configure(stack: string | undefined, flags: ConfigureFlags
   if (flags.repair && !flags.drift) throw usageError("--repair goes with --drift.");
   const patch: StackPatchInput = {
     labels: readLabelFlags(flags.label),
+    pool: flags.pool,
     protected: flags.protected,
     pinned: flags.pinned,
     requireApproval: flags.requireApproval && approvalSettings[flags.requireApproval],

@@ -107,11 +107,13 @@ async function showDeployment(client: Stackyard, id: string, flags: StatusFlags)
   // The report of a deployment that has not succeeded shows its request already.
   const request = deployment.status === "succeeded" ? requestLines(deployment) : [];
   const version = deployment.version ? [`Version: ${deployment.version}`] : [];
+  const worker = deployment.worker ? [`Worker: ${deployment.worker}, in the pool ${deployment.pool}`] : [];
   say(
     ...reportLines(deployment),
     ...requesterLines(deployment),
     ...madeLines(deployment),
     ...version,
+    ...worker,
     ...request,
     ...stepLines(deployment),
   );

@@ -25,15 +25,16 @@ export async function workers(flags: ApiFlags): Promise<void> {
   const { items } = await connect(flags).workers();
   if (flags.json) return printJson(items);
   if (items.length === 0) return say("No worker is running.");
-  const rows = items.map(({ hostname, pid, alive, running, slots, version, pulumi, sandbox }) => [
+  const rows = items.map(({ hostname, pid, pool, alive, running, slots, version, pulumi, sandbox }) => [
     `${hostname}:${pid}`,
+    pool,
     alive ? "alive" : "silent",
     `${running} of ${slots}`,
     version,
     pulumi,
     sandbox ? "on" : "off",
   ]);
-  say(...table([["WORKER", "STATUS", "SLOTS", "STACKYARD", "PULUMI", "SANDBOX"], ...rows]));
+  say(...table([["WORKER", "POOL", "STATUS", "SLOTS", "STACKYARD", "PULUMI", "SANDBOX"], ...rows]));
 }
 
 export async function profiles(flags: ApiFlags): Promise<void> {

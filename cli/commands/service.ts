@@ -1,4 +1,4 @@
-// The commands that run the service in production: serve, worker and rotate-key.
+// The commands that run the service in production: serve, worker, after-restore and rotate-key.
 import { once } from "node:events";
 import { isPulumiCloud, STORE_BACKEND } from "../../model/backend.js";
 import { StackyardError } from "../../model/errors.js";
@@ -11,7 +11,8 @@ import { loadSettings, type SettingFlags } from "../settings.js";
 import { onShutdown } from "../shutdown.js";
 import { ensureTool } from "../tools/index.js";
 import { version } from "../version.js";
-import { say } from "../view/text.js";
+import { countOf, say } from "../view/text.js";
+import { secureRestoredStore } from "../../service/after-restore.js";
 
 // `serve` and `worker` handle signals only once they can take work. Until then a signal ends the process at once.
 
@@ -55,14 +56,30 @@ export function requirePassphrase({ env, secretsProvider = "passphrase", backend
   );
 }
 
-export async function rotateKey(flags: SettingFlags): Promise<void> {
-  let settings = await loadSettings(flags);
-  // Where `stackyard dev` has run, it is that store that is meant.
-  if (hasDevData(settings)) {
-    createDevSecrets(settings);
-    settings = withDevDefaults(settings);
+/** Where `stackyard dev` has run, it is that store that is meant. */
+async function settingsOfStore(flags: SettingFlags): Promise<Settings> {
+  const settings = await loadSettings(flags);
+  if (!hasDevData(settings)) return settings;
+  createDevSecrets(settings);
+  return withDevDefaults(settings);
+}
+
+export async function afterRestore(flags: SettingFlags): Promise<void> {
+  const service = await composeService({ ...(await settingsOfStore(flags)), logLevel: "error" });
+  try {
+    const { stacks, rollouts, deployments } = await secureRestoredStore(service);
+    say(
+      `Paused all queues and ${countOf(rollouts, "rollout")}, and cancelled ${countOf(deployments, "deployment")}.`,
+      `The next up of ${countOf(stacks, "stack")} deletes and replaces nothing without --allow-deletes.`,
+      "Start the service, repeat what has been changed since the backup, and run `stackyard resume --all`.",
+    );
+  } finally {
+    await closeService(service);
   }
-  const store = await openStoreOf(settings);
+}
+
+export async function rotateKey(flags: SettingFlags): Promise<void> {
+  const store = await openStoreOf(await settingsOfStore(flags));
   try {
     const count = await encryptAgain(store);
     const needs = `The store now needs only the key ${store.keys.currentId}; backups keep needing theirs.`;

@@ -69,6 +69,7 @@ function declareConfigure(program: Command): void {
     .option("--project <name>", "in place of a stack: this project's")
     .option("-p, --program <name>", "in place of a stack: this program's")
     .option("-l, --label <key=value>", "set a label; key- removes it", repeatable)
+    .option("--pool <name>", "only the workers of this pool run it")
     .option("--protected", "refuse destroy and expiry, and hold the queue on a possible orphan")
     .option("--no-protected")
     .option("--pinned", "keep its version through rollouts, and when its source follows")

@@ -32,6 +32,9 @@ export function declareServiceCommands(program: Command): void {
 
   serviceCommand(program, "worker", "run a worker")
     .option("--slots <count>", "engines at once (default: twice the cores, at least 4, as memory allows)", wholeNumber)
+    .option("--pool <name>", "serve the stacks of this pool (default: default)")
+    .option("--health-port <port>", "answer probes and give metrics on this port", wholeNumber)
+    .option("--host <address>", "the address of that port (default: 127.0.0.1)")
     .option("--supervise", "restart it when it crashes, so that its container and its engines live on")
     .action(async (flags) => {
       if (flags.supervise) {
@@ -49,6 +52,11 @@ export function declareServiceCommands(program: Command): void {
       const { doctor } = await import("../commands/doctor.js");
       process.exitCode = await doctor(flags);
     });
+
+  serviceCommand(program, "after-restore", "make a store from a backup safe to start").action(async (flags) => {
+    const { afterRestore } = await import("../commands/service.js");
+    await afterRestore(flags);
+  });
 
   serviceCommand(program, "rotate-key", "encrypt the store again with the current key").action(async (flags) => {
     const { rotateKey } = await import("../commands/service.js");

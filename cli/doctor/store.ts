@@ -10,7 +10,7 @@ import { listKeysInUse, listStacksWithDriftSchedule, readFormat } from "../../st
 import { newestFormat, requireKnownFormat } from "../../store/migrate.js";
 import { listSources } from "../../store/sources.js";
 import type { Db } from "../../store/tables.js";
-import { defaultBackendUrl, requireSameFolder } from "../../worker/backend.js";
+import { defaultBackendUrl, defaultFolderName, requireSameFolder } from "../../worker/backend.js";
 import { nearestExisting } from "./disks.js";
 
 export async function checkStore(settings: Settings): Promise<string> {
@@ -21,7 +21,7 @@ export async function checkStore(settings: Settings): Promise<string> {
 
   const format = await readStore(url, async (db, format) => {
     for (const id of await listKeysInUse(db)) keys.require(id);
-    if (settings.backendUrl) await requireSameFolder(db, settings.backendUrl);
+    if (settings.backendUrl) await requireSameFolder(db, settings.backendUrl, defaultFolderName(settings));
     return format;
   });
   if (format === undefined) return `${summary}; not created yet, which the first start does`;

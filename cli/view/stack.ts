@@ -1,4 +1,4 @@
-import { stackIdOf } from "../../model/names.js";
+import { DEFAULT_POOL, stackIdOf } from "../../model/names.js";
 import type { Stack, StackSummary } from "../../model/stack.js";
 import { orphanLines, outputLines } from "./deployment.js";
 import { indent, table } from "./text.js";
@@ -41,6 +41,8 @@ export function stackLines(stack: Stack): string[] {
     ["Version", describeVersion(stack)],
     ["Resources", String(stack.resources)],
     ["Last", describeLast(stack)],
+    ["State", stack.backend ?? ""],
+    ["Pool", stack.settings.pool === DEFAULT_POOL ? "" : stack.settings.pool],
     ["Profiles", stack.profiles.join(", ")],
     ["Labels", describeLabels(stack)],
     ["Depends on", stack.dependsOn.join(", ")],

@@ -21,6 +21,7 @@ const columns: Column<Worker>[] = [
       </>
     ),
   },
+  { name: "Pool", cell: ({ pool }) => pool },
   { name: "Status", cell: ({ alive }) => <Status of={alive ? "alive" : "silent"} /> },
   { name: "Slots in use", looks: "grow", cell: ({ running, slots }) => `${running} of ${slots}` },
   { name: "Stackyard", looks: "wide", cell: ({ version }) => version },

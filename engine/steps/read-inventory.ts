@@ -39,7 +39,7 @@ export async function readInventoryIfDue(context: Context, stack: StackRow, row?
 
 /** For stacks from an earlier release, and those whose deployment could not read theirs. Returns whether there was one. */
 export async function readDueInventory(host: EngineHost): Promise<boolean> {
-  const stack = await takeDueInventory(host.store.db, Date.now(), Date.now() + RETRY_MS);
+  const stack = await takeDueInventory(host.store.db, host.settings.worker.pool, Date.now(), Date.now() + RETRY_MS);
   const task: Task = { reportProgress: noop, handOverIfUnwanted: noop };
   if (stack) await readInventoryIfDue({ ...host, task }, stack);
   return stack !== undefined;

@@ -53,6 +53,7 @@ export const fullSet = {
   ip: fromSystem("ip", "iproute2"),
   chromium: { ...fromSystem("chromium", "chromium"), aliases: ["chromium-browser", "google-chrome"] },
   node24: { ...fromConda("node", "nodejs", "24"), pinned: true, advice: "Install micromamba, which gets Node 24." },
+  prometheus: fromConda("prometheus", "prometheus", "2.34.0"),
   gitea: fromConda("gitea", "gitea", "1.25.5"),
   vault: fromConda("vault", "vault", "1.21.4"),
   pnpm: { ...fromConda("pnpm", "pnpm", "10"), pinned: true, advice: "Install micromamba, which gets pnpm." },

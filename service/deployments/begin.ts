@@ -143,6 +143,7 @@ function planOf(settings: Settings, row: DeploymentRow, stack: StackRow, hasPoli
     project: stack.project,
     stack: stack.stack,
     operation: row.operation,
+    pool: stack.pool,
     refresh: refresh === true,
     approval: traitsOf(row.operation).changesResources && (hasPolicies || approvalDemandOf(row, stack) !== false),
     verifyHealth: health !== false,

@@ -27,6 +27,7 @@ import { newId } from "../ids.js";
 import type { Service } from "../service.js";
 import type { Transaction } from "../transaction.js";
 import { keepsToWindows, waitOfStack } from "../windows/waits.js";
+import { isServed } from "../workers.js";
 import { appendEvents } from "./events.js";
 
 /** The name of the service value that is "true" while all queues are paused. */
@@ -73,6 +74,7 @@ export async function enqueue(tx: Transaction, stack: StackRow, deployment: NewD
     idempotency_key: idempotency?.key,
     // It is sealed, since a plain hash would let a weak secret in the body be guessed.
     body_hash: idempotency && keys.seal(idempotency.bodyHash, stack.id),
+    traceparent: actor.traceparent,
     rollout_id: rollout?.id,
     waits: Number(
       rollout ? keepsToWindows(rollout) : sourceTraitsOf(source).waits && traitsOf(operation).changesResources,
@@ -111,8 +113,13 @@ export async function headOf(db: Db, stackId: string): Promise<QueueHead | null>
   return { id: entry.id, operation: entry.operation, priority: sourceTraitsOf(entry.source).priority };
 }
 
-export function nextDeployment({ store }: Service, stackId: string): Promise<QueueHead | null> {
-  return headOf(store.db, stackId);
+/** The same for a worker. Work for a pool without workers stays queued, where it can be cancelled or moved. */
+export async function nextDeployment(service: Service, stackId: string): Promise<QueueHead | null> {
+  const { db } = service.store;
+  const head = await headOf(db, stackId);
+  const stack = head && (await findStack(db, stackId));
+  if (!stack || (await isServed(service, stack.pool))) return head;
+  return (await findStarted(db, stackId)) ? head : null;
 }
 
 async function nextToStart(db: Db, stackId: string): Promise<QueueEntry | undefined> {

@@ -10,11 +10,11 @@ import { getDeployment, listDeployments } from "../../store/deployments.js";
 import { readEvents } from "../../store/events.js";
 import type { DeploymentRow } from "../../store/tables.js";
 import { authorizeDeployment, goesByLabels } from "../access.js";
-import { describeFullStoreDisk } from "../disks.js";
 import { identifyAgain } from "../identity/credentials.js";
 import type { Service } from "../service.js";
 import { waitOfDeployment } from "../windows/waits.js";
 import { notice } from "./events.js";
+import { stallOf } from "./stall.js";
 import { toDeployment, toListedDeployment, toResult } from "./views.js";
 
 /** A stream of events says at least this often that it is still open. */
@@ -60,14 +60,8 @@ export async function readDeployment(
   }
   if (waiting) await requireStillVisible(service, actor, id);
   const deployment = { ...toDeployment(service, row), wait: await waitOfDeployment(service.store.db, row) };
-  const stall = stallOf(service, row.status);
+  const stall = await stallOf(service, row);
   return stall ? { ...deployment, progress: { ...deployment.progress, current: stall } } : deployment;
-}
-
-/** A store whose disk is full cannot take the notice that says so. It is added to what is read instead. */
-function stallOf({ settings }: Service, status: Status): string | undefined {
-  const fullDisk = isFinal(status) ? undefined : describeFullStoreDisk(settings);
-  return fullDisk && `waiting for room. ${fullDisk}`;
 }
 
 /** For workflows, which carry a summary only. */
@@ -126,7 +120,7 @@ async function* eventBatches(
   let toldOfStall = false;
   while (!open.aborted) {
     // The status is read first: if it is final, all its events are there to be read next.
-    const { status } = await getDeployment(store.db, id);
+    const row = await getDeployment(store.db, id);
     const batch = await readEvents(store.db, id, after);
     const last = batch.at(-1);
     if (last) {
@@ -134,8 +128,8 @@ async function* eventBatches(
       yield batch;
       continue;
     }
-    if (isFinal(status)) return;
-    const stall = stallOf(service, status);
+    if (isFinal(row.status)) return;
+    const stall = await stallOf(service, row);
     // This event is not stored, so it repeats the number of the last one.
     if (stall && !toldOfStall) yield [{ ...notice(stall), seq: after, time: new Date().toISOString() }];
     toldOfStall = stall !== undefined;
@@ -168,6 +162,6 @@ async function* logPieces(service: Service, row: DeploymentRow, open: AbortSigna
     after = last.seq;
     yield batch.map((event) => (event.type === "log" ? event.data.text : "")).join("");
   }
-  const stall = stallOf(service, row.status);
+  const stall = await stallOf(service, row);
   if (stall) yield `stackyard: ${stall}\n`;
 }

@@ -48,6 +48,7 @@ import { finalize } from "./finish.js";
 import { enqueue, forecastOf } from "./queue.js";
 import { asSignup, checkSignupInputs } from "./signup.js";
 import { toDeployment } from "./views.js";
+import { requireProfilesOfPool } from "../../model/pools.js";
 
 export interface Submission {
   stackId: string;
@@ -178,6 +179,7 @@ export async function accept(tx: Transaction, settings: Settings, prepared: Prep
   const profiles = [...before.profiles, ...spec.profiles];
   const code = { program: spec.program, version: spec.version ?? null };
   await checkGuards(tx.db, { actor, operation, source, options, profiles, ...code }, stack);
+  requireProfilesOfPool(settings, stack.pool, spec.profiles);
 
   const labels = options.labels ?? {};
   if (traitsOf(operation).remembersRequest) await changeLabels(tx.db, settings, actor, stack, labels);

@@ -1,7 +1,7 @@
 // A deployment's row in the forms that users and workflows get.
 import type { Deployment } from "../../model/deployment.js";
-import { deploymentWorkflowId, parseStackId } from "../../model/names.js";
-import type { DeploymentResult } from "../../model/plan.js";
+import { DEFAULT_POOL, deploymentWorkflowId, parseStackId } from "../../model/names.js";
+import type { DeploymentResult, Plan } from "../../model/plan.js";
 import type { Settings } from "../../model/settings.js";
 import { fromJson, toTime, type DeploymentRow } from "../../store/tables.js";
 import { approvalOf } from "../guards.js";
@@ -49,6 +49,8 @@ export function toDeployment({ settings, store }: Service, row: DeploymentRow): 
     rollbackId: row.rollback_id,
     repairId: row.repair_id,
     rolloutId: row.rollout_id,
+    pool: row.plan === null ? null : (fromJson<Plan>(row.plan).pool ?? DEFAULT_POOL),
+    worker: row.worker,
     createdAt: toTime(row.created_at),
     startedAt: toTime(row.started_at),
     finishedAt: toTime(row.finished_at),

@@ -27,6 +27,7 @@ import type { Service } from "../service.js";
 import { transact, type Transaction } from "../transaction.js";
 import { requireLabelsAllowed } from "./labels.js";
 import { toStack } from "./views.js";
+import { findStarted } from "../../store/deployments.js";
 
 /** Changes a stack's settings. With `create`, they can be given before the first `up`, so that they govern it too. */
 export async function configureStack(
@@ -131,6 +132,10 @@ async function requirePatchAllowed(
   // A stack that is made again starts without labels, and must not slip out of the actor's reach.
   if (patch.labels || !stack.listed) {
     requireLabelsAllowed(settings, actor, stack, await labelsOf(store.db, stack.id), patch.labels ?? {});
+  }
+  if (patch.pool !== undefined && patch.pool !== stack.pool && (await findStarted(store.db, stack.id))) {
+    const message = `${stack.id} has a deployment under way in the pool "${stack.pool}". Let it end first.`;
+    throw new StackyardError("wrong_status", message);
   }
   requireConsistent(stack.id, { ...settingsOf(stack), ...patch }, expiryAfter(patch, stack.expires_at, Date.now()));
 }

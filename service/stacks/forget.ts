@@ -40,7 +40,7 @@ const emptyStack: StackChanges = {
 
 /**
  * Clears what a destroyed stack remembers. Its history and its possible orphans stay. So does its demand for approval:
- * lifting that takes the scope `approve`, and a destroy must not be a way round it.
+ * lifting that takes the scope `approve`, and a destroy must not be a way round it. The same goes for its pool.
  */
 export async function forgetStack(trx: Db, stack: StackRow): Promise<void> {
   const labels = (await readAccessLabels(trx, [stack.id])).get(stack.id) ?? {};

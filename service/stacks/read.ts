@@ -70,5 +70,5 @@ async function getVisible(service: Service, actor: Actor, id: string, showSecret
 async function outputsOf({ store, workflows }: Service, row: StackRow, showSecrets: boolean): Promise<JsonObject> {
   const masked = row.outputs ?? "{}";
   if (!showSecrets || !masked.includes(MASK)) return fromJson<JsonObject>(masked);
-  return fromJson<JsonObject>(await receiveFromWorker(store, row.id, workflows.revealOutputs(row.id)));
+  return fromJson<JsonObject>(await receiveFromWorker(store, row.id, workflows.revealOutputs(row.id, row.pool)));
 }

@@ -70,5 +70,6 @@ export async function readExportedState(
   await auditSecretRead(service, actor, { stackId }, showSecrets ? "state with its secrets" : "state");
   const stored = isStored && (await readCurrentState(await openStateStore(store), stackId));
   if (stored) return JSON.stringify(stored);
-  return receiveFromWorker(store, stackId, workflows.exportState(stackId, showSecrets));
+  const { pool } = await getStack(store.db, stackId);
+  return receiveFromWorker(store, stackId, workflows.exportState(stackId, showSecrets, pool));
 }

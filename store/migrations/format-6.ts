@@ -1,4 +1,4 @@
-/** Adds Pulumi's state, its journals and its keys, and where a stack's state has been moved. */
+/** Adds Pulumi's state, its journals and its keys, where a stack's state has been moved, pools, and traces. */
 export function format6(postgres: boolean): string[] {
   const name = postgres ? 'text collate "C"' : "text";
   return [
@@ -15,5 +15,8 @@ export function format6(postgres: boolean): string[] {
       stack_id ${name} not null, version integer not null, batch integer not null, data text not null,
       primary key (stack_id, version, batch))`,
     `alter table stacks add column moves text`,
+    `alter table stacks add column pool text not null default 'default'`,
+    `alter table deployments add column worker text`,
+    `alter table deployments add column traceparent text`,
   ];
 }

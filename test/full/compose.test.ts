@@ -1,11 +1,13 @@
 // No container runs here: Compose itself resolves the file, and the scripts that need no image run for real.
-import { existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { freePort, output, startServer } from "../support/process.js";
 import { tool } from "../support/tools.js";
+import { loadSettings } from "../../cli/settings.js";
+import { defaultBackendUrl } from "../../worker/backend.js";
 
 interface Service {
   command?: string[];
@@ -64,16 +66,27 @@ test("the API and the workers share their settings, and each has only its own se
 test("workers scale, share one state volume, and get time to finish an update", async () => {
   const { worker } = await resolve({ STACKYARD_WORKERS: "5" });
   expect(worker).toMatchObject({
-    command: ["worker", "--supervise"],
+    command: ["worker", "--supervise", "--health-port", "7420"],
     deploy: { replicas: 5 },
     stop_grace_period: "1h0m0s",
   });
   expect([worker.ports, worker.container_name]).toEqual([undefined, undefined]);
-  const state = new URL(worker.environment.PULUMI_BACKEND_URL).pathname;
+  const state = worker.environment.STACKYARD_EARLIER_STATE;
   expect(worker.volumes?.find(({ target }) => target === state)).toMatchObject({
     type: "volume",
     source: "pulumi-state",
   });
+});
+
+test("both take a settings file, and the one that comes with them is valid and names no backend", async () => {
+  const fileOf = ({ volumes }: Service) => volumes?.find(({ target }) => target === "/app/stackyard.yaml")?.source;
+  const { api, worker } = await resolve({ STACKYARD_SETTINGS: "examples/stackyard.yaml" });
+  expect([fileOf(api), fileOf(worker)]).toEqual(Array(2).fill(join(process.cwd(), "examples", "stackyard.yaml")));
+  const settings = await loadSettings({ settings: fileOf(services.worker) }, services.worker.environment);
+  expect(await defaultBackendUrl(settings, undefined)).toBe("stackyard");
+  mkdirSync(join(directory, "volume", ".pulumi"), { recursive: true });
+  settings.state.earlierFolder = join(directory, "volume");
+  expect(await defaultBackendUrl(settings, undefined)).toBe(`file://${directory}/volume`);
 });
 
 test("every mounted file exists and is read-only, and every awaited health check is defined", () => {

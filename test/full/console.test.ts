@@ -271,6 +271,23 @@ test("by keyboard alone: the palette, a secret on request, a pause, an edit of t
   expect(yard.cloud.things("shop/keys")).toHaveLength(1);
 });
 
+test("two versions of a state are compared, and the earlier one is restored", async () => {
+  for (const value of ["before", MARKUP])
+    await yard.deploy("kept/a", yard.things({ things: { a: { value } } }, { refresh: false }));
+  const page = await open("/stacks/kept/a");
+  await page.getByRole("link", { name: "State", exact: true }).click();
+  await button(page, "Changes of version 3").click();
+  await shows(page, /<img src=x/);
+  expect(await flawsOf(page)).toEqual([]);
+  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
+  await button(page, "Restore version 2").click();
+  await page.getByLabel("Show the changes, and wait for approval").uncheck();
+  await confirm(page, "Restore").click();
+  await hasStatus(page, "Succeeded");
+  expect((await yard.client.compareState("kept/a", 4, { from: 2 })).resources).toEqual([]);
+  await yard.deploy("kept/a", { operation: "destroy", refresh: false });
+});
+
 test("a form is previewed, sends only what was changed, and its deployment is rejected", async () => {
   const page = await open("/stacks/shop/acme/deploy");
   await page.getByLabel("seats").fill("3");

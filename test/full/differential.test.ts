@@ -93,7 +93,8 @@ beforeAll(async () => {
   mkdirSync(join(dir, "plain-state"));
   await Promise.all([makeCheckout(served), makeCheckout(plain)]);
   yard = await startYard({
- fileBackend: true,    programs: [join(served, "programs")],
+    fileBackend: true,
+    programs: [join(served, "programs")],
     path: python.path,
     env: { HOME: home, ...python.offline },
     settings: { passEnv: Object.keys(python.offline) },

@@ -17,7 +17,8 @@ const programs = tempDir();
 beforeAll(async () => {
   cpSync(fixturePrograms, programs, { recursive: true });
   yard = await startYard({
- fileBackend: true,    programs: [programs],
+    fileBackend: true,
+    programs: [programs],
     settings: { ...impatient, engine: { ...impatient.engine, lockWaitSeconds: 1 } },
   });
 });

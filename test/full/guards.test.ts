@@ -10,7 +10,11 @@ let yard: Yard;
 const token = (name: string) => ({ name, token: { env: `TOKEN_${name}` }, scopes: ["read", "deploy"] });
 
 beforeAll(async () => {
-  yard = await startYard({ fileBackend: true, settings: { tokens: [token("leaver")] }, env: { TOKEN_leaver: "leaver-token" } });
+  yard = await startYard({
+    fileBackend: true,
+    settings: { tokens: [token("leaver")] },
+    env: { TOKEN_leaver: "leaver-token" },
+  });
 });
 afterAll(() => yard.stop());
 

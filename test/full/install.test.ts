@@ -1,5 +1,5 @@
 // The README's commands, from a bare copy of the repository and from the installed package.
-import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import semver from "semver";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -7,7 +7,7 @@ import { openBrowser, visit } from "../support/browser.js";
 import { output } from "../support/process.js";
 import { killAllUnder, processesUnder, root, Service } from "../support/service.js";
 import { tool } from "../support/tools.js";
-import { tempDir } from "../support/yard.js";
+import { startYard, tempDir } from "../support/yard.js";
 
 const dir = tempDir();
 const clone = join(dir, "clone");
@@ -60,6 +60,33 @@ test("npm run demo works in a bare clone, and leaves no process", slow, async ()
   expect(await sh("git status --short", clone)).toBe("");
 });
 
+test("the SDK's own package is small, has types, and works without the rest", slow, async ({ onTestFinished }) => {
+  const yard = await startYard({ workers: 0, programs: [] });
+  onTestFinished(() => yard.stop());
+  const cwd = join(dir, "only-client");
+  mkdirSync(cwd);
+  const tarball = (await sh("npm run --silent pack:client", clone)).trim().split("\n").at(-1) ?? "";
+  await sh(`npm install ${join(clone, tarball)}`, cwd);
+  expect(readdirSync(join(cwd, "node_modules")).filter((name) => !name.startsWith("."))).toEqual([
+    "stackyard-client",
+    "zod",
+  ]);
+  const caller = `
+    import { Stackyard, type StackSummary } from "stackyard-client";
+    const client = new Stackyard({ url: "${yard.env.STACKYARD_URL}", token: "test-admin-token" });
+    await client.configure("shop/acme", { pool: "eu" }, { create: true });
+    const stacks: StackSummary[] = (await client.stacks()).items;
+    console.log(stacks[0].settings.pool.toUpperCase());
+    // @ts-expect-error: the types are real, so a wrong operation does not pass.
+    export const wrong = () => client.deploy("a/b", { operation: "deploy" });`;
+  writeFileSync(join(cwd, "caller.mts"), caller);
+  await sh(
+    `node ${join(root, "node_modules/typescript/bin/tsc")} --strict --target es2022 --module nodenext caller.mts`,
+    cwd,
+  );
+  expect(await sh("node caller.mjs", cwd)).toBe("EU\n");
+});
+
 const consumer = `
 import { Stackyard, defineProgram, secret, z, type Deployment } from "stackyard";
 import { all } from "stackyard/client";
@@ -102,6 +129,7 @@ async function quickStart(name: string, source: string, more = {}) {
     else await sh(line, cwd, more);
   }
   expect(readFileSync(join(cwd, "sites/shop/acme/index.html"), "utf8")).toContain("<h1>Acme</h1>");
+  expect(JSON.parse(await sh("npx stackyard stacks --json", cwd, more))).toMatchObject([{ backend: "stackyard" }]);
   const { pid, link } = JSON.parse(readFileSync(join(cwd, ".stackyard/dev.json"), "utf8"));
   await showsStack(link, "shop/acme").finally(() => process.kill(pid, "SIGTERM"));
 

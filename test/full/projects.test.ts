@@ -41,7 +41,13 @@ outputs:
   );
   const rotating = { provider: "env", variables: { LEDGER_TOKEN: { file: join(programs, "token.txt") } } };
   const settings = { profiles: { rotating } };
-  yard = await startYard({ fileBackend: true, ...(await fullPulumi()), programs: [programs], settings, passphrase: true });
+  yard = await startYard({
+    fileBackend: true,
+    ...(await fullPulumi()),
+    programs: [programs],
+    settings,
+    passphrase: true,
+  });
 });
 afterAll(() => yard.stop().then(() => rmSync(programs, { recursive: true })));
 

@@ -27,8 +27,8 @@ describe.for([
   const edit = async (stack: string, request: StateRequest) =>
     yard.client.wait((await yard.client.editState(stack, request)).id);
   const exported = async (stack: string) =>
-    JSON.parse(await yard.pulumi(["stack", "export", "--stack", `organization/${stack}`], undefined, login())).deployment
-      .resources;
+    JSON.parse(await yard.pulumi(["stack", "export", "--stack", `organization/${stack}`], undefined, login()))
+      .deployment.resources;
   const summary = (diff) => diff.map(({ op, name }) => `${op} ${name}`).sort();
   const writes = (stack: string) =>
     yard.cloud.ledger({ stack, event: "start" }).filter(({ op }) => op !== "read").length;
@@ -210,24 +210,26 @@ describe.for([
     rmSync(join(yard.cloud.dir, "token"));
   });
 
-  test.runIf(fileBackend)("an edit waits for approval, and is planned again on the state as it is by then", async () => {
-    const stack = "edits/approved";
-    await up(stack, { a: {}, b: {} });
-    await yard.client.configure(stack, { requireApproval: "destructive" });
-    const waiting = await edit(stack, { edits: [{ action: "remove", urn: urnOf(stack, "b") }] });
-    expect(waiting.status).toBe("awaiting_approval");
-    const state = JSON.parse(await yard.pulumi(["stack", "export", "--stack", `organization/${stack}`]));
-    state.deployment.resources.find(({ urn }) => urn === urnOf(stack, "a")).protect = true;
-    writeFileSync(join(yard.dir, "state.json"), JSON.stringify(state));
-    const project = join(yard.dir, "plain");
-    mkdirSync(project, { recursive: true });
-    writeFileSync(join(project, "Pulumi.yaml"), "name: edits\nruntime: nodejs\n");
-    await yard.pulumi(["stack", "import", "--file", "../state.json", "--stack", "approved"], project);
+  // Nothing can change a state in the store from outside.
+  if (fileBackend)
+    test("an edit waits for approval, and is planned again on the state as it is by then", async () => {
+      const stack = "edits/approved";
+      await up(stack, { a: {}, b: {} });
+      await yard.client.configure(stack, { requireApproval: "destructive" });
+      const waiting = await edit(stack, { edits: [{ action: "remove", urn: urnOf(stack, "b") }] });
+      expect(waiting.status).toBe("awaiting_approval");
+      const state = JSON.parse(await yard.pulumi(["stack", "export", "--stack", `organization/${stack}`]));
+      state.deployment.resources.find(({ urn }) => urn === urnOf(stack, "a")).protect = true;
+      writeFileSync(join(yard.dir, "state.json"), JSON.stringify(state));
+      const project = join(yard.dir, "plain");
+      mkdirSync(project, { recursive: true });
+      writeFileSync(join(project, "Pulumi.yaml"), "name: edits\nruntime: nodejs\n");
+      await yard.pulumi(["stack", "import", "--file", "../state.json", "--stack", "approved"], project);
 
-    await yard.client.approve(waiting.id);
-    expect((await yard.final(waiting.id)).status).toBe("succeeded");
-    expect((await exported(stack)).at(-1)).toMatchObject({ urn: urnOf(stack, "a"), protect: true });
-  });
+      await yard.client.approve(waiting.id);
+      expect((await yard.final(waiting.id)).status).toBe("succeeded");
+      expect((await exported(stack)).at(-1)).toMatchObject({ urn: urnOf(stack, "a"), protect: true });
+    });
 
   test("replace replaces exactly the resource that it names", async () => {
     const stack = "edits/replace";
@@ -251,7 +253,9 @@ describe.for([
     await edit(stack, { edits: [{ action: "protect", urn: urnOf(stack, "a") }] });
     // The backup of a checkpoint is the one before it, which here is the one that the first edit imported.
     await edit(stack, { edits: [{ action: "unprotect", urn: urnOf(stack, "a") }] });
-    expect((await findLastWholeCopy(join(yard.dir, "state"), stack))?.urns).toContain(urnOf(stack, "a"));
+    if (fileBackend) {
+      expect((await findLastWholeCopy(join(yard.dir, "state"), stack))?.urns).toContain(urnOf(stack, "a"));
+    }
     await expect(yard.client.purge(stack)).rejects.toThrow("Destroy or release it first");
 
     expect(await yard.cli(["release", stack])).toMatchObject({ code: 0 });

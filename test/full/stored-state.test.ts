@@ -56,7 +56,9 @@ describe.for([
     expect((await yard.cli([...restore, "--allow-deletes"])).code).toBe(0);
     expect((await yard.client.compareState(stack, 4, { from: 2 })).resources).toEqual([]);
     expect((await yard.cli(["state", "versions", stack])).stdout).toMatch(/4 \(current\) +import +succeeded +2 /);
-    await expect(yard.client.state(stack, { version: 9 })).rejects.toThrow("Version 9 of the state of versions/a is not");
+    await expect(yard.client.state(stack, { version: 9 })).rejects.toThrow(
+      "Version 9 of the state of versions/a is not",
+    );
 
     await yard.deploy(stack, { operation: "destroy", refresh: false });
     expect([(await yard.state(stack)).exists, (await versionsOf(stack))[0]]).toEqual([false, "5 destroy succeeded"]);
@@ -169,8 +171,12 @@ describe("beside plain pulumi", () => {
     const { code, stdout } = await yard.cli(["state", "move", "-l", "wave=one", "--to", `file://${folder}`, "--yes"]);
     expect([code, stdout]).toEqual([1, expect.stringMatching(/has another state of site\/b.*Moved 1, not moved 1/s)]);
     expect((await yard.client.stack("site/b")).backend).toBe("stackyard");
-    expect((await move("site/b", "s3://elsewhere")).error?.message).toContain("The worker does not know s3://elsewhere");
-    expect((await move("site/none", "stackyard", `file://${folder}`)).error?.message).toContain("has no stack site/none");
+    expect((await move("site/b", "s3://elsewhere")).error?.message).toContain(
+      "The worker does not know s3://elsewhere",
+    );
+    expect((await move("site/none", "stackyard", `file://${folder}`)).error?.message).toContain(
+      "has no stack site/none",
+    );
   });
 
   test("after a login it reads within the token's rights, and is audited", async () => {
@@ -178,10 +184,13 @@ describe("beside plain pulumi", () => {
     const onStack = (login: object, ...args: string[]) => plain(login, [...args, "--stack", "organization/site/b"]);
     await plain({ ...reader, PULUMI_BACKEND_URL: "" }, ["login", yard.env.STACKYARD_URL]);
     const list = async (login: object) => JSON.parse(await plain(login, ["stack", "ls", "--all", "--json"]));
-    expect(await list({ PULUMI_BACKEND_URL: "" })).toMatchObject([{ name: expect.stringMatching(/b$/), resourceCount: 2 }]);
+    expect(await list({ PULUMI_BACKEND_URL: "" })).toMatchObject([
+      { name: expect.stringMatching(/b$/), resourceCount: 2 },
+    ]);
     expect(await list(outsider)).toEqual([]);
 
-    const outputs = async (login: object) => JSON.parse(await onStack(login, "stack", "output", "-j", "--show-secrets"));
+    const outputs = async (login: object) =>
+      JSON.parse(await onStack(login, "stack", "output", "-j", "--show-secrets"));
     const { id } = await yard.client.outputs("site/b");
     expect([await outputs(admin), await outputs(reader)]).toEqual([{ id, password: PASSWORD }, { id }]);
     expect(JSON.parse(await onStack(admin, "stack", "export"))).toEqual(await yard.client.state("site/b"));
@@ -194,8 +203,14 @@ describe("beside plain pulumi", () => {
 
     const consumer = join(dir, "consumer");
     const reference = { type: "pulumi:pulumi:StackReference", properties: { name: "organization/site/b" } };
-    writeProject(consumer, { name: "site", resources: { reference }, outputs: { theirs: '${reference.outputs["id"]}' } });
-    await plain(admin, ["preview", "--stack", "organization/site/b"], consumer).then((text) => expect(text).toContain(id));
+    writeProject(consumer, {
+      name: "site",
+      resources: { reference },
+      outputs: { theirs: '${reference.outputs["id"]}' },
+    });
+    await plain(admin, ["preview", "--stack", "organization/site/b"], consumer).then((text) =>
+      expect(text).toContain(id),
+    );
 
     const { items } = await yard.client.audit({ stack: "site/b" });
     expect(items.map(({ actor, action, outcome }) => `${actor.name} ${action} ${outcome}`)).toEqual(

@@ -130,6 +130,12 @@ describe("a data directory that the release's `dev` has left", () => {
     expect(site.writesTo("shop/acme")).toEqual(["v1", "v2"]);
   });
 
+  test("keeps its state in its folder, for new stacks too", async () => {
+    expect((await site.final((await site.submit("new/a")).id)).status).toBe("succeeded");
+    const folder = `file://${join(site.dir, ".stackyard", "state")}`;
+    for (const stack of ["drift/a", "new/a"]) expect((await site.client.stack(stack)).backend).toBe(folder);
+  });
+
   test("finishes a rollout whose member is still under the release's runner", async () => {
     site.cloud.put("upgraded");
     await site.rolloutIs(left.running.id, "succeeded");

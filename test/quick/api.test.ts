@@ -276,7 +276,10 @@ test("OpenAPI has exactly the routes that the server has", async () => {
   const isForBrowsers = (route: string) => /^\w+ \/($|openapi\.json$|docs$|(docs|auth|assets)\/)/.test(route);
   // Fastify adds a HEAD to each GET.
   const isImplied = (route: string) => route.startsWith("HEAD ") && registered.includes(route.replace("HEAD", "GET"));
-  const expected = registered.filter((route) => !isForBrowsers(route) && !isImplied(route));
+  const isPulumisProtocol = (route: string) => route.includes(" /api/");
+  const expected = registered.filter(
+    (route) => !isForBrowsers(route) && !isPulumisProtocol(route) && !isImplied(route),
+  );
 
   const documented = (await documentedRoutes()).map(({ method, path }) => `${method} ${path}`);
   expect(documented.toSorted()).toEqual(expected.toSorted());

@@ -12,6 +12,8 @@ import { findDeployments } from "../../service/deployments/read.js";
 import { findOrphans } from "../../service/orphans.js";
 import { findRollouts } from "../../service/rollouts/read.js";
 import { toStack } from "../../service/stacks/views.js";
+import { openStateStore } from "../../state/packing.js";
+import { readCurrentState } from "../../state/read.js";
 import { readEvents } from "../../store/events.js";
 import { Keyring } from "../../store/keyring.js";
 import { rotateKey } from "../../store/rotate.js";
@@ -78,6 +80,10 @@ describe.for(readdirSync(recorded))("the recording %s", (name) => {
     expect(JSON.stringify(await readEvents(store.db, deployments.at(-1)?.id ?? "", 0, "log"))).toContain("2 created");
     expect((await findOrphans(service, reader, { limit: 10 })).items).toMatchObject([{ stack: "lost" }]);
     expect((await findRollouts(service, reader, { limit: 10 })).items).toMatchObject([{ status: "succeeded" }]);
+    if (!["format-1", "format-4", "format-5"].includes(name)) {
+      const state = await readCurrentState(await openStateStore(store), "shop/stored");
+      expect(state?.deployment?.resources?.at(-1)).toMatchObject({ inputs: { tag: "v2" } });
+    }
     const count = (table: string) => rows[tables.findIndex((each) => each.name === table)].length;
     expect(["shared_values", "freezes"].map(count)).toEqual(first ? [0, 0] : [1, 1]);
     expect(["tokens", "signing_keys", "audit"].every(count)).toBe(!["format-1", "format-4"].includes(name));

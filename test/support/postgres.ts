@@ -10,6 +10,8 @@ export interface Postgres {
   url: string;
   /** Gives the URL of a new, empty database. */
   createDatabase(): Promise<string>;
+  /** Dumps a database, and gives a function that puts the dump in its place. */
+  backUp(url: string): Promise<() => Promise<void>>;
   /** An outage: open connections are dropped and new ones refused. The data stays. */
   pause(): Promise<void>;
   resume(): Promise<void>;
@@ -72,5 +74,16 @@ export async function startPostgres(): Promise<Postgres> {
     return urlOf(name);
   }
 
-  return { url: urlOf("postgres"), createDatabase, pause, resume, stop };
+  async function backUp(url: string) {
+    const bin = dirname(postgres);
+    const dump = await output(join(bin, "pg_dump"), [url]);
+    return async () => {
+      const name = new URL(url).pathname.slice(1);
+      await query(`drop database ${name} with (force)`);
+      await query(`create database ${name}`);
+      await output(join(bin, "psql"), ["--set", "ON_ERROR_STOP=1", url], { stdin: dump });
+    };
+  }
+
+  return { url: urlOf("postgres"), createDatabase, backUp, pause, resume, stop };
 }

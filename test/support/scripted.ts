@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Client, Connection, WorkflowContinuedAsNewError } from "@temporalio/client";
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
 import { startTemporal } from "../../cli/dev/temporal-server.js";
-import { engineQueue, stackWorkflowId } from "../../model/names.js";
+import { engineQueue, rolloutQueue, stackWorkflowId } from "../../model/names.js";
 import { root } from "./service.js";
 import { tool } from "./tools.js";
 import { tempDir } from "./yard.js";
@@ -39,6 +39,7 @@ export async function startScripted(activities: object) {
     startWorker({ ...shared, taskQueue, workflowBundle, enableNonLocalActivities: false, ...more });
   const stopActivities = await startWorker({ ...shared, taskQueue });
   const stopEngines = await startWorker({ ...shared, taskQueue: engineQueue(taskQueue) });
+  const stopRollouts = await startWorker({ ...shared, taskQueue: rolloutQueue(taskQueue) });
   let stopWorkflows = await startWorkflows();
   const temporal = new Client({ connection });
 
@@ -57,7 +58,7 @@ export async function startScripted(activities: object) {
     },
     async stop() {
       try {
-        await Promise.all([stopWorkflows(), stopActivities(), stopEngines()]);
+        await Promise.all([stopWorkflows(), stopActivities(), stopEngines(), stopRollouts()]);
         await Promise.all([connection.close(), workerConnection.close()]);
       } finally {
         await server.stop();

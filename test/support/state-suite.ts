@@ -91,7 +91,10 @@ export function stateSuite(newDatabase: () => Promise<string>) {
       for (let times = 0; times < 2; times++) await update.send(begin(1, "a"), success(1, "a"));
       expect([await update.complete(), await update.complete()]).toEqual([{ status: 200 }, { status: 200 }]);
       expect(await idsIn(stack)).toEqual(["a", "b"]);
-      expect(await versionsOf(stack)).toMatchObject([{ version: 2, status: "succeeded", resources: 2 }, { version: 1 }]);
+      expect(await versionsOf(stack)).toMatchObject([
+        { version: 2, status: "succeeded", resources: 2 },
+        { version: 1 },
+      ]);
       expect(await journalOf(stack)).toEqual([]);
     });
 
@@ -122,7 +125,10 @@ export function stateSuite(newDatabase: () => Promise<string>) {
         const stack = await newStack();
         const update = await startUpdate(stack);
         await update[loss]();
-        expect(await update.write(action, body)).toMatchObject({ status: 422, message: expect.stringContaining("lost its lease") });
+        expect(await update.write(action, body)).toMatchObject({
+          status: 422,
+          message: expect.stringContaining("lost its lease"),
+        });
         expect([await idsIn(stack), (await versionsOf(stack))[0].status]).toEqual([[], "running"]);
         expect((await update.server.close()).failure?.code).toBe("engine_lost");
       }

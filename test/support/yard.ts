@@ -109,12 +109,13 @@ export async function startYard(options: YardOptions = {}) {
   const db = connect(env.STACKYARD_DATABASE_URL, 2);
   const cloud = new Cloud(join(dir, "cloud"));
   const services: Service[] = [];
+  let otherBuild = options.cli;
 
   function start(args: string[], more: object = {}) {
     const service = new Service(
       args,
       { cwd: dir, env: { ...env, ...more } },
-      options.cli ? [process.execPath, options.cli] : undefined,
+      otherBuild ? [process.execPath, otherBuild] : undefined,
     );
     services.push(service);
     return service;
@@ -186,6 +187,8 @@ export async function startYard(options: YardOptions = {}) {
       things,
       locksDir,
     },
+    /** For the APIs and workers that start from now on. */
+    useThisBuild: () => (otherBuild = undefined),
     temporal: new Client({ connection }),
     uiUrl: temporalServer.uiUrl,
     stopTemporal: () => temporalServer.stop(),

@@ -118,6 +118,7 @@ function factsOf(deployment: Deployment): Record<string, ReactNode> {
     ),
     Why: message,
     Code: program && version && <VersionName program={program} id={version} />,
+    Worker: deployment.worker && `${deployment.worker}, in the pool ${deployment.pool}`,
     When: <Time at={createdAt} />,
     Took: startedAt && finishedAt && duration(Date.parse(finishedAt) - Date.parse(startedAt)),
     "Approved by": approval?.approvedBy.map(({ name, comment }) => (comment ? `${name}: ${comment}` : name)).join("; "),

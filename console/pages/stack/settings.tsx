@@ -30,6 +30,7 @@ function patchOf(data: FormData, before: Stack): StackPatch {
   const settings = {
     ...Object.fromEntries(Object.keys(switches).map((name) => [name, data.has(name)])),
     requireApproval: approvalDemands[data.get("requireApproval") as keyof typeof approvalDemands],
+    pool: textOf(data, "pool") ?? "default",
     approvers: numberOf(data, "approvers"),
     separateApprover: data.has("separateApprover"),
     drift: driftCron ? { cron: driftCron, repair } : null,
@@ -89,6 +90,9 @@ export function StackSettingsForm({ stack }: { stack: Stack }): ReactNode {
               defaultValue={dependsOn.join(", ")}
               hint="A rollout deploys those first, and they cannot be destroyed before this."
             />
+          </Card>
+          <Card title="Workers" padded>
+            <TextField name="pool" label="Pool" defaultValue={settings.pool} hint="Only its workers run this stack." />
           </Card>
           <Card title="Approval" padded>
             <div className="fields">

@@ -85,6 +85,7 @@ export const routeRows: RouteRow[] = [
   { route: "GET /v1/people", scopes: ["admin"], request: () => ["GET /v1/people"] },
   { route: "DELETE /v1/people/{id}", scopes: ["admin"], request: async () => [`DELETE /v1/people/${await person()}`] },
   { ...list("/v1/audit"), scopes: ["admin"] },
+  { ...loosen("another pool", { pool: "eu" }, { pool: "us" }), profiles: true },
   loosen("fewer approvers", { approvers: 2 }, { approvers: 1 }, "admin"),
   loosen("no separate approver", { separateApprover: true }, { separateApprover: false }, "admin"),
   loosen("no approval by others", { requireApproval: true, approvers: 2 }, { requireApproval: false }, "admin"),

@@ -1,0 +1,90 @@
+// A notification as a message for people, in Slack or Microsoft Teams. Both get it as plain text, so that nothing in a
+// name or an error can become a link or a mention.
+import type { AuditEntry } from "../model/audit.js";
+import type { Deployment } from "../model/deployment.js";
+import { stackIdOf } from "../model/names.js";
+import { excerpt } from "../model/printable.js";
+import type { NotificationType } from "../model/webhooks.js";
+
+/** Slack takes 3,000 characters in a section. */
+const LONGEST_TEXT: number = 1000;
+const RESOURCES_NAMED: number = 10;
+const BUTTON: string = "Open in Stackyard";
+
+type DeploymentData = Pick<Deployment, "id" | "project" | "stack" | "operation" | "status" | "changes" | "error"> &
+  Partial<Pick<Deployment, "approval">> & { urn?: string; resources?: { urn: string }[] };
+type DeploymentType = Exclude<NotificationType, "rollout.changed" | "audit.recorded">;
+
+export type Notification =
+  | { type: DeploymentType; data: DeploymentData }
+  | { type: "rollout.changed"; data: { id: string; status: string; reason: string | null; wave: number } }
+  | { type: "audit.recorded"; data: AuditEntry };
+
+interface Message {
+  title: string;
+  detail?: string | null;
+  /** Of its page in the console. */
+  path: string;
+}
+
+export function chatBody(format: "slack" | "teams", notification: Notification, publicUrl?: string): string {
+  const { title, detail, path } = messageOf(notification);
+  const texts = (detail ? [title, detail] : [title]).map((text) => excerpt(text, LONGEST_TEXT));
+  const link = publicUrl && publicUrl + path;
+  return JSON.stringify(format === "slack" ? forSlack(texts, link) : forTeams(texts, link));
+}
+
+function messageOf({ type, data }: Notification): Message {
+  if (type === "audit.recorded") {
+    return { title: `${data.actor.name}: ${data.action} ${data.target ?? ""} (${data.outcome})`, path: "/audit" };
+  }
+  if (type === "rollout.changed") {
+    const title = `Rollout ${data.id}, wave ${data.wave}: ${data.status.replace("_", " ")}`;
+    return { title, detail: data.reason, path: `/rollouts/${data.id}` };
+  }
+  const [news, detail] = newsOf(type, data);
+  return { title: `${stackIdOf(data)}: ${news}`, detail, path: `/deployments/${data.id}` };
+}
+
+function newsOf(type: DeploymentType, data: DeploymentData): [news: string, detail?: string | null] {
+  const { operation, status, changes, error, approval, urn, resources = [] } = data;
+  const counts = Object.entries(changes).map(([op, count]) => `${count} ${op}`);
+  switch (type) {
+    case "deployment.started":
+      return [`${operation} has started`];
+    case "deployment.finished":
+      return [`${operation} ${status}`, error?.message ?? counts.join(", ")];
+    case "approval.requested":
+      return [`${operation} needs approval`, counts.join(", ")];
+    case "approval.decided":
+      return [`${operation} was ${approval?.decision} by ${approval?.decidedBy}`, approval?.comment];
+    case "drift.detected": {
+      const named = resources.slice(0, RESOURCES_NAMED).map((resource) => resource.urn);
+      return ["it has drifted", named.join("\n")];
+    }
+    case "orphan.found":
+      return ["a create was cut off, and its resource may exist", urn];
+  }
+}
+
+function forSlack(texts: string[], link: string | undefined): object {
+  const escaped = texts.map((text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;"));
+  const blocks: object[] = escaped.map((text) => ({
+    type: "section",
+    text: { type: "plain_text", text: text.slice(0, 3 * LONGEST_TEXT), emoji: false },
+  }));
+  // A button would have Slack call the app back, which an incoming webhook cannot answer.
+  if (link) blocks.push({ type: "context", elements: [{ type: "mrkdwn", text: `<${link}|${BUTTON}>` }] });
+  return { text: escaped[0], mrkdwn: false, blocks };
+}
+
+/** An Adaptive Card. Unlike a TextBlock, a TextRun is not read as Markdown. */
+function forTeams(texts: string[], link: string | undefined): object {
+  const body = texts.map((text, index) => ({
+    type: "RichTextBlock",
+    inlines: [{ type: "TextRun", text, weight: index === 0 ? "bolder" : "default" }],
+  }));
+  const actions = link ? [{ type: "Action.OpenUrl", title: BUTTON, url: link }] : [];
+  const content = { type: "AdaptiveCard", version: "1.2", body, actions };
+  return { type: "message", attachments: [{ contentType: "application/vnd.microsoft.card.adaptive", content }] };
+}

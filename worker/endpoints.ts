@@ -1,0 +1,93 @@
+// Where notifications go, and in which form: the settings' webhooks, and the collector of traces.
+import { Webhook } from "standardwebhooks";
+import { StackyardError } from "../model/errors.js";
+import type { Settings } from "../model/settings.js";
+import { webUrlSchema, type NotificationType, type WebhookSetting } from "../model/webhooks.js";
+import { readSetting } from "../service/read-value.js";
+import type { Service } from "../service/service.js";
+import type { Delivery } from "../store/outbox.js";
+import { fromJson } from "../store/tables.js";
+import { chatBody, type Notification } from "./chat.js";
+import { traceBodies } from "./traces.js";
+
+/** No webhook can have this name. */
+const TRACES: string = "(traces)";
+
+export interface Post {
+  headers: Record<string, string>;
+  body: string;
+}
+
+export interface Endpoint {
+  name: string;
+  /** It may hold a secret. */
+  url: string;
+  events?: NotificationType[];
+  retrySeconds: number;
+  /** The requests that deliver one notification. */
+  postsOf(delivery: Delivery): Post[] | Promise<Post[]>;
+}
+
+export function openEndpoints(service: Service): Promise<Endpoint[]> {
+  const { settings } = service;
+  const endpoints = settings.webhooks.map((webhook) => openWebhook(webhook, settings));
+  if (settings.tracing) endpoints.push(openCollector(service, settings.tracing));
+  return Promise.all(endpoints);
+}
+
+async function openWebhook(webhook: WebhookSetting, settings: Settings): Promise<Endpoint> {
+  const { name, format, events, retrySeconds } = webhook;
+  const url = await urlOf(webhook, settings);
+  const signer = await signerOf(webhook, settings);
+  function postsOf({ id, body: stored }: Delivery): Post[] {
+    const body = format === "json" ? stored : chatBody(format, fromJson<Notification>(stored), settings.publicUrl);
+    if (!signer) return [{ headers: {}, body }];
+    const now = new Date();
+    const headers = {
+      "webhook-id": id,
+      "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
+      "webhook-signature": signer.sign(id, now, body),
+    };
+    return [{ headers, body }];
+  }
+  return { name, url, events, retrySeconds, postsOf };
+}
+
+async function urlOf({ name, url }: WebhookSetting, settings: Settings): Promise<string> {
+  if (typeof url === "string") return url;
+  const what = `The URL of the webhook "${name}"`;
+  const text = await readSetting(url, what, settings);
+  if (webUrlSchema.safeParse(text).success) return text;
+  throw new StackyardError("invalid_settings", `${what} must start with http:// or https://.`);
+}
+
+async function signerOf({ name, secret }: WebhookSetting, settings: Settings): Promise<Webhook | undefined> {
+  if (!secret) return undefined;
+  const what = `The secret of the webhook "${name}"`;
+  const text = await readSetting(secret, what, settings);
+  if (/^(whsec_)?[A-Za-z0-9+/]{32,}={0,2}$/.test(text)) return new Webhook(text);
+  const form = '"whsec_" and at least 24 bytes in base64: `openssl rand -base64 32`';
+  throw new StackyardError("invalid_settings", `${what} must be ${form}.`);
+}
+
+async function openCollector(service: Service, tracing: NonNullable<Settings["tracing"]>): Promise<Endpoint> {
+  const headers: Record<string, string> = {};
+  for (const [name, source] of Object.entries(tracing.headers)) {
+    const what = `The header ${name} of tracing`;
+    const value = await readSetting(source, what, service.settings);
+    // `fetch` would refuse it later, and quote it in the log.
+    if (/[^ -~]/.test(value)) throw new StackyardError("invalid_settings", `${what} must be one line of ASCII.`);
+    headers[name] = value;
+  }
+  return {
+    name: TRACES,
+    url: `${tracing.endpoint.replace(/(\/v1\/traces)?\/*$/, "")}/v1/traces`,
+    events: ["deployment.finished"],
+    retrySeconds: 5,
+    async postsOf(delivery) {
+      const { data } = fromJson<{ data: { id: string } }>(delivery.body);
+      const bodies = await traceBodies(service, data.id);
+      return bodies.map((body) => ({ headers, body }));
+    },
+  };
+}
