@@ -22,6 +22,8 @@ import { stackParams, stateVersionText } from "../schemas.js";
 
 const STACK: string = `/stacks/${SELF_MANAGED_ORGANIZATION}/:project/:stack`;
 const PREVIEW_ID: string = "preview";
+/** Without a stack file, the CLI takes this server for the stack's secrets provider. */
+const FOR_PREVIEW: string = "For a preview, set PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER=true.";
 const MOST_UPDATES: number = 1000;
 
 const hidden = { schema: { hide: true } };
@@ -113,8 +115,6 @@ function refuseWrite({ method, params }: FastifyRequest): never {
   let command = "stackyard up";
   if (stack && Object.hasOwn(commandByPath, action)) command = commandByPath[action] ?? command;
   else if (stack && method === "DELETE") command = "stackyard destroy";
-  throw new StackyardError(
-    "forbidden",
-    `Plain pulumi can only read here, so that every change is queued, checked and recorded. Use \`${command}\`.`,
-  );
+  const refusal = `Plain pulumi can only read here, so that every change is queued, checked and recorded. Use \`${command}\`.`;
+  throw new StackyardError("forbidden", action === "encrypt" ? `${refusal} ${FOR_PREVIEW}` : refusal);
 }

@@ -1,4 +1,7 @@
 // The faults of a chaos run. Each returns false when it finds nothing to act on, and mends what it breaks.
+import { readdirSync, rmSync, statfsSync } from "node:fs";
+import { appendFile } from "node:fs/promises";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Stackyard } from "../../client/sdk/index.js";
 import type { RunProcesses } from "../../model/run.js";
@@ -10,6 +13,7 @@ import type { ChaosSource } from "./source.js";
 
 export interface Host {
   name: string;
+  pool: string;
   worker: Service;
   /** Its way to Temporal. */
   proxy: Awaited<ReturnType<typeof startProxy>>;
@@ -21,7 +25,9 @@ export interface Field {
   postgres: Postgres;
   source: ChaosSource;
   hosts: Host[];
-  apis: { client: Stackyard; restart(): Promise<void> }[];
+  apis: { url: string; client: Stackyard; restart(): Promise<void> }[];
+  /** The deployments that the faults themselves have asked for, each with the errors that it may end in. */
+  extras: Map<string, string[]>;
   pick<T>(items: T[]): T;
 }
 
@@ -49,8 +55,8 @@ async function victim({ yard, pick }: Field) {
   return live.length > 0 ? pick(live) : undefined;
 }
 
-type Victim = NonNullable<Awaited<ReturnType<typeof victim>>>;
-const during =
+export type Victim = NonNullable<Awaited<ReturnType<typeof victim>>>;
+export const during =
   (act: (run: Victim, field: Field, host: Host) => unknown) =>
   async (field: Field): Promise<boolean> => {
     const run = await victim(field);
@@ -101,6 +107,19 @@ export const faults: Record<string, (field: Field) => Promise<boolean>> = {
   "kill an API": during((_run, { pick, apis }) => pick(apis).restart()),
   "reset a queue": during((run, { yard }) => reset(yard, `stack/${run.stack}`)),
   "upgrade a worker": during((_run, _field, host) => host.worker.kill("SIGTERM").then(host.restart)),
+  "lose Temporal's database": during(async (_run, { yard }) => {
+    await yard.stopTemporal();
+    for (const name of readdirSync(yard.dir)) if (name.startsWith("temporal.db")) rmSync(join(yard.dir, name));
+    await yard.startTemporal();
+  }),
+  "fill a worker's disk": during(async (_run, { yard }, host) => {
+    const filler = join(yard.dir, host.name, "filler");
+    const { bavail, bsize } = statfsSync(join(yard.dir, host.name));
+    // The worker may take some of the room first, and the disk is then full as well.
+    await appendFile(filler, Buffer.alloc(bavail * bsize)).catch(() => undefined);
+    await sleep(3000);
+    rmSync(filler);
+  }),
   "restart Temporal": during((_run, { yard }) => yard.stopTemporal().then(yard.startTemporal)),
   "freeze a runner": during((run) => process.kill(run.runner.pid, "SIGSTOP")),
   push: during((_run, { source }) => source.push()),

@@ -1,3 +1,6 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { all, Stackyard } from "../../client/sdk/index.js";
@@ -8,9 +11,13 @@ import { startProxy } from "../support/proxy.js";
 import { processesUnder } from "../support/service.js";
 import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
-import { faults, type Field, type Host } from "./faults.js";
+import { faults as plainFaults, type Field, type Host } from "./faults.js";
 import { judge, wrongCode, type Evidence } from "./judge.js";
+import { FORBIDDEN, policies, requestFaults } from "./requests.js";
 import { ChaosSource } from "./source.js";
+
+const faults = { ...plainFaults, ...requestFaults };
+const FULL_DISK = "fill a worker's disk";
 
 export interface ChaosPlan {
   seed: number;
@@ -23,15 +30,22 @@ export interface ChaosPlan {
   sandbox?: boolean;
   /** Default: the state is in the store. */
   fileBackend?: boolean;
+  env?: Record<string, string>;
   say?(line: string): void;
 }
 
-/** Two APIs, three workers and PostgreSQL on loopback. The seed fixes the choices; timing still varies. */
+/** Two APIs, three workers in two pools, and PostgreSQL on loopback. The seed fixes the choices; timing still varies. */
 export async function runChaos(plan: ChaosPlan) {
   const postgres = await startPostgres();
   const source = new ChaosSource();
   const engine = { ...impatient.engine, slots: 2, prestart: false };
-  const settings = { ...impatient, engine, sources: [source.settings] };
+  const settings = {
+    ...impatient,
+    engine,
+    sources: [source.settings],
+    policies,
+    state: { otherBackends: ["file://state"] },
+  };
   const yard = await startYard({
     workers: 0,
     programs: [],
@@ -39,10 +53,17 @@ export async function runChaos(plan: ChaosPlan) {
     sandbox: plan.sandbox,
     fileBackend: plan.fileBackend,
     settings,
-    env: { STACKYARD_DATABASE_URL: await postgres.createDatabase() },
+    env: { STACKYARD_DATABASE_URL: await postgres.createDatabase(), ...plan.env },
   });
   const hosts: Host[] = [];
+  const names = ["host-1", "host-2", "host-3"];
+  const disks: string[] = [];
   try {
+    for (const name of (plan.kinds ?? [FULL_DISK]).includes(FULL_DISK) ? names : []) {
+      mkdirSync(join(yard.dir, name));
+      execFileSync("mount", ["-t", "tmpfs", "-o", "size=128m", "tmpfs", join(yard.dir, name)]);
+      disks.push(join(yard.dir, name));
+    }
     const draws = fc.sample(fc.noBias(fc.nat()), { seed: plan.seed, numRuns: 10_000 });
     let drawn = 0;
     const field: Field = {
@@ -51,13 +72,15 @@ export async function runChaos(plan: ChaosPlan) {
       source,
       hosts,
       apis: [],
+      extras: new Map(),
       pick: (items) => items[draws[drawn++ % draws.length] % items.length],
     };
     await yard.api.kill();
-    await Promise.all([...[1, 2, 3].map((n) => addHost(field, `host-${n}`)), addApi(field), addApi(field)]);
+    await Promise.all([...names.map((name) => addHost(field, name)), addApi(field), addApi(field)]);
     return await play(field, plan);
   } finally {
     for (const { proxy } of hosts) proxy.stop();
+    for (const disk of disks) execFileSync("umount", ["--lazy", disk]);
     await yard.stop();
     await postgres.stop();
     source.remove();
@@ -66,16 +89,24 @@ export async function runChaos(plan: ChaosPlan) {
 
 async function addHost({ yard, hosts }: Field, name: string) {
   const proxy = await startProxy(yard.env.TEMPORAL_ADDRESS);
-  const start = () => yard.startWorker(name, { TEMPORAL_ADDRESS: proxy.address });
-  const host: Host = { name, proxy, worker: await start(), restart: async () => void (host.worker = await start()) };
+  const pool = name === "host-3" ? "other" : "default";
+  const start = () => yard.startWorker(name, { TEMPORAL_ADDRESS: proxy.address }, ["--pool", pool]);
+  const host: Host = {
+    name,
+    pool,
+    proxy,
+    worker: await start(),
+    restart: async () => void (host.worker = await start()),
+  };
   hosts.push(host);
 }
 
 async function addApi({ yard, apis }: Field) {
   const port = await freePort();
   let api = await yard.startApi(port);
-  const client = new Stackyard({ url: `http://127.0.0.1:${port}`, token: yard.env.STACKYARD_TOKEN, retries: 20 });
-  apis.push({ client, restart: async () => void (await api.kill(), (api = await yard.startApi(port))) });
+  const url = `http://127.0.0.1:${port}`;
+  const client = new Stackyard({ url, token: yard.env.STACKYARD_TOKEN, retries: 20 });
+  apis.push({ url, client, restart: async () => void (await api.kill(), (api = await yard.startApi(port))) });
 }
 
 async function play(field: Field, plan: ChaosPlan) {
@@ -92,6 +123,7 @@ async function play(field: Field, plan: ChaosPlan) {
   // Each request adds a resource and drops an old one, so that there is always a create to cut off.
   const client = async ([stack, requests]: [string, { id: string; tag: string }[]], index: number) => {
     const api = apis[index % 2].client;
+    if (index % 3 === 2) await api.configure(stack, { pool: "other" }, { create: true });
     // Past its share only to give the last faults something to hit, and then for a bounded time.
     for (let n = 0; n < plan.deployments / plan.stacks || (done < plan.faults && sent < mostDeployments); n++, sent++) {
       const [tag, things] = [`request-${n}`, { [`r${n}`]: { delayMs: 1500 }, kept: {} }];
@@ -126,6 +158,7 @@ async function play(field: Field, plan: ChaosPlan) {
     await sleep(100);
   }
   await clients;
+  for (const id of field.extras.keys()) await apis[0].client.wait(id);
 
   const deployments = await all((cursor) => apis[0].client.deployments({ cursor, limit: 500 }));
   const evidence = await gather(
@@ -142,16 +175,26 @@ async function play(field: Field, plan: ChaosPlan) {
   };
   const violations = [...judge(evidence), ...wrongCode(evidence.ledger, codeOnRecord)];
   const results: Record<string, number> = {};
-  for (const { status, error } of deployments) {
+  for (const { id, status, error } of deployments) {
     const result = status === "failed" ? `failed: ${error?.code}` : status;
     results[result] = (results[result] ?? 0) + 1;
-    if (status === "failed" && error?.code !== "engine_lost")
+    const expected = ["engine_lost", ...(field.extras.get(id) ?? [])];
+    if (status === "failed" && !expected.includes(error?.code))
       violations.push(`unexpected failure: ${JSON.stringify(error)}`);
   }
   for (const [stack, requests] of accepted) {
     if ((await yard.state(stack)).locks.length > 0) violations.push(`${stack}: a lock is left`);
-    if (deployments.filter((found) => `chaos/${found.stack}` === stack).length !== requests.length)
+    if (
+      deployments.filter((found) => `chaos/${found.stack}` === stack && !field.extras.has(found.id)).length !==
+      requests.length
+    )
       violations.push(`${stack}: a request was queued twice`);
+  }
+  for (const { stack } of yard.cloud.ledger({ tag: FORBIDDEN })) violations.push(`${stack}: a forbidden request ran`);
+  for (const { deployment_id, site } of await yard.db.selectFrom("runs").select(["deployment_id", "site"]).execute()) {
+    const { pool } = field.hosts.find(({ name }) => site.includes(`/${name}/`));
+    if (deployments.find(({ id }) => id === deployment_id)?.pool !== pool)
+      violations.push(`${deployment_id} ran in ${pool}`);
   }
   const flawed = await yard.db.selectFrom("state_versions").selectAll().where("flaw", "is not", null).execute();
   violations.push(...flawed.map(({ stack_id, version, flaw }) => `${stack_id}: version ${version}: ${flaw}`));

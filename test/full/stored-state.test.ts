@@ -208,9 +208,8 @@ describe("beside plain pulumi", () => {
       resources: { reference },
       outputs: { theirs: '${reference.outputs["id"]}' },
     });
-    await plain(admin, ["preview", "--stack", "organization/site/b"], consumer).then((text) =>
-      expect(text).toContain(id),
-    );
+    const previewer = { ...admin, PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER: "true" };
+    expect(await plain(previewer, ["preview", "--stack", "organization/site/b"], consumer)).toContain(id);
 
     const { items } = await yard.client.audit({ stack: "site/b" });
     expect(items.map(({ actor, action, outcome }) => `${actor.name} ${action} ${outcome}`)).toEqual(

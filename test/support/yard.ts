@@ -20,6 +20,7 @@ import { openStateStore } from "../../state/packing.js";
 import { readCurrentState, readVersion } from "../../state/read.js";
 import type { Snapshot } from "../../state/snapshot.js";
 import { connect } from "../../store/connect.js";
+import { findStack } from "../../store/stacks.js";
 import { Keyring } from "../../store/keyring.js";
 import { findNewestVersion } from "../../store/state-versions.js";
 import { makeKey } from "./keys.js";
@@ -155,6 +156,11 @@ export async function startYard(options: YardOptions = {}) {
   const plainBackend = isInStore && { PULUMI_BACKEND_URL: `file://${join(dir, "state")}` };
   const openStates = () => openStateStore({ db, keys: new Keyring(env.STACKYARD_ENCRYPTION_KEY) });
 
+  async function isInStoreNow(stack: string) {
+    const backend = (await findStack(db, stack))?.backend;
+    return backend ? backend === "stackyard" : isInStore;
+  }
+
   async function inStore(stack: string) {
     const state = await readCurrentState(await openStates(), stack);
     const isOpen = (await findNewestVersion(db, stack))?.status === "running";
@@ -222,7 +228,7 @@ export async function startYard(options: YardOptions = {}) {
       until(() => client.wait(id).then((found) => found.finishedAt !== null && found)),
     /** What the backend holds of a stack. In the store, an update that has not ended counts as a lock. */
     async state(stack: string) {
-      const { snapshot, ...found } = isInStore ? await inStore(stack) : inFolder(stack);
+      const { snapshot, ...found } = (await isInStoreNow(stack)) ? await inStore(stack) : inFolder(stack);
       return {
         ...found,
         ids: (snapshot?.resources ?? []).filter(({ type }) => type === "ledger:index:Thing").map(({ id }) => id),
