@@ -38,6 +38,13 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
       const [theirs, ours] = await Promise.all([file.operate(operation), store.operate(operation)]);
       const where = `Seed ${seed}, operation ${number}: ${args.join(" ")}`;
       options.say?.(`${where} ${JSON.stringify({ trouble, traits })}\n${theirs.log}\n${ours.log}`);
+      // Pulumi's own check of its own checkpoint has failed, so there is nothing right to compare with.
+      if (theirs.log.includes("snapshot integrity failure")) {
+        count(
+          `sequences that ended early, since the engine damaged file://${ours.failure ? ", and the store said so" : ""}`,
+        );
+        break;
+      }
       assert.equal(ours.failure, undefined, `${where}: ${ours.failure?.message}`);
       prefixes.push(...statesOfPrefixes(ours.base, ours.entries));
       for (const { kind } of ours.entries) count(`entry: ${entryKinds[kind]}`);
