@@ -19,8 +19,8 @@ const judgedResources = 10;
 
 /** The two ways to refresh, each with its contenders and its targets. */
 const modes = [
-  { label: "default", ours: "ours", floor: "floor", mostTimesFloor: 1.25, leastSpeedUp: 3 },
-  { label: "combined", ours: "oursCombined", floor: "floorCombined", mostTimesFloor: 1.4, leastSpeedUp: 5 },
+  { label: "default", ours: "ours", floor: "floor", mostTimesFloor: 1.1, leastSpeedUp: 4 },
+  { label: "combined", ours: "oursCombined", floor: "floorCombined", mostTimesFloor: 1.1, leastSpeedUp: 7 },
 ] as const;
 
 export function cost(): Promise<void> {
@@ -102,7 +102,7 @@ async function compare(
 const stacksAtOnce = 40;
 const resourcesPerStack = 10;
 const throughputRounds = 3;
-const leastThroughput = 5;
+const leastThroughput = 7;
 
 /** The usual sequence does one stack at a time, so its time is that of a single run, times the number of stacks. */
 async function throughput(yard: Yard, rivals: Rivals): Promise<void> {

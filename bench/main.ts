@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { openPulumi } from "../engine/pulumi.js";
 import { tool } from "../test/support/tools.js";
+import { besidePlain } from "./beside-plain.js";
 import { consolePages } from "./console.js";
 import { cost } from "./cost.js";
 import { longList, resources } from "./fleet.js";
@@ -23,6 +24,7 @@ const parts: Record<string, () => Promise<void>> = {
   project: largeProject,
   versions,
   state,
+  python: besidePlain,
   resources,
   apply: longList,
   sandbox,

@@ -22,7 +22,7 @@ export interface Contender {
 
 export interface Contenders {
   stackyard(name: string): Contender;
-  /** It keeps its state in a folder. */
+  /** It keeps its state in a folder. `env` is read anew for each command. */
   plain(name: string, env?: Record<string, string>): Promise<Contender>;
 }
 
@@ -32,7 +32,7 @@ export async function withPython(work: (contenders: Contenders) => Promise<void>
     (yard) =>
       work({
         stackyard: (name) => underStackyard(yard, `things/${name}`),
-        plain: (name, env) => underPulumi(yard, name, { ...env, PATH: [...path, yard.env.PATH].join(delimiter) }),
+        plain: (name, env) => underPulumi(yard, name, [...path, yard.env.PATH].join(delimiter), env),
       }),
     { programs: [projects], path, ...options },
   );
@@ -53,13 +53,14 @@ function underStackyard(yard: Yard, stack: string): Contender {
   };
 }
 
-async function underPulumi(yard: Yard, name: string, variables: Record<string, string>): Promise<Contender> {
+async function underPulumi(yard: Yard, name: string, path: string, more?: object): Promise<Contender> {
   const folder = join(yard.dir, "plain", name);
   const state = join(yard.dir, "plain", `${name}-state`);
   cpSync(join(projects, "things"), folder, { recursive: true });
   mkdirSync(state);
-  const env = { ...variables, PULUMI_BACKEND_URL: `file://${state}`, PULUMI_DISABLE_REGISTRY_RESOLVE: "true" };
-  const pulumi = (...args: string[]): Promise<string> => yard.pulumi([...args, "--stack", name], folder, env);
+  const env = { PATH: path, PULUMI_BACKEND_URL: `file://${state}`, PULUMI_DISABLE_REGISTRY_RESOLVE: "true" };
+  const pulumi = (...args: string[]): Promise<string> =>
+    yard.pulumi([...args, "--stack", name], folder, { ...env, ...more });
   await pulumi("stack", "init");
 
   // The config is written beside the salt that `stack init` has made, so that no process is needed for it.

@@ -2,7 +2,7 @@ import { midCreate } from "../test/support/faults.js";
 import { report } from "./figures.js";
 import { withYard } from "./service.js";
 
-const targetSeconds = 60;
+const targetSeconds = 30;
 
 /** Kills a host in the middle of a create, with the default deadlines, and times the other host's takeover. */
 export function recovery(): Promise<void> {

@@ -11,6 +11,7 @@ import program from "./programs/bench.js";
 import { config, plantPlugins } from "./work.js";
 
 const require = createRequire(import.meta.url);
+const sdkLog = require("@pulumi/pulumi/log") as { debug: () => Promise<void> };
 
 function programOf(resources: number): PulumiFn {
   return () => Promise.resolve(program.run({ inputs: { resources } }) as Record<string, unknown>);
@@ -65,7 +66,11 @@ export class Rivals {
     const unattended = ["--yes", "--skip-preview"];
     const inlineProgram = ["--client", address, "--exec-kind", "auto.inline"];
     if (refresh === "separate") await this.cli(stack, ["refresh", ...unattended]);
+    // Stackyard's program host drops the SDK's debug messages, so the floor does too.
+    const { debug } = sdkLog;
+    sdkLog.debug = () => Promise.resolve();
     await this.cli(stack, ["up", ...unattended, `--refresh=${refresh === "combined"}`, ...inlineProgram]);
+    sdkLog.debug = debug;
     server.forceShutdown();
   }
 

@@ -4,6 +4,7 @@ import { authorize } from "../model/access.js";
 import type { Actor } from "../model/actor.js";
 import type { Page } from "../model/deployment.js";
 import type { Worker, WorkerFacts } from "../model/overview.js";
+import type { Settings } from "../model/settings.js";
 import { countLiveRuns } from "../store/runs.js";
 import { fromJson, toTime, type Db } from "../store/tables.js";
 import { deleteWorker, deleteWorkersSilentFor, listWorkers, renewWorker, type WorkerRow } from "../store/workers.js";
@@ -61,6 +62,6 @@ export async function countWorkersByPool(db: Db): Promise<Map<string, number>> {
 }
 
 /** For code that runs on a worker, which knows without asking that its own pool is served. */
-export async function isServed({ store, settings }: Service, pool: string): Promise<boolean> {
-  return pool === settings.worker.pool || (await countWorkersByPool(store.db)).has(pool);
+export async function isServed(db: Db, settings: Settings, pool: string): Promise<boolean> {
+  return pool === settings.worker.pool || (await countWorkersByPool(db)).has(pool);
 }

@@ -22,6 +22,7 @@ import type { Service } from "../service.js";
 import { withPresentShared } from "../shared-values/layer.js";
 import { transactOnDeployment, type Transaction } from "../transaction.js";
 import { checkProgram, versionIdOf } from "../versions/open.js";
+import { isServed } from "../workers.js";
 import { requestStop } from "./cancel.js";
 import { finalize } from "./finish.js";
 import { headOf, rememberedSpec } from "./queue.js";
@@ -38,7 +39,7 @@ interface Resolved {
 
 /**
  * Starts a deployment, and returns its plan. Called again, it returns the same plan. It returns null when the
- * deployment is over, is refused now, or is not next in its queue.
+ * deployment is over, is refused now, is not next in its queue, or has no worker in its pool.
  */
 export async function beginDeployment(service: Service, id: string, afterTermination: boolean): Promise<Plan | null> {
   const queued = await getDeployment(service.store.db, id);
@@ -55,7 +56,7 @@ export async function beginDeployment(service: Service, id: string, afterTermina
     if (isFinal(row.status)) return null;
     if (row.status !== "queued") return fromJson<Plan>(row.plan);
     const head = await headOf(tx.db, stack.id);
-    if (head?.id !== id) return null;
+    if (head?.id !== id || !(await isServed(tx.db, service.settings, stack.pool))) return null;
 
     if (resolved instanceof StackyardError) return refuse(tx, row, stack, resolved);
     const asItStarts = { ...row, program: resolved.spec.program, version: resolved.spec.version ?? null };

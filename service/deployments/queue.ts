@@ -114,11 +114,10 @@ export async function headOf(db: Db, stackId: string): Promise<QueueHead | null>
 }
 
 /** The same for a worker. Work for a pool without workers stays queued, where it can be cancelled or moved. */
-export async function nextDeployment(service: Service, stackId: string): Promise<QueueHead | null> {
-  const { db } = service.store;
+export async function nextDeployment({ store: { db }, settings }: Service, stackId: string): Promise<QueueHead | null> {
   const head = await headOf(db, stackId);
   const stack = head && (await findStack(db, stackId));
-  if (!stack || (await isServed(service, stack.pool))) return head;
+  if (!stack || (await isServed(db, settings, stack.pool))) return head;
   return (await findStarted(db, stackId)) ? head : null;
 }
 

@@ -42,7 +42,7 @@ export async function toSummaries(db: Db, rows: StackRow[]): Promise<StackSummar
       version: row.version,
       behind: current !== null && current !== row.version,
       resources: row.resources,
-    backend: row.backend,
+      backend: row.backend,
       settings: settingsOf(row),
       labels: Object.fromEntries(ownLabels.map(({ key, value }) => [key, value])),
       dependsOn: ownDependencies.map((dependency) => dependency.depends_on),

@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { createTwoFilesPatch } from "diff";
 import { isEqual } from "es-toolkit";
+import { stringify } from "yaml";
 import { entryKinds } from "../../state/journal/entry.js";
 import type { State } from "../../state/snapshot.js";
 import { fileBackend, storeBackend } from "./backends.js";
@@ -49,19 +51,23 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
       prefixes.push(...statesOfPrefixes(ours.base, ours.entries));
       for (const { kind } of ours.entries) count(`entry: ${entryKinds[kind]}`);
 
-      const actual = { code: ours.code, ...fromStore(await stateOf(store), number, !isParallel) };
-      const outcomeOf = async ({ code, seen }: typeof theirs) => ({
-        expected: { code, ...fromFile(await stateOf(file), number, !isParallel) },
-        didTheSame: isEqual(seen.toSorted(), ours.seen.toSorted()),
+      // A cancel during the last step may or may not be noticed before the CLI exits.
+      const wasCancelled = trouble?.kind === "cancel" && ours.hasStruck;
+      const codeOf = ({ code }: typeof theirs) => (wasCancelled ? "cancelled" : code);
+      const hasStopped = wasCancelled || ours.code !== 0;
+      const actual = { code: codeOf(ours), ...fromStore(await stateOf(store), number, !isParallel) };
+      const outcomeOf = async (run: typeof theirs) => ({
+        expected: { code: codeOf(run), ...fromFile(await stateOf(file), number, !isParallel) },
+        didTheSame: isEqual(run.seen.toSorted(), ours.seen.toSorted()),
       });
       const outcomes = [await outcomeOf(theirs)];
       const hasMatched = () => isEqual(outcomes.at(-1)?.expected, actual);
       // The engine chooses at random among the steps that are ready, so a failure can stop two runs at different places.
-      while (ours.code !== 0 && !hasMatched() && outcomes.length < MOST_TRIES) {
+      while (hasStopped && !hasMatched() && outcomes.length < MOST_TRIES) {
         outcomes.push(await outcomeOf(await file.operateAgain(operation)));
       }
       if (!hasMatched()) {
-        const alike = ours.code === 0 ? outcomes[0] : outcomes.find(({ didTheSame }) => didTheSame);
+        const alike = hasStopped ? outcomes.find(({ didTheSame }) => didTheSame) : outcomes[0];
         if (alike) throw new Error(`${where}\n${differenceOf(actual, alike.expected)}`);
         count("sequences that ended early, since file:// never did the same work");
         break;
@@ -82,5 +88,6 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
 }
 
 function differenceOf(actual: object, expected: object) {
-  return new assert.AssertionError({ actual, expected, operator: "deepStrictEqual" }).message;
+  const [ours, theirs] = [actual, expected].map((state) => stringify(state, { sortMapEntries: true }));
+  return createTwoFilesPatch("file://", "store", theirs, ours);
 }

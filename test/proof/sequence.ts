@@ -55,7 +55,9 @@ export function sequenceOf(seed: number): Operation[] {
     const someNames = () =>
       command.includes("refresh") ? program.filter(() => dice.percent(25)).map(({ name }) => name) : [];
     const [gone, drifted] = [someNames(), someNames()];
-    const kind = isParallel ? undefined : dice.maybe(index === 0 ? 15 : 45, troubles);
+    const drawn = isParallel ? undefined : dice.maybe(index === 0 ? 15 : 45, troubles);
+    // In that command `file://` fails to record a delete as pending, where a journal does.
+    const kind = drawn === "kill" && command === "destroy --run-program" ? "failure" : drawn;
     const flags = limits.map((flag) => flag.split("=")[0]);
     return {
       number: index + 1,
