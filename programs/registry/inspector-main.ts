@@ -1,6 +1,7 @@
 // The inspector's process. It loads users' modules to read their schemas, so that the API and the worker never do.
 import { messageOf } from "../../model/errors.js";
 import type { AnyProgram } from "../inputs.js";
+import { loadSdk } from "../lazy-sdk.js";
 import { keyOf, loadProgram, sharePulumiSdk } from "../load.js";
 import { checkProgram, describeProgram } from "./describe.js";
 import type { Answer, Question } from "./inspector.js";
@@ -25,6 +26,8 @@ async function reply(question: Question): Promise<void> {
   process.send?.(message);
 }
 
+// Nearly every module imports it.
+loadSdk();
 sharePulumiSdk();
 process.on("disconnect", () => process.exit());
 // A module may throw later, from a timer or a promise. That is reported when the module is deployed. Here it must not

@@ -1,7 +1,7 @@
 // Approvals, drift, expiry, queue control, webhooks and metrics.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { appendFileSync, cpSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, cpSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -179,8 +179,7 @@ test("a scheduled check finds drift without touching it, never piles up, and rep
   const stack = "drift/a";
   await yard.deploy(stack, yard.things({ things: { a: { value: "wanted" }, b: {} } }));
   const thing = (name: string) => yard.cloud.things(stack).filter(({ urn }) => urn.endsWith(`::${name}`))[0];
-  const state = () => readFileSync(join(yard.dir, "state/.pulumi/stacks/drift/a.json"), "utf8");
-  const before = state();
+  const before = await yard.client.state(stack);
   yard.cloud.tamper(thing("a").id, { value: "edited" });
   yard.cloud.tamper(thing("b").id, null);
   const found = await yard.cli(["detect-drift", stack]);
@@ -188,7 +187,7 @@ test("a scheduled check finds drift without touching it, never piles up, and rep
   expect(found.stdout).toMatch(
     /changed ledger:index:Thing a\n +value: "wanted" → "edited"[^]*missing ledger:index:Thing b/,
   );
-  expect([state(), thing("a").value]).toEqual([before, "edited"]);
+  expect([await yard.client.state(stack), thing("a").value]).toEqual([before, "edited"]);
   expect(await (await yard.fetch("/metrics")).text()).toMatch(/^stackyard_drifted_stacks 1$/m);
   const ofFleet = await yard.cli(["rollout", "--project", "drift", "--detect-drift"]);
   expect(ofFleet.stdout).toMatch(/1 stack[^]*ledger:index:Thing a\n +value: "wanted" → "edited"/);

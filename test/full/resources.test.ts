@@ -15,7 +15,11 @@ describe.for([
 ] as const)("with $cli, on a file backend: $fileBackend", ({ cli, fileBackend }) => {
   let yard: Yard;
   beforeAll(async () => {
-    yard = await startYard({ pulumi: await tool(cli), fileBackend });
+    yard = await startYard({
+      pulumi: await tool(cli),
+      fileBackend,
+      settings: { state: { otherBackends: ["file://state"] } },
+    });
   });
   afterAll(() => yard.stop());
 
@@ -263,7 +267,12 @@ describe.for([
     expect((await yard.state(stack)).ids).toEqual(yard.cloud.things(stack).map(({ id }) => id));
     expect((await yard.state(stack)).ids).toHaveLength(1);
 
-    expect((await yard.cli(["purge", stack])).stdout).toContain("with its 5 deployments");
+    if (!fileBackend) {
+      await expect(yard.client.purge(stack)).rejects.toThrow("the only state of its resources");
+      const move = await yard.client.moveState(stack, { to: `file://${join(yard.dir, "state")}` });
+      expect((await yard.final(move.id)).error).toBeNull();
+    }
+    expect((await yard.cli(["purge", stack])).stdout).toContain(`with its ${fileBackend ? 5 : 6} deployments`);
     for (const { name } of await yard.db.introspection.getTables()) {
       const rows = JSON.stringify(
         await yard.db

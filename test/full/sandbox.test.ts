@@ -44,6 +44,8 @@ beforeAll(async () => {
   repo.commit({ "README.md": "" });
   yard = await startYard({
     sandbox: true,
+    // The short chaos run has the sandbox with the state in the store.
+    fileBackend: true,
     path: [dirname(await tool("pulumi-language-yaml"))],
     programs: [fixturePrograms, join(dir, "programs")],
     settings: {

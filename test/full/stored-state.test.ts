@@ -211,7 +211,7 @@ describe("beside plain pulumi", () => {
     const previewer = { ...admin, PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER: "true" };
     expect(await plain(previewer, ["preview", "--stack", "organization/site/b"], consumer)).toContain(id);
 
-    const { items } = await yard.client.audit({ stack: "site/b" });
+    const { items } = await yard.client.audit({ target: "site/b" });
     expect(items.map(({ actor, action, outcome }) => `${actor.name} ${action} ${outcome}`)).toEqual(
       expect.arrayContaining(["reader state.read allowed", "admin secret.read allowed", "outsider state.read refused"]),
     );
