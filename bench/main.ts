@@ -11,7 +11,7 @@ import { largeProject } from "./large-project.js";
 import { latency } from "./latency.js";
 import { recovery } from "./recovery.js";
 import { hugeRollout, lists, longLife } from "./scale.js";
-import { state } from "./state.js";
+import { hugeState, largeState, smallState } from "./state.js";
 import { versions } from "./versions.js";
 
 const parts: Record<string, () => Promise<void>> = {
@@ -23,7 +23,9 @@ const parts: Record<string, () => Promise<void>> = {
   life: longLife,
   project: largeProject,
   versions,
-  state,
+  state: largeState,
+  "small-state": smallState,
+  "huge-state": hugeState,
   python: besidePlain,
   resources,
   apply: longList,

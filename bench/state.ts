@@ -12,14 +12,16 @@ const MOST_TIMES_FLOOR = 1.2;
 const MOST_GROWTH = 15;
 const SKIPPING = { PULUMI_SKIP_CHECKPOINTS: "true" };
 
-export function state(): Promise<void> {
-  return withPython(
-    async (contenders) => {
-      await small(contenders);
-      await large(contenders);
-    },
-    { fileBackend: false },
-  );
+export function smallState(): Promise<void> {
+  return withPython(small, { fileBackend: false });
+}
+
+export function largeState(): Promise<void> {
+  return withPython(large, { fileBackend: false });
+}
+
+export function hugeState(): Promise<void> {
+  return withPython(huge, { fileBackend: false });
 }
 
 /** Creates, changes and destroys the resources, and adds the time of each to `samples`. */
@@ -36,16 +38,21 @@ function noSamples(): Samples {
 }
 
 async function small(contenders: Contenders): Promise<void> {
-  const [ours, plain] = [noSamples(), noSamples()];
-  const onFiles = await contenders.plain("small");
+  const ours = noSamples();
+  const rivals = [
+    { name: "Stackyard", contender: await contenders.stackyardOnFiles("files"), samples: noSamples() },
+    { name: "plain", contender: await contenders.plain("small"), samples: noSamples() },
+  ];
   for (let round = 0; round < 7; round++) {
     await lifeCycle(contenders.stackyard("small"), 10, ours);
-    await lifeCycle(onFiles, 10, plain);
+    for (const { contender, samples } of rivals) await lifeCycle(contender, 10, samples);
   }
   for (const operation of operations) {
-    const met = median(ours[operation]) <= median(plain[operation]);
-    const figure = `${spread(ours[operation])}; plain: ${spread(plain[operation])}`;
-    report(`10 resources, ${operation}`, figure, { text: "no slower", met });
+    report(`10 resources, ${operation}: in the store`, spread(ours[operation]));
+    for (const { name, samples } of rivals) {
+      const met = median(ours[operation]) <= median(samples[operation]);
+      report(`10 resources, ${operation}: ${name} on file://`, spread(samples[operation]), { text: "no faster", met });
+    }
   }
 }
 
@@ -72,13 +79,15 @@ async function large(contenders: Contenders): Promise<void> {
       met: timesFloor <= MOST_TIMES_FLOOR,
     });
   }
-  await huge(contenders, ours);
 }
 
-async function huge(contenders: Contenders, atThousand: Samples): Promise<void> {
-  const ours = noSamples();
-  await lifeCycle(contenders.stackyard("huge"), 10_000, ours);
+/** Python's SDK computes for about a minute before it registers the first of 10,000 resources, so this runs a module. */
+async function huge(contenders: Contenders): Promise<void> {
+  const [atThousand, ours] = [noSamples(), noSamples()];
+  await lifeCycle(contenders.stackyardModule("large"), 1000, atThousand);
+  await lifeCycle(contenders.stackyardModule("huge"), 10_000, ours);
   for (const operation of operations) {
+    report(`1,000 resources of a module, ${operation}`, spread(atThousand[operation]));
     const growth = median(ours[operation]) / median(atThousand[operation]);
     report(`10,000 resources, ${operation}`, `${spread(ours[operation])}, ${growth.toFixed(1)} × 1,000`, {
       text: `≤ ${MOST_GROWTH} ×`,

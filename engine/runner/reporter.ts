@@ -23,6 +23,9 @@ const BACKLOG_SIZE: number = 32 * 1024 * 1024;
 /** The pause after a batch lets the next one fill, and lets other writers have the store. */
 const PAUSE_MS: number = 40;
 const PAUSE_WHEN_BEHIND_MS: number = 5;
+/** While many resources change, fewer writes leave more of the machine to the engine. */
+const PAUSE_WHEN_BUSY_MS: number = 150;
+const RESOURCE_EVENTS_WHEN_BUSY: number = 6;
 
 const SIGN_IN_LINE: string = "Logging in using access token from PULUMI_ACCESS_TOKEN\n";
 
@@ -37,6 +40,7 @@ export class Reporter {
   private readonly processesGone: AbortController = new AbortController();
   private readonly storingLog: StoreCall;
   private readonly storingGap: StoreCall;
+  private isBusy: boolean = false;
   private inGap: boolean = false;
 
   /** A run without a `reader` is a short command, whose output is not part of the deployment's log. */
@@ -158,6 +162,7 @@ export class Reporter {
   /** A batch that the store keeps refusing is dropped, since it would otherwise keep the run from ever ending. */
   private async store(events: EventBody[]): Promise<void> {
     this.batchCount += 1;
+    this.isBusy = events.filter(({ type }) => type === "resource").length >= RESOURCE_EVENTS_WHEN_BUSY;
     const batch = { number: this.batchCount, started: this.reader?.started ?? false };
     const changes = this.reader?.made.take();
     const write = (some: EventBody[], made?: ResourceChange[]) => () =>
@@ -181,8 +186,10 @@ export class Reporter {
       await sleep(PAUSE_WHEN_BEHIND_MS);
       return;
     }
+    const pauseMs = this.isBusy ? PAUSE_WHEN_BUSY_MS : PAUSE_MS;
+    this.isBusy = false;
     // The end of the run cuts the pause short, which `sleep` reports as an error.
-    await sleep(PAUSE_MS, undefined, { signal: this.processesGone.signal }).catch(() => undefined);
+    await sleep(pauseMs, undefined, { signal: this.processesGone.signal }).catch(() => undefined);
   }
 }
 

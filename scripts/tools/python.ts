@@ -1,3 +1,4 @@
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { condaForge } from "../../cli/tools/conda.js";
@@ -19,7 +20,7 @@ export const pythonPackages: string[] = [
  * tests can make virtual environments without a network.
  */
 export const pythonHost: Source = {
-  folder: `pulumi-python-${version}-policy-${policyVersion}`,
+  folder: `pulumi-python-${version}-with-policy-${policyVersion}`,
   origin: `conda-forge (pulumi-sdk-python ${version}) and PyPI (pulumi ${version})`,
   async install(directory) {
     // The gRPC library that this SDK pins has no wheel for a later Python.
@@ -28,5 +29,8 @@ export const pythonHost: Source = {
     const wheels = join(directory, "wheels");
     await execa(python, ["-m", "pip", "download", "--only-binary=:all:", "--dest", wheels, ...pythonPackages]);
     await execa(python, ["-m", "pip", "install", "--no-index", "--find-links", wheels, ...pythonPackages]);
+    // This host would take the policy SDK for a provider's, and every run would try to download that provider.
+    const policySdk = join(directory, "lib", "python3.11", "site-packages", "pulumi_policy");
+    await writeFile(join(policySdk, "pulumi-plugin.json"), JSON.stringify({ resource: false }));
   },
 };

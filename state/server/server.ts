@@ -14,8 +14,11 @@ import { Body } from "./body.js";
 import { Routes } from "./routes.js";
 
 const RETRY_MS: number = 250;
-/** Each step waits for its batch of entries, which the CLI would otherwise send only every 50 ms. */
-const BATCH_PERIOD_MS: number = 1;
+/**
+ * Each step waits for its batch of entries, which the CLI would otherwise send only every 50 ms. Below this, a large
+ * update loses more to compressing and storing many small batches than it gains.
+ */
+const BATCH_PERIOD_MS: number = 4;
 
 export interface Served {
   /** Why a write was refused, if one was. */

@@ -70,12 +70,15 @@ test.for(["pulumi", "pulumi-current"] as const)("with no default, %s takes the u
   const pulumi = await openPulumi(await tool(cli));
   const place = {
     pulumi,
-    backendUrl: yard.env.PULUMI_BACKEND_URL,
     workRoot: yard.dir,
     pluginsDir: `${yard.dir}/plugins`,
   };
   const find = (file: object, env = {}) =>
-    findOrganization({ ...settingsSchema.parse(file), baseDir: yard.dir, env: { ...yard.env, ...env } }, place);
+    findOrganization(
+      { ...settingsSchema.parse(file), baseDir: yard.dir, env: { ...yard.env, ...env } },
+      place,
+      yard.env.PULUMI_BACKEND_URL,
+    );
   expect([await find({}), await find({ organization: "organization" })]).toEqual(["dana", "organization"]);
   await expect(find({}, { PULUMI_ACCESS_TOKEN: "wrong" })).rejects.toThrow("`organization` is not set");
 });

@@ -213,7 +213,7 @@ describe("beside plain pulumi", () => {
 
     const { items } = await yard.client.audit({ target: "site/b" });
     expect(items.map(({ actor, action, outcome }) => `${actor.name} ${action} ${outcome}`)).toEqual(
-      expect.arrayContaining(["reader state.read allowed", "admin secret.read allowed", "outsider state.read refused"]),
+      expect.arrayContaining(["reader state.read allowed", "admin secret.read allowed", "outsider read refused"]),
     );
   });
 
