@@ -103,12 +103,15 @@ export async function pruneVersions(db: Db, time: number, keep: number): Promise
     .select(["stack_id", "version"])
     .where("ended_at", "<", time)
     .where("flaw", "is", null)
-    .where(({ not, exists, ref, eb, selectFrom }) => {
-      const ofStack = others.select("other.version").where("other.stack_id", "=", ref("v.stack_id"));
-      const heads = selectFrom("state_heads as h").select("h.version").whereRef("h.stack_id", "=", "v.stack_id");
-      return exists(ofStack.where("other.version", ">=", eb("v.version", "+", keep)))
-        .and(not(exists(heads.whereRef("h.version", "=", "v.version"))))
-        .and(not(exists(ofStack.where("other.base", "=", ref("v.version")).where("other.flaw", "is not", null))));
+    .where((eb) => {
+      const ofStack = others.select("other.version").where("other.stack_id", "=", eb.ref("v.stack_id"));
+      const heads = eb.selectFrom("state_heads as h").select("h.version").whereRef("h.stack_id", "=", "v.stack_id");
+      return eb
+        .exists(ofStack.where("other.version", ">=", eb("v.version", "+", keep)))
+        .and(eb.not(eb.exists(heads.whereRef("h.version", "=", "v.version"))))
+        .and(
+          eb.not(eb.exists(ofStack.where("other.base", "=", eb.ref("v.version")).where("other.flaw", "is not", null))),
+        );
     })
     .limit(PRUNED_AT_ONCE)
     .execute();

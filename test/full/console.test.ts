@@ -279,7 +279,6 @@ test("two versions of a state are compared, and the earlier one is restored", as
   await button(page, "Changes of version 3").click();
   await shows(page, /<img src=x/);
   expect(await flawsOf(page)).toEqual([]);
-  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
   await button(page, "Restore version 2").click();
   await page.getByLabel("Show the changes, and wait for approval").uncheck();
   await confirm(page, "Restore").click();

@@ -31,8 +31,8 @@ export async function openLab(pulumi: string, vaultUrl: string) {
     HOME: dir,
     PULUMI_SKIP_UPDATE_CHECK: "true",
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
-    // Memory is plentiful, and collecting it would only slow each short command.
-    GOGC: "off",
+    // Memory is plentiful, and collecting it often would only slow each short command.
+    GOGC: "300",
   };
 
   function writeProject(folder: string, config: Operation["config"] = { value: 0, zone: 0 }) {

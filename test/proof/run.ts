@@ -47,6 +47,12 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
         );
         break;
       }
+      // Its other steps go on for a moment, so a panic leaves no two states alike.
+      if ([theirs, ours].every(({ code, log }) => code === 2 && /^goroutine \d+ \[running\]/m.test(log))) {
+        prefixes.push(...statesOfPrefixes(ours.base, ours.entries));
+        count("sequences that ended early, since the engine panicked on both");
+        break;
+      }
       assert.equal(ours.failure, undefined, `${where}: ${ours.failure?.message}`);
       prefixes.push(...statesOfPrefixes(ours.base, ours.entries));
       for (const { kind } of ours.entries) count(`entry: ${entryKinds[kind]}`);

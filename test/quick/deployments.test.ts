@@ -11,7 +11,8 @@ let yard: Yard;
 beforeAll(
   async () =>
     void (yard = await startYard({
- fileBackend: true,      env: { UNRELATED: "the worker's own" },
+      fileBackend: true,
+      env: { UNRELATED: "the worker's own" },
       settings: { engine: { lockWaitSeconds: 1 } },
     })),
 );

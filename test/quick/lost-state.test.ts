@@ -16,7 +16,7 @@ import { startYard, type Yard } from "../support/yard.js";
 
 let yard: Yard;
 beforeAll(async () => {
-  yard = await startYard({ fileBackend: true, });
+  yard = await startYard({ fileBackend: true });
 });
 afterAll(() => yard.stop());
 

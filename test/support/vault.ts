@@ -40,5 +40,6 @@ export async function wrapWithVault(url: string, dataKey: Buffer) {
   const body = JSON.stringify({ plaintext: dataKey.toString("base64") });
   const headers = { "x-vault-token": token };
   const answer = await fetch(`${url}/v1/transit/encrypt/${key}`, { method: "POST", headers, body });
-  return Buffer.from((await answer.json()).data.ciphertext).toString("base64");
+  const { data } = (await answer.json()) as { data: { ciphertext: string } };
+  return Buffer.from(data.ciphertext).toString("base64");
 }
