@@ -181,5 +181,6 @@ test("a large log is read in small pieces, and whole", async () => {
     ),
   );
   expect(await readEvents(desk.db, id, 0, "log")).toHaveLength(4);
-  expect(await get(`/v1/deployments/${id}/logs`)).toBe(texts.join(""));
+  const stall = 'stackyard: waiting for a worker. None of the pool "default" is running.\n';
+  expect(await get(`/v1/deployments/${id}/logs`)).toBe(texts.join("") + stall);
 });
