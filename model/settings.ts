@@ -13,6 +13,24 @@ const seconds = z.number().positive().max(2_000_000);
 
 const paths = z.array(z.string().min(1)).max(1000).default([]);
 
+/** Each counts from a run's last renewal of its lease. */
+interface Deadlines {
+  interruptSeconds: number;
+  killSeconds: number;
+  takeoverSeconds: number;
+}
+
+/** Settings that name only one or two of the deadlines were written to fit 20, 40 and 50 for the rest. */
+function deadlinesOf({ interruptSeconds, killSeconds, takeoverSeconds }: Partial<Deadlines>): Deadlines {
+  const namesNone = [interruptSeconds, killSeconds, takeoverSeconds].every((value) => value === undefined);
+  if (namesNone) return { interruptSeconds: 15, killSeconds: 24, takeoverSeconds: 28 };
+  return {
+    interruptSeconds: interruptSeconds ?? 20,
+    killSeconds: killSeconds ?? 40,
+    takeoverSeconds: takeoverSeconds ?? 50,
+  };
+}
+
 const engineSchema = z
   .strictObject({
     slots: z.number().int().positive().optional(),
@@ -28,10 +46,11 @@ const engineSchema = z
     /** The default depends on the backend: see `lockWaitSecondsOf`. */
     lockWaitSeconds: seconds.optional(),
     retrySeconds: seconds.default(2),
-    interruptSeconds: seconds.default(20),
-    killSeconds: seconds.default(40),
-    takeoverSeconds: seconds.default(50),
+    interruptSeconds: seconds.optional(),
+    killSeconds: seconds.optional(),
+    takeoverSeconds: seconds.optional(),
   })
+  .transform((engine) => ({ ...engine, ...deadlinesOf(engine) }))
   .refine((e) => e.interruptSeconds < e.killSeconds && e.killSeconds < e.takeoverSeconds, {
     error: "interruptSeconds must be below killSeconds, and that below takeoverSeconds",
   });

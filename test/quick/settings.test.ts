@@ -37,6 +37,15 @@ test("a file as people save it reads like the clean one", async () => {
   for (const variant of variants) expect(await load(variant)).toEqual(expected);
 });
 
+test.each([
+  ["slots: 2", [15, 24, 28]],
+  ["interruptSeconds: 30", [30, 40, 50]],
+  ["takeoverSeconds: 120", [20, 40, 120]],
+])("the deadlines of an engine with %s are %j", async (line, expected) => {
+  const { interruptSeconds, killSeconds, takeoverSeconds } = (await load(`engine:\n  ${line}\n`)).engine;
+  expect([interruptSeconds, killSeconds, takeoverSeconds]).toEqual(expected);
+});
+
 test("a wrong setting is named with its line, or with its variable", async () => {
   await expect(load(`${clean}engine:\n  slot: 2\n`)).rejects.toThrow(
     /stackyard\.yaml, line 9: engine\.slot: Unrecognized key/,
