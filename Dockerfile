@@ -6,6 +6,7 @@ WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
+ARG STACKYARD_TOOLS_MIRROR
 # The project's own installer holds the Pulumi CLI's version, and checks the download's SHA-256 sum.
 RUN STACKYARD_TOOLS_DIR=/tmp/tools npx tsx scripts/tools/install.ts pulumi \
     && mv /tmp/tools/*-release/bin /opt/pulumi
@@ -13,7 +14,7 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM ${NODE_IMAGE}
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git openssh-client procps tini \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git openssh-client procps python3 python3-venv tini \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o node -g node /var/lib/stackyard /var/lib/pulumi-state
 WORKDIR /app
