@@ -1,32 +1,9 @@
 #!/usr/bin/env node
-// Declares the commands. Each loads its code only when it runs, so that the small ones start quickly.
-import { Command, CommanderError } from "@commander-js/extra-typings";
+import { CommanderError } from "@commander-js/extra-typings";
 import { messageOf } from "../model/errors.js";
-import { declareDeployCommands } from "./declare/deploy.js";
-import { declareFleetCommands } from "./declare/fleet.js";
-import { declareIdentityCommands } from "./declare/identity.js";
-import { declareInspectCommands } from "./declare/inspect.js";
-import { declareServiceCommands } from "./declare/service.js";
-import { declareStateCommands } from "./declare/state.js";
-import { declareVersionCommands } from "./declare/versions.js";
+import { declareProgram } from "./declare/index.js";
 import { exitCodes } from "./exit-codes.js";
-import { version } from "./version.js";
 import { plain } from "./view/text.js";
-
-const program = new Command("stackyard")
-  .description("Runs Pulumi stacks on request, on Temporal.")
-  .version(version, "-V, --version", "print Stackyard's version")
-  // The flag above counts only before the command's name, so that a command can have a --version of its own.
-  .enablePositionalOptions()
-  .showHelpAfterError("Run it with --help for its options.")
-  .exitOverride();
-declareDeployCommands(program);
-declareInspectCommands(program);
-declareStateCommands(program);
-declareFleetCommands(program);
-declareVersionCommands(program);
-declareIdentityCommands(program);
-declareServiceCommands(program);
 
 // In `stackyard logs ID | head`, the reader closes the pipe early. That is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
@@ -34,7 +11,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  await program.parseAsync();
+  await declareProgram().parseAsync();
 } catch (error) {
   reportFailure(error);
 }

@@ -1,0 +1,60 @@
+// The manual's commands are ones that the CLI takes, and its links lead somewhere.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { declareProgram } from "../../cli/declare/index.js";
+import { root } from "../support/service.js";
+
+const inDocs = readdirSync(join(root, "docs"), { recursive: true, encoding: "utf8" }).map((name) => join("docs", name));
+const pages = ["README.md", ...inDocs.filter((name) => name.endsWith(".md"))];
+const read = (page: string) => readFileSync(join(root, page), "utf8");
+const codeBlock = /^ *```[^]*?^ *```/gm;
+
+/** The arguments of each `stackyard` command in the page's code blocks. */
+function commandsOf(page: string) {
+  const code = (read(page).match(codeBlock) ?? []).join("\n").replaceAll("\\\n", " ");
+  const lines = [...code.matchAll(/(?:^|\$ |\| |\$\(|npx )(?:\w+=\S+ )*stackyard (.*)/gm)].map(([, line]) => line);
+  return lines.map((line) => {
+    const words = line.match(/(?:"[^"]*"|'[^']*'|[^\s)])+/g) ?? [];
+    const end = words.findIndex((word) => /^[#|>&<]/.test(word));
+    return words.slice(0, end < 0 ? undefined : end).map((word) => word.replace(/["']/g, ""));
+  });
+}
+
+/** Parses the arguments, and runs nothing. */
+async function verdictOn(args: string[]) {
+  const program = declareProgram().hook("preAction", () => Promise.reject(new Error("accepted")));
+  return program.parseAsync(args, { from: "user" }).catch((error) => error.message);
+}
+
+test("the CLI takes every command of the manual", async () => {
+  const commands = pages.flatMap(commandsOf);
+  expect(commands.length).toBeGreaterThan(80);
+  for (const args of commands) expect.soft(await verdictOn(args), args.join(" ")).toBe("accepted");
+  expect(await verdictOn(["up", "shop/acme", "--no-such-flag"])).toMatch(/unknown option/);
+});
+
+function anchorsOf(page: string) {
+  const headings = read(page)
+    .replace(codeBlock, "")
+    .matchAll(/^#+ (.*)/gm);
+  return [...headings].map(([, text]) =>
+    text
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+}
+
+test("every link of the manual leads to a file, and to a heading there", () => {
+  expect.hasAssertions();
+  for (const page of pages) {
+    for (const [, path, anchor] of read(page)
+      .replace(codeBlock, "")
+      .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)) {
+      const target = path ? join(dirname(page), path) : page;
+      expect(existsSync(join(root, target)), `${page} links to ${target}`).toBe(true);
+      if (anchor) expect.soft(anchorsOf(target), `${page} links to ${target}`).toContain(anchor);
+    }
+  }
+});
