@@ -18,8 +18,8 @@ const featureByField: Record<string, string> = {
 
 /** A feature of the base that no field shows is kept, since it may lie inside an encrypted value. */
 export function withFeatures(deployment: Snapshot, base: State, hasByteStrings: boolean): State {
-  const pending = (deployment.pending_operations ?? []).map(({ resource }) => resource as unknown as Resource);
-  const resources = [...(deployment.resources ?? []), ...pending];
+  // As in the CLI's own checkpoints, a pending operation's resource does not count.
+  const resources = deployment.resources ?? [];
   const used = Object.entries(featureByField).filter(([field]) => resources.some((resource) => resource[field]));
   const features = used.map(([, feature]) => feature);
   features.push(...(base.features ?? []).filter((feature) => !Object.values(featureByField).includes(feature)));

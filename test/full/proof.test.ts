@@ -19,6 +19,12 @@ test("with a journal, the store exports what file:// does, and the CLI imports e
   expect(counts["prefixes imported"]).toBeGreaterThan(100);
 });
 
+test("a feature that only a pending operation uses does not raise the state's version", async () => {
+  const counts: Counts = {};
+  await proveSeed(lab, 269, counts);
+  expect(counts["operations compared"]).toBeGreaterThanOrEqual(3);
+});
+
 test("with whole checkpoints, it does too", async () => {
   const counts: Counts = {};
   await proveSeed(lab, 2, counts, { journal: false });
