@@ -134,6 +134,8 @@ class Replay {
     this.newSlots = [];
     this.slotByOperation.clear();
     this.pending.clear();
+    // Nothing dangles now. A later reference to a URN that is gone is to an alias, and must be kept.
+    this.hasRefreshed = false;
   }
 
   /** A component's migration rewrites some resources, and lays out the base anew. */

@@ -19,9 +19,12 @@ test("with a journal, the store exports what file:// does, and the CLI imports e
   expect(counts["prefixes imported"]).toBeGreaterThan(100);
 });
 
-test("a feature that only a pending operation uses does not raise the state's version", async () => {
+test.each([
+  [269, "a feature that only a pending operation uses does not raise the state's version"],
+  [470, "an update that is killed after a refresh and an alias keeps the references to the old URN"],
+])("seed %i: %s", async (seed) => {
   const counts: Counts = {};
-  await proveSeed(lab, 269, counts);
+  await proveSeed(lab, seed, counts);
   expect(counts["operations compared"]).toBeGreaterThanOrEqual(3);
 });
 
