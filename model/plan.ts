@@ -65,8 +65,11 @@ export interface StepCall {
 
 export type StepResult =
   | { status: "succeeded"; kubernetes?: boolean }
-  /** `passing` marks a temporary error. `runProgram` says that the step may succeed if it runs the program. */
-  | { status: "failed"; error: Failure; passing?: boolean; runProgram?: boolean }
+  /**
+   * `passing` marks a temporary error, and `beforeEngine` one that came before the engine was started. `runProgram` says
+   * that the step may succeed if it runs the program.
+   */
+  | { status: "failed"; error: Failure; passing?: boolean; beforeEngine?: boolean; runProgram?: boolean }
   /** Stopped on request. */
   | { status: "stopped" }
   /** The engine died, or was stopped because its runner lost the store. */

@@ -33,6 +33,8 @@ export interface RunRecord {
   error?: Failure;
   /** The error is a temporary one. */
   passing?: boolean;
+  /** The error came before the engine was started. */
+  beforeEngine?: boolean;
   /** Whether the stack has Kubernetes objects, for the health gate. */
   kubernetes?: boolean;
   /** How many resources the engine reported on. */

@@ -39,7 +39,7 @@ export function nextMove(step: EngineStep, result: SettledResult, retries: numbe
       if (result.error.code === "locked") return { kind: "recover", locked: result.error };
       if (result.runProgram) return { kind: "runProgram" };
       // A step that changes resources may have done part of its work, so only a person sends it again.
-      const safeToRepeat = step !== "up" && step !== "destroy";
+      const safeToRepeat = result.beforeEngine === true || (step !== "up" && step !== "destroy");
       if (result.passing && safeToRepeat && retries < limits.retries) return { kind: "retry" };
       return { kind: "fail", error: result.error };
     }

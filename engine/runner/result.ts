@@ -49,7 +49,10 @@ export function resultOf(ending: Ending): RunResult {
   if (stopReason === "request") return { ...common, outcome: "stopped" };
   if (stopReason === "timeout") return { ...common, outcome: "failed", error: timeLimitReached };
   if (stopReason === "outage" || exit.signal !== null) return { ...common, outcome: "lost" };
-  if (ending.workspaceError) return { ...common, outcome: "failed", error: ending.workspaceError };
+  if (ending.workspaceError) {
+    const passing = ending.workspaceError.code === "disk_full";
+    return { ...common, outcome: "failed", error: ending.workspaceError, passing, beforeEngine: true };
+  }
 
   const denial = denialOf(common.policy?.violations ?? []);
   if (denial) return { ...common, outcome: "failed", error: denial };

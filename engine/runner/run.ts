@@ -216,7 +216,9 @@ async function makeWorkspace(job: Job, { workDir }: Runner, stopper: EngineStopp
     return undefined;
   } catch (error) {
     if (error instanceof StackyardError) return { code: error.code, message: error.message, resources: [] };
-    return { code: "engine_failed", message: `Cannot prepare the run's folder: ${messageOf(error)}`, resources: [] };
+    const isOutOfRoom = ["ENOSPC", "EDQUOT"].includes((error as NodeJS.ErrnoException).code ?? "");
+    const message = `Cannot prepare the run's folder, ${folderOf(workDir, job.layout)}: ${messageOf(error)}`;
+    return { code: isOutOfRoom ? "disk_full" : "engine_failed", message, resources: [] };
   }
 }
 

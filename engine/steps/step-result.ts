@@ -22,9 +22,10 @@ export async function toStepResult(
   call: StepCall,
   record: RunRecord,
 ): Promise<StepResult> {
-  const { outcome, error, passing, kubernetes } = record;
+  const { outcome, error, passing, beforeEngine, kubernetes } = record;
   if (outcome === "succeeded") return { status: "succeeded", kubernetes };
   if (outcome === "stopped") return { status: "stopped" };
+  if (error && passing && beforeEngine) return { status: "failed", error, passing, beforeEngine };
 
   const { stack } = await currentRows(context, call.id);
   const backend = await backendOf(context, stack);

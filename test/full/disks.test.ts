@@ -7,7 +7,12 @@ import { until } from "../support/until.js";
 import { startYard, tempDir, type Yard } from "../support/yard.js";
 
 const dir = tempDir();
-const disks = { state: join(dir, "state"), store: join(dir, "store"), data: join(dir, "data") };
+const disks = {
+  state: join(dir, "state"),
+  store: join(dir, "store"),
+  data: join(dir, "data"),
+  runs: join(dir, "runs"),
+};
 const quickly = { refresh: false };
 
 // Large enough that the requests which a test sends to use up the store's room cannot fill the disk again later.
@@ -40,7 +45,7 @@ describe.runIf(machineAllows)("a full disk", () => {
       execFileSync("mount", mountArgs(disk));
     }
     const env = { PULUMI_BACKEND_URL: `file://${disks.state}`, STACKYARD_DATABASE_URL: join(disks.store, "store.db") };
-    yard = await startYard({ env, workers: 0 });
+    yard = await startYard({ env, workers: 0, settings: { runsDir: disks.runs, engine: { retrySeconds: 2 } } });
     yard.workers.push(await yard.start(["worker", "--data-dir", disks.data]).says("worker ready"));
   });
   afterEach(makeRoom);
@@ -96,6 +101,18 @@ describe.runIf(machineAllows)("a full disk", () => {
 
     makeRoom();
     expect((await yard.final(waiting.id)).status).toBe("succeeded");
+  });
+
+  test("under a run's folder fails no up, which is tried again since its engine has not started", async () => {
+    const stack = "runs/a";
+    await yard.deploy(stack, yard.things());
+    fill(disks.runs);
+    const { id } = await yard.submit(stack, yard.things({ things: { a: {}, b: {} } }, quickly));
+    await until(async () => (await yard.client.deployment(id)).steps.some(({ status }) => status === "failed"));
+
+    makeRoom();
+    expect((await yard.final(id)).error).toBeNull();
+    expect(names(stack)).toEqual(["a", "b"]);
   });
 
   test("under the store is named by /readyz, a refusal, the worker and a deployment, which goes on", async () => {
