@@ -17,6 +17,7 @@ test("with a journal, the store exports what file:// does, and the CLI imports e
   for (const seed of [1, 7, 27]) await proveSeed(lab, seed, counts, { exports: true });
   expect(Object.keys(counts)).toEqual(expect.arrayContaining(["entry: rebuiltBaseState", "trouble: kill"]));
   expect(counts["prefixes imported"]).toBeGreaterThan(100);
+  expect(counts["states compared in the middle of an operation"]).toBeGreaterThan(5);
 });
 
 test.each([

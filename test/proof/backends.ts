@@ -20,9 +20,14 @@ export function fileBackend(lab: Lab, dir: string) {
   const file = join(dir, ".pulumi", "stacks", PROJECT, `${STACK}.json`);
   let before: Buffer;
 
+  function read(): State {
+    const { version, features, checkpoint } = JSON.parse(readFileSync(file, "utf8"));
+    return { version, features, deployment: checkpoint.latest };
+  }
+
   async function operate(operation: Operation) {
     before = readFileSync(file);
-    const result = await lab.operate(dir, env, operation);
+    const result = await lab.operate(dir, env, operation, read);
     rmSync(join(dir, ".pulumi", "locks"), { recursive: true, force: true });
     return result;
   }
@@ -34,10 +39,7 @@ export function fileBackend(lab: Lab, dir: string) {
       writeFileSync(file, before);
       return operate(operation);
     },
-    read(): State {
-      const { version, features, checkpoint } = JSON.parse(readFileSync(file, "utf8"));
-      return { version, features, deployment: checkpoint.latest };
-    },
+    read,
     export: async (): Promise<State> => JSON.parse(await lab.onStack(dir, env, ["stack", "export"])),
     import: (path: string) => lab.onStack(dir, env, ["stack", "import", "--file", path]),
   };
@@ -61,7 +63,7 @@ export async function storeBackend(lab: Lab, dir: string, journal: boolean) {
     async operate(operation: Operation) {
       const base = await read();
       const { server, endRun } = await rig.startRun(stackId, { cli: lab.version, journal });
-      const result = await lab.operate(dir, server.env, operation);
+      const result = await lab.operate(dir, server.env, operation, read);
       const { failure } = await server.close();
       await endRun();
       await endInterruptedVersion(rig.states, stackId);

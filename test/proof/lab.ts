@@ -4,6 +4,7 @@ import { createDecipheriv, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { State } from "../../state/snapshot.js";
 import { startDeadProxy } from "../support/dead-proxy.js";
 import { output } from "../support/process.js";
 import { vaultVariables, wrapWithVault } from "../support/vault.js";
@@ -47,10 +48,15 @@ export async function openLab(pulumi: string, vaultUrl: string) {
     return output(pulumi, args, { cwd, env: { ...env, ...backend, PULUMI_HOME: join(cwd, "home") } });
   }
 
-  async function operate(cwd: string, backend: object, operation: Operation) {
+  /** `moments` has the state that a crash would have left at each change, by all that had happened until then. */
+  async function operate(cwd: string, backend: object, operation: Operation, read: () => State | Promise<State>) {
     writeProject(cwd, operation.config);
     const server = new grpc.Server();
     const scene = { operation, seen: [], hasStruck: false } as unknown as Scene;
+    const moments = new Map<string, State>();
+    scene.onChange = async () => {
+      if (!operation.isParallel) moments.set(scene.seen.join("\n"), await read());
+    };
     addProvider(server, scene);
     addProgram(server, scene, () => `127.0.0.1:${port}`);
     const port = await listen(server);
@@ -70,7 +76,7 @@ export async function openLab(pulumi: string, vaultUrl: string) {
     scene.exited = once(cli, "close");
     await scene.exited;
     server.forceShutdown();
-    return { seen: scene.seen, hasStruck: scene.hasStruck, code: cli.exitCode, log };
+    return { seen: scene.seen, hasStruck: scene.hasStruck, code: cli.exitCode, log, moments };
   }
 
   function decrypt(ciphertext: string) {

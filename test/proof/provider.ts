@@ -15,6 +15,8 @@ export interface Scene {
   seen: string[];
   /** Set once the operation's trouble has struck. */
   hasStruck: boolean;
+  /** Called while the engine waits for a create or an update. It deletes in a random order. */
+  onChange(): Promise<void>;
   signal(name: NodeJS.Signals): void;
   exited: Promise<unknown>;
 }
@@ -29,6 +31,7 @@ export function addProvider(server: Message, scene: Scene) {
     scene.seen.push(`${call} ${request.getUrn()} ${id}`);
     // A journal keeps each finished step of a refresh, and `file://` none until the last.
     if (call === "read" && trouble?.kind === "kill") return;
+    if (call === "create" || call === "update") await scene.onChange();
     calls += 1;
     if (calls !== trouble?.at || trouble.kind === "program error") return;
     scene.hasStruck = true;

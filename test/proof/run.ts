@@ -57,6 +57,13 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
       prefixes.push(...statesOfPrefixes(ours.base, ours.entries));
       for (const { kind } of ours.entries) count(`entry: ${entryKinds[kind]}`);
 
+      for (const [past, state] of ours.moments) {
+        if (!theirs.moments.has(past)) continue;
+        const pair = [fromStore(state, number, true), fromFile(theirs.moments.get(past), number, true)] as const;
+        if (!isEqual(...pair)) throw new Error(`${where}, at ${past.split("\n").at(-1)}\n${differenceOf(...pair)}`);
+        count("states compared in the middle of an operation");
+      }
+
       // A cancel during the last step may or may not be noticed before the CLI exits.
       const wasCancelled = trouble?.kind === "cancel" && ours.hasStruck;
       const codeOf = ({ code }: typeof theirs) => (wasCancelled ? "cancelled" : code);
@@ -64,7 +71,7 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
       const actual = { code: codeOf(ours), ...fromStore(await stateOf(store), number, !isParallel) };
       const outcomeOf = async (run: typeof theirs) => ({
         expected: { code: codeOf(run), ...fromFile(await stateOf(file), number, !isParallel) },
-        didTheSame: isEqual(run.seen.toSorted(), ours.seen.toSorted()),
+        didTheSame: isParallel ? isEqual(run.seen.toSorted(), ours.seen.toSorted()) : isEqual(run.seen, ours.seen),
       });
       const outcomes = [await outcomeOf(theirs)];
       const hasMatched = () => isEqual(outcomes.at(-1)?.expected, actual);
