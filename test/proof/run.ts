@@ -76,7 +76,8 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
       const outcomes = [await outcomeOf(theirs)];
       const hasMatched = () => isEqual(outcomes.at(-1)?.expected, actual);
       // The engine chooses at random among the steps that are ready, so a failure can stop two runs at different places.
-      while (hasStopped && !hasMatched() && outcomes.length < MOST_TRIES) {
+      // In parallel, a targeted refresh that runs the program may record a child before its parent, and so unlink them.
+      while ((hasStopped || isParallel) && !hasMatched() && outcomes.length < MOST_TRIES) {
         outcomes.push(await outcomeOf(await file.operateAgain(operation)));
       }
       if (!hasMatched()) {
