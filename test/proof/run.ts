@@ -71,7 +71,7 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
       const actual = { code: codeOf(ours), ...fromStore(await stateOf(store), number, !isParallel) };
       const outcomeOf = async (run: typeof theirs) => ({
         expected: { code: codeOf(run), ...fromFile(await stateOf(file), number, !isParallel) },
-        didTheSame: isParallel ? isEqual(run.seen.toSorted(), ours.seen.toSorted()) : isEqual(run.seen, ours.seen),
+        didTheSame: isEqual(workOf(run, isParallel), workOf(ours, isParallel)),
       });
       const outcomes = [await outcomeOf(theirs)];
       const hasMatched = () => isEqual(outcomes.at(-1)?.expected, actual);
@@ -99,6 +99,12 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
     await store.close();
     rmSync(dir, { recursive: true, force: true });
   }
+}
+
+/** Only the log shows the deletes that need no provider. */
+function workOf({ seen, log }: { seen: string[]; log: string }, isParallel: boolean) {
+  const deleted = log.match(/\S+ \S+ deleted/g) ?? [];
+  return { seen: isParallel ? seen.toSorted() : seen, deleted: deleted.toSorted() };
 }
 
 function differenceOf(actual: object, expected: object) {
