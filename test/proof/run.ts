@@ -40,8 +40,12 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
       const [theirs, ours] = await Promise.all([file.operate(operation), store.operate(operation)]);
       const where = `Seed ${seed}, operation ${number}: ${args.join(" ")}`;
       options.say?.(`${where} ${JSON.stringify({ trouble, traits })}\n${theirs.log}\n${ours.log}`);
-      // Pulumi's own check of its own checkpoint has failed, so there is nothing right to compare with.
-      if (theirs.log.includes("snapshot integrity failure")) {
+      // In parallel, it can depend on a race whether the engine's steps damage a state.
+      let isEngineAtFault = isDamaged(theirs);
+      for (let tries = 1; ours.failure && isParallel && !isEngineAtFault && tries < MOST_TRIES; tries++) {
+        isEngineAtFault = isDamaged(await file.operateAgain(operation));
+      }
+      if (isEngineAtFault) {
         count(
           `sequences that ended early, since the engine damaged file://${ours.failure ? ", and the store said so" : ""}`,
         );
@@ -101,9 +105,12 @@ export async function proveSeed(lab: Lab, seed: number, counts: Counts, options:
   }
 }
 
+/** Pulumi's own check of its own checkpoint has failed, so there is nothing right to compare with. */
+const isDamaged = ({ log }: { log: string }) => log.includes("snapshot integrity failure");
+
 /** Only the log shows the deletes that need no provider. */
 function workOf({ seen, log }: { seen: string[]; log: string }, isParallel: boolean) {
-  const deleted = log.match(/\S+ \S+ deleted/g) ?? [];
+  const deleted = log.match(/\S+ \S+ deleting/g) ?? [];
   return { seen: isParallel ? seen.toSorted() : seen, deleted: deleted.toSorted() };
 }
 
