@@ -5,7 +5,7 @@ import { Rivals } from "./rivals.js";
 import { runnerPeakMiB, succeed, timedWhenIdle, withYard } from "./service.js";
 import { request } from "./work.js";
 
-const contenders = ["usual", "floor", "ours", "floorCombined", "oursCombined"] as const;
+const contenders = ["usual", "floor", "ours", "floorCombined", "oursCombined", "oursUnread"] as const;
 type Contender = (typeof contenders)[number];
 type Samples = Record<Contender, number[]>;
 
@@ -45,6 +45,7 @@ export function cost(): Promise<void> {
 function reportSize(resources: number, samples: Samples): void {
   const judged = resources === judgedResources;
   report(`${resources} resources: the usual sequence`, spread(samples.usual));
+  report(`${resources} resources, default: Stackyard, when it must first read the state`, spread(samples.oursUnread));
   for (const { label, ours, floor, mostTimesFloor, leastSpeedUp } of modes) {
     const title = `${resources} resources, ${label}`;
     report(`${title}: floor`, spread(samples[floor]));
@@ -85,6 +86,11 @@ async function compare(
     ours: () => succeed(yard, stack, request(resources)),
     floorCombined: () => rivals.floor(resources, "combined"),
     oursCombined: () => succeed(yard, stack, request(resources, "combined")),
+    async oursUnread() {
+      // This is how a stack is found after a change, or ten minutes after its state was last read.
+      await yard.db.updateTable("stacks").set({ facts: null }).where("id", "=", stack).execute();
+      await succeed(yard, stack, request(resources));
+    },
   };
   // Creating the resources is not measured, so the rivals do it without a checkpoint for each.
   process.env.PULUMI_SKIP_CHECKPOINTS = "true";
@@ -92,7 +98,7 @@ async function compare(
   delete process.env.PULUMI_SKIP_CHECKPOINTS;
   const mib = await runnerPeakMiB(yard, run.ours);
 
-  const samples: Samples = { usual: [], floor: [], ours: [], floorCombined: [], oursCombined: [] };
+  const samples: Samples = { usual: [], floor: [], ours: [], floorCombined: [], oursCombined: [], oursUnread: [] };
   for (let round = 0; round < rounds; round++) {
     for (const contender of contenders) samples[contender].push(await timedWhenIdle(run[contender]));
   }

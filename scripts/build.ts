@@ -24,6 +24,9 @@ const folders = [
   "workflows",
 ];
 
+/** These processes start often, and as one file each they load faster. */
+const bundledPrograms = ["engine/runner/main.ts", "engine/runner/watchdog-main.ts", "engine/host/main.ts"];
+
 const commonOptions = {
   outdir: "dist",
   outbase: ".",
@@ -39,7 +42,6 @@ async function compileSources(): Promise<OutputFile[]> {
   return outputFiles;
 }
 
-/** A runner and its watchdog start often, and as one file each they load several times faster. */
 async function bundle(entryPoint: string): Promise<OutputFile[]> {
   const options = { ...commonOptions, entryPoints: [entryPoint], bundle: true, platform: "node" as const };
   // The first pass only finds out which libraries go in.
@@ -67,7 +69,7 @@ async function bundleWorkflows(compiled: OutputFile[]): Promise<void> {
 }
 
 const compiled = await compileSources();
-const bundles = [...(await bundle("engine/runner/main.ts")), ...(await bundle("engine/runner/watchdog-main.ts"))];
+const bundles = (await Promise.all(bundledPrograms.map(bundle))).flat();
 // A bundle takes the place of the compiled file that has the same path.
 const textByPath = new Map([...compiled, ...bundles].map(({ path, text }) => [path, text]));
 for (const [path, text] of textByPath) await emit(path, text);

@@ -23,8 +23,13 @@ const OUTPUT_SHOWN: number = 3000;
 const managersVariables: RegExp =
   /^((npm_config|NPM_CONFIG|PNPM|COREPACK|PIP|UV|POETRY|PYENV|NODENV|NVM|FNM|VOLTA|ASDF|MISE)_\w+|NPM_TOKEN|NODE_AUTH_TOKEN)$/;
 
+/** Unlike `python -m compileall`, this passes over a file that does not compile, as pip and uv do. */
+const COMPILE_PACKAGES: string = "import compileall, sys; compileall.compile_dir(sys.prefix, quiet=2)";
+
+/** A run keeps no bytecode, so Python's packages are compiled here, or else by every run anew. pip does so unasked. */
 function commandsOf({ manager }: InstallPlan, venv: string): string[][] {
   const makeVenv = ["python3", "-m", "venv", venv];
+  const python = join(venv, "bin", "python");
   switch (manager) {
     case "npm":
       return [["npm", "ci", "--no-audit", "--no-fund"]];
@@ -33,11 +38,12 @@ function commandsOf({ manager }: InstallPlan, venv: string): string[][] {
     case "pnpm":
       return [["pnpm", "install", "--frozen-lockfile"]];
     case "uv":
-      return [["uv", "sync", "--frozen"]];
+      return [["uv", "sync", "--frozen", "--compile-bytecode"]];
     case "poetry":
-      return [makeVenv, ["poetry", "install", "--no-interaction", "--no-ansi"]];
+      // Poetry's own `--compile` makes bytecode for the Python that Poetry runs on, which may be another version.
+      return [makeVenv, ["poetry", "install", "--no-interaction", "--no-ansi"], [python, "-I", "-c", COMPILE_PACKAGES]];
     case "pip":
-      return [makeVenv, [join(venv, "bin", "python"), "-m", "pip", "install", "--no-input", "-r", "requirements.txt"]];
+      return [makeVenv, [python, "-m", "pip", "install", "--no-input", "-r", "requirements.txt"]];
   }
 }
 

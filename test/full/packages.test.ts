@@ -90,9 +90,17 @@ const manifest = (range: string) =>
   JSON.stringify({ name: "ours", dependencies: { greeting: range }, pnpm: { onlyBuiltDependencies: ["greeting"] } });
 const nodeFiles = (name: string): Files => ({ "package.json": manifest("^1.0.0"), "app.ts": nodeModule(name) });
 
+const pythonProgram = `
+import sys
+compiled = []
+sys.addaudithook(lambda event, args: event == "compile" and compiled.append(str(args[1])))
+import greeting, pulumi
+pulumi.export("text", greeting.text)
+pulumi.export("compiledAnew", greeting.__file__ in compiled)
+`;
 const pythonFiles = (name: string, options: object): Files => ({
   "Pulumi.yaml": JSON.stringify({ name, runtime: { name: "python", options } }),
-  "__main__.py": 'import greeting, pulumi\npulumi.export("text", greeting.text)\n',
+  "__main__.py": pythonProgram,
 });
 const pyproject = (more: string) => `[project]
 name = "ours"
@@ -178,6 +186,10 @@ test.for(managers)("%s installs what the lockfile says, though a newer release i
   expect(await up(`${name}/locked`)).toMatchObject({ error: null, outputs: { text: "hello 1.0.0" } });
 });
 
+test.for(["uv", "pip", "poetry"])("a run need not compile the packages that %s has installed", async (name) => {
+  expect(await up(`${name}/locked`)).toMatchObject({ error: null, outputs: { compiledAnew: false } });
+});
+
 test("new code with the same lockfile installs nothing, and a new lockfile leaves the earlier version its packages", async () => {
   const first = await up("npm/moving");
   const before = installs().length;
@@ -199,5 +211,5 @@ test("an install that fails says why, changes nothing, and is tried again", asyn
   const failed = await up("pip/early", { version: "main" });
   expect(failed.error).toMatchObject({ code: "install_failed", message: expect.stringContaining("greeting==1.2.0") });
   await publish("1.2.0");
-  expect((await yard.final((await yard.client.retry(failed.id)).id)).outputs).toEqual({ text: "hello 1.2.0" });
+  expect((await yard.final((await yard.client.retry(failed.id)).id)).outputs?.text).toBe("hello 1.2.0");
 });
