@@ -32,6 +32,7 @@ const reviewStackSchema = z.strictObject({
   inputs: jsonObjectSchema.default({}),
   secrets: z.record(z.string(), valueSourceSchema).default({}),
   profiles: z.array(nameSchema).default([]),
+  pool: nameSchema.optional(),
 });
 export type ReviewStack = z.infer<typeof reviewStackSchema>;
 

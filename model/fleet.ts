@@ -23,6 +23,7 @@ export const tenantSchema = deploymentRequestSchema
   .pick({ program: true, version: true, inputs: true, config: true, profiles: true })
   .extend({
     stack: stackIdSchema,
+    pool: nameSchema.optional().describe("A new stack starts in this pool, and any other must be in it already"),
     labels: z
       .record(labelKeySchema, labelValueSchema)
       .refine(...atMostEntries(limits.labels))

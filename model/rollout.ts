@@ -167,4 +167,6 @@ export interface MemberChange extends Change {
   labels?: LabelPatch;
   /** The stack is new. */
   mayCreate?: boolean;
+  /** The pool that the stack must run in. */
+  pool?: string;
 }

@@ -21,7 +21,7 @@ interface Column {
 }
 
 const separators: string[] = [",", ";", "\t", "|"];
-const plainFields: string[] = ["stack", "program", "version", "profiles"];
+const plainFields: string[] = ["stack", "program", "version", "pool", "profiles"];
 const keyedFields: string[] = ["labels", "inputs", "config"];
 /** A title and notes may stand above the header. */
 const HEADER_WITHIN: number = 50;

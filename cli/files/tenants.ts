@@ -69,7 +69,8 @@ function yamlRows(file: TextFile): RawRow[] {
   const list = isMap(tree.root) ? tree.root.get("stacks") : tree.root;
   if (!isSeq(list)) return tree.fail(tree.root, "expected a list of stacks, at the top or under `stacks:`");
   const labels = { type: "object", additionalProperties: text };
-  const known = { stack: text, program: text, version: text, labels, profiles: { type: "array", items: text } };
+  const profiles = { type: "array", items: text };
+  const known = { stack: text, program: text, version: text, pool: text, labels, profiles };
   return (list.items as Node[]).map((root) => ({
     line: tree.lineOf(root),
     read: (inputs) => {

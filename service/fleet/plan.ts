@@ -8,7 +8,8 @@ import { StackyardError, type FieldIssue } from "../../model/errors.js";
 import { changeFor, noListedKeys, type ListedKeys, type Tenant, type TenantPlan } from "../../model/fleet.js";
 import { pinnedError } from "../../model/guards.js";
 import { requireNoMasks } from "../../model/masks-sent-back.js";
-import { parseStackId } from "../../model/names.js";
+import { DEFAULT_POOL, parseStackId } from "../../model/names.js";
+import { requireProfilesOfPool } from "../../model/pools.js";
 import type { Change, LabelPatch } from "../../model/request.js";
 import type { MemberChange } from "../../model/rollout.js";
 import { withoutShared, withShared } from "../../model/shared-layer.js";
@@ -27,6 +28,7 @@ import { aboutStack } from "../rollouts/rights.js";
 import type { Service } from "../service.js";
 import { layerOf } from "../shared-values/layer.js";
 import { requireLabelsAllowed } from "../stacks/labels.js";
+import { requirePlaceable } from "../stacks/place.js";
 import { chooseVersion } from "../versions/choose.js";
 import { checkProgram, noProgramError } from "../versions/open.js";
 import { requireNotBlocked } from "../versions/release.js";
@@ -93,6 +95,10 @@ class Planner {
       profiles: [...before.profiles, ...(tenant.profiles ?? [])],
     });
     requireKnownProfiles(tenant.profiles ?? [], settings, this.actor);
+    const presentPool = stack?.pool ?? DEFAULT_POOL;
+    const pool = tenant.pool ?? presentPool;
+    await requirePlaceable(store.db, stack, pool);
+    requireProfilesOfPool(settings, pool, tenant.profiles ?? []);
     requireNoMasks(pick(tenant, ["inputs", "config"]), before);
     const program = tenant.program ?? before.program;
     if (program === null) throw noProgramError();
@@ -123,9 +129,10 @@ class Planner {
     const asked = withShared(applyIntent(before, { changes: [change] }, name.project), layer);
     const { spec: after } = await checkProgram(this.service, { ...asked, check: undefined }, name);
     const differences = [...compareSpecs(before, after), ...labelDifferences];
+    if (pool !== presentPool) differences.push({ path: "pool", after: pool });
     return {
       ...planned,
-      change: { ...change, labels, mayCreate: action === "create" },
+      change: { ...change, labels, pool: tenant.pool, mayCreate: action === "create" },
       shown: { stack: id, action, differences },
     };
   }

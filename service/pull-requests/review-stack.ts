@@ -3,6 +3,7 @@ import type { ReviewStack } from "../../model/code-sources.js";
 import { StackyardError } from "../../model/errors.js";
 import { stackIdOf } from "../../model/names.js";
 import type { PullRequestWork } from "../../model/pull-request.js";
+import type { StackPatch } from "../../model/stack.js";
 import type { PullRequest } from "../../programs/forges/forge.js";
 import type { NewVersion } from "../../programs/versions/make.js";
 import { readLabels } from "../../store/labels.js";
@@ -62,7 +63,8 @@ async function deploy(
   const { program, inputs, profiles } = settings;
   const version = versions.find(({ info }) => info.name === program)?.id;
   if (!version) throw new StackyardError("unknown_program", `The pull request has no program "${program}" that loads.`);
-  if ((await findStack(db, stackId))?.listed && !(await isOurs(db, review))) {
+  const exists = (await findStack(db, stackId))?.listed;
+  if (exists && !(await isOurs(db, review))) {
     throw new StackyardError("forbidden", `${stackId} lacks the label ${LABEL}=${label}, so it is left alone.`);
   }
   const secrets: Record<string, string> = {};
@@ -72,7 +74,10 @@ async function deploy(
 
   // It is pinned, so that no rollout takes it off the pull request's code.
   const actor = actorOfSource(source);
-  await configureStack(service, actor, stackId, { labels: { [LABEL]: label }, pinned: true, ttlSeconds: null }, true);
+  const patch: StackPatch = { labels: { [LABEL]: label }, pinned: true, ttlSeconds: null };
+  // A later change of the setting moves no stack, since its state may be out of the new pool's reach.
+  if (settings.pool !== undefined && !exists) patch.pool = settings.pool;
+  await configureStack(service, actor, stackId, patch, true);
   const request = { operation: "up", program, version, inputs, secrets, profiles, allowDeletes: true } as const;
   return (await submitDeployment(service, actor, { stackId, request, source: "api" })).id;
 }

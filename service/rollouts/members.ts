@@ -18,6 +18,7 @@ import { accept, prepare, type Submission } from "../deployments/submit.js";
 import { currentRightsOf } from "../identity/rights.js";
 import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
+import { placeStack } from "../stacks/place.js";
 import { transact, type Transaction } from "../transaction.js";
 import { orderOf } from "./start.js";
 import { changeOfMember, wayBackOf } from "./undo.js";
@@ -81,7 +82,7 @@ async function queueMember(service: Service, rollout: RolloutRow, member: Member
   const plan = fromJson<RolloutPlan>(rollout.plan);
   const stack = await findStack(store.db, member.stack_id);
   const { undo, change } = await workOf(store, rollout, member);
-  const { mayCreate, ...asked } = change;
+  const { mayCreate, pool, ...asked } = change;
   const version = asked.version ?? (stack && versionFor(plan, fromJson<Shipped>(rollout.versions), stack));
   const prepared = await prepare(service, actor, {
     stackId: member.stack_id,
@@ -92,6 +93,7 @@ async function queueMember(service: Service, rollout: RolloutRow, member: Member
     rollout,
   });
   return ifStillDue(service, rollout, member, async (tx, latest) => {
+    if (pool !== undefined) await placeStack(tx.db, actor, member.stack_id, pool);
     const { id } = await accept(tx, service.settings, { ...prepared, rollout: latest });
     await updateMembers(tx.db, rollout.id, { position: member.position }, { status: "running", deployment_id: id });
   });

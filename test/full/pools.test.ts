@@ -1,5 +1,5 @@
 // Pools keep a stack's runs, its credentials and its state with the workers of its region.
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -76,6 +76,27 @@ test("each stack runs in its own pool, with that pool's backend and profiles onl
   // The other pool cannot reach its state, so it must not make its resources again.
   await yard.client.configure("shop/paris", { pool: "default" });
   expect((await up("shop/paris")).error?.code).toBe("backend_mismatch");
+});
+
+test("a list starts each new tenant in its pool, and moves none", async () => {
+  const apply = (...rows: string[]) => {
+    const lines = rows.map((row) => `${row};things;${yard.cloud.dir}`);
+    writeFileSync(join(yard.dir, "list.csv"), ["Stack;Pool;Profiles;program;inputs.cloud", ...lines].join("\r\n"));
+    return yard.cli(["apply", join(yard.dir, "list.csv"), "--yes"]);
+  };
+  const made = await apply("listed/oslo;eu;eu-cloud", "listed/reno;;");
+  expect(made).toMatchObject({ code: 0, stdout: expect.stringMatching(/pool.*eu/) });
+  const { items } = await yard.client.stacks({ project: "listed" });
+  expect(items).toMatchObject([
+    { stack: "oslo", backend: `file://${yard.dir}/state`, settings: { pool: "eu" } },
+    { stack: "reno", backend: "stackyard", settings: { pool: "default" } },
+  ]);
+  expect((await apply("listed/oslo;eu;eu-cloud", "listed/reno;default;")).stdout).toContain("2 unchanged");
+
+  const { stderr } = await apply("listed/oslo;default;", "listed/reno;eu;", "listed/waco;;eu-cloud");
+  expect(stderr).toMatch(/line 2: .*pool "eu", and a list moves no stack/);
+  expect(stderr).toMatch(/line 3: .*pool "default", and a list moves no stack/);
+  expect(stderr).toMatch(/line 4: .*"eu-cloud" belongs to another/);
 });
 
 test("a port that is taken is refused, and a stopping worker is alive but not ready until its update has ended", async () => {

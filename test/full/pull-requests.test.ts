@@ -48,7 +48,7 @@ beforeAll(async () => {
       api: `${gitea.url}/api/v1`,
       repository: "acme/platform",
       selector: "sample=yes",
-      reviewStack: { project: "review", program: "app", inputs: { cloud: reviewCloud } },
+      reviewStack: { project: "review", program: "app", inputs: { cloud: reviewCloud }, pool: "review" },
     },
   };
   const denied = { name: "denied", git: `${gitea.url}/acme/platform`, token: { env: "WRONG_TOKEN" } };
@@ -62,6 +62,7 @@ beforeAll(async () => {
       NODE_EXTRA_CA_CERTS: gitea.certificate,
     },
   });
+  await yard.startWorker("review-1", {}, ["--pool", "review"]);
   const url = `${yard.env.STACKYARD_URL}/v1/sources/platform/webhook`;
   const config = { url, content_type: "json", secret: "test-webhook-secret" };
   await acme.call(`POST ${REPO}/hooks`, { type: "gitea", active: true, events: ["push", "pull_request"], config });
@@ -111,6 +112,7 @@ test("a pull request gets one status and one comment, edited in place, and a rev
   expect(edited).toMatchObject([{ id: comment.id, body: expect.stringContaining("shop/large: program_failed") }]);
   expect(edited[0].body).toContain("**This change on 2 stacks:** `shop/a`, `shop/b`");
   expect(await yard.client.outputs(`review/pr-${number}`)).toEqual({ code: "v2" });
+  expect((await stack(number)).settings.pool).toBe("review");
   expect(yard.cloud.ledger().filter(({ op, tag }) => op !== "read" && (op !== "create" || tag !== "v1"))).toEqual([]);
 
   await acme.call(`PATCH ${REPO}/pulls/${number}`, { state: "closed" });

@@ -1,0 +1,27 @@
+// Puts a new stack into a pool, for a list of tenants. Moving one that exists is left to `configure`, which asks for more.
+import type { Actor } from "../../model/actor.js";
+import { StackyardError } from "../../model/errors.js";
+import { DEFAULT_POOL } from "../../model/names.js";
+import { hasUnfinished } from "../../store/deployments.js";
+import { lockStack, updateStack } from "../../store/stacks.js";
+import type { Db, StackRow } from "../../store/tables.js";
+import { audit, beforeAndAfter } from "../audit/record.js";
+
+/** Throws unless the stack is in that pool, or is so new that it has none of its own. */
+export async function requirePlaceable(db: Db, stack: StackRow | undefined, pool: string): Promise<void> {
+  if (!stack || stack.pool === pool) return;
+  const hasRun = stack.program !== null || stack.backend !== null;
+  if (stack.pool === DEFAULT_POOL && !hasRun && !(await hasUnfinished(db, stack.id))) return;
+  const message = `The stack is in the pool "${stack.pool}", and a list moves no stack.`;
+  throw new StackyardError("wrong_pool", `${message} \`stackyard configure --pool ${pool}\` does.`);
+}
+
+/** Call this in the transaction that accepts the stack's `up`, since that checks the actor's rights. */
+export async function placeStack(trx: Db, actor: Actor, id: string, pool: string): Promise<void> {
+  const stack = await lockStack(trx, id);
+  await requirePlaceable(trx, stack, pool);
+  if (stack.pool === pool) return;
+  const details = beforeAndAfter({ pool: stack.pool }, { pool });
+  await updateStack(trx, stack, { pool });
+  await audit(trx, actor, { action: "stack.configure", stackId: id, details });
+}
