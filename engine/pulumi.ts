@@ -24,6 +24,8 @@ const VERSION_TIMEOUT_MS: number = 60_000;
 const COMMAND_TIMEOUT_MS: number = 10 * 60_000;
 /** An exported state is read into one string, and Node's strings end at about 512 MiB. */
 const LARGEST_OUTPUT: number = 500 * 1024 * 1024;
+/** An engine prints a provider's error on standard output, indented, and with any further lines below it. */
+const errorDiagnostic: RegExp = /^ {4}error: (.*(?:\n {4}(?!error: |warning: ).*)*)/gm;
 
 /** Checks that the CLI runs and is new enough. */
 export async function openPulumi(path: string): Promise<Pulumi> {
@@ -112,11 +114,13 @@ async function runCommand(
     throw new StackyardError("transient", `${command} was killed, or ran out of time.`);
   }
   if (result.exitCode === undefined) throw new Error(`${command} could not be started (${result.code}).`);
-  throw errorOf(new Masker(options.sensitive).text(result.stderr));
+  const masker = new Masker(options.sensitive);
+  throw errorOf(masker.text(result.stdout), masker.text(result.stderr));
 }
 
-function errorOf(stderr: string): StackyardError {
-  const { code, message } = explain({ errors: [], stderr, started: false });
+function errorOf(stdout: string, stderr: string): StackyardError {
+  const errors = [...stdout.matchAll(errorDiagnostic)].map(([, message = ""]) => ({ message }));
+  const { code, message } = explain({ errors, stderr, started: errors.length > 0 });
   if (isTemporary(message)) return new StackyardError("transient", message);
   return new StackyardError(isErrorCode(code) ? code : "engine_failed", message);
 }

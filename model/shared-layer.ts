@@ -46,3 +46,10 @@ export function layOver(lower: JsonObject, upper: JsonObject): JsonObject {
   });
   return { ...lower, ...merged };
 }
+
+/** Whether a field such as `inputs.plan` has a shared value, and none of the stack's own. */
+export function isFromSharedValues({ own, shared }: Spec, path: string): boolean {
+  const [part, key = ""] = path.split(".");
+  if (!own || !shared || (part !== "inputs" && part !== "secrets")) return false;
+  return Object.hasOwn(shared[part], key) && !Object.hasOwn(own[part], key);
+}

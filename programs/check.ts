@@ -4,6 +4,7 @@ import { canonical, type Json } from "../model/json.js";
 import { Masker } from "../model/mask.js";
 import type { StackName } from "../model/names.js";
 import type { Plugin } from "../model/run.js";
+import { isFromSharedValues } from "../model/shared-layer.js";
 import { sensitiveValues, type Spec } from "../model/spec.js";
 import { digestOf } from "./registry/bundle.js";
 import { checkProgram, withInstalledVersions, type Verdict } from "./registry/describe.js";
@@ -72,8 +73,13 @@ async function ask(
     throw new StackyardError("program_broken", message);
   }
   if (!("issues" in verdict)) return verdict;
-  const issues = verdict.issues.map(({ path, message }) => ({ path, message: mask(message) }));
+  const issues = verdict.issues.map(({ path, message }) => ({ path, message: mask(message) + originOf(spec, path) }));
   throw invalid("invalid_inputs", `The program "${spec.program}" refuses the request`, issues);
+}
+
+/** Whoever sent the request has not given a shared value, and would look for it in vain. */
+function originOf(spec: Spec, path: string): string {
+  return isFromSharedValues(spec, path) ? " (it comes from shared values: see `stackyard shared`)" : "";
 }
 
 function requireSameProject(

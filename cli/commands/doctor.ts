@@ -216,7 +216,7 @@ async function checkPrograms(registry: Registry): Promise<string> {
   const errors = programs.flatMap(({ error }) => error ?? []);
   if (errors.length > 0) throw new Error(errors.join(" "));
   const own = programs.filter(({ kind }) => kind !== "catalogue");
-  return `${programs.length}, of which ${own.length} are yours`;
+  return `${programs.length}, with ${own.length} of your own`;
 }
 
 async function checkProfilesAndRules(settings: Settings): Promise<string> {

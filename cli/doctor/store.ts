@@ -45,7 +45,7 @@ export async function checkSources(settings: Settings): Promise<string> {
     return cause === null ? [] : [`${name}: ${cause}`];
   });
   if (errors.length > 0) throw new Error(errors.join(" "));
-  return `${settings.sources.length}, of which ${rows.length} have been read`;
+  return `${rows.length} of ${settings.sources.length} read`;
 }
 
 export async function stacksWithDriftSchedule(settings: Settings): Promise<string[]> {

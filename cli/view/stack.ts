@@ -4,7 +4,7 @@ import { orphanLines, outputLines } from "./deployment.js";
 import { indent, table } from "./text.js";
 
 export function stackTable(stacks: StackSummary[]): string[] {
-  if (stacks.length === 0) return ["There are no stacks."];
+  if (stacks.length === 0) return ["No stack was found."];
   const rows = stacks.map((stack) => [
     stackIdOf(stack),
     stack.program ?? "",
@@ -70,7 +70,7 @@ function describeLabels({ labels }: StackSummary): string {
 
 /** The settings that are switched on. Drift and the window have lines of their own. */
 function describeSettings(stack: Stack): string {
-  const { drift, window, approvers, ...settings } = stack.settings;
+  const { drift, window, pool, approvers, ...settings } = stack.settings;
   return Object.entries({ ...settings, approvers: approvers > 1 && approvers })
     .filter(([, value]) => value)
     .map(([name, value]) => (value === true ? name : `${name}: ${value}`))

@@ -133,6 +133,14 @@ describe.for([
     await expectTrueInventory("inventory/old");
   });
 
+  test("an import that the provider cannot read gives the provider's reason, masked", async () => {
+    const stack = "edits/refused";
+    await up(stack, { a: {} }, { secrets: { password: "the-password" } });
+    yard.cloud.put("fail-read", "403: the-password may not read it");
+    const edits = [{ action: "import", urn: urnOf(stack, "x"), id: "x1", inputs: { cloud: yard.cloud.dir } }];
+    expect((await edit(stack, { edits })).error?.message).toBe("403: [secret] may not read it");
+  });
+
   test("edits are previewed, apply wholly or not at all, touch no cloud, and can be restored", async () => {
     const stack = "edits/a";
     const urn = (name: string) => urnOf(stack, name);

@@ -38,6 +38,14 @@ async function post(path: string, json: unknown, headers = {}) {
 }
 const nested = (depth: number): object => (depth === 1 ? {} : { a: nested(depth - 1) });
 
+test("an input that is refused says so if it came from shared values", async () => {
+  await yard.client.share("stray", { project: "stray", inputs: { theirs: 1, both: 1 } });
+  const { detail } = await post("stray/a", yard.things({ both: 2 }));
+  expect(detail).toMatch(/inputs\.theirs: unknown field[^(]*\(it comes from shared values/);
+  expect(detail.match(/shared values/g)).toHaveLength(1);
+  expect(detail).toContain("inputs.both: unknown field");
+});
+
 test("bad requests are refused by name, as problem documents, and queue nothing", async () => {
   const refusals: [string, object, number, string, RegExp][] = [
     ["bad/a", yard.things({}, { program: "nope" }), 400, "unknown_program", /"nope".*things/],
