@@ -1,5 +1,5 @@
 // Reads and exports the audit log.
-import { pick } from "es-toolkit";
+import { pick } from "es-toolkit/object/pick";
 import { once } from "node:events";
 import type { AuditEntry, AuditFilter } from "../../model/audit.js";
 import { connect, largestPage, type ApiFlags } from "../connect.js";

@@ -1,6 +1,7 @@
 // Lists as CSV, for a spreadsheet.
 import { stringify } from "csv-stringify/sync";
-import { difference, uniq } from "es-toolkit";
+import { difference } from "es-toolkit/array/difference";
+import { uniq } from "es-toolkit/array/uniq";
 import { plain, printJson, say } from "./text.js";
 
 export interface ListFlags {

@@ -1,5 +1,5 @@
 // The lines that describe a list's plan, shared values and freezes.
-import { groupBy } from "es-toolkit";
+import { groupBy } from "es-toolkit/array/groupBy";
 import type { ApplyResult, TenantPlan } from "../../model/fleet.js";
 import { stackIdOf } from "../../model/names.js";
 import type { SharedSet, SharedUse } from "../../model/shared-values.js";

@@ -1,6 +1,7 @@
 // A signal stops the service at any moment of its start, and leaves no process behind.
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { build } from "esbuild";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { makeKey } from "../support/keys.js";
 import { freePort } from "../support/process.js";
@@ -81,4 +82,27 @@ test("a runner, which starts often, loads no library but the two that it needs",
   const bundle = readFileSync(join(root, "dist", "engine", "runner", "main.js"), "utf8");
   const libraries = [...bundle.matchAll(/Includes parts of (.+)\./g)].map(([, name]) => name);
   expect(libraries.sort()).toEqual(["es-toolkit", "kysely"]);
+});
+
+/** The files that Node reads before a module runs. Those behind an `import()` are read later, or never. */
+async function filesLoadedBy(entry: string) {
+  const options = { absWorkingDir: root, bundle: true, write: false, platform: "node", format: "esm" } as const;
+  const { inputs } = (await build({ ...options, entryPoints: [entry], metafile: true })).metafile;
+  const files = new Set([entry]);
+  for (const file of files) {
+    for (const { path, kind, external } of inputs[file].imports) {
+      if (kind !== "dynamic-import" && !external) files.add(path);
+    }
+  }
+  return files;
+}
+
+test("a command that only calls the API loads few files, since each one delays its start", async () => {
+  // These run the service, or check a file against a schema.
+  const heavy = ["service.js", "doctor.js", "health.js", "apply.js", "policy.js", "state.js"];
+  const commands = readdirSync(join(root, "dist/cli/commands")).filter((name) => /\.js$/.test(name));
+  expect(commands).toContain("inspect.js");
+  for (const name of commands.filter((each) => !heavy.includes(each))) {
+    expect.soft((await filesLoadedBy(`dist/cli/commands/${name}`)).size, name).toBeLessThan(120);
+  }
 });
