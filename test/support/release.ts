@@ -5,7 +5,7 @@ import { extract } from "tar";
 import { output } from "./process.js";
 import { root } from "./service.js";
 
-const RELEASE = "21a86b6";
+const RELEASE = "69956b9";
 
 /** Builds the release in a new folder under `dir`, with today's dependencies, and gives that folder. */
 export async function buildRelease(dir: string): Promise<string> {

@@ -1,0 +1,3 @@
+export function basisStatements(): string[] {
+  return [];
+}

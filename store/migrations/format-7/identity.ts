@@ -1,0 +1,3 @@
+export function identityStatements(): string[] {
+  return [];
+}

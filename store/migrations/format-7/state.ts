@@ -1,0 +1,3 @@
+export function stateStatements(): string[] {
+  return [];
+}
