@@ -1,6 +1,22 @@
 import type { SharedRow } from "./fleet-tables.js";
 import type { Db } from "./tables.js";
 
+/** Whom a set is for, without its values, which can be large. */
+export type SharedScope = Pick<SharedRow, "name" | "selector" | "project" | "program">;
+
+/** By name. With a project, only the sets that are for it or for every project. */
+export function listSharedScopes(db: Db, project?: string): Promise<SharedScope[]> {
+  const all = db.selectFrom("shared_values").select(["name", "selector", "project", "program"]).orderBy("name");
+  if (project === undefined) return all.execute();
+  return all.where((eb) => eb.or([eb("project", "is", null), eb("project", "=", project)])).execute();
+}
+
+/** The named sets with their values, by name. */
+export async function readSharedValues(db: Db, names: string[]): Promise<SharedRow[]> {
+  if (names.length === 0) return [];
+  return db.selectFrom("shared_values").selectAll().where("name", "in", names).orderBy("name").execute();
+}
+
 /** By name. */
 export function listSharedValues(db: Db): Promise<SharedRow[]> {
   return db.selectFrom("shared_values").selectAll().orderBy("name").execute();

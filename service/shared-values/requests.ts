@@ -19,7 +19,7 @@ import { ROWS_PER_STATEMENT, toPage } from "../../store/queries.js";
 import {
   deleteSharedValues,
   findSharedValues,
-  listSharedValues,
+  listSharedScopes,
   readSharedUses,
   saveSharedValues,
 } from "../../store/shared-values.js";
@@ -38,7 +38,7 @@ export function changeSharedSet(service: Service, actor: Actor, name: string, pa
   return transact(service, async (tx) => {
     await lockPurpose(tx.db, "shared values");
     const earlier = await findSharedValues(tx.db, name);
-    if (!earlier && (await listSharedValues(tx.db)).length >= limits.sharedSets) {
+    if (!earlier && (await listSharedScopes(tx.db)).length >= limits.sharedSets) {
       throw new StackyardError(
         "invalid_request",
         `There are ${limits.sharedSets} sets of shared values, which is the limit.`,
@@ -101,8 +101,10 @@ export function deleteSharedSet(service: Service, actor: Actor, name: string): P
 export async function findSharedSets({ store }: Service, actor: Actor): Promise<Page<SharedSet>> {
   authorize(actor, "browse");
   const items: SharedSet[] = [];
-  for (const row of await listSharedValues(store.db)) {
-    if (await maySeeScope(store.db, actor, row)) items.push(toSharedSet(store, row, false));
+  for (const scope of await listSharedScopes(store.db)) {
+    // One at a time, since a set can be large and only its keys are kept.
+    const row = (await maySeeScope(store.db, actor, scope)) && (await findSharedValues(store.db, scope.name));
+    if (row) items.push(toSharedSet(store, row, false));
   }
   return { items, next: null };
 }
