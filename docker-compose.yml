@@ -127,10 +127,12 @@ services:
     environment:
       TEMPORAL_ADDRESS: temporal:7233
       TEMPORAL_DEFAULT_NAMESPACE: stackyard
+      # The sandbox closes this port to programs. The image's own, 8080, is one that they may need elsewhere.
+      TEMPORAL_UI_PORT: "8233"
       # The UI is served over plain HTTP, where some browsers drop a secure cookie and then every signal fails.
       TEMPORAL_CSRF_COOKIE_INSECURE: "true"
     ports:
-      - 127.0.0.1:${TEMPORAL_UI_PORT:-8233}:8080
+      - 127.0.0.1:${TEMPORAL_UI_PORT:-8233}:8233
 
 volumes:
   postgres:

@@ -9,6 +9,7 @@ import { forget } from "../engine/steps/forget.js";
 import { installPlugins } from "../engine/steps/install-plugins.js";
 import { moveState } from "../engine/steps/move-state.js";
 import { readExport, readOutputs } from "../engine/steps/read-outputs.js";
+import { settleOrphans, stageOrphans } from "../engine/steps/settle.js";
 import { verifyHealth as runHealthGate } from "../engine/steps/verify-health.js";
 import type { EngineStep, StepCall, StepResult } from "../model/plan.js";
 import { advanceRollout } from "../service/rollouts/advance.js";
@@ -37,6 +38,8 @@ export const longActivities = {
   cleanup,
   stageOrphan,
   settleOrphan,
+  stageOrphans,
+  settleOrphans,
   forget,
   planEdit,
   applyEdit,

@@ -13,7 +13,9 @@ import { jsonSchemaTransform } from "fastify-type-provider-zod";
 import { setMaxListeners } from "node:events";
 import { StackyardError } from "../model/errors.js";
 import { limits } from "../model/limits.js";
+import { auditSettings } from "../service/audit/settings.js";
 import { Provider } from "../service/identity/provider.js";
+import { watchStore } from "../service/outages.js";
 import type { Service } from "../service/service.js";
 import { requireCaller } from "./auth.js";
 import { keepPublished, readSettingsTokens } from "./callers.js";
@@ -29,6 +31,7 @@ import { issuerDocumentRoutes, signingKeyRoutes } from "./routes/issuer.js";
 import { maintenanceRoutes } from "./routes/maintenance.js";
 import { monitoringRoutes } from "./routes/monitoring.js";
 import { overviewRoutes } from "./routes/overview.js";
+import { plainPulumiRoutes } from "./routes/plain-pulumi.js";
 import { policyRoutes } from "./routes/policies.js";
 import { programRoutes } from "./routes/programs.js";
 import { queueRoutes } from "./routes/queue.js";
@@ -42,7 +45,6 @@ import { stateRoutes } from "./routes/state.js";
 import { versionRoutes } from "./routes/versions.js";
 import { windowRoutes } from "./routes/windows.js";
 import { useSchemas } from "./validation.js";
-import { plainPulumiRoutes } from "./routes/plain-pulumi.js";
 
 /** These are under /v1, and need a token. */
 const versionedRoutes: Routes[] = [
@@ -111,6 +113,8 @@ export async function createApp(service: Service, version: string): Promise<Fast
   await app.register(registerVersioned, { prefix: "/v1" });
   await app.register(plainPulumiRoutes, { ...context, prefix: "/api" });
   await keepPublished(app, service, context.tokens);
+  await auditSettings(service, "APIs");
+  watchForOutages(app, service);
   return app;
 }
 
@@ -144,4 +148,14 @@ async function serveReference(app: FastifyInstance): Promise<void> {
     },
   });
   await app.register(swaggerUi, { routePrefix: "/docs" });
+}
+
+/** The workers do the same. This keeps the time while none of them is up, so that it is not taken for an outage. */
+function watchForOutages(app: FastifyInstance, service: Service): void {
+  const closed = new AbortController();
+  const watching = watchStore(service, closed.signal);
+  app.addHook("onClose", () => {
+    closed.abort();
+    return watching;
+  });
 }

@@ -11,13 +11,7 @@ const partNames: Record<string, string> = { body: "body", querystring: "query", 
 
 export function useSchemas(app: FastifyInstance): void {
   app.setSerializerCompiler(serializerCompiler);
-  app.setValidatorCompiler<z.ZodType>(({ schema, httpPart = "" }) => (value: unknown) => {
-    try {
-      return { value: validate(schema, value, partNames[httpPart] ?? httpPart) };
-    } catch (error) {
-      return { error: error as Error };
-    }
-  });
+  app.setValidatorCompiler<z.ZodType>(({ schema, httpPart = "" }) => validatorOf(() => schema, httpPart));
 
   app.removeAllContentTypeParsers();
   app.addContentTypeParser<string>("application/json", { parseAs: "string" }, (_request, body, done) => {
@@ -27,6 +21,20 @@ export function useSchemas(app: FastifyInstance): void {
       done(error as Error);
     }
   });
+}
+
+/** A route whose body has several forms can choose the one that is meant, so that an error is about that one alone. */
+export function validatorOf(
+  schemaFor: (value: unknown) => z.ZodType,
+  httpPart: string,
+): (value: unknown) => { value?: unknown; error?: Error } {
+  return (value) => {
+    try {
+      return { value: validate(schemaFor(value), value, partNames[httpPart] ?? httpPart) };
+    } catch (error) {
+      return { error: error as Error };
+    }
+  };
 }
 
 function parseBody(body: string): unknown {

@@ -13,6 +13,7 @@ import { changeOf, type StepMetadata } from "./diff.js";
 import { isCutOff, type Evidence } from "./failures.js";
 import type { EventOptions } from "./job.js";
 import { violationOf, type PolicyEvent } from "./policy-packs.js";
+import { RunChecker } from "./run-checks.js";
 
 interface Diagnostic {
   urn?: string;
@@ -69,6 +70,9 @@ export class EventReader {
   readonly done: Set<string> = new Set();
   /** The URNs of the resources that a provider is working on. */
   readonly inFlight: Set<string> = new Set();
+  readonly checker: RunChecker | undefined;
+  /** The engine has begun on a step other than a refresh. */
+  isPastRefresh: boolean = false;
   private readonly refreshing: Set<string> = new Set();
   private readonly failedCreates: StepMetadata[] = [];
   private readonly begunCreates: StepMetadata[] = [];
@@ -81,6 +85,7 @@ export class EventReader {
     private readonly textMasker: Masker = masker,
   ) {
     this.made = new ChangeCollector(masker);
+    this.checker = options.checks && new RunChecker(options.checks);
   }
 
   /** Returns the events that the line adds to the deployment, masked: one for a resource that changes, or none. */
@@ -131,12 +136,14 @@ export class EventReader {
   }
 
   private beginStep(step: StepMetadata): ResourceEvent | undefined {
+    this.checker?.noteStep(step);
     if (isDefaultProvider(step.urn)) return undefined;
     this.started = true;
     if (parseUrn(step.urn).type.startsWith("kubernetes:")) this.kubernetes = true;
     if (step.new?.protect) this.protects = true;
 
     const isRefresh = step.op === "refresh";
+    if (!isRefresh) this.isPastRefresh = true;
     if (isRefresh) this.refreshing.add(step.urn);
     else if (this.options.diff === "inputs") this.noteDiff(step, "inputs");
 
@@ -167,6 +174,7 @@ export class EventReader {
     // Some versions of the CLI report what a refresh found as its operation. Others report only that it ran.
     const resultIsMissing = status === "succeeded" && step.op === "refresh";
     const result = resultIsMissing ? { ...step, op: operationFoundByRefresh(step) } : step;
+    this.checker?.noteRefresh(result);
     if (this.options.diff === "outputs") this.noteDiff(result, "outputs");
     if (this.options.diff === null && status === "succeeded") this.made.noteRefresh(result);
     return this.resourceEvent(result, status);

@@ -3,8 +3,8 @@ import type { RunIdentity, RunProcesses, RunRecord } from "../model/run.js";
 import { endRun } from "../service/runs.js";
 import { isOutage } from "../store/connect.js";
 import { readProgress } from "../store/deployments.js";
-import { findRun, type RunStatus } from "../store/runs.js";
-import { fromJson } from "../store/tables.js";
+import { discountOutage, findRun, type RunStatus } from "../store/runs.js";
+import { fromJson, type Db } from "../store/tables.js";
 import type { Context } from "./context.js";
 import { bootId, isAlive, killTree } from "./processes.js";
 
@@ -32,7 +32,7 @@ export async function follow(context: Context, key: string): Promise<RunRecord> 
 async function lookAtRun(context: Context, key: string): Promise<RunRecord | undefined> {
   const { store, task } = context;
   try {
-    const run = await findRun(store.db, key);
+    const run = await findRunInTime(store.db, key);
     if (!run) throw new Error(`The run ${key} is not on record.`);
     if (run.result !== null) return fromJson<RunRecord>(run.result);
     const lost = await endIfLost(context, run);
@@ -45,6 +45,14 @@ async function lookAtRun(context: Context, key: string): Promise<RunRecord | und
     task.handOverIfUnwanted();
   }
   return undefined;
+}
+
+/** A run that looks overdue may only have sat through an outage of the store. */
+async function findRunInTime(db: Db, key: string): Promise<RunStatus | undefined> {
+  const run = await findRun(db, key);
+  if (!run || run.result !== null || run.now < run.deadline_at) return run;
+  await discountOutage(db);
+  return findRun(db, key);
 }
 
 /** On its own host a dead runner can be seen, and its processes killed. From anywhere else, only its deadline is proof. */

@@ -3,9 +3,11 @@
 import type { Renewal } from "../model/federation.js";
 import type { JsonObject } from "../model/json.js";
 import type { Band } from "../model/progress.js";
+import type { Settings } from "../model/settings.js";
 import type { ModuleSource } from "../programs/load.js";
 import type { Claim, ClaimAnswer } from "../service/runs.js";
 import type { StateAccess } from "../state/server/access.js";
+import type { RunChecks } from "./run-checks.js";
 import type { Layout } from "./workspace.js";
 
 /** One Pulumi command for a runner to run. */
@@ -31,6 +33,10 @@ export interface Job extends Claim {
   killMs: number;
   /** Present if the state is in the store. The runner then serves it to the CLI. */
   state?: StateAccess;
+  /** The setting `state.references`. */
+  references?: Settings["state"]["references"];
+  /** If `state` stands in for another backend, the layout with which stack references reach that one. */
+  standsInFor?: Layout;
   /** The tokens for clouds that follow those in the layout's files. */
   renewals?: Renewal[];
   /** Present for the commands that emit engine events. Only those can be interrupted. */
@@ -47,6 +53,7 @@ export interface EventOptions {
   /** What to collect a diff of: the inputs in a preview, or the outputs in a drift check. Null in a run that makes changes. */
   diff: "inputs" | "outputs" | null;
   packs?: PackRun[];
+  checks?: RunChecks;
 }
 
 /** A policy pack for the engine to run. */
@@ -68,8 +75,8 @@ export interface ProgramJob {
 /** The worker's first message to a runner. */
 export interface Setup {
   databaseUrl: string;
-  /** The path of bubblewrap, if runs go in a sandbox. */
-  bwrap?: string;
+  /** The sandbox's, if runs go in one. */
+  launcher?: string[];
 }
 
 /** Every later message to a runner: run a job, or start a program host so that it is ready for the next job. */

@@ -5,7 +5,6 @@ import which from "which";
 import { messageOf, StackyardError } from "../model/errors.js";
 import type { Plugin } from "../model/run.js";
 import { digestOf } from "../programs/registry/bundle.js";
-import { withAccess } from "../programs/sandbox/mounts.js";
 import { withShell } from "./pulumi.js";
 import type { Session } from "./session.js";
 import type { Layout } from "./workspace.js";
@@ -87,8 +86,8 @@ function runWithTokens({ context, layout, sensitive }: Session, args: string[], 
     if (value) env[name] ??= value;
   }
   const tokens = downloadTokens.flatMap((name) => env[name] ?? []);
-  const sandbox = layout.sandbox && withAccess(layout.sandbox, "read", [env.SSH_AUTH_SOCK]);
-  const installing = { ...layout, env, pluginsDir, sandbox, installsPlugins: true } as const;
+
+  const installing = { ...layout, env, pluginsDir, installsPlugins: true } as const;
   const options = { pulumi, workRoot, layout: installing, sensitive: [...sensitive, ...tokens] };
   return withShell(options, (shell) => shell.run(args));
 }

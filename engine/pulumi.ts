@@ -2,7 +2,9 @@
 import { execa } from "execa";
 import semver from "semver";
 import { isErrorCode, messageOf, StackyardError } from "../model/errors.js";
+import { limits } from "../model/limits.js";
 import { Masker } from "../model/mask.js";
+import { wrapperOf } from "../programs/sandbox/sandbox.js";
 import { explain, isTemporary } from "./failures.js";
 import { killTree, newMarker, thisProcess } from "./processes.js";
 import {
@@ -22,8 +24,7 @@ export interface Pulumi {
 const OLDEST_VERSION: string = "3.125.0";
 const VERSION_TIMEOUT_MS: number = 60_000;
 const COMMAND_TIMEOUT_MS: number = 10 * 60_000;
-/** An exported state is read into one string, and Node's strings end at about 512 MiB. */
-const LARGEST_OUTPUT: number = 500 * 1024 * 1024;
+
 /** An engine prints a provider's error on standard output, indented, and with any further lines below it. */
 const errorDiagnostic: RegExp = /^ {4}error: (.*(?:\n {4}(?!error: |warning: ).*)*)/gm;
 
@@ -58,7 +59,7 @@ export interface Shell {
 }
 
 export interface ShellOptions {
-  pulumi: Pulumi;
+  pulumi: Pick<Pulumi, "path">;
   workRoot: string;
   layout: Layout;
   sensitive: string[];
@@ -76,7 +77,7 @@ export async function withShell<T>(options: ShellOptions, work: (shell: Shell) =
   try {
     const workspace = await createWorkspace(dir, marker, options.layout);
     const { sandbox } = options.layout;
-    const wrapper = sandbox ? [sandbox.bwrap, ...workspaceSandbox(sandbox, dir, options.layout, workspace), "--"] : [];
+    const wrapper = wrapperOf(sandbox && workspaceSandbox(sandbox, dir, options.layout), workspace.cwd);
     const cli = [...wrapper, options.pulumi.path, "--non-interactive", "--color", "never"];
     return await work({ cwd: workspace.cwd, run: (args, stdin) => runCommand(options, workspace, cli, args, stdin) });
   } finally {
@@ -101,7 +102,7 @@ async function runCommand(
     detached: true,
     timeout: options.timeoutMs ?? COMMAND_TIMEOUT_MS,
     killSignal: "SIGKILL",
-    maxBuffer: LARGEST_OUTPUT,
+    maxBuffer: limits.readableStateBytes,
     stripFinalNewline: false,
     // execa's own error quotes the command's output, which is not masked.
     reject: false,

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { stateFolderOf } from "../model/backend.js";
 import { isWithin, linkedGitFolder } from "../programs/files/checkout.js";
-import { withAccess, type Sandbox } from "../programs/sandbox/mounts.js";
 import { programsPathsOf } from "../programs/sandbox/open.js";
+import { withAccess, type Sandbox } from "../programs/sandbox/sandbox.js";
 import { packagesAbove, pathsIn } from "../programs/sandbox/system.js";
 import { noteUse } from "../programs/versions/host-cache.js";
 import type { VersionFiles } from "../programs/versions/open.js";
@@ -25,6 +25,8 @@ export interface RunNeeds {
   /** The folder of the languages' caches. */
   caches: string;
   profiles: ResolvedProfiles;
+  /** It runs a program that must leave the state as it is. */
+  onlyReads: boolean;
 }
 
 /** All that the worker has named for this run, by a variable or a link. */
@@ -39,7 +41,16 @@ export function runSandbox({ settings, runsRoot }: EngineHost, base: Sandbox, ne
     ...settings.policyPacks.flatMap(({ path }) => [path, ...packagesAbove(path)]),
   ]);
   const logins = [...loginFolders.map((name) => environment.env[name]), ...Object.values(environment.homeLinks)];
-  return withAccess(sandbox, "write", [caches, stateFolderOf(needs.backend.url), ...logins]);
+  const stateFolder = stateFolderOf(needs.backend.url);
+  const written = stateFolder && needs.onlyReads ? locksFolderIn(stateFolder) : stateFolder;
+  return withAccess(withAccess(sandbox, "read", [stateFolder]), "write", [caches, written, ...logins]);
+}
+
+/** Pulumi takes the stack's lock even to preview a refresh or a destroy. */
+function locksFolderIn(stateFolder: string): string {
+  const folder = join(stateFolder, ".pulumi", "locks");
+  mkdirSync(folder, { recursive: true });
+  return folder;
 }
 
 /** Each version has caches of its own, so that only the same code can have written what a run finds there. */

@@ -1,6 +1,7 @@
 import { backendIdentity } from "../model/backend.js";
 import { StackyardError } from "../model/errors.js";
 import { purposeOf, type Renewal } from "../model/federation.js";
+import { writesState } from "../model/operations.js";
 import type { EngineStep } from "../model/plan.js";
 import { requireProfilesOfPool } from "../model/pools.js";
 import type { StateFacts } from "../model/run.js";
@@ -12,11 +13,11 @@ import { openProjectIfUsable, type OpenProject } from "../service/versions/open.
 import { fromJson, type DeploymentRow, type StackRow } from "../store/tables.js";
 import { backendOf, isStore, type Backend } from "./backends.js";
 import type { Context } from "./context.js";
-import { runEnvironment, type Environment } from "./environment.js";
+import { runEnvironment } from "./environment.js";
 import { resolveProfiles, type ResolvedProfiles } from "./profiles/index.js";
 import { withShell, type Shell } from "./pulumi.js";
 import { waitForRoom } from "./room.js";
-import { cachesOf, runSandbox, showingVersion } from "./sandbox.js";
+import { cachesOf, runSandbox, showingVersion, type RunNeeds } from "./sandbox.js";
 import { openStoredState, whileServing, type StoredState } from "./stored-state.js";
 import { toolchainsOf } from "./toolchains.js";
 import type { Layout } from "./workspace.js";
@@ -29,6 +30,8 @@ export interface Session {
   backend: Backend;
   /** Present if that backend is the store. */
   stored: StoredState | undefined;
+  /** If `stored` stands in for another backend, the layout that reaches that one. */
+  standsInFor?: Layout;
   /** As the CLI knows it: `<organization>/<project>/<stack>`. */
   stackName: string;
   spec: Spec;
@@ -41,6 +44,8 @@ export interface Session {
   profiles: Pick<ResolvedProfiles, "env" | "files" | "homeLinks">;
   profileConfig: Record<string, string>;
   sensitive: string[];
+  /** The same, without the tokens that are made for this one run. */
+  lastingSecrets: string[];
   /** The secrets that the stack's state held when it was last read. They are masked only in logs and errors. */
   stateSecrets: string[];
   /** Tokens for the profiles that have `oidc`, from now on and for this long. */
@@ -60,6 +65,29 @@ export async function openSession(
   return session;
 }
 
+/**
+ * For a preview of a stack that its backend does not have. Pulumi previews only a stack that exists, and making one
+ * would be a write. So the runner serves an empty one, whichever backend is meant.
+ */
+export async function openStandIn(
+  context: Context,
+  stack: StackRow,
+  row: DeploymentRow,
+  step: EngineStep,
+): Promise<Session> {
+  const real = await openSession(context, stack, row, step);
+  const { states, access } = await openStoredState(context, stack.id);
+  const stored = { states, header: null, access: { ...access, standIn: true } };
+  // Pulumi Cloud needs no passphrase, and nothing that this one encrypts is kept.
+  const passphrase: Record<string, string> = real.layout.env.PULUMI_CONFIG_PASSPHRASE_FILE
+    ? {}
+    : { PULUMI_CONFIG_PASSPHRASE: access.token };
+  const layout = { ...real.layout, env: { ...passphrase, ...real.layout.env } };
+  const sensitive = [...real.sensitive, access.token];
+  const standsInFor = real.stored ? undefined : real.layout;
+  return { ...real, stored, layout, sensitive, standsInFor, shell: shellOf(context, layout, sensitive, stored) };
+}
+
 /** On any backend, whether or not the stack's state is there. */
 export async function openSessionOn(
   backend: Backend,
@@ -68,7 +96,7 @@ export async function openSessionOn(
   row?: DeploymentRow,
   step?: EngineStep,
 ): Promise<Session> {
-  const { settings, store, pulumi, workRoot } = context;
+  const { settings, store, pulumi } = context;
   // A workflow of an earlier release knows no pools, and can send a step to the wrong one.
   if (stack.pool !== settings.worker.pool) {
     const message = `${stack.id} is in the pool "${stack.pool}", and this worker is in "${settings.worker.pool}".`;
@@ -84,16 +112,19 @@ export async function openSessionOn(
   const profiles = await resolveProfiles(spec.profiles, settings.profiles, settings, subject.access);
   const signTokens = (durationMs: number): Promise<Renewal[]> =>
     signRunTokens(context, profiles.tokens, subject, durationMs);
-  for (const { path, token } of await signTokens(0)) {
-    profiles.files[path] = token;
-    profiles.sensitive.push(token);
-  }
+  const tokens = await signTokens(0);
+  for (const { path, token } of tokens) profiles.files[path] = token;
 
   const environment = runEnvironment(settings, backend.url, pulumi.path, profiles);
   const userProject = await openProjectIfUsable(context, spec);
-  const layout = showingVersion(layoutOf(context, backend, stack, spec, environment, profiles), userProject?.files);
+  const onlyReads = row !== undefined && step !== undefined && !writesState(row.operation, step);
+  const layout = showingVersion(
+    layoutOf(context, stack, spec, { backend, environment, profiles, onlyReads }),
+    userProject?.files,
+  );
   // Errors and diffs can quote the values that this deployment replaces, too.
-  const sensitive = [...sensitiveValues(spec), ...sensitiveValues(remembered), ...environment.sensitive];
+  const lastingSecrets = [...sensitiveValues(spec), ...sensitiveValues(remembered), ...environment.sensitive];
+  const sensitive = [...lastingSecrets, ...tokens.map(({ token }) => token)];
   const stored = isStore(backend) ? await openStoredState(context, stack.id) : undefined;
   if (stored) sensitive.push(stored.access.token);
   return {
@@ -107,30 +138,40 @@ export async function openSessionOn(
     layout,
     profiles,
     sensitive,
+    lastingSecrets,
     stackName: `${backend.organization}/${stack.id}`,
     options: fromJson<Options>(row?.options ?? "{}"),
     stateSecrets: store.keys.open<string[]>(stack.state_secrets, stack.id) ?? [],
     facts: fromJson(stack.facts),
     profileConfig: profiles.config,
     signTokens,
-    shell: (work, more = {}) => {
-      const run = (env: Record<string, string>): ReturnType<typeof work> => {
-        const own = { ...layout, env: { ...layout.env, ...env }, files: { ...layout.files, ...more } };
-        return withShell({ pulumi, workRoot, sensitive, layout: own }, work);
-      };
-      return inTurn(context, () => whileServing(stored, run));
-    },
+    shell: shellOf(context, layout, sensitive, stored),
+  };
+}
+
+function shellOf(
+  context: Context,
+  layout: Layout,
+  sensitive: string[],
+  stored: StoredState | undefined,
+): Session["shell"] {
+  const { pulumi, workRoot } = context;
+  return (work, more = {}) => {
+    const run = (env: Record<string, string>): ReturnType<typeof work> => {
+      const own = { ...layout, env: { ...layout.env, ...env }, files: { ...layout.files, ...more } };
+      return withShell({ pulumi, workRoot, sensitive, layout: own }, work);
+    };
+    return inTurn(context, () => whileServing(stored, run));
   };
 }
 
 function layoutOf(
   context: Context,
-  backend: Backend,
   stack: StackRow,
   spec: Spec,
-  environment: Environment,
-  profiles: ResolvedProfiles,
+  needs: Omit<RunNeeds, "toolchains" | "caches">,
 ): Layout {
+  const { environment } = needs;
   const base = context.library.sandbox;
   const caches = base && cachesOf(context, spec.version);
   const toolchains = toolchainsOf(context.settings, caches);
@@ -139,8 +180,7 @@ function layoutOf(
     env: { ...toolchains.env, ...environment.env },
     homeLinks: { ...toolchains.homeLinks, ...environment.homeLinks },
     files: { ...environment.files, "Pulumi.json": JSON.stringify({ name: stack.project, runtime: "nodejs" }) },
-    sandbox:
-      base && caches ? runSandbox(context, base, { backend, environment, toolchains, caches, profiles }) : undefined,
+    sandbox: base && caches ? runSandbox(context, base, { ...needs, toolchains, caches }) : undefined,
   };
 }
 

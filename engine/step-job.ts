@@ -1,52 +1,57 @@
 // The Pulumi command behind each engine step.
+import { backendIdentity } from "../model/backend.js";
 import { StackyardError } from "../model/errors.js";
-import { meantOperation, traitsOf, writesState } from "../model/operations.js";
+import { meantOperation, onlyLooks, traitsOf, writesState } from "../model/operations.js";
 import type { EngineStep } from "../model/plan.js";
 import { bandOf } from "../model/progress.js";
 import type { RunIdentity } from "../model/run.js";
 import { programDigestOf } from "../programs/check.js";
+import { stepsOf } from "../service/deployments/steps.js";
 import { covering, keyOfPolicy, policyScopesOf } from "../service/policies/scopes.js";
 import { checkProgram } from "../service/versions/open.js";
 import { readChanges } from "../store/changes.js";
 import { readUrns } from "../store/resources.js";
 import { findLastSuccess } from "../store/runs.js";
+import { listMovedFrom } from "../store/stacks.js";
 import type { DeploymentRow } from "../store/tables.js";
 import { headerFile, initArgs, jobFor } from "./command.js";
 import { headerFor } from "./config/stack-file.js";
 import type { EventOptions, Job } from "./job.js";
 import { ensurePlugins } from "./plugins.js";
+import type { RunChecks } from "./run-checks.js";
 import { runLayout } from "./run-layout.js";
 import type { Session } from "./session.js";
 import { accessToWrite } from "./stored-state.js";
+
+type StepRun = RunIdentity & { step: EngineStep };
 
 export function timeLeftMs({ options, context }: Session, row: DeploymentRow): number {
   return (options.timeoutSeconds ?? context.settings.engine.timeoutSeconds) * 1000 - row.running_ms;
 }
 
 /** With `runProgram`, a refresh or a destroy runs the program too, so that providers get today's credentials. */
-export async function stepJob(
-  session: Session,
-  row: DeploymentRow,
-  run: RunIdentity & { step: EngineStep },
-  runProgram: boolean,
-): Promise<Job> {
+export async function stepJob(session: Session, row: DeploymentRow, run: StepRun, runProgram: boolean): Promise<Job> {
   const { step } = run;
   if (step === "createStack") return jobFor(session, run, initArgs(session), await headerFile(session));
   if (step === "removeStack") return jobFor(session, run, ["stack", "rm", "--yes"]);
 
   const { context, spec, stack } = session;
-  const needsProgram = traitsOf(row.operation).runsProgram && step !== "refresh";
+  const needsProgram = needsProgramFor(row, step);
   const checked = needsProgram || runProgram ? await checkProgram(context, spec, stack) : undefined;
   // This may be another host than the one on which installPlugins ran.
   await ensurePlugins(session, [...(checked?.plugins ?? []), ...(session.facts?.plugins ?? [])]);
 
-  const args = argsOf(session, row, step);
+  const args = argsOf(session, row, run);
   if (needsProgram) args.push(...(await replacementsOf(session, row)).map((urn) => `--replace=${urn}`));
-  if (runProgram && !needsProgram) args.push("--run-program");
+  if (runProgram && (!needsProgram || run.inMemory)) args.push("--run-program");
   const job = jobFor(session, run, args);
   const { layout, source } = await runLayout(session, checked?.version);
   job.layout = layout;
-  if (writesState(row.operation, step)) job.state = accessToWrite(session, run, "update", await headerFor(session));
+  if (writesState(row.operation, step, run)) {
+    job.state = accessToWrite(session, run, "update", await headerFor(session), guardsRefresh(session, row, run));
+  }
+  job.references = context.settings.state.references;
+  job.standsInFor = session.standsInFor;
   if (source) {
     const names = { organization: session.backend.organization, project: stack.project, stack: stack.stack };
     job.program = { source, inputs: spec.inputs, secrets: spec.secrets, ...names };
@@ -57,18 +62,50 @@ export async function stepJob(
   const timeoutMs = timeLeftMs(session, row);
   job.renewals = await session.signTokens(timeoutMs + job.graceMs);
   job.sensitive = [...job.sensitive, ...job.renewals.map(({ token }) => token)];
-  return { ...job, timeoutMs, events: await eventOptions(session, row, step) };
+  return { ...job, timeoutMs, events: await eventOptions(session, row, run) };
 }
 
-async function eventOptions({ context, stack }: Session, row: DeploymentRow, step: EngineStep): Promise<EventOptions> {
-  const { mainStep, detectsDrift, runsProgram } = traitsOf(row.operation);
+function needsProgramFor(row: DeploymentRow, step: EngineStep): boolean {
+  return traitsOf(row.operation).runsProgram && step !== "refresh" && step !== "adopt";
+}
+
+/** Whether the run begins with a refresh, or is one. */
+function refreshes({ options }: Session, { step, inMemory }: StepRun): boolean {
+  return step === "refresh" || step === "adopt" || Boolean(inMemory) || options.refresh === "combined";
+}
+
+/** A deployment that resumes has passed the check already, and may since have deleted everything itself. */
+function guardsRefresh(session: Session, row: DeploymentRow, run: StepRun): boolean {
+  const { changesResources, mainStep } = traitsOf(row.operation);
+  const resumes = stepsOf(row).some(({ name }) => name === mainStep) && (row.applied === 1 || mainStep === "destroy");
+  return changesResources && !resumes && ["refresh", mainStep].includes(run.step) && refreshes(session, run);
+}
+
+async function checksOf(session: Session, row: DeploymentRow, run: StepRun): Promise<RunChecks | undefined> {
+  if (writesState(row.operation, run.step, run)) return undefined;
+  const { context, stack, backend, options } = session;
+  const isPreview = run.step === "preview";
+  const targets = isPreview && refreshes(session, run) ? (options.targets ?? []) : [];
+  return {
+    stackId: stack.id,
+    loss: guardsRefresh(session, row, run),
+    targets: targets.filter((target) => !target.includes("*")),
+    movedAway: isPreview ? await listMovedFrom(context.store.db, backendIdentity(backend.url)) : [],
+  };
+}
+
+async function eventOptions(session: Session, row: DeploymentRow, run: StepRun): Promise<EventOptions> {
+  const { context, stack } = session;
+  const { step } = run;
+  const { mainStep, detectsDrift } = traitsOf(row.operation);
   const preview = step === mainStep ? await findLastSuccess(context.store.db, row.id, "preview") : undefined;
   const expected = { band: bandOf(row.operation, step), total: preview?.resources ?? (stack.resources || null) };
-  if (detectsDrift) return { ...expected, diff: "outputs" };
-  const judged = runsProgram && step !== "refresh";
+  const checks = await checksOf(session, row, run);
+  if (detectsDrift || (step === "refresh" && run.inMemory)) return { ...expected, diff: "outputs", checks };
+  const judged = needsProgramFor(row, step);
   const covered = await covering(context.store.db, row, judged ? context.settings.policyPacks : []);
   const packs = covered.map((pack) => ({ key: keyOfPolicy(pack), path: pack.path, config: pack.config ?? {} }));
-  return { ...expected, diff: step === "preview" ? "inputs" : null, packs };
+  return { ...expected, diff: step === "preview" ? "inputs" : null, packs, checks };
 }
 
 /** The URNs that are still to be replaced. A deployment that resumes replaces none of them twice. */
@@ -104,19 +141,20 @@ function couldMatch(pattern: string, text: string): boolean {
   return true;
 }
 
-function argsOf(session: Session, row: DeploymentRow, step: EngineStep): string[] {
-  const { detectsDrift, destroysStack } = traitsOf(meantOperation(row.operation));
+function argsOf(session: Session, row: DeploymentRow, run: StepRun): string[] {
+  const { step } = run;
+  const { destroysStack } = traitsOf(meantOperation(row.operation));
   const apply = ["--yes", "--skip-preview"];
   if (row.message) apply.push(`--message=${row.message}`);
-  const targets = targetsOf(session, row, step).map((urn) => `--target=${urn}`);
+  const targets = targetsOf(session, row, run).map((urn) => `--target=${urn}`);
   const common = ["--suppress-outputs", "--suppress-progress", ...targets];
   // The flag is given either way, so that a project's own `options.refresh` does not refresh a second time.
-  const refresh = `--refresh=${session.options.refresh === "combined"}`;
+  const refresh = `--refresh=${refreshes(session, run)}`;
 
   switch (step) {
     case "refresh":
     case "adopt":
-      return detectsDrift ? ["refresh", "--preview-only", ...common] : ["refresh", ...apply, ...common];
+      return ["refresh", ...(writesState(row.operation, step, run) ? apply : ["--preview-only"]), ...common];
     case "preview":
       return destroysStack ? ["destroy", "--preview-only", ...common, refresh] : ["preview", ...common, refresh];
     default:
@@ -124,11 +162,11 @@ function argsOf(session: Session, row: DeploymentRow, step: EngineStep): string[
   }
 }
 
-function targetsOf({ options }: Session, row: DeploymentRow, step: EngineStep): string[] {
-  if (options.adopt) return [options.adopt.urn];
-  const { targets = [] } = options;
-  const { mainStep, detectsDrift } = traitsOf(row.operation);
-  if (step !== "refresh" || (mainStep === "refresh" && !detectsDrift)) return targets;
+function targetsOf(session: Session, row: DeploymentRow, run: StepRun): string[] {
+  const { adopt, settling, targets = [] } = session.options;
+  if (run.step === "adopt") return adopt ? [adopt.urn] : (settling ?? []).map(({ urn }) => urn);
+  const refreshesFirst = run.step === "refresh" || (run.step === "preview" && refreshes(session, run));
+  if (!refreshesFirst || (run.step === traitsOf(row.operation).mainStep && !onlyLooks(row.operation))) return targets;
   // A refresh refuses a URN that is not in the state yet, but not a pattern that matches only that URN.
   return targets.map((urn) => urn.replace(/^urn/, "urn*"));
 }

@@ -22,13 +22,13 @@ export interface StoredState {
   header: SecretsHeader | null;
 }
 
-export async function openStoredState({ store, settings }: EngineHost, stackId: string): Promise<StoredState> {
+export async function openStoredState({ store }: EngineHost, stackId: string): Promise<StoredState> {
   const keys = await readStateKeys(store);
   const states = stateStoreOf(store.db, keys);
   const token = randomBytes(24).toString("base64url");
   return {
     states,
-    access: { token, keys, stackId, references: settings.state.references },
+    access: { token, keys, stackId },
     header: headerOf(await readOutputsOnly(states, stackId)),
   };
 }
@@ -39,6 +39,7 @@ export function accessToWrite(
   run: RunIdentity,
   by: WriteAccess["by"],
   header?: SecretsHeader,
+  guardsRefresh: boolean = false,
 ): StateAccess | undefined {
   if (!stored) return undefined;
   const cli = context.pulumi.version;
@@ -46,7 +47,10 @@ export function accessToWrite(
   // Only a whole checkpoint has every secret encrypted again for another secrets provider.
   const changesHeader = stored.header !== null && !isEqual(keyOf(stored.header), keyOf(header));
   const journal = semver.gte(cli, FIRST_CLI_WITH_JOURNAL) && !isSwitchedOff && !changesHeader;
-  return { ...stored.access, writes: { by, runKey: run.key, deploymentId: run.deploymentId, cli, journal } };
+  return {
+    ...stored.access,
+    writes: { by, runKey: run.key, deploymentId: run.deploymentId, cli, journal, guardsRefresh },
+  };
 }
 
 /** A header may name the passphrase as its provider, or leave that out. */

@@ -8,7 +8,16 @@
 //   pulumi/           PULUMI_HOME, in which only the plugin cache is shared
 //
 // It is the work folder of the process that runs the command, unless the layout names the stack's own folder.
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { StackyardError } from "../model/errors.js";
@@ -16,7 +25,7 @@ import { RUN_FOLDER, TOKENS_FOLDER } from "../model/federation.js";
 import type { ProcessId } from "../model/run.js";
 import { isWithin } from "../programs/files/checkout.js";
 import { removeFolder } from "../programs/files/remove-folder.js";
-import { sandboxOptions, withAccess, type Sandbox } from "../programs/sandbox/mounts.js";
+import { withAccess, type Sandbox } from "../programs/sandbox/sandbox.js";
 import { isAlive, killTree, MARKER } from "./processes.js";
 import { COPY, updateCopy } from "./project/copy.js";
 import { listOriginals, type CopyPlan } from "./project/originals.js";
@@ -105,6 +114,7 @@ export async function fillWorkspace(workDir: string, layout: Layout, signal?: Ab
   }
   mkdirSync(layout.pluginsDir, { recursive: true });
   if (!layout.sandbox || layout.installsPlugins) symlinkSync(layout.pluginsDir, join(folder, "pulumi", "plugins"));
+  else linkPlugins(layout, join(folder, "pulumi", "plugins"));
   for (const [path, text] of Object.entries(layout.files)) {
     const file = resolve(folder, INLINE, path);
     const namesFolder = dirname(file) === join(folder, TOKENS_FOLDER);
@@ -122,26 +132,39 @@ export async function fillWorkspace(workDir: string, layout: Layout, signal?: Ab
 }
 
 /**
- * Bubblewrap's options for a command in a workspace that has been filled. The workspace's own top folder is read-only,
+ * The sandbox for a command in a workspace that has been filled. The workspace's own top folder is read-only,
  * since the runner trusts the records that it keeps there.
  */
-export function workspaceSandbox(base: Sandbox, workDir: string, layout: Layout, { cwd }: Workspace): string[] {
+export function workspaceSandbox(base: Sandbox, workDir: string, layout: Layout): Sandbox {
   const folder = folderOf(workDir, layout);
   const own = [COPY, "git", "project", "home", "tmp", "pulumi"].map((name) => join(folder, name));
   const sandbox = withAccess(withAccess(base, "read", [workDir, folder]), "write", own);
-  if (layout.installsPlugins) return sandboxOptions(withAccess(sandbox, "write", [layout.pluginsDir]), cwd);
+  if (layout.installsPlugins) return withAccess(sandbox, "write", [layout.pluginsDir]);
+  return withAccess(sandbox, "read", sharedPluginsOf(layout));
+}
 
-  // What the engine downloads by itself stays in the run's own folder, beside the shared plugins.
-  const shared = [layout.pluginsDir, ...(layout.morePluginsDirs ?? [])].flatMap(wholePluginsIn);
-  const plugins = shared.flatMap((path) => ["--ro-bind-try", path, join(folder, "pulumi", "plugins", basename(path))]);
-  return [...sandboxOptions(sandbox, cwd), ...plugins];
+function sharedPluginsOf({ pluginsDir, morePluginsDirs = [] }: Layout): string[] {
+  return [pluginsDir, ...morePluginsDirs].flatMap(wholePluginsIn);
+}
+
+/**
+ * What the engine downloads by itself stays in the run's own folder, beside the shared plugins. The CLI takes only a
+ * real folder for a plugin, so it is the files that are linked.
+ */
+function linkPlugins(layout: Layout, own: string): void {
+  for (const [name, shared] of new Map(sharedPluginsOf(layout).map((path) => [basename(path), path]))) {
+    mkdirSync(join(own, name), { recursive: true });
+    for (const file of readdirSync(shared)) symlinkSync(join(shared, file), join(own, name, file));
+  }
 }
 
 /** The CLI marks a plugin that it is still unpacking with a file beside it. */
 function wholePluginsIn(folder: string): string[] {
   const names = existsSync(folder) ? readdirSync(folder) : [];
   const whole = names.filter((name) => !/^\.|\.(lock|partial)$/.test(name) && !names.includes(`${name}.partial`));
-  return whole.map((name) => join(folder, name));
+  return whole
+    .map((name) => join(folder, name))
+    .filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
 }
 
 async function makeCopy(plan: CopyPlan, folder: string, signal?: AbortSignal): Promise<void> {

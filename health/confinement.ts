@@ -25,7 +25,7 @@ export function confine(current: Current, confinement: Confinement | undefined):
   if (authProvider) throw new Error("its kubeconfig has an auth-provider, which a sandbox cannot hold. Use `exec`");
   if (!current.user || !exec) return current;
 
-  // The plugin's variables are set inside. Outside, one such as LD_PRELOAD would reach bubblewrap itself.
+  // The plugin's variables are set inside. Outside, one such as LD_PRELOAD would reach the sandbox's launcher.
   const variables = exec.env.map(({ name, value }) => `${name}=${value}`);
   const [command = "", ...args] = [
     ...confinement.wrapper,

@@ -46,3 +46,9 @@ export function describeActor({ kind, name }: Pick<Actor, "kind" | "name">): str
   const nouns = { token: "token", person: "user", job: "CI job", system: "actor" };
   return `The ${nouns[kind]} "${name}"`;
 }
+
+/** Anyone can give a token any name, so a record of a decision says whose token it was. */
+export function nameWithOwner(actor: Actor): string {
+  const owner = ownerOf(actor).name;
+  return owner === actor.name ? owner : `${actor.name} (${owner})`;
+}

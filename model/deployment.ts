@@ -60,6 +60,9 @@ export const approvalSchema = z.object({
   approvedBy: z.array(
     z.object({
       name: z.string(),
+      owner: z.string().optional().describe("Who answers for it"),
+      kind: z.enum(["token", "person", "job", "system"]).optional(),
+      tokenId: z.string().optional(),
       ownerId: z.string().describe("The same for all of one person's sessions and tokens"),
       at: timeSchema,
       comment: z.string().nullable(),

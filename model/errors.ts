@@ -20,6 +20,8 @@ export const errorCodes = {
   backend_mismatch: 409,
   version_blocked: 409,
   stack_pinned: 409,
+  superseded: 409,
+  confirmation_required: 409,
   body_too_large: 413,
   unsupported_media_type: 415,
   sync_failed: 422,
@@ -58,12 +60,13 @@ export const errorCodes = {
   policy_denied: 500,
   state_damaged: 500,
   state_exists: 500,
+  state_too_large: 500,
   deletes_refused: 500,
   program_changed: 500,
   unhealthy: 500,
   rejected: 500,
   approval_expired: 500,
-  superseded: 500,
+  resources_gone: 500,
   not_needed: 500,
 } as const;
 

@@ -41,6 +41,7 @@ export const applyRequestSchema = z
     project: nameSchema.optional().describe("Prune in this project. Default: in those that the list names"),
     dryRun: z.boolean().default(false).describe("Only answer with the plan"),
     digest: z.string().optional().describe("Refuse unless the plan still has this digest"),
+    destroyCount: z.number().int().min(0).optional().describe("How many stacks `prune` is meant to destroy"),
   });
 export type ApplyRequest = z.input<typeof applyRequestSchema>;
 
@@ -58,6 +59,7 @@ export const applyResultSchema = z.object({
   unchanged: z.number(),
   notListed: z.array(z.string()).describe("The stacks that `prune` would destroy"),
   digest: z.string(),
+  calledOff: z.array(z.string()).describe("The rollouts of earlier lists whose place this one takes"),
   rollouts: z.array(rolloutSchema).describe("One for the ups and one for the destroys, if there are any"),
 });
 export type ApplyResult = z.infer<typeof applyResultSchema>;

@@ -32,6 +32,10 @@ export const tokenRequestSchema = z
   .strictObject({
     name: nameSchema,
     ...grantShape,
+    service: z
+      .boolean()
+      .optional()
+      .describe("A service account keeps its rights when its maker is gone. Needs the scope admin"),
     expiresAt: z.iso.datetime({ offset: true }).optional().describe("Default: in 30 days"),
   })
   .superRefine(checkGrant);
@@ -44,6 +48,7 @@ export const tokenSchema = grantSchema.extend({
   kind: z.enum(tokenKinds),
   name: z.string(),
   owner: z.string(),
+  service: z.boolean(),
   createdBy: z.string(),
   createdAt: timeSchema,
   expiresAt: timeSchema,
@@ -52,7 +57,10 @@ export const tokenSchema = grantSchema.extend({
 });
 export type Token = z.infer<typeof tokenSchema>;
 
-export const newTokenSchema = tokenSchema.extend({ token: z.string().describe("It is shown this once") });
+export const newTokenSchema = tokenSchema.extend({
+  token: z.string().describe("It is shown this once"),
+  warning: z.string().optional(),
+});
 export type NewToken = z.infer<typeof newTokenSchema>;
 
 export const personSchema = z.object({
@@ -64,6 +72,29 @@ export const personSchema = z.object({
   signedInAt: timeSchema,
 });
 export type Person = z.infer<typeof personSchema>;
+
+export const workSchema = z.object({
+  kind: z.enum(["drift", "expiry", "rollout", "deployment"]),
+  target: z.string().describe("The stack of a drift check or an expiry, and else its own ID"),
+  canHandOver: z.boolean().describe("A deployment that was asked for by hand is not handed over"),
+});
+/** Something that acts later on behalf of a person or a token, and stops when they are removed. */
+export type Work = z.infer<typeof workSchema>;
+
+export const removalSchema = z.strictObject({
+  handOverTo: z
+    .string()
+    .regex(/^[\w-]{1,100}$/, "not an ID")
+    .optional()
+    .describe("`me`, or the ID of a token that the caller manages. The work goes on in that name"),
+});
+export type Removal = z.infer<typeof removalSchema>;
+
+const afterRemovalShape = { stopped: z.array(workSchema), handedOver: z.array(workSchema) };
+export const revokedTokenSchema = tokenSchema.extend(afterRemovalShape);
+export type RevokedToken = z.infer<typeof revokedTokenSchema>;
+export const removedPersonSchema = personSchema.extend(afterRemovalShape);
+export type RemovedPerson = z.infer<typeof removedPersonSchema>;
 
 export const signInMethodsSchema = z.object({
   provider: z.boolean().describe("People can sign in with an OpenID provider"),

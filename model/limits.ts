@@ -18,8 +18,10 @@ export const limits = {
   logBytes: 50 * 1024 * 1024,
   /** A stack's outputs as JSON, with their secrets shown, or its exported state. */
   revealedOutputsBytes: 64 * 1024 * 1024,
-  /** A state in the store, as JSON. */
+  /** A state in the store, as JSON, to which no more is added. The steps in flight can take it past this. */
   stateBytes: 256 * 1024 * 1024,
+  /** A state is read into one string, and Node's strings end at about 512 MiB. */
+  readableStateBytes: 500 * 1024 * 1024,
   /** The highest number that a version of a state can have. */
   stateVersion: 2 ** 31 - 1,
   /** How often a deployment resumes by itself after its engine is lost. */

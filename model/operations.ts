@@ -1,6 +1,6 @@
 // Every operation, with its traits. Other code asks for a trait, and never compares an operation's name.
 // A new operation needs a row here, and its steps in workflows/steps.ts.
-import type { EngineStep } from "./plan.js";
+import type { EngineStep, StepMode } from "./plan.js";
 
 export interface OperationTraits {
   /** A deployment request may name it. The other operations have routes of their own. */
@@ -70,6 +70,7 @@ const table = {
   release: { ...noTraits, mainStep: "release", editsState: true },
   "move-state": { ...noTraits, movesState: true },
   adopt: { ...noTraits, mainStep: "adopt", maintenance: true },
+  settle: { ...noTraits, mainStep: "adopt", maintenance: true },
   unlock: { ...noTraits, maintenance: true, forcesUnlock: true },
   forget: { ...noTraits, maintenance: true, forgetsStack: true },
 } as const satisfies Record<string, OperationTraits>;
@@ -103,8 +104,14 @@ export function meantOperation(operation: Operation): Operation {
 }
 
 /** Whether a run of this engine step writes the stack's state. */
-export function writesState(operation: Operation, step: EngineStep): boolean {
-  return step !== "preview" && !traitsOf(operation).detectsDrift;
+export function writesState(operation: Operation, step: EngineStep, { inMemory }: StepMode = {}): boolean {
+  return step !== "preview" && !inMemory && !traitsOf(operation).detectsDrift;
+}
+
+/** Whether the operation leaves the state as it is, whatever happens. */
+export function onlyLooks(operation: Operation): boolean {
+  const { previewOf, detectsDrift } = traitsOf(operation);
+  return previewOf !== null || detectsDrift;
 }
 
 /** Whether the stack is gone from Stackyard once the operation has succeeded. */

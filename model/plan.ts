@@ -41,6 +41,8 @@ export interface Plan {
   retryMs: number;
   /** Older histories lack it, and mean the default pool. */
   pool?: string;
+  /** Nothing is written before the review has passed. Older histories lack it, and refresh first. */
+  reviewsFirst?: boolean;
 }
 
 /** What the backend holds of a stack. */
@@ -49,11 +51,21 @@ export interface StackState {
   empty: boolean;
   /** It was taken over, or is given another program, so deletes and replaces need `allowDeletes`. */
   guarded: boolean;
-  /** A resource has `protect`, so an `up` or a `destroy` is previewed first. Older histories lack it. */
+  /** A resource has `protect`, or a reference may be to a stack that has moved, so it is previewed first. Older histories lack it. */
   protects?: boolean;
+  /** Its backend cannot hold back what a refresh writes, so the refresh is tried in memory first. */
+  rehearsesRefresh?: boolean;
 }
 
-export interface StepCall {
+/** How a step differs from its usual form. */
+export interface StepMode {
+  /** It refreshes, and keeps what it finds to itself. */
+  inMemory?: boolean;
+  /** The backend has no such stack, so the step gets an empty one in its place. */
+  standIn?: boolean;
+}
+
+export interface StepCall extends StepMode {
   id: string;
   /** The workflow's own count of tries of this step. With `id` and the step, it is the run's key. */
   attempt: number;
@@ -92,6 +104,8 @@ export interface Compensation {
   lockedBy: string | null;
   /** The stack holds its queue until its possible orphans are dealt with. */
   held?: boolean;
+  /** Some of them can be settled without a person. */
+  settles?: boolean;
 }
 
 /** How long a rollout's workflow sleeps unless it is woken. Null when the rollout needs nothing more from it. */

@@ -11,9 +11,10 @@ export function bandOf(operation: Operation, step: StepName): Band {
   const isMainStep = step === traitsOf(operation).mainStep;
   switch (step) {
     case "refresh":
+      // It comes before a preview or after it, and the bar never falls.
       return isMainStep ? [0, 99] : [0, 20];
     case "preview":
-      return isMainStep ? [20, 99] : [20, 30];
+      return isMainStep ? [0, 99] : [20, 30];
     case "up":
     case "destroy":
       return [30, 95];

@@ -25,6 +25,7 @@ export const versionRefSchema = refSchema.describe("A version's ID, a commit, a 
 
 export const urnSchema = textSchema.max(4000).regex(/^urn:pulumi:[^:]+::[^:]+::.+?::./s, "not a URN");
 export const deploymentIdSchema = z.string().regex(/^[\w-]{1,100}$/, "not an ID");
+export const revisionSchema = z.string().regex(/^\w{1,40}\.\d{1,9}$/, "not the revision of a stack");
 export const selectorSchema = textSchema.refine(isSelector, "expected labels, such as tier=free,region!=eu");
 
 // These values always come from a JSON parser, so walking them again would only cost time.
@@ -106,6 +107,7 @@ export const deploymentRequestSchema = z.strictObject({
     .optional()
     .describe("Replace these resources, though they have not changed"),
   labels: labelPatchSchema.optional(),
+  ifRevision: revisionSchema.optional().describe("The stack's `revision` as it was shown. Stop if it has moved on"),
   mustExist: z.boolean().optional().describe("Refuse to create the stack"),
   timeoutSeconds: z.number().positive().max(604_800).optional().describe("Running time only"),
   requireApproval: z.boolean().optional(),
@@ -116,7 +118,7 @@ export const deploymentRequestSchema = z.strictObject({
 export type DeploymentRequest = z.infer<typeof deploymentRequestSchema>;
 
 export const rollbackRequestSchema = deploymentRequestSchema
-  .pick({ message: true, allowDeletes: true, requireApproval: true })
+  .pick({ message: true, allowDeletes: true, requireApproval: true, ifRevision: true })
   .extend({
     to: deploymentIdSchema
       .optional()

@@ -45,12 +45,16 @@ export function requireActionFits(action: RolloutAction, status: RolloutStatus):
   );
 }
 
-/** How many stacks are done after each wave. Waves that would be empty are dropped, and the last takes the rest. */
-export function waveEnds(waves: RolloutPlan["waves"], total: number): number[] {
+/**
+ * How many stacks are done after each wave. Waves that would be empty are dropped, and the last takes the rest.
+ * `changedAt` has the positions of the stacks that really change. The others prove nothing, so they fill no wave.
+ */
+export function waveEnds(waves: RolloutPlan["waves"], total: number, changedAt: number[] = []): number[] {
   const ends: number[] = [];
   for (const wave of [...waves, total]) {
     const wanted = typeof wave === "number" ? wave : Math.ceil((total * parseInt(wave, 10)) / 100);
-    const end = Math.min(total, wanted);
+    const lastChanged = changedAt[Math.min(wanted, changedAt.length) - 1] ?? 0;
+    const end = Math.min(total, Math.max(wanted, lastChanged + 1));
     if (end > (ends.at(-1) ?? 0)) ends.push(end);
   }
   return ends;
@@ -76,6 +80,8 @@ export interface RolloutState<M extends Member> {
   soakUntil: number | null;
   /** Why the rollout's actor may no longer deploy, if that is so. */
   refusal: string | undefined;
+  /** The rollout that must succeed before this one starts. */
+  after?: { id: string; status: RolloutStatus };
   running: M[];
   /** The first of the members that have not started. */
   next: M | undefined;
@@ -107,6 +113,11 @@ export function nextRolloutMove<M extends Member>(state: RolloutState<M>): Rollo
   const { plan, running, next, due, failures, newFailures } = state;
   if (state.refusal && (next || failures > 0)) return halt(state.refusal);
 
+  if (next && state.after && state.after.status !== "succeeded") {
+    const { id, status } = state.after;
+    const hasStopped = isOver(status) || status === "halted";
+    return hasStopped ? halt(`${id} had to succeed first, and is ${status}`) : { kind: "wait" };
+  }
   if (!next) {
     if (running.length > 0) return { kind: "wait" };
     if (failures > 0) return { kind: "stop", status: "failed", reason: `${failures} failed` };

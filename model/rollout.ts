@@ -3,9 +3,12 @@ import { overrideSchema, resourceDiffSchema, timeSchema, waitSchema } from "./de
 import { limits } from "./limits.js";
 import { traitsOf } from "./operations.js";
 import {
+  atMostEntries,
+  deploymentIdSchema,
   deploymentRequestSchema,
   healthOptionsSchema,
   nameSchema,
+  revisionSchema,
   stackIdSchema,
   textSchema,
   versionRefSchema,
@@ -48,21 +51,42 @@ const changeShape = deploymentRequestSchema.pick({
 }).shape;
 export type RolloutChange = z.infer<z.ZodObject<typeof changeShape>>;
 
-export function splitRolloutRequest(request: RolloutPlan & RolloutChange & { stacks?: string[] }): {
+/** How a request names or counts its stacks, so that no other can join them. */
+const choiceShape = {
+  stacks: z.array(stackIdSchema).min(1).max(limits.tenants).optional().describe("Only these"),
+  revisions: z
+    .record(stackIdSchema, revisionSchema)
+    .refine(...atMostEntries(limits.tenants))
+    .optional()
+    .describe("The stacks that were shown, each with its `revision`. No other joins them"),
+  destroyCount: z.number().int().min(0).optional().describe("How many stacks it is meant to destroy"),
+};
+export type StackChoice = z.infer<z.ZodObject<typeof choiceShape>>;
+
+export function splitRolloutRequest(request: RolloutPlan & RolloutChange & StackChoice): {
   plan: RolloutPlan;
   change: RolloutChange;
-  stacks?: string[];
+  choice: StackChoice;
 } {
-  const { set, secrets, config, setConfig, profiles, stacks, ...plan } = request;
-  return { plan, stacks, change: { set, secrets, config, setConfig, profiles } };
+  const { set, secrets, config, setConfig, profiles, stacks, revisions, destroyCount, ...plan } = request;
+  return { plan, choice: { stacks, revisions, destroyCount }, change: { set, secrets, config, setConfig, profiles } };
 }
 
+/** Ships a dry run: its stacks, versions and values. What is not given here is as the dry run had it. */
+export const shipRequestSchema = z.strictObject({
+  from: deploymentIdSchema.describe("The ID of a dry run"),
+  waves: planShape.waves.unwrap().optional(),
+  maxParallel: planShape.maxParallel.unwrap().optional(),
+  maxFailures: planShape.maxFailures.unwrap().optional(),
+  soakSeconds: planShape.soakSeconds.unwrap().optional(),
+  approveWaves: planShape.approveWaves.unwrap().optional(),
+  message: planShape.message,
+  override: planShape.override,
+});
+export type ShipRequest = z.infer<typeof shipRequestSchema>;
+
 export const rolloutRequestSchema = z
-  .strictObject({
-    ...planShape,
-    ...changeShape,
-    stacks: z.array(stackIdSchema).min(1).max(limits.tenants).optional().describe("Only these"),
-  })
+  .strictObject({ ...planShape, ...changeShape, ...choiceShape })
   .refine((request) => hasScope(request) || request.version !== undefined || request.stacks !== undefined, {
     error:
       "give a selector, a project or a program, or a list of stacks, so that no rollout reaches every stack by accident",
@@ -78,6 +102,7 @@ export const rolloutRequestSchema = z
   })
   .refine((request) => request.operation === "up" || !request.version, { error: "version goes with up" })
   .refine((request) => !request.promote || request.version, { error: "promote goes with version" });
+
 export type RolloutRequest = z.input<typeof rolloutRequestSchema>;
 export type RolloutPlan = z.infer<z.ZodObject<typeof planShape>>;
 
@@ -131,6 +156,9 @@ export const rolloutSchema = z.object({
   override: overrideSchema.nullable(),
   soakUntil: timeSchema.nullable(),
   rollbackOf: z.string().nullable(),
+  rolledBackBy: z.string().nullable(),
+  from: z.string().nullable().describe("The dry run that it ships"),
+  after: z.string().nullable().describe("The rollout that must succeed before this one starts"),
   requestedBy: z.string(),
   createdAt: timeSchema,
   finishedAt: timeSchema.nullable(),

@@ -1,7 +1,7 @@
 import type { ResourceChange } from "./changes.js";
 import type { Failure } from "./deployment.js";
 import type { JsonObject } from "./json.js";
-import type { EngineStep } from "./plan.js";
+import type { EngineStep, StepMode } from "./plan.js";
 import type { InventoryEntry } from "./resources.js";
 import type { PolicyRecord } from "./violations.js";
 
@@ -17,7 +17,7 @@ export interface RunProcesses {
   bootId: string;
   runner: ProcessId;
   enginePid: number;
-  /** The pid in its locks, if that is another. */
+  /** The pid in its locks, for a run of store format 6 that had a pid namespace of its own. */
   lockPid?: number;
   /** The value of STACKYARD_RUN, which every descendant inherits. */
   marker: string;
@@ -35,6 +35,8 @@ export interface RunRecord {
   passing?: boolean;
   /** The error came before the engine was started. */
   beforeEngine?: boolean;
+  /** The engine ended before it had got past its refresh. */
+  inRefresh?: boolean;
   /** Whether the stack has Kubernetes objects, for the health gate. */
   kubernetes?: boolean;
   /** How many resources the engine reported on. */
@@ -70,7 +72,7 @@ export interface RunResult extends RunRecord {
  */
 export const STATE_COMMAND = "repair";
 
-export interface RunIdentity {
+export interface RunIdentity extends Pick<StepMode, "inMemory"> {
   key: string;
   deploymentId: string;
   step: EngineStep | typeof STATE_COMMAND;

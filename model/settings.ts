@@ -35,12 +35,20 @@ const engineSchema = z
   .strictObject({
     slots: z.number().int().positive().optional(),
     prestart: z.boolean().default(true),
+    /** Default: on, except for `stackyard dev`. */
     sandbox: z
       .union(
-        [z.boolean(), z.strictObject({ read: paths, write: paths })],
-        "expected true, false, or lists `read` and `write`",
+        [
+          z.boolean(),
+          z.strictObject({
+            read: paths,
+            write: paths,
+            closedPorts: z.array(z.number().int().min(1).max(65_535)).max(1000).optional(),
+          }),
+        ],
+        "expected true, false, or lists `read`, `write` and `closedPorts`",
       )
-      .default(false),
+      .optional(),
     timeoutSeconds: seconds.default(7200),
     graceSeconds: seconds.default(1800),
     /** The default depends on the backend: see `lockWaitSecondsOf`. */
@@ -202,6 +210,8 @@ export const settingsSchema = settingsFields.superRefine(
 export interface Settings extends z.infer<typeof settingsSchema> {
   /** The folder of the settings file, which its relative paths start from. */
   baseDir: string;
+  /** `stackyard dev` runs it, for one person. */
+  isDev?: boolean;
   /** Where secrets come from: tokens, keys, the passphrase and profiles' values. */
   env: Record<string, string | undefined>;
 }

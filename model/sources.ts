@@ -25,6 +25,7 @@ const table = {
   rollout: { ...automatic, priority: 4, takesShared: true },
   drift: { ...automatic, priority: 5 },
   expiry: { ...automatic, priority: 4, needsDeployedStack: false },
+  recovery: { ...automatic, priority: 1, needsDeployedStack: false, waits: false },
 } as const satisfies Record<string, SourceTraits>;
 
 export type Source = keyof typeof table;

@@ -1,4 +1,4 @@
-import { isEmptyObject, pickBy } from "es-toolkit";
+import { isEmptyObject, isEqual, mapValues, pickBy } from "es-toolkit";
 import { canonical, isObject, mergePatch, stringsIn, type Json, type JsonObject } from "./json.js";
 import type { Change, DeploymentRequest } from "./request.js";
 import type { Plugin } from "./run.js";
@@ -40,7 +40,10 @@ export interface ProgramCheck {
 export const emptySpec: Spec = { program: null, inputs: {}, secrets: {}, config: {}, profiles: [], secretInputs: [] };
 
 /** What a rollback by hand brings back. Secrets and profiles stay as they are, since they may have been rotated. */
-export type Revert = Pick<Spec, "program" | "version" | "inputs" | "config" | "configPatch">;
+export interface Revert extends Pick<Spec, "program" | "version" | "inputs" | "config" | "configPatch"> {
+  /** Null if there were no shared values. Absent if it was stored before store format 7. */
+  shared?: SharedLayer | null;
+}
 
 /** The change of a request or of a rollback. Its `version` is an ID. */
 export interface StoredChange extends Change, VersionChoice {
@@ -68,6 +71,8 @@ export interface Options extends Omit<DeploymentRequest, keyof Change | "operati
   adopt?: { urn: string; id: string };
   /** How far an `adopt` has got, so that a step which is tried again does nothing twice. */
   adoption?: "staged" | "settled";
+  /** The possible orphans that it has written into the state, for their providers to read. */
+  settling?: { urn: string; id: string }[];
   /** The edit whose earlier state is to be restored. */
   restore?: string;
   /** The version of the state that is to be restored. */
@@ -94,32 +99,85 @@ export function applyIntent(current: Spec, intent: Intent, project: string): Spe
   const { restore, changes } = intent;
   const start = restore ? { ...restore, version: restoredVersion(current, restore) } : current;
   const own = changes.reduce((spec, change) => applyChange(spec, change, project), withoutShared(start));
-  return withShared(own, start.shared);
+  return withShared(
+    own,
+    changes.reduce((shared, change) => sharedAfter(start, shared, change), start.shared),
+  );
 }
 
 /** The code of an `up` from store format 1 was not kept, so going back to one leaves the code as it is. */
-function restoredVersion(current: Spec, earlier: Revert): string | undefined {
+function restoredVersion(current: Spec, earlier: Pick<Spec, "program" | "version">): string | undefined {
   return earlier.version ?? (earlier.program === current.program ? current.version : undefined);
 }
 
 export function revertTo(spec: Spec): Revert {
   const { program, version, inputs, config, configPatch } = withoutShared(spec);
-  return { program, version, inputs, config, configPatch };
+  return { program, version, inputs, config, configPatch, shared: spec.shared ?? null };
 }
 
 /** Whether going back from `present` to `earlier` would change nothing. */
 export function isSameRevert(earlier: Spec, present: Spec): boolean {
-  return canonical(revertTo(applyRevert(withoutShared(present), revertTo(earlier)))) === canonical(revertTo(present));
+  const shown = ({ program, version, inputs, config, configPatch }: Spec): string =>
+    canonical({ program, version, inputs, config, configPatch });
+  return shown(applyIntent(present, { changes: [{ revert: revertTo(earlier) }] }, "")) === shown(present);
 }
 
 function applyRevert(spec: Spec, revert: Revert): Spec {
-  const holdsSecret = (value: Json | undefined): boolean => secretsInConfig(value).length > 0;
   const secretConfig = pickBy(spec.config, holdsSecret) as JsonObject;
   const secretPatch = pickBy(spec.configPatch ?? {}, holdsSecret) as JsonObject;
   const config = pickBy({ ...revert.config, ...secretConfig }, (_value, key) => !Object.hasOwn(secretPatch, key));
   const patch = pickBy({ ...revert.configPatch, ...secretPatch }, (_value, key) => !Object.hasOwn(secretConfig, key));
-  const configPatch = isEmptyObject(patch) ? undefined : (patch as JsonObject);
-  return { ...spec, ...revert, version: restoredVersion(spec, revert), config: config as JsonObject, configPatch };
+  return {
+    ...spec,
+    program: revert.program,
+    version: restoredVersion(spec, revert),
+    inputs: withPresentSecrets(revert.inputs, spec.inputs, spec.secretInputs),
+    config: config as JsonObject,
+    configPatch: isEmptyObject(patch) ? undefined : (patch as JsonObject),
+  };
+}
+
+/** Shared values go back with the stack's own, and their secrets stay as they are too. */
+function sharedAfter(
+  { secretInputs }: Spec,
+  present: SharedLayer | undefined,
+  { revert, undo }: StoredChange,
+): SharedLayer | undefined {
+  // A stack that has taken other values since the rollout keeps those.
+  const isAsShipped = isEqual(undo?.shared?.shipped, present?.revisions ?? {});
+  const earlier = isAsShipped ? undo?.shared?.before : revert?.shared;
+  if (earlier === undefined) return present;
+  if (!present) return earlier ?? undefined;
+  const { inputs = {}, config = {}, secrets = {}, revisions = {} } = earlier ?? {};
+  const layer = {
+    inputs: withPresentSecrets(inputs, present.inputs, secretInputs),
+    config: { ...config, ...(pickBy(present.config, holdsSecret) as JsonObject) },
+    secrets: { ...secrets, ...present.secrets },
+  };
+  return earlier || !Object.values(layer).every(isEmptyObject) ? { ...layer, revisions } : undefined;
+}
+
+function holdsSecret(value: Json | undefined): boolean {
+  return secretsInConfig(value).length > 0;
+}
+
+/** The earlier inputs, in which each that is a secret now has its present value. */
+function withPresentSecrets(earlier: JsonObject, present: JsonObject, secretInputs: Json[]): JsonObject {
+  const secrets = new Set(secretInputs.map(canonical));
+  const merge = (was: Json, now: Json | undefined): Json => {
+    if (now === undefined) return was;
+    if (isSecretConfig(now) || (secrets.size > 0 && secrets.has(canonical(now)))) return now;
+    if (isObject(was) && isObject(now))
+      return mapValues(was, (value, key) => merge(value, Object.hasOwn(now, key) ? now[key] : undefined));
+    if (!Array.isArray(was) || !Array.isArray(now) || sensitiveValues({ inputs: { now }, secretInputs }).length === 0)
+      return was;
+    // A list may have been reordered, and one user must not get another's password.
+    return was.map(
+      (item, index) =>
+        [now[index], ...now].find((other) => other !== undefined && isEqual(merge(item, other), other)) ?? item,
+    );
+  };
+  return merge(earlier, present) as JsonObject;
 }
 
 function versionAfter(spec: Spec, change: StoredChange): string | undefined {

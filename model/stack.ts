@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { isCron } from "./cron.js";
 import { orphanSchema, timeSchema } from "./deployment.js";
+import { readersSchema } from "./references.js";
 import { jsonObjectSchema, labelPatchSchema, nameSchema, stackIdSchema } from "./request.js";
 import { windowSchema } from "./windows.js";
 
@@ -8,7 +9,8 @@ const settingsShape = {
   pool: nameSchema.describe("Only the workers of this pool run its deployments"),
   protected: z.boolean().describe("Refuses destroy and expiry, and holds the queue on a possible orphan"),
   pinned: z.boolean().describe("It keeps its version through rollouts, and when its source follows"),
-  holdOnOrphans: z.boolean(),
+  holdOnOrphans: z.boolean().describe("Its queue waits until each possible orphan is settled. Default: true"),
+  readableBy: readersSchema.nullable().describe("The stacks that may reference its outputs, whoever deploys them"),
   requireApproval: z.union([z.boolean(), z.literal("destructive")]),
   approvers: z.number().int().min(1).max(10).describe("How many different people an approval takes"),
   separateApprover: z.boolean().describe("Whoever asked for a deployment cannot approve it"),
@@ -78,6 +80,7 @@ export const stackSummarySchema = z.object({
   program: z.string().nullable().describe("Null until the first up starts to apply"),
   programDigest: z.string().nullable(),
   version: z.string().nullable().describe("The version of its last up that started to apply"),
+  revision: z.string().describe("Another after each up that applies, and when the stack is made again"),
   behind: z.boolean().describe("Its version is not its program's current one"),
   resources: z.number(),
   backend: z.string().nullable().describe("Where its state is. `stackyard` is the store"),
@@ -89,6 +92,9 @@ export const stackSummarySchema = z.object({
   expiresAt: timeSchema.nullable(),
   lastDeployment: briefDeploymentSchema.nullable(),
   lastDeploymentAt: timeSchema.nullable(),
+  lastDriftCheck: briefDeploymentSchema
+    .nullable()
+    .describe("The last that succeeded or failed. After a failure, `drifted` may be out of date"),
   lastUpdate: briefDeploymentSchema.nullable().describe("The last up or destroy that succeeded or failed"),
 });
 export type StackSummary = z.infer<typeof stackSummarySchema>;

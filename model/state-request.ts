@@ -43,7 +43,7 @@ export type ImportEdit = Extract<StateEdit, { action: "import" }>;
 export const stateEditsSchema = z.array(stateEditSchema).min(1).max(limits.entries);
 
 export const stateRequestSchema = deploymentRequestSchema
-  .pick({ message: true, requireApproval: true })
+  .pick({ message: true, requireApproval: true, ifRevision: true })
   .extend({
     edits: stateEditsSchema.optional().describe("Applied in order, all or none"),
     restore: deploymentIdSchema.optional().describe("An earlier edit. The state becomes what it was before that"),
@@ -64,7 +64,11 @@ export const stateRequestSchema = deploymentRequestSchema
   );
 export type StateRequest = z.infer<typeof stateRequestSchema>;
 
-export const releaseRequestSchema = deploymentRequestSchema.pick({ message: true, requireApproval: true });
+export const releaseRequestSchema = deploymentRequestSchema.pick({
+  message: true,
+  requireApproval: true,
+  ifRevision: true,
+});
 export type ReleaseRequest = z.infer<typeof releaseRequestSchema>;
 
 const backendSchema = textSchema

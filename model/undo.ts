@@ -1,7 +1,8 @@
 // Takes a rollout's patch of inputs back, and keeps every other change that has been made since.
-import { isEmptyObject, omitBy, pick } from "es-toolkit";
+import { isEmptyObject, isEqual, omitBy, pick } from "es-toolkit";
 import { isObject, type Json, type JsonObject } from "./json.js";
 import type { Change } from "./request.js";
+import { withoutShared, type SharedLayer } from "./shared-layer.js";
 import { qualify, type Spec } from "./spec.js";
 
 export interface Undo {
@@ -11,6 +12,8 @@ export interface Undo {
   before: JsonObject;
   /** Present if the rollout moved the stack to another version. */
   version?: { shipped: string; before: string };
+  /** Present if it brought the stack other shared values. `before` is null if there were none. */
+  shared?: { shipped: Record<string, string>; before: SharedLayer | null };
 }
 
 /** The part of `inputs` that the patch would replace or delete. */
@@ -52,8 +55,13 @@ export interface WayBack {
   change: Change;
 }
 
-/** `before` holds the stack's own values, and `shipped` is the version that it gets. */
-export function wayBackFrom(change: Change, before: Spec, shipped: string | null, project: string): WayBack {
+export function wayBackFrom(change: Change, whole: Spec, after: Spec, project: string): WayBack {
+  const before = withoutShared(whole);
+  const shipped = after.version ?? null;
+  const revisions = after.shared?.revisions ?? {};
+  const shared = isEqual(revisions, whole.shared?.revisions ?? {})
+    ? undefined
+    : { shipped: revisions, before: whole.shared ?? null };
   const { set = {}, secrets = {}, config = {}, setConfig = {} } = change;
   const earlier = <Value>(values: Record<string, Value>, keys: string[]): Record<string, Value | null> =>
     Object.fromEntries(keys.map((key) => [key, Object.hasOwn(values, key) ? (values[key] ?? null) : null]));
@@ -69,7 +77,7 @@ export function wayBackFrom(change: Change, before: Spec, shipped: string | null
     profiles: change.profiles && before.profiles,
   };
   return {
-    undo: { patch: set, before: touchedBy(set, before.inputs), version: move },
+    undo: { patch: set, before: touchedBy(set, before.inputs), version: move, shared },
     change: omitBy(back, (value) => !value || isEmptyObject(value)) as Change,
   };
 }

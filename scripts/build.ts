@@ -51,6 +51,15 @@ async function bundle(entryPoint: string): Promise<OutputFile[]> {
 }
 
 /**
+ * Node loads CommonJS without waiting for an event, which the sandbox's launcher relies on.
+ */
+async function bundleLauncher(): Promise<OutputFile[]> {
+  const asCommonJs = { format: "cjs", outExtension: { ".js": ".cjs" }, packages: "external" } as const;
+  const entryPoints = ["programs/sandbox/launcher.ts"];
+  return (await build({ ...commonOptions, ...asCommonJs, entryPoints, bundle: true, platform: "node" })).outputFiles;
+}
+
+/**
  * The workflows ship as a bundle, since Temporal's bundler does not compile under node_modules. The bundler is slow, so
  * it runs only when what goes into the bundle has changed.
  */
@@ -69,7 +78,7 @@ async function bundleWorkflows(compiled: OutputFile[]): Promise<void> {
 }
 
 const compiled = await compileSources();
-const bundles = (await Promise.all(bundledPrograms.map(bundle))).flat();
+const bundles = (await Promise.all([...bundledPrograms.map(bundle), bundleLauncher()])).flat();
 // A bundle takes the place of the compiled file that has the same path.
 const textByPath = new Map([...compiled, ...bundles].map(({ path, text }) => [path, text]));
 for (const [path, text] of textByPath) await emit(path, text);

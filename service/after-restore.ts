@@ -1,7 +1,7 @@
 // A store from a backup has unfinished work that may long have been done, and requests that later ones have replaced.
 import { systemActor, type Actor } from "../model/actor.js";
 import { actionsFor } from "../model/rollout-rules.js";
-import { listUnfinishedIds } from "../store/deployments.js";
+import { listUnfinished } from "../store/deployments.js";
 import { listActiveRollouts } from "../store/rollouts.js";
 import { distrustAllStacks } from "../store/stacks.js";
 import { audit } from "./audit/record.js";
@@ -25,8 +25,8 @@ export async function secureRestoredStore(service: Service): Promise<Secured> {
   await setAllPaused(service, operator, true);
   const rollouts = (await listActiveRollouts(db)).filter(({ status }) => actionsFor(status).includes("pause"));
   for (const { id } of rollouts) await steerRollout(service, operator, id, "pause");
-  const deployments = await listUnfinishedIds(db);
-  for (const id of deployments) await cancelDeployment(service, operator, id, false);
+  const deployments = await listUnfinished(db);
+  for (const { id } of deployments) await cancelDeployment(service, operator, id, false);
 
   return transact(service, async (tx) => {
     const stacks = await distrustAllStacks(tx.db);

@@ -1,6 +1,6 @@
 // Reads what the model's guards need to know, and applies them.
 import { uniq } from "es-toolkit";
-import { ownerOf, type Actor } from "../model/actor.js";
+import { type Actor } from "../model/actor.js";
 import { mayApply, type ApprovalDemand, type ApprovalFacts } from "../model/approval.js";
 import type { Approval } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";
@@ -14,10 +14,12 @@ import { getRollout } from "../store/rollouts.js";
 import { settingsOf } from "../store/stacks.js";
 import { fromJson, type Db, type DeploymentRow, type StackRow } from "../store/tables.js";
 import { readBlock } from "../store/versions.js";
-import { namesFor, targetOfRequest } from "./access.js";
+import { authorizeStack, namesFor, targetOfRequest } from "./access.js";
 import { actorOfDeployment, readActor } from "./actors.js";
-import { currentRightsOf } from "./identity/rights.js";
+import { checkSelector } from "./basis.js";
+import { approverIdOf, currentRightsOf } from "./identity/rights.js";
 import { policyRecordOf, uncheckedPolicies } from "./policies/scopes.js";
+import { orRefusal } from "./refusal.js";
 
 /** Throws unless the work may go ahead on the stack as it is now. */
 export async function checkGuards(db: Db, work: GuardedWork, stack: StackRow): Promise<void> {
@@ -43,6 +45,7 @@ export async function checkDeployment(
   profiles: string[] = fromJson<string[]>(row.profiles) ?? [],
 ): Promise<void> {
   const actor = await currentRightsOf(db, actorOfDeployment(row));
+  await checkSelector(db, row, stack);
   const { operation, source, program, version } = row;
   await checkGuards(
     db,
@@ -62,10 +65,29 @@ export async function approvalFactsOf(db: Db, row: DeploymentRow, stack: StackRo
   return {
     demand: approvalDemandOf(row, stack),
     diff: fromJson(row.diff),
-    approval: approvalOf(row),
+    approval: await standingApprovalOf(db, row),
     approvers,
-    barred: separateApprover ? (await requestersOf(db, row)).map((actor) => ownerOf(actor).id) : [],
+    barred: separateApprover
+      ? await Promise.all((await requestersOf(db, row)).map((actor) => approverIdOf(db, actor)))
+      : [],
   };
+}
+
+/** An approval counts only while whoever gave it still may. */
+async function standingApprovalOf(db: Db, row: DeploymentRow): Promise<Approval | null> {
+  const approval = approvalOf(row);
+  if (!approval) return null;
+  const approvedBy: Approval["approvedBy"] = [];
+  for (const given of approval.approvedBy) {
+    const { kind, name, tokenId, ownerId, owner = name } = given;
+    const stillMay = async (approver: Actor): Promise<void> =>
+      authorizeStack(db, await currentRightsOf(db, approver), "approve", row.stack_id);
+    // Before store format 7, an approval kept only its approver's name.
+    const approver = kind &&
+      kind !== "system" && { kind, name, tokenId, owner: { id: ownerId, name: owner }, grants: [] };
+    if (!approver || !(await orRefusal(stillMay(approver)))) approvedBy.push(given);
+  }
+  return { ...approval, approvedBy };
 }
 
 /** A rollout that somebody else has resumed still ships what its starter asked for. */

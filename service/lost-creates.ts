@@ -37,7 +37,7 @@ export async function reportCreatesSince(
     for (const [urn, createdAt] of creates) {
       if ((reportedAt.get(urn) ?? 0) >= createdAt) continue;
       const outline = outlines.get(urn) ?? { urn, type: parseUrn(urn).type, custom: true };
-      await recordOrphans(trx, row, [{ urn, outline: JSON.stringify(outline) }]);
+      await recordOrphans(trx, row, [{ resource: outline, outline: JSON.stringify(outline) }]);
     }
   });
 }

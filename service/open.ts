@@ -7,6 +7,7 @@ import { Library } from "../programs/versions/library.js";
 import { Keyring } from "../store/keyring.js";
 import { openStore, type Store } from "../store/store.js";
 import { Watcher } from "../store/watcher.js";
+import { fillInReaders } from "./references.js";
 import type { Service, Workflows } from "./service.js";
 
 export function databaseUrlOf({ databaseUrl }: Settings): string {
@@ -32,6 +33,7 @@ export async function openService(settings: Settings, workflows: Workflows, log:
   const library = new Library(store, settings, registry, sandbox);
   const service = { settings, store, watcher: new Watcher(store.db), registry, library, workflows, log };
   try {
+    await fillInReaders(store.db);
     for (const { name, error } of await registry.list()) {
       if (error) log.warn({ program: name }, error);
     }

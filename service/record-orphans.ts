@@ -1,7 +1,10 @@
 import type { Deployment } from "../model/deployment.js";
 import { parseUrn } from "../model/names.js";
+import { settlementOf } from "../model/orphans.js";
 import { excerpt, printable } from "../model/printable.js";
-import { updateDeployment } from "../store/deployments.js";
+import type { PendingResource } from "../model/run.js";
+import type { LateResult } from "../state/server/access.js";
+import { updateDeployment, withDeployment } from "../store/deployments.js";
 import { upsertOrphan } from "../store/orphans.js";
 import { fromJson, type Db, type DeploymentRow } from "../store/tables.js";
 import { appendEvents, notice } from "./deployments/events.js";
@@ -13,17 +16,26 @@ const MOST_BYTES_A_CHARACTER: number = 3;
 
 /** A create that was cut off. It has a sealed `state` if the stack's state told of it, and else an `outline`. */
 export interface FoundOrphan {
-  urn: string;
+  resource: PendingResource;
   state?: string;
+  /** The create has succeeded after all, and this is its result. */
+  late_result?: string;
   outline?: string;
 }
 
 /** Records possible orphans, and reports each once. The caller's transaction holds the deployment's row. */
 export async function recordOrphans(trx: Db, row: DeploymentRow, found: FoundOrphan[]): Promise<void> {
   const place = { stack_id: row.stack_id, project: row.project, deployment_id: row.id };
-  for (const orphan of found) {
-    const urn = storableUrn(orphan.urn);
-    await upsertOrphan(trx, { ...place, ...orphan, urn, found_at: Date.now() });
+  for (const { resource, ...orphan } of found) {
+    const urn = storableUrn(resource.urn);
+    const settles = urn === resource.urn && (orphan.late_result !== undefined || settlementOf(resource) !== undefined);
+    await upsertOrphan(trx, {
+      ...place,
+      ...orphan,
+      urn,
+      settlement: settles ? "due" : undefined,
+      found_at: Date.now(),
+    });
     const reported = fromJson<Deployment["possibleOrphans"]>(row.possible_orphans);
     if (reported.some((other) => other.urn === urn)) continue;
 
@@ -39,4 +51,10 @@ function storableUrn(urn: string): string {
   const whole = printable(urn);
   if (Buffer.byteLength(whole) <= LONGEST_URN_BYTES) return whole;
   return excerpt(urn, Math.floor(LONGEST_URN_BYTES / MOST_BYTES_A_CHARACTER));
+}
+
+/** For creates that have succeeded after their run was taken over. Each settles its own report. */
+export function recordLateResults(db: Db, deploymentId: string, results: LateResult[]): Promise<void> {
+  const found = results.map(({ urn, packed }) => ({ resource: { urn }, late_result: packed }));
+  return withDeployment(db, deploymentId, (trx, row) => recordOrphans(trx, row, found));
 }

@@ -29,6 +29,7 @@ export async function rememberRequest(trx: Db, row: DeploymentRow, stack: StackR
   const keepsCode = stack.version === row.version && stack.program_digest === row.program_digest;
   await updateStack(trx, stack, {
     listed: 1,
+    revision: Math.max(stack.revision, row.sequence),
     spec: row.spec,
     program: row.program,
     program_digest: row.program_digest,
@@ -44,7 +45,7 @@ export async function applyResult(
   trx: Db,
   row: DeploymentRow,
   stack: StackRow,
-  step: RunIdentity["step"],
+  { step, inMemory }: RunIdentity,
   result: RunResult,
 ): Promise<void> {
   const { outcome, changes = {}, cutOff = [] } = result;
@@ -52,7 +53,7 @@ export async function applyResult(
   if (step === STATE_COMMAND) return;
 
   const { mainStep } = traitsOf(row.operation);
-  const wroteState = writesState(row.operation, step);
+  const wroteState = writesState(row.operation, step, { inMemory });
   const changedState = wroteState && Object.keys(changes).some((op) => op !== "same" && op !== "read");
   const stackChanges: StackChanges = {};
   if (changedState || outcome !== "succeeded") stackChanges.facts = null;
@@ -68,7 +69,7 @@ export async function applyResult(
     await updateDeployment(trx, row, { policy: JSON.stringify(result.policy) });
   if (step === mainStep || step === "preview") await updateDeployment(trx, row, { changes: JSON.stringify(changes) });
   if (outcome === "succeeded") await applySuccess(trx, row, stack, step, result);
-  const orphans = cutOff.map((resource) => ({ urn: resource.urn, outline: JSON.stringify(resource) }));
+  const orphans = cutOff.map((resource) => ({ resource, outline: JSON.stringify(resource) }));
   await recordOrphans(trx, row, orphans);
 
   const notice = outcome === "lost" ? `the engine was lost during ${step}` : undefined;

@@ -3,7 +3,8 @@
 import { hostname } from "node:os";
 import type { ResourceChange } from "../model/changes.js";
 import type { EventBody } from "../model/deployment.js";
-import { traitsOf } from "../model/operations.js";
+import { traitsOf, writesState } from "../model/operations.js";
+import type { EngineStep } from "../model/plan.js";
 import { STATE_COMMAND, type RunIdentity, type RunProcesses, type RunResult } from "../model/run.js";
 import type { PolicyScope } from "../model/violations.js";
 import { insertChanges } from "../store/changes.js";
@@ -18,9 +19,9 @@ import { checkStep } from "./guards.js";
 import { orRefusal } from "./refusal.js";
 import { applyResult, rememberRequest } from "./run-effects.js";
 
-export type { RunIdentity };
 export { readStop as stopOf } from "../store/deployments.js";
-export { extendDeadline as renewRun, findRun } from "../store/runs.js";
+export { findRun, extendDeadline as renewRun } from "../store/runs.js";
+export type { RunIdentity };
 
 export interface Claim extends RunIdentity {
   site: string;
@@ -65,10 +66,15 @@ async function mayStart(trx: Db, claim: Claim, row: DeploymentRow, stack: StackR
   if (await findLiveRun(trx, stack.id)) return false;
   if (claim.step === STATE_COMMAND) return true;
 
-  if (stack.dirty || isStopped(row, claim.step)) return false;
+  if (isBlocked(row, stack, claim.step) || isStopped(row, claim.step)) return false;
   if ((await orRefusal(checkStep(trx, row, stack, claim.step, claim.policies))) !== "allowed") return false;
   await lockPurpose(trx, claim.site);
   return (await countLiveRuns(trx, claim.site)) < claim.slots;
+}
+
+/** A step that only looks may run on a stack that is owed a cleanup, since that cleanup would be a write. */
+export function isBlocked(row: DeploymentRow, stack: StackRow, step: EngineStep): boolean {
+  return Boolean(stack.dirty) && writesState(row.operation, step);
 }
 
 /** Once a destroy has deleted every resource, a request to stop no longer keeps the empty stack. */
@@ -108,6 +114,6 @@ export function endRun(db: Db, run: RunIdentity, result: RunResult, onlyIfOverdu
     const durationMs = await markEnded(trx, run.key, record, onlyIfOverdue);
     if (durationMs === undefined) return;
     await updateDeployment(trx, row, { running_ms: row.running_ms + durationMs });
-    await applyResult(trx, row, stack, run.step, result);
+    await applyResult(trx, row, stack, run, result);
   });
 }

@@ -1,15 +1,13 @@
 // What the engine's steps learn about a stack's state, and record.
 import { StackyardError } from "../model/errors.js";
-import type { InventoryEntry } from "../model/resources.js";
 import type { PendingResource, StateFacts } from "../model/run.js";
 import { withDeployment } from "../store/deployments.js";
-import { replaceResources } from "../store/resources.js";
 import { updateStack } from "../store/stacks.js";
 import type { Db, DeploymentRow, StackRow } from "../store/tables.js";
 import { setStep, stepsOf } from "./deployments/steps.js";
 import { checkDeployment } from "./guards.js";
 import { recordOrphans } from "./record-orphans.js";
-import { markInventoryDue } from "./resources/inventory.js";
+import { markInventoryDue, recordSummary, type StateSummary } from "./resources/inventory.js";
 import type { Service } from "./service.js";
 import { forgetStack } from "./stacks/forget.js";
 
@@ -39,7 +37,7 @@ export interface StateReading {
   /** Null when the backend has no such stack. */
   facts: StateFacts | null;
   resources: number;
-  inventory: InventoryEntry[];
+  summary: StateSummary;
   /** The secrets that the state holds, in the clear. */
   secrets: string[];
   hasPendingCreates: boolean;
@@ -53,9 +51,8 @@ export function recordReading(
 ): Promise<void> {
   const { backend, organization, facts, resources, secrets } = reading;
   return ifNothingRanSince(service, deploymentId, stack, async (trx) => {
-    await replaceResources(trx, stack, reading.inventory);
+    await recordSummary(trx, stack, reading.summary);
     await updateStack(trx, stack, {
-      inventory_due: null,
       backend,
       organization,
       state_secrets: secrets.length > 0 ? service.store.keys.seal(secrets, stack.id) : null,
@@ -92,7 +89,7 @@ export function recordPendingCreates(
   stack: StackRow,
   pending: PendingResource[],
 ): Promise<void> {
-  const found = pending.map((resource) => ({ urn: resource.urn, state: service.store.keys.seal(resource, stack.id) }));
+  const found = pending.map((resource) => ({ resource, state: service.store.keys.seal(resource, stack.id) }));
   return ifNothingRanSince(service, deploymentId, stack, (trx, row) => recordOrphans(trx, row, found));
 }
 

@@ -1,9 +1,10 @@
 // The store is the record, and a signal can be lost. The sweep finds work that should be moving, and signals it again.
 import type { Approval } from "../model/deployment.js";
 import { deploymentWorkflowId, rolloutWorkflowId, stackWorkflowId } from "../model/names.js";
+import { isOver } from "../model/rollout-rules.js";
 import { getDeployment, hasUnfinished } from "../store/deployments.js";
-import { findEndedMembers } from "../store/members.js";
-import { listActiveRollouts } from "../store/rollouts.js";
+import { findEndedMembers, hasMember } from "../store/members.js";
+import { getRollout, listActiveRollouts } from "../store/rollouts.js";
 import { listUnsweptStacks, lockStack, updateStack } from "../store/stacks.js";
 import { fromJson, type RolloutRow } from "../store/tables.js";
 import { nextDeployment } from "./deployments/queue.js";
@@ -54,6 +55,9 @@ async function needsWaking({ store, workflows }: Service, rollout: RolloutRow): 
   if (!(await workflows.isRunning(rolloutWorkflowId(rollout.id)))) return true;
   const ended = await findEndedMembers(store.db, rollout.id);
   if (ended.length > 0) return true;
+  const earlier = rollout.after_id === null ? undefined : await getRollout(store.db, rollout.after_id);
+  const hasStopped = earlier && (isOver(earlier.status) || earlier.status === "halted");
+  if (hasStopped && !(await hasMember(store.db, rollout.id, { status: "running" }))) return true;
   // Nothing signals a rollout when its token is removed.
   const movesByItself = rollout.status === "running" || rollout.status === "soaking";
   return movesByItself && (await refusalOf(store.db, rollout)) !== undefined;

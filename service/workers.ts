@@ -1,15 +1,15 @@
 // Which workers there are. Each says so itself, since Temporal remembers a poller for minutes after it has gone.
 import { hostname } from "node:os";
-import { authorize } from "../model/access.js";
+import { authorize, reachOf } from "../model/access.js";
 import type { Actor } from "../model/actor.js";
 import type { Page } from "../model/deployment.js";
+import { DEFAULT_POOL } from "../model/names.js";
 import type { Worker, WorkerFacts } from "../model/overview.js";
 import type { Settings } from "../model/settings.js";
 import { countLiveRuns } from "../store/runs.js";
 import { fromJson, toTime, type Db } from "../store/tables.js";
 import { deleteWorker, deleteWorkersSilentFor, listWorkers, renewWorker, type WorkerRow } from "../store/workers.js";
 import type { Service } from "./service.js";
-import { DEFAULT_POOL } from "../model/names.js";
 
 const SILENT_LISTED_MS: number = 3_600_000;
 /** A worker counts as silent once it has missed this many sweeps, and at least this long. */
@@ -39,7 +39,7 @@ export async function findWorkers({ store: { db } }: Service, actor: Actor): Pro
       pid: row.pid,
       ...factsOf(row),
       alive: row.counts_until > row.now,
-      running: await countLiveRuns(db, row.site),
+      running: await countLiveRuns(db, row.site, reachOf(actor, "read")),
       startedAt: toTime(row.started_at),
     });
   }

@@ -23,7 +23,14 @@ export async function readCurrentState(states: StateStore, stackId: string): Pro
   const newest = await findNewestVersion(states.db, stackId);
   // An update may have ended between the two queries.
   const isNewer = newest?.status === "running" || newest?.base === head.version;
-  return readStateVersion(states, stackId, isNewer ? newest.version : head.version);
+  if (!isNewer) return readStateVersion(states, stackId, head.version);
+  return readStateVersion(states, stackId, newest.version).catch((error: unknown) => {
+    // That update has just ended, and has left no version since it changed nothing.
+    if (error instanceof StackyardError && error.code === "not_found" && newest.status === "running") {
+      return readStateVersion(states, stackId, head.version);
+    }
+    throw error;
+  });
 }
 
 export async function readStateVersion(states: StateStore, stackId: string, version: number): Promise<State> {

@@ -1,6 +1,6 @@
 // A stack's state, in the form that `pulumi stack export` prints. Fields that are not named here are kept as they are.
-import type { JsonObject } from "../model/json.js";
-import { isDefaultProvider } from "../model/names.js";
+import { isObject, type JsonObject } from "../model/json.js";
+import { isDefaultProvider, parseUrn } from "../model/names.js";
 import type { PendingResource, SecretsHeader } from "../model/run.js";
 
 export const STACK_TYPE: string = "pulumi:pulumi:Stack";
@@ -82,4 +82,14 @@ export function outputsOnly(state: State): State {
   const resources = roots.map(({ urn, type, outputs = {} }) => ({ urn, type, custom: false, outputs }));
   const { manifest, secrets_providers } = state.deployment ?? {};
   return { version: 3, deployment: { manifest, secrets_providers, resources } };
+}
+
+/** Components, providers and stack references exist only in the state. */
+export function existsInCloud({ custom, urn }: { custom?: unknown; urn: string }): boolean {
+  return custom === true && !parseUrn(urn).type.startsWith("pulumi:");
+}
+
+export function outputsOf(state: State | undefined): JsonObject {
+  const root = resourcesOf(state).find(({ type, parent }) => type === STACK_TYPE && !parent);
+  return isObject(root?.outputs) ? root.outputs : {};
 }

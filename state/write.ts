@@ -1,4 +1,6 @@
 // Writes a stack's state to the store. The slow work is done first, so that each transaction is short.
+import { isEqual, sortBy } from "es-toolkit";
+import { canonical } from "../model/json.js";
 import { parseStackId } from "../model/names.js";
 import { excerpt } from "../model/printable.js";
 import type { StateVersionStatus } from "../model/state-versions.js";
@@ -6,7 +8,9 @@ import { findLiveRun } from "../store/runs.js";
 import { setHead } from "../store/state-heads.js";
 import {
   deleteJournal,
+  deleteVersion,
   findNewestVersion,
+  findVersion,
   insertVersion,
   updateRunningVersion,
   type NewVersion,
@@ -15,7 +19,7 @@ import {
 import type { Db } from "../store/tables.js";
 import { findFlaw } from "./integrity.js";
 import { pack, type StateStore } from "./packing.js";
-import { readVersion } from "./read.js";
+import { readStateVersion, readVersion } from "./read.js";
 import { countResources, outputsOnly, type State } from "./snapshot.js";
 
 const LONGEST_FLAW: number = 2000;
@@ -24,6 +28,8 @@ const LONGEST_FLAW: number = 2000;
 export interface PackedState {
   columns: { data: string; bytes: number; resources: number; flaw: string | null };
   outputs: string;
+  /** It is the same as the state that its update started from. */
+  isUnchanged?: boolean;
 }
 
 export type VersionOrigin = Pick<NewVersion, "stack_id" | "kind" | "deployment_id" | "run_key">;
@@ -50,12 +56,27 @@ export function makeCurrent(trx: Db, { stack_id, version }: VersionKey, { output
 }
 
 /** What a version holds, as its journal or its last checkpoint says. */
-export async function packVersion(states: StateStore, key: VersionKey): Promise<PackedState> {
+export async function packVersion(states: StateStore, key: VersionKey, base: State): Promise<PackedState> {
   const { state, failure } = await readVersion(states, key);
-  return packState(states, key.stack_id, state, failure);
+  const isUnchanged = failure === undefined && isEqual(contentOf(state), contentOf(base));
+  return { ...packState(states, key.stack_id, state, failure), isUnchanged };
 }
 
-/** Ends an update's version, once, and makes it the stack's state. */
+/** Resources that do not depend on each other come in another order each time. */
+function contentOf({ features = [], deployment }: State): object {
+  const {
+    resources = [],
+    pending_operations = [],
+    secrets_providers,
+    snippets = [],
+    extensions = {},
+  } = deployment ?? {};
+  // A replayed state has fields that are undefined, where a stored one has none.
+  const sorted = canonical(sortBy(resources, ["urn", "id"]));
+  return { sorted, features, pending_operations, secrets_providers, snippets, extensions };
+}
+
+/** Ends an update's version, once, and makes it the stack's state. An update that has changed nothing leaves no version. */
 export async function endVersion(
   trx: Db,
   key: VersionKey,
@@ -64,7 +85,8 @@ export async function endVersion(
 ): Promise<void> {
   const wasRunning = await updateRunningVersion(trx, key, { ...packed.columns, status, ended_at: Date.now() });
   if (!wasRunning) return;
-  await makeCurrent(trx, key, packed);
+  if (packed.isUnchanged) await deleteVersion(trx, key);
+  else await makeCurrent(trx, key, packed);
   if (packed.columns.flaw === null) await deleteJournal(trx, key);
 }
 
@@ -72,7 +94,11 @@ export async function endVersion(
 export async function endInterruptedVersion(states: StateStore, stackId: string): Promise<boolean> {
   const newest = await findNewestVersion(states.db, stackId);
   if (newest?.status !== "running" || newest.run_key === (await findLiveRun(states.db, stackId))) return false;
-  const packed = await packVersion(states, newest);
-  await states.db.transaction().execute((trx) => endVersion(trx, newest, packed, "interrupted"));
+  const packed = await packVersion(states, newest, await readStateVersion(states, stackId, newest.base ?? 0));
+  await states.db.transaction().execute(async (trx) => {
+    // A version that was dropped as unchanged gives its number to the next update.
+    const isSame = (await findVersion(trx, newest))?.run_key === newest.run_key;
+    if (isSame) await endVersion(trx, newest, packed, "interrupted");
+  });
   return true;
 }

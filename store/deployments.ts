@@ -131,10 +131,20 @@ export async function countQueued(db: Db, stackId: string): Promise<number> {
 export async function findNewestUnfinished(
   db: Db,
   stackId: string,
-  match: { operations?: Operation[]; source?: Source } = {},
+  match: { operations?: Operation[]; source?: Source; calledOff?: string[] } = {},
 ): Promise<number | undefined> {
   let query = db.selectFrom("deployments").where("stack_id", "=", stackId).where("status", "in", unfinishedStatuses);
   if (match.operations) query = query.where("operation", "in", match.operations);
+  const { calledOff = [] } = match;
+  if (calledOff.length > 0) {
+    query = query.where((eb) =>
+      eb.or([
+        eb("rollout_id", "is", null),
+        eb("rollout_id", "not in", calledOff),
+        eb("status", "=", "running").and("stop", "is", null),
+      ]),
+    );
+  }
   if (match.source) query = query.where("source", "=", match.source);
   const row = await query.select((eb) => eb.fn.max<number | null>("n").as("n")).executeTakeFirst();
   return row?.n ?? undefined;
@@ -181,11 +191,65 @@ export async function countDeployments(db: Db, reach: Reach, status: Status): Pr
   return (await matching.select(db.fn.countAll<number>().as("count")).executeTakeFirstOrThrow()).count;
 }
 
-export async function listUnfinishedIds(db: Db): Promise<string[]> {
-  const rows = await db.selectFrom("deployments").select("id").where("status", "in", unfinishedStatuses).execute();
-  return rows.map(({ id }) => id);
+export function listUnfinished(db: Db): Promise<Pick<DeploymentRow, "id" | "actor" | "source">[]> {
+  return db
+    .selectFrom("deployments")
+    .select(["id", "actor", "source"])
+    .where("status", "in", unfinishedStatuses)
+    .orderBy("n")
+    .execute();
 }
 
 export function findDeployment(db: Db, id: string): Promise<DeploymentRow | undefined> {
   return db.selectFrom("deployments").selectAll().where("id", "=", id).executeTakeFirst();
+}
+
+export type LaterRow = Pick<
+  DeploymentRow,
+  "id" | "operation" | "status" | "applied" | "basis" | "changed" | "rollout_id" | "steps"
+> & {
+  rollout_n: number | null;
+};
+
+/** The stack's deployments after this sequence that have changed it on somebody's request, oldest first. */
+export function listLaterWork(db: Db, stackId: string, sequence: number, ending: Operation[]): Promise<LaterRow[]> {
+  const automaticRollbacks = db
+    .selectFrom("deployments")
+    .select("rollback_id")
+    .where("stack_id", "=", stackId)
+    .where("rollback_id", "is not", null);
+  return db
+    .selectFrom("deployments as d")
+    .leftJoin("rollouts as r", "r.id", "d.rollout_id")
+    .select([
+      "d.id",
+      "d.operation",
+      "d.status",
+      "d.applied",
+      "d.basis",
+      "d.changed",
+      "d.rollout_id",
+      "d.steps",
+      "r.n as rollout_n",
+    ])
+    .where("d.stack_id", "=", stackId)
+    .where("d.sequence", ">", sequence)
+    .where((eb) => eb("d.applied", "=", 1).or(eb("d.operation", "in", ending).and("d.status", "=", "succeeded")))
+    .where("d.source", "!=", "drift")
+    .where((eb) => eb("d.source", "!=", "rollback").or("d.id", "not in", automaticRollbacks))
+    .orderBy("d.sequence")
+    .execute();
+}
+
+/** Whether the last deployment to have begun on the stack's resources is a destroy that failed or was stopped. */
+export async function isPartlyDestroyed(db: Db, stackId: string): Promise<boolean> {
+  const last = await db
+    .selectFrom("deployments")
+    .select(["operation", "status"])
+    .where("stack_id", "=", stackId)
+    .where((eb) => eb.or([eb.and({ operation: "up", applied: 1 }), eb("steps", "like", '%"name":"destroy"%')]))
+    .orderBy("sequence", "desc")
+    .limit(1)
+    .executeTakeFirst();
+  return last?.operation === "destroy" && last.status !== "succeeded";
 }

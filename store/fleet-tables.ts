@@ -45,6 +45,8 @@ export interface FleetTables {
     updated_by: string;
     updated_at: number;
   };
+  /** Values that a set had before, for the rollouts that began then. */
+  earlier_shared_values: { name: string; revision: string; replaced_at: number; sealed: string };
   /** The shared values of each stack's last up that succeeded. */
   shared_uses: { stack_id: string; name: string; revision: string };
   freezes: { id: string; reason: string; starts_at: number; ends_at: number; created_by: string };

@@ -12,6 +12,8 @@ export interface IdentityTables {
     name: string;
     group_names: string;
     signed_in_at: number;
+    /** The row stays, so that somebody who signs in again is the same approver. */
+    removed_at: number | null;
   };
   /** Tokens that were made at run time, people's sessions, and CI jobs' tokens. */
   tokens: {
@@ -31,6 +33,8 @@ export interface IdentityTables {
     maker_owner_id: string;
     /** How many makers stand behind it. */
     depth: number;
+    /** It is a service account, whose depth is 1, or a token that one has made. */
+    of_service: Generated<number>;
     /** `Grant`. A session and a job's token have their rights from the rules, so theirs is only shown. */
     own_grant: string;
     /** For a session that stands for a token of the settings: a hash of both values together. */

@@ -163,13 +163,12 @@ export async function clearDeferrals(db: Db, stackId: string): Promise<string[]>
   return rows.map((row) => row.rollout_id);
 }
 
-/** The members of any rollout that are yet to end, for some stacks. */
-export function findOpenMembers(
-  db: Db,
-  stackIds: string[],
-): Promise<Pick<MemberRow, "rollout_id" | "stack_id" | "change">[]> {
-  const ofStacks = db.selectFrom("members").where("stack_id", "in", nonEmpty(stackIds));
-  return ofStacks.where("status", "in", ["pending", "running"]).select(["rollout_id", "stack_id", "change"]).execute();
+export type ListMember = Pick<MemberRow, "rollout_id" | "stack_id" | "project" | "deployment_id">;
+
+/** The tenants of any list that are yet to end. Only those have a change of their own. */
+export function listOpenListMembers(db: Db): Promise<ListMember[]> {
+  const open = db.selectFrom("members").where("status", "in", ["pending", "running"]).where("change", "is not", null);
+  return open.select(["rollout_id", "stack_id", "project", "deployment_id"]).execute();
 }
 
 /** What policies have said of each member's deployment, in order. */
@@ -208,4 +207,10 @@ export function listMemberStatuses(
 ): Promise<Pick<MemberRow, "stack_id" | "wave" | "status">[]> {
   const members = db.selectFrom("members").where("rollout_id", "=", rolloutId);
   return members.select(["stack_id", "wave", "status"]).orderBy("position").execute();
+}
+
+/** A rollout that has yet to end its work on the stack. */
+export async function findOpenRolloutOf(db: Db, stackId: string): Promise<string | undefined> {
+  const open = db.selectFrom("members").where("stack_id", "=", stackId).where("status", "in", ["pending", "running"]);
+  return (await open.select("rollout_id").limit(1).executeTakeFirst())?.rollout_id;
 }

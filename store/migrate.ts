@@ -7,7 +7,7 @@ import { format3 } from "./migrations/format-3.js";
 import { format4 } from "./migrations/format-4.js";
 import { format5 } from "./migrations/format-5.js";
 import { format6 } from "./migrations/format-6.js";
-import { format7 } from "./migrations/format-7/index.js";
+import { format7 } from "./migrations/format-7.js";
 import type { Db } from "./tables.js";
 
 const migrations: ((postgres: boolean) => string[])[] = [format1, format2, format3, format4, format5, format6, format7];

@@ -7,12 +7,14 @@ import type { Db, OrphanRow, Tables } from "./tables.js";
 
 /** A second report of the same create adds to the first, and opens it again. */
 export async function upsertOrphan(db: Db, orphan: Insertable<Tables["orphans"]>): Promise<void> {
-  const { state, outline } = orphan;
+  const { state, outline, late_result, settlement } = orphan;
   await db
     .insertInto("orphans")
     .values(orphan)
     .onConflict((conflict) =>
-      conflict.columns(["stack_id", "urn", "deployment_id"]).doUpdateSet({ state, outline, resolution: null }),
+      conflict
+        .columns(["stack_id", "urn", "deployment_id"])
+        .doUpdateSet({ state, outline, late_result, settlement, resolution: null, holds: 1 }),
     )
     .execute();
 }
@@ -54,7 +56,7 @@ export async function closeOrphan(
 ): Promise<void> {
   await db
     .updateTable("orphans")
-    .set({ resolution, resolved_by: by, state: null, outline: null })
+    .set({ resolution, resolved_by: by, state: null, outline: null, late_result: null, settlement: null })
     .where("stack_id", "=", row.stack_id)
     .where("urn", "=", row.urn)
     .where("deployment_id", "=", row.deployment_id)
@@ -66,4 +68,30 @@ export async function readLastReports(db: Db, stackId: string): Promise<Map<stri
   const ofStack = db.selectFrom("orphans").select(["urn", "found_at"]).where("stack_id", "=", stackId);
   const rows = await ofStack.orderBy("found_at").execute();
   return new Map(rows.map((row) => [row.urn, row.found_at]));
+}
+
+export async function hasHoldingOrphan(db: Db, stackId: string): Promise<boolean> {
+  const open = db.selectFrom("orphans").select("urn").where("stack_id", "=", stackId).where("resolution", "is", null);
+  return (await open.where("holds", "=", 1).limit(1).executeTakeFirst()) !== undefined;
+}
+
+/** The stack's open reports that Stackyard has yet to try to settle by itself. */
+export function listOrphansToSettle(db: Db, stackId: string): Promise<OrphanRow[]> {
+  return db
+    .selectFrom("orphans")
+    .selectAll()
+    .where("stack_id", "=", stackId)
+    .where("settlement", "is not", null)
+    .execute();
+}
+
+/** The stacks that have such a report, for which no deployment has been queued. */
+export async function listStacksToSettle(db: Db): Promise<string[]> {
+  const rows = await db.selectFrom("orphans").select("stack_id").distinct().where("settlement", "=", "due").execute();
+  return rows.map((row) => row.stack_id);
+}
+
+export async function setSettlement(db: Db, row: OrphanRow, settlement: OrphanRow["settlement"]): Promise<void> {
+  const ofUrn = db.updateTable("orphans").where("stack_id", "=", row.stack_id).where("urn", "=", row.urn);
+  await ofUrn.where("deployment_id", "=", row.deployment_id).set({ settlement }).execute();
 }

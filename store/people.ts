@@ -5,7 +5,7 @@ import { toPage } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
 export function findPerson(db: Db, id: string): Promise<PersonRow | undefined> {
-  return db.selectFrom("people").selectAll().where("id", "=", id).executeTakeFirst();
+  return db.selectFrom("people").selectAll().where("id", "=", id).where("removed_at", "is", null).executeTakeFirst();
 }
 
 /** A person who has signed in before keeps their ID. */
@@ -14,13 +14,15 @@ export function upsertPerson(db: Db, person: Insertable<Tables["people"]>): Prom
   return db
     .insertInto("people")
     .values(person)
-    .onConflict((conflict) => conflict.columns(["issuer", "subject"]).doUpdateSet({ name, group_names, signed_in_at }))
+    .onConflict((conflict) =>
+      conflict.columns(["issuer", "subject"]).doUpdateSet({ name, group_names, signed_in_at, removed_at: null }),
+    )
     .returningAll()
     .executeTakeFirstOrThrow();
 }
 
-export function deletePerson(db: Db, id: string): Promise<PersonRow | undefined> {
-  return db.deleteFrom("people").where("id", "=", id).returningAll().executeTakeFirst();
+export async function markRemoved(db: Db, id: string, now: number): Promise<void> {
+  await db.updateTable("people").set({ removed_at: now, name: "", group_names: "[]" }).where("id", "=", id).execute();
 }
 
 /** In the order in which they first signed in. */
@@ -28,6 +30,7 @@ export async function listPeople(db: Db, { cursor, limit }: Paging): Promise<Pag
   const query = db
     .selectFrom("people")
     .selectAll()
+    .where("removed_at", "is", null)
     .where("n", ">", Number(cursor ?? 0));
   return toPage(
     await query

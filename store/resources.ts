@@ -5,6 +5,7 @@ import type { Page, Paging } from "../model/deployment.js";
 import type { Reach } from "../model/grants.js";
 import { parseUrn } from "../model/names.js";
 import { startOf } from "../model/printable.js";
+import { REFERENCE_TYPE } from "../model/references.js";
 import type { InventoryEntry } from "../model/resources.js";
 import { isPostgres } from "./connect.js";
 import type { ResourceRow } from "./fleet-tables.js";
@@ -110,4 +111,10 @@ export async function takeDueInventory(
   if (!due) return undefined;
   const update = db.updateTable("stacks").set({ inventory_due: retryAt }).where("id", "=", due.id);
   return update.where("inventory_due", "<=", now).returningAll().executeTakeFirst();
+}
+
+/** Every stack reference that a state holds: the project that has it, and the name that it refers to. */
+export function listReferences(db: Db): Promise<{ project: string; id: string }[]> {
+  const references = db.selectFrom("resources").where("type", "=", REFERENCE_TYPE).where("id", "is not", null);
+  return references.select(["project", "id"]).distinct().$narrowType<{ id: string }>().execute();
 }

@@ -68,3 +68,22 @@ export function listActiveRollouts(db: Db): Promise<RolloutRow[]> {
     })
     .execute();
 }
+
+/** The rollouts that name this one in the column, oldest first. */
+export function findRolloutsBy(
+  db: Db,
+  column: "rollback_of" | "after_id" | "from_id",
+  id: string,
+): Promise<RolloutRow[]> {
+  return db.selectFrom("rollouts").selectAll().where(column, "=", id).orderBy("n").execute();
+}
+
+/** The number `n` of the newest rollout, or 0. */
+export async function readNewestNumber(db: Db): Promise<number> {
+  const row = await db.selectFrom("rollouts").select("n").orderBy("n", "desc").limit(1).executeTakeFirst();
+  return row?.n ?? 0;
+}
+
+export function listUnfinishedRollouts(db: Db): Promise<RolloutRow[]> {
+  return db.selectFrom("rollouts").selectAll().where("finished_at", "is", null).orderBy("n").execute();
+}

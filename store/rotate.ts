@@ -14,15 +14,15 @@ type SealedRow = { owner: string; sealed: string } & Record<string, unknown>;
 
 /** Deployments come before stacks, because a running deployment copies its sealed spec to its stack. */
 const sealedTables: SealedTable[] = [
-  { table: "deployments", primaryKey: ["id"], owner: "stack_id", columns: ["intent", "spec", "body_hash"] },
+  { table: "deployments", primaryKey: ["id"], owner: "stack_id", columns: ["intent", "spec", "body_hash", "changed"] },
   {
     table: "stacks",
     primaryKey: ["id"],
     owner: "id",
-    columns: ["spec", "good_spec", "earlier_spec", "secure_config", "state_secrets"],
+    columns: ["spec", "good_spec", "earlier_spec", "secure_config", "state_secrets", "used_secrets"],
   },
   { table: "orphans", primaryKey: ["stack_id", "urn", "deployment_id"], owner: "stack_id", columns: ["state"] },
-  { table: "rollouts", primaryKey: ["id"], owner: "id", columns: ["patch", "change"] },
+  { table: "rollouts", primaryKey: ["id"], owner: "id", columns: ["patch", "change", "list"] },
   {
     table: "members",
     primaryKey: ["rollout_id", "position"],
@@ -31,6 +31,7 @@ const sealedTables: SealedTable[] = [
   },
   { table: "states", primaryKey: ["deployment_id", "role", "part"], owner: "stack_id", columns: ["data"] },
   { table: "shared_values", primaryKey: ["name"], owner: "name", columns: ["sealed"] },
+  { table: "earlier_shared_values", primaryKey: ["name", "revision"], owner: "name", columns: ["sealed"] },
   { table: "signing_keys", primaryKey: ["id"], owner: "id", columns: ["private_key"] },
   { table: "state_keys", primaryKey: ["name"], owner: "name", columns: ["sealed"] },
   { table: "blob_parts", primaryKey: ["hash", "part"], owner: "hash", columns: ["data"] },

@@ -1,8 +1,10 @@
 // The times of a run are on the store's clock, which is the one clock that every host shares.
 import { sql, type Insertable, type RawBuilder } from "kysely";
+import type { Reach } from "../model/grants.js";
 import { STATE_COMMAND, type RunRecord } from "../model/run.js";
 import { storeNow } from "./connect.js";
 import { locking } from "./queries.js";
+import { inReach } from "./reach.js";
 import { fromJson, type Db, type RunRow, type Tables } from "./tables.js";
 
 /** A run, with the store's time when it was read. */
@@ -15,29 +17,49 @@ function fromNow(db: Db, milliseconds: number): RawBuilder<number> {
 }
 
 export async function insertRun(db: Db, run: NewRun, leaseMs: number): Promise<void> {
-  const times = { started_at: storeNow(db), deadline_at: fromNow(db, leaseMs) };
+  const times = { started_at: storeNow(db), watched_at: storeNow(db), deadline_at: fromNow(db, leaseMs) };
   await db
     .insertInto("runs")
     .values({ ...run, ...times })
     .execute();
 }
 
-/** False when the run has ended, or is already past its deadline. */
+/** False when the run has ended. A deadline that has passed only allows others to end it. */
 export async function extendDeadline(db: Db, key: string, leaseMs: number): Promise<boolean> {
   const { numUpdatedRows } = await db
     .updateTable("runs")
-    .set({ deadline_at: fromNow(db, leaseMs) })
+    .set({ deadline_at: fromNow(db, leaseMs), watched_at: storeNow(db) })
     .where("key", "=", key)
     .where("exited_at", "is", null)
-    .where("deadline_at", ">", storeNow(db))
     .executeTakeFirst();
   return numUpdatedRows > 0;
 }
 
-/** Holds the run until the transaction ends, so that nobody can end it meanwhile. False if it has lost its lease. */
+/** A runner that lives renews its lease sooner than this, so its row is left alone. */
+const SILENT_MS = 2500;
+const SHORTEST_OUTAGE_MS = 5000;
+
+/**
+ * Keeps the time in which the store was down from counting toward a takeover. While it is up, the APIs and workers
+ * stamp each silent run every few seconds. A longer gap means that nobody could reach the store, and so neither could
+ * the runner. Its deadline then moves by the length of the gap.
+ */
+export async function discountOutage(db: Db): Promise<void> {
+  const gap = sql<number>`(${storeNow(db)} - coalesce(watched_at, started_at))`;
+  const live = db.selectFrom("runs").select("key").where("exited_at", "is", null);
+  for (const { key } of await live.where(gap, ">", SILENT_MS).execute()) {
+    const deadline = sql<number>`deadline_at + case when ${gap} > ${SHORTEST_OUTAGE_MS} and watched_at is not null then ${gap} else 0 end`;
+    await db
+      .updateTable("runs")
+      .set({ deadline_at: deadline, watched_at: storeNow(db) })
+      .where("key", "=", key)
+      .execute();
+  }
+}
+
+/** Holds the run until the transaction ends, so that nobody can end it meanwhile. False if it has been taken over. */
 export async function holdLiveRun(trx: Db, key: string): Promise<boolean> {
-  const run = trx.selectFrom("runs").select("key").where("key", "=", key);
-  const live = run.where("exited_at", "is", null).where("deadline_at", ">", storeNow(trx));
+  const live = trx.selectFrom("runs").select("key").where("key", "=", key).where("exited_at", "is", null);
   return (await locking(trx, live).executeTakeFirst()) !== undefined;
 }
 
@@ -83,11 +105,16 @@ export async function findLiveRun(db: Db, stackId: string): Promise<string | und
 }
 
 /** The runs that hold one of a site's engine slots, whichever worker started them. */
-export async function countLiveRuns(db: Db, site: string): Promise<number> {
+export async function countLiveRuns(db: Db, site: string, reach?: Reach): Promise<number> {
+  const inItsReach = db
+    .selectFrom("stacks")
+    .select("id")
+    .where(inReach(reach, "stacks", "id"));
   const { count } = await db
     .selectFrom("runs")
     .select(db.fn.countAll<number>().as("count"))
     .where("site", "=", site)
+    .$if(reach !== undefined, (query) => query.where("stack_id", "in", inItsReach))
     .where("exited_at", "is", null)
     .where("deadline_at", ">", storeNow(db))
     .where("step", "!=", STATE_COMMAND)

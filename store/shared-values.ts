@@ -1,25 +1,53 @@
+import { sql } from "kysely";
 import type { SharedRow } from "./fleet-tables.js";
 import type { Db } from "./tables.js";
 
 /** Whom a set is for, without its values, which can be large. */
-export type SharedScope = Pick<SharedRow, "name" | "selector" | "project" | "program">;
+export type SharedScope = Pick<SharedRow, "name" | "selector" | "project" | "program" | "revision">;
 
 /** By name. With a project, only the sets that are for it or for every project. */
 export function listSharedScopes(db: Db, project?: string): Promise<SharedScope[]> {
-  const all = db.selectFrom("shared_values").select(["name", "selector", "project", "program"]).orderBy("name");
+  const all = db
+    .selectFrom("shared_values")
+    .select(["name", "selector", "project", "program", "revision"])
+    .orderBy("name");
   if (project === undefined) return all.execute();
   return all.where((eb) => eb.or([eb("project", "is", null), eb("project", "=", project)])).execute();
 }
 
-/** The named sets with their values, by name. */
-export async function readSharedValues(db: Db, names: string[]): Promise<SharedRow[]> {
-  if (names.length === 0) return [];
-  return db.selectFrom("shared_values").selectAll().where("name", "in", names).orderBy("name").execute();
+/** The sealed values that a set has or had at this revision. Undefined once they have been pruned. */
+export async function readRevision(db: Db, { name, revision }: SharedScope): Promise<string | undefined> {
+  for (const table of ["shared_values", "earlier_shared_values"] as const) {
+    const row = await db
+      .selectFrom(table)
+      .select("sealed")
+      .where("name", "=", name)
+      .where("revision", "=", revision)
+      .executeTakeFirst();
+    if (row) return row.sealed;
+  }
+  return undefined;
 }
 
-/** By name. */
-export function listSharedValues(db: Db): Promise<SharedRow[]> {
-  return db.selectFrom("shared_values").selectAll().orderBy("name").execute();
+/** For values that are being replaced or deleted. They are kept only if a rollout has fixed them. */
+export async function keepRevision(trx: Db, { name, revision, sealed }: SharedRow): Promise<void> {
+  const fixing = trx.selectFrom("rollouts").select("id").where("shared", "like", `%${revision}%`).limit(1);
+  if (!(await fixing.executeTakeFirst())) return;
+  await trx.insertInto("earlier_shared_values").values({ name, revision, sealed, replaced_at: Date.now() }).execute();
+}
+
+/** Deletes the earlier values that were replaced before `time`, and that no unfinished rollout ships. */
+export async function pruneRevisions(db: Db, time: number): Promise<void> {
+  const shipping = db
+    .selectFrom("rollouts")
+    .select("id")
+    .where("finished_at", "is", null)
+    .where("shared", "like", sql<string>`'%' || earlier_shared_values.revision || '%'`);
+  await db
+    .deleteFrom("earlier_shared_values")
+    .where("replaced_at", "<", time)
+    .where((eb) => eb.not(eb.exists(shipping)))
+    .execute();
 }
 
 export function findSharedValues(db: Db, name: string): Promise<SharedRow | undefined> {

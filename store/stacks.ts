@@ -6,13 +6,16 @@ import {
   type SqlBool,
   type Updateable,
 } from "kysely";
+import { randomBytes } from "node:crypto";
 import { STORE_BACKEND } from "../model/backend.js";
 import type { Page, Paging } from "../model/deployment.js";
 import { stackNotFound } from "../model/errors.js";
 import type { Reach } from "../model/grants.js";
 import { parseStackId } from "../model/names.js";
+import type { Readers } from "../model/references.js";
 import type { LabelTest } from "../model/selector.js";
 import type { StackOrder, StackSettings } from "../model/stack.js";
+import type { StateMoves } from "../model/state-versions.js";
 import { containing, locking, mirror, nonEmpty, toPage } from "./queries.js";
 import { inReach } from "./reach.js";
 import { fromJson, type Db, type StackRow, type Tables } from "./tables.js";
@@ -46,10 +49,14 @@ export async function lockStack(trx: Db, id: string): Promise<StackRow> {
   if (row) return row;
   await trx
     .insertInto("stacks")
-    .values({ id, ...parseStackId(id) })
+    .values({ id, ...parseStackId(id), identity: newIdentity(), hold_on_orphans: 1 })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   return select.executeTakeFirstOrThrow();
+}
+
+export function newIdentity(): string {
+  return randomBytes(6).toString("hex");
 }
 
 export async function updateStack(db: Db, row: StackRow, changes: StackChanges): Promise<void> {
@@ -63,6 +70,7 @@ export function settingsOf(row: StackRow): StackSettings {
     protected: Boolean(row.protected),
     pinned: Boolean(row.pinned),
     holdOnOrphans: Boolean(row.hold_on_orphans),
+    readableBy: fromJson(row.readable_by),
     requireApproval: row.require_approval === "destructive" ? "destructive" : row.require_approval === "always",
     approvers: row.approvers,
     separateApprover: Boolean(row.separate_approver),
@@ -80,6 +88,7 @@ export function settingsColumns(settings: StackSettings): StackChanges {
     protected: Number(settings.protected),
     pinned: Number(settings.pinned),
     hold_on_orphans: Number(settings.holdOnOrphans),
+    readable_by: settings.readableBy && JSON.stringify(settings.readableBy),
     require_approval: settings.requireApproval === true ? "always" : settings.requireApproval || null,
     approvers: settings.approvers,
     separate_approver: Number(settings.separateApprover),
@@ -101,7 +110,7 @@ export interface StackFilter {
   /** Any of these. */
   versions?: string[];
   behind?: boolean;
-  /** Its last up or destroy failed. */
+  /** Its last up or destroy failed, or its last drift check. */
   failed?: boolean;
   /** It is paused, or its possible orphans hold it. */
   held?: boolean;
@@ -119,13 +128,18 @@ const stackTests: Record<"behind" | "failed" | "held" | "awaitingApproval", Stac
     return eb.exists(program.where("current", "!=", eb.fn.coalesce("stacks.version", eb.val(""))));
   },
   failed(eb) {
-    const last = eb.selectFrom("deployments as d").select("d.n").whereRef("d.id", "=", "stacks.last_update");
-    return eb.exists(last.where("d.status", "=", "failed"));
+    const hasFailed = (column: "stacks.last_update" | "stacks.last_drift_check"): Expression<SqlBool> =>
+      eb.exists(
+        eb.selectFrom("deployments as d").select("d.n").whereRef("d.id", "=", column).where("d.status", "=", "failed"),
+      );
+    return eb.or([hasFailed("stacks.last_update"), hasFailed("stacks.last_drift_check")]);
   },
   held(eb) {
     const orphans = eb.selectFrom("orphans").select("urn").whereRef("stack_id", "=", "stacks.id");
     const holds = eb("protected", "=", 1).or("hold_on_orphans", "=", 1);
-    return eb("paused", "=", 1).or(eb.and([holds, eb.exists(orphans.where("resolution", "is", null))]));
+    return eb("paused", "=", 1).or(
+      eb.and([holds, eb.exists(orphans.where("resolution", "is", null).where("holds", "=", 1))]),
+    );
   },
   awaitingApproval(eb) {
     return eb("id", "in", eb.selectFrom("deployments").select("stack_id").where("status", "=", "awaiting_approval"));
@@ -206,12 +220,15 @@ export async function countStacks(db: Db, filter: StackFilter): Promise<number> 
   return count;
 }
 
-export type DeployedStack = Pick<StackRow, "id" | "version" | "pinned"> & { program: string };
+export type DeployedStack = Pick<
+  StackRow,
+  "id" | "version" | "pinned" | "identity" | "revision" | "next_sequence" | "listed"
+> & { program: string };
 
 /** All the matching stacks that have a program, by ID. */
 export function listDeployedStacks(db: Db, filter: StackFilter): Promise<DeployedStack[]> {
   const deployed = selectStacks(db, filter)
-    .select(["id", "program", "version", "pinned"])
+    .select(["id", "program", "version", "pinned", "identity", "revision", "next_sequence", "listed"])
     .where("program", "is not", null);
   return deployed.$narrowType<{ program: string }>().orderBy("id").execute();
 }
@@ -305,4 +322,40 @@ export async function distrustAllStacks(db: Db): Promise<number> {
   const changes = { guarded: 1, facts: null, inventory_due: Date.now() };
   const rows = await db.updateTable("stacks").set(changes).where("program", "is not", null).returning("id").execute();
   return rows.length;
+}
+
+/** The stacks whose state was moved out of this backend, which still holds a copy that is out of date. */
+export async function listMovedFrom(db: Db, backend: string): Promise<string[]> {
+  const rows = await db.selectFrom("stacks").select(["id", "moves"]).where("moves", "is not", null).execute();
+  const hasLeft = (moves: StateMoves | null): boolean =>
+    moves?.home !== backend && moves?.copies[backend] !== undefined;
+  return rows.filter(({ moves }) => hasLeft(fromJson<StateMoves>(moves))).map(({ id }) => id);
+}
+
+/** The stacks that name their readers. */
+export async function listReadable(db: Db): Promise<{ id: string; readers: Readers }[]> {
+  const rows = await db
+    .selectFrom("stacks")
+    .select(["id", "readable_by"])
+    .where("readable_by", "is not", null)
+    .execute();
+  return rows.map(({ id, readable_by }) => ({ id, readers: fromJson<Readers>(readable_by) ?? {} }));
+}
+
+/** Some of the pool's deployed stacks, those with the longest history first. */
+export function listDeployedInPool(db: Db, pool: string, limit: number): Promise<Pick<StackRow, "id" | "facts">[]> {
+  const deployed = db
+    .selectFrom("stacks")
+    .select(["id", "facts"])
+    .where("pool", "=", pool)
+    .where("program", "is not", null);
+  return deployed.orderBy("last_run", "desc").limit(limit).execute();
+}
+
+/** The stacks with a drift schedule or an expiry, and on whose behalf those act. */
+export function listScheduled(
+  db: Db,
+): Promise<Pick<StackRow, "id" | "drift" | "drift_actor" | "expires_at" | "expiry_actor">[]> {
+  const scheduled = db.selectFrom("stacks").where((eb) => eb("drift", "is not", null).or("expires_at", "is not", null));
+  return scheduled.select(["id", "drift", "drift_actor", "expires_at", "expiry_actor"]).orderBy("id").execute();
 }

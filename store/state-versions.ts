@@ -93,8 +93,9 @@ export async function deleteVersion(db: Db, { stack_id, version }: VersionKey): 
 }
 
 /**
- * Deletes some of the versions that ended before `time` and have at least `keep` newer ones, and returns how many.
- * A stack's present state stays, and so does a flawed version with the one that its journal starts from.
+ * Deletes some of the versions that were replaced before `time` and have at least `keep` newer ones, and returns how
+ * many. A stack's present state stays, and that of its last up that succeeded. So does a flawed version, with the one
+ * that its journal starts from.
  */
 export async function pruneVersions(db: Db, time: number, keep: number): Promise<number> {
   const others = db.selectFrom("state_versions as other");
@@ -105,9 +106,13 @@ export async function pruneVersions(db: Db, time: number, keep: number): Promise
     .where("flaw", "is", null)
     .where((eb) => {
       const ofStack = others.select("other.version").where("other.stack_id", "=", eb.ref("v.stack_id"));
+      const later = ofStack.where("other.version", ">", eb.ref("v.version"));
+      const laterGood = later.where("other.kind", "=", "update").where("other.status", "=", "succeeded");
       const heads = eb.selectFrom("state_heads as h").select("h.version").whereRef("h.stack_id", "=", "v.stack_id");
       return eb
         .exists(ofStack.where("other.version", ">=", eb("v.version", "+", keep)))
+        .and(eb.exists(later.where("other.ended_at", "<", time)))
+        .and(eb.or([eb("v.kind", "!=", "update"), eb("v.status", "!=", "succeeded"), eb.exists(laterGood)]))
         .and(eb.not(eb.exists(heads.whereRef("h.version", "=", "v.version"))))
         .and(
           eb.not(eb.exists(ofStack.where("other.base", "=", eb.ref("v.version")).where("other.flaw", "is not", null))),

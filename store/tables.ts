@@ -17,6 +17,14 @@ interface Stacks {
   /** Whether there is a stack to show. The row outlives a destroy, to keep the sequence and the demand for approval. */
   listed: Generated<number>;
   next_sequence: Generated<number>;
+  /** Random, and new each time that the stack is made. See model/basis.ts. */
+  identity: Generated<string>;
+  /** The highest sequence of an up that has started to apply. */
+  revision: Generated<number>;
+  /** `Readers` */
+  readable_by: string | null;
+  /** The last drift check that succeeded or failed. */
+  last_drift_check: string | null;
   backend: string | null;
   organization: string | null;
   program: string | null;
@@ -37,6 +45,8 @@ interface Stacks {
   secure_config: string | null;
   /** Sealed. The secrets that the stack's state held when it was last read, so that they can be masked. */
   state_secrets: string | null;
+  /** Sealed. The secrets that its runs were given, which a program may have put into the state unencrypted. */
+  used_secrets: string | null;
   /** `StateFacts`, or null when the state may have changed since it was read. */
   facts: string | null;
   resources: Generated<number>;
@@ -103,6 +113,12 @@ interface Deployments {
   intent: string | null;
   /** Sealed `Spec`: a forecast while queued, and the real one once started. */
   spec: string | null;
+  /** The `identity` of its stack when it was queued, and from its start on, when it started. */
+  stack_identity: string | null;
+  /** `Basis`, if it was made from something seen earlier. */
+  basis: string | null;
+  /** Sealed: the `Path` of each value that this up changes, from its start on. */
+  changed: string | null;
   idempotency_key: string | null;
   /** Sealed hash of the request's body. */
   body_hash: string | null;
@@ -161,9 +177,11 @@ interface Runs {
   /** `RunProcesses` */
   processes: string;
   batches: Generated<number>;
-  // These three are on the store's clock.
+  // These four are on the store's clock.
   started_at: number;
   deadline_at: number;
+  /** When the store was last known to be up for this run: see `discountOutage`. */
+  watched_at: number | null;
   exited_at: number | null;
   /** `RunRecord` */
   result: string | null;
@@ -207,6 +225,12 @@ export interface Tables extends CodeTables, FleetTables, IdentityTables, StateTa
     found_at: number;
     resolution: "adopted" | "dismissed" | null;
     resolved_by: string | null;
+    /** Set while Stackyard has yet to try to settle it by itself. `queued` once a deployment has been queued for that. */
+    settlement: "due" | "queued" | null;
+    /** Packed as a state is: the resource, if the create's result came after its run had been taken over. */
+    late_result: string | null;
+    /** 0 for a report from before store format 7 that did not hold its stack then. */
+    holds: Generated<number>;
   };
   rollouts: {
     n: Generated<number>;
@@ -237,6 +261,14 @@ export interface Tables extends CodeTables, FleetTables, IdentityTables, StateTa
     approved_wave: Generated<number>;
     soak_until: number | null;
     rollback_of: string | null;
+    /** A list of `SharedScope`: the shared values that it ships. Null before store format 7. */
+    shared: string | null;
+    /** The rollout that must succeed before this one starts. */
+    after_id: string | null;
+    /** The dry run that it ships. */
+    from_id: string | null;
+    /** Sealed hash of the list of tenants that it applies. */
+    list: string | null;
     created_at: number;
     finished_at: number | null;
   };
@@ -255,6 +287,8 @@ export interface Tables extends CodeTables, FleetTables, IdentityTables, StateTa
     error: string | null;
     /** Sealed `Change`, if it has one of its own, as a tenant of a list does. */
     change: string | null;
+    /** `Basis`. Null before store format 7. */
+    basis: string | null;
     /** While it is pending: when its window opens. */
     not_before: number | null;
     /** Sealed `WayBack`. A rollback's member has a copy. */

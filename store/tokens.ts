@@ -23,7 +23,7 @@ export async function updateToken(db: Db, row: TokenRow, changes: Updateable<Tab
 
 export async function revokeTokensOf(db: Db, ownerId: string, now: number): Promise<void> {
   const query = db.updateTable("tokens").set({ revoked_at: now }).where("maker_owner_id", "=", ownerId);
-  await query.where("revoked_at", "is", null).execute();
+  await query.where("revoked_at", "is", null).where("of_service", "=", 0).execute();
 }
 
 export interface TokenFilter {
@@ -61,4 +61,8 @@ export async function countTokens(db: Db, filter: TokenFilter): Promise<number> 
 export async function deleteTokensExpiredBefore(db: Db, time: number): Promise<void> {
   const expired = db.deleteFrom("tokens").where("expires_at", "<", time);
   await expired.where((eb) => eb("kind", "=", "token").or("revoked_at", "is", null)).execute();
+}
+
+export function isServiceAccount({ of_service, depth }: TokenRow): boolean {
+  return of_service === 1 && depth === 1;
 }

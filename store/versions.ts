@@ -144,3 +144,14 @@ export async function countStacksByVersion(db: Db, reach: Reach): Promise<Versio
     order by counted.program, coalesce(versions.created_at, 0) desc`.execute(db);
   return rows;
 }
+
+/** A stack without a version on record has no source to keep to. */
+export async function haveSameSource(db: Db, own: string | null | undefined, other: string): Promise<boolean> {
+  if (!own || own === other) return true;
+  const sources = await db.selectFrom("versions").select("source").distinct().where("id", "in", [own, other]).execute();
+  return sources.length < 2;
+}
+
+export async function setVersionSource(db: Db, id: string, source: string): Promise<void> {
+  await db.updateTable("versions").set({ source }).where("id", "=", id).execute();
+}

@@ -9,14 +9,17 @@ import { describeFullWorkerDisk } from "../service/disks.js";
 import { auditSchedules, syncSchedules } from "../service/drift.js";
 import { submitExpired } from "../service/expiry.js";
 import { pruneTokens } from "../service/identity/tokens.js";
+import { watchStore } from "../service/outages.js";
 import { dropUnclaimedOutputs } from "../service/outputs-handover.js";
 import { repeat } from "../service/repeat.js";
 import { pruneBefore } from "../service/retention.js";
+import { queueSettlements } from "../service/settlement.js";
 import { pruneStateVersions } from "../service/state/lifetime.js";
 import { sweep } from "../service/sweep.js";
 import { COLLECT_PERIOD_MS, collectVersions, sweepHostCache } from "../service/versions/collect.js";
 import { forgetSilentWorkers, reportWorker } from "../service/workers.js";
 import { takeTurn } from "../store/service-values.js";
+import { pruneRevisions } from "../store/shared-values.js";
 import type { Endpoint } from "./endpoints.js";
 import { deliverWebhooks } from "./webhooks.js";
 
@@ -50,8 +53,9 @@ export async function runBackgroundTasks(
     if (await takeTurn(store.db, "versions", COLLECT_PERIOD_MS)) await collectVersions(host);
     await sweepHostCache(host);
   };
+  const retainedFrom = (): number => Math.round(Date.now() - settings.logRetentionDays * DAY_MS);
   const prune = async (): Promise<boolean> => {
-    const pruned = await pruneBefore(store.db, Math.round(Date.now() - settings.logRetentionDays * DAY_MS));
+    const pruned = await pruneBefore(store.db, retainedFrom());
     return pruned > 0;
   };
 
@@ -59,6 +63,8 @@ export async function runBackgroundTasks(
     onOneWorker("sweep", () => sweep(host)),
     onEveryWorker("presence", () => reportWorker(host, host.site, facts)),
     onOneWorker("silent workers", () => forgetSilentWorkers(host), SWEEPS_PER_AUDIT),
+    onOneWorker("orphans", () => queueSettlements(host)),
+    watchStore(host, signal),
     onOneWorker("expiry", () => submitExpired(host)),
     onOneWorker("schedules", () => syncSchedules(host)),
     onOneWorker("schedule audit", () => auditSchedules(host), SWEEPS_PER_AUDIT),
@@ -68,6 +74,7 @@ export async function runBackgroundTasks(
     onEveryWorker("spare copies", () => sweepSpareCopies(host.runsRoot)),
     onEveryWorker("inventories", () => readDueInventory(host)),
     onEveryWorker("retention", prune),
+    onOneWorker("earlier shared values", () => pruneRevisions(store.db, retainedFrom()), SWEEPS_PER_AUDIT),
     onOneWorker("state retention", () => pruneStateVersions(host), SWEEPS_PER_AUDIT),
     repeat({ name: "state copies", periodMs: periodMs * SWEEPS_PER_AUDIT, log, signal }, () => pruneStateCopies(host)),
     onEveryWorker("audit retention", () => pruneAudit(host)),

@@ -45,7 +45,7 @@ export async function createEngineHost(service: Service, pulumi: Pulumi): Promis
     launcher: new Launcher(
       place.workRoot,
       bareEnvironment(settings),
-      { databaseUrl: databaseUrlOf(settings), bwrap: service.library.sandbox?.bwrap },
+      { databaseUrl: databaseUrlOf(settings), launcher: service.library.sandbox?.launcher },
       settings.engine.prestart,
       runnersLog,
     ),

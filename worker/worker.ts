@@ -7,14 +7,16 @@ import type { EngineHost } from "../engine/context.js";
 import { openPulumi } from "../engine/pulumi.js";
 import { checkRules } from "../health/custom.js";
 import { messageOf } from "../model/errors.js";
+import { auditSettings } from "../service/audit/settings.js";
 import type { Service } from "../service/service.js";
 import { withdrawWorker } from "../service/workers.js";
 import { countLiveRuns } from "../store/runs.js";
 import { runBackgroundTasks } from "./background.js";
-import { createEngineHost } from "./engine-host.js";
-import { runTemporalWorkers } from "./temporal-workers.js";
 import { openEndpoints, type Endpoint } from "./endpoints.js";
+import { createEngineHost } from "./engine-host.js";
 import type { Condition } from "./health-port.js";
+import { requireRightPassphrase } from "./passphrase.js";
+import { runTemporalWorkers } from "./temporal-workers.js";
 
 export interface WorkerOptions {
   /** Stackyard's. */
@@ -35,6 +37,8 @@ const RUNNER_POLL_MS: number = 250;
 export async function runWorker(service: Service, options: WorkerOptions): Promise<void> {
   const { settings } = service;
   checkRules(settings.health.rules);
+  await requireRightPassphrase(service);
+  await auditSettings(service, `workers of the pool ${settings.worker.pool}`);
   const [pulumi, endpoints] = await Promise.all([openPulumi(options.pulumiPath), openEndpoints(service)]);
   const host = await createEngineHost(service, pulumi);
 

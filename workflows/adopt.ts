@@ -22,3 +22,9 @@ async function unstage(id: string, engine: Engine): Promise<void> {
   await engine.compensate();
   await engine.activities.settleOrphan(id, false);
 }
+
+/** Deals with the possible orphans that need no person, for a stack whose deployment has ended without doing so. */
+export async function settle(engine: Engine): Promise<void> {
+  await engine.recover();
+  await engine.settleOrphans();
+}

@@ -2,8 +2,8 @@ import { ActivityFailure, ApplicationFailure, sleep, workflowInfo } from "@tempo
 import type { LongActivities } from "../activities/index.js";
 import { limits } from "../model/limits.js";
 import { engineQueue, poolQueue } from "../model/names.js";
-import { traitsOf } from "../model/operations.js";
-import type { Compensation, EngineStep, Plan, StepCall, StepResult } from "../model/plan.js";
+import { onlyLooks, traitsOf, writesState } from "../model/operations.js";
+import type { Compensation, EngineStep, Plan, StepCall, StepMode, StepResult } from "../model/plan.js";
 import { longActivities } from "./activities.js";
 import type { Control } from "./control.js";
 import { StartOver, toWorkflowError, workflowError } from "./errors.js";
@@ -25,12 +25,16 @@ export class Engine {
   private readonly attempts: Map<EngineStep, number> = new Map();
   private resumes: number = 0;
   private runProgram: boolean = false;
+  /** A deployment that has only looked so far leaves the state alone in its compensation too. */
+  private mayWrite: boolean;
+  private isSettling: boolean = false;
 
   constructor(
     private readonly plan: Plan,
     private readonly control: Control,
   ) {
     this.needsReview = plan.approval;
+    this.mayWrite = !onlyLooks(plan.operation) && !traitsOf(plan.operation).changesResources;
     const taskQueue = poolQueue(workflowInfo().taskQueue, plan.pool);
     this.activities = longActivities(plan.heartbeatTimeoutMs, { taskQueue });
     this.slotActivities = longActivities(plan.heartbeatTimeoutMs, {
@@ -41,11 +45,13 @@ export class Engine {
   }
 
   /** Returns when the step has succeeded. It throws the deployment's error, or `StartOver`. */
-  async run(step: EngineStep): Promise<{ kubernetes: boolean }> {
+  async run(step: EngineStep, mode: StepMode = {}): Promise<{ kubernetes: boolean }> {
+    // A step that refreshes in memory is only ever a rehearsal of one that writes.
+    if (writesState(this.plan.operation, step)) this.mayWrite = true;
     let retries = 0;
     let lockDeadline: number | undefined;
     while (true) {
-      const move = nextMove(step, await this.call(step), retries);
+      const move = nextMove(step, await this.call(step, mode), retries);
       switch (move.kind) {
         case "done":
           return move;
@@ -79,16 +85,20 @@ export class Engine {
 
   /** Runs `cancel`, then `cleanup`. Under a lock that is not ours, the state is not ours to clean up either. */
   async compensate(): Promise<Compensation> {
-    const released = await this.activities.cancel(this.plan.id);
+    const released = await this.activities.cancel(this.plan.id, !this.mayWrite);
     if (released.lockedBy) return released;
-    return this.activities.cleanup(this.plan.id);
+    return this.activities.cleanup(this.plan.id, !this.mayWrite);
   }
 
   /** Compensates so that the deployment can go on, and waits until `deadline` for anyone else's lock to go. */
   async recover(deadline: number = Date.now() + this.plan.lockWaitMs): Promise<void> {
     let pauseMs = this.plan.retryMs;
     while (true) {
-      const { lockedBy, held } = await this.compensate();
+      const { lockedBy, held, settles } = await this.compensate();
+      if (settles && traitsOf(this.plan.operation).changesResources && !this.isSettling) {
+        await this.settleOrphans();
+        continue;
+      }
       if (held && !traitsOf(this.plan.operation).maintenance) {
         const hold = "The stack holds its queue until each possible orphan is adopted or dismissed.";
         throw workflowError("orphans_pending", `A create was cut off. ${hold}`);
@@ -101,6 +111,27 @@ export class Engine {
       await this.control.sleep(Math.min(pauseMs, deadline - Date.now()));
       pauseMs = Math.min(pauseMs * 2, LONGEST_LOCK_PAUSE_MS);
     }
+  }
+
+  /** Has the providers say which of the possible orphans exist. Those that they cannot answer for stay reported. */
+  async settleOrphans(): Promise<void> {
+    this.isSettling = true;
+    try {
+      if (await this.activities.stageOrphans(this.plan.id)) await this.askProviders();
+    } finally {
+      this.isSettling = false;
+    }
+  }
+
+  private async askProviders(): Promise<void> {
+    let wereRead = true;
+    try {
+      await this.run("adopt");
+    } catch {
+      wereRead = false;
+      await this.compensate();
+    }
+    await this.activities.settleOrphans(this.plan.id, wereRead);
   }
 
   private async prepareToResume(cause: "lost" | "stale"): Promise<void> {
@@ -119,9 +150,9 @@ export class Engine {
   }
 
   /** Makes one attempt at the step, however many activities that takes. */
-  private async call(step: EngineStep): Promise<SettledResult> {
+  private async call(step: EngineStep, mode: StepMode): Promise<SettledResult> {
     const attempt = this.attempts.get(step) ?? 0;
-    const call: StepCall = { id: this.plan.id, attempt };
+    const call: StepCall = { id: this.plan.id, attempt, ...mode };
     if (this.runProgram) call.runProgram = true;
     this.control.display.phase(step);
 

@@ -2,7 +2,7 @@
 import type { Operation } from "../model/operations.js";
 import type { Plan, StackState } from "../model/plan.js";
 import { shortActivities } from "./activities.js";
-import { adopt } from "./adopt.js";
+import { adopt, settle } from "./adopt.js";
 import { awaitApproval } from "./approval.js";
 import type { Control } from "./control.js";
 import type { Engine } from "./engine.js";
@@ -14,6 +14,7 @@ export interface StepContext {
   control: Control;
 }
 
+/** `state` is kept up to date as the steps go. */
 type Steps = (context: StepContext, state: StackState) => Promise<unknown>;
 
 export const stepsByOperation: Record<Operation, (context: StepContext) => Promise<unknown>> = {
@@ -28,14 +29,14 @@ export const stepsByOperation: Record<Operation, (context: StepContext) => Promi
   release: onStack((context) => editState(context, (id) => shortActivities.release(id))),
   "move-state": moveState,
   adopt: onStack(({ plan, engine }) => adopt(plan.id, engine)),
+  settle: onStack(({ engine }) => settle(engine)),
   unlock: ({ engine }) => engine.recover(),
   forget: ({ plan, engine }) => engine.activities.forget(plan.id),
 };
 
 async function up(context: StepContext, state: StackState): Promise<void> {
   const { plan, engine, control } = context;
-  await refresh(context, state);
-  await review(context, state);
+  await prepare(context, state);
   const { kubernetes } = await engine.run("up");
   if (kubernetes && plan.verifyHealth) {
     control.display.phase("verifyHealth");
@@ -44,13 +45,13 @@ async function up(context: StepContext, state: StackState): Promise<void> {
 }
 
 async function preview(context: StepContext, state: StackState): Promise<void> {
+  if (context.plan.reviewsFirst) return look(context, state);
   await refresh(context, state);
   await context.engine.run("preview");
 }
 
 async function destroy(context: StepContext, state: StackState): Promise<void> {
-  await refresh(context, state);
-  await review(context, state);
+  await prepare(context, state);
   await context.engine.run("destroy");
   await context.engine.run("removeStack");
 }
@@ -75,40 +76,60 @@ async function moveState({ plan, engine, control }: StepContext): Promise<void> 
   await control.stoppable(() => engine.activities.moveState(plan.id));
 }
 
+/**
+ * All that comes before an `up` or a `destroy`. Only a deployment that may need approval, or may not delete, pays for
+ * a review. A stack with a protected resource is previewed too: the engine would change others before it refuses to
+ * touch that one, and a preview fails first.
+ */
+async function prepare(context: StepContext, state: StackState): Promise<void> {
+  const { plan, engine, control } = context;
+  const needsDecision = engine.needsReview || state.guarded;
+  const reviewsFirst = needsDecision && plan.reviewsFirst;
+  if (reviewsFirst) {
+    await look(context, state);
+    await awaitApproval(plan.id, state.guarded, control);
+  }
+  await createIfMissing(context, state);
+  await refresh(context, state);
+  if (reviewsFirst) return;
+  if (needsDecision || state.protects) await engine.run("preview");
+  if (needsDecision) await awaitApproval(plan.id, state.guarded, control);
+}
+
+/** A preview that writes nothing: neither what its refresh finds, nor a stack that is not there yet. */
+async function look({ plan, engine }: StepContext, state: StackState): Promise<void> {
+  await engine.run("preview", { inMemory: plan.refresh && !state.empty, standIn: !state.exists });
+}
+
+async function createIfMissing({ engine }: StepContext, state: StackState): Promise<void> {
+  if (!state.exists) await engine.run("createStack");
+  state.exists = true;
+}
+
 async function refresh({ plan, engine }: StepContext, state: StackState): Promise<void> {
+  if (!state.empty && state.rehearsesRefresh) await engine.run("refresh", { inMemory: true });
   if (!plan.refresh) return;
   if (state.empty) await shortActivities.skipRefresh(plan.id);
   else await engine.run("refresh");
 }
 
 /**
- * Only a deployment that may need approval, or may not delete, pays for a preview. So does one of a stack with a
- * protected resource: the engine would change others before it refuses to touch that one, and a preview fails first.
- */
-async function review({ plan, engine, control }: StepContext, state: StackState): Promise<void> {
-  const needsDecision = engine.needsReview || state.guarded;
-  if (needsDecision || state.protects) await engine.run("preview");
-  if (needsDecision) await awaitApproval(plan.id, state.guarded, control);
-}
-
-/**
  * Installs the plugins, and runs the steps until they get through without starting over. If the backend has no such
- * stack, it runs `ifMissing` in their place, or else creates the stack first.
+ * stack, it runs `ifMissing` in their place.
  */
 function onStack(steps: Steps, ifMissing?: Steps): (context: StepContext) => Promise<unknown> {
   return async (context) => {
     const { plan, engine, control } = context;
-    let state = await control.stoppable(() => engine.activities.installPlugins(plan.id));
+    const state = await control.stoppable(() => engine.activities.installPlugins(plan.id));
     while (true) {
       try {
         if (!state.exists && ifMissing) return await ifMissing(context, state);
-        if (!state.exists) await engine.run("createStack");
-        state = { ...state, exists: true };
+        if (!plan.reviewsFirst) await createIfMissing(context, state);
         return await steps(context, state);
       } catch (error) {
         if (!(error instanceof StartOver)) throw error;
         // A lost engine may have made resources.
-        state = { ...state, empty: false };
+        state.empty = false;
       }
     }
   };

@@ -3,12 +3,22 @@ import {
   meSchema,
   newTokenSchema,
   personSchema,
+  removalSchema,
+  removedPersonSchema,
+  revokedTokenSchema,
   tokenKinds,
   tokenRequestSchema,
   tokenSchema,
+  workSchema,
 } from "../../model/identity.js";
-import { endSession, findPeople, removePerson, startTokenSession } from "../../service/identity/people.js";
-import { createToken, findTokens, readMe, revokeToken } from "../../service/identity/tokens.js";
+import {
+  endSession,
+  findPeople,
+  readPersonWork,
+  removePerson,
+  startTokenSession,
+} from "../../service/identity/people.js";
+import { createToken, findTokens, readMe, readTokenWork, revokeToken } from "../../service/identity/tokens.js";
 import { listedHashOf, SESSION_COOKIE, setSessionCookie } from "../callers.js";
 import { sendNewToken, type Routes } from "../context.js";
 import { idParams, ok, pageOf, paging, problems, queryBoolean } from "../schemas.js";
@@ -36,8 +46,12 @@ const revoke = {
   tags,
   summary: "Revoke a token or a session, with the tokens that it made and the work that it asked for",
   params: idParams,
-  response: ok(tokenSchema),
+  querystring: removalSchema,
+  response: ok(revokedTokenSchema),
 };
+const work = { tags, params: idParams, response: ok(pageOf(workSchema)) };
+const tokenWork = { ...work, summary: "List the work that revoking it would stop" };
+const personWork = { ...work, summary: "List the work that removing them would stop" };
 const browserSession = {
   tags,
   summary: "Give a browser a session cookie that stands for the token which it sends",
@@ -55,7 +69,8 @@ const remove = {
   tags,
   summary: "End all of a person's sessions, tokens and work",
   params: idParams,
-  response: ok(personSchema),
+  querystring: removalSchema,
+  response: ok(removedPersonSchema),
 };
 
 const anyCaller = { needs: "nothing" } as const;
@@ -70,8 +85,12 @@ export const identityRoutes: Routes = (app, { service, tokens }, done) => {
 
   app.get("/tokens", { schema: list, config: anyCaller }, ({ actor, query }) => findTokens(service, actor, query));
 
-  app.delete("/tokens/:id", { schema: revoke, config: anyCaller }, ({ actor, params }) =>
-    revokeToken(service, actor, params.id),
+  app.delete("/tokens/:id", { schema: revoke, config: anyCaller }, ({ actor, params, query }) =>
+    revokeToken(service, actor, params.id, query),
+  );
+
+  app.get("/tokens/:id/work", { schema: tokenWork, config: anyCaller }, ({ actor, params }) =>
+    readTokenWork(service, actor, params.id),
   );
 
   app.post("/sessions/browser", { schema: browserSession, config: anyCaller }, async ({ actor }, reply) => {
@@ -89,8 +108,12 @@ export const identityRoutes: Routes = (app, { service, tokens }, done) => {
     findPeople(service, actor, query),
   );
 
-  app.delete("/people/:id", { schema: remove, config: administrator }, ({ actor, params }) =>
-    removePerson(service, actor, params.id),
+  app.delete("/people/:id", { schema: remove, config: administrator }, ({ actor, params, query }) =>
+    removePerson(service, actor, params.id, query),
+  );
+
+  app.get("/people/:id/work", { schema: personWork, config: administrator }, ({ actor, params }) =>
+    readPersonWork(service, actor, params.id),
   );
   done();
 };

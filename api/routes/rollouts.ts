@@ -2,6 +2,7 @@ import { capitalize } from "es-toolkit";
 import type { FastifyContextConfig } from "fastify";
 import { z } from "zod";
 import { applyRequestSchema, applyResultSchema } from "../../model/fleet.js";
+import { isObject } from "../../model/json.js";
 import { limits } from "../../model/limits.js";
 import { permissionFor } from "../../model/rollout-rules.js";
 import {
@@ -13,6 +14,7 @@ import {
   rolloutRequestSchema,
   rolloutSchema,
   rolloutStatuses,
+  shipRequestSchema,
   splitRolloutRequest,
 } from "../../model/rollout.js";
 import { applyTenants } from "../../service/fleet/apply.js";
@@ -23,16 +25,23 @@ import {
   readRollout,
   readRolloutMap,
 } from "../../service/rollouts/read.js";
+import { shipDryRun } from "../../service/rollouts/ship.js";
 import { startRollout } from "../../service/rollouts/start.js";
 import { steerRollout } from "../../service/rollouts/steer.js";
 import { followOwn, mayBeNarrow } from "../auth.js";
 import type { Routes } from "../context.js";
 import { accepted, idParams, ok, pageOf, paging, queryBoolean } from "../schemas.js";
+import { validatorOf } from "../validation.js";
 
 const tags = ["Rollouts"];
 const one = { tags, params: idParams, response: ok(rolloutSchema) };
 
-const start = { tags, summary: "Start a rollout", body: rolloutRequestSchema, response: accepted(rolloutSchema) };
+const start = {
+  tags,
+  summary: "Start a rollout, or with `from` ship a dry run",
+  body: z.union([rolloutRequestSchema, shipRequestSchema]),
+  response: accepted(rolloutSchema),
+};
 const apply = {
   tags,
   summary: "Make the fleet match a list of tenants, or say what that would take",
@@ -68,9 +77,13 @@ const changes = {
 };
 
 export const rolloutRoutes: Routes = (app, { service }, done) => {
-  app.post("/rollouts", { schema: start, config: mayBeNarrow }, async ({ actor, body }, reply) => {
-    const { plan, change, stacks } = splitRolloutRequest(body);
-    return reply.code(202).send(await startRollout(service, actor, plan, change, stacks));
+  const formOf = (body: unknown): z.ZodType =>
+    isObject(body) && "from" in body ? shipRequestSchema : rolloutRequestSchema;
+  const starting = { schema: start, config: mayBeNarrow, validatorCompiler: () => validatorOf(formOf, "body") };
+  app.post("/rollouts", starting, async ({ actor, body }, reply) => {
+    if ("from" in body) return reply.code(202).send(await shipDryRun(service, actor, body));
+    const { plan, change, choice } = splitRolloutRequest(body);
+    return reply.code(202).send(await startRollout(service, actor, plan, change, choice));
   });
 
   app.post("/apply", { schema: apply, config: mayBeNarrow, bodyLimit: limits.listBytes }, ({ actor, body }) =>

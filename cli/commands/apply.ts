@@ -12,7 +12,7 @@ import { readTenants, type SchemaFinder, type TenantList } from "../files/tenant
 import { fileError } from "../files/text.js";
 import { inputsSchema, keptVersionOf, type Code } from "../request.js";
 import { planLines } from "../view/fleet.js";
-import { confirm, countOf, printJson, say } from "../view/text.js";
+import { confirm, countOf, printJson, requireYes, say } from "../view/text.js";
 import { exitCodeOfRollout, paceOf, reportRollout, watchRollout, type PaceFlags } from "./rollout.js";
 
 interface ApplyFlags extends ApiFlags, PaceFlags {
@@ -30,13 +30,23 @@ export async function apply(path: string, flags: ApplyFlags): Promise<number> {
   const { prune, selector, project } = flags;
   const request = { ...paceOf(flags), stacks: list.rows.flatMap((row) => row.tenant ?? []), prune, selector, project };
   const planned = await planOrNameBadRows(client, list, request);
+  const destroys = planned.plan.filter(({ action }) => action === "destroy").length;
+  if (destroys > 0 && list.mayBeCut) {
+    const why = "its last line has no line end, so it may be cut short";
+    throw fileError(
+      list.name,
+      undefined,
+      `${why}, and --prune would destroy ${countOf(destroys, "stack")}. If it is whole, end it with one`,
+    );
+  }
   if (!flags.json) say(...planLines(planned));
   if (flags.dryRun) {
     if (flags.json) printJson(planned);
     return exitCodes.succeeded;
   }
 
-  if (planned.plan.length > 0) await confirm("Apply that?", flags);
+  if (destroys > 0) await requireYes(`Apply that, and destroy ${countOf(destroys, "stack")}?`, flags);
+  else if (planned.plan.length + planned.calledOff.length > 0) await confirm("Apply that?", flags);
   const applied = await client.apply({ ...request, digest: planned.digest });
   if (flags.detach && !flags.json) say(...applied.rollouts.map(({ id }) => id));
   const rollouts: Rollout[] = [];

@@ -1,9 +1,14 @@
+import { sortBy } from "es-toolkit";
+import { Stackyard } from "../../client/sdk/client.js";
+import type { Deployment } from "../../model/deployment.js";
 import { parseStackId, stackIdOf } from "../../model/names.js";
+import { onlyLooks } from "../../model/operations.js";
 import type { DeploymentRequest, RollbackRequest } from "../../model/request.js";
-import { connect, findDeployment, type ApiFlags } from "../connect.js";
+import { connect, findDeployment, isStackId, type ApiFlags } from "../connect.js";
 import { readChange, readLabelFlags, type ChangeFlags } from "../request.js";
 import { follow, type FollowFlags } from "../view/follow.js";
 import { confirm } from "../view/text.js";
+import { confirmOnStack } from "./confirm.js";
 
 export interface DeployFlags extends ApiFlags, ChangeFlags, FollowFlags {
   target?: string[];
@@ -50,7 +55,7 @@ export async function deploy(
   };
   if (operation === "destroy") {
     const resources = flags.target ? "the targeted resources" : "every resource";
-    await confirm(`Delete ${resources} of ${stack}?`, flags);
+    request.ifRevision = await confirmOnStack(client, stack, `Delete ${resources} of ${stack}?`, flags);
   }
   const accepted = await client.deploy(stack, request, { idempotencyKey: flags.idempotencyKey });
   return follow(client, accepted, flags);
@@ -58,9 +63,21 @@ export async function deploy(
 
 export async function retry(reference: string, flags: ApiFlags & FollowFlags & { yes?: boolean }): Promise<number> {
   const client = connect(flags);
-  const earlier = await findDeployment(client, reference);
+  const earlier = await findToRetry(client, reference);
   if (earlier.operation === "destroy") await confirm(`Run the destroy of ${stackIdOf(earlier)} again?`, flags);
   return follow(client, await client.retry(earlier.id), flags);
+}
+
+/** For a stack, a preview or a drift check does not hide the up or the destroy that did not succeed before it. */
+async function findToRetry(client: Stackyard, reference: string): Promise<Deployment> {
+  const latest = await findDeployment(client, reference);
+  if (!isStackId(reference) || !onlyLooks(latest.operation)) return latest;
+  const updates: Deployment[] = [];
+  for (const operation of ["up", "destroy"] as const) {
+    updates.push(...(await client.deployments({ ...parseStackId(reference), operation, limit: 1 })).items);
+  }
+  const update = sortBy(updates, ["sequence"]).at(-1);
+  return update && update.status !== "succeeded" ? update : latest;
 }
 
 export async function rollback(stack: string, flags: ApiFlags & FollowFlags & RollbackRequest): Promise<number> {

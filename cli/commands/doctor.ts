@@ -5,10 +5,11 @@ import { resolveProfiles } from "../../engine/profiles/index.js";
 import { openPulumi, type Pulumi } from "../../engine/pulumi.js";
 import { checkRules } from "../../health/custom.js";
 import { stateFolderOf } from "../../model/backend.js";
+import { isProfileOfPool } from "../../model/pools.js";
 import type { Settings } from "../../model/settings.js";
 import { Registry } from "../../programs/registry/index.js";
-import type { Sandbox } from "../../programs/sandbox/mounts.js";
-import { inspectorSandbox, openSandbox } from "../../programs/sandbox/open.js";
+import { inspectorSandbox, openSandbox, wantsSandbox } from "../../programs/sandbox/open.js";
+import type { Sandbox } from "../../programs/sandbox/sandbox.js";
 import { isPostgresUrl } from "../../store/connect.js";
 import { readAddress } from "../dev/address.js";
 import { hasDevData, withDevDefaults } from "../dev/defaults.js";
@@ -22,7 +23,6 @@ import { exitCodes } from "../exit-codes.js";
 import { loadSettings, type SettingFlags } from "../settings.js";
 import { findTool } from "../tools/index.js";
 import { countOf, printJson, say } from "../view/text.js";
-import { isProfileOfPool } from "../../model/pools.js";
 
 /** What is examined. */
 interface Setup {
@@ -93,13 +93,13 @@ class Examination {
   private async programs(): Promise<void> {
     const { settings } = this;
     let sandbox: Sandbox | undefined;
-    if (settings.engine.sandbox) {
+    if (wantsSandbox(settings)) {
       const works = await this.check({
         name: "sandbox",
         mend: "See docs/sandbox.md, or switch engine.sandbox off.",
         run: async () => {
           sandbox = await openSandbox(settings);
-          return `bubblewrap at ${sandbox?.bwrap}`;
+          return "Landlock confines each run";
         },
       });
       if (!works) return;

@@ -15,6 +15,8 @@ interface ConfigureFlags extends ApiFlags {
   approvers?: number;
   separateApprover?: boolean;
   holdOnOrphans?: boolean;
+  readableBy?: string[] | false;
+  readableBySelector?: string;
   rollbackOnFailure?: boolean;
   supersede?: boolean;
   drift?: string | false;
@@ -43,6 +45,7 @@ export async function configure(stack: string | undefined, flags: ConfigureFlags
     approvers: flags.approvers,
     separateApprover: flags.separateApprover,
     holdOnOrphans: flags.holdOnOrphans,
+    readableBy: readersOf(flags),
     rollbackOnFailure: flags.rollbackOnFailure,
     supersede: flags.supersede,
     drift: driftOf(flags),
@@ -69,6 +72,11 @@ function windowOf({ window, windowMinutes, timezone }: ConfigureFlags): StackPat
   if (windowMinutes !== undefined || timezone !== undefined)
     throw usageError("--window-minutes and --timezone go with --window.");
   return window === false ? null : undefined;
+}
+
+function readersOf({ readableBy, readableBySelector: selector }: ConfigureFlags): StackPatch["readableBy"] {
+  if (readableBy || selector) return { projects: readableBy || undefined, selector };
+  return readableBy === false ? null : undefined;
 }
 
 function driftOf({ drift, repair }: ConfigureFlags): StackPatch["drift"] {

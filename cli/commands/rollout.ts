@@ -3,14 +3,21 @@ import { all, type Stackyard } from "../../client/sdk/client.js";
 import { ApiError } from "../../client/sdk/errors.js";
 import type { ApplyRequest } from "../../model/fleet.js";
 import { stackIdOf } from "../../model/names.js";
-import type { Rollout, RolloutAction, RolloutRequest } from "../../model/rollout.js";
+import {
+  hasScope,
+  type Rollout,
+  type RolloutAction,
+  type RolloutRequest,
+  type StackChoice,
+} from "../../model/rollout.js";
+import type { StackSearch } from "../../model/stack.js";
 import { connect, largestPage, type ApiFlags } from "../connect.js";
 import { exitCodes } from "../exit-codes.js";
-import { readCode, readValues, schemaOfMatching, type ChangeFlags } from "../request.js";
+import { readCode, readValues, schemaOfMatching, usageError, type ChangeFlags } from "../request.js";
 import { plainView, printList, type ListFlags } from "../view/csv.js";
 import { rolloutReportLines, rolloutTable, waveLines } from "../view/rollout.js";
 import { onInterrupt, openScreen } from "../view/screen.js";
-import { confirm, printJson, say } from "../view/text.js";
+import { countOf, printJson, requireYes, say } from "../view/text.js";
 
 /** How a rollout goes through its stacks. */
 export interface PaceFlags {
@@ -26,6 +33,7 @@ export interface PaceFlags {
 }
 
 interface StartFlags extends ApiFlags, PaceFlags, Omit<ChangeFlags, "inputs"> {
+  from?: string;
   promote?: boolean;
   selector?: string;
   stack?: string[];
@@ -39,7 +47,6 @@ interface StartFlags extends ApiFlags, PaceFlags, Omit<ChangeFlags, "inputs"> {
 }
 
 const pollMs = 500;
-const stacksNamedInQuestion = 3;
 
 export function paceOf(flags: PaceFlags): Omit<ApplyRequest, "stacks"> {
   const { maxParallel, maxFailures, soak, approveWaves, allowDeletes, rollbackOnFailure, override, message } = flags;
@@ -65,22 +72,41 @@ function operationOf({ destroy, refresh, detectDrift }: StartFlags): RolloutRequ
 
 export async function start(flags: StartFlags): Promise<number> {
   const client = connect(flags);
-  const { selector, project, promote, dryRun } = flags;
-  const { program, version } = await readCode(client, flags);
-  const scope = { selector, project, program };
-  const values = await readValues(flags, () => schemaOfMatching(client, { ...scope, q: flags.stack?.[0] }, version));
-  if (flags.destroy && !dryRun) {
-    const { items } = await client.stacks({ ...scope, limit: stacksNamedInQuestion });
-    const which = flags.stack?.join(", ") ?? `every stack that matches, such as ${items.map(stackIdOf).join(", ")}`;
-    await confirm(`Destroy ${which}?`, flags);
-  }
-
-  const work = { operation: operationOf(flags), version, promote, dryRun, profiles: flags.profile, ...values };
-  const rollout = await client.startRollout({ ...paceOf(flags), ...scope, stacks: flags.stack, ...work });
+  const rollout = await (flags.from === undefined ? startNew(client, flags) : ship(client, flags.from, flags));
   if (!flags.detach) return follow(client, rollout, flags);
   if (flags.json) printJson(rollout);
   else say(rollout.id);
   return exitCodes.succeeded;
+}
+
+async function startNew(client: Stackyard, flags: StartFlags): Promise<Rollout> {
+  const { selector, project, promote, dryRun } = flags;
+  const { program, version } = await readCode(client, flags);
+  const scope = { selector, project, program };
+  const values = await readValues(flags, () => schemaOfMatching(client, { ...scope, q: flags.stack?.[0] }, version));
+  const choice = flags.destroy && !dryRun ? await confirmDestroy(client, scope, flags) : { stacks: flags.stack };
+  const work = { operation: operationOf(flags), version, promote, dryRun, profiles: flags.profile, ...values };
+  return client.startRollout({ ...paceOf(flags), ...scope, ...choice, ...work });
+}
+
+/** Gives the very stacks that were shown, so that none can join them before the answer. */
+async function confirmDestroy(client: Stackyard, scope: StackSearch, flags: StartFlags): Promise<StackChoice> {
+  // The API refuses a rollout that says nothing of its stacks.
+  if (!hasScope(scope) && !flags.stack) return {};
+  const matching = await all((cursor) => client.stacks({ ...scope, cursor, limit: largestPage }));
+  const shown = matching.filter((stack) => stack.program !== null && (flags.stack?.includes(stackIdOf(stack)) ?? true));
+  const stacks = flags.stack ?? shown.map(stackIdOf);
+  if (stacks.length === 0) throw usageError("No deployed stack matches the selector, project and program.");
+  await requireYes(`Destroy ${countOf(stacks.length, "stack")}: ${stacks.join(", ")}?`, flags);
+  return { stacks, revisions: Object.fromEntries(shown.map((stack) => [stackIdOf(stack), stack.revision])) };
+}
+
+async function ship(client: Stackyard, id: string, flags: StartFlags): Promise<Rollout> {
+  const { plan, counts } = await client.rollout(id);
+  const stacks = countOf(counts.succeeded + counts.failed, "stack");
+  if (plan.operation === "destroy") await requireYes(`Destroy the ${stacks} of ${id}?`, flags);
+  const { waves, maxParallel, maxFailures, soakSeconds, approveWaves, message, override } = paceOf(flags);
+  return client.shipDryRun(id, { waves, maxParallel, maxFailures, soakSeconds, approveWaves, message, override });
 }
 
 /** A wave is a number of stacks, or text such as "10%", which the API checks. */
@@ -171,9 +197,10 @@ export function exitCodeOfRollout({ status }: Rollout): number {
 export async function reportRollout(client: Stackyard, rollout: Rollout, flags: ApiFlags): Promise<void> {
   const { id, plan } = rollout;
   const failed = await all((cursor) => client.rolloutStacks(id, { status: "failed", cursor, limit: largestPage }));
+  const skipped = await all((cursor) => client.rolloutStacks(id, { status: "skipped", cursor, limit: largestPage }));
   const findsChanges = plan.dryRun || plan.operation === "detect-drift";
   const changes = findsChanges ? await client.rolloutChanges(id) : undefined;
   const { items: violations } = await client.rolloutViolations(id);
-  if (flags.json) printJson({ ...rollout, failed, groups: changes?.items, violations });
-  else say(...rolloutReportLines(rollout, failed, changes?.items ?? [], violations));
+  if (flags.json) printJson({ ...rollout, failed, skipped, groups: changes?.items, violations });
+  else say(...rolloutReportLines(rollout, { failed, skipped }, changes?.items ?? [], violations));
 }

@@ -8,7 +8,8 @@ import { readChecked } from "../files/checked.js";
 import { readInputs } from "../files/index.js";
 import { stackOfUrn, usageError } from "../request.js";
 import { follow, type FollowFlags } from "../view/follow.js";
-import { confirm, countOf, printJson, say } from "../view/text.js";
+import { countOf, printJson, requireYes, say } from "../view/text.js";
+import { confirmOnStack } from "./confirm.js";
 
 export interface EditFlags extends ApiFlags, FollowFlags {
   message?: string;
@@ -51,8 +52,13 @@ export async function restore(id: string, flags: EditFlags & { to?: number }): P
 async function submit(stack: string, request: StateRequest, flags: EditFlags): Promise<number> {
   const client = connect(flags);
   const { message, dryRun, requireApproval } = flags;
-  if (!dryRun) await confirm(`Change the state of ${stack}? --dry-run shows how.`, flags);
-  return follow(client, await client.editState(stack, { ...request, message, dryRun, requireApproval }), flags);
+  const question = `Change the state of ${stack}? --dry-run shows how.`;
+  const ifRevision = dryRun ? undefined : await confirmOnStack(client, stack, question, flags);
+  return follow(
+    client,
+    await client.editState(stack, { ...request, message, dryRun, requireApproval, ifRevision }),
+    flags,
+  );
 }
 
 export async function exportState(
@@ -65,16 +71,18 @@ export async function exportState(
 export async function release(stack: string, flags: EditFlags): Promise<number> {
   const client = connect(flags);
   const { message, requireApproval } = flags;
-  await confirm(
+  const ifRevision = await confirmOnStack(
+    client,
+    stack,
     `The inputs, secrets and settings of ${stack} are dropped. Its resources and its state stay. Release it?`,
     flags,
   );
-  return follow(client, await client.release(stack, { message, requireApproval }), flags);
+  return follow(client, await client.release(stack, { message, requireApproval, ifRevision }), flags);
 }
 
 export async function purge(stack: string, flags: ApiFlags & { yes?: boolean }): Promise<void> {
   const client = connect(flags);
-  await confirm(`Erase every deployment, log and change of ${stack}, for good?`, flags);
+  await requireYes(`Erase every deployment, log and change of ${stack}, for good?`, flags);
   const purged = await client.purge(stack);
   if (flags.json) printJson(purged);
   else say(`${stack} is purged, with its ${countOf(purged.deployments, "deployment")}.`);

@@ -52,7 +52,7 @@ function declareApply(program: Command): void {
     .option("--prune", "destroy the stacks that an earlier list had, and this one lacks")
     .option("-l, --selector <labels>", "prune only among these")
     .option("--project <name>", "prune in this project (default: those of the list)")
-    .option("-y, --yes", "do not ask")
+    .option("-y, --yes", "do not ask; a script needs it to prune")
     .action(async (file, flags) => {
       const { apply } = await import("../commands/apply.js");
       process.exitCode = await apply(file, flags);
@@ -78,8 +78,11 @@ function declareConfigure(program: Command): void {
     .option("--approvers <count>", "how many different people an approval takes", wholeNumber)
     .option("--separate-approver", "whoever asked for a deployment cannot approve it")
     .option("--no-separate-approver")
-    .option("--hold-on-orphans", "hold the queue on a possible orphan, and do not resume")
-    .option("--no-hold-on-orphans")
+    .option("--hold-on-orphans", "hold the queue on a possible orphan (the default)")
+    .option("--no-hold-on-orphans", "go on, though that may make a resource twice")
+    .option("--readable-by <project>", "this project's stacks may reference its outputs", repeatable)
+    .option("--no-readable-by")
+    .option("--readable-by-selector <labels>", "only the stacks with these labels may")
     .option("--rollback-on-failure", "after a failed up, deploy the last good version and inputs")
     .option("--no-rollback-on-failure")
     .option("--supersede", "a newer queued up takes the place of older ones")
@@ -118,6 +121,12 @@ function declarePausing(program: Command): void {
     });
 }
 
+const fixedByDryRun = [
+  ...["selector", "stack", "project", "program", "promote", "set", "dryRun", "destroy", "detectDrift", "refresh"],
+  ...["allowDeletes", "rollbackOnFailure"],
+  ...[...Object.values(versionOptions), ...Object.values(valueOptions)].map((option) => option.attributeName()),
+];
+
 function declareRollouts(rollout: Command): void {
   rolloutCommand(rollout, "start", "start a rollout (the default)", { isDefault: true })
     .option("-l, --selector <labels>", "such as tier=free,region!=eu")
@@ -136,10 +145,11 @@ function declareRollouts(rollout: Command): void {
     .addOption(valueOptions.path)
     .addOption(valueOptions.profile)
     .option("--dry-run", "preview each stack, and group them by their changes and violations")
+    .addOption(new Option("--from <id>", "ship a dry run: its stacks, versions and values").conflicts(fixedByDryRun))
     .option("--destroy", "destroy the stacks, those that depend on others first")
     .addOption(new Option("--detect-drift", "check the stacks for drift").conflicts("destroy"))
     .addOption(new Option("--refresh", "only refresh the stacks").conflicts(["destroy", "detectDrift"]))
-    .option("-y, --yes", "do not ask before a destroy")
+    .option("-y, --yes", "do not ask before a destroy; a script needs it")
     .action(async (flags) => {
       const { start } = await import("../commands/rollout.js");
       process.exitCode = await start(flags);

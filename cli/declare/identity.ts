@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from "@commander-js/extra-typings";
-import { apiCommand, csvOption, repeatable, seconds, wholeNumber } from "./shared.js";
+import { apiCommand, csvOption, repeatable, seconds, wholeNumber, type ApiOptions } from "./shared.js";
 
 export function declareIdentityCommands(program: Command): void {
   program.commandsGroup("Identity:");
@@ -32,6 +32,17 @@ function declareSignIn(program: Command): void {
 
 const loadTokens = (): Promise<typeof import("../commands/tokens.js")> => import("../commands/tokens.js");
 
+function removalCommand(
+  parent: Command,
+  usage: `${"revoke" | "remove"} <id>`,
+  description: string,
+): Command<[id: string], ApiOptions & { handOver?: string | true; dryRun?: true; yes?: true }> {
+  return apiCommand(parent, usage, description)
+    .option("--hand-over [token]", "its work goes on in your name, or in that of a token such as a service account")
+    .option("--dry-run", "only list the work that it would stop")
+    .option("-y, --yes", "do not ask");
+}
+
 function declareTokens(token: Command): void {
   apiCommand(token, "list", "list your tokens, or with the scope admin everyone's (the default)", { isDefault: true })
     .addOption(new Option("--kind <kind>", "default: token").choices(["token", "session", "job"] as const))
@@ -47,10 +58,11 @@ function declareTokens(token: Command): void {
     .option("-p, --program <name>", "for signup: the programs whose inputs it may set", repeatable)
     .option("--new-stack-profile <name>", "for signup: a profile that each new stack gets", repeatable)
     .option("--new-stack-label <key=value>", "for signup: a label that each new stack gets", repeatable)
+    .option("--service", "a service account, which outlives its maker; needs the scope admin")
     .option("--expires <time>", "this long from now, such as 90d (default: 30d)", seconds)
     .action(async (name, flags) => (await loadTokens()).create(name, flags));
 
-  apiCommand(token, "revoke <id>", "revoke a token or a session").action(async (id, flags) =>
+  removalCommand(token, "revoke <id>", "revoke a token or a session").action(async (id, flags) =>
     (await loadTokens()).revoke(id, flags),
   );
 }
@@ -60,7 +72,7 @@ function declarePeople(people: Command): void {
     .addOption(csvOption)
     .action(async (flags) => (await loadTokens()).people(flags));
 
-  apiCommand(people, "remove <id>", "end a person's sessions and tokens, and the work that runs for them").action(
+  removalCommand(people, "remove <id>", "end a person's sessions and tokens, and the work that runs for them").action(
     async (id, flags) => (await loadTokens()).removePerson(id, flags),
   );
 }

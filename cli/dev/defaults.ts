@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
 
 const secretBytes = 32;
@@ -15,7 +16,9 @@ export function hasDevData({ dataDir }: Settings): boolean {
 export function createDevSecrets(settings: Settings): void {
   mkdirSync(settings.dataDir, { recursive: true, mode: 0o700 });
   writeIfMissing(join(settings.dataDir, ".gitignore"), "*\n");
-  for (const file of secretFiles(settings).values()) {
+  for (const [variable, file] of secretFiles(settings)) {
+    // A new passphrase would open none of the secrets that the lost one has encrypted.
+    if (variable === "PULUMI_CONFIG_PASSPHRASE" && hasDevData(settings)) continue;
     writeIfMissing(file, randomBytes(secretBytes).toString("base64url"));
   }
 }
@@ -30,6 +33,7 @@ export function withDevDefaults(settings: Settings): Settings {
   }
   return {
     ...settings,
+    isDev: true,
     host: "127.0.0.1",
     databaseUrl: settings.databaseUrl ?? join(dataDir, "stackyard.db"),
     state: { ...settings.state, earlierFolder: settings.state.earlierFolder ?? join(dataDir, "state") },
@@ -52,4 +56,14 @@ function secretFiles({ dataDir, env }: Settings): Map<string, string> {
 
 function writeIfMissing(file: string, text: string): void {
   if (!existsSync(file)) writeFileSync(file, text, { mode: 0o600 });
+}
+
+export function requireDevPassphrase(settings: Settings): void {
+  const file = secretFiles(settings).get("PULUMI_CONFIG_PASSPHRASE");
+  if (file === undefined || settings.secretsProvider !== undefined) return;
+  const advice = "Restore that file, or set PULUMI_CONFIG_PASSPHRASE to the one that was used.";
+  throw new StackyardError(
+    "passphrase",
+    `${file} is missing, and the secrets in this folder's state need it. ${advice}`,
+  );
 }

@@ -14,7 +14,7 @@ import { version } from "../version.js";
 import { note, say } from "../view/text.js";
 import { publishAddress } from "./address.js";
 import { claimDataDir } from "./claim.js";
-import { createDevSecrets, withDevDefaults } from "./defaults.js";
+import { createDevSecrets, requireDevPassphrase, withDevDefaults } from "./defaults.js";
 import { readableLog } from "./log.js";
 import { startTemporal, type TemporalServer } from "./temporal-server.js";
 
@@ -28,6 +28,7 @@ export async function dev(flags: SettingFlags): Promise<void> {
   const given = await loadSettings(flags);
   createDevSecrets(given);
   const settings = withDevDefaults(given);
+  requireDevPassphrase(settings);
   const releaseDataDir = claimDataDir(settings.dataDir);
   try {
     const pulumiPath = await ensureTool("pulumi", settings.pulumi, note);

@@ -30,7 +30,17 @@ export function csvRows(file: TextFile): RawRow[] {
   const header = findHeader(file);
   if (!header) return [];
   const columns = columnsOf(file, header);
-  return linesBelow(file, header).map(({ line, cells }) => ({ line, read: (schema) => rowOf(columns, cells, schema) }));
+  const lines = linesBelow(file, header);
+  const last = lines.at(-1);
+  const width = columns.findLastIndex(Boolean) + 1;
+  if (last && last.cells.length < width && !/\n\s*$/.test(file.text)) {
+    throw fileError(
+      file.name,
+      last.line,
+      `the file ends in the middle of this row, after ${last.cells.length} of its ${width} cells`,
+    );
+  }
+  return lines.map(({ line, cells }) => ({ line, read: (schema) => rowOf(columns, cells, schema) }));
 }
 
 /** The first line that has a cell `stack`, under any separator. Undefined for a blank file. */

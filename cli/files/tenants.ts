@@ -24,6 +24,8 @@ export interface RawRow {
 
 export interface TenantList {
   name: string;
+  /** Nothing marks its end, so its last value may be only the start of one. */
+  mayBeCut: boolean;
   /** Each has either a tenant or a fault. */
   rows: { line: number; tenant?: Tenant; fault?: string }[];
 }
@@ -53,7 +55,8 @@ export async function readTenants(path: string, schemaOf: SchemaFinder): Promise
       rows.push({ line, fault: error.message.replace(`${file.name}, line ${line}: `, "") });
     }
   }
-  return { name: file.name, rows };
+  const hasEnd = /\n\s*$/.test(file.text) || (!isCsv(file) && /[\]}]$/.test(file.text));
+  return { name: file.name, rows, mayBeCut: !hasEnd };
 }
 
 /** Without a telling name, it is YAML or JSON if it starts as a list or a mapping does. */

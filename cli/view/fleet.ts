@@ -12,8 +12,8 @@ const signs: Record<TenantPlan["action"], string> = { create: "+", update: "~", 
 /** Of each action. `--json` has them all. */
 const STACKS_SHOWN: number = 200;
 
-export function planLines({ plan, unchanged, notListed }: ApplyResult): string[] {
-  const lines: string[] = [];
+export function planLines({ plan, unchanged, notListed, calledOff }: ApplyResult): string[] {
+  const lines = calledOff.map((id) => `This calls off what ${id}, of an earlier list, has not started.`);
   const counts: string[] = [];
   for (const [action, tenants] of Object.entries(groupBy(plan, (tenant) => tenant.action))) {
     // Nobody should agree to a destroy that they were not shown.
@@ -23,7 +23,7 @@ export function planLines({ plan, unchanged, notListed }: ApplyResult): string[]
     counts.push(`${tenants.length} to ${action}`);
   }
   lines.push(
-    `${[...counts, `${unchanged} unchanged`].join(", ")}.${plan.length === 0 ? " There is nothing to do." : ""}`,
+    `${[...counts, `${unchanged} unchanged`].join(", ")}.${plan.length + calledOff.length === 0 ? " There is nothing to do." : ""}`,
   );
   if (notListed.length > 0 && !plan.some(({ action }) => action === "destroy")) {
     lines.push(`No longer in the list, and left alone without --prune: ${shorten(notListed.join(", "), 500)}`);

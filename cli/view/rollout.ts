@@ -53,7 +53,7 @@ export function waveLines(rollout: Rollout, { bars }: { bars: boolean }): string
 /** All that is shown of a rollout that is not being followed. `groups` are the changes that a dry run or a drift check found. */
 export function rolloutReportLines(
   rollout: Rollout,
-  failed: RolloutMember[],
+  { failed, skipped }: Record<"failed" | "skipped", RolloutMember[]>,
   groups: ChangeGroup[],
   violations: ViolationGroup[],
 ): string[] {
@@ -64,12 +64,16 @@ export function rolloutReportLines(
     ...groups.flatMap(groupLines),
     ...violations.map(violationLine),
   ];
-  if (failed.length > 0) {
-    const rows = failed.slice(0, failuresShown).map((member) => [stackIdOf(member), member.error ?? ""]);
-    lines.push("Failed:", ...indent(table(rows)));
+  const explained = { Failed: failed, Skipped: skipped.filter(({ error }) => error !== null) };
+  for (const [title, members] of Object.entries(explained)) {
+    const rows = members.slice(0, failuresShown).map((member) => [stackIdOf(member), member.error ?? ""]);
+    if (rows.length > 0) lines.push(`${title}:`, ...indent(table(rows)));
   }
+  if (rollout.plan.dryRun && rollout.status === "succeeded")
+    lines.push(`To ship it: stackyard rollout --from ${rollout.id}`);
   const next = nextActions[rollout.status];
-  if (next && !rollout.plan.dryRun) lines.push(`Next: stackyard rollout <${next}> ${rollout.id}`);
+  if (next && !rollout.plan.dryRun && !rollout.rolledBackBy)
+    lines.push(`Next: stackyard rollout <${next}> ${rollout.id}`);
   return lines;
 }
 

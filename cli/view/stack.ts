@@ -29,6 +29,7 @@ function describeNotes(stack: StackSummary): string {
   if (stack.settings.pinned) notes.push("pinned");
   if (stack.paused) notes.push("paused");
   if (stack.drifted) notes.push("drifted");
+  if (stack.lastDriftCheck?.status === "failed") notes.push("drift check failed");
   if (stack.settings.protected) notes.push("protected");
   notes.push(describeLabels(stack));
   return notes.join(" ");
@@ -46,6 +47,12 @@ export function stackLines(stack: Stack): string[] {
     ["Profiles", stack.profiles.join(", ")],
     ["Labels", describeLabels(stack)],
     ["Depends on", stack.dependsOn.join(", ")],
+    [
+      "Readable by",
+      Object.values(stack.settings.readableBy ?? {})
+        .flat()
+        .join(", "),
+    ],
     ["Settings", describeSettings(stack)],
     ["Shared values", stack.shared?.join(", ") ?? ""],
     ["Window", describeWindow(stack)],
@@ -68,10 +75,14 @@ function describeLabels({ labels }: StackSummary): string {
     .join(",");
 }
 
-/** The settings that are switched on. Drift and the window have lines of their own. */
+/** The settings that differ from their defaults. Drift, readers and the window have lines of their own. */
 function describeSettings(stack: Stack): string {
-  const { drift, window, pool, approvers, ...settings } = stack.settings;
-  return Object.entries({ ...settings, approvers: approvers > 1 && approvers })
+  const { drift, window, pool, approvers, readableBy, holdOnOrphans, ...settings } = stack.settings;
+  return Object.entries({
+    ...settings,
+    holdOnOrphans: !holdOnOrphans && "false",
+    approvers: approvers > 1 && approvers,
+  })
     .filter(([, value]) => value)
     .map(([name, value]) => (value === true ? name : `${name}: ${value}`))
     .join(", ");
@@ -81,11 +92,12 @@ function describeWindow({ settings: { window } }: Stack): string {
   return window ? `${window.minutes} minutes from "${window.cron}", in ${window.timezone}` : "";
 }
 
-function describeDrift({ settings, drifted }: Stack): string {
+function describeDrift({ settings, drifted, lastDriftCheck }: Stack): string {
   const parts: string[] = [];
   if (settings.drift) parts.push(`checked at "${settings.drift.cron}"`);
   if (settings.drift?.repair) parts.push("repaired");
   if (drifted) parts.push("DRIFTED");
+  if (lastDriftCheck?.status === "failed") parts.push(`its last check FAILED (${lastDriftCheck.id})`);
   return parts.join(", ");
 }
 

@@ -2,6 +2,7 @@
 import { createInterface } from "node:readline/promises";
 import { stripVTControlCharacters, styleText } from "node:util";
 import { StackyardError } from "../../model/errors.js";
+import { usageError } from "../request.js";
 
 export type Style = "red" | "green" | "yellow" | "dim" | "bold";
 
@@ -66,10 +67,20 @@ export function bar(fraction: number): string {
   return "█".repeat(filled) + "░".repeat(barWidth - filled);
 }
 
-/** Throws unless the answer is yes. Only a person at a terminal is asked: a script has already said what it wants. */
+/** Whether `confirm` would put its question to somebody. */
+export function willAsk(flags: { yes?: boolean }): boolean {
+  return !flags.yes && Boolean(process.stdin.isTTY && process.stdout.isTTY) && !process.stdin.readableEnded;
+}
+
+/** For what takes many stacks, or erases. A script may not know how much it is asking for, so it must say `--yes`. */
+export async function requireYes(question: string, flags: { yes?: boolean }): Promise<void> {
+  if (flags.yes || willAsk(flags)) return confirm(question, flags);
+  throw usageError(`${question} There is no terminal to ask at, so nothing was done. If that is meant, add --yes.`);
+}
+
+/** Throws unless the answer is yes. Only a person at a terminal is asked: a script has named its one stack already. */
 export async function confirm(question: string, flags: { yes?: boolean }): Promise<void> {
-  const canAsk = process.stdin.isTTY && process.stdout.isTTY && !process.stdin.readableEnded;
-  if (flags.yes || !canAsk) return;
+  if (!willAsk(flags)) return;
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   // Ctrl-C or Ctrl-D rejects the question, which counts as no.
   const answer = await terminal.question(`${question} [y/N] `).catch(() => "");

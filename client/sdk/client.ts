@@ -3,7 +3,19 @@ import type { SourceStatus } from "../../model/code-sources.js";
 import type { Comparison } from "../../model/comparison.js";
 import type { Deployment, DeploymentEvent, LogLines, Orphan, Page, Violation } from "../../model/deployment.js";
 import type { ApplyRequest, ApplyResult } from "../../model/fleet.js";
-import type { Me, NewToken, Person, SigningKey, SignInMethods, Token, TokenRequest } from "../../model/identity.js";
+import type {
+  Me,
+  NewToken,
+  Person,
+  Removal,
+  RemovedPerson,
+  RevokedToken,
+  SigningKey,
+  SignInMethods,
+  Token,
+  TokenRequest,
+  Work,
+} from "../../model/identity.js";
 import type { JsonObject } from "../../model/json.js";
 import type { Operation } from "../../model/operations.js";
 import type { Overview, ProfileInfo, Worker } from "../../model/overview.js";
@@ -18,11 +30,12 @@ import type {
   RolloutMap,
   RolloutMember,
   RolloutRequest,
+  ShipRequest,
 } from "../../model/rollout.js";
 import type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
 import type { ProgramInfo, Stack, StackPatchInput, StackSummary } from "../../model/stack.js";
 import type { MoveRequest, ReleaseRequest, StateRequest } from "../../model/state-request.js";
-import type { StateVersion, StateComparison } from "../../model/state-versions.js";
+import type { StateComparison, StateVersion } from "../../model/state-versions.js";
 import type { Status } from "../../model/status.js";
 import type { Version } from "../../model/versions.js";
 import type { Freeze, FreezeRequest } from "../../model/windows.js";
@@ -229,6 +242,11 @@ export class Stackyard {
     return this.http.json("POST", "/rollouts", { ...mayFetch, body: request });
   }
 
+  /** Starts the rollout that a dry run has previewed: its stacks, its versions and its values. */
+  shipDryRun(id: string, pace: Omit<ShipRequest, "from"> = {}): Promise<Rollout> {
+    return this.http.json("POST", "/rollouts", { body: { ...pace, from: id } });
+  }
+
   rollout(id: string): Promise<Rollout> {
     return this.http.json("GET", rolloutPath(id));
   }
@@ -418,8 +436,13 @@ export class Stackyard {
     return this.http.json("GET", "/tokens", { query: filter });
   }
 
-  revokeToken(id: string): Promise<Token> {
-    return this.http.json("DELETE", `/tokens/${encodeURIComponent(id)}`);
+  revokeToken(id: string, removal: Removal = {}): Promise<RevokedToken> {
+    return this.http.json("DELETE", `/tokens/${encodeURIComponent(id)}`, { query: removal });
+  }
+
+  /** What revoking the token would stop. */
+  tokenWork(id: string): Promise<Page<Work>> {
+    return this.http.json("GET", `/tokens/${encodeURIComponent(id)}/work`);
   }
 
   /** Trades a CI job's OIDC token for a short-lived one. The client needs no token for this. */
@@ -450,8 +473,13 @@ export class Stackyard {
   }
 
   /** Ends all of a person's sessions and tokens, and the work that runs for them. */
-  removePerson(id: string): Promise<Person> {
-    return this.http.json("DELETE", `/people/${encodeURIComponent(id)}`);
+  removePerson(id: string, removal: Removal = {}): Promise<RemovedPerson> {
+    return this.http.json("DELETE", `/people/${encodeURIComponent(id)}`, { query: removal });
+  }
+
+  /** What removing the person would stop. */
+  personWork(id: string): Promise<Page<Work>> {
+    return this.http.json("GET", `/people/${encodeURIComponent(id)}/work`);
   }
 
   /** Newest first. */

@@ -19,7 +19,19 @@ export type {
 } from "../../model/deployment.js";
 export type { ErrorCode, FieldIssue } from "../../model/errors.js";
 export type { ApplyRequest, ApplyResult, Tenant, TenantPlan } from "../../model/fleet.js";
-export type { Me, NewToken, Person, SignInMethods, SigningKey, Token, TokenRequest } from "../../model/identity.js";
+export type {
+  Me,
+  NewToken,
+  Person,
+  Removal,
+  RemovedPerson,
+  RevokedToken,
+  SignInMethods,
+  SigningKey,
+  Token,
+  TokenRequest,
+  Work,
+} from "../../model/identity.js";
 export type { Json, JsonObject } from "../../model/json.js";
 export type { Operation } from "../../model/operations.js";
 export type { Overview, ProfileInfo, Worker } from "../../model/overview.js";
@@ -39,6 +51,7 @@ export type {
   RolloutMap,
   RolloutMember,
   RolloutRequest,
+  ShipRequest,
 } from "../../model/rollout.js";
 export type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
 export { permissionsFor as permissionsForPatch } from "../../model/stack-rules.js";

@@ -9,6 +9,7 @@ import {
   type UseQueryOptions,
   type UseQueryResult,
 } from "@tanstack/react-query";
+import { useSyncExternalStore } from "react";
 import { ApiError, Stackyard } from "stackyard/client";
 
 /** It has no token: the session's cookie counts. */
@@ -29,6 +30,13 @@ export function isSignedOut(error: unknown): boolean {
 
 export function noteSignedOut(error: unknown): void {
   if (isSignedOut(error)) onlineManager.setOnline(false);
+}
+
+export function useHasSession(): boolean {
+  return useSyncExternalStore(
+    (listener) => onlineManager.subscribe(listener),
+    () => onlineManager.isOnline(),
+  );
 }
 
 /** Whether asking again may give another answer. A refusal is not repeated, since each is recorded. */

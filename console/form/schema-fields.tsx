@@ -64,6 +64,7 @@ function SchemaField(props: SchemaFieldProps): ReactNode {
       />
     );
   }
+  if (schema.secret) return <AreaField {...field} isPlain isSecret />;
   if (kind === "json") return <AreaField {...field} placeholder={placeholder || "JSON"} />;
   // A one-line input drops line ends from what is pasted into it, such as a key or a script.
   if (kind === "text") return <AreaField {...field} placeholder={placeholder} isPlain />;

@@ -6,6 +6,8 @@ export interface Schema {
   type?: string | string[];
   description?: string;
   default?: Json;
+  /** The program has marked it with `secret()`. */
+  secret?: boolean;
   enum?: Json[];
   properties?: Record<string, Schema>;
   required?: string[];

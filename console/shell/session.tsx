@@ -1,9 +1,9 @@
 // Signing in. When a session ends, the page stays as it is under a dialog, so nothing that was typed is lost.
 import { onlineManager, useQuery } from "@tanstack/react-query";
-import { useEffect, useSyncExternalStore, type ReactNode } from "react";
+import { useEffect, type ReactNode } from "react";
 import { Stackyard, type Me } from "stackyard/client";
 import { withParams } from "../data/address.js";
-import { client, SLOW_MS, useLive } from "../data/live.js";
+import { client, SLOW_MS, useLive, useHasSession } from "../data/live.js";
 import { MeContext } from "../data/rights.js";
 import { TextField } from "../form/fields.js";
 import { Form, Submit, textOf } from "../form/form.js";
@@ -23,15 +23,31 @@ async function readMe(): Promise<Me> {
     // If the link is too old, the browser may still have a session.
     await startSession(fromLink).catch(() => undefined);
   }
-  return client.me();
+  return requireSameCaller(await client.me());
+}
+
+let caller: string | undefined;
+
+/** All that the page holds was read or typed by one caller. Another starts from nothing, so the page is loaded again. */
+function requireSameCaller(me: Me): Promise<Me> {
+  // A person has a new session at each sign-in, and two tokens may have one name.
+  const id = JSON.stringify([me.kind, me.name, me.owner, me.kind === "person" ? null : me.tokenId]);
+  caller ??= id;
+  if (caller === id) return Promise.resolve(me);
+  document.body.hidden = true;
+  history.replaceState(null, "");
+  location.reload();
+  return new Promise(() => undefined);
+}
+
+async function resume(): Promise<void> {
+  await requireSameCaller(await client.me());
+  onlineManager.setOnline(true);
 }
 
 export function SignedIn({ children }: { children: ReactNode }): ReactNode {
   const me = useLive(["me"], readMe, { every: SLOW_MS });
-  const hasSession = useSyncExternalStore(
-    (listener) => onlineManager.subscribe(listener),
-    () => onlineManager.isOnline(),
-  );
+  const hasSession = useHasSession();
   if (me.data) {
     return (
       <MeContext value={me.data}>
@@ -64,13 +80,9 @@ function SignIn({ keepsPage }: { keepsPage?: boolean }): ReactNode {
     queryFn: () => client.signInMethods(),
     networkMode: "always",
   });
-  const resume = (): void => onlineManager.setOnline(true);
+
   useEffect(() => {
-    const check = (): void =>
-      void client.me().then(
-        () => onlineManager.setOnline(true),
-        () => undefined,
-      );
+    const check = (): void => void resume().catch(() => undefined);
     if (keepsPage) addEventListener("focus", check);
     return () => removeEventListener("focus", check);
   }, [keepsPage]);

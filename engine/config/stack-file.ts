@@ -64,7 +64,7 @@ function preparedOf({ context, stack }: Session): Prepared | null {
 
 /** A stack keeps the secrets provider that it has, whatever the settings say. */
 export async function headerFor(session: Session): Promise<SecretsHeader> {
-  const { context, stack, stored, facts } = session;
+  const { context, stored, facts } = session;
   const own = await ownFileOf(session);
   const earlier = preparedOf(session);
   const forNewStack: SecretsHeader = { secretsprovider: context.settings.secretsProvider };
@@ -75,7 +75,7 @@ export async function headerFor(session: Session): Promise<SecretsHeader> {
   const encryptionsalt = stored.header?.encryptionsalt ?? earlier?.header.encryptionsalt;
   if (encryptionsalt) return { ...header, encryptionsalt };
   const salted = { ...header, ...(await newPassphraseHeader(session)) };
-  await saveSecureConfig(context, stack, { header: salted, entries: {} } satisfies Prepared);
+  await keep(session, { header: salted, entries: {} });
   return salted;
 }
 
@@ -130,7 +130,7 @@ async function templateFor(
 }
 
 async function remember(
-  { context, stack }: Session,
+  session: Session,
   { header, ciphertexts }: Encrypted,
   template: Template | undefined,
   earlier: Prepared | null,
@@ -138,7 +138,12 @@ async function remember(
   if (ciphertexts.size === 0 && !template) return;
   const entries = Object.fromEntries([...ciphertexts].map(([plain, secure], index) => [index, { plain, secure }]));
   const prepared: Prepared = { header, entries, template };
-  if (canonical(prepared) !== canonical(earlier)) await saveSecureConfig(context, stack, prepared);
+  if (canonical(prepared) !== canonical(earlier)) await keep(session, prepared);
+}
+
+/** The secrets provider of a stand-in must not become that of the real stack. */
+async function keep({ context, stack, stored }: Session, prepared: Prepared): Promise<void> {
+  if (!stored?.access.standIn) await saveSecureConfig(context, stack, prepared);
 }
 
 /**

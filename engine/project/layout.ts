@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { asText } from "../../programs/files/listing.js";
 import { stackFilePath } from "../../programs/registry/project.js";
-import { withAccess } from "../../programs/sandbox/mounts.js";
+import { withAccess } from "../../programs/sandbox/sandbox.js";
 import type { OpenProject } from "../../service/versions/open.js";
 import type { Session } from "../session.js";
 import type { Layout } from "../workspace.js";

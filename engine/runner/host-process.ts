@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import type { HostMessage, HostStart } from "../job.js";
-import { waitingCommand } from "./waiting-sandbox.js";
+import { waitingCommand } from "./admission.js";
 
 /** The runner's handle on its program host, the process in `engine/host/main.ts`. */
 export class HostProcess {
@@ -17,11 +17,11 @@ export class HostProcess {
   /** The program has reported its end, or the runner has killed the host. Its exit is then no failure. */
   private exitExpected: boolean = false;
 
-  /** With `bwrap`, it does not load anything until it has been let into its sandbox. */
-  constructor(bwrap: string | undefined) {
+  /** With a launcher, it does not load anything until it has been let into its sandbox. */
+  constructor(launcher: string[] | undefined) {
     const main = fileURLToPath(new URL("../host/main.js", import.meta.url));
-    const [file = "", ...args] = waitingCommand(bwrap, [process.execPath, main]);
-    this.child = spawn(file, args, { stdio: ["ignore", "pipe", "pipe", "ipc", bwrap ? "pipe" : "ignore"] });
+    const [file = "", ...args] = waitingCommand(launcher, [process.execPath, main]);
+    this.child = spawn(file, args, { stdio: ["ignore", "pipe", "pipe", "ipc", launcher ? "pipe" : "ignore"] });
     this.disconnected = new Promise((resolve) => this.child.on("disconnect", resolve));
     this.port = new Promise((resolve, reject) => {
       this.child.on("message", (message: HostMessage) => {

@@ -9,10 +9,12 @@ import { StoreCall } from "./store-call.js";
 export interface LeaseListener {
   /** Someone has cancelled the deployment. This is called again at each poll. */
   onStopRequest(stop: Stop): void;
-  /** The lease was taken or renewed. The engine may live this much longer, even if the runner freezes. */
+  /** The engine may live this much longer, even if the runner freezes. */
   onExtended(milliseconds: number): void;
   /** The lease has not been renewed for too long. With `mustKill`, another worker may soon take the stack over. */
   onOverdue(mustKill: boolean): void;
+  /** Another worker has taken the stack over. This is called again at each renewal. */
+  onTakenOver(): void;
 }
 
 const POLL_MS: number = 100;
@@ -23,6 +25,8 @@ const RENEWALS_BEFORE_INTERRUPT: number = 8;
 /**
  * A run's right to work on its stack. The store lets another worker take the stack over once the lease has not been
  * renewed for `takeoverMs`. Until it is released, this renews the lease and polls for a request to stop.
+ *
+ * An engine whose state is in the store can start no step without the store, so an outage is no reason to stop it.
  *
  * Times count from when a request was sent, not from its answer, since the store's own deadline can only be later.
  */
@@ -53,7 +57,7 @@ export class Lease {
 
   /**
    * Returns whether the lease held throughout, so that nobody can have taken the runner for dead. A recent renewal
-   * proves that, because the store renews no lease that has run out.
+   * proves that, because the store renews no run that has been taken over.
    */
   release(): boolean {
     this.released = true;
@@ -80,14 +84,14 @@ export class Lease {
       this.renewedAt = sentAt;
       this.reportExtension();
     } else {
-      this.listener.onOverdue(true);
+      this.listener.onTakenOver();
     }
   }
 
   /** The time ends halfway between the runner's own kill of the engine and the takeover. */
   private reportExtension(): void {
     const allowedMs = (this.job.killMs + this.job.takeoverMs) / 2;
-    const usedMs = performance.now() - this.renewedAt;
+    const usedMs = this.job.state ? 0 : performance.now() - this.renewedAt;
     this.listener.onExtended(Math.max(0, allowedMs - usedMs));
   }
 
@@ -98,6 +102,9 @@ export class Lease {
 
   private checkOverdue(): void {
     const sinceRenewalMs = performance.now() - this.renewedAt;
-    if (sinceRenewalMs >= this.job.interruptMs) this.listener.onOverdue(sinceRenewalMs >= this.job.killMs);
+    if (sinceRenewalMs < this.job.interruptMs) return;
+    // The watchdog is told that the runner lives, as it would be by a renewal.
+    if (this.job.state) this.reportExtension();
+    else this.listener.onOverdue(sinceRenewalMs >= this.job.killMs);
   }
 }

@@ -46,7 +46,7 @@ async function nextMessage<T>(): Promise<T | undefined> {
   return next.done ? undefined : next.value[0];
 }
 
-async function serveOrders({ databaseUrl, bwrap }: Setup): Promise<void> {
+async function serveOrders({ databaseUrl, launcher }: Setup): Promise<void> {
   const storeSecrets = secretsOfDatabaseUrl(databaseUrl);
   log.setContext({}, storeSecrets);
   const db = connect(databaseUrl, STORE_CONNECTIONS);
@@ -58,11 +58,11 @@ async function serveOrders({ databaseUrl, bwrap }: Setup): Promise<void> {
     const order = await nextMessage<Order>();
     if (!order) return;
     if ("prepare" in order) {
-      spareHost = new HostProcess(bwrap);
+      spareHost = new HostProcess(launcher);
       continue;
     }
     const { job } = order;
-    const host = job.program ? hostFor(spareHost, bwrap) : undefined;
+    const host = job.program ? hostFor(spareHost, launcher) : undefined;
     spareHost = undefined;
     log.setContext({ deployment: job.deploymentId, run: job.key }, [...storeSecrets, ...job.sensitive]);
     const reusable = await run(job, host, { db, log, self, marker, workDir, watchdog, tellWorker });
@@ -72,8 +72,8 @@ async function serveOrders({ databaseUrl, bwrap }: Setup): Promise<void> {
 }
 
 /** A spare host may have died while it waited. */
-function hostFor(spare: HostProcess | undefined, bwrap: string | undefined): HostProcess {
-  return spare?.child.connected ? spare : new HostProcess(bwrap);
+function hostFor(spare: HostProcess | undefined, launcher: string[] | undefined): HostProcess {
+  return spare?.child.connected ? spare : new HostProcess(launcher);
 }
 
 try {

@@ -39,12 +39,15 @@ export function resultOf(ending: Ending): RunResult {
     cutOff: reader?.cutOffCreates,
     outputs: reader?.outputs,
     protects: reader?.protects,
+    inRefresh: reader && !reader.isPastRefresh,
     policy: reader && policyRecordOf(reader, exit),
   };
   const refusal = ending.served?.failure;
   if (refusal?.code === "engine_lost") return { ...common, outcome: "lost" };
   // A write that the store could not take during an outage is no cause of its own.
   if (refusal && !stopReason && exit.signal === null) return { ...common, outcome: "failed", error: refusal };
+  const objection = exit.code === 0 ? reader?.checker?.failure : undefined;
+  if (objection) return { ...common, outcome: "failed", error: objection };
   if (exit.code === 0) return { ...common, ...findingsOf(reader), outcome: "succeeded" };
   if (stopReason === "request") return { ...common, outcome: "stopped" };
   if (stopReason === "timeout") return { ...common, outcome: "failed", error: timeLimitReached };

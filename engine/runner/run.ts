@@ -6,7 +6,9 @@ import type { Failure } from "../../model/deployment.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import { Masker } from "../../model/mask.js";
 import type { ProcessId, RunProcesses, RunResult } from "../../model/run.js";
+import { recordLateResults } from "../../service/record-orphans.js";
 import { claimRun, endRun } from "../../service/runs.js";
+import type { StateAccess } from "../../state/server/access.js";
 import { StateServer } from "../../state/server/server.js";
 import type { Db } from "../../store/tables.js";
 import { EventReader } from "../events.js";
@@ -22,16 +24,18 @@ import {
   workspaceSandbox,
   type Workspace,
 } from "../workspace.js";
-import { CliProcess, SANDBOXED_PID, type Exit } from "./cli-process.js";
+import { admit } from "./admission.js";
+import { CliProcess, type Exit } from "./cli-process.js";
 import { EventPipe } from "./event-pipe.js";
 import type { HostProcess } from "./host-process.js";
 import { Lease } from "./lease.js";
 import type { RunnerLog } from "./log.js";
+import { referenceReader } from "./references.js";
 import { notice, Reporter } from "./reporter.js";
 import { refusedResult, resultOf, type Ending } from "./result.js";
 import { EngineStopper, type StoppableEngine } from "./stopper.js";
 import { StoreCall } from "./store-call.js";
-import { sendOptions } from "./waiting-sandbox.js";
+
 import type { Watchdog } from "./watchdog.js";
 
 /** What a runner keeps from one run to the next. */
@@ -86,7 +90,7 @@ export async function run(job: Job, host: HostProcess | undefined, runner: Runne
   if (!(await claim(job, engine, runner, claimSentAt))) return false;
 
   const stopper = stopperOf(job, engine, runner.log);
-  const lease = holdLease(job, runner, stopper, claimSentAt);
+  const lease = holdLease(job, engine, runner, stopper, claimSentAt);
   const output = followOutput(job, engine, runner);
   const timeLimit = setTimeout(
     () => stopper.stop("timeout", { force: !job.events }),
@@ -98,8 +102,9 @@ export async function run(job: Job, host: HostProcess | undefined, runner: Runne
   clearTimeout(timeLimit);
 
   await endProcesses(engine, output, runner);
-  const served = await engine.stateServer?.close();
+
   const handOverLimit = setTimeout(() => abandonHandOver(runner.log), HAND_OVER_MS);
+  const served = await engine.stateServer?.close();
   const leftNothing = await finishOutputAndTidy(engine, output, runner);
   const result = await conclude(engine, output, { exit, stopReason: stopper.reason, workspaceError, served });
   const recorded = await recordResult(job, result, runner);
@@ -123,7 +128,7 @@ async function prepareEngine(
   const masker = new Masker([...job.sensitive, ...(job.stateSecrets ?? [])]);
   const reader = job.events && new EventReader(job.step, job.events, new Masker(job.sensitive), masker);
   const workspace = planWorkspace(workDir, marker, job.layout);
-  const stateServer = job.state && (await StateServer.start(db, job.state));
+  const stateServer = job.state && (await serveState(db, job, job.state, workDir));
   Object.assign(workspace.env, stateServer?.env);
   const pipe = reader && new EventPipe(join(workDir, "events"));
 
@@ -133,8 +138,15 @@ async function prepareEngine(
   const { sandbox } = job.layout;
   // A host that cannot start then fails no run. In a sandbox it starts only once the workspace is there.
   if (!sandbox) await host?.port;
-  const cli = new CliProcess([job.pulumi, ...args], workspace, sandbox?.bwrap);
+  const cli = new CliProcess([job.pulumi, ...args], workspace, sandbox?.launcher);
   return { workspace, cli, host, stateServer, masker, reader, pipe };
+}
+
+function serveState(db: Db, job: Job, access: StateAccess, workDir: string): Promise<StateServer> {
+  return StateServer.start(db, access, {
+    readReference: referenceReader(db, job, access, workDir),
+    keepLateResults: (results) => recordLateResults(db, job.deploymentId, results),
+  });
 }
 
 /** Asks the store for the right to run, and passes its answer on to the worker. Returns whether the engine may start. */
@@ -144,7 +156,7 @@ async function claim(job: Job, { cli }: Engine, runner: Runner, sentAt: number):
     bootId: bootId(),
     runner: runner.self,
     enginePid: cli.child.pid ?? 0,
-    lockPid: job.layout.sandbox && SANDBOXED_PID,
+
     marker: runner.marker,
     startedAt: Date.now(),
   };
@@ -161,8 +173,7 @@ async function claim(job: Job, { cli }: Engine, runner: Runner, sentAt: number):
 
 function stopperOf(job: Job, { cli, host, reader }: Engine, log: RunnerLog): EngineStopper {
   const signalEngine = (signal: "SIGINT" | "SIGKILL"): void => {
-    if (signal === "SIGINT") cli.interrupt();
-    else cli.child.kill(signal);
+    cli.child.kill(signal);
     log.info({ signal, reason: stopper.reason }, "stopping the engine");
   };
   const engine: StoppableEngine = {
@@ -177,7 +188,13 @@ function stopperOf(job: Job, { cli, host, reader }: Engine, log: RunnerLog): Eng
   return stopper;
 }
 
-function holdLease(job: Job, { db, log, watchdog }: Runner, stopper: EngineStopper, claimSentAt: number): Lease {
+function holdLease(
+  job: Job,
+  { stateServer }: Engine,
+  { db, log, watchdog }: Runner,
+  stopper: EngineStopper,
+  claimSentAt: number,
+): Lease {
   watchdog.guard(job.key);
   return new Lease(db, log, job, claimSentAt, {
     onStopRequest(stop) {
@@ -186,6 +203,8 @@ function holdLease(job: Job, { db, log, watchdog }: Runner, stopper: EngineStopp
     },
     onExtended: (milliseconds) => watchdog.killAfter(milliseconds),
     onOverdue: (mustKill) => stopper.stop("outage", { force: mustKill }),
+    // The result of a create in flight is the only record of its resource, so the engine is left to deliver that.
+    onTakenOver: () => stopper.stop("outage", { force: !stateServer?.awaitsCreate }),
   });
 }
 
@@ -231,8 +250,11 @@ function abandonEngine({ cli }: Engine): Promise<Exit> {
 async function runEngine(job: Job, engine: Engine, { workDir, log }: Runner): Promise<Exit> {
   const { cli, host, workspace } = engine;
   const { layout, program } = job;
-  const sandboxOptions = layout.sandbox && workspaceSandbox(layout.sandbox, workDir, layout, workspace);
-  if (host && sandboxOptions) sendOptions(host.child, sandboxOptions);
+  const admission = layout.sandbox && {
+    rules: workspaceSandbox(layout.sandbox, workDir, layout).rules,
+    cwd: workspace.cwd,
+  };
+  if (host && admission) admit(host.child, admission);
   // The host's own failure says why it never listened.
   const port = await host?.port.catch(() => undefined);
   if (host && port === undefined) return abandonEngine(engine);
@@ -240,7 +262,7 @@ async function runEngine(job: Job, engine: Engine, { workDir, log }: Runner): Pr
   const stopRenewing = keepTokensFresh(folderOf(workDir, layout), job.renewals ?? [], (error) => {
     log.warn({ error: messageOf(error) }, "could not renew a token");
   });
-  cli.start(host ? ["--client", `127.0.0.1:${port}`, "--exec-kind", "auto.inline"] : [], sandboxOptions);
+  cli.start(host ? ["--client", `127.0.0.1:${port}`, "--exec-kind", "auto.inline"] : [], admission);
   if (program) host?.start({ ...program, ...workspace });
   return cli.exit.finally(stopRenewing);
 }

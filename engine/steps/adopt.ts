@@ -2,13 +2,16 @@
 // refresh has its provider read it, and the outcome is checked. Unlike `pulumi import`, that keeps its parent and its
 // provider, and needs no provider schema.
 import { StackyardError } from "../../model/errors.js";
+import type { JsonObject } from "../../model/json.js";
+import { parseUrn } from "../../model/names.js";
 import { runKey, type PendingResource } from "../../model/run.js";
 import { recordAdoption, recordStaging } from "../../service/adoption.js";
 import { getOrphan } from "../../service/orphans.js";
 import { forgetFacts } from "../../service/stack-state.js";
 import { pendingCreates, resourcesOf, type Resource, type State } from "../../state/snapshot.js";
 import { findRun } from "../../store/runs.js";
-import { fromJson, type DeploymentRow } from "../../store/tables.js";
+import type { Store } from "../../store/store.js";
+import { fromJson, type DeploymentRow, type OrphanRow } from "../../store/tables.js";
 import { importState } from "../command.js";
 import type { Context } from "../context.js";
 import { openSession, type Session } from "../session.js";
@@ -31,19 +34,38 @@ async function openAdoption(context: Context, id: string): Promise<Adoption> {
   return { session, row, state: await exportState(session), urn, resourceId };
 }
 
-async function writeResources({ session, row, state }: Adoption, resources: Resource[]): Promise<void> {
+export async function writeResources(
+  session: Session,
+  id: string,
+  state: State | undefined,
+  resources: Resource[],
+): Promise<void> {
   if (pendingCreates(state).length > 0) {
     throw new StackyardError("adopt_failed", "The state has pending creates that are not on record yet.");
   }
   await forgetFacts(session.context, session.stack);
-  await importState(session, row.id, { ...state, deployment: { ...state?.deployment, resources } });
+  await importState(session, id, { ...state, deployment: { ...state?.deployment, resources } });
+}
+
+export function pendingResourceOf({ keys }: Store, orphan: OrphanRow): PendingResource {
+  return (
+    keys.open<PendingResource>(orphan.state, orphan.stack_id) ?? {
+      ...fromJson<JsonObject>(orphan.outline),
+      urn: orphan.urn,
+    }
+  );
+}
+
+/** The resource as its create would have left it, as far as that is known before its provider has read it. */
+export function asCreated(pending: PendingResource, id: string): Resource & { id: string } {
+  return { ...pending, type: parseUrn(pending.urn).type, id, outputs: pending.inputs ?? {} };
 }
 
 /** Writes the orphan into the state. Returns whether this deployment did, in which case a failure takes it out again. */
 export async function stageOrphan(context: Context, id: string): Promise<boolean> {
   const adoption = await openAdoption(context, id);
   const { session, row, state, urn, resourceId } = adoption;
-  const { db, keys } = context.store;
+  const { db } = context.store;
   if (session.options.adoption === "settled") return false;
   const wasStaged = session.options.adoption === "staged";
   // The refresh does not run a second time, so what it has dropped or changed must not be written again.
@@ -60,11 +82,9 @@ export async function stageOrphan(context: Context, id: string): Promise<boolean
   }
 
   const orphan = await getOrphan(db, row.stack_id, urn);
-  const pending =
-    keys.open<PendingResource>(orphan.state, row.stack_id) ?? fromJson<PendingResource>(orphan.outline ?? "{}");
-  const resource = { ...pending, id: resourceId, outputs: pending.inputs ?? {} } as unknown as Resource;
+  const resource = asCreated(pendingResourceOf(context.store, orphan), resourceId);
   await recordStaging(context, id);
-  await writeResources(adoption, [...resourcesOf(state), withKnownReferences(resource, resourcesOf(state))]);
+  await writeResources(session, id, state, [...resourcesOf(state), withKnownReferences(resource, resourcesOf(state))]);
   return true;
 }
 
@@ -72,7 +92,7 @@ export async function stageOrphan(context: Context, id: string): Promise<boolean
  * A state that was restored from a backup may lack the orphan's parent, and Pulumi refuses a reference to nothing. A
  * provider that was made again has another ID. With no provider at all, the engine uses the default one.
  */
-function withKnownReferences(resource: Resource, others: Resource[]): Resource {
+export function withKnownReferences(resource: Resource, others: Resource[]): Resource {
   const reference = typeof resource.provider === "string" ? resource.provider : "";
   const candidates = others.filter(
     ({ urn, type }) => type.startsWith("pulumi:providers:") && reference.startsWith(`${urn}::`),
@@ -91,7 +111,7 @@ export async function settleOrphan(context: Context, id: string, wasRead: boolea
   const others = resourcesOf(state).filter((resource) => resource.urn !== urn);
   const isInState = others.length < resourcesOf(state).length;
   if (!wasRead) {
-    if (isInState) await writeResources(adoption, others);
+    if (isInState) await writeResources(session, id, state, others);
     return;
   }
   if (!isInState) throw new StackyardError("adopt_failed", `The provider finds no resource with the ID ${resourceId}.`);

@@ -24,14 +24,18 @@ interface Release {
 const notLocked: Release = { lockedBy: null };
 
 /** Makes sure that the stack's engine is gone, then releases its lock. Only an `unlock` releases anyone else's. */
-export async function cancel(context: Context, id: string): Promise<Compensation> {
+export async function cancel(context: Context, id: string, keepsState: boolean = false): Promise<Compensation> {
   const startedAt = Date.now();
   const { row, stack } = await rowsOnceIdle(context, id);
   const force = traitsOf(row.operation).forcesUnlock && row.stop === null;
   if (force) await markDirty(context, stack);
 
   let release = notLocked;
-  if (stack.dirty) release = await releaseLocks(await openSession(context, stack, row), id, force);
+  if (stack.dirty) {
+    const session = await openSession(context, stack, row);
+    // The look for locks would make a stack that is not there.
+    if (!keepsState || (await exportState(session))) release = await releaseLocks(session, id, force);
+  }
   const { lockedBy, notice } = release;
   await recordStep(context, id, { name: "cancel", status: lockedBy ? "skipped" : "succeeded", startedAt, notice });
   return { lockedBy };

@@ -14,7 +14,7 @@ import { markDirty } from "../../service/stack-state.js";
 import { beginEdit, finishEdit, recordPlan } from "../../service/state/edit-steps.js";
 import { findFlaw } from "../../state/integrity.js";
 import { readStateVersion } from "../../state/read.js";
-import { headerOf, resourcesOf, STACK_TYPE, type Resource, type State } from "../../state/snapshot.js";
+import { headerOf, outputsOf, resourcesOf, STACK_TYPE, type Resource, type State } from "../../state/snapshot.js";
 import { readState, type StateRole } from "../../store/states.js";
 import type { DeploymentRow } from "../../store/tables.js";
 import { importState } from "../command.js";
@@ -34,7 +34,7 @@ import { importerFor } from "../state-edits/import.js";
 import { hasSecret } from "../state-secrets.js";
 import { exportState } from "../state.js";
 import { rowsOnceIdle } from "./current.js";
-import { inventoryOf } from "./read-inventory.js";
+import { summaryOf } from "./read-inventory.js";
 
 export async function planEdit(context: Context, id: string): Promise<void> {
   const startedAt = Date.now();
@@ -48,6 +48,7 @@ export async function planEdit(context: Context, id: string): Promise<void> {
     const { resources, changes, rest = before } = await editedOf(session, row, before);
     const after = { ...rest, deployment: { ...rest.deployment, resources } };
     const shown = changes.filter(({ resource }) => !isBookkeeping(resource)).map((change) => toChange(change, masker));
+    if (!endsStack(row.operation)) shown.push(...changeOfOutputs(session, before, after));
     const states = traitsOf(row.operation).mainStep === "editState" ? { before, after } : undefined;
     await recordPlan(context, id, stack, { changes: shown, states }, startedAt);
   } catch (error) {
@@ -68,7 +69,7 @@ export async function applyEdit(context: Context, id: string): Promise<boolean> 
   if (!(await beginEdit(context, id))) return false;
   // If the state has changed by now, an earlier try of this step has written it.
   if (isAsPlanned) await importState(session, id, after);
-  await finishEdit(context, id, inventoryOf(session, after));
+  await finishEdit(context, id, summaryOf(session, after));
   return true;
 }
 
@@ -129,6 +130,15 @@ function restored({ options }: Session, state: State, { before, after }: Record<
     );
   }
   return { resources: resourcesOf(before), changes };
+}
+
+/** Other stacks read the outputs, so a plan that changes them says so. */
+function changeOfOutputs(session: Session, before: State, after: State): ResourceChange[] {
+  const root = [...resourcesOf(after), ...resourcesOf(before)].find(({ type }) => type === STACK_TYPE);
+  if (!root || isEqual(outputsOf(before), outputsOf(after))) return [];
+  const sideOf = (state: State): StepMetadata["old"] => ({ outputs: summaryOf(session, state).outputs });
+  const step = { op: "update", urn: root.urn, old: sideOf(before), new: sideOf(after) };
+  return [changeOf(step, "outputs", new Masker(session.sensitive))];
 }
 
 function isBookkeeping({ urn, type }: Resource): boolean {

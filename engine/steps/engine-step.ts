@@ -7,15 +7,16 @@ import { runKey } from "../../model/run.js";
 import { recordStep } from "../../service/deployments/steps.js";
 import { checkStep } from "../../service/guards.js";
 import { policyScopesOf } from "../../service/policies/scopes.js";
-import { isStopped } from "../../service/runs.js";
+import { isBlocked, isStopped } from "../../service/runs.js";
 import { markDirty, recordRemoval } from "../../service/stack-state.js";
+import { noteUsedSecrets } from "../../service/stacks/masking.js";
 import { createStoredState, removeStoredState } from "../../service/state/lifetime.js";
 import { openProgram } from "../../service/versions/open.js";
 import { pendingCreates, resourcesOf } from "../../state/snapshot.js";
 import { countLiveRuns, findLastSuccess, findLiveRun, findRun } from "../../store/runs.js";
 import type { Context } from "../context.js";
 import { follow } from "../follow.js";
-import { openSession, type Session } from "../session.js";
+import { openSession, openStandIn, type Session } from "../session.js";
 import { findStateFault, requireRoomForState } from "../state-faults.js";
 import { exportState } from "../state.js";
 import { stepJob, timeLeftMs } from "../step-job.js";
@@ -61,7 +62,7 @@ async function reasonNotToStart(
 ): Promise<StepResult | undefined> {
   if (isStopped(row, step)) return { status: "stopped" };
   if (call.followOnly) return { status: "requeue" };
-  if (stack.dirty) return { status: "blocked" };
+  if (isBlocked(row, stack, step)) return { status: "blocked" };
   const policies = policyScopesOf(context.settings, row.operation);
   if ((await checkStep(context.store.db, row, stack, step, policies)) === "unapproved") return { status: "unapproved" };
   // A workflow that was reset repeats its early steps while its deployment waits for approval. They are skipped.
@@ -81,7 +82,7 @@ async function tryToStart(
   // Runners that an earlier worker left on this host hold slots that Temporal does not know of.
   if ((await countLiveRuns(db, context.site)) >= context.slots) return sleep(SLOT_POLL_MS, undefined);
 
-  const session = await openSession(context, stack, row, step);
+  const session = await (call.standIn ? openStandIn : openSession)(context, stack, row, step);
   if (step === "removeStack") {
     const result = await removeWithoutRun(session, row.id);
     if (result) return result;
@@ -92,8 +93,8 @@ async function tryToStart(
     await createStoredState(context, session.stored.states, row.id);
     return { status: "succeeded" };
   }
-  if (writesState(row.operation, step)) await requireRoomForState(session);
-  const run = { key: runKey(row.id, step, call.attempt), deploymentId: row.id, step };
+  if (writesState(row.operation, step, call)) await requireRoomForState(session);
+  const run = { key: runKey(row.id, step, call.attempt), deploymentId: row.id, step, inMemory: call.inMemory };
   const job = await stepJob(session, row, run, call.runProgram ?? false).catch(async (error: unknown) => {
     // Encrypting the stack's secret config takes a Pulumi command, which reads the state.
     const fault = error instanceof StackyardError ? await findStateFault(session, error) : undefined;
@@ -102,6 +103,7 @@ async function tryToStart(
   if (job.events && timeLeftMs(session, row) <= 0) {
     throw new StackyardError("timeout", "The deployment reached its time limit.");
   }
+  if (writesState(row.operation, step, call)) await noteUsedSecrets(context.store, stack, session.lastingSecrets);
   if (step === "up") {
     if (session.options.sameProgram && stack.version === null)
       requireSameProgram(stack.program_digest, job.programDigest);

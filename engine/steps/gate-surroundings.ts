@@ -1,7 +1,7 @@
 // What the health gate's credential plugins run with: the deployment's profiles, in a workspace of their own.
 import { mapKeys } from "es-toolkit";
 import { messageOf } from "../../model/errors.js";
-import { readOnlyTest } from "../../programs/sandbox/mounts.js";
+import { readOnlyTest, wrapperOf } from "../../programs/sandbox/sandbox.js";
 import { newMarker, thisProcess } from "../processes.js";
 import { variableFor } from "../profiles/values.js";
 import type { Session } from "../session.js";
@@ -39,7 +39,7 @@ export async function withGateSurroundings<T>(
     );
     const confinement = sandbox && {
       mayRead: readOnlyTest(sandbox),
-      wrapper: [sandbox.bwrap, ...workspaceSandbox(sandbox, dir, layout, workspace), "--"],
+      wrapper: wrapperOf(workspaceSandbox(sandbox, dir, layout), workspace.cwd),
     };
     return await work(
       { env: workspace.env, files: profiles.files, confinement },

@@ -1,5 +1,6 @@
 import { backendIdentity } from "../../model/backend.js";
 import { stackNotFound, StackyardError } from "../../model/errors.js";
+import { FEWEST_FOR_TOTAL_LOSS } from "../../model/loss.js";
 import { meantOperation, traitsOf } from "../../model/operations.js";
 import type { StackState } from "../../model/plan.js";
 import type { StateFacts } from "../../model/run.js";
@@ -7,6 +8,7 @@ import { recordStep } from "../../service/deployments/steps.js";
 import { recordReading } from "../../service/stack-state.js";
 import { checkProgram } from "../../service/versions/open.js";
 import { countResources, headerOf, pendingCreates, type State } from "../../state/snapshot.js";
+import { listMovedFrom } from "../../store/stacks.js";
 import type { DeploymentRow } from "../../store/tables.js";
 import { hasRemoteConfig } from "../config/stack-file.js";
 import type { Context } from "../context.js";
@@ -16,7 +18,7 @@ import { openSession, type Session } from "../session.js";
 import { exportWithSecrets } from "../state-secrets.js";
 import { hasProtected, pluginsOf } from "../state.js";
 import { currentRows } from "./current.js";
-import { inventoryOf } from "./read-inventory.js";
+import { summaryOf } from "./read-inventory.js";
 
 /** Plain `pulumi` may have changed the state, so what was read from it is not trusted for longer than this. */
 const FACTS_LAST_MS: number = 10 * 60_000;
@@ -38,11 +40,29 @@ export async function installPlugins(context: Context, id: string): Promise<Stac
     // Resources that another program made would all be deleted by a mistaken `up`.
     const madeByAnother = stack.resources > 0 && (Boolean(stack.guarded) || stack.program !== row.program);
     const guarded = remembersRequest && madeByAnother && !session.options.allowDeletes;
-    return { exists: facts !== null, empty: stack.resources === 0, guarded, protects: facts?.protects };
+    return {
+      exists: facts !== null,
+      empty: stack.resources === 0,
+      guarded,
+      protects: Boolean(facts?.protects) || (runsProgram && (await mayReadStaleCopy(session))),
+      rehearsesRefresh: rehearsesRefresh(session, row, facts),
+    };
   } catch (error) {
     if (error instanceof StackyardError) await recordStep(context, id, { ...step, status: "failed" });
     throw error;
   }
+}
+
+/** A preview finds a reference to such a copy before anything is changed. */
+async function mayReadStaleCopy({ context, backend, stored }: Session): Promise<boolean> {
+  return !stored && (await listMovedFrom(context.store.db, backendIdentity(backend.url))).length > 0;
+}
+
+/** The store holds a refresh back until it has been judged. Any other backend takes whatever Pulumi writes. */
+function rehearsesRefresh({ stored, stack, options }: Session, row: DeploymentRow, facts: StateFacts | null): boolean {
+  if (stored || options.refresh === false || !traitsOf(row.operation).changesResources) return false;
+  // The stack's own resource is among those counted.
+  return Boolean(facts?.protects) || stack.resources > FEWEST_FOR_TOTAL_LOSS;
 }
 
 function recentFacts({ facts, stack }: Session, row: DeploymentRow): StateFacts | undefined {
@@ -74,7 +94,7 @@ async function readFacts(session: Session, row: DeploymentRow): Promise<StateFac
     organization: session.backend.organization,
     facts,
     resources,
-    inventory: inventoryOf(session, state),
+    summary: summaryOf(session, state),
     secrets,
     hasPendingCreates,
   });

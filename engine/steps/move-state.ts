@@ -9,6 +9,7 @@ import type { Options } from "../../model/spec.js";
 import type { StateMoves } from "../../model/state-versions.js";
 import { readOwnStackFile } from "../../programs/registry/project.js";
 import { recordStep } from "../../service/deployments/steps.js";
+import { noteUsedSecrets } from "../../service/stacks/masking.js";
 import { finishMove, type StoredCopy } from "../../service/state/move.js";
 import { pendingCreates, resourcesOf, type State } from "../../state/snapshot.js";
 import { addVersion, packState } from "../../state/write.js";
@@ -66,6 +67,7 @@ async function sourceOf(context: Context, stack: StackRow, named: string | undef
 
 async function copyAndSwitch(source: Session, target: Session, row: DeploymentRow, startedAt: number): Promise<void> {
   const { context, stack } = source;
+  await noteUsedSecrets(context.store, stack, source.lastingSecrets);
   const [from, to] = [backendIdentity(source.backend.url), backendIdentity(target.backend.url)];
   const original = await exportState(source);
   if (!original) throw refusal(`${from} has no stack ${stack.id}.`);

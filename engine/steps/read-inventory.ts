@@ -1,11 +1,12 @@
-// Reads a stack's inventory from its state, where the engine's events are not enough.
+// Reads a stack's inventory and outputs from its state, where the engine's events are not enough.
 import { noop } from "es-toolkit";
 import { StackyardError } from "../../model/errors.js";
+import type { JsonObject } from "../../model/json.js";
 import { Masker } from "../../model/mask.js";
 import { isDefaultProvider } from "../../model/names.js";
-import type { InventoryEntry } from "../../model/resources.js";
 import { orRefusal } from "../../service/refusal.js";
-import { recordReadInventory } from "../../service/resources/inventory.js";
+import { recordReadInventory, type StateSummary } from "../../service/resources/inventory.js";
+import { maskedOutputsOf } from "../../service/stacks/masking.js";
 import { resourcesOf, type State } from "../../state/snapshot.js";
 import { takeDueInventory } from "../../store/resources.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
@@ -17,24 +18,26 @@ import { runExport } from "../state.js";
 /** After a reading has failed, a worker tries again this much later. */
 const RETRY_MS: number = 3_600_000;
 
-export function inventoryOf({ sensitive }: Session, state: State | undefined): InventoryEntry[] {
+export function summaryOf({ context, stack, sensitive }: Session, state: State | undefined): StateSummary {
   const masker = new Masker(sensitive);
-  return resourcesOf(state)
-    .filter(({ urn }) => !isDefaultProvider(urn))
-    .map((resource) => entryOf(resource, masker));
+  const resources = resourcesOf(state).filter(({ urn }) => !isDefaultProvider(urn));
+  return {
+    inventory: resources.map((resource) => entryOf(resource, masker)),
+    outputs: masker.json(maskedOutputsOf(context.store, stack, state)) as JsonObject,
+  };
 }
 
 /** A state that cannot be read fails no deployment. Its inventory stays due. */
 export async function readInventoryIfDue(context: Context, stack: StackRow, row?: DeploymentRow): Promise<void> {
   if (stack.inventory_due === null) return;
-  const read = async (): Promise<InventoryEntry[]> => {
+  const read = async (): Promise<StateSummary> => {
     const session = await openSession(context, stack, row);
-    return inventoryOf(session, await runExport(session));
+    return summaryOf(session, await runExport(session));
   };
-  const entries = await orRefusal(read());
-  if (entries instanceof StackyardError)
-    context.log.warn({ stack: stack.id }, `Its resources were not read. ${entries.message}`);
-  else await recordReadInventory(context, stack, entries);
+  const summary = await orRefusal(read());
+  if (summary instanceof StackyardError)
+    context.log.warn({ stack: stack.id }, `Its resources were not read. ${summary.message}`);
+  else await recordReadInventory(context, stack, summary);
 }
 
 /** For stacks from an earlier release, and those whose deployment could not read theirs. Returns whether there was one. */

@@ -35,7 +35,8 @@ export async function toStepResult(
   // The look for locks in `cancel` makes the stack if it is not there.
   if (step === "createStack" && /stack '.*' already exists/.test(error.message)) return { status: "succeeded" };
 
-  if (call.runProgram || !programMayHelp(step, error, passing)) return { status: "failed", error, passing };
+  const failedStep = step === "preview" && call.inMemory && record.inRefresh ? "refresh" : step;
+  if (call.runProgram || !programMayHelp(failedStep, error, passing)) return { status: "failed", error, passing };
   if (await programCanRun(context, call.id)) return { status: "failed", error, runProgram: true };
   const message = credentialErrors.test(error.message) ? `${error.message} ${ROTATION_ADVICE}` : error.message;
   return { status: "failed", error: { ...error, message } };

@@ -9,7 +9,7 @@ import type { Settings } from "../../model/settings.js";
 import { asText } from "../files/listing.js";
 import { removeFolder } from "../files/remove-folder.js";
 import { pickSystemVariables } from "../files/system-variables.js";
-import { commandIn, type Sandbox } from "../sandbox/mounts.js";
+import { commandIn, type Sandbox } from "../sandbox/sandbox.js";
 import type { InstallPlan } from "./plan.js";
 import { installSandbox } from "./sandbox.js";
 

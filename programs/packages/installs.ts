@@ -15,7 +15,7 @@ import { isAtOrBelow, listCheckout, type Entry } from "../files/listing.js";
 import { withLock } from "../files/lock.js";
 import { removeFolder } from "../files/remove-folder.js";
 import { SharedWork } from "../files/shared-work.js";
-import type { Sandbox } from "../sandbox/mounts.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
 import { noteUse } from "../versions/host-cache.js";
 import type { UnpackedTree } from "../versions/unpack.js";
 import { runInstall } from "./commands.js";

@@ -3,7 +3,7 @@
 import { omitBy } from "es-toolkit";
 import { mkdirSync } from "node:fs";
 import { cacheVariables, findInWorkersHome, installations } from "../files/workers-home.js";
-import { withAccess, type Sandbox } from "../sandbox/mounts.js";
+import { withAccess, type Sandbox } from "../sandbox/sandbox.js";
 import { pathsIn } from "../sandbox/system.js";
 
 const managersSettings: string[] = [

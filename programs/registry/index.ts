@@ -2,7 +2,7 @@ import { stop as stopEsbuild } from "esbuild";
 import { dirname } from "node:path";
 import { StackyardError } from "../../model/errors.js";
 import type { ProgramInfo } from "../../model/stack.js";
-import type { Sandbox } from "../sandbox/mounts.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
 import { bundle } from "./bundle.js";
 import { Inspectors } from "./inspectors.js";
 import { candidatesIn, fingerprint, scanCandidate, scanCatalogue, type Entry } from "./scan.js";

@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { keyOf, type ModuleSource } from "../load.js";
-import { commandIn, type Sandbox } from "../sandbox/mounts.js";
+import { commandIn, type Sandbox } from "../sandbox/sandbox.js";
 import type { Given } from "./describe.js";
 
 export interface Question {

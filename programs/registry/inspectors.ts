@@ -2,7 +2,7 @@
 // an inspector of its own. Without one, a module could read those secrets anyway, and all share one process.
 
 import { keyOf } from "../load.js";
-import type { Sandbox } from "../sandbox/mounts.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
 import { Inspector, type Question } from "./inspector.js";
 
 /** Each takes about 100 MB. */

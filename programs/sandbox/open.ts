@@ -1,28 +1,49 @@
 // Turns the setting `engine.sandbox` into a sandbox, and proves that it works on this host.
 import { execa } from "execa";
-import { resolve } from "node:path";
-import which from "which";
+import { createRequire } from "node:module";
+import { dirname, join, resolve } from "node:path";
 import { StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
 import { ownPathsOf, secretFilesOf } from "../files/own-paths.js";
 import { makeCacheFolders } from "../versions/host-cache.js";
-import { commandIn, withAccess, type Sandbox } from "./mounts.js";
-import { packagesAbove, systemPaths } from "./system.js";
+import { commandIn, withAccess, type Sandbox } from "./sandbox.js";
+import { devices, packagesAbove, systemPaths } from "./system.js";
 
 const TRIAL_TIMEOUT_MS: number = 60_000;
 
+/** A Temporal server on its usual port has its other services on these, and its UI on the last. */
+const USUAL_TEMPORAL_PORTS = [7233, 7234, 7235, 7236, 7239, 7243, 8233];
+/** Before Linux 6.12, a run can signal the worker, and Node would then open its debugger on this port. */
+const DEBUGGER_PORT = 9229;
+/** Clouds are reached on these too. */
+const WEB_PORTS = [80, 443];
+
+export function wantsSandbox({ engine, isDev }: Settings): boolean {
+  return Boolean(engine.sandbox ?? !isDev);
+}
+
 /** Undefined if the settings ask for none. It throws if they do and it cannot work, so nothing ever runs without it. */
 export async function openSandbox(settings: Settings): Promise<Sandbox | undefined> {
-  const { engine, env, baseDir } = settings;
-  if (!engine.sandbox) return undefined;
-  if (process.platform !== "linux") throw unusable("bubblewrap runs only on Linux");
-  const bwrap = await which("bwrap", { path: env.PATH, nothrow: true });
-  if (!bwrap) throw unusable("`bwrap` is not on PATH. Install the package bubblewrap");
+  const { engine, baseDir } = settings;
+  if (!wantsSandbox(settings)) return undefined;
+  if (process.platform !== "linux") throw unusable("it needs Linux");
 
-  const { read = [], write = [] } = engine.sandbox === true ? {} : engine.sandbox;
+  const {
+    read = [],
+    write = [],
+    closedPorts = temporalPortsOf(settings),
+  } = typeof engine.sandbox === "object" ? engine.sandbox : {};
+  const root = dirname(createRequire(import.meta.url).resolve("stackyard/package.json"));
+  // The launcher must load no package from a folder that a run's variables name.
+  const launcher = [
+    process.execPath,
+    "--no-global-search-paths",
+    join(root, "dist/programs/sandbox/launcher.cjs"),
+    JSON.stringify(closedPorts),
+  ];
   const fromSettings = (path: string): string => resolve(baseDir, path);
-  let sandbox = withAccess({ bwrap, mounts: [] }, "read", [...systemPaths(), ...read.map(fromSettings)]);
-  sandbox = withAccess(sandbox, "write", write.map(fromSettings));
+  let sandbox = withAccess({ launcher, rules: [] }, "read", [...systemPaths(), ...read.map(fromSettings)]);
+  sandbox = withAccess(sandbox, "write", [...devices, ...write.map(fromSettings)]);
   sandbox = withAccess(sandbox, "none", [...ownPathsOf(settings), ...secretFilesOf(settings)]);
 
   const trial = await execa(...commandIn(sandbox, "/", [process.execPath, "--version"]), {
@@ -32,12 +53,25 @@ export async function openSandbox(settings: Settings): Promise<Sandbox | undefin
     reject: false,
   });
   if (!trial.failed) return sandbox;
-  const advice = "It needs the right to make user namespaces, which a container's default profile withholds";
-  throw unusable(`a trial failed with "${trial.stderr.trim() || trial.shortMessage}". ${advice}`);
+  throw unusable(trial.stderr.trim().replace(/^error: /, "") || (trial.shortMessage ?? ""));
 }
 
 function unusable(why: string): StackyardError {
-  return new StackyardError("invalid_settings", `engine.sandbox is on, and cannot work here: ${why}.`);
+  const advice = "To run programs with all the rights of this process, write `sandbox: false` under `engine`.";
+  return new StackyardError(
+    "invalid_settings",
+    `The sandbox cannot work here: ${why}. It needs a kernel with Landlock. ${advice}`,
+  );
+}
+
+/** Whoever can reach Temporal or its UI can ask for any deployment. */
+function temporalPortsOf({ temporal: { address, uiUrl } }: Settings): number[] {
+  const port = Number(/:(\d+)$/.exec(address)?.[1] ?? USUAL_TEMPORAL_PORTS[0]);
+  const ports = [
+    ...(port === USUAL_TEMPORAL_PORTS[0] ? USUAL_TEMPORAL_PORTS : [port]),
+    Number(uiUrl && new URL(uiUrl).port),
+  ];
+  return [...ports.filter((one) => one > 0 && !WEB_PORTS.includes(one)), DEBUGGER_PORT];
 }
 
 /** The operator's programs folders, with the packages that they find. */

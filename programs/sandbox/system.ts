@@ -3,6 +3,9 @@ import { readdirSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 
 const systemFolders: string[] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
+/** Landlock keeps a process from the environment, the memory and the open files of those outside its sandbox. */
+const kernelFolders: string[] = ["/proc", "/sys"];
+export const devices: string[] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 /** The rest of /etc may hold keys. */
 const publicInEtc: RegExp =
@@ -23,6 +26,7 @@ export function systemPaths(): string[] {
   const ownCode = join(import.meta.dirname, "..", "..");
   return [
     ...systemFolders,
+    ...kernelFolders,
     ...inEtc.map((name) => join("/etc", name)),
     ...toolPaths(dirname(process.execPath)),
     ownCode,

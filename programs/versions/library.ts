@@ -10,7 +10,7 @@ import { getVersion } from "../../store/versions.js";
 import { SharedWork } from "../files/shared-work.js";
 import { Installs } from "../packages/installs.js";
 import { brokenError, type Registry, type UsableEntry } from "../registry/index.js";
-import type { Sandbox } from "../sandbox/mounts.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
 import { readCatalogueFiles, type CatalogueFiles } from "./catalogue.js";
 import { makeCacheFolders, noteUse, type CacheFolders } from "./host-cache.js";
 import { findOnDisk } from "./local.js";

@@ -11,7 +11,7 @@ import type { UsableEntry } from "../registry/index.js";
 import { Mirror } from "../registry/mirror.js";
 import { projectFileIn, readProject } from "../registry/project.js";
 import { requireLinksInside } from "../sandbox/links.js";
-import { readOnlyTest, withAccess, type Sandbox } from "../sandbox/mounts.js";
+import { readOnlyTest, withAccess, type Sandbox } from "../sandbox/sandbox.js";
 import { hasPackagesOf } from "./catalogue.js";
 import { findOnDisk } from "./local.js";
 import type { FileReader } from "./reader.js";

@@ -73,7 +73,13 @@ export function auditDeployment(trx: Db, actor: Actor, row: DeploymentRow, entry
 
 /** What queued a deployment for its actor. Undefined if the actor asked for this very one. */
 export function viaOf({ source, rollout_id }: DeploymentRow): string | undefined {
-  const names = { drift: "drift schedule", expiry: "expiry", rollout: `rollout ${rollout_id}`, rollback: "rollback" };
+  const names = {
+    drift: "drift schedule",
+    expiry: "expiry",
+    rollout: `rollout ${rollout_id}`,
+    rollback: "rollback",
+    recovery: "recovery",
+  };
   return source === "api" || source === "workflow" ? undefined : names[source];
 }
 

@@ -1,6 +1,7 @@
 // Deployments that are made from earlier ones: a retry, and a stack's rollback by hand.
 import { omit } from "es-toolkit";
 import type { Actor } from "../../model/actor.js";
+import type { Basis } from "../../model/basis.js";
 import type { Deployment } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { permissionToRun } from "../../model/guards.js";
@@ -13,12 +14,15 @@ import { getStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { fromJson, type StackRow } from "../../store/tables.js";
 import { authorizeDeployment, authorizeStack } from "../access.js";
+import { basisAt, basisOf, checkBasis } from "../basis.js";
 import type { Service } from "../service.js";
 import { rememberedSpec } from "./queue.js";
 import { findRepeat, submitDeployment, type Submission } from "./submit.js";
 import { toDeployment } from "./views.js";
 
 const internalOptions = [
+  "ifRevision",
+  "settling",
   "allowedProfiles",
   "sameProgram",
   "repairDrift",
@@ -28,7 +32,10 @@ const internalOptions = [
   "signup",
 ] as const;
 
-/** Queues the same request again, with the same version. It runs on the rights of whoever asks for the retry. */
+/**
+ * Queues the same request again, with the same version. It runs on the rights of whoever asks for the retry, and only
+ * while the stack has had no later `up`.
+ */
 export async function retryDeployment(
   service: Service,
   actor: Actor,
@@ -57,6 +64,7 @@ export async function retryDeployment(
     source: "api",
     idempotencyKey,
     askedFor: ["retry", id],
+    basis: { ...basisAt(row), strict: true, retries: fromJson<Basis>(row.basis)?.retries ?? id },
   });
 }
 
@@ -83,7 +91,7 @@ export async function rollBackStack(
 
   const stack = await getStack(store.db, stackId);
   const target = to === undefined ? lastGoodSpec(store, stack) : await specOfUp(store, stack, to);
-  return submitDeployment(service, actor, { ...submission, revert: revertTo(target) });
+  return submitDeployment(service, actor, { ...submission, revert: revertTo(target), basis: basisOf(stack) });
 }
 
 /** After an `up` that failed, that is the last one that succeeded. Otherwise it is the one before. */
@@ -97,14 +105,15 @@ function lastGoodSpec(store: Store, stack: StackRow): Spec {
   throw new StackyardError("wrong_status", `${stack.id} has no earlier up with other code or inputs. ${advice}`);
 }
 
-async function specOfUp({ db, keys }: Store, stack: StackRow, id: string): Promise<Spec> {
-  const row = await getDeployment(db, id);
+async function specOfUp(store: Store, stack: StackRow, id: string): Promise<Spec> {
+  const row = await getDeployment(store.db, id);
   if (row.stack_id !== stack.id)
     throw new StackyardError("invalid_request", `to: ${id} is not a deployment of ${stack.id}`);
   if (!traitsOf(row.operation).remembersRequest || row.status !== "succeeded") {
     throw new StackyardError("wrong_status", `${id} is not an up that succeeded.`);
   }
-  const spec = keys.open<Spec>(row.spec, stack.id);
+  await checkBasis(store, { basis: basisAt(row), operation: row.operation, rolloutId: null }, stack, []);
+  const spec = store.keys.open<Spec>(row.spec, stack.id);
   if (spec) return spec;
   throw new StackyardError("wrong_status", `The inputs of ${id} are no longer on record.`);
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { refuseFor } from "../../model/access.js";
-import { ownerOf, type Actor } from "../../model/actor.js";
+import { nameWithOwner, ownerOf, type Actor } from "../../model/actor.js";
 import {
   hasEnoughApprovers,
   requireNothingDestructive,
@@ -17,6 +17,7 @@ import { fromJson, toTime, type Db, type DeploymentRow } from "../../store/table
 import { authorizeDeployment } from "../access.js";
 import { auditDeployment } from "../audit/record.js";
 import { approvalFactsOf, approvalOf, checkDeployment, requireNoDenial } from "../guards.js";
+import { approverIdOf } from "../identity/rights.js";
 import { notifyOfDeployment } from "../notifications.js";
 import { checkPolicies } from "../policies/enforce.js";
 import type { Service } from "../service.js";
@@ -101,19 +102,24 @@ export function decideApproval(service: Service, actor: Actor, id: string, verdi
     }
 
     const facts = await approvalFactsOf(tx.db, row, stack);
-    if (decision === "approved") approval = withApprover(approval, facts, actor, comment);
+    if (decision === "approved") {
+      const owner = { id: await approverIdOf(tx.db, actor), name: ownerOf(actor).name };
+      approval = withApprover(facts.approval ?? approval, facts, { ...actor, owner }, comment);
+    }
     const details = { digest: approval.digest, comment };
     await auditDeployment(tx.db, actor, row, { action: `deployment.${permission}`, details });
     if (decision === "approved" && !hasEnoughApprovers(facts, approval)) {
       await updateDeployment(tx.db, row, { approval: JSON.stringify(approval) });
-      await appendEvents(tx.db, row, [notice(`approved by ${actor.name}; it takes ${approval.needed} approvers`)]);
+      await appendEvents(tx.db, row, [
+        notice(`approved by ${nameWithOwner(actor)}; it takes ${approval.needed} approvers`),
+      ]);
       return toDeployment(service, row);
     }
 
-    approval = { ...approval, decision, decidedBy: actor.name, decidedAt: toTime(Date.now()), comment };
+    approval = { ...approval, decision, decidedBy: nameWithOwner(actor), decidedAt: toTime(Date.now()), comment };
     await changeStatus(tx.db, row, "running", {
       changes: { approval: JSON.stringify(approval) },
-      events: [notice(`${decision} by ${actor.name}`)],
+      events: [notice(`${decision} by ${nameWithOwner(actor)}`)],
     });
     await notifyOfDeployment(tx.db, "approval.decided", row, { approval });
     tx.afterCommit((workflows) => workflows.signalDeployment(id, "wake"));
@@ -129,7 +135,8 @@ function withApprover(asked: Approval, facts: ApprovalFacts, actor: Actor, comme
 
   const approval = { ...asked, needed: facts.approvers };
   if (!asked.approvedBy.some(({ ownerId }) => ownerId === owner.id)) {
-    const approver = { name: actor.name, ownerId: owner.id, at: toTime(Date.now()), comment };
+    const { name, kind, tokenId } = actor;
+    const approver = { name, kind, tokenId, owner: owner.name, ownerId: owner.id, at: toTime(Date.now()), comment };
     return { ...approval, approvedBy: [...asked.approvedBy, approver] };
   }
   // The stack may have come to need fewer since.

@@ -1,5 +1,6 @@
 import { uniq } from "es-toolkit";
 import { hostname } from "node:os";
+import { changedPaths, type Path } from "../../model/basis.js";
 import { mustExistError, stackNotFound, StackyardError } from "../../model/errors.js";
 import { requireSameProgram } from "../../model/guards.js";
 import { traitsOf } from "../../model/operations.js";
@@ -13,13 +14,14 @@ import { getDeployment } from "../../store/deployments.js";
 import { observeDuration } from "../../store/metrics.js";
 import { findStack } from "../../store/stacks.js";
 import { fromJson, type DeploymentRow, type StackRow } from "../../store/tables.js";
+import { basedWorkOf, checkBasis } from "../basis.js";
 import { approvalDemandOf, checkDeployment } from "../guards.js";
 import { notifyOfDeployment } from "../notifications.js";
 import { covering, policyScopesOf } from "../policies/scopes.js";
 import { orRefusal } from "../refusal.js";
 import { keepSpecBefore } from "../rollouts/undo.js";
 import type { Service } from "../service.js";
-import { withPresentShared } from "../shared-values/layer.js";
+import { withSharedFor } from "../shared-values/layer.js";
 import { transactOnDeployment, type Transaction } from "../transaction.js";
 import { checkProgram, versionIdOf } from "../versions/open.js";
 import { isServed } from "../workers.js";
@@ -33,6 +35,8 @@ import { changeStatus } from "./status.js";
 interface Resolved {
   spec: Spec;
   programDigest: string | null;
+  /** Where that differs from what the stack remembers. */
+  changes: Path[];
   /** The profiles that the stack has, and those that the deployment gives it. */
   profiles: string[];
 }
@@ -74,6 +78,8 @@ async function resolve(service: Service, row: DeploymentRow): Promise<Resolved> 
   const { store, library } = service;
   const stack = await findStack(store.db, row.stack_id);
   if (!stack) throw stackNotFound(row.stack_id);
+  const work = basedWorkOf(row);
+  await checkBasis(store, work, stack, []);
   const { mayCreate, mustExist, labels } = fromJson<Options>(row.options);
   const { needsDeployedStack, takesShared } = sourceTraitsOf(row.source);
   if (stack.program === null && mustExist) throw mustExistError(stack.id);
@@ -87,9 +93,13 @@ async function resolve(service: Service, row: DeploymentRow): Promise<Resolved> 
   const intent = store.keys.open<Intent>(row.intent, stack.id) ?? { changes: [] };
   const keepsVersion = Boolean(stack.pinned) && stack.version !== null;
   let spec = applyIntent(remembered, keepsVersion ? withoutFollowing(intent) : intent, stack.project);
-  if (runsProgram && takesShared) spec = await withPresentShared(store, stack.id, spec, previewOf ? labels : {});
+  const isRevert = intent.changes.some(({ revert }) => revert?.shared !== undefined);
+  if (runsProgram && takesShared && !isRevert)
+    spec = await withSharedFor(store, work, stack.id, spec, previewOf ? labels : {});
+  const changes = changedPaths(remembered, spec);
+  await checkBasis(store, work, stack, changes);
   const profiles = uniq([...remembered.profiles, ...spec.profiles]);
-  if (!runsProgram) return { spec, profiles, programDigest: stack.program_digest };
+  if (!runsProgram) return { spec, profiles, changes, programDigest: stack.program_digest };
 
   // The request's own check still counts, if the stack has turned out as expected and the code is the same.
   const expected = store.keys.open<Spec>(row.spec, stack.id);
@@ -98,13 +108,13 @@ async function resolve(service: Service, row: DeploymentRow): Promise<Resolved> 
   const mustBeSame = stack.version === null && fromJson<Options>(row.options).sameProgram;
   // An install can take minutes. It is left to installPlugins, which sends heartbeats and can be cancelled.
   if (!mustBeSame && isChecked(toCheck) && (await library.needsInstall(version))) {
-    return { spec: toCheck, profiles, programDigest: null };
+    return { spec: toCheck, profiles, changes, programDigest: null };
   }
 
   const checked = await checkProgram(service, toCheck, stack);
   const programDigest = await programDigestOf(checked, stack);
   if (mustBeSame) requireSameProgram(stack.program_digest, programDigest);
-  return { spec: checked.spec, profiles, programDigest };
+  return { spec: checked.spec, profiles, changes, programDigest };
 }
 
 async function refuse(tx: Transaction, row: DeploymentRow, stack: StackRow, error: StackyardError): Promise<null> {
@@ -130,6 +140,8 @@ async function start(
     version: resolved.spec.version ?? null,
     program_digest: resolved.programDigest,
     profiles: JSON.stringify(resolved.profiles),
+    stack_identity: stack.identity,
+    changed: traitsOf(row.operation).remembersRequest ? keys.seal(resolved.changes, row.stack_id) : null,
   };
   await changeStatus(db, row, "running", { changes, events: await earlierRequestNotices(tx, row, stack) });
   if (row.rollout_id !== null) await keepSpecBefore(tx, row.rollout_id, row, rememberedSpec(tx, stack));
@@ -145,6 +157,7 @@ function planOf(settings: Settings, row: DeploymentRow, stack: StackRow, hasPoli
     stack: stack.stack,
     operation: row.operation,
     pool: stack.pool,
+    reviewsFirst: true,
     refresh: refresh === true,
     approval: traitsOf(row.operation).changesResources && (hasPolicies || approvalDemandOf(row, stack) !== false),
     verifyHealth: health !== false,

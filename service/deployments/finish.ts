@@ -1,6 +1,6 @@
 import type { EventBody, Failure, Progress } from "../../model/deployment.js";
 import { isGuardRefusal } from "../../model/errors.js";
-import { traitsOf } from "../../model/operations.js";
+import { onlyLooks, traitsOf } from "../../model/operations.js";
 import type { DeploymentResult, StepName } from "../../model/plan.js";
 import type { Options } from "../../model/spec.js";
 import { isFinal, statusAfter, stopFailure, type FinalStatus } from "../../model/status.js";
@@ -63,6 +63,8 @@ export async function finalize(
   if (status === "failed" && traitsOf(row.operation).remembersRequest) await queueRollback(tx, row, stack);
   const isUpdate = traitsOf(row.operation).changesResources && (status === "succeeded" || status === "failed");
   if (isUpdate) await updateStack(tx.db, stack, { last_update: row.id });
+  const isCheck = traitsOf(row.operation).detectsDrift && (status === "succeeded" || status === "failed");
+  if (isCheck) await updateStack(tx.db, stack, { last_drift_check: row.id });
 
   if (traitsOf(row.operation).editsState && !row.applied) await deleteStates(tx.db, row.id);
 
@@ -79,9 +81,8 @@ export async function finalize(
 
 /** A preview or a drift check changes nothing, so its end is recorded only if a guard ended it. */
 async function auditEnd({ db }: Transaction, row: DeploymentRow, error: Failure | null): Promise<void> {
-  const { previewOf, detectsDrift } = traitsOf(row.operation);
   const refusal = error && isGuardRefusal(error.code) ? error : undefined;
-  if ((previewOf || detectsDrift) && !refusal) return;
+  if (onlyLooks(row.operation) && !refusal) return;
   const details = {
     status: row.status,
     version: row.version,

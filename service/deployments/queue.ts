@@ -1,6 +1,7 @@
 // A stack's queue. Every deployment enters it through `enqueue`, with the actor on whose behalf it will run.
 import { profilesOf } from "../../model/access.js";
 import type { Actor } from "../../model/actor.js";
+import type { Basis } from "../../model/basis.js";
 import { operations, traitsOf, type Operation } from "../../model/operations.js";
 import type { QueueHead } from "../../model/plan.js";
 import { noProgress } from "../../model/progress.js";
@@ -16,7 +17,7 @@ import {
   readSealedSpec,
   type QueueEntry,
 } from "../../store/deployments.js";
-import { findOpenOrphan } from "../../store/orphans.js";
+import { hasHoldingOrphan } from "../../store/orphans.js";
 import { getServiceValue } from "../../store/service-values.js";
 import { findStack, settingsOf, updateStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
@@ -48,6 +49,7 @@ export interface NewDeployment {
   spec: Spec;
   idempotency?: { key: string; bodyHash: string };
   rollout?: RolloutRow;
+  basis?: Basis;
 }
 
 /** Gives a deployment its place in the queue. The transaction holds the stack's row. */
@@ -75,6 +77,8 @@ export async function enqueue(tx: Transaction, stack: StackRow, deployment: NewD
     // It is sealed, since a plain hash would let a weak secret in the body be guessed.
     body_hash: idempotency && keys.seal(idempotency.bodyHash, stack.id),
     traceparent: actor.traceparent,
+    stack_identity: stack.identity,
+    basis: deployment.basis && JSON.stringify(deployment.basis),
     rollout_id: rollout?.id,
     waits: Number(
       rollout ? keepsToWindows(rollout) : sourceTraitsOf(source).waits && traitsOf(operation).changesResources,
@@ -151,7 +155,7 @@ export async function areAllPaused(db: Db): Promise<boolean> {
 
 export async function isHeldByOrphans(db: Db, stack: StackRow): Promise<boolean> {
   if (!holdsOnOrphans(settingsOf(stack))) return false;
-  return (await findOpenOrphan(db, stack.id)) !== undefined;
+  return hasHoldingOrphan(db, stack.id);
 }
 
 export function rememberedSpec({ keys }: Store, stack: StackRow): Spec {
@@ -165,11 +169,15 @@ export interface Forecast {
 
 /**
  * The stack as it will be if all that is in its queue succeeds. Each queued `up` carries the spec that it is expected
- * to leave, so the newest one answers for the whole queue.
+ * to leave, so the newest one answers for the whole queue. What the rollouts in `calledOff` have not begun is left out.
  */
-export async function forecastOf(store: Store, stack: StackRow | undefined): Promise<Forecast> {
+export async function forecastOf(
+  store: Store,
+  stack: StackRow | undefined,
+  calledOff: string[] = [],
+): Promise<Forecast> {
   if (!stack) return { spec: emptySpec, exists: false };
-  const newest = await findNewestUnfinished(store.db, stack.id, { operations: rememberedOperations });
+  const newest = await findNewestUnfinished(store.db, stack.id, { operations: rememberedOperations, calledOff });
   if (newest === undefined) return { spec: rememberedSpec(store, stack), exists: Boolean(stack.listed) };
   const expected = store.keys.open<Spec>(await readSealedSpec(store.db, newest), stack.id);
   return { spec: expected ?? rememberedSpec(store, stack), exists: true };

@@ -16,7 +16,9 @@ export function maskedRequestOf({ keys }: Store, row: DeploymentRow): JsonObject
   const spec = keys.open<Spec>(row.spec, row.stack_id);
   if (!intent || !spec) return null;
   const { undo, revert, followedVersion, fallbackVersion, ...change } = intent.changes.at(-1) ?? {};
-  const { allowedProfiles, sameProgram, repairDrift, mayCreate, signup, ...options } = fromJson<Options>(row.options);
+  const { allowedProfiles, sameProgram, repairDrift, mayCreate, signup, settling, ...options } = fromJson<Options>(
+    row.options,
+  );
   // Only the program knows which inputs are secret, so inputs that it has not seen are not shown.
   const shown = traitsOf(row.operation).runsProgram ? change : { ...change, inputs: undefined, set: undefined };
   // An import's inputs may be secret, and no schema says so.

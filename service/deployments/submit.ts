@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { authorize, mayUseProfile, requireSomewhere, type StackPermission } from "../../model/access.js";
 import { ownerOf, type Actor } from "../../model/actor.js";
+import { basisOfRevision, changedPaths, type Basis } from "../../model/basis.js";
 import type { Deployment } from "../../model/deployment.js";
 import { mustExistError, stackNotFound, StackyardError } from "../../model/errors.js";
 import { permissionToRun } from "../../model/guards.js";
@@ -11,13 +12,13 @@ import { Masker } from "../../model/mask.js";
 import { requireNoMasks } from "../../model/masks-sent-back.js";
 import { parseStackId, requireOwnUrn } from "../../model/names.js";
 import { traitsOf, type Operation } from "../../model/operations.js";
+import { requireProfilesOfPool } from "../../model/pools.js";
 import { canSupersede } from "../../model/queue.js";
 import type { DeploymentRequest } from "../../model/request.js";
 import type { Settings } from "../../model/settings.js";
 import { sourceTraitsOf, type Source } from "../../model/sources.js";
 import {
   applyIntent,
-  mergeKeys,
   sensitiveValues,
   splitRequest,
   type Intent,
@@ -30,17 +31,17 @@ import type { StateEdit } from "../../model/state-request.js";
 import { failure } from "../../model/status.js";
 import type { Undo } from "../../model/undo.js";
 import { countQueued, findByIdempotencyKey, lockDeployment, updateDeployment } from "../../store/deployments.js";
-import { keepLabels } from "../../store/labels.js";
-import { findStack, isUnused, lockStack } from "../../store/stacks.js";
+import { findStack, lockStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { fromJson, type DeploymentRow, type RolloutRow, type StackRow } from "../../store/tables.js";
 import { targetOfRequest } from "../access.js";
 import { actorOfDeployment } from "../actors.js";
+import { checkBasis } from "../basis.js";
 import { checkDeployment, checkGuards } from "../guards.js";
 import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
-import { withPresentShared } from "../shared-values/layer.js";
-import { changeLabels } from "../stacks/labels.js";
+import { withSharedFor } from "../shared-values/layer.js";
+import { changeLabels, tryOnLabels } from "../stacks/labels.js";
 import { transact, type Transaction } from "../transaction.js";
 import { chooseVersion } from "../versions/choose.js";
 import { checkProgram } from "../versions/open.js";
@@ -48,7 +49,6 @@ import { finalize } from "./finish.js";
 import { enqueue, forecastOf } from "./queue.js";
 import { asSignup, checkSignupInputs } from "./signup.js";
 import { toDeployment } from "./views.js";
-import { requireProfilesOfPool } from "../../model/pools.js";
 
 export interface Submission {
   stackId: string;
@@ -56,6 +56,8 @@ export interface Submission {
   source: Source;
   idempotencyKey?: string;
   rollout?: RolloutRow;
+  /** Present if the request was made from something seen earlier. */
+  basis?: Basis;
   /** For a state edit. */
   edits?: StateEdit[];
   /** For a member of a rollout's rollback. */
@@ -120,6 +122,11 @@ export async function prepare(service: Service, actor: Actor, submission: Submis
 
   const stack = await findStack(store.db, stackId);
   const { spec: before, exists } = await forecastOf(store, stack);
+  const basis =
+    request.ifRevision === undefined ? submission.basis : { ...basisOfRevision(request.ifRevision), strict: true };
+  const work = { basis, operation: request.operation, rolloutId: submission.rollout?.id };
+  // This comes first, since a request for a stack that has moved on may fail in many other ways.
+  if (stack) await checkBasis(store, work, stack, []);
   const { needsDeployedStack, takesShared } = sourceTraitsOf(source);
   requireFitting(stackId, request);
   if (!exists && !runsProgram && !movesState) throw stackNotFound(stackId);
@@ -149,9 +156,10 @@ export async function prepare(service: Service, actor: Actor, submission: Submis
   const change = { ...own, ...choice };
   let spec = applyIntent(before, { changes: [...carried, change] }, name.project);
   if (submission.internal?.signup) await checkSignupInputs(service, actor, before, spec);
-  if (runsProgram && takesShared) spec = await withPresentShared(store, stackId, spec, request.labels);
+  const isRevert = [...carried, change].some((one) => one.revert?.shared !== undefined);
+  if (runsProgram && takesShared && !isRevert) spec = await withSharedFor(store, work, stackId, spec, request.labels);
   if (runsProgram) spec = (await checkProgram(service, { ...spec, check: undefined }, name)).spec;
-  return { ...submission, actor, change, options: { ...options, ...submission.internal }, before, spec };
+  return { ...submission, basis, actor, change, options: { ...options, ...submission.internal }, before, spec };
 }
 
 function requireFitting(stackId: string, { operation, labels, replace }: Submission["request"]): void {
@@ -179,11 +187,17 @@ export async function accept(tx: Transaction, settings: Settings, prepared: Prep
   const profiles = [...before.profiles, ...spec.profiles];
   const code = { program: spec.program, version: spec.version ?? null };
   await checkGuards(tx.db, { actor, operation, source, options, profiles, ...code }, stack);
+  await checkBasis(
+    tx,
+    { basis: prepared.basis, operation, rolloutId: prepared.rollout?.id },
+    stack,
+    changedPaths(before, spec),
+  );
   requireProfilesOfPool(settings, stack.pool, spec.profiles);
 
   const labels = options.labels ?? {};
-  if (traitsOf(operation).remembersRequest) await changeLabels(tx.db, settings, actor, stack, labels);
-  else if (isUnused(stack)) await keepLabels(tx.db, stackId, mergeKeys({}, labels));
+  if (traitsOf(operation).remembersRequest) await changeLabels(tx, settings, actor, stack, labels);
+  else await tryOnLabels(tx, actor, stack, labels);
 
   const superseded = await findSuperseded(tx, stack, prepared);
   if (!superseded && !traitsOf(operation).maintenance) await requireRoom(tx, stackId);
@@ -201,6 +215,7 @@ export async function accept(tx: Transaction, settings: Settings, prepared: Prep
     spec,
     idempotency: idempotencyKey === undefined ? undefined : { key: idempotencyKey, bodyHash: hashOf(prepared) },
     rollout: prepared.rollout,
+    basis: prepared.basis,
   });
   if (superseded) {
     await updateDeployment(tx.db, superseded, { intent: null, spec: null });
@@ -222,10 +237,16 @@ async function findSuperseded(
   stack: StackRow,
   prepared: Prepared,
 ): Promise<DeploymentRow | undefined> {
-  if (!stack.supersede || !stack.last_deployment) return undefined;
+  // Changes that have a basis must be judged by it, and neither carry others nor be carried.
+  if (!stack.supersede || !stack.last_deployment || prepared.basis) return undefined;
   if (!canSupersede(prepared.request.operation, prepared.source, prepared.options)) return undefined;
   const last = await lockDeployment(db, stack.last_deployment);
-  if (last.status !== "queued" || !canSupersede(last.operation, last.source, fromJson(last.options))) return undefined;
+  if (
+    last.status !== "queued" ||
+    last.basis !== null ||
+    !canSupersede(last.operation, last.source, fromJson(last.options))
+  )
+    return undefined;
   // Whoever asked for the carried changes could otherwise approve them.
   const isOthers = ownerOf(actorOfDeployment(last)).id !== ownerOf(prepared.actor).id;
   if (stack.separate_approver && isOthers) return undefined;

@@ -1,31 +1,33 @@
 // Makes the fleet match a list of tenants: one rollout for the ups, and with `prune` another for the destroys.
-import { chunk, groupBy, mapValues, sortBy, uniq } from "es-toolkit";
+import { chunk, countBy, sortBy, uniq } from "es-toolkit";
 import { createHash } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import type { z } from "zod";
 import { placeFor, type StackPermission } from "../../model/access.js";
 import type { Actor } from "../../model/actor.js";
+import { revisionOf } from "../../model/basis.js";
 import { StackyardError } from "../../model/errors.js";
 import { applyRequestSchema, type ApplyResult, type TenantPlan } from "../../model/fleet.js";
 import { canonical } from "../../model/json.js";
 import { parseStackId } from "../../model/names.js";
-import { isOver, permissionToRollOut } from "../../model/rollout-rules.js";
+import { permissionToRollOut } from "../../model/rollout-rules.js";
 import { parseSelector } from "../../model/selector.js";
 import { lockPurpose } from "../../store/connect.js";
-import { findOpenMembers } from "../../store/members.js";
-import { ROWS_PER_STATEMENT } from "../../store/queries.js";
-import { lockRollout } from "../../store/rollouts.js";
-import { findStack, listDeployedStacks, lockStack, updateStack } from "../../store/stacks.js";
-import type { RolloutRow } from "../../store/tables.js";
+import { readNewestNumber } from "../../store/rollouts.js";
+import { findStack, listDeployedStacks, lockStack, updateStack, type DeployedStack } from "../../store/stacks.js";
+import type { Store } from "../../store/store.js";
+import type { Db, RolloutRow } from "../../store/tables.js";
 import { authorizeRollout } from "../access.js";
 import { audit } from "../audit/record.js";
+import { basisOf } from "../basis.js";
+import { requireDestroyConfirmed, requireKnownNegations } from "../rollouts/brakes.js";
 import { toRollout } from "../rollouts/read.js";
 import { authorizeStacks } from "../rollouts/rights.js";
-import { createRollout, type NewRollout } from "../rollouts/start.js";
-import { skipTheRest } from "../rollouts/steer.js";
+import { createRollout } from "../rollouts/start.js";
 import type { Service } from "../service.js";
 import { changeLabels } from "../stacks/labels.js";
 import { transact, type Transaction } from "../transaction.js";
+import { callOff, findReplaced, requireNoneBeingDestroyed } from "./earlier-lists.js";
 import { planTenants, type PlannedTenant } from "./plan.js";
 
 type Request = z.infer<typeof applyRequestSchema>;
@@ -33,66 +35,136 @@ type Request = z.infer<typeof applyRequestSchema>;
 /** A transaction that held thousands of stacks would keep running deployments from the store. */
 const STACKS_AT_ONCE: number = 100;
 
+interface ListPlan {
+  tenants: PlannedTenant[];
+  destroys: DeployedStack[];
+  shown: Omit<ApplyResult, "rollouts">;
+}
+
 export async function applyTenants(service: Service, actor: Actor, request: Request): Promise<ApplyResult> {
-  const { stacks, prune, dryRun, digest: expected, selector, project, ...pace } = request;
+  const { db } = service.store;
+  const { stacks, prune, selector, project } = request;
+  const list = hashOf([stacks, prune, selector, project]);
+  const newer = {
+    stacks: new Set(stacks.map(({ stack }) => stack)),
+    wholeProjects: prune && !selector ? projectsOf(request) : [],
+  };
+  const earlier = await findReplaced(db, newer);
+  const isUnderWay = earlier.length > 0 && earlier.every((row) => isSameList(service.store, row, list));
+  const replaced = isUnderWay ? [] : earlier;
+
+  let plan = await planList(service, actor, request, replaced);
+  if (request.dryRun) return { ...plan.shown, rollouts: [] };
+  if (isUnderWay) {
+    for (const row of earlier) await authorizeRollout(db, actor, "deploy", row);
+    return { ...plan.shown, rollouts: await Promise.all(earlier.map((row) => toRollout(db, row))) };
+  }
+  await requireAsMeant(db, actor, request, plan);
+
+  if (replaced.length > 0) {
+    await callOff(service, actor, replaced);
+    // Some of the earlier list's deployments may have started while the first plan was made.
+    plan = { ...plan, tenants: await planTenants(service, actor, "deploy", stacks, plan.shown.calledOff) };
+  }
+  await requireNoneBeingDestroyed(db, newer.stacks);
+  const started = await transact(service, async (tx) => {
+    await lockPurpose(tx.db, "lists");
+    const [other] = await findReplaced(tx.db, newer);
+    if (other)
+      throw new StackyardError(
+        "wrong_status",
+        `Another list has just been applied, as ${other.id}. Read the plan again.`,
+      );
+    return startRollouts(tx, actor, request, plan, list);
+  });
+  await recordListing(service, actor, plan.tenants);
+  return { ...plan.shown, rollouts: await Promise.all(started.map((row) => toRollout(db, row))) };
+}
+
+/** A list that is sent again goes on where it is, unless it has halted. */
+function isSameList({ keys }: Store, row: RolloutRow, list: string): boolean {
+  return row.status !== "halted" && keys.open<string>(row.list, row.id) === list;
+}
+
+async function planList(service: Service, actor: Actor, request: Request, replaced: RolloutRow[]): Promise<ListPlan> {
   const permission = permissionToRollOut(request);
-  const tenants = await planTenants(service, actor, permission, stacks);
+  const calledOff = replaced.map(({ id }) => id);
+  const tenants = await planTenants(service, actor, permission, request.stacks, calledOff);
   const notListed = await findNotListed(service, actor, request);
-  const destroys = prune ? notListed : [];
-  await requireDestroyable(service, actor, permission, destroys);
+  const destroys = request.prune ? notListed : [];
+  await requireDestroyable(
+    service,
+    actor,
+    permission,
+    destroys.map(({ id }) => id),
+  );
 
   const plan: TenantPlan[] = [
     ...tenants.flatMap(({ shown }) => shown ?? []),
-    ...destroys.map((stack) => ({ stack, action: "destroy" as const, differences: [] })),
+    ...destroys.map(({ id }) => ({ stack: id, action: "destroy" as const, differences: [] })),
   ];
-  const digest = createHash("sha256").update(canonical(plan)).digest("hex").slice(0, 16);
-  const result = { plan, unchanged: tenants.filter(({ shown }) => !shown).length, notListed, digest };
-  if (dryRun) return { ...result, rollouts: [] };
-  if (expected !== undefined && expected !== digest) {
+  // The plan shows neither which code a new stack gets, nor which stack of a name is destroyed.
+  const digest = hashOf([plan, tenants.map(({ change }) => change?.version), destroys.map(revisionOf)]).slice(0, 16);
+  const unchanged = tenants.filter(({ shown }) => !shown).length;
+  return { tenants, destroys, shown: { plan, unchanged, notListed: notListed.map(({ id }) => id), digest, calledOff } };
+}
+
+function hashOf(value: unknown): string {
+  return createHash("sha256").update(canonical(value)).digest("hex");
+}
+
+async function requireAsMeant(db: Db, actor: Actor, { digest, destroyCount }: Request, plan: ListPlan): Promise<void> {
+  if (digest !== undefined && digest !== plan.shown.digest) {
     throw new StackyardError("wrong_status", "The fleet has changed since the plan was shown. Read the plan again.");
   }
+  const ids = plan.destroys.map(({ id }) => id);
+  await requireDestroyConfirmed(db, actor, ids, { isNamed: digest !== undefined, stated: destroyCount });
+}
 
-  const ups = tenants.flatMap(({ id, change }) => (change ? [{ id, change }] : []));
-  const rollouts: NewRollout[] = [
-    { plan: { ...pace, operation: "up", dryRun }, change: {}, versions: {}, stacks: ups },
-    {
-      plan: { ...pace, operation: "destroy", dryRun },
+/** The destroys wait for the ups, since a tenant that was renamed must not lose its old stack before it has the new. */
+async function startRollouts(
+  tx: Transaction,
+  actor: Actor,
+  request: Request,
+  plan: ListPlan,
+  list: string,
+): Promise<RolloutRow[]> {
+  const { stacks, prune, digest, destroyCount, selector, project, ...pace } = request;
+  const rollout = await readNewestNumber(tx.db);
+  const members = {
+    up: plan.tenants.flatMap(({ id, change, basis }) => (change ? [{ id, change, basis: { ...basis, rollout } }] : [])),
+    destroy: plan.destroys.map((stack) => ({
+      id: stack.id,
       change: {},
-      versions: {},
-      stacks: destroys.map((id) => ({ id, change: {} })),
-    },
-  ];
-  const started = await transact(service, async (tx) => {
-    await lockPurpose(tx.db, "lists");
-    await makeWay(tx, actor, [...stacks.map(({ stack }) => stack), ...destroys], plan);
-    const rows: RolloutRow[] = [];
-    for (const rollout of rollouts) if (rollout.stacks.length > 0) rows.push(await createRollout(tx, actor, rollout));
-    const counts = mapValues(
-      groupBy(plan, ({ action }) => action),
-      (group) => group.length,
-    );
-    await audit(tx.db, actor, {
-      action: "fleet.apply",
-      details: { digest, ...counts, rollouts: rows.map(({ id }) => id) },
-    });
-    return rows;
-  });
-  await recordListing(service, actor, tenants);
-  return { ...result, rollouts: await Promise.all(started.map((row) => toRollout(service.store.db, row))) };
+      basis: { ...basisOf(stack), rollout, selector },
+    })),
+  };
+  const rows: RolloutRow[] = [];
+  for (const operation of ["up", "destroy"] as const) {
+    if (members[operation].length === 0) continue;
+    const own = { plan: { ...pace, operation }, stacks: members[operation], after: rows[0]?.id };
+    rows.push(await createRollout(tx, actor, { ...own, change: {}, versions: {}, list }));
+  }
+  const counts = countBy(plan.shown.plan, ({ action }) => action);
+  const details = { digest: plan.shown.digest, ...counts, rollouts: rows.map(({ id }) => id) };
+  await audit(tx.db, actor, { action: "fleet.apply", details });
+  return rows;
+}
+
+function projectsOf({ stacks, project }: Request): string[] {
+  return project === undefined ? uniq(stacks.map(({ stack }) => parseStackId(stack).project)) : [project];
 }
 
 /** A stack that no list has ever had was made in some other way, and is never pruned. */
-async function findNotListed(
-  { store }: Service,
-  actor: Actor,
-  { stacks, selector, project, dryRun }: Request,
-): Promise<string[]> {
+async function findNotListed({ store }: Service, actor: Actor, request: Request): Promise<DeployedStack[]> {
+  const { stacks, selector, project, dryRun, prune } = request;
   const listed = new Set(stacks.map(({ stack }) => stack));
-  const projects = project === undefined ? uniq([...listed].map((id) => parseStackId(id).project)) : [project];
+  const projects = projectsOf(request);
   const { reach } = placeFor(actor, permissionToRollOut({ dryRun }), project);
+  if (prune) await requireKnownNegations(store.db, { reach }, selector);
   const labels = selector === undefined ? [] : parseSelector(selector);
   const known = await listDeployedStacks(store.db, { reach, projects, labels, fromList: true });
-  return known.map(({ id }) => id).filter((id) => !listed.has(id));
+  return known.filter(({ id }) => !listed.has(id));
 }
 
 async function requireDestroyable(
@@ -109,35 +181,16 @@ async function requireDestroyable(
   throw new StackyardError("stack_protected", message);
 }
 
-/** An earlier list's rollout that has halted is cancelled, since this list replaces it. One that goes on must end first. */
-async function makeWay(tx: Transaction, actor: Actor, stackIds: string[], plan: TenantPlan[]): Promise<void> {
-  const earlier = new Set<string>();
-  for (const some of chunk(stackIds, ROWS_PER_STATEMENT)) {
-    for (const member of await findOpenMembers(tx.db, some)) if (member.change !== null) earlier.add(member.rollout_id);
-  }
-  for (const id of earlier) {
-    const rollout = await lockRollout(tx.db, id);
-    if (rollout.status === "halted") {
-      await authorizeRollout(tx.db, actor, "manage", rollout);
-      await skipTheRest(tx, actor, rollout, `${actor.name} applied a newer list`);
-    } else if (!isOver(rollout.status) && plan.length > 0) {
-      throw new StackyardError(
-        "wrong_status",
-        `The rollout ${id} of an earlier list is ${rollout.status}. Let it end, or cancel it.`,
-      );
-    }
-  }
-}
-
 /** Notes which keys the list has given each stack, and sets the labels of those that need no deployment. */
 async function recordListing(service: Service, actor: Actor, tenants: PlannedTenant[]): Promise<void> {
   const toWrite = tenants.filter(({ keys, shown }) => keys || shown?.action === "label");
   for (const some of chunk(sortBy(toWrite, ["id"]), STACKS_AT_ONCE)) {
-    await transact(service, async ({ db }) => {
+    await transact(service, async (tx) => {
+      const { db } = tx;
       for (const { id, keys, labels, change } of some) {
         const stack = await lockStack(db, id);
         if (keys) await updateStack(db, stack, { listed_keys: JSON.stringify(keys) });
-        if (!change) await changeLabels(db, service.settings, actor, stack, labels);
+        if (!change) await changeLabels(tx, service.settings, actor, stack, labels);
       }
     });
     await setImmediate();

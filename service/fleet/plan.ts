@@ -3,6 +3,7 @@ import { isEmptyObject, isEqual, pick } from "es-toolkit";
 import { setImmediate } from "node:timers/promises";
 import { authorize, requireSomewhere, type StackPermission } from "../../model/access.js";
 import type { Actor } from "../../model/actor.js";
+import { changedPaths, SHARED_PATH, type Basis, type Path } from "../../model/basis.js";
 import { compareSpecs } from "../../model/comparison.js";
 import { StackyardError, type FieldIssue } from "../../model/errors.js";
 import { changeFor, noListedKeys, type ListedKeys, type Tenant, type TenantPlan } from "../../model/fleet.js";
@@ -13,14 +14,14 @@ import { requireProfilesOfPool } from "../../model/pools.js";
 import type { Change, LabelPatch } from "../../model/request.js";
 import type { MemberChange } from "../../model/rollout.js";
 import { withoutShared, withShared } from "../../model/shared-layer.js";
-import { applyIntent, emptySpec, isSameRevert, mergeKeys, type Spec } from "../../model/spec.js";
-import { hasUnfinished } from "../../store/deployments.js";
-import type { SharedRow } from "../../store/fleet-tables.js";
+import { applyIntent, emptySpec, mergeKeys, type Spec } from "../../model/spec.js";
+import { hasUnfinished, isPartlyDestroyed } from "../../store/deployments.js";
 import { labelsOf } from "../../store/labels.js";
-import { listSharedValues } from "../../store/shared-values.js";
+import { listSharedScopes, type SharedScope } from "../../store/shared-values.js";
 import { findStack } from "../../store/stacks.js";
 import { fromJson, type StackRow } from "../../store/tables.js";
 import { targetOfRequest } from "../access.js";
+import { basisOf } from "../basis.js";
 import { forecastOf } from "../deployments/queue.js";
 import { requireKnownProfiles } from "../deployments/submit.js";
 import { orRefusal } from "../refusal.js";
@@ -36,6 +37,7 @@ import { resolveVersion } from "../versions/resolve.js";
 
 export interface PlannedTenant {
   id: string;
+  basis: Basis;
   /** Absent if the stack needs nothing. */
   shown?: TenantPlan;
   /** What its deployment asks for, if it needs one. */
@@ -51,8 +53,9 @@ export async function planTenants(
   actor: Actor,
   permission: StackPermission,
   tenants: Tenant[],
+  calledOff: string[],
 ): Promise<PlannedTenant[]> {
-  const planner = new Planner(service, actor, permission, await listSharedValues(service.store.db));
+  const planner = new Planner(service, actor, permission, await listSharedScopes(service.store.db), calledOff);
   const planned: PlannedTenant[] = [];
   const issues: FieldIssue[] = [];
   const seen = new Set<string>();
@@ -80,7 +83,9 @@ class Planner {
     private readonly service: Service,
     private readonly actor: Actor,
     private readonly permission: StackPermission,
-    private readonly sharedSets: SharedRow[],
+    private readonly sharedSets: SharedScope[],
+    /** The rollouts whose queued deployments will not run. */
+    private readonly calledOff: string[],
   ) {}
 
   async plan(tenant: Tenant): Promise<PlannedTenant> {
@@ -88,7 +93,7 @@ class Planner {
     const id = tenant.stack;
     const name = parseStackId(id);
     const stack = await findStack(store.db, id);
-    const { spec: before } = await forecastOf(store, stack);
+    const { spec: before } = await forecastOf(store, stack, this.calledOff);
     requireSomewhere(this.actor, ["deploy", this.permission], name.project);
     authorize(this.actor, this.permission, {
       ...(await targetOfRequest(store.db, this.actor, id, tenant.labels)),
@@ -106,11 +111,11 @@ class Planner {
     const ownLabels = stack ? await labelsOf(store.db, id) : {};
     const earlier = fromJson<ListedKeys>(stack?.listed_keys ?? null);
     const { change, labels, keys } = changeFor(tenant, withoutShared(before), ownLabels, earlier ?? noListedKeys);
-    requireLabelsAllowed(settings, this.actor, stack ?? id, ownLabels, labels);
+    await requireLabelsAllowed(store, settings, this.actor, stack ?? id, ownLabels, labels);
     const named = tenant.version === undefined ? undefined : await this.resolve(program, tenant.version);
     if (named !== undefined && named !== before.version) change.version = named;
 
-    const planned = { id, labels, keys: isEqual(keys, earlier) ? undefined : keys };
+    const planned = { id, basis: basisOf(stack), labels, keys: isEqual(keys, earlier) ? undefined : keys };
     const labelDifferences = Object.entries(labels).map(([key, value]) => ({
       path: `labels.${key}`,
       before: ownLabels[key],
@@ -125,7 +130,7 @@ class Planner {
 
     change.version = named ?? (await this.defaultVersion(program, before, stack));
     await this.requireMayMove(stack, change.version);
-    const layer = layerOf(store.keys, this.sharedSets, { ...name, program, labels: mergeKeys(ownLabels, labels) });
+    const layer = await layerOf(store, this.sharedSets, { ...name, program, labels: mergeKeys(ownLabels, labels) });
     const asked = withShared(applyIntent(before, { changes: [change] }, name.project), layer);
     const { spec: after } = await checkProgram(this.service, { ...asked, check: undefined }, name);
     const differences = [...compareSpecs(before, after), ...labelDifferences];
@@ -147,8 +152,10 @@ class Planner {
     if (!stack || before.program === null) return "create";
     if (!isEmptyObject(change)) return "update";
     const good = keys.open<Spec>(stack.good_spec, stack.id);
-    if (good && isSameRevert(good, before) && isEqual(good.profiles, before.profiles)) return undefined;
-    return (await hasUnfinished(db, stack.id, { operations: ["up"] })) ? undefined : "retry";
+    const isListed = ([part]: Path): boolean => part !== SHARED_PATH && part !== "secrets";
+    const isGood = good && !changedPaths({ ...good, version: good.version ?? before.version }, before).some(isListed);
+    if (isGood && !(await isPartlyDestroyed(db, stack.id))) return undefined;
+    return (await hasUnfinished(db, stack.id, { operations: ["up"], calledOff: this.calledOff })) ? undefined : "retry";
   }
 
   /** What an `up` that names no version would get now. */

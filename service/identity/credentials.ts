@@ -6,7 +6,7 @@ import type { Grant } from "../../model/grants.js";
 import type { NewToken, Token } from "../../model/identity.js";
 import type { TokenRow } from "../../store/identity-tables.js";
 import { fromJson, toTime, type Db } from "../../store/tables.js";
-import { findToken, findTokenByHash, insertToken, updateToken } from "../../store/tokens.js";
+import { findToken, findTokenByHash, insertToken, isServiceAccount, updateToken } from "../../store/tokens.js";
 import { readActor, writeActor } from "../actors.js";
 import { newId } from "../ids.js";
 import { orRefusal } from "../refusal.js";
@@ -35,6 +35,7 @@ export interface Issue {
   expiresAt: number;
   maker?: Actor;
   depth?: number;
+  ofService?: boolean;
   /** The hash of the settings' token that it stands for. It ends when that token gets another value. */
   listedHash?: string;
 }
@@ -56,6 +57,7 @@ export async function issueToken(trx: Db, issue: Issue): Promise<{ row: TokenRow
     maker_id: maker && callerIdOf(maker),
     maker_owner_id: maker ? ownerOf(maker).id : owner.id,
     depth: issue.depth ?? 0,
+    of_service: Number(issue.ofService ?? false),
     own_grant: JSON.stringify(issue.grant),
     token_check: issue.listedHash && hashOfToken(value + issue.listedHash),
     created_at: Date.now(),
@@ -70,6 +72,7 @@ export function toToken(row: TokenRow): Token {
     kind: row.kind,
     name: row.name,
     ...fromJson<Grant>(row.own_grant),
+    service: isServiceAccount(row),
     owner: row.owner_name,
     createdBy: row.maker === null ? row.name : readActor(row.maker).name,
     createdAt: toTime(row.created_at),

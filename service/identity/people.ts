@@ -5,19 +5,20 @@ import { ownerOf, type Actor } from "../../model/actor.js";
 import type { Page, Paging } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import type { SignIn } from "../../model/identity-settings.js";
-import type { NewToken, Person, Token } from "../../model/identity.js";
+import type { NewToken, Person, Removal, RemovedPerson, Token, Work } from "../../model/identity.js";
 import type { PersonRow } from "../../store/identity-tables.js";
-import { deletePerson, listPeople, upsertPerson } from "../../store/people.js";
-import { fromJson, toTime } from "../../store/tables.js";
+import { findPerson, listPeople, markRemoved, upsertPerson } from "../../store/people.js";
+import { fromJson, toTime, type Db } from "../../store/tables.js";
 import { revokeTokensOf, updateToken } from "../../store/tokens.js";
 import { audit } from "../audit/record.js";
 import { newId } from "../ids.js";
-import { wakeRollouts } from "../rollouts/status.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
 import { credentialOf, holderOf, issueToken, KnownCallerError, toToken } from "./credentials.js";
 import type { Profile } from "./provider.js";
 import { grantsOfGroups } from "./rights.js";
+import { heirOf } from "./tokens.js";
+import { endWorkOf, findWorkOf } from "./work.js";
 
 const HOUR_MS: number = 3_600_000;
 const TOKEN_SESSION_HOURS: number = 12;
@@ -102,21 +103,39 @@ export async function findPeople({ store }: Service, actor: Actor, paging: Pagin
   return { items: items.map(toPerson), next };
 }
 
-/** For somebody who has left. Their sessions, their tokens and the work that runs for them all stop. */
-export function removePerson(service: Service, actor: Actor, id: string): Promise<Person> {
+/** For somebody who has left. Their sessions, their tokens and the work that is not handed over all stop. */
+export function removePerson(
+  service: Service,
+  actor: Actor,
+  id: string,
+  removal: Removal = {},
+): Promise<RemovedPerson> {
   authorize(actor, "administer");
   return transact(service, async (tx) => {
-    const row = await deletePerson(tx.db, id);
-    if (!row) throw new StackyardError("not_found", `There is no person ${id}. \`stackyard people\` shows their IDs.`);
+    const row = await getPerson(tx.db, id);
+    const work = await endWorkOf(tx, actor, id, await heirOf(tx.db, actor, removal));
+    await markRemoved(tx.db, id, Date.now());
     await revokeTokensOf(tx.db, id, Date.now());
     await audit(tx.db, actor, {
       action: "person.remove",
       target: id,
       details: { name: row.name, subject: row.subject },
     });
-    await wakeRollouts(tx);
-    return toPerson(row);
+    return { ...toPerson(row), ...work };
   });
+}
+
+/** What removing them would stop. */
+export async function readPersonWork({ store: { db } }: Service, actor: Actor, id: string): Promise<Page<Work>> {
+  authorize(actor, "administer");
+  await getPerson(db, id);
+  return { items: await findWorkOf(db, id), next: null };
+}
+
+async function getPerson(db: Db, id: string): Promise<PersonRow> {
+  const row = await findPerson(db, id);
+  if (row) return row;
+  throw new StackyardError("not_found", `There is no person ${id}. \`stackyard people\` shows their IDs.`);
 }
 
 function toPerson({ id, name, issuer, subject, group_names, signed_in_at }: PersonRow): Person {

@@ -9,7 +9,7 @@ import type { TokenRow } from "../../store/identity-tables.js";
 import { findPerson } from "../../store/people.js";
 import { fromJson, type Db } from "../../store/tables.js";
 import { readTokenLists } from "../../store/token-lists.js";
-import { findToken } from "../../store/tokens.js";
+import { findToken, isServiceAccount } from "../../store/tokens.js";
 import { fromFlatActor, readActor } from "../actors.js";
 
 /** A token of the settings, as an API publishes it. */
@@ -33,8 +33,19 @@ export async function rightsWith(db: Db, actor: Actor, row: TokenRow | undefined
   if (actor.tokenId === undefined) return { ...actor, grants: await grantsOfListedToken(db, actor) };
 
   if (!row?.maker || row.expires_at <= Date.now()) throw lost(actor, "has expired");
+  if (isServiceAccount(row)) return { ...actor, grants: [fromJson<Grant>(row.own_grant)] };
   const maker = await currentRightsOf(db, readActor(row.maker));
   return { ...actor, grants: withinGrants(fromJson<Grant>(row.own_grant), maker.grants) };
+}
+
+/**
+ * Who an actor counts as where approvers must differ. Without a provider, an administrator's token makes one for each
+ * teammate, and those stand for themselves. With one, people sign in, so such a token is only its maker under another name.
+ */
+export async function approverIdOf(db: Db, actor: Actor): Promise<string> {
+  const { id } = ownerOf(actor);
+  const maker = (await findToken(db, id))?.maker;
+  return maker && (await readAccessRules(db)).issuer !== undefined ? approverIdOf(db, readActor(maker)) : id;
 }
 
 function lost(actor: Actor, what: string): StackyardError {

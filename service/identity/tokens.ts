@@ -1,11 +1,11 @@
 // Making, listing and revoking tokens.
 import { uniq } from "es-toolkit";
-import { authorizeGiving, isAllowed, refuseFor } from "../../model/access.js";
+import { authorize, authorizeGiving, isAllowed, refuseFor } from "../../model/access.js";
 import { callerIdOf, ownerOf, type Actor, type Owner } from "../../model/actor.js";
 import type { Page, Paging } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
-import { withinGrants } from "../../model/grants.js";
-import type { Me, NewToken, Token, TokenRequest } from "../../model/identity.js";
+import { givesScope, withinGrants, type Grant, type Scope } from "../../model/grants.js";
+import type { Me, NewToken, Removal, RevokedToken, Token, TokenRequest, Work } from "../../model/identity.js";
 import { limits } from "../../model/limits.js";
 import { parseSelector } from "../../model/selector.js";
 import type { Settings } from "../../model/settings.js";
@@ -15,15 +15,17 @@ import {
   countTokens,
   deleteTokensExpiredBefore,
   findToken,
+  isServiceAccount,
   listTokens,
   updateToken,
   type TokenFilter,
 } from "../../store/tokens.js";
 import { audit } from "../audit/record.js";
-import { wakeRollouts } from "../rollouts/status.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
-import { credentialOf, issueToken, toToken } from "./credentials.js";
+import { credentialOf, holderOf, issueToken, toToken } from "./credentials.js";
+import { rightsWith } from "./rights.js";
+import { endWorkOf, findWorkOf } from "./work.js";
 
 const DAY_MS: number = 86_400_000;
 const DEFAULT_DAYS: number = 30;
@@ -43,25 +45,40 @@ export async function readMe({ store }: Service, actor: Actor): Promise<Me> {
   };
 }
 
-/** The token never has more rights than its maker has at the moment of its use. */
+const UNCONFINED =
+  "This server runs programs without a sandbox. A token that can run one can read the server's keys, whatever its limits.";
+
+/** Unless it is a service account, the token never has more rights than its maker has at the moment of its use. */
 export function createToken(service: Service, maker: Actor, request: TokenRequest): Promise<NewToken> {
-  const { name, expiresAt: asked, ...grant } = request;
+  const { name, expiresAt: asked, service: isService, ...grant } = request;
+  if (isService) authorizeServiceAccount(maker, grant);
   if (maker.kind === "job") refuseFor(maker, "cannot make tokens, since they would outlast it");
   authorizeGiving(maker, grant);
   requireFreeName(service.settings, name);
   for (const { selector } of withinGrants(grant, maker.grants)) if (selector) parseSelector(selector);
 
   return transact(service, async ({ db }) => {
-    const parent = maker.kind === "token" && maker.tokenId ? await findToken(db, maker.tokenId) : undefined;
+    const parent =
+      maker.kind === "token" && maker.tokenId && !isService ? await findToken(db, maker.tokenId) : undefined;
     const depth = (parent?.depth ?? 0) + 1;
     await requireRoom(db, maker, depth);
     const expiresAt = expiryOf(asked, parent);
     const issue = { kind: "token", name, owner: ownerOfTokenBy(maker), grant, expiresAt, maker, depth } as const;
-    const { row, shown } = await issueToken(db, issue);
-    const details = { name, ...grant, expiresAt: shown.expiresAt };
+    const { row, shown } = await issueToken(db, { ...issue, ofService: isService ?? parent?.of_service === 1 });
+    const details = { name, service: isService, ...grant, expiresAt: shown.expiresAt };
     await audit(db, maker, { action: "token.create", target: row.id, details });
-    return shown;
+    const isLimited = !isAllowed({ ...maker, grants: [grant] }, "administer");
+    return isLimited && service.settings.isDev && !service.library.sandbox ? { ...shown, warning: UNCONFINED } : shown;
   });
+}
+
+/** Nothing narrows a service account's rights later, so its maker must have each of its scopes without limit. */
+function authorizeServiceAccount(maker: Actor, grant: Grant): void {
+  authorize(maker, "administer");
+  const isHeld = (scope: Scope): boolean =>
+    maker.grants.some((own) => givesScope(own, scope) && !own.projects && !own.selector && !own.profiles);
+  const scope = grant.scopes.find((given) => !isHeld(given));
+  if (scope) refuseFor(maker, `cannot give a service account "${scope}", which it has only within limits`);
 }
 
 /**
@@ -117,19 +134,39 @@ export async function findTokens({ store }: Service, actor: Actor, query: TokenQ
 }
 
 /** It also stops the tokens that this one made, and the work that any of them asked for. */
-export function revokeToken(service: Service, actor: Actor, id: string): Promise<Token> {
+export function revokeToken(service: Service, actor: Actor, id: string, removal: Removal = {}): Promise<RevokedToken> {
   return transact(service, async (tx) => {
-    const row = await findToken(tx.db, id);
-    if (!row || !mayRevoke(actor, row)) {
-      throw new StackyardError("not_found", `There is no token ${id}. \`stackyard token list\` shows their IDs.`);
-    }
-    if (row.revoked_at !== null) return toToken(row);
+    const row = await getManagedToken(tx.db, actor, id);
+    if (row.revoked_at !== null) return { ...toToken(row), stopped: [], handedOver: [] };
+    const work = await endWorkOf(tx, actor, id, await heirOf(tx.db, actor, removal));
     await updateToken(tx.db, row, { revoked_at: Date.now() });
     const details = { kind: row.kind, name: row.name, owner: row.owner_name };
     await audit(tx.db, actor, { action: "token.revoke", target: id, details });
-    await wakeRollouts(tx);
-    return toToken(row);
+    return { ...toToken(row), ...work };
   });
+}
+
+/** What revoking it would stop. */
+export async function readTokenWork({ store: { db } }: Service, actor: Actor, id: string): Promise<Page<Work>> {
+  await getManagedToken(db, actor, id);
+  return { items: await findWorkOf(db, id), next: null };
+}
+
+/** Who is to answer for work that is handed over. Nobody is given work unasked, so that is the caller or a token of theirs. */
+export async function heirOf(db: Db, actor: Actor, { handOverTo }: Removal): Promise<Actor | undefined> {
+  if (handOverTo === undefined) return undefined;
+  if (handOverTo === "me") return actor;
+  const row = await getManagedToken(db, actor, handOverTo);
+  const isOwn =
+    row.id === actor.tokenId || row.maker_id === callerIdOf(actor) || row.maker_owner_id === ownerOf(actor).id;
+  if (row.kind === "token" && (isOwn || isServiceAccount(row))) return rightsWith(db, holderOf(row), row);
+  throw new StackyardError("invalid_request", "handOverTo: expected `me`, a service account or a token of your own");
+}
+
+async function getManagedToken(db: Db, actor: Actor, id: string): Promise<TokenRow> {
+  const row = await findToken(db, id);
+  if (row && mayRevoke(actor, row)) return row;
+  throw new StackyardError("not_found", `There is no token ${id}. \`stackyard token list\` shows their IDs.`);
 }
 
 function mayRevoke(actor: Actor, row: TokenRow): boolean {

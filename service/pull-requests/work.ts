@@ -12,6 +12,7 @@ import { findProgram } from "../../store/programs.js";
 import { lockRollout } from "../../store/rollouts.js";
 import { deletePullRequest, savePullRequest } from "../../store/sources.js";
 import { fromJson } from "../../store/tables.js";
+import { basisOf } from "../basis.js";
 import { orRefusal } from "../refusal.js";
 import { findMatchingStacks } from "../rollouts/check.js";
 import { createRollout, type NewRollout } from "../rollouts/start.js";
@@ -73,6 +74,9 @@ async function readCode(
   source: PreviewedSource,
   { isFork, commit }: PullRequest,
 ): Promise<Partial<SourceScan> & { refusal?: string }> {
+  if (service.settings.isDev && !service.library.sandbox) {
+    return { refusal: "`stackyard dev` previews a pull request only with the setting engine.sandbox" };
+  }
   if (isFork) return { refusal: "A pull request from a fork is not previewed" };
   const stored = await withCloneOf(service, source, async (clone) => {
     await clone.fetch();
@@ -97,7 +101,10 @@ async function dryRunOf(
   const given = { selector, project, program: info.name, version: id, dryRun: true, maxFailures: sample, message };
   const plan = z.object(planShape).parse(given);
   const matching = await findMatchingStacks(service, actorOfSource(source), plan);
-  const stacks = matching.filter(({ pinned }) => !pinned).slice(0, sample);
+  const stacks = matching
+    .filter(({ pinned }) => !pinned)
+    .slice(0, sample)
+    .map((stack) => ({ id: stack.id, basis: { ...basisOf(stack), selector } }));
   return { plan, change: {}, versions: { [info.name]: id }, stacks };
 }
 

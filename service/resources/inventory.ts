@@ -1,5 +1,6 @@
 // Keeps a stack's inventory true. A whole `up` that succeeds has reported on every resource, so its events are enough.
 // After any other run that may have changed which resources there are, the state is read.
+import type { JsonObject } from "../../model/json.js";
 import type { EngineStep } from "../../model/plan.js";
 import type { InventoryEntry } from "../../model/resources.js";
 import type { RunResult } from "../../model/run.js";
@@ -17,6 +18,18 @@ const LEFT_TO_DEPLOYMENT_MS: number = 60_000;
 export async function recordInventory(trx: Db, stack: StackRow, entries: InventoryEntry[]): Promise<void> {
   await replaceResources(trx, stack, entries);
   if (stack.inventory_due !== null) await updateStack(trx, stack, { inventory_due: null });
+}
+
+/** What Stackyard keeps beside a state, and which must follow every change of it. It is masked. */
+export interface StateSummary {
+  inventory: InventoryEntry[];
+  outputs: JsonObject;
+}
+
+export async function recordSummary(trx: Db, stack: StackRow, { inventory, outputs }: StateSummary): Promise<void> {
+  await recordInventory(trx, stack, inventory);
+  // A stack that is still to be taken over shows nothing of its state yet.
+  if (stack.program !== null) await updateStack(trx, stack, { outputs: JSON.stringify(outputs) });
 }
 
 export function markInventoryDue(trx: Db, stack: StackRow): Promise<void> {
@@ -41,10 +54,10 @@ export async function updateInventory(
 }
 
 /** Does nothing if the stack has had a run since `stack` was read, or has one now. */
-export function recordReadInventory(service: Service, stack: StackRow, entries: InventoryEntry[]): Promise<void> {
+export function recordReadInventory(service: Service, stack: StackRow, summary: StateSummary): Promise<void> {
   return transact(service, async ({ db }) => {
     const latest = await lockStack(db, stack.id);
     const isCurrent = latest.last_run === stack.last_run && latest.inventory_due !== null;
-    if (isCurrent && !(await findLiveRun(db, stack.id))) await recordInventory(db, latest, entries);
+    if (isCurrent && !(await findLiveRun(db, stack.id))) await recordSummary(db, latest, summary);
   });
 }

@@ -1,10 +1,16 @@
 // A rollout moves when its workflow is woken: by the end of a member's deployment, by a person, or by the sweep.
 import { clamp } from "es-toolkit";
 import type { RolloutWait } from "../../model/plan.js";
-import { moveBetweenWaves, nextRolloutMove, type RolloutMove, type RolloutState } from "../../model/rollout-rules.js";
+import {
+  isOver,
+  moveBetweenWaves,
+  nextRolloutMove,
+  type RolloutMove,
+  type RolloutState,
+} from "../../model/rollout-rules.js";
 import type { RolloutPlan } from "../../model/rollout.js";
-import { countMembers, findDueMembers, findMembers, hasMember } from "../../store/members.js";
-import { getRollout, lockRollout } from "../../store/rollouts.js";
+import { countMembers, findDueMembers, findMembers, hasMember, updateMembers } from "../../store/members.js";
+import { findRolloutsBy, getRollout, lockRollout } from "../../store/rollouts.js";
 import { fromJson, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
 import { actorOfRollout } from "../actors.js";
 import { audit } from "../audit/record.js";
@@ -31,6 +37,10 @@ export async function advanceRollout(service: Service, id: string): Promise<Roll
     return { rollout, due: await makeMoves(db, rollout) };
   });
 
+  if (rollout.status === "halted" || isOver(rollout.status)) {
+    for (const follower of await findRolloutsBy(service.store.db, "after_id", id))
+      await service.workflows.wakeRollout(follower.id);
+  }
   let allStarted = true;
   for (const member of due) {
     const started = await startMember(service, rollout, member);
@@ -51,6 +61,7 @@ async function makeMoves(trx: Db, rollout: RolloutRow): Promise<MemberRow[]> {
   while (rollout.status === "running" || rollout.status === "soaking") {
     const state = await readState(trx, rollout);
     let move: RolloutMove<MemberRow> = nextRolloutMove(state);
+    if (move.kind === "endWave" && (await chooseOtherCanary(trx, rollout, state))) continue;
     if (move.kind === "endWave") move = await endWave(trx, rollout, state);
 
     switch (move.kind) {
@@ -76,6 +87,17 @@ async function makeMoves(trx: Db, rollout: RolloutRow): Promise<MemberRow[]> {
   return [];
 }
 
+/** A rollout whose first stacks were all skipped has tried nothing yet, so the next stack takes their place. */
+async function chooseOtherCanary(
+  trx: Db,
+  { id, open_wave: wave }: RolloutRow,
+  { next, failures }: RolloutState<MemberRow>,
+): Promise<boolean> {
+  if (!next || failures > 0 || (await hasMember(trx, id, { status: "succeeded" }))) return false;
+  await updateMembers(trx, id, { position: next.position }, { wave });
+  return true;
+}
+
 function auditHalt(trx: Db, rollout: RolloutRow, message: string): Promise<void> {
   const entry = { target: rollout.id, via: `rollout ${rollout.id}`, refusal: { code: "forbidden", message } };
   return audit(trx, actorOfRollout(rollout), { action: "deployment.request", ...entry });
@@ -91,6 +113,7 @@ async function readState(trx: Db, rollout: RolloutRow): Promise<RolloutState<Mem
     approvedWave: rollout.approved_wave,
     soakUntil: rollout.soak_until,
     refusal: await refusalOf(trx, rollout),
+    after: rollout.after_id === null ? undefined : await getRollout(trx, rollout.after_id),
     running: await findMembers(trx, id, { status: "running" }),
     next: (await findMembers(trx, id, { status: "pending" }, 1))[0],
     due: (await freezeOn(trx, rollout, now)) ? [] : await findDueMembers(trx, id, now, plan.maxParallel),

@@ -2,20 +2,24 @@
 import { difference, partition, uniqBy } from "es-toolkit";
 import { authorize, placeFor } from "../../model/access.js";
 import type { Actor } from "../../model/actor.js";
+import { basisOfRevision, changedPaths, revisionOf } from "../../model/basis.js";
 import { StackyardError } from "../../model/errors.js";
 import { traitsOf } from "../../model/operations.js";
 import { operationOf, permissionToRollOut } from "../../model/rollout-rules.js";
-import type { RolloutChange, RolloutPlan } from "../../model/rollout.js";
+import type { RolloutChange, RolloutPlan, StackChoice } from "../../model/rollout.js";
 import { parseSelector } from "../../model/selector.js";
+import { readNewestNumber } from "../../store/rollouts.js";
 import { listDeployedStacks, type DeployedStack } from "../../store/stacks.js";
 import { findVersion } from "../../store/versions.js";
+import { basisOf } from "../basis.js";
 import { prepare } from "../deployments/submit.js";
 import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
 import { isVersionId } from "../versions/resolve.js";
+import { requireDestroyConfirmed, requireKnownNegations } from "./brakes.js";
 import { aboutStack } from "./rights.js";
 import type { NewRollout } from "./start.js";
-import { isPinnedAgainst, resolveShipped, versionFor, type Shipped } from "./versions.js";
+import { isPinnedAgainst, resolveShipped, versionToShip, type Shipped } from "./versions.js";
 
 const REFUSALS_NAMED: number = 10;
 
@@ -25,10 +29,15 @@ export async function checkRollout(
   actor: Actor,
   plan: RolloutPlan,
   change: RolloutChange,
-  stackIds?: string[],
+  { stacks: stackIds, revisions, destroyCount }: StackChoice = {},
 ): Promise<NewRollout> {
+  const { db } = service.store;
+  const { destroysStack } = traitsOf(plan.operation);
+  if (destroysStack) await requireKnownNegations(db, placeFor(actor, permissionToRollOut(plan)), plan.selector);
+  const rollout = await readNewestNumber(db);
   const inScope = await findMatchingStacks(service, actor, plan);
-  const matching = stackIds ? pickNamed(inScope, stackIds) : inScope;
+  const shown = inScope.filter(({ id }) => !revisions || Object.hasOwn(revisions, id));
+  const matching = stackIds ? pickNamed(shown, stackIds) : shown;
   if (plan.promote) authorize(actor, "release");
   if (matching.length === 0) {
     throw new StackyardError(
@@ -44,8 +53,21 @@ export async function checkRollout(
   const meant = matching.filter(({ program }) => plan.version === undefined || Object.hasOwn(versions, program));
   if (stackIds) pickNamed(meant, stackIds);
   const [pinned, stacks] = partition(meant, (stack) => isPinnedAgainst(plan, versions, stack));
-  await checkInputs(service, actor, { plan, change, versions }, stacks);
-  return { plan, change, versions, stacks, pinned };
+  if (destroysStack && !plan.dryRun) {
+    const ids = stacks.map(({ id }) => id);
+    await requireDestroyConfirmed(db, actor, ids, {
+      isNamed: (stackIds ?? revisions) !== undefined,
+      stated: destroyCount,
+    });
+  }
+  const unchanged = await checkInputs(service, actor, { plan, change, versions }, stacks);
+
+  const members = stacks.map((stack) => {
+    const revision = revisions?.[stack.id] ?? revisionOf(stack);
+    const seen = revision === revisionOf(stack) ? { ...basisOf(stack), rollout } : basisOfRevision(revision);
+    return { id: stack.id, basis: { ...seen, selector: plan.selector }, isUnchanged: unchanged.has(stack.id) };
+  });
+  return { plan, change, versions, stacks: members, pinned };
 }
 
 /** A stack that was named is never left out without a word. */
@@ -76,25 +98,36 @@ export async function findMatchingStacks(
   return listDeployedStacks(store.db, { ...place, labels, program: plan.program ?? named?.program });
 }
 
-/** A dry run reports on each stack by itself, so one stack of each program is enough to catch a misspelt field. */
+/**
+ * Returns the stacks that would keep their code and values. A dry run reports on each stack by itself, so one stack of
+ * each program is enough to catch a misspelt field.
+ */
 async function checkInputs(
   service: Service,
   actor: Actor,
   { plan, change, versions }: { plan: RolloutPlan; change: RolloutChange; versions: Shipped },
   stacks: DeployedStack[],
-): Promise<void> {
+): Promise<Set<string>> {
+  const unchanged = new Set<string>();
   const checksAll = traitsOf(plan.operation).runsProgram && !plan.dryRun;
   const refusals: StackyardError[] = [];
   for (const stack of checksAll ? stacks : uniqBy(stacks.toReversed(), ({ program }) => program)) {
-    const request = { operation: operationOf(plan), ...change, version: versionFor(plan, versions, stack) };
+    const request = {
+      operation: operationOf(plan),
+      ...change,
+      version: await versionToShip(service.store.db, plan, versions, stack),
+    };
     const result = await orRefusal(prepare(service, actor, { stackId: stack.id, request, source: "rollout" }));
-    if (!(result instanceof StackyardError)) continue;
+    if (!(result instanceof StackyardError)) {
+      if (checksAll && changedPaths(result.before, result.spec).length === 0) unchanged.add(stack.id);
+      continue;
+    }
     if (result.code !== "invalid_inputs") throw aboutStack(stack.id, result);
     refusals.push(aboutStack(stack.id, result));
   }
 
   const [first] = refusals;
-  if (!first) return;
+  if (!first) return unchanged;
   const lines = refusals.slice(0, REFUSALS_NAMED).map(({ message }) => message);
   if (refusals.length > REFUSALS_NAMED) lines.push(`${refusals.length - REFUSALS_NAMED} more stacks are refused too.`);
   throw new StackyardError(first.code, lines.join("\n"), { issues: first.issues });

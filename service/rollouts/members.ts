@@ -1,10 +1,12 @@
 // Starts a rollout's members, and takes in their results.
 import { chunk } from "es-toolkit";
+import type { Basis } from "../../model/basis.js";
 import type { Failure } from "../../model/deployment.js";
 import { isGuardRefusal, StackyardError } from "../../model/errors.js";
 import { reachable, reversed } from "../../model/graph.js";
 import { memberStatusAfter, operationOf } from "../../model/rollout-rules.js";
 import type { MemberChange, RolloutPlan } from "../../model/rollout.js";
+import { statusAfter } from "../../model/status.js";
 import type { Undo } from "../../model/undo.js";
 import { countMembers, findEndedMembers, hasMember, updateMembers } from "../../store/members.js";
 import { ROWS_PER_STATEMENT } from "../../store/queries.js";
@@ -22,7 +24,7 @@ import { placeStack } from "../stacks/place.js";
 import { transact, type Transaction } from "../transaction.js";
 import { orderOf } from "./start.js";
 import { changeOfMember, wayBackOf } from "./undo.js";
-import { versionFor, type Shipped } from "./versions.js";
+import { versionToShip, type Shipped } from "./versions.js";
 
 /** The error code of a member that was skipped because a stack that had to go before it failed. */
 export const BLOCKED: string = "blocked";
@@ -64,7 +66,7 @@ export async function startMember(service: Service, rollout: RolloutRow, member:
   if (!(result instanceof StackyardError)) return result;
 
   await ifStillDue(service, rollout, member, async ({ db }) => {
-    const status = result.code === "stack_not_found" || result.code === "stack_pinned" ? "skipped" : "failed";
+    const status = result.code === "stack_not_found" ? "skipped" : memberStatusAfter(statusAfter(result.code));
     const refused = { status, error_code: result.code, error: result.message } as const;
     await updateMembers(db, rollout.id, { position: member.position }, refused);
     if (status === "failed") await skipDependents(db, rollout, [member.stack_id]);
@@ -83,12 +85,14 @@ async function queueMember(service: Service, rollout: RolloutRow, member: Member
   const stack = await findStack(store.db, member.stack_id);
   const { undo, change } = await workOf(store, rollout, member);
   const { mayCreate, pool, ...asked } = change;
-  const version = asked.version ?? (stack && versionFor(plan, fromJson<Shipped>(rollout.versions), stack));
+  const version =
+    asked.version ?? (stack && (await versionToShip(store.db, plan, fromJson<Shipped>(rollout.versions), stack)));
   const prepared = await prepare(service, actor, {
     stackId: member.stack_id,
     request: requestOf(plan, { ...asked, version }),
     undo,
     internal: { mayCreate },
+    basis: fromJson<Basis>(member.basis) ?? undefined,
     source: "rollout",
     rollout,
   });

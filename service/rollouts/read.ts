@@ -1,3 +1,4 @@
+import { maxBy } from "es-toolkit";
 import { placeFor } from "../../model/access.js";
 import type { Actor } from "../../model/actor.js";
 import type { Deployment, Page, Paging, ResourceDiff } from "../../model/deployment.js";
@@ -14,7 +15,7 @@ import type {
   RolloutStatus,
 } from "../../model/rollout.js";
 import { countByWave, listMembers, listMemberStatuses, readMemberDiffs } from "../../store/members.js";
-import { getRollout, listRollouts } from "../../store/rollouts.js";
+import { findRolloutsBy, getRollout, listRollouts } from "../../store/rollouts.js";
 import { fromJson, toTime, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
 import { authorizeRollout, reachesProjectsOf } from "../access.js";
 import { readActor } from "../actors.js";
@@ -76,7 +77,7 @@ export async function readRolloutMap(
 ): Promise<RolloutMap> {
   await getVisible(service, actor, id);
   const members = await listMemberStatuses(service.store.db, id);
-  const waves = Array.from({ length: (members.at(-1)?.wave ?? -1) + 1 }, () => "");
+  const waves = Array.from({ length: (maxBy(members, ({ wave }) => wave)?.wave ?? -1) + 1 }, () => "");
   for (const { wave, status } of members) waves[wave] += statusLetters[status];
   return { waves, stacks: withNames ? members.map((member) => member.stack_id) : undefined };
 }
@@ -120,7 +121,8 @@ export async function toRollout(db: Db, row: RolloutRow): Promise<Rollout> {
     plan: fromJson(row.plan),
     version: another === undefined ? version : null,
     versions,
-    waves,
+    // A wave whose only stack has become the canary is empty.
+    waves: Array.from(waves, (wave) => wave ?? noMembers()),
     counts,
     approvals: fromJson(row.approvals),
     waitingFor: isOver(row.status) && counts.running === 0 ? [] : await waitingFor(db, row),
@@ -128,6 +130,9 @@ export async function toRollout(db: Db, row: RolloutRow): Promise<Rollout> {
     override: fromJson(row.override),
     soakUntil: row.status === "soaking" ? toTime(row.soak_until) : null,
     rollbackOf: row.rollback_of,
+    rolledBackBy: (await findRolloutsBy(db, "rollback_of", row.id)).at(-1)?.id ?? null,
+    from: row.from_id,
+    after: row.after_id,
     requestedBy: readActor(row.caller).name,
     createdAt: toTime(row.created_at),
     finishedAt: toTime(row.finished_at),

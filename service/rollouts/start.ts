@@ -1,16 +1,19 @@
-import { omit, uniq } from "es-toolkit";
+import { omit, sortBy, uniq } from "es-toolkit";
 import type { Actor } from "../../model/actor.js";
+import type { Basis } from "../../model/basis.js";
 import { depths, reversed, type Graph } from "../../model/graph.js";
 import { pinnedError } from "../../model/guards.js";
 import { parseStackId } from "../../model/names.js";
 import { traitsOf } from "../../model/operations.js";
 import { permissionToRollOut, waveEnds } from "../../model/rollout-rules.js";
-import type { MemberChange, Rollout, RolloutChange, RolloutPlan } from "../../model/rollout.js";
+import type { MemberChange, Rollout, RolloutChange, RolloutPlan, StackChoice } from "../../model/rollout.js";
 import { mergeKeys } from "../../model/spec.js";
+import { lockPurpose } from "../../store/connect.js";
 import { readGraph } from "../../store/dependencies.js";
 import { keepLabels } from "../../store/labels.js";
 import { insertMembers } from "../../store/members.js";
 import { insertRollout } from "../../store/rollouts.js";
+import { listSharedScopes, type SharedScope } from "../../store/shared-values.js";
 import { findStack, isUnused, type DeployedStack } from "../../store/stacks.js";
 import type { Db, MemberRow, RolloutRow } from "../../store/tables.js";
 import { goesByLabels } from "../access.js";
@@ -26,15 +29,33 @@ import { authorizeStacks } from "./rights.js";
 import { notifyOfRollout } from "./status.js";
 import type { Shipped } from "./versions.js";
 
+export interface NewMember {
+  id: string;
+  basis: Basis;
+  /** It keeps its code and its values, so it is no canary. */
+  isUnchanged?: boolean;
+  /** A tenant of a list has a change of its own. */
+  change?: MemberChange;
+  /** In a rollback, what the other rollout kept of it. */
+  kept?: Pick<MemberRow, "way_back" | "undo" | "version_before">;
+}
+
 export interface NewRollout {
   plan: RolloutPlan;
   change: RolloutChange;
   versions: Shipped;
-  /** A tenant of a list has a `change` of its own. In a rollback, each has what the other rollout `kept` of it. */
-  stacks: { id: string; change?: MemberChange; kept?: Pick<MemberRow, "way_back" | "undo" | "version_before"> }[];
+  stacks: NewMember[];
   /** These are listed as skipped. They take no place in a wave, so a pinned stack is never the canary. */
-  pinned?: DeployedStack[];
+  pinned?: Pick<DeployedStack, "id" | "version">[];
+  /** Default: the shared values as they are now. */
+  shared?: SharedScope[];
   rollbackOf?: string;
+  /** The rollout that must succeed first. */
+  after?: string;
+  /** The dry run that it ships. */
+  from?: string;
+  /** A hash of the list of tenants that it applies. */
+  list?: string;
 }
 
 export async function startRollout(
@@ -42,9 +63,9 @@ export async function startRollout(
   actor: Actor,
   plan: RolloutPlan,
   change: RolloutChange,
-  stackIds?: string[],
+  choice: StackChoice,
 ): Promise<Rollout> {
-  const rollout = await checkRollout(service, actor, plan, change, stackIds);
+  const rollout = await checkRollout(service, actor, plan, change, choice);
   const row = await transact(service, (tx) => createRollout(tx, actor, rollout));
   return toRollout(service.store.db, row);
 }
@@ -60,8 +81,12 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
   const id = newId("rol");
   const { set = {}, ...others } = change;
   const depthOf = depths(await orderOf(tx.db, plan, rollbackOf !== undefined));
-  const ends = waveEnds(plan.dryRun ? [] : plan.waves, stacks.length);
-  const inOrder = stacks.toSorted((a, b) => (depthOf.get(a.id) ?? 0) - (depthOf.get(b.id) ?? 0));
+  const inOrder = sortBy(stacks, [
+    (stack) => depthOf.get(stack.id) ?? 0,
+    (stack) => Number(stack.isUnchanged ?? false),
+  ]);
+  const changedAt = inOrder.flatMap((stack, position) => (stack.isUnchanged ? [] : [position]));
+  const ends = waveEnds(plan.dryRun ? [] : plan.waves, stacks.length, changedAt);
   const members = inOrder.map((stack, position) => ({
     rollout_id: id,
     position,
@@ -71,6 +96,7 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
     depth: depthOf.get(stack.id) ?? 0,
     status: "pending" as const,
     change: stack.change && tx.keys.seal(stack.change, stack.id),
+    basis: JSON.stringify(stack.basis),
     ...stack.kept,
   }));
   const skipped = pinned.map((stack, index) => {
@@ -90,6 +116,11 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
   await insertMembers(tx.db, members);
   await insertMembers(tx.db, skipped);
 
+  const projects = uniq([...members, ...skipped].map((member) => member.project));
+  const isForThem = ({ project }: SharedScope): boolean => project === null || projects.includes(project);
+  // A set that is changed meanwhile must find this rollout, so that its values are kept.
+  await lockPurpose(tx.db, "shared values");
+  const shared = rollout.shared ?? (await listSharedScopes(tx.db)).filter(isForThem);
   const row = await insertRollout(tx.db, {
     id,
     status: "running",
@@ -99,7 +130,11 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
     override: plan.override && overrideBy(actor, plan.override),
     versions: JSON.stringify(versions),
     caller: writeActor(actor),
-    projects: JSON.stringify(uniq([...members, ...skipped].map((member) => member.project))),
+    projects: JSON.stringify(projects),
+    shared: JSON.stringify(shared),
+    after_id: rollout.after,
+    from_id: rollout.from,
+    list: rollout.list && tx.keys.seal(rollout.list, id),
     rollback_of: rollbackOf,
     created_at: Date.now(),
   });
@@ -110,6 +145,7 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
     sets,
     profiles: change.profiles,
     stacks: stacks.length,
+    from: rollout.from,
     rollbackOf,
   };
   await audit(tx.db, actor, { action: "rollout.start", target: id, details });

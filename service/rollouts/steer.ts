@@ -1,25 +1,28 @@
 // What a person can make a rollout do.
 import { omit, pick } from "es-toolkit";
 import { refuseFor } from "../../model/access.js";
-import { ownerOf, type Actor } from "../../model/actor.js";
+import { nameWithOwner, type Actor } from "../../model/actor.js";
 import { StackyardError } from "../../model/errors.js";
 import { traitsOf } from "../../model/operations.js";
 import { isOver, permissionFor, requireActionFits } from "../../model/rollout-rules.js";
 import type { Rollout, RolloutAction, RolloutPlan, WaveApproval } from "../../model/rollout.js";
+import { getDeployment } from "../../store/deployments.js";
 import { findMembers, hasMember, updateMembers } from "../../store/members.js";
-import { lockRollout } from "../../store/rollouts.js";
+import { findRolloutsBy, lockRollout } from "../../store/rollouts.js";
 import { listStackIds } from "../../store/stacks.js";
 import { fromJson, toTime, type RolloutRow } from "../../store/tables.js";
 import { authorizeRollout } from "../access.js";
 import { actorOfRollout, readActor, writeActor } from "../actors.js";
 import { audit } from "../audit/record.js";
+import { basisAt } from "../basis.js";
 import { cancelDeployment } from "../deployments/cancel.js";
+import { approverIdOf } from "../identity/rights.js";
 import type { Service } from "../service.js";
 import { transact, type Transaction } from "../transaction.js";
 import { BLOCKED, collectResults } from "./members.js";
 import { toRollout } from "./read.js";
 import { authorizeStacks } from "./rights.js";
-import { createRollout } from "./start.js";
+import { createRollout, type NewMember } from "./start.js";
 import { changeRolloutStatus } from "./status.js";
 import { wayBackOf } from "./undo.js";
 import { undoPromotion } from "./versions.js";
@@ -70,6 +73,9 @@ async function resume(tx: Transaction, actor: Actor, rollout: RolloutRow): Promi
 }
 
 async function retry(tx: Transaction, actor: Actor, rollout: RolloutRow): Promise<void> {
+  const [undoing] = await findRolloutsBy(tx.db, "rollback_of", rollout.id);
+  if (undoing)
+    throw new StackyardError("superseded", `The rollout has been rolled back, by ${undoing.id}. Start a new one.`);
   const pendingAgain = { status: "pending", forgiven: 0, error: null, error_code: null } as const;
   await updateMembers(tx.db, rollout.id, { status: "failed" }, pendingAgain);
   await updateMembers(tx.db, rollout.id, { error_code: BLOCKED }, pendingAgain);
@@ -97,7 +103,7 @@ async function approve(tx: Transaction, actor: Actor, rollout: RolloutRow): Prom
   await audit(tx.db, actor, { action: "rollout.approve", target: rollout.id, details: { wave: wave + 1 } });
 
   const approvals = fromJson<WaveApproval[]>(rollout.approvals);
-  approvals.push({ wave: wave + 1, by: actor.name, at: toTime(Date.now()) });
+  approvals.push({ wave: wave + 1, by: nameWithOwner(actor), at: toTime(Date.now()) });
   await changeRolloutStatus(tx.db, rollout, "running", {
     approved_wave: rollout.open_wave + 1,
     approvals: JSON.stringify(approvals),
@@ -112,7 +118,8 @@ async function requireSeparateApprover(
   stackIds: string[],
 ): Promise<void> {
   const requesters = [readActor(rollout.caller), actorOfRollout(rollout)];
-  if (!requesters.some((requester) => ownerOf(requester).id === ownerOf(actor).id)) return;
+  const barred = await Promise.all(requesters.map((requester) => approverIdOf(db, requester)));
+  if (!barred.includes(await approverIdOf(db, actor))) return;
   const demanding = new Set(await listStackIds(db, { labels: [], separateApprover: true }));
   const id = stackIds.find((stackId) => demanding.has(stackId));
   if (id) refuseFor(actor, `asked for this rollout, and ${id} demands another approver`);
@@ -144,6 +151,8 @@ async function rollback(tx: Transaction, actor: Actor, rollout: RolloutRow): Pro
     throw refusal("it is not an up, or is a rollback itself");
   }
 
+  const undoing = (await findRolloutsBy(db, "rollback_of", rollout.id)).find(({ status }) => !isOver(status));
+  if (undoing) throw refusal(`${undoing.id} is doing that already`);
   await collectResults(db, rollout);
   if (await hasMember(db, rollout.id, { status: "running" }))
     throw refusal("some of its deployments are still running");
@@ -156,6 +165,11 @@ async function rollback(tx: Transaction, actor: Actor, rollout: RolloutRow): Pro
   if (!isOver(rollout.status)) await skipTheRest(tx, actor, rollout, `rolled back by ${actor.name}`);
 
   const allAtOnce = { waves: ["100%"], soakSeconds: 0, approveWaves: false };
+  const stacks: NewMember[] = [];
+  for (const member of changed) {
+    const basis = basisAt(await getDeployment(db, member.deployment_id ?? ""));
+    stacks.push({ id: member.stack_id, basis, kept: pick(member, ["way_back", "undo", "version_before"]) });
+  }
   return createRollout(tx, actor, {
     plan: {
       ...omit(plan, ["version", "promote", "override"]),
@@ -165,10 +179,7 @@ async function rollback(tx: Transaction, actor: Actor, rollout: RolloutRow): Pro
     },
     change: {},
     versions: {},
-    stacks: changed.map((member) => ({
-      id: member.stack_id,
-      kept: pick(member, ["way_back", "undo", "version_before"]),
-    })),
+    stacks,
     rollbackOf: rollout.id,
   });
 }

@@ -3,7 +3,6 @@ import { isEmptyObject } from "es-toolkit";
 import { mergePatch, type JsonObject } from "../../model/json.js";
 import { traitsOf } from "../../model/operations.js";
 import type { MemberChange, RolloutChange } from "../../model/rollout.js";
-import { withoutShared } from "../../model/shared-layer.js";
 import type { Spec } from "../../model/spec.js";
 import { wayBackFrom, type WayBack } from "../../model/undo.js";
 import { findMembers, updateMembers } from "../../store/members.js";
@@ -32,7 +31,12 @@ export async function keepSpecBefore(store: Store, rolloutId: string, row: Deplo
   const rollout = await getRollout(db, rolloutId);
   const [member] = await findMembers(db, rolloutId, { status: "running", deployment_id: row.id, applied: 0 });
   if (!member || rollout.rollback_of !== null) return;
-  const wayBack = wayBackFrom(changeOfMember(store, rollout, member), withoutShared(spec), row.version, row.project);
+  const wayBack = wayBackFrom(
+    changeOfMember(store, rollout, member),
+    spec,
+    keys.open<Spec>(row.spec, row.stack_id) ?? spec,
+    row.project,
+  );
   const kept = { way_back: keys.seal(wayBack, row.stack_id), version_before: wayBack.undo.version?.before ?? null };
   await updateMembers(db, rolloutId, { position: member.position }, kept);
 }
@@ -42,7 +46,7 @@ export function wayBackOf({ keys }: Store, rolledBack: RolloutRow, member: Membe
   const wayBack = keys.open<WayBack>(member.way_back, member.stack_id) ?? fromFormat1();
   if (!wayBack) return undefined;
   const { undo, change } = wayBack;
-  return undo.version || !isEmptyObject(undo.patch) || !isEmptyObject(change) ? wayBack : undefined;
+  return undo.version || undo.shared || !isEmptyObject(undo.patch) || !isEmptyObject(change) ? wayBack : undefined;
 
   /** Store format 1 kept a merge patch, in which null stands for a value that was not there. */
   function fromFormat1(): WayBack | null {

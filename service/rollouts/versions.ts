@@ -8,7 +8,7 @@ import { hasScope, type RolloutPlan } from "../../model/rollout.js";
 import { lockProgram } from "../../store/programs.js";
 import { updateRollout } from "../../store/rollouts.js";
 import { fromJson, type Db, type RolloutRow, type StackRow } from "../../store/tables.js";
-import { readBlock } from "../../store/versions.js";
+import { haveSameSource, readBlock } from "../../store/versions.js";
 import { actorOfRollout } from "../actors.js";
 import { currentRightsOf } from "../identity/rights.js";
 import { orRefusal } from "../refusal.js";
@@ -69,13 +69,22 @@ async function resolveNamed(service: Service, plan: RolloutPlan, ref: string, pr
 type Member = Pick<StackRow, "program" | "version" | "pinned">;
 
 /** A pinned stack still gets the inputs of a rollout that names no version. */
-export function versionFor(
-  plan: RolloutPlan,
-  shipped: Shipped,
-  { program, version, pinned }: Member,
-): string | undefined {
+function versionFor(plan: RolloutPlan, shipped: Shipped, { program, version, pinned }: Member): string | undefined {
   const keepsOwn = pinned && version !== null && plan.version === undefined;
   return keepsOwn || program === null || !Object.hasOwn(shipped, program) ? undefined : shipped[program];
+}
+
+/** The same, but a stack is moved to another source only by a rollout that names a version. */
+export async function versionToShip(
+  db: Db,
+  plan: RolloutPlan,
+  shipped: Shipped,
+  stack: Member,
+): Promise<string | undefined> {
+  const version = versionFor(plan, shipped, stack);
+  const keepsOwn =
+    version !== undefined && plan.version === undefined && !(await haveSameSource(db, stack.version, version));
+  return keepsOwn ? undefined : version;
 }
 
 /** Whether the stack is pinned to another version than the one that the rollout would give it. */

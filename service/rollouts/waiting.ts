@@ -2,6 +2,7 @@ import { describeWait } from "../../model/sentences.js";
 import type { Stack } from "../../model/stack.js";
 import { getDeployment } from "../../store/deployments.js";
 import { findDeferredMembers, findWaitingMembers, hasMember } from "../../store/members.js";
+import { getRollout } from "../../store/rollouts.js";
 import { findStack } from "../../store/stacks.js";
 import type { Db, RolloutRow } from "../../store/tables.js";
 import { headOf, holdOn } from "../deployments/queue.js";
@@ -17,6 +18,8 @@ const holds: Record<NonNullable<Stack["held"]>, string> = {
 
 /** A sentence for each of the first few members that wait for a person, for other work, for a window or for a freeze. */
 export async function waitingFor(db: Db, rollout: RolloutRow): Promise<string[]> {
+  const earlier = rollout.after_id === null ? undefined : await getRollout(db, rollout.after_id);
+  if (earlier && earlier.status !== "succeeded") return [`The rollout waits for ${earlier.id} to succeed`];
   const sentences: string[] = [];
   for (const { stack_id, id, status } of await findWaitingMembers(db, rollout.id, SHOWN)) {
     const reason = status === "queued" ? await whyQueued(db, stack_id, id) : `waits for the approval of ${id}`;

@@ -19,6 +19,7 @@ import { ROWS_PER_STATEMENT, toPage } from "../../store/queries.js";
 import {
   deleteSharedValues,
   findSharedValues,
+  keepRevision,
   listSharedScopes,
   readSharedUses,
   saveSharedValues,
@@ -70,6 +71,7 @@ export function changeSharedSet(service: Service, actor: Actor, name: string, pa
       const why = "so that no values reach every stack by accident";
       throw new StackyardError("invalid_request", `Give a selector, a project or a program, ${why}.`);
     }
+    if (earlier && earlier.revision !== row.revision) await keepRevision(tx.db, earlier);
     await saveSharedValues(tx.db, row);
     const isChanged = (part: keyof SharedValues) => (key: string) => !isEqual(before[part][key], values[part][key]);
     const changed = mapValues(values, (own, part) =>
@@ -92,6 +94,7 @@ export function deleteSharedSet(service: Service, actor: Actor, name: string): P
   return transact(service, async (tx) => {
     const row = await findSharedValues(tx.db, name);
     if (!row) throw noSuchSet(name);
+    await keepRevision(tx.db, row);
     await deleteSharedValues(tx.db, name);
     await audit(tx.db, actor, { action: "shared.delete", target: name, details: { before: outlineOf(tx, row) } });
     return toSharedSet(tx, row, false);

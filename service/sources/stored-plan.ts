@@ -8,8 +8,9 @@ import type { ProgramRow } from "../../store/code-tables.js";
 import { listPrograms, lockProgram, updateProgram } from "../../store/programs.js";
 import { lockRollout } from "../../store/rollouts.js";
 import { listProgramsInUse } from "../../store/stacks.js";
+import { haveSameSource } from "../../store/versions.js";
 import { orRefusal } from "../refusal.js";
-import { checkRollout } from "../rollouts/check.js";
+import { checkRollout, findMatchingStacks } from "../rollouts/check.js";
 import { createRollout, type NewRollout } from "../rollouts/start.js";
 import { skipTheRest } from "../rollouts/steer.js";
 import type { Service } from "../service.js";
@@ -72,5 +73,11 @@ async function check(
 ): Promise<NewRollout | undefined> {
   const { db } = service.store;
   await requireNotBlocked(db, plan.version);
-  return (await listProgramsInUse(db)).includes(program) ? checkRollout(service, actor, plan, {}) : undefined;
+  if (!(await listProgramsInUse(db)).includes(program)) return undefined;
+  const matching = await findMatchingStacks(service, actor, plan);
+  const own: string[] = [];
+  // The others run a program of the same name from another source.
+  for (const { id, version } of matching) if (await haveSameSource(db, version, plan.version)) own.push(id);
+  if (matching.length > 0 && own.length === 0) return undefined;
+  return checkRollout(service, actor, plan, {}, { stacks: own });
 }

@@ -11,6 +11,7 @@ import { expiryAfter, permissionsFor, requireConsistent } from "../../model/stac
 import type { Stack, StackPatch } from "../../model/stack.js";
 import { lockPurpose } from "../../store/connect.js";
 import { readDependencies, readGraph, replaceDependencies, someDependents } from "../../store/dependencies.js";
+import { findStarted } from "../../store/deployments.js";
 import { labelsOf, mergeLabels } from "../../store/labels.js";
 import { clearDeferrals } from "../../store/members.js";
 import { getStack, listStackIds, lockStack, settingsColumns, settingsOf, updateStack } from "../../store/stacks.js";
@@ -27,7 +28,6 @@ import type { Service } from "../service.js";
 import { transact, type Transaction } from "../transaction.js";
 import { requireLabelsAllowed } from "./labels.js";
 import { toStack } from "./views.js";
-import { findStarted } from "../../store/deployments.js";
 
 /** Changes a stack's settings. With `create`, they can be given before the first `up`, so that they govern it too. */
 export async function configureStack(
@@ -131,7 +131,7 @@ async function requirePatchAllowed(
   for (const permission of permissionsFor(patch, settingsOf(stack))) authorize(actor, permission, target);
   // A stack that is made again starts without labels, and must not slip out of the actor's reach.
   if (patch.labels || !stack.listed) {
-    requireLabelsAllowed(settings, actor, stack, await labelsOf(store.db, stack.id), patch.labels ?? {});
+    await requireLabelsAllowed(store, settings, actor, stack, await labelsOf(store.db, stack.id), patch.labels ?? {});
   }
   if (patch.pool !== undefined && patch.pool !== stack.pool && (await findStarted(store.db, stack.id))) {
     const message = `${stack.id} has a deployment under way in the pool "${stack.pool}". Let it end first.`;

@@ -2,7 +2,7 @@ import { replaceDependencies } from "../../store/dependencies.js";
 import { deleteLabels, keepLabels, readAccessLabels } from "../../store/labels.js";
 import { replaceResources } from "../../store/resources.js";
 import { replaceSharedUses } from "../../store/shared-values.js";
-import { updateStack, type StackChanges } from "../../store/stacks.js";
+import { newIdentity, updateStack, type StackChanges } from "../../store/stacks.js";
 import type { Db, StackRow } from "../../store/tables.js";
 
 const emptyStack: StackChanges = {
@@ -24,7 +24,9 @@ const emptyStack: StackChanges = {
   outputs: null,
   guarded: 0,
   dirty: 0,
-  hold_on_orphans: 0,
+  hold_on_orphans: 1,
+  readable_by: null,
+  last_drift_check: null,
   rollback_on_failure: 0,
   supersede: 0,
   drift: null,
@@ -48,6 +50,7 @@ export async function forgetStack(trx: Db, stack: StackRow): Promise<void> {
   const staysListed = stack.program === null && stack.require_approval !== null;
   await updateStack(trx, stack, {
     ...emptyStack,
+    identity: newIdentity(),
     listed: staysListed ? stack.listed : 0,
     drift_unsynced: stack.drift === null ? stack.drift_unsynced : stack.drift_unsynced + 1,
   });

@@ -1,43 +1,58 @@
-import { isEmptyObject } from "es-toolkit";
-import { authorize, authorizeRelabelling, covers, refuseFor, type Target } from "../../model/access.js";
+import { isEmptyObject, isEqual } from "es-toolkit";
+import { authorize, authorizeRelabelling, covers, isAllowed, refuseFor, type Target } from "../../model/access.js";
 import type { Actor } from "../../model/actor.js";
 import { StackyardError } from "../../model/errors.js";
 import { limits } from "../../model/limits.js";
 import { parseStackId } from "../../model/names.js";
+import { isReader } from "../../model/references.js";
 import type { LabelPatch } from "../../model/request.js";
 import { isInScope, type StackScope } from "../../model/selector.js";
 import type { Settings } from "../../model/settings.js";
-import { mergeKeys } from "../../model/spec.js";
+import { mergeKeys, sensitiveValues } from "../../model/spec.js";
 import { permissionToLoosen } from "../../model/stack-rules.js";
-import { labelsOf, mergeLabels } from "../../store/labels.js";
-import { settingsOf } from "../../store/stacks.js";
+import { keepLabels, labelsOf, mergeLabels } from "../../store/labels.js";
+import { listSharedScopes, readSharedUses, type SharedScope } from "../../store/shared-values.js";
+import { isUnused, listReadable, settingsOf } from "../../store/stacks.js";
+import type { Store } from "../../store/store.js";
 import type { Db, StackRow } from "../../store/tables.js";
+import { targetOf } from "../access.js";
 import { audit, beforeAndAfter } from "../audit/record.js";
+import { mayReadOutputs } from "../references.js";
+import { valuesOf } from "../shared-values/layer.js";
 
 /** Merges labels into a stack's. The transaction holds its row. */
 export async function changeLabels(
-  trx: Db,
+  store: Store,
   settings: Settings,
   actor: Actor,
   stack: StackRow,
   patch: LabelPatch,
 ): Promise<void> {
   if (isEmptyObject(patch) && stack.listed) return;
+  const trx = store.db;
   const before = await labelsOf(trx, stack.id);
-  requireLabelsAllowed(settings, actor, stack, before, patch);
+  await requireLabelsAllowed(store, settings, actor, stack, before, patch);
   await mergeLabels(trx, stack.id, patch);
   const details = beforeAndAfter({ labels: before }, { labels: mergeKeys(before, patch) });
   if (details.after.labels) await audit(trx, actor, { action: "stack.configure", stackId: stack.id, details });
 }
 
+/** For a preview, which runs as if the stack had these labels. A stack that is nobody's yet keeps them, for its history. */
+export async function tryOnLabels(store: Store, actor: Actor, stack: StackRow, patch: LabelPatch): Promise<void> {
+  if (!isEmptyObject(patch))
+    await requireNoNewSecrets(store, actor, stack.project, await labelsOf(store.db, stack.id), patch);
+  if (isUnused(stack)) await keepLabels(store.db, stack.id, mergeKeys({}, patch));
+}
+
 /** `stack` is only an ID if the stack has no row yet. */
-export function requireLabelsAllowed(
+export async function requireLabelsAllowed(
+  store: Store,
   settings: Settings,
   actor: Actor,
   stack: StackRow | string,
   before: Record<string, string>,
   patch: LabelPatch,
-): void {
+): Promise<void> {
   const id = typeof stack === "string" ? stack : stack.id;
   const { project } = parseStackId(id);
   const after = { project, labels: mergeKeys(before, patch) };
@@ -45,6 +60,7 @@ export function requireLabelsAllowed(
   if (typeof stack !== "string" && stack.listed)
     authorizeMove(settings, actor, stack, { project, labels: before }, after);
 
+  await requireNoNewSecrets(store, actor, project, before, patch);
   const count = Object.keys(after.labels).length;
   // A stack that an earlier release let have more can still be changed, as long as it gains none.
   if (count > Math.max(Object.keys(before).length, limits.labels)) {
@@ -66,4 +82,44 @@ function authorizeMove(settings: Settings, actor: Actor, stack: StackRow, before
   if (actor.kind === "system") return;
   const configured = [...settings.tokens, ...(settings.signIn?.rules ?? []), ...settings.ciRules];
   authorizeRelabelling(actor, configured, before, after);
+}
+
+/** Labels can bring a stack shared values, or the outputs of another. Its program could then print their secrets. */
+async function requireNoNewSecrets(
+  store: Store,
+  actor: Actor,
+  project: string,
+  before: Record<string, string>,
+  patch: LabelPatch,
+): Promise<void> {
+  if (isEmptyObject(patch) || actor.kind === "system" || isAllowed(actor, "readSharedSecrets")) return;
+  // The labels that a grant gives each new stack were chosen by whoever gave the grant.
+  const granted = actor.grants.map((grant) => grant.newStacks?.labels ?? {});
+  if (isEmptyObject(before) && granted.some((labels) => isEqual(labels, patch))) return;
+
+  const after = mergeKeys(before, patch);
+  for (const set of await listSharedScopes(store.db, project)) {
+    const isGained = isInScope(set, project, after) && !isInScope(set, project, before);
+    if (
+      isGained &&
+      sensitiveValues(await valuesOf(store, set)).length > 0 &&
+      !(await readsSecretsUnder(store.db, actor, set))
+    ) {
+      refuseFor(actor, "may not set these labels: they give the stack shared secrets that it may not read");
+    }
+  }
+  for (const { id, readers } of await listReadable(store.db)) {
+    const isGained = isReader(readers, project, after) && !isReader(readers, project, before);
+    if (isGained && !(await mayReadOutputs(store.db, actor, id))) {
+      refuseFor(actor, "may not set these labels: they let the stack read outputs that it may not read");
+    }
+  }
+}
+
+/** Whether the actor may read the secrets of a stack that has the set already. */
+async function readsSecretsUnder(db: Db, actor: Actor, set: SharedScope): Promise<boolean> {
+  for (const id of (await readSharedUses(db, set.name)).keys()) {
+    if (isAllowed(actor, "readSecrets", await targetOf(db, actor, id))) return true;
+  }
+  return false;
 }

@@ -4,7 +4,7 @@ import { demandsOthers } from "../../model/approval.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import { someDependents } from "../../store/dependencies.js";
 import { hasUnfinished } from "../../store/deployments.js";
-import { findOpenMembers } from "../../store/members.js";
+import { findOpenRolloutOf } from "../../store/members.js";
 import { findOpenOrphan } from "../../store/orphans.js";
 import { deleteAllOfStack, listDeploymentIds } from "../../store/purge.js";
 import { findStack, lockStack, settingsOf } from "../../store/stacks.js";
@@ -51,6 +51,6 @@ async function requireGone(db: Db, actor: Actor, stack: StackRow): Promise<void>
   if (await findOpenOrphan(db, stack.id)) throw refusal("it has possible orphans. Deal with those, and dismiss them");
   const [dependent] = await namesFor(db, actor, await someDependents(db, stack.id));
   if (dependent) throw refusal(`${dependent} depends on it`);
-  const [member] = await findOpenMembers(db, [stack.id]);
-  if (member) throw refusal(`the rollout ${member.rollout_id} is not done with it`);
+  const rolloutId = await findOpenRolloutOf(db, stack.id);
+  if (rolloutId) throw refusal(`the rollout ${rolloutId} is not done with it`);
 }

@@ -1,5 +1,6 @@
 // A stack's row in the forms that users get.
 import { compact, groupBy, pick } from "es-toolkit";
+import { revisionOf } from "../../model/basis.js";
 import type { JsonObject } from "../../model/json.js";
 import { maskSpec } from "../../model/masked-spec.js";
 import { withoutShared } from "../../model/shared-layer.js";
@@ -20,7 +21,7 @@ const ORPHANS_SHOWN: number = 1000;
 
 export async function toSummaries(db: Db, rows: StackRow[]): Promise<StackSummary[]> {
   const ids = rows.map((row) => row.id);
-  const lastIds = compact(rows.flatMap((row) => [row.last_deployment, row.last_update]));
+  const lastIds = compact(rows.flatMap((row) => [row.last_deployment, row.last_update, row.last_drift_check]));
   const labels = groupBy(await readLabels(db, ids), (label) => label.stack_id);
   const dependencies = groupBy(await readDependencies(db, ids), (dependency) => dependency.stack_id);
   const lastDeployments = new Map((await readStatuses(db, lastIds)).map((found) => [found.id, found]));
@@ -40,6 +41,7 @@ export async function toSummaries(db: Db, rows: StackRow[]): Promise<StackSummar
       program: row.program,
       programDigest: row.program_digest,
       version: row.version,
+      revision: revisionOf(row),
       behind: current !== null && current !== row.version,
       resources: row.resources,
       backend: row.backend,
@@ -52,6 +54,7 @@ export async function toSummaries(db: Db, rows: StackRow[]): Promise<StackSummar
       lastDeployment: briefOf(row.last_deployment),
       lastDeploymentAt: toTime(lastDeployments.get(row.last_deployment ?? "")?.created_at ?? null),
       lastUpdate: briefOf(row.last_update),
+      lastDriftCheck: briefOf(row.last_drift_check),
     };
   });
 }

@@ -3,7 +3,6 @@ import { countBy } from "es-toolkit";
 import type { ResourceChange } from "../../model/changes.js";
 import { StackyardError } from "../../model/errors.js";
 import type { StepName } from "../../model/plan.js";
-import type { InventoryEntry } from "../../model/resources.js";
 import { isFinal } from "../../model/status.js";
 import { noPolicyRecord } from "../../model/violations.js";
 import { insertChanges, PREVIEW, readChanges } from "../../store/changes.js";
@@ -15,7 +14,7 @@ import { recordPreview } from "../deployments/changes.js";
 import { setStep, stepsOf } from "../deployments/steps.js";
 import { checkStep } from "../guards.js";
 import { policyScopesOf } from "../policies/scopes.js";
-import { markInventoryDue, recordInventory } from "../resources/inventory.js";
+import { markInventoryDue, recordSummary, type StateSummary } from "../resources/inventory.js";
 import type { Service } from "../service.js";
 import { ifNothingRanSince } from "../stack-state.js";
 import { forgetStack } from "../stacks/forget.js";
@@ -63,11 +62,11 @@ export function beginEdit(service: Service, id: string): Promise<boolean> {
   });
 }
 
-export function finishEdit(service: Service, id: string, inventory: InventoryEntry[]): Promise<void> {
+export function finishEdit(service: Service, id: string, summary: StateSummary): Promise<void> {
   return transactOnDeployment(service, id, async ({ db }, row, stack) => {
     if (stepsOf(row).some(({ name, status }) => name === "editState" && status === "succeeded")) return;
-    await updateStack(db, stack, { facts: null, resources: inventory.length });
-    await recordInventory(db, stack, inventory);
+    await updateStack(db, stack, { facts: null, resources: summary.inventory.length });
+    await recordSummary(db, stack, summary);
     await recordAsDone(db, row, "editState");
   });
 }

@@ -3,11 +3,10 @@ import { isEqual, pickBy } from "es-toolkit";
 import { isAllowed, reachOf } from "../../model/access.js";
 import type { Actor } from "../../model/actor.js";
 import { StackyardError } from "../../model/errors.js";
-import { isObject } from "../../model/json.js";
 import { openStateStore } from "../../state/packing.js";
 import { stackAnswer } from "../../state/protocol.js";
 import { readOutputsOnly } from "../../state/read.js";
-import { resourcesOf } from "../../state/snapshot.js";
+import { outputsOf } from "../../state/snapshot.js";
 import { toPage } from "../../store/queries.js";
 import { findStack } from "../../store/stacks.js";
 import { listHeads } from "../../store/state-heads.js";
@@ -16,8 +15,9 @@ import { fromJson } from "../../store/tables.js";
 import { authorizeStack, targetOf } from "../access.js";
 import { auditAlone, auditSecretRead } from "../audit/record.js";
 import type { Service } from "../service.js";
+import { maskedOutputsOf } from "../stacks/masking.js";
 import { readExportedState } from "./requests.js";
-import { isInStore, maskerOfStack } from "./versions.js";
+import { isInStore } from "./versions.js";
 
 export { defaultOrganizationAnswer, stateFormatCapability, userAnswer } from "../../state/protocol.js";
 
@@ -72,11 +72,10 @@ export async function readStoredOutputs(service: Service, actor: Actor, stackId:
   else await auditAlone(service, actor, { action: "state.read", stackId, details: { what: "outputs" } });
 
   const state = await readOutputsOnly(await openStateStore(store), stackId);
-  const [root] = resourcesOf(state);
-  const outputs = isObject(root?.outputs) ? root.outputs : {};
+  const outputs = outputsOf(state);
   if (withSecrets) return { outputs, secretsProviders: state?.deployment?.secrets_providers };
-  const masker = maskerOfStack(store, await findStack(store.db, stackId));
-  return { outputs: pickBy(outputs, (value) => isEqual(masker.json(value), value)) };
+  const masked = maskedOutputsOf(store, await findStack(store.db, stackId), state);
+  return { outputs: pickBy(outputs, (value, name) => isEqual(masked[name], value)) };
 }
 
 export async function readStoredHistory(

@@ -3,8 +3,6 @@ import type { Actor } from "../../model/actor.js";
 import { STORE_BACKEND } from "../../model/backend.js";
 import type { Page } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
-import { Masker } from "../../model/mask.js";
-import { sensitiveValues } from "../../model/spec.js";
 import type { StateComparison, StateVersion } from "../../model/state-versions.js";
 import { compareStates } from "../../state/compare.js";
 import { openStateStore } from "../../state/packing.js";
@@ -14,12 +12,11 @@ import { findStack, getStack } from "../../store/stacks.js";
 import { findHead } from "../../store/state-heads.js";
 import type { StateVersionRow } from "../../store/state-tables.js";
 import { findVersion, listVersions, type ListedVersion } from "../../store/state-versions.js";
-import type { Store } from "../../store/store.js";
-import { toTime, type Db, type StackRow } from "../../store/tables.js";
+import { toTime, type Db } from "../../store/tables.js";
 import { authorizeStack } from "../access.js";
 import { auditSecretRead } from "../audit/record.js";
-import { rememberedSpec } from "../deployments/queue.js";
 import type { Service } from "../service.js";
+import { maskerOfStack } from "../stacks/masking.js";
 
 /** A preview may have left an empty state in the store, of a stack that was then deployed to another backend. */
 export async function isInStore(db: Db, stackId: string): Promise<boolean> {
@@ -88,9 +85,4 @@ export async function compareStateVersions(
   const after = await readStateVersion(states, stackId, to);
   const masker = maskerOfStack(store, await findStack(store.db, stackId));
   return { from: earlier, to, resources: compareStates(before, after, masker) };
-}
-
-/** It hides the secrets that the stack has now, also where a program has put one into a plain property. */
-export function maskerOfStack(store: Store, stack: StackRow | undefined): Masker {
-  return new Masker(stack ? sensitiveValues(rememberedSpec(store, stack)) : []);
 }

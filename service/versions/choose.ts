@@ -4,7 +4,7 @@ import { traitsOf, type Operation } from "../../model/operations.js";
 import type { Change } from "../../model/request.js";
 import type { Spec } from "../../model/spec.js";
 import { defaultChoice, type VersionChoice } from "../../model/versions.js";
-import { readBlock } from "../../store/versions.js";
+import { haveSameSource, readBlock } from "../../store/versions.js";
 import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
 import { requireOffered } from "./known-programs.js";
@@ -43,6 +43,8 @@ async function chooseByDefault(service: Service, program: string, request: Versi
   if (hasVersion && !row?.follows) return {};
 
   const { follows, latest, current } = await requireOffered(service, program, row);
+  // Another source has taken the program's name. Its code reaches this stack only when somebody names a version.
+  if (!(await haveSameSource(service.store.db, spec.version, latest))) return {};
   const latestIsBlocked = (await readBlock(service.store.db, latest)) !== null;
   return defaultChoice({ follows: mayFollow && Boolean(follows), latest, latestIsBlocked, current });
 }

@@ -4,7 +4,7 @@ import type { Commit } from "../../programs/sources/git.js";
 import type { NewVersion } from "../../programs/versions/make.js";
 import { lockProgram, upsertProgram } from "../../store/programs.js";
 import type { Db } from "../../store/tables.js";
-import { insertVersion, readBlock, recordCommit } from "../../store/versions.js";
+import { insertVersion, readBlock, recordCommit, setVersionSource } from "../../store/versions.js";
 import { audit } from "../audit/record.js";
 
 export async function recordVersion(db: Db, version: NewVersion, source: string, commit?: Commit): Promise<void> {
@@ -48,6 +48,8 @@ export async function setLatest(trx: Db, name: string, id: string, origin: Origi
     error: null,
     rolled_out: isFirst || !hasPlan ? id : row.rolled_out,
   });
+  // The very same code has come to another source, so its stacks follow it there.
+  if (isFirst) await setVersionSource(trx, id, source);
   if (row?.latest === id) return;
   const details = { before: row?.latest ?? null, after: id, current: isFirst || isFollowed };
   await audit(trx, systemActor(`source ${source}`), { action: "version.latest", target: name, details });

@@ -15,7 +15,7 @@ interface Slot {
 }
 
 /** The entries may be in any order, and may repeat. It throws if one is unknown, or refers to nothing. */
-export function replay(base: State, entries: Entry[], manifest: Manifest): State {
+export function replay(base: State, entries: Entry[], manifest?: Manifest): State {
   if (entries.length === 0) return base;
   const update = new Replay(base.deployment ?? {});
   const distinct = uniqBy(entries, ({ sequenceID }) => sequenceID);

@@ -1,4 +1,4 @@
-import type { Settings } from "../../model/settings.js";
+import type { State } from "../snapshot.js";
 
 /** What one Pulumi command may do with the state in the store. It travels in a runner's job. */
 export interface StateAccess {
@@ -7,8 +7,8 @@ export interface StateAccess {
   /** The state's keys, newest first. */
   keys: string[];
   stackId: string;
-  /** Whose outputs it may read besides its own. */
-  references: Settings["state"]["references"];
+  /** Its stack counts as empty, whatever the store holds. */
+  standIn?: boolean;
   /** It reads this version of its stack, and not the current one. */
   version?: number;
   /** Absent for a command that only reads. */
@@ -25,6 +25,23 @@ export interface WriteAccess {
   cli: string;
   /** With this, the CLI is told to skip whole checkpoints, so its update must have a journal. */
   journal: boolean;
+  /** It begins with a refresh that is part of an update, whose findings are stored only if they can be believed. */
+  guardsRefresh?: boolean;
+}
+
+/** Gives the outputs of another stack, as a state of their own. It throws a `Refusal` if the run may not have them. */
+export type ReadReference = (stackId: string, organization: string) => Promise<State>;
+
+/** A resource whose create has succeeded after its run was taken over. */
+export interface LateResult {
+  urn: string;
+  packed: string;
+}
+
+/** What a runner does for its state server. A command without a runner needs none of it. */
+export interface RunServices {
+  readReference?: ReadReference;
+  keepLateResults?: (results: LateResult[]) => Promise<void>;
 }
 
 /** An answer other than 200. The CLI shows its message, and repeats no request that got a status below 500. */

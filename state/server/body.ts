@@ -3,7 +3,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { limits } from "../../model/limits.js";
 import { Refusal } from "./access.js";
 
-const tooLarge: string = `A state may have up to ${limits.stateBytes / 1024 / 1024} MiB of JSON.`;
+const tooLarge: string = `A state may have up to ${limits.readableStateBytes / 1024 / 1024} MiB of JSON.`;
 
 /** A request's body. The CLI compresses the large ones, and those are stored as they came. */
 export class Body {
@@ -17,7 +17,7 @@ export class Body {
     let length = 0;
     for await (const chunk of request as AsyncIterable<Buffer>) {
       length += chunk.length;
-      if (length > limits.stateBytes) throw new Refusal(422, tooLarge);
+      if (length > limits.readableStateBytes) throw new Refusal(422, tooLarge);
       chunks.push(chunk);
     }
     return new Body(Buffer.concat(chunks), request.headers["content-encoding"] === "gzip");
@@ -29,7 +29,7 @@ export class Body {
 
   text(): Buffer {
     try {
-      return this.isCompressed ? gunzipSync(this.bytes, { maxOutputLength: limits.stateBytes }) : this.bytes;
+      return this.isCompressed ? gunzipSync(this.bytes, { maxOutputLength: limits.readableStateBytes }) : this.bytes;
     } catch (error) {
       throw new Refusal(422, error instanceof RangeError ? tooLarge : "The request is not compressed as it says.");
     }

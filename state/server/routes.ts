@@ -2,13 +2,12 @@
 import { randomBytes } from "node:crypto";
 import { SELF_MANAGED_ORGANIZATION } from "../../model/backend.js";
 import { StackyardError } from "../../model/errors.js";
-import { readDependencies } from "../../store/dependencies.js";
 import { findHead } from "../../store/state-heads.js";
 import type { StateStore } from "../packing.js";
 import { defaultOrganizationAnswer, stackAnswer, stateFormatCapability, userAnswer } from "../protocol.js";
-import { readCurrentState, readOutputsOnly, readStateVersion } from "../read.js";
-import type { State } from "../snapshot.js";
-import { Refusal, type StateAccess } from "./access.js";
+import { readCurrentState, readStateVersion } from "../read.js";
+import { emptyState, type State } from "../snapshot.js";
+import { Refusal, type RunServices, type StateAccess } from "./access.js";
 import type { Body } from "./body.js";
 import { Update, type Patiently } from "./update.js";
 
@@ -41,45 +40,39 @@ export class Routes {
     private readonly states: StateStore,
     private readonly access: StateAccess,
     private readonly patiently: Patiently,
+    private readonly services: RunServices,
   ) {
-    this.update = access.writes && new Update(states, access.stackId, access.writes, patiently);
+    this.update = access.writes && new Update(states, access.stackId, access.writes, patiently, services);
   }
 
   async answer(call: Call): Promise<object> {
     const fixed = fixedAnswers.get(call.path);
     if (fixed) return fixed;
     const [, organization, stackId, rest = ""] = STACK_PATH.exec(call.path) ?? [];
-    if (organization !== SELF_MANAGED_ORGANIZATION || !stackId) throw notServed(call);
+    const isServed = organization === SELF_MANAGED_ORGANIZATION || this.access.standIn;
+    if (!isServed || !organization || !stackId) throw notServed(call);
     const isOwn = stackId === this.access.stackId;
     if (call.method === "GET" && (rest === "" || rest === "/export")) {
-      return this.patiently(() => (isOwn ? this.readOwn(rest) : this.readOther(stackId, rest)));
+      const state = await this.patiently(() => (isOwn ? this.readOwn(rest) : this.readOther(stackId, organization)));
+      return rest === "" ? { ...stackAnswer(stackId), orgName: organization } : state;
     }
     if (!isOwn) throw new Refusal(403, `A run of ${this.access.stackId} can only read the outputs of another stack.`);
     return this.change(call, rest);
   }
 
-  private async readOwn(rest: string): Promise<object> {
-    const { stackId, version } = this.access;
-    if (rest === "" && (version !== undefined || (await findHead(this.states.db, stackId))))
-      return stackAnswer(stackId);
+  /** Without `/export`, only whether the stack exists counts. */
+  private async readOwn(rest: string): Promise<State> {
+    const { stackId, version, standIn } = this.access;
+    if (standIn) return emptyState;
+    if (rest === "" && (version !== undefined || (await findHead(this.states.db, stackId)))) return emptyState;
     if (version !== undefined) return readStateVersion(this.states, stackId, version);
     return found(stackId, await readCurrentState(this.states, stackId));
   }
 
-  private async readOther(stackId: string, rest: string): Promise<object> {
-    const { stackId: own, references } = this.access;
-    const declared = references === "dependencies" ? await readDependencies(this.states.db, [own]) : undefined;
-    if (declared?.every(({ depends_on }) => depends_on !== stackId)) {
-      throw new Refusal(
-        403,
-        `${own} may reference only the stacks in its dependsOn, and ${stackId} is not among them.`,
-      );
-    }
-    const outputs = await readOutputsOnly(this.states, stackId).catch(explainNewKey);
-    if (outputs) return rest === "" ? stackAnswer(stackId) : outputs;
-    // The CLI would turn a 404 into "unknown stack", and leave the rest out.
-    const advice = "A stack reference reads only the backend of its own stack, so move the two together.";
-    throw new Refusal(422, `Stackyard's store has no state of ${stackId}. ${advice}`);
+  private readOther(stackId: string, organization: string): Promise<State> {
+    if (!this.services.readReference)
+      throw new Refusal(403, "This command runs no program, so it reads no other stack.");
+    return this.services.readReference(stackId, organization).catch(explainNewKey);
   }
 
   private async change(call: Call, rest: string): Promise<object> {

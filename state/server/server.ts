@@ -9,7 +9,7 @@ import { messageOf } from "../../model/errors.js";
 import { isOutage } from "../../store/connect.js";
 import type { Db } from "../../store/tables.js";
 import { stateStoreOf } from "../packing.js";
-import { Refusal, type StateAccess } from "./access.js";
+import { Refusal, type RunServices, type StateAccess } from "./access.js";
 import { Body } from "./body.js";
 import { Routes } from "./routes.js";
 
@@ -36,8 +36,9 @@ export class StateServer {
   private constructor(
     db: Db,
     private readonly access: StateAccess,
+    services: RunServices,
   ) {
-    this.routes = new Routes(stateStoreOf(db, access.keys), access, (call) => this.patiently(call));
+    this.routes = new Routes(stateStoreOf(db, access.keys), access, (call) => this.patiently(call), services);
     // The CLI would not repeat every request that met a connection which had just timed out.
     this.server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
       const answer = this.respond(request, response).finally(() => this.answering.delete(answer));
@@ -45,8 +46,8 @@ export class StateServer {
     });
   }
 
-  static async start(db: Db, access: StateAccess): Promise<StateServer> {
-    const started = new StateServer(db, access);
+  static async start(db: Db, access: StateAccess, services: RunServices = {}): Promise<StateServer> {
+    const started = new StateServer(db, access, services);
     await once(started.server.listen(0, "127.0.0.1"), "listening");
     return started;
   }
@@ -62,6 +63,11 @@ export class StateServer {
     return { ...login, PULUMI_SKIP_CHECKPOINTS: "true", PULUMI_JOURNALING_BATCH_PERIOD: String(BATCH_PERIOD_MS) };
   }
 
+  /** Whether the engine has begun a create whose result has not arrived. */
+  get awaitsCreate(): boolean {
+    return this.routes.update?.awaitsCreate ?? false;
+  }
+
   /** Call it when the command's processes are gone. It waits for the writes that are on their way to the store. */
   async close(): Promise<Served> {
     this.isClosing = true;
@@ -69,16 +75,16 @@ export class StateServer {
     this.server.closeAllConnections();
     await Promise.all(this.answering);
     const { update } = this.routes;
-    return { failure: update?.failure, leftOpen: update?.isOpen ?? false };
+    return { failure: update?.objection, leftOpen: update?.isOpen ?? false };
   }
 
-  /** The engine waits through an outage of the store. If that lasts, its runner stops it for lack of a lease. */
+  /** The engine waits through an outage of the store. A result that it has sent is kept even if the engine is gone by then. */
   private async patiently<T>(call: () => Promise<T>): Promise<T> {
     while (true) {
       try {
         return await call();
       } catch (error) {
-        if (this.isClosing || !isOutage(error)) throw error;
+        if ((this.isClosing && !this.routes.update?.isOpen) || !isOutage(error)) throw error;
       }
       await sleep(RETRY_MS);
     }

@@ -2,8 +2,11 @@
 import { isEqual } from "es-toolkit";
 import type { Failure } from "../../model/deployment.js";
 import { messageOf } from "../../model/errors.js";
+import { limits } from "../../model/limits.js";
+import { suspectedLoss } from "../../model/loss.js";
 import type { SecretsHeader } from "../../model/run.js";
 import type { StateVersionKind } from "../../model/state-versions.js";
+import { failure } from "../../model/status.js";
 import { holdLiveRun } from "../../store/runs.js";
 import { findHead } from "../../store/state-heads.js";
 import {
@@ -15,11 +18,16 @@ import {
 } from "../../store/state-versions.js";
 import type { Db } from "../../store/tables.js";
 import { entryKinds, JOURNAL_VERSION, unknownIn, type Entry } from "../journal/entry.js";
-import { pack, unpack, type StateStore } from "../packing.js";
-import { headerOf, type State } from "../snapshot.js";
+import { replay } from "../journal/replay.js";
+import { pack, type StateStore } from "../packing.js";
+import { readStateVersion } from "../read.js";
+import { refreshedBetween } from "../refresh.js";
+import { emptyState, existsInCloud, headerOf, type Resource, type State } from "../snapshot.js";
 import { addVersion, endVersion, makeCurrent, packState, packVersion, type VersionOrigin } from "../write.js";
-import { Refusal, type WriteAccess } from "./access.js";
+import { Refusal, type RunServices, type WriteAccess } from "./access.js";
 import type { Body } from "./body.js";
+import { Growth } from "./growth.js";
+import { OpenCreates } from "./open-creates.js";
 
 /** Makes a call to the store, again and again while the store is out of reach. */
 export type Patiently = <T>(call: () => Promise<T>) => Promise<T>;
@@ -40,13 +48,30 @@ export class Update {
   private key: VersionKey | undefined;
   private baseHeader: SecretsHeader | null = null;
   private batches: number = 0;
+  private base: State = emptyState;
+  private growth: Growth = new Growth(emptyState);
+  private readonly creates: OpenCreates = new OpenCreates();
+  /** Why no further step may begin. The results of those in flight are still stored. */
+  private brake: Failure | undefined;
+  /** What a guarded refresh has sent so far. Nothing of it is stored until it has been judged. */
+  private refresh: { entries: Entry[]; checkpoint?: Body; isAlone: boolean } | undefined;
 
   constructor(
     private readonly states: StateStore,
     private readonly stackId: string,
     private readonly access: WriteAccess,
     private readonly patiently: Patiently,
+    private readonly services: RunServices,
   ) {}
+
+  get awaitsCreate(): boolean {
+    return this.creates.any;
+  }
+
+  /** Why the run has failed, whatever its engine says. */
+  get objection(): Failure | undefined {
+    return this.failure ?? this.brake;
+  }
 
   async start(kind: StateVersionKind, offeredJournal: number): Promise<Started> {
     const { journal, cli } = this.access;
@@ -56,7 +81,10 @@ export class Update {
     const head = await this.patiently(() => findHead(this.states.db, this.stackId));
     if (!head) throw new Refusal(404, `The store has no state of ${this.stackId}.`);
     if (head.flaw !== null) throw this.failAsDamaged(head.version, head.flaw);
-    this.baseHeader = headerOf(unpack<State>(this.states, this.stackId, head.outputs));
+    this.base = await this.patiently(() => readStateVersion(this.states, this.stackId, head.version));
+    this.baseHeader = headerOf(this.base);
+    this.growth = new Growth(this.base);
+    if (this.access.guardsRefresh) this.refresh = { entries: [], isAlone: kind === "refresh" };
 
     const row = { ...this.origin(kind), base: head.version, status: "running", cli, started_at: Date.now() } as const;
     const version = await this.write(async (trx) => (await this.findOwnVersion(trx)) ?? insertVersion(trx, row));
@@ -66,34 +94,41 @@ export class Update {
   }
 
   async addEntries(body: Body): Promise<void> {
-    const key = this.requireOpen();
     const { entries } = this.orFail(() => body.json<{ entries: Entry[] }>());
-    const objections = entries.map((entry) => this.objectionTo(entry));
-    const refusedAt = objections.findIndex((objection) => objection !== undefined);
-    // The steps that finished before a refused entry are kept.
-    const data =
-      refusedAt < 0
-        ? this.states.stateKeys.sealBytes(body.compressed(), this.stackId)
-        : pack(this.states, this.stackId, { entries: entries.slice(0, refusedAt) });
-    this.batches += 1;
-    const batch = this.batches;
-    await this.write((trx) => insertBatch(trx, key, batch, data));
-    if (refusedAt >= 0) throw this.fail(`${objections[refusedAt]} The update was stopped. ${WITHOUT_JOURNAL}`);
+    let mayBegin = false;
+    try {
+      await this.storeEntries(entries, body);
+      mayBegin = true;
+    } catch (error) {
+      await this.keepIfLate(this.creates.resultsIn(entries));
+      throw error;
+    } finally {
+      this.creates.noteEntries(entries, mayBegin);
+    }
   }
 
   async saveCheckpoint(body: Body): Promise<void> {
-    const key = this.requireOpen();
     // What could not be read again must not take the place of what can.
-    this.orFail(() => body.json());
-    const data = this.states.stateKeys.sealBytes(body.compressed(), this.stackId);
-    await this.write((trx) => updateRunningVersion(trx, key, { data }));
+    const state = this.orFail(() => body.json<State>());
+    let mayBegin = false;
+    try {
+      await this.storeCheckpoint(state, body);
+      mayBegin = true;
+    } catch (error) {
+      await this.keepIfLate(this.creates.resultsInCheckpoint(state));
+      throw error;
+    } finally {
+      this.creates.noteCheckpoint(state, mayBegin);
+    }
   }
 
   async complete(hasSucceeded: boolean): Promise<void> {
     const isRepeat = this.key !== undefined && !this.isOpen && !this.failure;
     if (isRepeat) return;
     const key = this.requireOpen();
-    const packed = await this.patiently(() => packVersion(this.states, key));
+    // A refresh that has failed half-way cannot be judged, so what it has found is dropped.
+    if (this.refresh && hasSucceeded) await this.endRefresh();
+    const packed = await this.patiently(() => packVersion(this.states, key, this.base));
     await this.write((trx) => endVersion(trx, key, packed, hasSucceeded ? "succeeded" : "failed"));
     this.isOpen = false;
     if (packed.columns.flaw !== null) throw this.failAsDamaged(key.version, packed.columns.flaw);
@@ -107,6 +142,74 @@ export class Update {
       if ((await this.findOwnVersion(trx)) !== undefined) return;
       await makeCurrent(trx, await addVersion(trx, this.origin("import"), packed), packed);
     });
+  }
+
+  private async storeEntries(entries: Entry[], body: Body): Promise<void> {
+    this.requireOpen();
+    const objections = entries.map((entry) => this.objectionTo(entry));
+    const refusedAt = objections.findIndex((objection) => objection !== undefined);
+    if (refusedAt >= 0) {
+      // The steps that finished before a refused entry are kept.
+      if (!this.refresh) await this.storeBatch(entries.slice(0, refusedAt));
+      throw this.fail(`${objections[refusedAt]} The update was stopped. ${WITHOUT_JOURNAL}`);
+    }
+
+    if (this.refresh) {
+      if (this.refresh.isAlone || !entries.some(followsRefresh)) return void this.refresh.entries.push(...entries);
+      await this.endRefresh(entries);
+    }
+    if (this.growth.allows(entries)) return this.storeBatch(body);
+    await this.storeBatch(entries.filter(({ kind }) => entryKinds[kind] !== "begin"));
+    throw this.refuseGrowth();
+  }
+
+  private async storeBatch(batch: Entry[] | Body): Promise<void> {
+    const key = this.requireOpen();
+    const data = Array.isArray(batch)
+      ? pack(this.states, this.stackId, { entries: batch })
+      : this.states.stateKeys.sealBytes(batch.compressed(), this.stackId);
+    this.batches += 1;
+    const number = this.batches;
+    await this.write((trx) => insertBatch(trx, key, number, data));
+  }
+
+  private async storeCheckpoint(state: State, body: Body): Promise<void> {
+    const key = this.requireOpen();
+    if (this.refresh) {
+      this.refresh.checkpoint = body;
+      const begins = state.deployment?.pending_operations?.some(({ resource }) => existsInCloud(resource));
+      return this.refresh.isAlone || !begins ? undefined : this.endRefresh();
+    }
+    const data = this.states.stateKeys.sealBytes(body.compressed(), this.stackId);
+    await this.write((trx) => updateRunningVersion(trx, key, { data }));
+    if (!this.growth.allowsCheckpoint(state, body.text().length)) throw this.refuseGrowth();
+  }
+
+  /** Stores what the refresh has found, unless it has lost too much. `next` may hold the last of its entries. */
+  private async endRefresh(next: Entry[] = []): Promise<void> {
+    const { entries = [], checkpoint } = this.refresh ?? {};
+    const after = checkpoint?.json<State>() ?? this.orFail(() => replay(this.base, [...entries, ...next]));
+    const loss = suspectedLoss(this.stackId, refreshedBetween(this.base, after));
+    if (loss) throw this.fail(loss.message, loss.code);
+    this.refresh = undefined;
+    if (checkpoint) await this.storeCheckpoint(after, checkpoint);
+    else if (entries.length > 0) await this.storeBatch(entries);
+  }
+
+  private async keepIfLate(created: Resource[]): Promise<void> {
+    if (created.length === 0 || !this.failure) return;
+    const results = created.map((resource) => ({
+      urn: resource.urn,
+      packed: pack(this.states, this.stackId, resource),
+    }));
+    await this.patiently(async () => this.services.keepLateResults?.(results));
+  }
+
+  private refuseGrowth(): Refusal {
+    const limit = `${limits.stateBytes / 2 ** 20} MiB of JSON`;
+    const message = `The state of ${this.stackId} has reached its limit of ${limit}, so nothing more was added to it. Split the stack, or remove resources.`;
+    this.brake ??= failure("state_too_large", message);
+    return new Refusal(422, message);
   }
 
   private origin(kind: StateVersionKind): VersionOrigin {
@@ -174,6 +277,10 @@ export class Update {
     this.failure ??= { code, message, resources: [] };
     return new Refusal(422, message);
   }
+}
+
+function followsRefresh({ kind, operation, isRefresh }: Entry): boolean {
+  return operation ? existsInCloud(operation.resource) : entryKinds[kind] === "success" && !isRefresh;
 }
 
 class LeaseLost extends Error {}

@@ -7,7 +7,7 @@ import { confine } from "../../health/confinement.js";
 import { execCredential } from "../../kubernetes/exec.js";
 import { currentOf, parseKubeconfig } from "../../kubernetes/kubeconfig.js";
 import { mergePatch } from "../../model/json.js";
-import { commandIn, readOnlyTest, withAccess } from "../../programs/sandbox/mounts.js";
+import { commandIn, readOnlyTest, withAccess } from "../../programs/sandbox/sandbox.js";
 import { systemPaths } from "../../programs/sandbox/system.js";
 import { expectOneWholeRun, midCreate } from "../support/faults.js";
 import { Repository, writeFiles } from "../support/git.js";

@@ -1,25 +1,25 @@
 // The API and the service in the test's own process, on a real store. Nothing reaches Temporal or Pulumi: the test
 // makes the calls that a workflow and a runner would make, so it can stop a deployment at any moment of its life.
+import { sql } from "kysely";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { sql } from "kysely";
 import { pino } from "pino";
 import { createApp } from "../../api/app.js";
 import { loadSettings } from "../../cli/settings.js";
-import type { Grant } from "../../model/grants.js";
-import { adminScopes } from "../../model/identity-settings.js";
 import type { ResourceChange } from "../../model/changes.js";
 import type { Failure } from "../../model/deployment.js";
+import type { Grant } from "../../model/grants.js";
+import { adminScopes } from "../../model/identity-settings.js";
 import { traitsOf } from "../../model/operations.js";
 import type { EngineStep } from "../../model/plan.js";
 import { beginDeployment } from "../../service/deployments/begin.js";
 import { finishDeployment } from "../../service/deployments/finish.js";
 import { checkStep } from "../../service/guards.js";
+import { publishTokens } from "../../service/identity/publish.js";
 import { closeService, openService } from "../../service/open.js";
 import { handOverOutputs } from "../../service/outputs-handover.js";
 import { policyScopesOf } from "../../service/policies/scopes.js";
 import { claimRun, endRun, writeBatch } from "../../service/runs.js";
-import { publishTokens } from "../../service/identity/publish.js";
 import { getDeployment } from "../../store/deployments.js";
 import { findStack } from "../../store/stacks.js";
 import { makeKey } from "./keys.js";
@@ -38,6 +38,7 @@ export async function openDesk(tokens: Record<string, Rights> = {}, more: object
   const profile = { provider: "env", variables: { ROLE: "any" } };
   const settings = {
     programs: "programs",
+    engine: { sandbox: false },
     profiles: { prod: profile, tenants: profile },
     tokens: Object.entries(tokens).map(([name, rights]) => ({ name, token: { env: `TOKEN_${name}` }, ...rights })),
     ...more,

@@ -1,4 +1,5 @@
 // The real service for a test: Temporal's dev server, `stackyard serve` and `stackyard worker`, each a process.
+import { Client, Connection } from "@temporalio/client";
 import {
   existsSync,
   mkdirSync,
@@ -11,7 +12,6 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { Client, Connection } from "@temporalio/client";
 import { startTemporal } from "../../cli/dev/temporal-server.js";
 import { Stackyard, type Deployment, type DeploymentRequest } from "../../client/sdk/index.js";
 import { mergePatch, type JsonObject } from "../../model/json.js";
@@ -20,11 +20,11 @@ import { openStateStore } from "../../state/packing.js";
 import { readCurrentState, readVersion } from "../../state/read.js";
 import type { Snapshot } from "../../state/snapshot.js";
 import { connect } from "../../store/connect.js";
-import { findStack } from "../../store/stacks.js";
 import { Keyring } from "../../store/keyring.js";
+import { findStack } from "../../store/stacks.js";
 import { findNewestVersion } from "../../store/state-versions.js";
-import { makeKey } from "./keys.js";
 import { Cloud } from "./cloud.js";
+import { makeKey } from "./keys.js";
 import { freePort, output } from "./process.js";
 import { killAllUnder, processesUnder, providersBin, root, runCli, Service, signalAll } from "./service.js";
 import { tool } from "./tools.js";
@@ -52,7 +52,7 @@ export interface YardOptions {
   workers?: number;
   /** New stacks use the passphrase even in the full suite, which otherwise has them use Vault. */
   passphrase?: boolean;
-  /** Runs go in bubblewrap, and see the mock cloud and its provider. TEST_SANDBOX=1 tries any test so, with all temporary folders. */
+  /** Runs go in the sandbox, and see the mock cloud and its provider. TEST_SANDBOX=1 tries any test so, with all temporary folders. */
   sandbox?: boolean;
 }
 
@@ -72,7 +72,7 @@ export async function startYard(options: YardOptions = {}) {
   let temporalServer = await startTemporal(temporalBinary, dir, temporalPorts);
   const written = options.sandbox ? join(dir, "cloud") : tmpdir();
   const isSandboxed = options.sandbox ?? process.env.TEST_SANDBOX;
-  const sandbox = isSandboxed ? { read: [join(root, "test")], write: [written] } : undefined;
+  const sandbox = isSandboxed ? { read: [join(root, "test")], write: [written] } : false;
   const settings = {
     programs: options.programs ?? [fixturePrograms],
     runsDir: join(dir, "runs"),

@@ -55,6 +55,13 @@ function requestOf(data: FormData, info: ProgramInfo, before: Stack | undefined)
   };
 }
 
+/** What a preview has run. While the form still asks for the same, that is what is deployed. */
+interface Shown {
+  request: string;
+  version: string | null;
+  revision: string | undefined;
+}
+
 function Fields({
   info,
   stack,
@@ -66,7 +73,7 @@ function Fields({
 }): ReactNode {
   // The form is about the stack as it was when the form opened, so only what was changed here is sent.
   const [before] = useState(stack);
-  const [preview, setPreview] = useState<{ id: string; isStale: boolean }>();
+  const [preview, setPreview] = useState<{ id: string; isStale: boolean; shown: Shown }>();
   const refusal = useRefusal();
   const open = useOpenDeployment();
   const offered =
@@ -78,12 +85,21 @@ function Fields({
     const request = requestOf(data, info, before);
     if (!before) await requireNew(id);
     if (data.get("intent") === "preview") {
-      return setPreview({ id: (await client.deploy(id, { ...request, operation: "preview" })).id, isStale: false });
+      const previewed = await client.deploy(id, { ...request, operation: "preview" });
+      const shown = {
+        version: previewed.version,
+        revision: stack?.revision,
+        request: JSON.stringify({ ...request, message: null }),
+      };
+      return setPreview({ id: previewed.id, isStale: false, shown });
     }
+    const shown = preview?.shown.request === JSON.stringify({ ...request, message: null }) ? preview.shown : undefined;
     await open(
       client.deploy(id, {
         ...request,
         operation: "up",
+        version: shown?.version ?? request.version,
+        ifRevision: shown?.revision,
         requireApproval: data.has("review") || undefined,
         allowDeletes: data.has("allowDeletes") || undefined,
       }),

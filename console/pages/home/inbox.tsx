@@ -105,7 +105,7 @@ async function readInbox(): Promise<Kind[]> {
 
 /** A deployment that has failed never changes, so it is read once. */
 async function failureOf(stack: StackSummary): Promise<Item> {
-  const id = stack.lastUpdate?.id ?? "";
+  const id = [stack.lastUpdate, stack.lastDriftCheck].find((last) => last?.status === "failed")?.id ?? "";
   const detail = await queries.ensureQueryData({
     queryKey: [READ_ONCE, "failure", id],
     queryFn: async () => (await client.deployment(id)).error?.message ?? "",

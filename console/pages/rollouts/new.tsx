@@ -1,6 +1,6 @@
 // Setting up a rollout. Its dry run shows beside the form, so nothing has to be typed twice.
 import { useState, type ReactNode } from "react";
-import type { RolloutRequest, StackFilter } from "stackyard/client";
+import type { Rollout, RolloutRequest, StackFilter } from "stackyard/client";
 import { useLocation } from "wouter";
 import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
 import { idOf, useParams } from "../../data/address.js";
@@ -21,6 +21,8 @@ import { CountsBar, describeCounts } from "./list.js";
 import { useRollout } from "./page.js";
 
 const MINUTE_SECONDS: number = 60;
+const LARGEST_PAGE = 500;
+const NAMES_SHOWN = 10;
 
 /** The stacks' page leaves its selection in the history's state, where it survives a reload. */
 function selectedStacks(): string[] | undefined {
@@ -53,38 +55,80 @@ function scopeOf(data: FormData): StackFilter {
   return { selector: textOf(data, "selector"), project: textOf(data, "project"), program: textOf(data, "program") };
 }
 
+/** What a dry run stands for: the request without its pace and its note. */
+function workOf({
+  waves,
+  maxParallel,
+  maxFailures,
+  soakSeconds,
+  approveWaves,
+  message,
+  ...work
+}: RolloutRequest): string {
+  return JSON.stringify(work);
+}
+
+function asksFor(data: FormData, work: string): boolean {
+  try {
+    return workOf(requestOf(data)) === work;
+  } catch {
+    // A field is only half typed.
+    return false;
+  }
+}
+
+/** A rollout that waits to be confirmed. It takes the stacks in `names`, and no other. */
+interface Asked {
+  request: RolloutRequest;
+  names: string[];
+  start: () => Promise<Rollout>;
+}
+
+/** A branch may have moved since the dry run. What was reviewed is what ships. */
+async function shipping(id: string, request: RolloutRequest): Promise<Asked> {
+  const { stacks: names = [] } = await client.rolloutMap(id, { names: true });
+  const { waves, maxParallel, maxFailures = 0, soakSeconds, approveWaves, message } = request;
+  const pace = { waves, maxParallel, maxFailures, soakSeconds, approveWaves, message };
+  return { request, names, start: () => client.shipDryRun(id, pace) };
+}
+
+async function starting(request: RolloutRequest): Promise<Asked> {
+  const { selector, project, program, stacks } = request;
+  const selected = stacks && new Set(stacks);
+  const revisions: Record<string, string> = {};
+  let cursor: string | undefined;
+  do {
+    const page = await client.stacks({ selector, project, program, cursor, limit: LARGEST_PAGE });
+    const meant = page.items.filter((stack) => stack.program !== null && (selected?.has(idOf(stack)) ?? true));
+    for (const stack of meant) revisions[idOf(stack)] = stack.revision;
+    cursor = page.next ?? undefined;
+  } while (cursor);
+
+  const names = stacks ?? Object.keys(revisions);
+  return { request, names, start: () => client.startRollout({ ...request, revisions }) };
+}
+
 export function NewRolloutPage(): ReactNode {
   const [params] = useParams();
   const [, navigate] = useLocation();
   const refusal = useRefusal();
   const stacks = selectedStacks();
   const [choice, setChoice] = useState({ operation: "up", program: params.program });
-  const [dryRun, setDryRun] = useState<{ id: string; version: string | null; isStale: boolean }>();
-  const [asked, setAsked] = useState<{ request: RolloutRequest; names: string[]; total: number }>();
+  const [dryRun, setDryRun] = useState<{ id: string; work: string; isStale: boolean }>();
+  const [asked, setAsked] = useState<Asked>();
 
   async function submit(data: FormData): Promise<void> {
     const request = requestOf(data);
     if (data.get("intent") === "dryRun") {
       // One stack that fails must not keep the others from being previewed.
-      const { id, version } = await client.startRollout({
-        ...request,
-        dryRun: true,
-        promote: undefined,
-        maxFailures: 1_000_000,
-        soakSeconds: 0,
-      });
-      return setDryRun({ id, version, isStale: false });
+      const { id } = await client.startRollout({ ...request, dryRun: true, maxFailures: 1_000_000, soakSeconds: 0 });
+      return setDryRun({ id, work: workOf(request), isStale: false });
     }
-    // A branch may have moved since the dry run. What was reviewed is what ships.
-    if (request.version && dryRun?.version && !dryRun.isStale) request.version = dryRun.version;
-    const { items, total = 0 } = stacks
-      ? { items: [], total: stacks.length }
-      : await client.stacks({ ...scopeOf(data), sort: "name", limit: 10 });
-    setAsked({ request, total, names: stacks?.slice(0, 10) ?? items.map(idOf) });
+    setAsked(dryRun?.work === workOf(request) ? await shipping(dryRun.id, request) : await starting(request));
   }
   function onChange(data: FormData): void {
     setChoice({ operation: data.get("operation") as string, program: textOf(data, "program") });
-    setDryRun(dryRun && { ...dryRun, isStale: true });
+    setDryRun(dryRun && { ...dryRun, isStale: !asksFor(data, dryRun.work) });
   }
   const hasNoDryRun = ["up", "destroy"].includes(choice.operation)
     ? undefined
@@ -116,27 +160,25 @@ export function NewRolloutPage(): ReactNode {
   );
 }
 
-interface StartProps {
-  request: RolloutRequest;
-  names: string[];
-  total: number;
+interface StartProps extends Asked {
   onClose: () => void;
   onStarted: (id: string) => void;
 }
 
-function StartQuestion({ request, names, total, onClose, onStarted }: StartProps): ReactNode {
+function StartQuestion({ request, names, start, onClose, onStarted }: StartProps): ReactNode {
+  const total = names.length;
   const destroys = request.operation === "destroy";
   const stacks = count(total, "stack");
-  async function start(data: FormData): Promise<void> {
+  async function confirm(data: FormData): Promise<void> {
     if (destroys && textOf(data, "confirm") !== String(total)) throw fieldError("confirm", `That is not ${total}.`);
-    onStarted((await client.startRollout(request)).id);
+    onStarted((await start()).id);
   }
   return (
     <Dialog title={destroys ? `Destroy ${stacks}?` : `Start the ${request.operation} of ${stacks}?`} onClose={onClose}>
-      <Form onSubmit={start}>
+      <Form onSubmit={confirm}>
         <p className={destroys ? "note bad" : undefined}>
-          {names.join(", ")}
-          {total > names.length && ` and ${(total - names.length).toLocaleString("en")} more`}.
+          {names.slice(0, NAMES_SHOWN).join(", ")}
+          {total > NAMES_SHOWN && ` and ${(total - NAMES_SHOWN).toLocaleString("en")} more`}.
           {request.version && " One that is pinned, or whose program lacks this version, is left out."}
           {destroys && " All their resources are deleted."}
         </p>

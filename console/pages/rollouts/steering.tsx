@@ -15,7 +15,13 @@ interface Question {
   isDestructive?: boolean;
 }
 
-function questionsFor({ counts, waves, status, plan }: Rollout): Record<RolloutAction, Question | undefined> {
+function questionsFor({
+  counts,
+  waves,
+  status,
+  plan,
+  rolledBackBy,
+}: Rollout): Record<RolloutAction, Question | undefined> {
   const next = waves.findIndex((wave) => wave?.pending > 0);
   const destroys = plan.operation === "destroy" && !plan.dryRun;
   const verb = destroys ? "destroyed" : "deployed";
@@ -36,7 +42,7 @@ function questionsFor({ counts, waves, status, plan }: Rollout): Record<RolloutA
           }
         : undefined,
     retry:
-      counts.failed > 0
+      counts.failed > 0 && !rolledBackBy
         ? {
             button: "Retry",
             effect: `${count(counts.failed, "failed stack")} will be ${verb} again, and then the rest.`,

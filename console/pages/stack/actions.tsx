@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import type { Deployment, Stack } from "stackyard/client";
 import { useLocation } from "wouter";
 import { idOf } from "../../data/address.js";
@@ -16,6 +16,12 @@ import { useResources } from "./resources.js";
 export function useOpenDeployment(): (queuing: Promise<Deployment>) => Promise<void> {
   const [, navigate] = useLocation();
   return async (queuing) => navigate(`/deployments/${(await queuing).id}`);
+}
+
+/** For a dialog: it sends back the revision that the stack had when the dialog opened, as the field `revision`. */
+export function ShownRevision({ stack }: { stack: Stack }): ReactNode {
+  const [revision] = useState(stack.revision);
+  return <input type="hidden" name="revision" value={revision} />;
 }
 
 export function StackActions({ stack }: { stack: Stack }): ReactNode {
@@ -50,7 +56,9 @@ export function RollBack({ stack, to }: { stack: Stack; to?: Deployment }): Reac
   const id = idOf(stack);
   const open = useOpenDeployment();
   const submit = (data: FormData): Promise<void> =>
-    open(client.rollback(id, { to: to?.id, requireApproval: data.has("review") }));
+    open(
+      client.rollback(id, { to: to?.id, requireApproval: data.has("review"), ifRevision: textOf(data, "revision") }),
+    );
   return (
     <Ask
       button={to ? "Roll back to this" : "Roll back"}
@@ -66,6 +74,7 @@ export function RollBack({ stack, to }: { stack: Stack; to?: Deployment }): Reac
         {to ? `deployment #${to.sequence}` : "its last good deployment before the present one"}. Its secrets and
         profiles stay.
       </p>
+      <ShownRevision stack={stack} />
       <CheckField name="review" label="Show the changes, and wait for approval" />
     </Ask>
   );
@@ -77,7 +86,7 @@ export function Destroy({ stack }: { stack: Stack }): ReactNode {
   const isProtected = stack.settings.protected ? "It is protected. Lift that first." : undefined;
   async function submit(data: FormData): Promise<void> {
     if (textOf(data, "name") !== id) throw fieldError("name", `That is not ${id}.`);
-    await open(client.deploy(id, { operation: "destroy" }));
+    await open(client.deploy(id, { operation: "destroy", ifRevision: textOf(data, "revision") }));
   }
   return (
     <Ask
@@ -88,6 +97,7 @@ export function Destroy({ stack }: { stack: Stack }): ReactNode {
       refusal={useRefusal()("deploy", stack) ?? isProtected}
       onSubmit={submit}
     >
+      <ShownRevision stack={stack} />
       <ResourcesToDelete stack={stack} />
       <TextField name="name" label={`Type ${id} to confirm`} />
     </Ask>

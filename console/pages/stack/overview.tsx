@@ -62,6 +62,11 @@ export function StackOverview({ stack }: { stack: Stack }): ReactNode {
           <Link href={`/deployments/${lastUpdate.id}`}>See why</Link>
         </Note>
       )}
+      {stack.lastDriftCheck?.status === "failed" && (
+        <Note tone="bad" title="Its last drift check failed">
+          <Link href={`/deployments/${stack.lastDriftCheck.id}`}>See why</Link>
+        </Note>
+      )}
       {stack.drifted && (
         <Note tone="waiting" title="It has drifted">
           <p>

@@ -1,5 +1,6 @@
 import { useState, type ReactNode } from "react";
 import type { Stack } from "stackyard/client";
+import { useHasSession } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
 import { ActionButton } from "../../ui/button.js";
 
@@ -7,9 +8,10 @@ export function hasMask(values: unknown): boolean {
   return JSON.stringify(values).includes("[secret]");
 }
 
-/** Secrets are read only on request, since each read is recorded. They are gone again when the page is left. */
+/** Secrets are read only on request, since each read is recorded. They are gone again when the page is left, or the session ends. */
 export function useRevealed<T>(stack: Stack, read: () => Promise<T>): [revealed: T | undefined, button: ReactNode] {
   const [revealed, setRevealed] = useState<T>();
+  if (!useHasSession() && revealed) setRevealed(undefined);
   const refusal = useRefusal()("readSecrets", stack);
   const toggle = async (): Promise<void> => setRevealed(revealed ? undefined : await read());
   return [

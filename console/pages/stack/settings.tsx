@@ -26,6 +26,7 @@ function patchOf(data: FormData, before: Stack): StackPatch {
   const driftCron = textOf(data, "drift.cron");
   const windowCron = textOf(data, "window.cron");
   const drift = before.settings.drift;
+  const readers = { projects: listOf(data, "readableBy.projects"), selector: textOf(data, "readableBy.selector") };
   const repair = data.has("repair") || (drift?.repair === undefined ? undefined : false);
   const settings = {
     ...Object.fromEntries(Object.keys(switches).map((name) => [name, data.has(name)])),
@@ -42,6 +43,7 @@ function patchOf(data: FormData, before: Stack): StackPatch {
         }
       : null,
     dependsOn: listOf(data, "dependsOn") ?? [],
+    readableBy: (readers.projects ?? readers.selector) ? readers : null,
   };
   const known: Record<string, unknown> = { ...before.settings, dependsOn: before.dependsOn };
   const changed = Object.entries(settings).filter(
@@ -90,6 +92,20 @@ export function StackSettingsForm({ stack }: { stack: Stack }): ReactNode {
               defaultValue={dependsOn.join(", ")}
               hint="A rollout deploys those first, and they cannot be destroyed before this."
             />
+          </Card>
+          <Card title="Stacks that may reference its outputs" padded>
+            <div className="fields">
+              <TextField
+                name="readableBy.projects"
+                label="Readers' projects"
+                defaultValue={settings.readableBy?.projects?.join(", ")}
+              />
+              <TextField
+                name="readableBy.selector"
+                label="Readers' selector"
+                defaultValue={settings.readableBy?.selector}
+              />
+            </div>
           </Card>
           <Card title="Workers" padded>
             <TextField name="pool" label="Pool" defaultValue={settings.pool} hint="Only its workers run this stack." />

@@ -92,13 +92,14 @@ export function StackTable({ stacks, selected, onSelect, empty }: StackTableProp
 
 /** What matters most about a stack now. A later preview does not hide an update that failed. */
 export function StackStatus({
-  stack: { lastDeployment, lastUpdate, paused, drifted },
+  stack: { lastDeployment, lastUpdate, lastDriftCheck, paused, drifted },
 }: {
   stack: StackSummary;
 }): ReactNode {
   const last = lastDeployment?.status ?? "";
   if (["running", "awaiting_approval"].includes(last)) return <Status of={last} />;
   if (lastUpdate?.status === "failed") return <Status of="failed" />;
+  if (lastDriftCheck?.status === "failed") return <Status of="failed">Check failed</Status>;
   if (paused) return <Status of="paused" />;
   if (last === "queued") return <Status of={last} />;
   if (drifted) return <Status of="drifted" />;

@@ -28,6 +28,7 @@ export function NewTokenButton({ onMade }: { onMade: (token: NewToken) => void }
     const request: TokenRequest = {
       name: textOf(data, "name") ?? "",
       scopes: data.getAll("scopes") as TokenRequest["scopes"],
+      service: data.has("service") || undefined,
       projects: listOf(data, "projects"),
       profiles: listOf(data, "profiles"),
       selector: textOf(data, "selector"),
@@ -63,6 +64,7 @@ export function NewTokenButton({ onMade }: { onMade: (token: NewToken) => void }
         <TextField name="selector" label="Labels" placeholder="Any" />
         <TextField name="profiles" label="Profiles" placeholder="All of yours" />
       </div>
+      {has("admin") && <CheckField name="service" label="Service account" hint="It keeps working when you are gone" />}
       <details className="group">
         <summary>For the scope signup</summary>
         <TextField name="programs" label="Programs whose inputs it may set" />

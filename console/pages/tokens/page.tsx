@@ -11,6 +11,7 @@ import { Note } from "../../ui/status.js";
 import { actionsColumn, Pager, Table, type Column } from "../../ui/table.js";
 import { someOf, Time } from "../../ui/text.js";
 import { NewTokenButton } from "./new.js";
+import { removalOf, WorkThatStops } from "./removal.js";
 
 const tabs = { "/tokens": "Tokens", "/tokens?kind=session": "Sessions", "/tokens?kind=job": "CI jobs" };
 
@@ -51,12 +52,10 @@ const columns: Column<Token>[] = [
       look="quiet"
       title={`Revoke ${name}?`}
       isDestructive
-      onSubmit={() => client.revokeToken(id)}
+      onSubmit={(data) => client.revokeToken(id, removalOf(data))}
     >
-      <p>
-        It belongs to {owner}. It stops working at once, and so do the tokens that it made and the work that it asked
-        for.
-      </p>
+      <p>It belongs to {owner}. It stops working at once, and so do the tokens that it made.</p>
+      <WorkThatStops id={id} read={() => client.tokenWork(id)} />
     </Ask>
   )),
 ];
@@ -70,6 +69,7 @@ export function TokensPage(): ReactNode {
       {made && (
         <Note tone="good" title={`Copy the token ${made.name} now. It is not shown again`}>
           <code className="selectable">{made.token}</code>
+          {made.warning && <p className="bad">{made.warning}</p>}
           <div className="actions">
             {isSecureContext && <Button onClick={() => void navigator.clipboard.writeText(made.token)}>Copy</Button>}
             <Button onClick={() => setMade(undefined)}>Done</Button>
@@ -115,9 +115,10 @@ const peopleColumns: Column<Person>[] = [
       look="quiet"
       title={`Remove ${name}?`}
       isDestructive
-      onSubmit={() => client.removePerson(id)}
+      onSubmit={(data) => client.removePerson(id, removalOf(data))}
     >
-      <p>Their sessions and tokens end, and so do the rollouts and schedules that run for them.</p>
+      <p>Their sessions and tokens end. The service accounts that they made stay.</p>
+      <WorkThatStops id={id} read={() => client.personWork(id)} />
     </Ask>
   )),
 ];

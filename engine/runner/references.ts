@@ -1,0 +1,32 @@
+// What a run gets when its program references another stack.
+import { dirname } from "node:path";
+import { refusalOfReference } from "../../service/references.js";
+import { stateStoreOf } from "../../state/packing.js";
+import { readOutputsOnly } from "../../state/read.js";
+import { Refusal, type ReadReference, type StateAccess } from "../../state/server/access.js";
+import { outputsOnly, type State } from "../../state/snapshot.js";
+import type { Db } from "../../store/tables.js";
+import type { Job } from "../job.js";
+import type { Layout } from "../workspace.js";
+
+export function referenceReader(db: Db, job: Job, access: StateAccess, workDir: string): ReadReference {
+  return async (stackId, organization) => {
+    if (job.standsInFor) return exportFrom(job, job.standsInFor, `${organization}/${stackId}`, workDir);
+    const refusal = await refusalOfReference(db, job.deploymentId, stackId, job.references);
+    if (refusal) throw new Refusal(403, refusal);
+    const outputs = await readOutputsOnly(stateStoreOf(db, access.keys), stackId);
+    if (outputs) return outputs;
+    // The CLI would turn a 404 into "unknown stack", and leave the rest out.
+    const advice = "A stack reference reads only the backend of its own stack, so move the two together.";
+    throw new Refusal(422, `Stackyard's store has no state of ${stackId}. ${advice}`);
+  };
+}
+
+/** The run has that backend's credentials, so it gets nothing here that it could not read by itself. */
+async function exportFrom(job: Job, layout: Layout, name: string, workDir: string): Promise<State> {
+  // Few runs need this, and every runner would otherwise have to load it.
+  const { withShell } = await import("../pulumi.js");
+  const options = { pulumi: { path: job.pulumi }, workRoot: dirname(workDir), layout, sensitive: job.sensitive };
+  const json = await withShell(options, (shell) => shell.run(["stack", "export", `--stack=${name}`]));
+  return outputsOnly(JSON.parse(json) as State);
+}

@@ -1,0 +1,100 @@
+// What a process in the sandbox may do. It starts with no access to any file, and gets only the paths named here.
+// A runner bundles this file.
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { isWithin } from "../files/checkout.js";
+
+export type Access = "read" | "write" | "none";
+
+export interface PathRule {
+  path: string;
+  access: Access;
+}
+
+export interface Sandbox {
+  /** The command that confines itself, and then becomes the command which follows it. See launcher.ts. */
+  launcher: string[];
+  /** The deepest one counts for each file, and of two with the same path the later. */
+  rules: PathRule[];
+}
+
+/** What the launcher is told of one command. */
+export interface Admission {
+  rules: PathRule[];
+  cwd: string;
+  /** They follow the command's own. */
+  moreArgs?: string[];
+}
+
+/** In place of its admission, this has the launcher wait for one on `ADMISSION_FD`. */
+export const WAIT = "wait";
+export const ADMISSION_FD = 4;
+
+/** A path that does not exist when the sandbox starts is left out. */
+export function withAccess(sandbox: Sandbox, access: Access, paths: (string | undefined)[]): Sandbox {
+  const added = paths.flatMap((path) => (path ? [{ path, access }] : []));
+  return { ...sandbox, rules: [...sandbox.rules, ...added] };
+}
+
+/** What goes before a command to have it run in the sandbox. */
+export function wrapperOf(sandbox: Sandbox | undefined, cwd: string): string[] {
+  return sandbox ? [...sandbox.launcher, JSON.stringify({ rules: sandbox.rules, cwd } satisfies Admission)] : [];
+}
+
+/** The command as it is to be run: in the sandbox if there is one, and otherwise as it is. */
+export function commandIn(
+  sandbox: Sandbox | undefined,
+  cwd: string,
+  command: string[],
+): [file: string, args: string[]] {
+  const [file = "", ...args] = [...wrapperOf(sandbox, cwd), ...command];
+  return [file, args];
+}
+
+/** Gives a test of whether a process in the sandbox could read a file, and could not have put it there. */
+export function readOnlyTest({ rules }: Sandbox): (file: string) => boolean {
+  const resolved = resolve(rules);
+  return (file) => {
+    const real = existsSync(file) ? realpathSync(file) : undefined;
+    // What is there depends on which process reads it.
+    return real !== undefined && !isWithin(real, "/proc") && accessAt(resolved, real) === "read";
+  };
+}
+
+/**
+ * The same rules in the form that Landlock has, where a folder's access holds for all that is in it. A folder with a
+ * part that has less is replaced by its entries, and `listed` lets their names still be read.
+ */
+export function toGrants(rules: PathRule[]): { granted: PathRule[]; listed: string[] } {
+  const resolved = resolve(rules);
+  const granted: PathRule[] = [];
+  const listed: string[] = [];
+  const grant = (path: string, access: Access): void => {
+    const isLess = (rule: PathRule): boolean =>
+      rule.access === "none" || (rule.access === "read" && access === "write");
+    if (!resolved.some((rule) => isWithin(rule.path, path) && isLess(rule))) return void granted.push({ path, access });
+    listed.push(path);
+    for (const entry of readdirSync(path, { withFileTypes: true })) {
+      const inner = join(path, entry.name);
+      // A link has the access of its target, and a path with a rule of its own has that.
+      if (!entry.isSymbolicLink() && !resolved.some((rule) => rule.path === inner)) grant(inner, access);
+    }
+  };
+  for (const { path, access } of resolved) if (access !== "none" && existsSync(path)) grant(path, access);
+  return { granted, listed };
+}
+
+/** Without links, and shallowest first. */
+function resolve(rules: PathRule[]): PathRule[] {
+  const byPath = new Map(rules.map(({ path, access }) => [realPathOf(path), access]));
+  return [...byPath].map(([path, access]) => ({ path, access })).sort((a, b) => a.path.length - b.path.length);
+}
+
+/** A file that is to be hidden may come into being later, such as a database's log. */
+function realPathOf(path: string): string {
+  return existsSync(path) ? realpathSync.native(path) : join(realPathOf(dirname(path)), basename(path));
+}
+
+function accessAt(shallowestFirst: PathRule[], path: string): Access {
+  return shallowestFirst.findLast((rule) => isWithin(path, rule.path))?.access ?? "none";
+}

@@ -1,0 +1,61 @@
+// A newer list takes the place of an earlier one that is about the same stacks, and calls off what that has not started.
+import type { Actor } from "../../model/actor.js";
+import { StackyardError } from "../../model/errors.js";
+import { endsStack } from "../../model/operations.js";
+import { isOver } from "../../model/rollout-rules.js";
+import { isFinal } from "../../model/status.js";
+import { getDeployment } from "../../store/deployments.js";
+import { findMembers, listOpenListMembers, type ListMember } from "../../store/members.js";
+import { listUnfinishedRollouts, lockRollout } from "../../store/rollouts.js";
+import type { Db, RolloutRow } from "../../store/tables.js";
+import { authorizeRollout } from "../access.js";
+import { cancelDeployment } from "../deployments/cancel.js";
+import { skipTheRest } from "../rollouts/steer.js";
+import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
+
+export interface NewerList {
+  stacks: Set<string>;
+  /** It prunes in these projects, so it speaks for all their stacks. */
+  wholeProjects: string[];
+}
+
+/** The unfinished rollouts of the lists that the newer one replaces, oldest first. */
+export async function findReplaced(db: Db, newer: NewerList): Promise<RolloutRow[]> {
+  const unfinished = await listUnfinishedRollouts(db);
+  const isConcerned = ({ stack_id, project }: ListMember): boolean =>
+    newer.stacks.has(stack_id) || newer.wholeProjects.includes(project);
+  const concerned = new Set((await listOpenListMembers(db)).filter(isConcerned).map((member) => member.rollout_id));
+  // A list's ups and its destroys are called off together.
+  for (const { id, after_id } of unfinished) {
+    if (after_id !== null && (concerned.has(id) || concerned.has(after_id))) concerned.add(id).add(after_id);
+  }
+  return unfinished.filter(({ id }) => concerned.has(id));
+}
+
+/** An `up` that runs is left to end, and the newer list follows it. A destroy is stopped wherever it is. */
+export async function callOff(service: Service, actor: Actor, rollouts: RolloutRow[]): Promise<void> {
+  const { db } = service.store;
+  for (const rollout of rollouts) await authorizeRollout(db, actor, "manage", rollout);
+  for (const { id } of rollouts.toReversed()) {
+    await transact(service, async (tx) => {
+      const rollout = await lockRollout(tx.db, id);
+      if (!isOver(rollout.status)) await skipTheRest(tx, actor, rollout, `${actor.name} applied a newer list`);
+    });
+    for (const { deployment_id } of await findMembers(db, id, { status: "running" })) {
+      const row = await getDeployment(db, deployment_id ?? "");
+      const goesOn = row.status === "running" && !endsStack(row.operation);
+      if (!goesOn && !isFinal(row.status)) await cancelDeployment(service, actor, row.id, false);
+    }
+  }
+}
+
+/** What a stack needs is known only once such a destroy has ended. */
+export async function requireNoneBeingDestroyed(db: Db, stacks: Set<string>): Promise<void> {
+  for (const { stack_id, deployment_id } of await listOpenListMembers(db)) {
+    const row = deployment_id !== null && stacks.has(stack_id) ? await getDeployment(db, deployment_id) : undefined;
+    if (row?.status !== "running" || !endsStack(row.operation)) continue;
+    const message = `An earlier list had begun to destroy ${stack_id}, and ${row.id} is being stopped. Apply this list again when that has ended.`;
+    throw new StackyardError("wrong_status", message);
+  }
+}

@@ -1,0 +1,95 @@
+// The work that acts on behalf of a person or a token, and handing it over before they are removed.
+import { memoize, partition } from "es-toolkit";
+import { ownerOf, type Actor } from "../../model/actor.js";
+import { StackyardError } from "../../model/errors.js";
+import type { Work } from "../../model/identity.js";
+import { permissionToRollOut } from "../../model/rollout-rules.js";
+import type { RolloutPlan } from "../../model/rollout.js";
+import { sourceTraitsOf } from "../../model/sources.js";
+import { listUnfinished, updateDeployment, withDeployment } from "../../store/deployments.js";
+import { findMembers } from "../../store/members.js";
+import { listUnfinishedRollouts, lockRollout, updateRollout } from "../../store/rollouts.js";
+import { listScheduled, lockStack, updateStack } from "../../store/stacks.js";
+import { fromJson, type Db } from "../../store/tables.js";
+import { findToken, isServiceAccount } from "../../store/tokens.js";
+import { readActor, writeActor } from "../actors.js";
+import { audit } from "../audit/record.js";
+import { authorizeStacks } from "../rollouts/rights.js";
+import { wakeRollouts } from "../rollouts/status.js";
+import type { Transaction } from "../transaction.js";
+
+/** `id` is that of a person or a token. The work of the tokens that they have made counts too. */
+export async function findWorkOf(db: Db, id: string): Promise<Work[]> {
+  const isTheirs = memoize((stored: string) => reliesOn(db, readActor(stored), id));
+  const work: Work[] = [];
+  const add = async (kind: Work["kind"], target: string, stored: string | null, canHandOver = true): Promise<void> => {
+    if (stored !== null && (await isTheirs(stored))) work.push({ kind, target, canHandOver });
+  };
+
+  for (const stack of await listScheduled(db)) {
+    if (stack.drift !== null) await add("drift", stack.id, stack.drift_actor);
+    if (stack.expires_at !== null) await add("expiry", stack.id, stack.expiry_actor);
+  }
+  for (const rollout of await listUnfinishedRollouts(db))
+    await add("rollout", rollout.id, rollout.actor ?? rollout.caller);
+  for (const { id: deployment, actor, source } of await listUnfinished(db)) {
+    // In another's name, its own requester could approve it.
+    await add("deployment", deployment, actor, !sourceTraitsOf(source).direct && source !== "rollback");
+  }
+  return work;
+}
+
+async function reliesOn(db: Db, actor: Actor, id: string): Promise<boolean> {
+  if (actor.tokenId === id || (actor.kind === "person" && ownerOf(actor).id === id)) return true;
+  const row = actor.tokenId === undefined ? undefined : await findToken(db, actor.tokenId);
+  return row?.maker && !isServiceAccount(row) ? reliesOn(db, readActor(row.maker), id) : false;
+}
+
+/** For a person or a token that is about to be removed. The heir must be allowed all that it is given. */
+export async function endWorkOf(
+  tx: Transaction,
+  actor: Actor,
+  id: string,
+  heir: Actor | undefined,
+): Promise<{ stopped: Work[]; handedOver: Work[] }> {
+  const work = await findWorkOf(tx.db, id);
+  await wakeRollouts(tx);
+  if (!heir) return { stopped: work, handedOver: [] };
+  if (await reliesOn(tx.db, heir, id)) {
+    throw new StackyardError("invalid_request", `handOverTo: ${heir.name} loses its rights by this removal too`);
+  }
+
+  const [handedOver, stopped] = partition(work, ({ canHandOver }) => canHandOver);
+  for (const one of handedOver) await handOver(tx, one, heir);
+  await audit(tx.db, actor, {
+    action: "work.handover",
+    target: id,
+    details: { to: heir.name, count: handedOver.length },
+  });
+  return { stopped, handedOver };
+}
+
+async function handOver(tx: Transaction, { kind, target }: Work, heir: Actor): Promise<void> {
+  const { db } = tx;
+  const stored = writeActor(heir);
+  if (kind === "rollout") {
+    const rollout = await lockRollout(db, target);
+    const pending = await findMembers(db, target, { status: "pending" });
+    await authorizeStacks(
+      tx,
+      heir,
+      permissionToRollOut(fromJson<RolloutPlan>(rollout.plan)),
+      pending.map((member) => member.stack_id),
+    );
+    return updateRollout(db, rollout, { actor: stored });
+  }
+  // The guards check a deployment's actor at each step.
+  if (kind === "deployment")
+    return withDeployment(db, target, (trx, row) => updateDeployment(trx, row, { actor: stored }));
+  await authorizeStacks(tx, heir, "deploy", [target]);
+  return updateStack(
+    db,
+    await lockStack(db, target),
+    kind === "drift" ? { drift_actor: stored } : { expiry_actor: stored },
+  );
+}

@@ -1,0 +1,37 @@
+// Reads what the model's brakes need to know of a destroy of many stacks.
+import { uniq } from "es-toolkit";
+import { reachOf } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
+import { requireConfirmed, type MassDestroy } from "../../model/brakes.js";
+import { StackyardError } from "../../model/errors.js";
+import { parseStackId } from "../../model/names.js";
+import { parseSelector } from "../../model/selector.js";
+import { countStacks, type StackFilter } from "../../store/stacks.js";
+import type { Db } from "../../store/tables.js";
+
+export async function requireDestroyConfirmed(
+  db: Db,
+  actor: Actor,
+  ids: string[],
+  confirmation: Pick<MassDestroy, "isNamed" | "stated">,
+): Promise<void> {
+  const projects = uniq(ids.map((id) => parseStackId(id).project));
+  const total = await countStacks(db, { reach: reachOf(actor, "deploy"), projects, labels: [] });
+  requireConfirmed({ taken: ids.length, total, ...confirmation });
+}
+
+/** A misspelt label that is negated matches every stack. */
+export async function requireKnownNegations(
+  db: Db,
+  place: Pick<StackFilter, "reach" | "projects">,
+  selector: string | undefined,
+): Promise<void> {
+  for (const test of selector === undefined ? [] : parseSelector(selector)) {
+    if (!test.negated || (await countStacks(db, { ...place, labels: [{ ...test, negated: false }] })) > 0) continue;
+    const label = test.value === undefined ? test.key : `${test.key}=${test.value}`;
+    throw new StackyardError(
+      "invalid_request",
+      `selector: no stack has the label ${label}, so negating it spares none. Is it misspelt?`,
+    );
+  }
+}

@@ -1,0 +1,68 @@
+// A dry run is a plan. This starts the rollout that it has previewed, with the same stacks, versions and values.
+import { omit } from "es-toolkit";
+import { authorize, requireSomewhere } from "../../model/access.js";
+import type { Actor } from "../../model/actor.js";
+import type { Basis } from "../../model/basis.js";
+import { StackyardError } from "../../model/errors.js";
+import type { JsonObject } from "../../model/json.js";
+import { isOver } from "../../model/rollout-rules.js";
+import type { Rollout, RolloutChange, RolloutPlan, ShipRequest } from "../../model/rollout.js";
+import { findMembers, readMemberDiffs } from "../../store/members.js";
+import { findRolloutsBy, lockRollout } from "../../store/rollouts.js";
+import type { SharedScope } from "../../store/shared-values.js";
+import { fromJson, type Db, type RolloutRow } from "../../store/tables.js";
+import { authorizeRollout } from "../access.js";
+import type { Service } from "../service.js";
+import { transact } from "../transaction.js";
+import { requireNotBlocked } from "../versions/release.js";
+import { toRollout } from "./read.js";
+import { createRollout, type NewMember } from "./start.js";
+import type { Shipped } from "./versions.js";
+
+export async function shipDryRun(service: Service, actor: Actor, { from, ...pace }: ShipRequest): Promise<Rollout> {
+  requireSomewhere(actor, ["deploy"]);
+  const row = await transact(service, async (tx) => {
+    const dryRun = await lockRollout(tx.db, from);
+    await authorizeRollout(tx.db, actor, "deploy", dryRun);
+    await requireShippable(tx.db, dryRun);
+
+    // Passing a window is a decision of whoever ships.
+    const plan = { ...omit(fromJson<RolloutPlan>(dryRun.plan), ["override"]), ...pace, dryRun: false };
+    if (plan.promote) authorize(actor, "release");
+    const versions = fromJson<Shipped>(dryRun.versions);
+    for (const id of Object.values(versions)) await requireNotBlocked(tx.db, id);
+
+    const change = {
+      ...tx.keys.open<RolloutChange>(dryRun.change, from),
+      set: tx.keys.open<JsonObject>(dryRun.patch, from),
+    };
+    const stacks = await membersOf(tx.db, dryRun);
+    const shared = fromJson<SharedScope[]>(dryRun.shared) ?? [];
+    return createRollout(tx, actor, { plan, change, versions, stacks, shared, from });
+  });
+  return toRollout(service.store.db, row);
+}
+
+async function requireShippable(db: Db, dryRun: RolloutRow): Promise<void> {
+  const refusal = (why: string): StackyardError =>
+    new StackyardError("wrong_status", `${dryRun.id} cannot be shipped: ${why}.`);
+  if (!fromJson<RolloutPlan>(dryRun.plan).dryRun) throw refusal("it is not a dry run");
+  if (dryRun.shared === null) throw refusal("an earlier release made it. Run it again");
+  if (dryRun.status === "cancelled" || !isOver(dryRun.status)) throw refusal(`it is ${dryRun.status}`);
+  const [shipped] = await findRolloutsBy(db, "from_id", dryRun.id);
+  if (shipped) throw new StackyardError("superseded", `${dryRun.id} has been shipped already, by ${shipped.id}.`);
+}
+
+/** A stack whose preview has failed is among them, so that it fails in the rollout too, and is not left out unseen. */
+async function membersOf(db: Db, dryRun: RolloutRow): Promise<NewMember[]> {
+  const changing = new Set<string>();
+  for await (const { stack_id, diff } of readMemberDiffs(db, dryRun.id)) if (diff !== "[]") changing.add(stack_id);
+
+  const members = (await findMembers(db, dryRun.id, {})).flatMap(({ stack_id: id, status, basis }) =>
+    status === "skipped" || basis === null
+      ? []
+      : [{ id, basis: fromJson<Basis>(basis), isUnchanged: !changing.has(id) }],
+  );
+  if (members.length > 0) return members;
+  throw new StackyardError("wrong_status", `${dryRun.id} cannot be shipped: it has skipped every stack.`);
+}

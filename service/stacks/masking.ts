@@ -1,0 +1,43 @@
+// What is hidden wherever something is shown from a stack's state. Pulumi encrypts only the values that are marked as
+// secret, and a program can put a password into any property or output.
+import { difference, mapValues, uniq } from "es-toolkit";
+import type { Json, JsonObject } from "../../model/json.js";
+import { MASK, Masker } from "../../model/mask.js";
+import { sensitiveValues } from "../../model/spec.js";
+import { outputsOf, type State } from "../../state/snapshot.js";
+import { updateStack } from "../../store/stacks.js";
+import type { Store } from "../../store/store.js";
+import { fromJson, type StackRow } from "../../store/tables.js";
+import { rememberedSpec } from "../deployments/queue.js";
+
+/** Credentials that are made anew for each run would otherwise add up without end. */
+const MOST_KEPT = 2000;
+
+/** Hides the secrets that the stack has, and those that its runs have had: its profiles' and earlier ones too. */
+export function maskerOfStack(store: Store, stack: StackRow | undefined): Masker {
+  if (!stack) return new Masker([]);
+  return new Masker([...sensitiveValues(rememberedSpec(store, stack)), ...usedSecretsOf(store, stack)]);
+}
+
+/** For a run that is about to write the state. */
+export async function noteUsedSecrets(store: Store, stack: StackRow, secrets: string[]): Promise<void> {
+  const known = usedSecretsOf(store, stack);
+  if (difference(secrets, known).length === 0) return;
+  const kept = [...difference(known, secrets).slice(-MOST_KEPT), ...uniq(secrets)];
+  await updateStack(store.db, stack, { used_secrets: store.keys.seal(kept, stack.id) });
+}
+
+function usedSecretsOf({ keys }: Store, stack: StackRow): string[] {
+  return keys.open<string[]>(stack.used_secrets, stack.id) ?? [];
+}
+
+/** The outputs in a state of the stack, for a reader who may not see secrets. */
+export function maskedOutputsOf(store: Store, stack: StackRow | undefined, state: State | undefined): JsonObject {
+  const masker = maskerOfStack(store, stack);
+  const recorded = fromJson<JsonObject>(stack?.outputs ?? "{}");
+  const hasMask = (value: Json | undefined): boolean => JSON.stringify(value ?? null).includes(MASK);
+  // A run of an earlier release has masked its outputs without leaving its secrets on record.
+  return mapValues(masker.json(outputsOf(state)) as JsonObject, (value, name) =>
+    hasMask(recorded[name]) && !hasMask(value) ? MASK : value,
+  );
+}

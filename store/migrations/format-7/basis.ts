@@ -1,3 +1,0 @@
-export function basisStatements(): string[] {
-  return [];
-}

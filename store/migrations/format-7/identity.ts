@@ -1,3 +1,0 @@
-export function identityStatements(): string[] {
-  return [];
-}

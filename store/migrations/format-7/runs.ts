@@ -1,3 +1,0 @@
-export function runsStatements(): string[] {
-  return [];
-}

@@ -1,3 +1,0 @@
-export function secretsStatements(): string[] {
-  return [];
-}

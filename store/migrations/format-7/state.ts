@@ -1,3 +1,0 @@
-export function stateStatements(): string[] {
-  return [];
-}
