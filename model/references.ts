@@ -1,18 +1,13 @@
 // Stack references, with which one stack's program reads the outputs of another.
-import { z } from "zod";
-import { limits } from "./limits.js";
-import { nameSchema, selectorSchema } from "./request.js";
 import { isInScope } from "./selector.js";
 
 export const REFERENCE_TYPE = "pulumi:pulumi:StackReference";
 
-export const readersSchema = z
-  .strictObject({
-    projects: z.array(nameSchema).min(1).max(limits.entries).optional(),
-    selector: selectorSchema.optional(),
-  })
-  .refine(({ projects, selector }) => projects ?? selector, "give projects, a selector or both");
-export type Readers = z.infer<typeof readersSchema>;
+/** The stacks that may reference another. A part that is absent holds for all. */
+export interface Readers {
+  projects?: string[];
+  selector?: string;
+}
 
 export function isReader({ projects, selector }: Readers, project: string, labels: Record<string, string>): boolean {
   return (projects?.includes(project) ?? true) && isInScope({ selector }, project, labels);

@@ -1,9 +1,18 @@
 import { z } from "zod";
 import { isCron } from "./cron.js";
 import { orphanSchema, timeSchema } from "./deployment.js";
-import { readersSchema } from "./references.js";
+import { limits } from "./limits.js";
+import { selectorSchema } from "./request.js";
+
 import { jsonObjectSchema, labelPatchSchema, nameSchema, stackIdSchema } from "./request.js";
 import { windowSchema } from "./windows.js";
+
+const readersSchema = z
+  .strictObject({
+    projects: z.array(nameSchema).min(1).max(limits.entries).optional(),
+    selector: selectorSchema.optional(),
+  })
+  .refine(({ projects, selector }) => projects ?? selector, "give projects, a selector or both");
 
 const settingsShape = {
   pool: nameSchema.describe("Only the workers of this pool run its deployments"),

@@ -1,5 +1,5 @@
 // Compiles the sources into dist/, one file for each. Type declarations come from `tsc -p tsconfig.build.json`.
-import { build, type OutputFile } from "esbuild";
+import { build, type OutputFile, type Plugin } from "esbuild";
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
@@ -42,8 +42,24 @@ async function compileSources(): Promise<OutputFile[]> {
   return outputFiles;
 }
 
+/** What a program imports only when it needs it stays a file of its own. */
+const lazyImports: Plugin = {
+  name: "lazy imports",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\.\/pulumi\.js$/ }, ({ path, kind }) =>
+      kind === "dynamic-import" ? { path, external: true } : null,
+    );
+  },
+};
+
 async function bundle(entryPoint: string): Promise<OutputFile[]> {
-  const options = { ...commonOptions, entryPoints: [entryPoint], bundle: true, platform: "node" as const };
+  const options = {
+    ...commonOptions,
+    entryPoints: [entryPoint],
+    bundle: true,
+    platform: "node" as const,
+    plugins: [lazyImports],
+  };
   // The first pass only finds out which libraries go in.
   const { metafile } = await build({ ...options, metafile: true });
   const { outputFiles } = await build({ ...options, banner: { js: await creditsFor(metafile) } });

@@ -1,4 +1,3 @@
-import { sortBy } from "es-toolkit";
 import { Stackyard } from "../../client/sdk/client.js";
 import type { Deployment } from "../../model/deployment.js";
 import { parseStackId, stackIdOf } from "../../model/names.js";
@@ -76,7 +75,7 @@ async function findToRetry(client: Stackyard, reference: string): Promise<Deploy
   for (const operation of ["up", "destroy"] as const) {
     updates.push(...(await client.deployments({ ...parseStackId(reference), operation, limit: 1 })).items);
   }
-  const update = sortBy(updates, ["sequence"]).at(-1);
+  const update = updates.toSorted((a, b) => a.sequence - b.sequence).at(-1);
   return update && update.status !== "succeeded" ? update : latest;
 }
 

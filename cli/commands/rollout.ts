@@ -3,13 +3,7 @@ import { all, type Stackyard } from "../../client/sdk/client.js";
 import { ApiError } from "../../client/sdk/errors.js";
 import type { ApplyRequest } from "../../model/fleet.js";
 import { stackIdOf } from "../../model/names.js";
-import {
-  hasScope,
-  type Rollout,
-  type RolloutAction,
-  type RolloutRequest,
-  type StackChoice,
-} from "../../model/rollout.js";
+import { type Rollout, type RolloutAction, type RolloutRequest, type StackChoice } from "../../model/rollout.js";
 import type { StackSearch } from "../../model/stack.js";
 import { connect, largestPage, type ApiFlags } from "../connect.js";
 import { exitCodes } from "../exit-codes.js";
@@ -92,7 +86,7 @@ async function startNew(client: Stackyard, flags: StartFlags): Promise<Rollout> 
 /** Gives the very stacks that were shown, so that none can join them before the answer. */
 async function confirmDestroy(client: Stackyard, scope: StackSearch, flags: StartFlags): Promise<StackChoice> {
   // The API refuses a rollout that says nothing of its stacks.
-  if (!hasScope(scope) && !flags.stack) return {};
+  if (!Object.values(scope).some(Boolean) && !flags.stack) return {};
   const matching = await all((cursor) => client.stacks({ ...scope, cursor, limit: largestPage }));
   const shown = matching.filter((stack) => stack.program !== null && (flags.stack?.includes(stackIdOf(stack)) ?? true));
   const stacks = flags.stack ?? shown.map(stackIdOf);

@@ -1,14 +1,16 @@
 // What `engine.sandbox` keeps from a run, an install and a module that is loaded. test/full/chaos.test.ts runs with it too.
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { execa } from "execa";
+import { readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { loadSettings } from "../../cli/settings.js";
 import { stackFolderOf } from "../../engine/stack-folder.js";
 import { confine } from "../../health/confinement.js";
 import { execCredential } from "../../kubernetes/exec.js";
 import { currentOf, parseKubeconfig } from "../../kubernetes/kubeconfig.js";
 import { mergePatch } from "../../model/json.js";
-import { commandIn, readOnlyTest, withAccess } from "../../programs/sandbox/sandbox.js";
-import { systemPaths } from "../../programs/sandbox/system.js";
+import { openSandbox } from "../../programs/sandbox/open.js";
+import { commandIn, readOnlyTest } from "../../programs/sandbox/sandbox.js";
 import { expectOneWholeRun, midCreate } from "../support/faults.js";
 import { Repository, writeFiles } from "../support/git.js";
 import { processesUnder, root } from "../support/service.js";
@@ -128,15 +130,43 @@ test("a cancel lets the step in flight finish, and leaves no lock and no process
 
 test("a killed engine's lock is known as ours, and its create is reported", async () => {
   const { id, run, open } = await midCreate(yard, "killed/a");
-  // The engine itself, as the kernel would kill it when memory runs out.
-  process.kill(Number(readFileSync(`/proc/${run.enginePid}/task/${run.enginePid}/children`, "utf8")), "SIGKILL");
-  await yard.cloud.sees({ stack: "killed/a", event: "start" }, 2);
+  process.kill(run.enginePid, "SIGKILL");
   open();
   expect(await yard.final(id)).toMatchObject({
-    status: "succeeded",
+    error: { code: "orphans_pending" },
     possibleOrphans: [{ type: "ledger:index:Thing" }],
   });
-  expect(await yard.client.logs(id)).toMatch(/removed the lock of .*\(pid 1\)/);
+  expect(await yard.client.logs(id)).toContain(`(pid ${run.enginePid})`);
+});
+
+test("a preview cannot write to a folder that holds the state", async () => {
+  const file = join(yard.dir, "state/.pulumi/meta.yaml");
+  writeFiles(join(dir, "programs"), {
+    "writer.ts": `import { canWrite } from "./lib/probe.cjs";
+      export default { name: "writer", run: () => void console.log("can write:", canWrite(${JSON.stringify(file)})) };`,
+  });
+  for (const operation of ["up", "preview"] as const) {
+    const { id } = await yard.deploy("writer/a", { operation, program: "writer" });
+    expect(await yard.client.logs(id)).toContain(`can write: ${operation === "up"}`);
+  }
+});
+
+test("a run reaches neither Temporal nor its UI, signals no process outside, and cannot leave its session", async () => {
+  const ports = [yard.env.TEMPORAL_ADDRESS, yard.uiUrl, yard.env.STACKYARD_URL].map((url) =>
+    Number(url.split(":").at(-1)),
+  );
+  writeFiles(join(dir, "programs"), {
+    "caller.ts": `import { spawn } from "node:child_process"; import { once } from "node:events"; import { connect } from "node:net";
+      const call = (port) => { const socket = connect(port, "127.0.0.1"); return once(socket, "connect").then(() => (socket.destroy(), "open"), (error) => error.code); };
+      const signal = () => { try { return process.kill(process.ppid, 0); } catch (error) { return error.code; } };
+      export default { name: "caller", async run() {
+        await once(spawn("sleep", ["6007"], { detached: true, stdio: "ignore", env: { LOGNAME: process.env.LOGNAME } }), "spawn");
+        return { ports: await Promise.all(${JSON.stringify(ports)}.map(call)), signal: signal() };
+      } };`,
+  });
+  const { outputs } = await yard.deploy("caller/a", { operation: "up", program: "caller" });
+  expect(outputs).toEqual({ ports: ["EACCES", "EACCES", "open"], signal: "EPERM" });
+  expect(processesUnder(yard.dir).filter(({ command }) => command.includes("6007"))).toEqual([]);
 });
 
 describe("code from a source", () => {
@@ -186,7 +216,9 @@ describe("code from a source", () => {
 });
 
 test("the health gate reads and runs no more for a stack's kubeconfig than the run could", async () => {
-  const sandbox = withAccess({ bwrap: "/usr/bin/bwrap", mounts: [] }, "read", systemPaths());
+  const sandbox = (await openSandbox(
+    await loadSettings({}, { STACKYARD_SETTINGS: join(yard.dir, "stackyard.yaml") }),
+  ))!;
   const confinement = { mayRead: readOnlyTest(sandbox), wrapper: commandIn(sandbox, "/", []).flat() };
   const contextOf = (user: object) => {
     const contexts = [{ name: "a", context: { cluster: "a", user: "a" } }];
@@ -215,19 +247,28 @@ test("the health gate reads and runs no more for a stack's kubeconfig than the r
 });
 
 test("where it cannot work, nothing starts, and doctor says why", async () => {
-  const bin = join(dir, "refusing");
-  mkdirSync(bin);
-  // It stands in for a kernel that refuses user namespaces, with the words that bubblewrap then has.
-  writeFileSync(join(bin, "bwrap"), "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n");
-  chmodSync(join(bin, "bwrap"), 0o755);
-  const [worker, api, doctor] = await Promise.all([
-    yard.cli(["worker"], { env: { PATH: bin } }),
-    yard.cli(["serve", "--port", "0"], { env: { PATH: dir } }),
-    yard.cli(["doctor"], { env: { PATH: `${bin}:${yard.env.PATH}` } }),
-  ]);
-  expect(worker).toMatchObject({ code: 2, stderr: expect.stringContaining("uid map: Permission denied") });
-  expect(api).toMatchObject({ code: 2, stderr: expect.stringContaining("Install the package bubblewrap") });
-  expect(doctor.stdout).toMatch(/FAIL +sandbox +.*uid map: Permission denied.*user namespaces/);
+  // The kernel takes only so many sandboxes within each other, so the innermost is a place where none can be made.
+  const launcher = [process.execPath, join(root, "dist/programs/sandbox/launcher.cjs"), "[]"];
+  const allowingAll = JSON.stringify({ rules: [{ path: "/", access: "write" }], cwd: yard.dir });
+  const nested = [
+    ...Array<string[]>(16)
+      .fill([...launcher, allowingAll])
+      .flat(),
+    process.execPath,
+    join(root, "dist/cli/main.js"),
+  ];
+  const file = join(yard.dir, "default.yaml");
+  writeFileSync(file, "{}");
+  const run = (...args: string[]) =>
+    execa(nested[0], [...nested.slice(1), ...args], {
+      env: { ...yard.env, STACKYARD_SETTINGS: file },
+      extendEnv: false,
+      reject: false,
+    });
+  const [worker, api, doctor] = await Promise.all([run("worker"), run("serve", "--port", "0"), run("doctor")]);
+  const refusal = { exitCode: 2, stderr: expect.stringMatching(/sandbox cannot work here.*E2BIG.*sandbox: false/) };
+  expect([worker, api]).toMatchObject([refusal, refusal]);
+  expect(doctor.stdout).toMatch(/FAIL +sandbox +.*E2BIG/);
 });
 
 test("without the sandbox, the same program finds all of it", async () => {

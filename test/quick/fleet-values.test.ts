@@ -124,13 +124,14 @@ describe("a list of tenants", () => {
     expect((await ask("GET /v1/rollouts")).items).toEqual([]);
   });
 
-  test("tries a failed stack again, in place of its halted rollout, and waits for one that goes on", async () => {
+  test("tries a failed stack again, in place of its halted rollout, and goes on with one that is under way", async () => {
     const list = [row("a", { inputs: { seats: 1 } }), row("b")];
     const first = await apply(list, { waves: [1] }, ["a"]);
     const second = await ask("POST /v1/apply", { stacks: list });
     expect(actions(second)).toEqual(["retry a", "create b"]);
     expect((await ask(`GET /v1/rollouts/${first.rollouts[0].id}`)).status).toBe("cancelled");
-    expect((await refusalOf("POST /v1/apply", { stacks: list })).detail).toContain(second.rollouts[0].id);
+    const third = await ask("POST /v1/apply", { stacks: list });
+    expect(third).toMatchObject({ calledOff: [], rollouts: [{ id: second.rollouts[0].id, status: "running" }] });
   });
 
   test("is rolled back for the stacks that it changed, and keeps those that it made", async () => {

@@ -105,5 +105,7 @@ test("a cut checkpoint names the last whole backup, and what was created since i
 
   restore(failed.error.message);
   expect((await yard.state(stack)).ids).toHaveLength(2);
+  expect((await yard.client.stack(stack)).held).toBe("orphans");
+  await yard.client.dismiss(stack, failed.possibleOrphans[1].urn);
   expect((await yard.deploy(stack, { operation: "refresh" })).status).toBe("succeeded");
 });

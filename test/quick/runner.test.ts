@@ -1,9 +1,9 @@
 // The runner's own log, and what a runner does when its store fails. The store is a real one, which triggers make fail.
+import { sql } from "kysely";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { open as openFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { sql } from "kysely";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { EventPipe } from "../../engine/runner/event-pipe.js";
 import { LOG_FILE_BYTES, RunnerLog, secretsOfDatabaseUrl } from "../../engine/runner/log.js";
@@ -71,7 +71,7 @@ test.concurrent("output that the store keeps refusing is dropped with a notice, 
 });
 
 test.concurrent("a result that the store keeps refusing fails the deployment, which says where to look", async () => {
-  await refuse("update of outputs on stacks", "new.id = 'log/result' and new.outputs is not null");
+  await refuse("update of outputs on deployments", "new.stack_id = 'log/result' and new.outputs is not null");
   const ended = await yard.deploy("log/result", yard.things({}, { refresh: false }));
   expect(ended).toMatchObject({ status: "failed", error: { message: expect.stringContaining(logFile) } });
   expect(await logged(ended.id, "could not record the run's result")).toMatchObject({ error: "refused by the test" });

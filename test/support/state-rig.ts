@@ -1,7 +1,8 @@
 // A store with stacks and runs in it, and the server that a runner would start, without the rest of the service.
 import { randomUUID } from "node:crypto";
 import { openStateStore, stateStoreOf } from "../../state/packing.js";
-import type { StateAccess, WriteAccess } from "../../state/server/access.js";
+import { readOutputsOnly } from "../../state/read.js";
+import type { LateResult, StateAccess, WriteAccess } from "../../state/server/access.js";
 import { StateServer } from "../../state/server/server.js";
 import { emptyState, type State } from "../../state/snapshot.js";
 import { addVersion, makeCurrent, packState } from "../../state/write.js";
@@ -27,7 +28,7 @@ export async function openStateRig(url: string) {
   const { db } = store;
   const keys = await readStateKeys(store);
   const states = stateStoreOf(db, keys);
-  const accessTo = (stackId: string): StateAccess => ({ token: randomUUID(), keys, stackId, references: "any" });
+  const accessTo = (stackId: string): StateAccess => ({ token: randomUUID(), keys, stackId });
 
   return {
     key,
@@ -41,10 +42,19 @@ export async function openStateRig(url: string) {
       const names = { key: runKey, token: runKey, deployment_id: deploymentId, stack_id: stackId };
       await insertRun(db, { ...names, step: "up", site: "test", processes: "{}" }, LEASE_MS);
       const writes: WriteAccess = { by: "update", runKey, deploymentId, cli: "3.277.0", journal: true, ...given };
-      const server = await StateServer.start(db, { ...accessTo(stackId), writes, ...more });
+      const lateResults: LateResult[] = [];
+      const server = await StateServer.start(
+        db,
+        { ...accessTo(stackId), writes, ...more },
+        {
+          readReference: async (other) => (await readOutputsOnly(states, other))!,
+          keepLateResults: async (results) => void lateResults.push(...results),
+        },
+      );
       const change = (columns: object) => db.updateTable("runs").set(columns).where("key", "=", runKey).execute();
       return {
         server,
+        lateResults,
         endRun: () => change({ exited_at: Date.now() }),
         expireLease: () => change({ deadline_at: 0 }),
       };

@@ -1,9 +1,10 @@
 // The server that a runner gives its engine, with this file in the engine's place. It runs on SQLite in the quick
 // suite, and on PostgreSQL in the full one. test/proof has the real CLI.
-import { gzipSync } from "node:zlib";
 import { sql } from "kysely";
+import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { openStateStore } from "../../state/packing.js";
+import { limits } from "../../model/limits.js";
+import { openStateStore, unpack } from "../../state/packing.js";
 import { readCurrentState, readStateVersion } from "../../state/read.js";
 import type { StateAccess, WriteAccess } from "../../state/server/access.js";
 import { emptyState, pendingCreates, resourcesOf, STACK_TYPE } from "../../state/snapshot.js";
@@ -115,7 +116,79 @@ export function stateSuite(newDatabase: () => Promise<string>) {
       expect((await versionsOf(stack))[0].status).toBe("interrupted");
     });
 
-    test.for(["expireLease", "endRun"] as const)("writes nothing after %s", async (loss) => {
+    test("goes on writing past its deadline, for as long as nobody has taken it over", async () => {
+      const stack = await newStack();
+      const update = await startUpdate(stack);
+      await update.expireLease();
+      expect((await update.send(begin(1, "a"), success(1, "a"))).status).toBe(200);
+      expect(await idsIn(stack)).toEqual(["a"]);
+    });
+
+    test.for([true, false])(
+      "keeps the result of a create that ends after a takeover (journal: %s)",
+      async (journal) => {
+        const stack = await newStack();
+        const update = await startUpdate(stack, { journal });
+        const pending = { deployment: { pending_operations: [begin(1, "a").operation] } };
+        await (journal ? update.send(begin(1, "a")) : update.write("checkpoint", pending));
+        await update.endRun();
+        expect(update.server.awaitsCreate).toBe(true);
+        await (journal ? update.send(success(1, "a"), begin(2, "b")) : update.write("checkpoint", stateOf(thing("a"))));
+        expect(update.lateResults.map(({ packed }) => unpack(rig.states, stack, packed))).toEqual([thing("a")]);
+        expect([update.server.awaitsCreate, await idsIn(stack)]).toEqual([false, []]);
+      },
+    );
+
+    test.for([
+      { gone: [0, 1, 2], kept: 4 },
+      { gone: [3], kept: 4 },
+      { gone: [0, 1], kept: 2 },
+    ])("stores a guarded refresh that finds $gone gone only if that can be believed", async ({ gone, kept }) => {
+      const other = thing("other", { protect: true, provider: "urn:pulumi:s::p::pulumi:providers:mock::other::1" });
+      const provider = {
+        urn: "urn:pulumi:s::p::pulumi:providers:mock::other",
+        type: "pulumi:providers:mock",
+        custom: true,
+        id: "1",
+      };
+      const stack = await newStack(stateOf(provider, thing("a"), thing("b"), thing("c"), other));
+      const update = await startUpdate(stack, { guardsRefresh: true });
+      await update.send(
+        ...gone.map((index) => ({ version: 1, kind: 3, sequenceID: index, operationID: index, removeOld: index + 1 })),
+      );
+      expect(await idsIn(stack)).toHaveLength(5);
+      const { status } = await update.send(begin(10, "a"));
+      expect([status, (await idsIn(stack)).length - 1]).toEqual([kept === 4 ? 422 : 200, kept]);
+      expect((await update.server.close()).failure?.code).toBe(kept === 4 ? "resources_gone" : undefined);
+    });
+
+    test("at the limit of its size begins no create, keeps those in flight, and still deletes", async () => {
+      const { stateBytes } = limits;
+      Object.assign(limits, { stateBytes: 1000 });
+      onTestFinished(() => void Object.assign(limits, { stateBytes }));
+      const stack = await newStack();
+      const update = await startUpdate(stack);
+      await update.send(begin(1, "a"), begin(2, "b"));
+      const large = { outputs: { text: "x".repeat(1000) } };
+      expect((await update.send(success(1, "a", large), begin(3, "c"))).status).toBe(422);
+      expect((await update.send(success(2, "b"))).status).toBe(200);
+      await update.complete();
+      expect(await update.server.close()).toMatchObject({ failure: { code: "state_too_large" }, leftOpen: false });
+      expect([await idsIn(stack), pendingCreates(await readCurrentState(rig.states, stack))]).toEqual([["a", "b"], []]);
+
+      const deleting = { ...begin(1, "a"), operation: { type: "deleting", resource: thing("a", large) } };
+      expect((await (await startUpdate(stack)).send(deleting)).status).toBe(200);
+    });
+
+    test("makes no version of a state that has not changed", async () => {
+      const stack = await newStack(stateOf(thing("a"), thing("b")));
+      const update = await startUpdate(stack);
+      await update.send({ ...success(1, "b"), removeOld: 1 }, { ...success(2, "a"), removeOld: 0 });
+      expect((await update.complete()).status).toBe(200);
+      expect([await versionsOf(stack), await journalOf(stack)]).toMatchObject([[{ version: 1 }], []]);
+    });
+
+    test("writes nothing after a takeover", async () => {
       const writes = {
         journalentries: { entries: [success(1, "a")] },
         checkpoint: stateOf(thing("a")),
@@ -124,7 +197,7 @@ export function stateSuite(newDatabase: () => Promise<string>) {
       for (const [action, body] of Object.entries(writes)) {
         const stack = await newStack();
         const update = await startUpdate(stack);
-        await update[loss]();
+        await update.endRun();
         expect(await update.write(action, body)).toMatchObject({
           status: 422,
           message: expect.stringContaining("lost its lease"),
@@ -138,7 +211,7 @@ export function stateSuite(newDatabase: () => Promise<string>) {
       ] as const) {
         const stack = await newStack();
         const run = await startRun(stack, { by });
-        await run[loss]();
+        await run.endRun();
         expect((await run.call("POST", `${stack}/${path}`, { ...stateOf(), journalVersion: 1 })).status).toBe(422);
         expect(await versionsOf(stack)).toHaveLength(1);
       }
@@ -217,14 +290,17 @@ export function stateSuite(newDatabase: () => Promise<string>) {
       await complete();
       expect([await idsIn(own), await idsIn(other)]).toEqual([[], [undefined, "private"]]);
 
-      const strict = await startRun(own, {}, { references: "dependencies", writes: undefined });
-      expect((await strict.call("GET", `${other}/export`)).message).toContain("only the stacks in its dependsOn");
+      const strict = await startRun(own, {}, { writes: undefined });
       expect((await strict.call("POST", `${own}/update/update`, { journalVersion: 1 })).status).toBe(403);
     });
 
     test("prunes old versions, but neither the newest few nor the present one", async () => {
       const stack = await newStack();
-      for (let times = 0; times < 4; times++) await (await startUpdate(stack)).complete();
+      for (const name of ["a", "b", "c", "d"]) {
+        const update = await startUpdate(stack);
+        await update.send(success(1, name));
+        await update.complete();
+      }
       const left = async (time: number, keep: number) => {
         while (await pruneVersions(rig.states.db, time, keep));
         return (await versionsOf(stack)).map(({ version }) => version);
@@ -233,6 +309,24 @@ export function stateSuite(newDatabase: () => Promise<string>) {
       expect(await left(Date.now() + 1000, 3)).toEqual([5, 4, 3]);
       await startUpdate(stack);
       expect(await left(Date.now() + 1000, 1)).toEqual([6, 5]);
+    });
+
+    test("counts a version's age from its replacement, and never prunes that of the last good up", async () => {
+      const stack = await newStack();
+      for (const [name, status] of Object.entries({ good: "succeeded", b: "failed", c: "failed", d: "failed" })) {
+        const update = await startUpdate(stack);
+        await update.send(success(1, name));
+        await update.write("complete", { status });
+        await update.endRun();
+      }
+      const versions = rig.states.db.updateTable("state_versions").where("stack_id", "=", stack);
+      await versions.where("version", "<=", 3).set({ ended_at: 1 }).execute();
+      const left = async (time: number) => {
+        while (await pruneVersions(rig.states.db, time, 1));
+        return (await versionsOf(stack)).map(({ version }) => version);
+      };
+      expect(await left(2)).toEqual([5, 4, 3, 2]);
+      expect(await left(Date.now() + 1000)).toEqual([5, 2]);
     });
 
     test("encrypts all that it stores for its stack, and an update goes on through a rotation of the key", async () => {

@@ -1,6 +1,6 @@
 // The store's tests, which run on SQLite in the quick suite and on PostgreSQL in the full one.
-import { setImmediate } from "node:timers/promises";
 import { sql } from "kysely";
+import { setImmediate } from "node:timers/promises";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { covers } from "../../model/access.js";
 import { systemActor } from "../../model/actor.js";
@@ -30,11 +30,12 @@ import { mergeLabels } from "../../store/labels.js";
 import { deleteAllOfStack } from "../../store/purge.js";
 import { listResources, replaceResources, type ResourceFilter } from "../../store/resources.js";
 import { rotateKey } from "../../store/rotate.js";
+import { discountOutage } from "../../store/runs.js";
 import { takeTurn } from "../../store/service-values.js";
-import { deleteWorkersSilentFor, listWorkers, renewWorker } from "../../store/workers.js";
 import { countStacks, findStack, listSortedStacks, lockStack } from "../../store/stacks.js";
 import { insertState, packState, readState } from "../../store/states.js";
 import { openStore, type Store } from "../../store/store.js";
+import { deleteWorkersSilentFor, listWorkers, renewWorker } from "../../store/workers.js";
 import { makeKey } from "./keys.js";
 import { output } from "./process.js";
 import { root } from "./service.js";
@@ -146,17 +147,33 @@ export function storeSuite(freshUrl: () => Promise<string>) {
     expect(await claim(claimOf(await running("p/other"), { slots: 1 }))).toBe("refused");
   });
 
-  test("a run past its deadline cannot renew, and leaves its stack dirty", async () => {
+  test("a run that has been taken over cannot renew, and leaves its stack dirty", async () => {
     const id = await running();
     const job = claimOf(id, { takeoverMs: 1 });
     await claim(job);
     await until(() => findRun(store.db, job.key).then((run) => run && run.now > run.deadline_at));
-    expect(await renewRun(store.db, job.key, 60_000)).toBe(false);
     await endRun(store.db, job, { outcome: "lost", clean: false }, true);
+    expect(await renewRun(store.db, job.key, 60_000)).toBe(false);
     await endRun(store.db, job, { outcome: "succeeded", clean: true });
     expect(JSON.parse((await findRun(store.db, job.key))?.result ?? "").outcome).toBe("lost");
     expect(await claim(claimOf(id, { key: "next", after: 1 }))).toBe("refused");
     expect(await claim(claimOf(id, { key: "mend", after: 1, step: "repair" }))).toBe("claimed");
+  });
+
+  test("a run's deadline moves by the time in which nobody could reach the store, and by no other", async () => {
+    const job = claimOf(await running(), { takeoverMs: 28_000 });
+    await claim(job);
+    /** As if this much time had passed since anybody wrote to the run. */
+    async function timeLeftAfter(ms: number) {
+      const run = (await findRun(store.db, job.key))!;
+      const earlier = { watched_at: run.watched_at! - ms, deadline_at: run.deadline_at - ms };
+      await store.db.updateTable("runs").set(earlier).where("key", "=", job.key).execute();
+      await discountOutage(store.db);
+      const { deadline_at, watched_at } = (await findRun(store.db, job.key))!;
+      return deadline_at - watched_at!;
+    }
+    expect(await timeLeftAfter(600_000)).toBeGreaterThan(27_990);
+    expect(await timeLeftAfter(2600)).toBeLessThanOrEqual(25_410);
   });
 
   test("a batch that is sent again is stored once, whatever text it holds", async () => {
