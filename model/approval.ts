@@ -73,7 +73,7 @@ export function reviewChanges(
   return approval.digest === digest && mayApply(facts) ? { status: "proceed" } : { status: "ask" };
 }
 
-/** The first `up` after a takeover or a change of program deletes and replaces nothing, unless its request allows it. */
+/** The first `up` after a takeover, or a change of program or region, deletes and replaces nothing, unless its request allows it. */
 export function requireNothingDestructive(diff: ResourceDiff[]): void {
   const destructive = diff.filter((resource) => resource.destructive);
   if (destructive.length === 0) return;
@@ -82,7 +82,7 @@ export function requireNothingDestructive(diff: ResourceDiff[]): void {
   const more = unnamed > 0 ? `, and ${unnamed} more` : "";
   throw new StackyardError(
     "deletes_refused",
-    `The first up after a takeover or a change of program would ${named.join(", ")}${more}. ` +
+    `The first up after a takeover, a change of program or a change of a profile's region would ${named.join(", ")}${more}. ` +
       "Nothing was changed. If that is meant, send it again with allowDeletes.",
   );
 }

@@ -28,6 +28,8 @@ export interface Spec {
   /** Both are present if the stack has shared values: see shared-layer.ts. */
   own?: Values;
   shared?: SharedLayer;
+  /** How often any set had been changed when it took its shared values. It tells newer values from older ones. */
+  sharedGeneration?: number;
 }
 
 export interface ProgramCheck {

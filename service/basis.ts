@@ -19,6 +19,13 @@ export function basisAt(row: DeploymentRow): Basis {
   return { identity: row.stack_identity ?? undefined, sequence: row.sequence };
 }
 
+/** Work that has changed nothing was last right for the stack when it was planned, which may be long before its turn. */
+export function basisOfRetry(row: DeploymentRow): Basis {
+  const own = fromJson<Basis>(row.basis);
+  const { rollout, ...seen } = own && !row.applied ? own : basisAt(row);
+  return { ...seen, strict: true, retries: own?.retries ?? row.id };
+}
+
 export interface BasedWork {
   basis: Basis | null | undefined;
   operation: Operation;
@@ -45,7 +52,7 @@ export async function checkSelector(db: Db, row: DeploymentRow, stack: StackRow)
   requireSameBasis({ selector, sequence: row.sequence }, now, { operation: row.operation, changes: [] });
 }
 
-export async function laterWorkOf(
+async function laterWorkOf(
   { db, keys }: Store,
   { basis, rolloutId }: BasedWork,
   stackId: string,

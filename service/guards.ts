@@ -1,6 +1,6 @@
 // Reads what the model's guards need to know, and applies them.
 import { uniq } from "es-toolkit";
-import { type Actor } from "../model/actor.js";
+import type { Actor } from "../model/actor.js";
 import { mayApply, type ApprovalDemand, type ApprovalFacts } from "../model/approval.js";
 import type { Approval } from "../model/deployment.js";
 import { StackyardError } from "../model/errors.js";

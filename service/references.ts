@@ -36,8 +36,9 @@ export async function refusalOfReference(
   if (readers && isReader(readers, row.project, await labelsOf(db, row.stack_id))) return undefined;
 
   const actor = await currentRightsOf(db, actorOfDeployment(row));
-  // The system previews pull requests, whose code nobody has vouched for.
-  const speaksForCode = actor.kind !== "system" || !onlyLooks(row.operation);
+  // A source previews pull requests and deploys their review stacks, and nobody has vouched for that code.
+  const isPullRequest = onlyLooks(row.operation) || row.rollout_id === null;
+  const speaksForCode = !(actor.kind === "system" && actor.name.startsWith("source ") && isPullRequest);
   if (speaksForCode && (await mayReadOutputs(db, actor, stackId))) return undefined;
   const advice = `\`stackyard configure ${stackId} --readable-by ${row.project}\` allows that.`;
   return `${row.stack_id} may not read the outputs of ${stackId}, and neither may ${actor.name}. ${advice}`;

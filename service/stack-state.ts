@@ -1,5 +1,6 @@
 // What the engine's steps learn about a stack's state, and record.
 import { StackyardError } from "../model/errors.js";
+import { canonical } from "../model/json.js";
 import type { PendingResource, StateFacts } from "../model/run.js";
 import { withDeployment } from "../store/deployments.js";
 import { updateStack } from "../store/stacks.js";
@@ -122,4 +123,14 @@ export function recordForgetting(service: Service, deploymentId: string, stack: 
 /** Keeps secret config as Pulumi encrypted it, so that it need not be encrypted again for the next run. */
 export function saveSecureConfig({ store }: Service, stack: StackRow, secureConfig: object): Promise<void> {
   return updateStack(store.db, stack, { secure_config: store.keys.seal(secureConfig, stack.id) });
+}
+
+/** For an `up` that is about to start. */
+export async function noteProfileConfig(
+  { store }: Service,
+  stack: StackRow,
+  config: Record<string, string>,
+): Promise<void> {
+  if (stack.profile_config !== canonical(config))
+    await updateStack(store.db, stack, { profile_config: canonical(config) });
 }

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { SharedRow } from "./fleet-tables.js";
+import { getServiceValue, setServiceValue } from "./service-values.js";
 import type { Db } from "./tables.js";
 
 /** Whom a set is for, without its values, which can be large. */
@@ -13,6 +14,24 @@ export function listSharedScopes(db: Db, project?: string): Promise<SharedScope[
     .orderBy("name");
   if (project === undefined) return all.execute();
   return all.where((eb) => eb.or([eb("project", "is", null), eb("project", "=", project)])).execute();
+}
+
+/** The sets at one moment. */
+export interface SharedSnapshot {
+  generation: number;
+  sets: SharedScope[];
+}
+
+const GENERATION = "generation of shared values";
+
+export async function readSharedSnapshot(db: Db, project?: string): Promise<SharedSnapshot> {
+  const generation = Number((await getServiceValue(db, GENERATION)) ?? 0);
+  return { generation, sets: await listSharedScopes(db, project) };
+}
+
+/** For each change of a set. The transaction holds the purpose "shared values". */
+export async function raiseGeneration(trx: Db): Promise<void> {
+  await setServiceValue(trx, GENERATION, String(Number((await getServiceValue(trx, GENERATION)) ?? 0) + 1));
 }
 
 /** The sealed values that a set has or had at this revision. Undefined once they have been pruned. */

@@ -343,12 +343,8 @@ export async function listReadable(db: Db): Promise<{ id: string; readers: Reade
 }
 
 /** Some of the pool's deployed stacks, those with the longest history first. */
-export function listDeployedInPool(db: Db, pool: string, limit: number): Promise<Pick<StackRow, "id" | "facts">[]> {
-  const deployed = db
-    .selectFrom("stacks")
-    .select(["id", "facts"])
-    .where("pool", "=", pool)
-    .where("program", "is not", null);
+export function listDeployedInPool(db: Db, pool: string, limit: number): Promise<StackRow[]> {
+  const deployed = db.selectFrom("stacks").selectAll().where("pool", "=", pool).where("program", "is not", null);
   return deployed.orderBy("last_run", "desc").limit(limit).execute();
 }
 

@@ -47,6 +47,8 @@ interface Stacks {
   state_secrets: string | null;
   /** Sealed. The secrets that its runs were given, which a program may have put into the state unencrypted. */
   used_secrets: string | null;
+  /** The config that its profiles gave its last up, such as a region. */
+  profile_config: string | null;
   /** `StateFacts`, or null when the state may have changed since it was read. */
   facts: string | null;
   resources: Generated<number>;
@@ -261,7 +263,7 @@ export interface Tables extends CodeTables, FleetTables, IdentityTables, StateTa
     approved_wave: Generated<number>;
     soak_until: number | null;
     rollback_of: string | null;
-    /** A list of `SharedScope`: the shared values that it ships. Null before store format 7. */
+    /** `SharedSnapshot`: the shared values that it ships. Null before store format 7. */
     shared: string | null;
     /** The rollout that must succeed before this one starts. */
     after_id: string | null;

@@ -7,6 +7,7 @@ import { promisify } from "node:util";
 import { messageOf, StackyardError } from "../model/errors.js";
 import type { SecretsHeader, StateFacts } from "../model/run.js";
 import type { Settings } from "../model/settings.js";
+import { rememberedSpec } from "../service/deployments/queue.js";
 import type { Service } from "../service/service.js";
 import { openStateStore } from "../state/packing.js";
 import { readOutputsOnly } from "../state/read.js";
@@ -32,7 +33,7 @@ export async function requireRightPassphrase({ settings, store }: Service): Prom
   if (recorded !== undefined && recorded === (await checkValueOf(passphrase, recorded.split(":")[0]))) return;
 
   const isChanged = env.STACKYARD_NEW_PASSPHRASE === "true";
-  if (!isChanged && !(await fitsStacks(store, worker.pool, passphrase, recorded !== undefined))) {
+  if (!isChanged && !(await fitsStacks(store, settings, passphrase, recorded !== undefined))) {
     throw new StackyardError(
       "passphrase",
       "PULUMI_CONFIG_PASSPHRASE is not the passphrase of this pool's stacks, so nothing was started. Set the right " +
@@ -57,10 +58,19 @@ async function checkValueOf(passphrase: string, salt: string = randomBytes(16).t
 }
 
 /** A stack in another backend may have no salt on record. The passphrase that the workers had before then stands for it. */
-async function fitsStacks(store: Store, pool: string, passphrase: string, hadAnother: boolean): Promise<boolean> {
-  const stacks = await listDeployedInPool(store.db, pool, STACKS_LOOKED_AT);
+async function fitsStacks(
+  store: Store,
+  { worker, profiles }: Settings,
+  passphrase: string,
+  hadAnother: boolean,
+): Promise<boolean> {
+  const stacks = await listDeployedInPool(store.db, worker.pool, STACKS_LOOKED_AT);
+  const givesPassphrase = (name: string): boolean =>
+    JSON.stringify(profiles[name] ?? {}).includes('"PULUMI_CONFIG_PASSPHRASE');
   const headers: (SecretsHeader | null)[] = [];
-  for (const { id, facts } of stacks) {
+  for (const stack of stacks) {
+    if (rememberedSpec(store, stack).profiles.some(givesPassphrase)) continue;
+    const { id, facts } = stack;
     const stored = await readOutputsOnly(await openStateStore(store), id);
     headers.push(headerOf(stored) ?? fromJson<StateFacts>(facts)?.header ?? null);
   }

@@ -11,8 +11,8 @@ import { stepsByOperation } from "./steps.js";
 /**
  * `deployment/<id>`:
  *
- *     installPlugins → refresh → [preview → approval] → up → verifyHealth
- *     installPlugins → refresh → [preview → approval] → destroy → removeStack
+ *     installPlugins → [preview → approval] → refresh → up → verifyHealth
+ *     installPlugins → [preview → approval] → refresh → destroy → removeStack
  *     on failure or cancel:  cancel → cleanup
  *
  * Nothing in it is cut short by Temporal's cancellation. That sets the stop flag, as the `cancel` signal does.

@@ -1,4 +1,4 @@
-import { Stackyard } from "../../client/sdk/client.js";
+import type { Stackyard } from "../../client/sdk/index.js";
 import { confirm, willAsk } from "../view/text.js";
 /**
  * Asks about one stack, and gives the revision that it had before the question. The request sends that back, so an

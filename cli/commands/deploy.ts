@@ -1,4 +1,4 @@
-import { Stackyard } from "../../client/sdk/client.js";
+import type { Stackyard } from "../../client/sdk/index.js";
 import type { Deployment } from "../../model/deployment.js";
 import { parseStackId, stackIdOf } from "../../model/names.js";
 import { onlyLooks } from "../../model/operations.js";

@@ -3,7 +3,7 @@ import { all, type Stackyard } from "../../client/sdk/client.js";
 import { ApiError } from "../../client/sdk/errors.js";
 import type { ApplyRequest } from "../../model/fleet.js";
 import { stackIdOf } from "../../model/names.js";
-import { type Rollout, type RolloutAction, type RolloutRequest, type StackChoice } from "../../model/rollout.js";
+import type { Rollout, RolloutAction, RolloutRequest, StackChoice } from "../../model/rollout.js";
 import type { StackSearch } from "../../model/stack.js";
 import { connect, largestPage, type ApiFlags } from "../connect.js";
 import { exitCodes } from "../exit-codes.js";

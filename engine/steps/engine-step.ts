@@ -8,7 +8,7 @@ import { recordStep } from "../../service/deployments/steps.js";
 import { checkStep } from "../../service/guards.js";
 import { policyScopesOf } from "../../service/policies/scopes.js";
 import { isBlocked, isStopped } from "../../service/runs.js";
-import { markDirty, recordRemoval } from "../../service/stack-state.js";
+import { markDirty, noteProfileConfig, recordRemoval } from "../../service/stack-state.js";
 import { noteUsedSecrets } from "../../service/stacks/masking.js";
 import { createStoredState, removeStoredState } from "../../service/state/lifetime.js";
 import { openProgram } from "../../service/versions/open.js";
@@ -105,6 +105,7 @@ async function tryToStart(
   }
   if (writesState(row.operation, step, call)) await noteUsedSecrets(context.store, stack, session.lastingSecrets);
   if (step === "up") {
+    await noteProfileConfig(context, stack, session.profileConfig);
     if (session.options.sameProgram && stack.version === null)
       requireSameProgram(stack.program_digest, job.programDigest);
     // A deployment that began in store format 1 has no version, so its code can change under it.

@@ -1,9 +1,12 @@
+import { isEqual } from "es-toolkit";
 import { backendIdentity } from "../../model/backend.js";
 import { stackNotFound, StackyardError } from "../../model/errors.js";
+import { canonical } from "../../model/json.js";
 import { FEWEST_FOR_TOTAL_LOSS } from "../../model/loss.js";
 import { meantOperation, traitsOf } from "../../model/operations.js";
 import type { StackState } from "../../model/plan.js";
 import type { StateFacts } from "../../model/run.js";
+import { rememberedSpec } from "../../service/deployments/queue.js";
 import { recordStep } from "../../service/deployments/steps.js";
 import { recordReading } from "../../service/stack-state.js";
 import { checkProgram } from "../../service/versions/open.js";
@@ -39,7 +42,7 @@ export async function installPlugins(context: Context, id: string): Promise<Stac
 
     // Resources that another program made would all be deleted by a mistaken `up`.
     const madeByAnother = stack.resources > 0 && (Boolean(stack.guarded) || stack.program !== row.program);
-    const guarded = remembersRequest && madeByAnother && !session.options.allowDeletes;
+    const guarded = remembersRequest && (madeByAnother || hasOtherRegion(session)) && !session.options.allowDeletes;
     return {
       exists: facts !== null,
       empty: stack.resources === 0,
@@ -51,6 +54,17 @@ export async function installPlugins(context: Context, id: string): Promise<Stac
     if (error instanceof StackyardError) await recordStep(context, id, { ...step, status: "failed" });
     throw error;
   }
+}
+
+/** An edit of a profile in the settings reaches every stack that has it, and Pulumi moves a resource by replacing it. */
+function hasOtherRegion({ context, stack, spec, profileConfig }: Session): boolean {
+  const keepsProfiles = isEqual(spec.profiles, rememberedSpec(context.store, stack).profiles);
+  return (
+    keepsProfiles &&
+    stack.resources > 0 &&
+    stack.profile_config !== null &&
+    stack.profile_config !== canonical(profileConfig)
+  );
 }
 
 /** A preview finds a reference to such a copy before anything is changed. */

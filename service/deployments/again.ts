@@ -1,7 +1,6 @@
 // Deployments that are made from earlier ones: a retry, and a stack's rollback by hand.
 import { omit } from "es-toolkit";
 import type { Actor } from "../../model/actor.js";
-import type { Basis } from "../../model/basis.js";
 import type { Deployment } from "../../model/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { permissionToRun } from "../../model/guards.js";
@@ -14,7 +13,7 @@ import { getStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { fromJson, type StackRow } from "../../store/tables.js";
 import { authorizeDeployment, authorizeStack } from "../access.js";
-import { basisAt, basisOf, checkBasis } from "../basis.js";
+import { basisAt, basisOf, basisOfRetry, checkBasis } from "../basis.js";
 import type { Service } from "../service.js";
 import { rememberedSpec } from "./queue.js";
 import { findRepeat, submitDeployment, type Submission } from "./submit.js";
@@ -64,7 +63,7 @@ export async function retryDeployment(
     source: "api",
     idempotencyKey,
     askedFor: ["retry", id],
-    basis: { ...basisAt(row), strict: true, retries: fromJson<Basis>(row.basis)?.retries ?? id },
+    basis: basisOfRetry(row),
   });
 }
 

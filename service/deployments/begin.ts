@@ -95,7 +95,7 @@ async function resolve(service: Service, row: DeploymentRow): Promise<Resolved> 
   let spec = applyIntent(remembered, keepsVersion ? withoutFollowing(intent) : intent, stack.project);
   const isRevert = intent.changes.some(({ revert }) => revert?.shared !== undefined);
   if (runsProgram && takesShared && !isRevert)
-    spec = await withSharedFor(store, work, stack.id, spec, previewOf ? labels : {});
+    spec = await withSharedFor(store, row.rollout_id, stack.id, spec, previewOf ? labels : {});
   const changes = changedPaths(remembered, spec);
   await checkBasis(store, work, stack, changes);
   const profiles = uniq([...remembered.profiles, ...spec.profiles]);

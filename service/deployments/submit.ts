@@ -157,7 +157,8 @@ export async function prepare(service: Service, actor: Actor, submission: Submis
   let spec = applyIntent(before, { changes: [...carried, change] }, name.project);
   if (submission.internal?.signup) await checkSignupInputs(service, actor, before, spec);
   const isRevert = [...carried, change].some((one) => one.revert?.shared !== undefined);
-  if (runsProgram && takesShared && !isRevert) spec = await withSharedFor(store, work, stackId, spec, request.labels);
+  if (runsProgram && takesShared && !isRevert)
+    spec = await withSharedFor(store, work.rolloutId, stackId, spec, request.labels);
   if (runsProgram) spec = (await checkProgram(service, { ...spec, check: undefined }, name)).spec;
   return { ...submission, basis, actor, change, options: { ...options, ...submission.internal }, before, spec };
 }

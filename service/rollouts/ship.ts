@@ -9,7 +9,7 @@ import { isOver } from "../../model/rollout-rules.js";
 import type { Rollout, RolloutChange, RolloutPlan, ShipRequest } from "../../model/rollout.js";
 import { findMembers, readMemberDiffs } from "../../store/members.js";
 import { findRolloutsBy, lockRollout } from "../../store/rollouts.js";
-import type { SharedScope } from "../../store/shared-values.js";
+import type { SharedSnapshot } from "../../store/shared-values.js";
 import { fromJson, type Db, type RolloutRow } from "../../store/tables.js";
 import { authorizeRollout } from "../access.js";
 import type { Service } from "../service.js";
@@ -37,7 +37,7 @@ export async function shipDryRun(service: Service, actor: Actor, { from, ...pace
       set: tx.keys.open<JsonObject>(dryRun.patch, from),
     };
     const stacks = await membersOf(tx.db, dryRun);
-    const shared = fromJson<SharedScope[]>(dryRun.shared) ?? [];
+    const shared = fromJson<SharedSnapshot>(dryRun.shared) ?? undefined;
     return createRollout(tx, actor, { plan, change, versions, stacks, shared, from });
   });
   return toRollout(service.store.db, row);

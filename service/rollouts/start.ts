@@ -13,7 +13,7 @@ import { readGraph } from "../../store/dependencies.js";
 import { keepLabels } from "../../store/labels.js";
 import { insertMembers } from "../../store/members.js";
 import { insertRollout } from "../../store/rollouts.js";
-import { listSharedScopes, type SharedScope } from "../../store/shared-values.js";
+import { readSharedSnapshot, type SharedScope, type SharedSnapshot } from "../../store/shared-values.js";
 import { findStack, isUnused, type DeployedStack } from "../../store/stacks.js";
 import type { Db, MemberRow, RolloutRow } from "../../store/tables.js";
 import { goesByLabels } from "../access.js";
@@ -48,7 +48,7 @@ export interface NewRollout {
   /** These are listed as skipped. They take no place in a wave, so a pinned stack is never the canary. */
   pinned?: Pick<DeployedStack, "id" | "version">[];
   /** Default: the shared values as they are now. */
-  shared?: SharedScope[];
+  shared?: SharedSnapshot;
   rollbackOf?: string;
   /** The rollout that must succeed first. */
   after?: string;
@@ -120,7 +120,8 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
   const isForThem = ({ project }: SharedScope): boolean => project === null || projects.includes(project);
   // A set that is changed meanwhile must find this rollout, so that its values are kept.
   await lockPurpose(tx.db, "shared values");
-  const shared = rollout.shared ?? (await listSharedScopes(tx.db)).filter(isForThem);
+  const snapshot = rollout.shared ?? (await readSharedSnapshot(tx.db));
+  const shared = { ...snapshot, sets: snapshot.sets.filter(isForThem) };
   const row = await insertRollout(tx.db, {
     id,
     status: "running",

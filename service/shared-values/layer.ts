@@ -1,6 +1,5 @@
 // Works out the shared values that a stack gets.
 import { mapKeys } from "es-toolkit";
-import { SHARED_PATH } from "../../model/basis.js";
 import { StackyardError } from "../../model/errors.js";
 import { parseStackId } from "../../model/names.js";
 import type { LabelPatch } from "../../model/request.js";
@@ -9,10 +8,9 @@ import { layOver, withoutShared, withShared, type SharedLayer } from "../../mode
 import { mergeKeys, qualify, type Spec } from "../../model/spec.js";
 import { labelsOf } from "../../store/labels.js";
 import { getRollout } from "../../store/rollouts.js";
-import { listSharedScopes, readRevision, type SharedScope } from "../../store/shared-values.js";
+import { readRevision, readSharedSnapshot, type SharedScope, type SharedSnapshot } from "../../store/shared-values.js";
 import type { Store } from "../../store/store.js";
-import { fromJson, type RolloutRow } from "../../store/tables.js";
-import { laterWorkOf, type BasedWork } from "../basis.js";
+import { fromJson } from "../../store/tables.js";
 
 export type SharedValues = Omit<SharedLayer, "revisions">;
 
@@ -53,26 +51,27 @@ export async function valuesOf({ db, keys }: Store, set: SharedScope): Promise<S
   throw new StackyardError("wrong_status", `The shared values "${set.name}" have changed meanwhile. Ask again.`);
 }
 
-/** The spec with the shared values as they are now, or as its rollout has fixed them. `labels` is laid over the stack's own. */
+/**
+ * The spec with the shared values as they are now, or as its rollout has fixed them. A stack that has taken newer ones
+ * keeps those. `labels` is laid over the stack's own.
+ */
 export async function withSharedFor(
   store: Store,
-  work: BasedWork,
+  rolloutId: string | null | undefined,
   stackId: string,
   spec: Spec,
   labels: LabelPatch = {},
 ): Promise<Spec> {
   const { project } = parseStackId(stackId);
-  const rollout = work.rolloutId ? await getRollout(store.db, work.rolloutId) : undefined;
-  if (rollout && (await keepsOwnShared(store, rollout, work, stackId))) return spec;
-  const sets = fromJson<SharedScope[]>(rollout?.shared ?? null) ?? (await listSharedScopes(store.db, project));
-  if (sets.length === 0) return withoutShared(spec);
-  const stack = { project, program: spec.program, labels: mergeKeys(await labelsOf(store.db, stackId), labels) };
-  return withShared(spec, await layerOf(store, sets, stack));
-}
+  const rollout = rolloutId ? await getRollout(store.db, rolloutId) : undefined;
+  // A rollback has brought the earlier values itself.
+  if (rollout?.rollback_of) return spec;
+  const fixed = fromJson<SharedSnapshot>(rollout?.shared ?? null);
+  if (fixed && fixed.generation < (spec.sharedGeneration ?? 0)) return spec;
 
-/** A stack that has taken newer values keeps them. A rollback has brought its own, or leaves them as they are. */
-async function keepsOwnShared(store: Store, rollout: RolloutRow, work: BasedWork, stackId: string): Promise<boolean> {
-  if (rollout.rollback_of !== null) return true;
-  const later = await laterWorkOf(store, work, stackId);
-  return later.some(({ changed }) => changed?.some(([part]) => part === SHARED_PATH));
+  const { generation, sets } = fixed ?? (await readSharedSnapshot(store.db, project));
+  const taking = { ...spec, sharedGeneration: generation || undefined };
+  if (sets.length === 0) return withoutShared(taking);
+  const stack = { project, program: spec.program, labels: mergeKeys(await labelsOf(store.db, stackId), labels) };
+  return withShared(taking, await layerOf(store, sets, stack));
 }

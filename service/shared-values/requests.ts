@@ -21,6 +21,7 @@ import {
   findSharedValues,
   keepRevision,
   listSharedScopes,
+  raiseGeneration,
   readSharedUses,
   saveSharedValues,
 } from "../../store/shared-values.js";
@@ -73,6 +74,7 @@ export function changeSharedSet(service: Service, actor: Actor, name: string, pa
     }
     if (earlier && earlier.revision !== row.revision) await keepRevision(tx.db, earlier);
     await saveSharedValues(tx.db, row);
+    await raiseGeneration(tx.db);
     const isChanged = (part: keyof SharedValues) => (key: string) => !isEqual(before[part][key], values[part][key]);
     const changed = mapValues(values, (own, part) =>
       union(Object.keys(before[part]), Object.keys(own)).filter(isChanged(part)),
@@ -92,10 +94,12 @@ function outlineOf(store: Store, row: SharedRow): object {
 export function deleteSharedSet(service: Service, actor: Actor, name: string): Promise<SharedSet> {
   authorize(actor, "share");
   return transact(service, async (tx) => {
+    await lockPurpose(tx.db, "shared values");
     const row = await findSharedValues(tx.db, name);
     if (!row) throw noSuchSet(name);
     await keepRevision(tx.db, row);
     await deleteSharedValues(tx.db, name);
+    await raiseGeneration(tx.db);
     await audit(tx.db, actor, { action: "shared.delete", target: name, details: { before: outlineOf(tx, row) } });
     return toSharedSet(tx, row, false);
   });

@@ -26,6 +26,7 @@ const emptyStack: StackChanges = {
   dirty: 0,
   hold_on_orphans: 1,
   readable_by: null,
+  profile_config: null,
   last_drift_check: null,
   rollback_on_failure: 0,
   supersede: 0,

@@ -12,6 +12,7 @@ export function format7(postgres: boolean): string[] {
     `alter table stacks add column readable_by text`,
     `alter table stacks add column last_drift_check text`,
     `alter table stacks add column used_secrets text`,
+    `alter table stacks add column profile_config text`,
     `insert into flags (name, value) select 'readers to fill in', 'yes' where exists (select 1 from stacks)`,
 
     `alter table deployments add column stack_identity text`,

@@ -130,6 +130,11 @@ export const faults: Record<string, (field: Field) => Promise<boolean>> = {
     process.kill(run.runner.pid, "SIGKILL");
   }),
   "git outage": during((_run, { source }) => source.withOutage(() => sleep(8000))),
+  "store outage of minutes": during(async (_run, { postgres, pick }) => {
+    await postgres.pause();
+    await sleep(pick([1, 2, 3, 4, 5]) * 60_000);
+    await postgres.resume();
+  }),
   "long store outage": during((_run, { postgres }) =>
     postgres
       .pause()

@@ -16,6 +16,19 @@ export function overlaps(ledger: LedgerEntry[]): string[] {
   return found;
 }
 
+/** Resources that were created while an earlier one with their URN still existed. No request replaces any. */
+export function madeTwice(ledger: LedgerEntry[]): string[] {
+  const found: string[] = [];
+  const existing = new Map<string, string>();
+  for (const { op, urn, id } of ledger.filter(({ event }) => event === "start")) {
+    if (op === "delete" && existing.get(urn) === id) existing.delete(urn);
+    if (op !== "create") continue;
+    if (existing.has(urn)) found.push(`${urn} was made twice, as ${existing.get(urn)} and ${id}`);
+    existing.set(urn, id);
+  }
+  return found;
+}
+
 export interface Evidence {
   ledger: LedgerEntry[];
   /** Each stack's requests, in the order in which the API answered them. */
@@ -29,7 +42,7 @@ export interface Evidence {
 }
 
 export function judge({ ledger, accepted, live, inState, reported }: Evidence): string[] {
-  const found = overlaps(ledger);
+  const found = [...overlaps(ledger), ...madeTwice(ledger)];
   for (const [stack, requests] of accepted) {
     const tags = requests.map(({ tag }) => tag);
     const writes = ledger.filter((entry) => entry.stack === stack && (entry.op === "create" || entry.op === "update"));

@@ -1,9 +1,11 @@
+import fc from "fast-check";
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import { ApiError } from "../../client/sdk/errors.js";
 import { all, Stackyard } from "../../client/sdk/index.js";
+import type { Orphan } from "../../model/deployment.js";
 import { impatient } from "../support/faults.js";
 import { startPostgres } from "../support/postgres.js";
 import { freePort } from "../support/process.js";
@@ -105,7 +107,7 @@ async function addApi({ yard, apis }: Field) {
   const port = await freePort();
   let api = await yard.startApi(port);
   const url = `http://127.0.0.1:${port}`;
-  const client = new Stackyard({ url, token: yard.env.STACKYARD_TOKEN, retries: 20 });
+  const client = new Stackyard({ url, token: yard.env.STACKYARD_TOKEN, retries: 200 });
   apis.push({ url, client, restart: async () => void (await api.kill(), (api = await yard.startApi(port))) });
 }
 
@@ -142,6 +144,7 @@ async function play(field: Field, plan: ChaosPlan) {
   let working = true;
   const clients = Promise.all([...accepted].map(client)).finally(() => (working = false));
   clients.catch(() => {});
+  const adopted = adoptOrphans(field, () => working);
 
   let bag: string[] = [];
   while (working && done < plan.faults) {
@@ -158,6 +161,7 @@ async function play(field: Field, plan: ChaosPlan) {
     await sleep(100);
   }
   await clients;
+  const orphans = await adopted;
   for (const id of field.extras.keys()) await apis[0].client.wait(id);
 
   const deployments = await all((cursor) => apis[0].client.deployments({ cursor, limit: 500 }));
@@ -178,15 +182,16 @@ async function play(field: Field, plan: ChaosPlan) {
   for (const { id, status, error } of deployments) {
     const result = status === "failed" ? `failed: ${error?.code}` : status;
     results[result] = (results[result] ?? 0) + 1;
-    const expected = ["engine_lost", ...(field.extras.get(id) ?? [])];
+    const expected = ["engine_lost", "orphans_pending", ...(field.extras.get(id) ?? [])];
     if (status === "failed" && !expected.includes(error?.code))
       violations.push(`unexpected failure: ${JSON.stringify(error)}`);
   }
   for (const [stack, requests] of accepted) {
     if ((await yard.state(stack)).locks.length > 0) violations.push(`${stack}: a lock is left`);
     if (
-      deployments.filter((found) => `chaos/${found.stack}` === stack && !field.extras.has(found.id)).length !==
-      requests.length
+      deployments.filter(
+        (found) => `chaos/${found.stack}` === stack && found.operation === "up" && !field.extras.has(found.id),
+      ).length !== requests.length
     )
       violations.push(`${stack}: a request was queued twice`);
   }
@@ -202,7 +207,7 @@ async function play(field: Field, plan: ChaosPlan) {
     () => !processesUnder(yard.dir).some(({ command }) => /ledger\.mjs|runner\/main/.test(command)),
     "providers and runners to end",
   );
-  const orphans = [...evidence.reported.values()].flat().length;
+
   return {
     deployments: deployments.length,
     faults: done,
@@ -213,6 +218,30 @@ async function play(field: Field, plan: ChaosPlan) {
     seconds: Math.round((Date.now() - started) / 1000),
     violations,
   };
+}
+
+/** Does what an operator does about a stack that is held: looks in the cloud, and adopts or dismisses. Returns how often. */
+async function adoptOrphans({ yard, apis, extras }: Field, goesOn: () => boolean) {
+  const { client } = apis[0];
+  let count = 0;
+  async function settle({ project, stack: name, urn }: Orphan) {
+    const stack = `${project}/${name}`;
+    const thing = yard.cloud.things(stack).find((found) => found.urn === urn);
+    if (!thing) return client.dismiss(stack, urn);
+    const { id } = await client.adopt(stack, urn, thing.id);
+    extras.set(id, ["adopt_failed"]);
+    return client.wait(id);
+  }
+  while (goesOn()) {
+    try {
+      for (const orphan of (await client.orphans()).items) await settle(orphan).then(() => count++);
+    } catch (error) {
+      // A fault is on, or the report has been settled meanwhile.
+      if (!(error instanceof ApiError)) throw error;
+    }
+    await sleep(500);
+  }
+  return count;
 }
 
 export async function gather(

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { endRun } from "../../service/runs.js";
 import { judge, wrongCode } from "../chaos/judge.js";
 import { gather, runChaos } from "../chaos/run.js";
-import { midCreate } from "../support/faults.js";
+import { midCreateWithoutHold } from "../support/faults.js";
 import { tool } from "../support/tools.js";
 import { startYard } from "../support/yard.js";
 
@@ -54,7 +54,7 @@ test("the judge fails a run in which an engine is taken for dead without the exi
   });
   onTestFinished(() => yard.stop());
   const stack = "unchecked/a";
-  const { id, run, create, open } = await midCreate(yard, stack);
+  const { id, run, create, open } = await midCreateWithoutHold(yard, stack);
   // What a takeover does, less the proof that the runner has exited. The runner is frozen, so it cannot step in.
   process.kill(run.runner.pid, "SIGSTOP");
   await endRun(yard.db, { key: `${id}/up/0`, deploymentId: id, step: "up" }, { outcome: "lost", clean: false });
@@ -65,4 +65,5 @@ test("the judge fails a run in which an engine is taken for dead without the exi
 
   const evidence = await gather(yard, yard.client, new Map([[stack, [{ id, tag: "first" }]]]), () => status);
   expect(judge(evidence)).toContainEqual(expect.stringMatching(/engines \d+ and \d+ overlap/));
+  expect(judge(evidence)).toContainEqual(expect.stringContaining("Thing::a was made twice"));
 });

@@ -368,6 +368,21 @@ test("a session that ends loses nothing that was typed", async () => {
   expect((await yard.client.stack("shop/acme")).labels).toEqual({ note: "typed" });
 });
 
+test("a session's end hides a secret, and the next caller gets nothing of the last", async () => {
+  await yard.deploy("shop/keyed", yard.things({}, { secrets: { password: "shown-once" } }));
+  const { token } = await yard.client.createToken({ name: "next", scopes: ["read"], projects: ["other"] });
+  const page = await open("/stacks/shop/keyed/inputs");
+  await button(page, "Show secrets").click();
+  await shows(page, "shown-once");
+  await yard.client.revokeToken((await yard.client.tokens({ kind: "session" })).items[0].id);
+  await shows(page, "Your session has ended");
+  expect(await page.content()).not.toContain("shown-once");
+  await page.getByLabel("Or use a token").fill(token);
+  await page.keyboard.press("Enter");
+  await shows(page, "You may not see this");
+  expect(await page.content()).not.toContain(yard.cloud.dir);
+});
+
 test("a token that the console makes sees what it may not do, with the reason, until it is revoked", async () => {
   const admin = await open("/tokens");
   await button(admin, "New token").click();

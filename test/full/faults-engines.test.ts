@@ -7,7 +7,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { overlaps } from "../chaos/judge.js";
-import { impatient, midCreate } from "../support/faults.js";
+import { impatient, midCreate, midCreateWithoutHold } from "../support/faults.js";
 import { isRunning, processesUnder, providersBin } from "../support/service.js";
 import { until } from "../support/until.js";
 import { fixturePrograms, startYard, tempDir, type Yard } from "../support/yard.js";
@@ -35,7 +35,7 @@ describe.concurrent("on a host that lives on", () => {
     ["the engine is killed", "engine", "SIGKILL"],
   ] as const)("when %s, its tree is gone before the deployment resumes", async ([, victim, signal]) => {
     const stack = `lost/${victim}-${signal}`;
-    const { id, run, create, open } = await midCreate(yard, stack);
+    const { id, run, create, open } = await midCreateWithoutHold(yard, stack);
     process.kill(victim === "runner" ? run.runner.pid : run.enginePid, signal);
     await yard.cloud.sees({ stack, event: "start" }, 2);
     expect([run.runner.pid, create.engine, create.provider].filter(isRunning)).toEqual([]);
@@ -64,7 +64,7 @@ describe.concurrent("on a host that lives on", () => {
 
   test("a deployment resumes at most three times, and its orphans outlive the stack", async () => {
     const stack = "lost/often";
-    const { id, create } = await midCreate(yard, stack);
+    const { id, create } = await midCreateWithoutHold(yard, stack);
     for (const nth of [1, 2, 3, 4])
       process.kill((await yard.cloud.sees({ stack, event: "start" }, nth)).engine, "SIGKILL");
     expect(await yard.final(id)).toMatchObject({ status: "failed", error: { code: "engine_lost" } });
@@ -85,9 +85,8 @@ describe.concurrent("on a host that lives on", () => {
     expect((await yard.state(stack)).ids).toEqual([create.id]);
   });
 
-  test("a protected stack holds its queue, which adopt passes", async () => {
-    const stack = "lost/protected";
-    await yard.client.configure(stack, { protected: true }, { create: true });
+  test("by default a stack holds its queue, which adopt passes, and makes nothing twice", async () => {
+    const stack = "lost/held";
     const { id, create, open } = await midCreate(yard, stack);
     const next = await yard.submit(stack, { operation: "up", refresh: false });
     process.kill(create.engine, "SIGKILL");
@@ -103,7 +102,7 @@ describe.concurrent("on a host that lives on", () => {
 
   test("beside a person's lock, our dead engine's lock and its pending create are left too", async () => {
     const stack = "lost/shared";
-    const { id, create } = await midCreate(yard, stack);
+    const { id, create } = await midCreateWithoutHold(yard, stack);
     yard.plantLock(stack, { pid: create.engine, username: "dana", hostname: "laptop" });
     process.kill(create.engine, "SIGKILL");
     expect((await yard.final(id)).error).toMatchObject({
@@ -112,8 +111,11 @@ describe.concurrent("on a host that lives on", () => {
     });
     expect([(await yard.state(stack)).locks.length, (await yard.state(stack)).pending.length]).toEqual([2, 1]);
 
-    // The next deployment finishes what is owed.
+    // The next deployment that writes finishes what is owed.
     rmSync(join(yard.locksDir(stack), "planted.json"));
+    for (const operation of ["preview", "detect-drift"] as const)
+      expect((await yard.deploy(stack, { operation })).status).toBe("succeeded");
+    expect((await yard.state(stack)).pending).toHaveLength(1);
     expect(await yard.deploy(stack, { operation: "refresh" })).toMatchObject({
       status: "succeeded",
       possibleOrphans: [{ urn: create.urn }],
@@ -183,7 +185,7 @@ test("a plugin is downloaded once a host, past a passing error, and again when o
 
 test("when the whole host dies, another cleans up and resumes, and the host tidies up when it is back", async () => {
   const stack = "lost/host";
-  const { id, create, open } = await midCreate(yard, stack);
+  const { id, create, open } = await midCreateWithoutHold(yard, stack);
   await yard.startWorker("host-2");
   await yard.killHost("host-1");
   expect((await yard.state(stack)).locks).toHaveLength(1);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startCluster, type Cluster } from "../support/kubernetes.js";
 import { fullPulumi } from "../support/tools.js";
+import { until } from "../support/until.js";
 import { startYard, tempDir, type Yard } from "../support/yard.js";
 
 const programs = tempDir();
@@ -74,4 +75,35 @@ test("a program creates objects, changes nothing the second time, mends drift, a
   });
   expect(await cluster.kubectl(["get", "namespace/acme", "--ignore-not-found"])).toBe("");
   expect((await yard.state("shop/acme")).exists).toBe(false);
+});
+
+test("creates that were cut off are settled by the cluster, with no person, and nothing is made twice", async () => {
+  // A service of this type waits for an address, which nothing here gives it. `skipAwait` ends that wait.
+  writeFileSync(
+    join(programs, "waiting.ts"),
+    `import * as k8s from "@pulumi/kubernetes"; import { existsSync } from "node:fs";
+     export default { name: "waiting", plugins: ["kubernetes"], run({ secrets, inputs }) {
+       const provider = new k8s.Provider("cluster", { kubeconfig: secrets.kubeconfig });
+       const annotations = { "pulumi.com/skipAwait": String(existsSync(inputs.gate)) };
+       for (const name of ["made", "unmade"])
+         new k8s.core.v1.Service(name, { metadata: { annotations }, spec: { type: "LoadBalancer", ports: [{ port: 80 }] } }, { provider });
+     } };`,
+  );
+  const services = async () => (await cluster.kubectl(["get", "services", "-o", "name"])).match(/\S*made\S*/g) ?? [];
+  const request = { program: "waiting", inputs: { gate: join(yard.cloud.dir, "addresses") }, health: false };
+  const { id } = await yard.submit("cut/a", {
+    operation: "up",
+    ...request,
+    secrets: { kubeconfig: cluster.kubeconfig },
+  });
+  const [made, unmade] = await until(async () => (await services()).length === 2 && services());
+  const { enginePid } = await yard.runOf(id);
+  process.kill(enginePid, "SIGSTOP");
+  await cluster.kubectl(["delete", unmade]);
+  yard.cloud.put("addresses");
+  process.kill(enginePid, "SIGKILL");
+
+  expect(await yard.final(id)).toMatchObject({ error: null, possibleOrphans: [], changes: { create: 1, update: 1 } });
+  expect(await services()).toEqual([made, expect.stringContaining("unmade")]);
+  expect(await yard.client.stack("cut/a")).toMatchObject({ held: null, orphans: [] });
 });

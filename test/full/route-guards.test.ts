@@ -3,8 +3,8 @@
 import { sql } from "kysely";
 import { afterEach, describe, expect, test } from "vitest";
 import { routeActions } from "../../api/refusals.js";
-import { tokens, desk, useGuardedDesk, lowerGuards, newStack } from "../support/guards/stacks.js";
 import { routeRows } from "../support/guards/routes.js";
+import { desk, lowerGuards, newStack, tokens, useGuardedDesk } from "../support/guards/stacks.js";
 
 useGuardedDesk();
 
@@ -115,6 +115,7 @@ test("every route has a row", () => {
     "DELETE /v1/sessions/current",
     "POST /v1/ci-tokens",
     "DELETE /v1/tokens/{id}",
+    "GET /v1/tokens/{id}/work",
   ];
   const rows = routeRows.map(({ route }) => route.split(",")[0]);
   expect(new Set([...rows, ...elsewhere])).toEqual(new Set(documentedRoutes()));

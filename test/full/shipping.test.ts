@@ -203,7 +203,7 @@ test("a retry runs the same request and version, though the branch has moved", a
   const v2 = await desk.release("v2");
   const failed = await desk.up("a", { version: "main", set: { seats: 7 }, refresh: false }, broke);
   await desk.release("v3");
-  await desk.up("a", { version: "main", set: { seats: 1 } });
+  await desk.up("b", { version: "main" });
   const again = await desk.ask(`POST /v1/deployments/${failed.id}/retry`);
   expect(await code(desk.send(`POST /v1/deployments/${again.id}/retry`))).toBe("wrong_status");
   expect(await desk.carryOut(again.id)).toMatchObject({ version: v2, options: failed.options });
@@ -214,8 +214,9 @@ test("no stack moves to a blocked version by any way, and one that runs it can s
   const desk = await fleetOfThree();
   const v2 = await desk.release("v2");
   const onIt = await desk.up("a", { version: "v2" });
-  const left = await desk.up("d", { version: "v2" });
+  await desk.up("d", { version: "v2" });
   await desk.up("d", { version: "v1" });
+  const left = await desk.ask(`POST /v1/deployments/${(await desk.submit("d", { version: "v2" })).id}/cancel`);
   const queued = await desk.submit("b", { version: "v2" });
   const rollout = await start(desk, { version: "v2", promote: true });
   expect(await block(desk, "v2")).toMatchObject({ id: v2, blocked: true, block: { by: "admin" }, stacks: 1 });

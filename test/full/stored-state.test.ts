@@ -1,8 +1,10 @@
 // State in the store, through the real service and the real CLI: versions, references, moves, and plain `pulumi`.
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { midCreate } from "../support/faults.js";
+import { endRun } from "../../service/runs.js";
+import { expectOneWholeRun, midCreate } from "../support/faults.js";
 import { startPostgres, type Postgres } from "../support/postgres.js";
 import { stateOfFolder } from "../support/python.js";
 import { root } from "../support/service.js";
@@ -84,23 +86,53 @@ describe.for([
     const { id } = await yard.submit(stack, yard.things({ things, chain: true }, { refresh: false }));
     const pending = await yard.cloud.sees({ stack, name: "pending" });
     process.kill((await yard.runOf(id)).runner.pid, "SIGKILL");
-    await yard.cloud.sees({ stack, name: "pending" }, 2);
     yard.cloud.put("crash");
-    expect(await yard.final(id)).toMatchObject({ status: "succeeded", possibleOrphans: [{ urn: pending.urn }] });
+    expect(await yard.final(id)).toMatchObject({
+      error: { code: "orphans_pending" },
+      possibleOrphans: [{ urn: pending.urn }],
+    });
+    await yard.client.adopt(stack, pending.urn, pending.id);
+    expect((await yard.deploy(stack, { operation: "up" })).changes).toEqual({ create: 1, same: 3 });
     expect(yard.cloud.ledger({ stack, name: "done", op: "create", event: "start" })).toHaveLength(1);
     expect(await yard.state(stack)).toMatchObject({ ids: { length: 3 }, pending: [], locks: [] });
     expect(await versionsOf(stack)).toContain("2 update interrupted");
   });
 
-  test("an engine whose runner has lost its lease writes nothing more", async () => {
+  test("an engine that has been taken over starts nothing more, and its late result settles the orphan", async () => {
     const stack = "fenced/a";
     const { id, create, open } = await midCreate(yard, stack);
-    await yard.db.updateTable("runs").set({ deadline_at: 0 }).where("deployment_id", "=", id).execute();
+    // What a worker on another host does when the run's deadline has passed.
+    await endRun(yard.db, { key: `${id}/up/0`, deploymentId: id, step: "up" }, { outcome: "lost", clean: false });
+    expect(await yard.final(id)).toMatchObject({
+      error: { code: "orphans_pending" },
+      possibleOrphans: [{ urn: create.urn }],
+    });
     open();
-    expect(await yard.final(id)).toMatchObject({ possibleOrphans: [{ urn: create.urn }] });
-    expect((await yard.state(stack)).ids).not.toContain(create.id);
+    expect((await yard.deploy(stack, { operation: "up" })).changes).toEqual({ create: 1, same: 2 });
+    expect((await yard.state(stack)).ids).toContain(create.id);
+    expect([yard.cloud.things(stack).length, (await yard.client.orphans(stack)).items]).toEqual([2, []]);
     expect(yard.cloud.ledger({ engine: create.engine, name: "b" })).toEqual([]);
   });
+});
+
+test("an update rides out an outage of the store that outlasts every deadline", async ({ onTestFinished }) => {
+  const postgres = await startPostgres();
+  const engine = { interruptSeconds: 3, killSeconds: 5, takeoverSeconds: 7 };
+  const own = await startYard({
+    workers: 2,
+    settings: { engine },
+    env: { STACKYARD_DATABASE_URL: await postgres.createDatabase() },
+  });
+  onTestFinished(() => own.stop().finally(postgres.stop));
+  const { id, open } = await midCreate(own, "outage/a");
+  await postgres.pause();
+  open();
+  await own.cloud.sees({ stack: "outage/a", event: "end" });
+  // The time itself is the fault.
+  await sleep(Number(process.env.TEST_OUTAGE_SECONDS ?? 15) * 1000);
+  expect(own.cloud.ledger({ name: "b" })).toEqual([]);
+  await postgres.resume();
+  await expectOneWholeRun(own, "outage/a", id);
 });
 
 describe("beside plain pulumi", () => {

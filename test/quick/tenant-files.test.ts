@@ -1,7 +1,7 @@
 // Lists of tenants as people and spreadsheets save them, and lists that are printed for a spreadsheet.
+import { parse } from "csv-parse/sync";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { parse } from "csv-parse/sync";
 import { afterAll, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { readTenants } from "../../cli/files/tenants.js";
@@ -150,4 +150,19 @@ test("no text of an exported list becomes a formula, under any separator", () =>
   ]);
   expect(cells.map(([text]) => text.startsWith("'"))).toEqual([...Array(8).fill(true), false, false]);
   expect(printed).toContain('"a;=1"');
+});
+
+test("a file that is cut in the middle of a row is refused, and one that may be cut says so", async () => {
+  const whole = csv(",");
+  await expect(read(whole.slice(0, whole.indexOf("1.10") + 2))).rejects.toThrow(
+    "line 3: the file ends in the middle of this row",
+  );
+  const texts = {
+    "a.csv": whole,
+    "b.csv": whole.trimEnd(),
+    "c.yaml": "- stack: shop/ac",
+    "d.json": '[{"stack": "shop/a"}]',
+  };
+  const lists = await Promise.all(Object.entries(texts).map(([name, text]) => read(text, name)));
+  expect(lists.map(({ mayBeCut }) => mayBeCut)).toEqual([false, true, true, false]);
 });

@@ -33,7 +33,8 @@ export async function openCodeDesk(source: object = {}, settings: object = {}) {
   /** Carries out the members that a rollout starts, until it ends or has to wait. `failing` names those that fail. */
   async function runRollout(id: string, failing: string[] = []) {
     for (;;) {
-      await advanceRollout(desk.service, id);
+      // As the rollout's workflow does, after a member that was skipped.
+      while ((await advanceRollout(desk.service, id))?.sleepMs === 0);
       const { items } = await ask(`GET /v1/rollouts/${id}/stacks`);
       const running = items.filter(({ status }) => status === "running");
       if (running.length === 0) return ask(`GET /v1/rollouts/${id}`);

@@ -114,6 +114,14 @@ export async function openDesk(tokens: Record<string, Rights> = {}, more: object
     return getDeployment(db, id);
   }
 
+  /** Takes a destroy to its end, at which the stack is gone. */
+  async function destroy(id: string) {
+    await beginDeployment(service, id, false);
+    for (const step of ["destroy", "removeStack"] as const)
+      await endRun(db, (await claim(id, step)).run!, { outcome: "succeeded", clean: true });
+    await finishDeployment(service, id, null);
+  }
+
   /** Starts a deployment, and has its preview find these changes. */
   async function preview(id: string, planned: ResourceChange[]) {
     await beginDeployment(service, id, false);
@@ -146,6 +154,7 @@ export async function openDesk(tokens: Record<string, Rights> = {}, more: object
     ask,
     claim,
     carryOut,
+    destroy,
     preview,
     deployedStack,
     /** Does what a restart of the API with other rights does. Null removes a token. */

@@ -29,3 +29,9 @@ export async function expectOneWholeRun(yard: Yard, stack: string, id: string) {
     ...["Updating", "Thing a creating", "Thing a created", "Thing b creating", "Thing b created", "Duration"],
   ]);
 }
+
+/** The same, on a stack that resumes past a create that was cut off, and so may make it twice. */
+export async function midCreateWithoutHold(yard: Yard, stack: string) {
+  await yard.client.configure(stack, { holdOnOrphans: false }, { create: true });
+  return midCreate(yard, stack);
+}

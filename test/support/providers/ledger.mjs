@@ -35,16 +35,13 @@ const clouds = new Set();
 let token = process.env.LEDGER_TOKEN;
 const fileOf = (cloud, id) => join(cloud, "things", `${id}.json`);
 
-/** In a sandbox every engine has the pid 1, so there it is known by the moment of its start. */
-const sandboxedEngine = process.ppid === 1 && -fs.readFileSync("/proc/1/stat", "utf8").split(" ")[21];
-
 async function operate(op, request, props, id, change) {
   const { cloud } = props;
   clouds.add(cloud);
   const [, stack, project, name] = /^urn:pulumi:(.*?)::(.*?)::.*::(.*)$/.exec(request.getUrn());
   const entry = { op, stack: `${project}/${stack}`, urn: request.getUrn(), name, id, tag: props.tag, code: props.code };
   const note = (event) => {
-    const line = { event, ...entry, engine: sandboxedEngine || process.ppid, provider: process.pid, time: Date.now() };
+    const line = { event, ...entry, engine: process.ppid, provider: process.pid, time: Date.now() };
     fs.appendFileSync(join(cloud, "ledger.jsonl"), JSON.stringify(line) + "\n");
   };
   const accepted = join(cloud, "token");
