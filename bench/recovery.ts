@@ -1,4 +1,4 @@
-import { midCreate } from "../test/support/faults.js";
+import { midCreateWithoutHold } from "../test/support/faults.js";
 import { report } from "./figures.js";
 import { withYard } from "./service.js";
 
@@ -7,7 +7,7 @@ const targetSeconds = 30;
 /** Kills a host in the middle of a create, with the default deadlines, and times the other host's takeover. */
 export function recovery(): Promise<void> {
   return withYard(async (yard) => {
-    const { id, open } = await midCreate(yard, "lost/host");
+    const { id, open } = await midCreateWithoutHold(yard, "lost/host");
     await yard.startWorker("host-2");
     await yard.killHost("host-1");
     const diedAt = Date.now();

@@ -1,9 +1,10 @@
 // Writes a stack's state to the store. The slow work is done first, so that each transaction is short.
-import { isEqual, sortBy } from "es-toolkit";
+import { sortBy } from "es-toolkit";
 import { canonical } from "../model/json.js";
+import { isPulumiSecret, MASK } from "../model/mask.js";
 import { parseStackId } from "../model/names.js";
 import { excerpt } from "../model/printable.js";
-import type { StateVersionStatus } from "../model/state-versions.js";
+import type { StateVersionKind, StateVersionStatus } from "../model/state-versions.js";
 import { findLiveRun } from "../store/runs.js";
 import { setHead } from "../store/state-heads.js";
 import {
@@ -18,6 +19,7 @@ import {
 } from "../store/state-versions.js";
 import type { Db } from "../store/tables.js";
 import { findFlaw } from "./integrity.js";
+import { withoutEmptyDependencyLists } from "./journal/dangling.js";
 import { pack, type StateStore } from "./packing.js";
 import { readStateVersion, readVersion } from "./read.js";
 import { countResources, outputsOnly, type State } from "./snapshot.js";
@@ -56,14 +58,19 @@ export function makeCurrent(trx: Db, { stack_id, version }: VersionKey, { output
 }
 
 /** What a version holds, as its journal or its last checkpoint says. */
-export async function packVersion(states: StateStore, key: VersionKey, base: State): Promise<PackedState> {
+export async function packVersion(
+  states: StateStore,
+  key: VersionKey,
+  base: State,
+  kind: StateVersionKind,
+): Promise<PackedState> {
   const { state, failure } = await readVersion(states, key);
-  const isUnchanged = failure === undefined && isEqual(contentOf(state), contentOf(base));
+  const isUnchanged = failure === undefined && contentOf(state, kind) === contentOf(base, kind);
   return { ...packState(states, key.stack_id, state, failure), isUnchanged };
 }
 
-/** Resources that do not depend on each other come in another order each time. */
-function contentOf({ features = [], deployment }: State): object {
+/** Without what differs between two writes of the same state, such as the order of independent resources. */
+function contentOf({ features = [], deployment }: State, kind: StateVersionKind): string {
   const {
     resources = [],
     pending_operations = [],
@@ -71,9 +78,14 @@ function contentOf({ features = [], deployment }: State): object {
     snippets = [],
     extensions = {},
   } = deployment ?? {};
-  // A replayed state has fields that are undefined, where a stored one has none.
-  const sorted = canonical(sortBy(resources, ["urn", "id"]));
-  return { sorted, features, pending_operations, secrets_providers, snippets, extensions };
+  const sorted = sortBy(resources, ["urn", "id"]).map(withoutEmptyDependencyLists);
+  // A secret is encrypted anew each time. A refresh that finds another value changes the resource's `modified` too.
+  const withoutCiphertext = (_key: string, value: unknown): unknown => (isPulumiSecret(value) ? MASK : value);
+  const json = JSON.stringify(
+    [sorted, features, pending_operations, secrets_providers, snippets, extensions],
+    kind === "refresh" ? withoutCiphertext : undefined,
+  );
+  return canonical(JSON.parse(json));
 }
 
 /** Ends an update's version, once, and makes it the stack's state. An update that has changed nothing leaves no version. */
@@ -94,7 +106,12 @@ export async function endVersion(
 export async function endInterruptedVersion(states: StateStore, stackId: string): Promise<boolean> {
   const newest = await findNewestVersion(states.db, stackId);
   if (newest?.status !== "running" || newest.run_key === (await findLiveRun(states.db, stackId))) return false;
-  const packed = await packVersion(states, newest, await readStateVersion(states, stackId, newest.base ?? 0));
+  const packed = await packVersion(
+    states,
+    newest,
+    await readStateVersion(states, stackId, newest.base ?? 0),
+    newest.kind,
+  );
   await states.db.transaction().execute(async (trx) => {
     // A version that was dropped as unchanged gives its number to the next update.
     const isSame = (await findVersion(trx, newest))?.run_key === newest.run_key;

@@ -1,5 +1,6 @@
 import type { Failure } from "../../model/deployment.js";
 import type { RunResult } from "../../model/run.js";
+import { failure } from "../../model/status.js";
 import { denialOf, mostSevere, type PolicyRecord } from "../../model/violations.js";
 import type { Served } from "../../state/server/server.js";
 import type { EventReader } from "../events.js";
@@ -46,7 +47,7 @@ export function resultOf(ending: Ending): RunResult {
   if (refusal?.code === "engine_lost") return { ...common, outcome: "lost" };
   // A write that the store could not take during an outage is no cause of its own.
   if (refusal && !stopReason && exit.signal === null) return { ...common, outcome: "failed", error: refusal };
-  const objection = exit.code === 0 ? reader?.checker?.failure : undefined;
+  const objection = exit.code === 0 ? objectionTo(reader) : undefined;
   if (objection) return { ...common, outcome: "failed", error: objection };
   if (exit.code === 0) return { ...common, ...findingsOf(reader), outcome: "succeeded" };
   if (stopReason === "request") return { ...common, outcome: "stopped" };
@@ -68,6 +69,13 @@ export function resultOf(ending: Ending): RunResult {
   });
   const causes = error.resources.length > 0 ? error.resources : [error];
   return { ...common, outcome: "failed", error, passing: causes.every(({ message }) => isTemporary(message)) };
+}
+
+function objectionTo(reader: EventReader | undefined): Failure | undefined {
+  // Pulumi goes on when it cannot write its events, and a preview would then seem to have found no change.
+  if (reader && !reader.hasSeenEvent)
+    return failure("engine_failed", "The engine sent no events, so what it did is not known.");
+  return reader?.checker?.failure;
 }
 
 /** Stands in for a result that the store refuses, so that the deployment still ends and says why. */

@@ -6,6 +6,7 @@ import type { Failure } from "../../model/deployment.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import { Masker } from "../../model/mask.js";
 import type { ProcessId, RunProcesses, RunResult } from "../../model/run.js";
+import { withAccess } from "../../programs/sandbox/sandbox.js";
 import { recordLateResults } from "../../service/record-orphans.js";
 import { claimRun, endRun } from "../../service/runs.js";
 import type { StateAccess } from "../../state/server/access.js";
@@ -251,7 +252,7 @@ async function runEngine(job: Job, engine: Engine, { workDir, log }: Runner): Pr
   const { cli, host, workspace } = engine;
   const { layout, program } = job;
   const admission = layout.sandbox && {
-    rules: workspaceSandbox(layout.sandbox, workDir, layout).rules,
+    rules: withAccess(workspaceSandbox(layout.sandbox, workDir, layout), "write", [engine.pipe?.path]).rules,
     cwd: workspace.cwd,
   };
   if (host && admission) admit(host.child, admission);

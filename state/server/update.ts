@@ -48,13 +48,14 @@ export class Update {
   private key: VersionKey | undefined;
   private baseHeader: SecretsHeader | null = null;
   private batches: number = 0;
+  private kind: StateVersionKind = "update";
   private base: State = emptyState;
   private growth: Growth = new Growth(emptyState);
   private readonly creates: OpenCreates = new OpenCreates();
   /** Why no further step may begin. The results of those in flight are still stored. */
   private brake: Failure | undefined;
   /** What a guarded refresh has sent so far. Nothing of it is stored until it has been judged. */
-  private refresh: { entries: Entry[]; checkpoint?: Body; isAlone: boolean } | undefined;
+  private refresh: { entries: Entry[]; checkpoint?: Body } | undefined;
 
   constructor(
     private readonly states: StateStore,
@@ -84,7 +85,8 @@ export class Update {
     this.base = await this.patiently(() => readStateVersion(this.states, this.stackId, head.version));
     this.baseHeader = headerOf(this.base);
     this.growth = new Growth(this.base);
-    if (this.access.guardsRefresh) this.refresh = { entries: [], isAlone: kind === "refresh" };
+    this.kind = kind;
+    if (this.access.guardsRefresh) this.refresh = { entries: [] };
 
     const row = { ...this.origin(kind), base: head.version, status: "running", cli, started_at: Date.now() } as const;
     const version = await this.write(async (trx) => (await this.findOwnVersion(trx)) ?? insertVersion(trx, row));
@@ -128,7 +130,7 @@ export class Update {
     const key = this.requireOpen();
     // A refresh that has failed half-way cannot be judged, so what it has found is dropped.
     if (this.refresh && hasSucceeded) await this.endRefresh();
-    const packed = await this.patiently(() => packVersion(this.states, key, this.base));
+    const packed = await this.patiently(() => packVersion(this.states, key, this.base, this.kind));
     await this.write((trx) => endVersion(trx, key, packed, hasSucceeded ? "succeeded" : "failed"));
     this.isOpen = false;
     if (packed.columns.flaw !== null) throw this.failAsDamaged(key.version, packed.columns.flaw);
@@ -155,7 +157,7 @@ export class Update {
     }
 
     if (this.refresh) {
-      if (this.refresh.isAlone || !entries.some(followsRefresh)) return void this.refresh.entries.push(...entries);
+      if (this.kind === "refresh" || !entries.some(followsRefresh)) return void this.refresh.entries.push(...entries);
       await this.endRefresh(entries);
     }
     if (this.growth.allows(entries)) return this.storeBatch(body);
@@ -178,7 +180,7 @@ export class Update {
     if (this.refresh) {
       this.refresh.checkpoint = body;
       const begins = state.deployment?.pending_operations?.some(({ resource }) => existsInCloud(resource));
-      return this.refresh.isAlone || !begins ? undefined : this.endRefresh();
+      return this.kind === "refresh" || !begins ? undefined : this.endRefresh();
     }
     const data = this.states.stateKeys.sealBytes(body.compressed(), this.stackId);
     await this.write((trx) => updateRunningVersion(trx, key, { data }));

@@ -1,6 +1,7 @@
 // Looking changes nothing, and a refresh in the wrong account is not believed. The real CLI runs on both kinds of backend.
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { root } from "../support/service.js";
 import { fixturePrograms, startYard, type Yard } from "../support/yard.js";
 
 const programs = [fixturePrograms, join(root, "test/fixtures/state")];
@@ -103,22 +104,21 @@ describe.for([
     },
   );
 
-  test.runIf(!fileBackend)(
-    "an up that changes nothing makes no version, and the outputs follow a restore",
-    async () => {
-      const versions = async () => (await yard.client.stateVersions("same/a")).items.map(({ version }) => version);
-      await yard.deploy("same/a", yard.things({ things: three }));
-      await yard.deploy("same/a", { operation: "up" });
-      const before = await versions();
-      await yard.deploy("same/a", { operation: "up" });
-      expect(await versions()).toEqual(before);
+  // Only the store keeps versions.
+  if (fileBackend) return;
+  test("an up that changes nothing makes no version, and the outputs follow a restore", async () => {
+    const versions = async () => (await yard.client.stateVersions("same/a")).items.map(({ version }) => version);
+    await yard.deploy("same/a", yard.things({ things: three }));
+    await yard.deploy("same/a", { operation: "up" });
+    const before = await versions();
+    await yard.deploy("same/a", { operation: "up" });
+    expect(await versions()).toEqual(before);
 
-      await yard.deploy("same/a", { operation: "up", set: { things: { d: {} } } });
-      const { id } = await yard.client.editState("same/a", { restoreVersion: before[0], allowDeletes: true });
-      expect((await yard.final(id)).diff).toContainEqual(
-        expect.objectContaining({ properties: [expect.objectContaining({ path: "count", before: 4, after: 3 })] }),
-      );
-      expect(await yard.client.outputs("same/a")).toEqual({ count: 3 });
-    },
-  );
+    await yard.deploy("same/a", { operation: "up", set: { things: { d: {} } } });
+    const { id } = await yard.client.editState("same/a", { restoreVersion: before[0], allowDeletes: true });
+    expect((await yard.final(id)).diff).toContainEqual(
+      expect.objectContaining({ properties: [expect.objectContaining({ path: "count", before: 4, after: 3 })] }),
+    );
+    expect(await yard.client.outputs("same/a")).toEqual({ count: 3 });
+  });
 });

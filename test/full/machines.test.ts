@@ -8,8 +8,8 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Stackyard } from "../../client/sdk/index.js";
-import { makeKey } from "../support/keys.js";
 import { expectOneWholeRun, midCreate } from "../support/faults.js";
+import { makeKey } from "../support/keys.js";
 import { startPostgres, type Postgres } from "../support/postgres.js";
 import { freePort } from "../support/process.js";
 import { readRunnerLog } from "../support/runner-rig.js";
@@ -99,7 +99,7 @@ test("a short outage of the store gives 503, and does not stop an engine", async
   expect(readFileSync(logFile, "utf8")).not.toContain(new URL(postgres.url).password);
 });
 
-test("a long outage interrupts an engine, kills one that does not stop, and both deployments resume", async () => {
+test("with state in a bucket, a long outage interrupts an engine, which resumes, and kills one that does not stop", async () => {
   const [gentle, stuck] = await Promise.all([midCreate(yard, "outage/gentle"), midCreate(yard, "outage/stuck")]);
   await postgres.pause();
   // The engine passes its interrupt on to the provider.
@@ -113,7 +113,7 @@ test("a long outage interrupts an engine, kills one that does not stop, and both
   expect(await yard.final(gentle.id)).toMatchObject({ status: "succeeded", possibleOrphans: [] });
   expect(yard.cloud.things("outage/gentle").map(({ name }) => name)).toEqual(["a", "b"]);
   expect(await yard.final(stuck.id)).toMatchObject({
-    status: "succeeded",
+    error: { code: "orphans_pending" },
     possibleOrphans: [{ urn: stuck.create.urn }],
   });
   expect(await yard.client.logs(stuck.id)).toContain("removed the lock of");

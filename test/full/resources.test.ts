@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { all, type StateRequest } from "../../client/sdk/index.js";
 import { findLastWholeCopy } from "../../engine/checkpoints.js";
-import { midCreate } from "../support/faults.js";
+import { midCreate, midCreateWithoutHold } from "../support/faults.js";
 import { tool } from "../support/tools.js";
 import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
@@ -117,7 +117,7 @@ describe.for([
     expect((await yard.final(cancelled.id)).diff).toHaveLength(yard.cloud.things("inventory/cancelled").length);
     await expectTrueInventory("inventory/cancelled");
 
-    const lost = await midCreate(yard, "inventory/lost");
+    const lost = await midCreateWithoutHold(yard, "inventory/lost");
     process.kill(lost.run.runner.pid, "SIGKILL");
     await yard.cloud.sees({ stack: "inventory/lost", name: lost.create.name, event: "start" }, 2);
     lost.open();

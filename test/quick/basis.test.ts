@@ -1,4 +1,5 @@
 // Work that was planned earlier, and meets a stack that has moved on. interleaving.test.ts tries the same in any order.
+import { rmSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { waveEnds } from "../../model/rollout-rules.js";
 import { applyIntent, emptySpec, revertTo } from "../../model/spec.js";
