@@ -83,6 +83,7 @@ test("stacks of one folder run at once, honour their own files, and write nothin
 describe.concurrent("a project", () => {
   test("is cancelled and recovered as any program is", async () => {
     const stack = "website/faults";
+    await yard.client.configure(stack, { holdOnOrphans: false }, { create: true });
     const { id } = await yard.submit(stack, up({ gate: "project-faults" }));
     const create = await yard.cloud.sees({ stack, event: "start" });
     process.kill((await yard.runOf(id)).runner.pid, "SIGKILL");

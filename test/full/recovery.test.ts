@@ -90,6 +90,7 @@ describe("an adopt", () => {
   }
 
   beforeAll(async () => {
+    await yard.client.configure(stack, { holdOnOrphans: false }, { create: true });
     for (const nth of [1, 2]) {
       const { id } = await yard.submit(stack, yard.things({ things: { a: { gate: "never" } } }, quickly));
       const create = await yard.cloud.sees({ stack, event: "start" }, nth);
