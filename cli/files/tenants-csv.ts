@@ -31,16 +31,18 @@ export function csvRows(file: TextFile): RawRow[] {
   if (!header) return [];
   const columns = columnsOf(file, header);
   const lines = linesBelow(file, header);
-  const last = lines.at(-1);
   const width = columns.findLastIndex(Boolean) + 1;
-  if (last && last.cells.length < width && !/\n\s*$/.test(file.text)) {
-    throw fileError(
-      file.name,
-      last.line,
-      `the file ends in the middle of this row, after ${last.cells.length} of its ${width} cells`,
-    );
-  }
-  return lines.map(({ line, cells }) => ({ line, read: (schema) => rowOf(columns, cells, schema) }));
+  const unfinished = /\n\s*$/.test(file.text) ? undefined : lines.at(-1);
+  return lines.map(({ line, cells }) => ({
+    line,
+    read(schema) {
+      if (line !== unfinished?.line || cells.length >= width) return rowOf(columns, cells, schema);
+      throw new StackyardError(
+        "invalid_file",
+        `the file ends in the middle of this row, after ${cells.length} of its ${width} cells`,
+      );
+    },
+  }));
 }
 
 /** The first line that has a cell `stack`, under any separator. Undefined for a blank file. */

@@ -63,6 +63,9 @@ export async function finalize(
   if (status === "failed" && traitsOf(row.operation).remembersRequest) await queueRollback(tx, row, stack);
   const isUpdate = traitsOf(row.operation).changesResources && (status === "succeeded" || status === "failed");
   if (isUpdate) await updateStack(tx.db, stack, { last_update: row.id });
+  // A runner of store format 6 leaves the revision as it is.
+  const hasApplied = row.applied && traitsOf(row.operation).remembersRequest;
+  if (hasApplied && stack.revision < row.sequence) await updateStack(tx.db, stack, { revision: row.sequence });
   const isCheck = traitsOf(row.operation).detectsDrift && (status === "succeeded" || status === "failed");
   if (isCheck) await updateStack(tx.db, stack, { last_drift_check: row.id });
 

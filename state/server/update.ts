@@ -3,7 +3,6 @@ import { isEqual } from "es-toolkit";
 import type { Failure } from "../../model/deployment.js";
 import { messageOf } from "../../model/errors.js";
 import { limits } from "../../model/limits.js";
-import { suspectedLoss } from "../../model/loss.js";
 import type { SecretsHeader } from "../../model/run.js";
 import type { StateVersionKind } from "../../model/state-versions.js";
 import { failure } from "../../model/status.js";
@@ -18,15 +17,14 @@ import {
 } from "../../store/state-versions.js";
 import type { Db } from "../../store/tables.js";
 import { entryKinds, JOURNAL_VERSION, unknownIn, type Entry } from "../journal/entry.js";
-import { replay } from "../journal/replay.js";
 import { pack, type StateStore } from "../packing.js";
 import { readStateVersion } from "../read.js";
-import { refreshedBetween } from "../refresh.js";
-import { emptyState, existsInCloud, headerOf, type Resource, type State } from "../snapshot.js";
+import { emptyState, headerOf, type Resource, type State } from "../snapshot.js";
 import { addVersion, endVersion, makeCurrent, packState, packVersion, type VersionOrigin } from "../write.js";
 import { Refusal, type RunServices, type WriteAccess } from "./access.js";
 import type { Body } from "./body.js";
 import { Growth } from "./growth.js";
+import { HeldRefresh } from "./held-refresh.js";
 import { OpenCreates } from "./open-creates.js";
 
 /** Makes a call to the store, again and again while the store is out of reach. */
@@ -54,8 +52,7 @@ export class Update {
   private readonly creates: OpenCreates = new OpenCreates();
   /** Why no further step may begin. The results of those in flight are still stored. */
   private brake: Failure | undefined;
-  /** What a guarded refresh has sent so far. Nothing of it is stored until it has been judged. */
-  private refresh: { entries: Entry[]; checkpoint?: Body } | undefined;
+  private refresh: HeldRefresh | undefined;
 
   constructor(
     private readonly states: StateStore,
@@ -86,7 +83,7 @@ export class Update {
     this.baseHeader = headerOf(this.base);
     this.growth = new Growth(this.base);
     this.kind = kind;
-    if (this.access.guardsRefresh) this.refresh = { entries: [] };
+    if (this.access.guardsRefresh) this.refresh = new HeldRefresh(this.stackId, this.base, kind === "refresh");
 
     const row = { ...this.origin(kind), base: head.version, status: "running", cli, started_at: Date.now() } as const;
     const version = await this.write(async (trx) => (await this.findOwnVersion(trx)) ?? insertVersion(trx, row));
@@ -129,7 +126,7 @@ export class Update {
     if (isRepeat) return;
     const key = this.requireOpen();
     // A refresh that has failed half-way cannot be judged, so what it has found is dropped.
-    if (this.refresh && hasSucceeded) await this.endRefresh();
+    if (this.refresh && hasSucceeded) await this.endRefresh(this.refresh);
     const packed = await this.patiently(() => packVersion(this.states, key, this.base, this.kind));
     await this.write((trx) => endVersion(trx, key, packed, hasSucceeded ? "succeeded" : "failed"));
     this.isOpen = false;
@@ -156,10 +153,8 @@ export class Update {
       throw this.fail(`${objections[refusedAt]} The update was stopped. ${WITHOUT_JOURNAL}`);
     }
 
-    if (this.refresh) {
-      if (this.kind === "refresh" || !entries.some(followsRefresh)) return void this.refresh.entries.push(...entries);
-      await this.endRefresh(entries);
-    }
+    if (this.refresh?.holdEntries(entries)) return;
+    if (this.refresh) await this.endRefresh(this.refresh, entries);
     if (this.growth.allows(entries)) return this.storeBatch(body);
     await this.storeBatch(entries.filter(({ kind }) => entryKinds[kind] !== "begin"));
     throw this.refuseGrowth();
@@ -177,24 +172,20 @@ export class Update {
 
   private async storeCheckpoint(state: State, body: Body): Promise<void> {
     const key = this.requireOpen();
-    if (this.refresh) {
-      this.refresh.checkpoint = body;
-      const begins = state.deployment?.pending_operations?.some(({ resource }) => existsInCloud(resource));
-      return this.kind === "refresh" || !begins ? undefined : this.endRefresh();
-    }
+    if (this.refresh?.holdCheckpoint(state, body)) return;
+    if (this.refresh) return this.endRefresh(this.refresh);
     const data = this.states.stateKeys.sealBytes(body.compressed(), this.stackId);
     await this.write((trx) => updateRunningVersion(trx, key, { data }));
     if (!this.growth.allowsCheckpoint(state, body.text().length)) throw this.refuseGrowth();
   }
 
-  /** Stores what the refresh has found, unless it has lost too much. `next` may hold the last of its entries. */
-  private async endRefresh(next: Entry[] = []): Promise<void> {
-    const { entries = [], checkpoint } = this.refresh ?? {};
-    const after = checkpoint?.json<State>() ?? this.orFail(() => replay(this.base, [...entries, ...next]));
-    const loss = suspectedLoss(this.stackId, refreshedBetween(this.base, after));
+  /** Stores what the refresh has found, unless it has lost too much. */
+  private async endRefresh(refresh: HeldRefresh, next: Entry[] = []): Promise<void> {
+    const { entries, checkpoint } = refresh;
+    const loss = this.orFail(() => refresh.objection(next));
     if (loss) throw this.fail(loss.message, loss.code);
     this.refresh = undefined;
-    if (checkpoint) await this.storeCheckpoint(after, checkpoint);
+    if (checkpoint) await this.storeCheckpoint(checkpoint.json<State>(), checkpoint);
     else if (entries.length > 0) await this.storeBatch(entries);
   }
 
@@ -279,10 +270,6 @@ export class Update {
     this.failure ??= { code, message, resources: [] };
     return new Refusal(422, message);
   }
-}
-
-function followsRefresh({ kind, operation, isRefresh }: Entry): boolean {
-  return operation ? existsInCloud(operation.resource) : entryKinds[kind] === "success" && !isRefresh;
 }
 
 class LeaseLost extends Error {}

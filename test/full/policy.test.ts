@@ -136,7 +136,7 @@ test("a fleet is run from a spreadsheet, and a dry run shows its violations", as
   const save = (...rows: string[]) =>
     writeFileSync(
       join(yard.dir, "tenants.csv"),
-      `\ufeffOur tenants\r\nStack;Program;Labels.Tier;Inputs.Things;Inputs.Chain\r\n\r\n${rows.join("\r\n")}`,
+      `\ufeffOur tenants\r\nStack;Program;Labels.Tier;Inputs.Things;Inputs.Chain\r\n\r\n${rows.join("\r\n")}\r\n`,
     );
   const cli = (...args: string[]) => yard.cli(args, { env: { KEY: "the-shared-password" } });
   await cli(
@@ -172,7 +172,7 @@ test("a fleet is run from a spreadsheet, and a dry run shows its violations", as
 
   await cli("freeze", "--for", "1h", "--reason", "The sale");
   save("fleet/a;things;paid;{db: {}};TRUE");
-  const { rollouts } = JSON.parse((await cli("apply", "tenants.csv", "--prune", "--detach", "--json")).stdout);
+  const { rollouts } = JSON.parse((await cli("apply", "tenants.csv", "--prune", "--yes", "--detach", "--json")).stdout);
   expect((await cli("rollout", "status", rollouts[0].id)).stdout).toMatch(
     /waits until .*, because of a freeze \(The sale\)/,
   );

@@ -196,7 +196,10 @@ describe.for([
 
     await up(stack, { a: {}, b: {}, c: {}, later: {} });
     expect((await edit(stack, { restore: applied.id })).error.message).toMatch(/made since.*::later/);
-    expect(summary((await edit(stack, { restore: applied.id, allowDeletes: true })).diff)).toEqual(["remove later"]);
+    expect(summary((await edit(stack, { restore: applied.id, allowDeletes: true })).diff)).toEqual([
+      "remove later",
+      "update edits-a",
+    ]);
   });
 
   test("a resource that was removed is imported again, by command, and the next up changes nothing", async () => {
@@ -280,7 +283,7 @@ describe.for([
       const move = await yard.client.moveState(stack, { to: `file://${join(yard.dir, "state")}` });
       expect((await yard.final(move.id)).error).toBeNull();
     }
-    expect((await yard.cli(["purge", stack])).stdout).toContain(`with its ${fileBackend ? 5 : 6} deployments`);
+    expect((await yard.cli(["purge", stack, "--yes"])).stdout).toContain(`with its ${fileBackend ? 5 : 6} deployments`);
     for (const { name } of await yard.db.introspection.getTables()) {
       const rows = JSON.stringify(
         await yard.db

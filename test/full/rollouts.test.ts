@@ -105,7 +105,7 @@ test("what depends on a failed stack is skipped, and a rollout can be paused and
 });
 
 test("a destroy goes in reverse", async () => {
-  expect((await rollout("--selector", "tier=free", "--destroy")).code).toBe(0);
+  expect((await rollout("--selector", "tier=free", "--destroy", "--yes")).code).toBe(0);
   expect(yard.cloud.ledger({ op: "delete", event: "start" }).map(({ stack }) => stack === cluster)).toEqual([
     false,
     false,

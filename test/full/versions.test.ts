@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { delimiter, dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { appModule, Repository, writeFiles } from "../support/git.js";
-import { providersBin } from "../support/service.js";
+import { providersBin, root } from "../support/service.js";
 import { tool } from "../support/tools.js";
 import { startYard, tempDir, type Yard } from "../support/yard.js";
 import { generateKey, startSshd, type Sshd } from "./catalogue/support/sshd.js";
@@ -79,7 +79,13 @@ beforeAll(async () => {
     symlinkSync(program, join(bin, program.split("/").at(-1)));
   }
   const PATH = [providersBin, dirname(await tool("pulumi-language-yaml")), bin].join(delimiter);
-  writeFileSync(join(dir, "worker.yaml"), JSON.stringify({ runsDir: join(yard.dir, "runs") }));
+  writeFileSync(
+    join(dir, "worker.yaml"),
+    JSON.stringify({
+      runsDir: join(yard.dir, "runs"),
+      engine: { sandbox: { read: [join(root, "test")], write: [dir, yard.cloud.dir] } },
+    }),
+  );
   await yard.startWorker("host-1", { PATH, STACKYARD_SETTINGS: join(dir, "worker.yaml") });
 });
 afterAll(async () => {

@@ -154,9 +154,9 @@ test("no text of an exported list becomes a formula, under any separator", () =>
 
 test("a file that is cut in the middle of a row is refused, and one that may be cut says so", async () => {
   const whole = csv(",");
-  await expect(read(whole.slice(0, whole.indexOf("1.10") + 2))).rejects.toThrow(
-    "line 3: the file ends in the middle of this row",
-  );
+  expect(await faults(whole.slice(0, whole.indexOf("1.10") + 2))).toEqual([
+    "3: the file ends in the middle of this row, after 4 of its 7 cells",
+  ]);
   const texts = {
     "a.csv": whole,
     "b.csv": whole.trimEnd(),

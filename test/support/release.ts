@@ -1,18 +1,16 @@
-// The last release, built from this repository's own history.
+// An earlier release, built from this repository's own history.
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { extract } from "tar";
 import { output } from "./process.js";
 import { root } from "./service.js";
 
-const RELEASE = "69956b9";
-
 /** Builds the release in a new folder under `dir`, with today's dependencies, and gives that folder. */
-export async function buildRelease(dir: string): Promise<string> {
+export async function buildRelease(dir: string, commit: string): Promise<string> {
   const archive = join(dir, "release.tar");
   const folder = join(dir, "release");
-  await output("git", ["archive", "--output", archive, RELEASE], { cwd: root }).catch((cause) => {
-    throw new Error(`This test needs a clone whose history has the commit ${RELEASE}.`, { cause });
+  await output("git", ["archive", "--output", archive, commit], { cwd: root }).catch((cause) => {
+    throw new Error(`This test needs a clone whose history has the commit ${commit}.`, { cause });
   });
   mkdirSync(folder);
   await extract({ file: archive, cwd: folder });
