@@ -14,7 +14,7 @@ import { Cloud } from "../support/cloud.js";
 import { makeKey } from "../support/keys.js";
 import { startPostgres } from "../support/postgres.js";
 import { freePort } from "../support/process.js";
-import { buildRelease } from "../support/release.js";
+import { buildRelease, LAST_RELEASE } from "../support/release.js";
 import { killAllUnder, providersBin, root, Service } from "../support/service.js";
 import { tool } from "../support/tools.js";
 import { until } from "../support/until.js";
@@ -79,8 +79,8 @@ async function detach(dev: Service) {
 }
 
 describe.for([
-  { commit: "fa75314", format: 1 },
-  { commit: "69956b9", format: 6 },
+  { commit: "21a86b6", format: 1 },
+  { commit: LAST_RELEASE, format: 6 },
 ])("from store format $format", ({ commit, format }) => {
   const buildDir = tempDir();
   let release: string;

@@ -5,8 +5,10 @@ import { extract } from "tar";
 import { output } from "./process.js";
 import { root } from "./service.js";
 
+export const LAST_RELEASE = "69956b9";
+
 /** Builds the release in a new folder under `dir`, with today's dependencies, and gives that folder. */
-export async function buildRelease(dir: string, commit: string): Promise<string> {
+export async function buildRelease(dir: string, commit: string = LAST_RELEASE): Promise<string> {
   const archive = join(dir, "release.tar");
   const folder = join(dir, "release");
   await output("git", ["archive", "--output", archive, commit], { cwd: root }).catch((cause) => {
