@@ -34,7 +34,7 @@ export async function sandbox(): Promise<void> {
     });
   };
   try {
-    const sandboxed = { ...options, settings: { sweepSeconds: null, engine: { sandbox: true } } };
+    const sandboxed = { ...options, settings: { sweepSeconds: null, engine: null } };
     await withYard((inside) => withYard((outside) => compareBoth(inside, outside), options), sandboxed);
   } finally {
     await vault.stop();

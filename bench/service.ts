@@ -12,7 +12,7 @@ import { plantPlugins } from "./work.js";
 const idleMs = 1000;
 const memoryPollMs = 200;
 
-/** Runs `work` against the service, with its default settings and the newest Pulumi CLI. */
+/** Runs `work` against the service, with its default settings but no sandbox, and the newest Pulumi CLI. */
 export async function withYard(work: (yard: Yard) => Promise<void>, options: YardOptions = {}): Promise<void> {
   const programs = [join(import.meta.dirname, "programs"), fixturePrograms];
   const yard = await startYard({
@@ -20,7 +20,7 @@ export async function withYard(work: (yard: Yard) => Promise<void>, options: Yar
     programs,
     fileBackend: true,
     // A null removes the shorter times that the tests use.
-    settings: { sweepSeconds: null, engine: null },
+    settings: { sweepSeconds: null, engine: { retrySeconds: null } },
     ...options,
   });
   plantPlugins(join(yard.dir, "host-1", "plugins"));

@@ -1,7 +1,7 @@
 // What versions cost: in a deployment, in a sync, and on disk.
+import { execa } from "execa";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { execa } from "execa";
 import { Repository, type Files } from "../test/support/git.js";
 import { buildRelease } from "../test/support/release.js";
 import { startVault, vaultVariables } from "../test/support/vault.js";
@@ -26,7 +26,7 @@ export async function versions(): Promise<void> {
     const repository = makeRepository(join(dir, "repository"));
     const cli = join(await buildRelease(dir), "dist", "cli", "main.js");
     const sources = [{ name: "bench", git: repository.dir, path: "programs" }];
-    const defaults = { sweepSeconds: null, engine: null, passEnv: ["VAULT_ADDR", "VAULT_TOKEN"] };
+    const defaults = { sweepSeconds: null, engine: { retrySeconds: null }, passEnv: ["VAULT_ADDR", "VAULT_TOKEN"] };
     const measure = async (yard: Yard): Promise<void> => {
       await syncs(yard, repository);
       await withYard((release) => compare(yard, release), { cli, env, settings: { ...defaults, runsDir: null } });

@@ -1,6 +1,7 @@
 // The times of a run are on the store's clock, which is the one clock that every host shares.
 import { sql, type Insertable, type RawBuilder } from "kysely";
 import type { Reach } from "../model/grants.js";
+import type { EngineStep } from "../model/plan.js";
 import { STATE_COMMAND, type RunRecord } from "../model/run.js";
 import { storeNow } from "./connect.js";
 import { locking } from "./queries.js";
@@ -126,6 +127,13 @@ export async function countLiveRuns(db: Db, site: string, reach?: Reach): Promis
 export function listEndedRuns(db: Db, stackId: string): Promise<RunRow[]> {
   const ended = db.selectFrom("runs").selectAll().where("stack_id", "=", stackId).where("exited_at", "is not", null);
   return ended.orderBy("exited_at", "desc").limit(1000).execute();
+}
+
+/** The steps for which a deployment has started an engine. */
+export async function listStartedSteps(db: Db, deploymentId: string): Promise<EngineStep[]> {
+  const runs = db.selectFrom("runs").select("step").where("deployment_id", "=", deploymentId);
+  const rows = await runs.where("step", "!=", STATE_COMMAND).$narrowType<{ step: EngineStep }>().execute();
+  return rows.map(({ step }) => step);
 }
 
 /** The last run of a deployment's step that succeeded. */

@@ -1,8 +1,9 @@
 // An orphan is adopted in three moves: it is written into the state as the engine meant to record it, a targeted
 // refresh has its provider read it, and the outcome is checked. Unlike `pulumi import`, that keeps its parent and its
 // provider, and needs no provider schema.
+import { isDeepStrictEqual } from "node:util";
 import { StackyardError } from "../../model/errors.js";
-import type { JsonObject } from "../../model/json.js";
+import { isObject, type JsonObject } from "../../model/json.js";
 import { parseUrn } from "../../model/names.js";
 import { runKey, type PendingResource } from "../../model/run.js";
 import { recordAdoption, recordStaging } from "../../service/adoption.js";
@@ -103,6 +104,34 @@ export function withKnownReferences(resource: Resource, others: Resource[]): Res
   return { ...resource, provider, parent };
 }
 
+/**
+ * Kubernetes' provider applies each object under a random name, and keeps that name in the state. It makes up another
+ * for an object that was adopted, and the next update would then conflict with the create that was cut off.
+ */
+export async function keepFieldManagers(
+  session: Session,
+  id: string,
+  state: State | undefined,
+  isAdopted: (resource: Resource) => boolean,
+): Promise<void> {
+  const before = resourcesOf(state);
+  const after = before.map((resource) => (isAdopted(resource) ? withFieldManager(resource) : resource));
+  if (!isDeepStrictEqual(before, after)) await writeResources(session, id, state, after);
+}
+
+function withFieldManager(resource: Resource): Resource {
+  const { type, outputs } = resource;
+  if (!type.startsWith("kubernetes:") || !isObject(outputs) || !isObject(outputs.metadata)) return resource;
+  const { managedFields } = outputs.metadata;
+  const entries = Array.isArray(managedFields)
+    ? managedFields.flatMap((entry) => (isObject(entry) ? [entry] : []))
+    : [];
+  const applied = entries.findLast(
+    ({ operation, manager }) => operation === "Apply" && String(manager).startsWith("pulumi-kubernetes-"),
+  );
+  return applied?.manager ? { ...resource, outputs: { ...outputs, __fieldManager: applied.manager } } : resource;
+}
+
 /** `wasRead` says whether the refresh succeeded. A refresh drops a resource that its provider does not find. */
 export async function settleOrphan(context: Context, id: string, wasRead: boolean): Promise<void> {
   const adoption = await openAdoption(context, id);
@@ -115,5 +144,6 @@ export async function settleOrphan(context: Context, id: string, wasRead: boolea
     return;
   }
   if (!isInState) throw new StackyardError("adopt_failed", `The provider finds no resource with the ID ${resourceId}.`);
+  await keepFieldManagers(session, id, state, (resource) => resource.urn === urn);
   await recordAdoption(context, id);
 }

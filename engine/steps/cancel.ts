@@ -12,7 +12,7 @@ import { describeLock, parseLocks, tookLock } from "../locks.js";
 import { openSession, type Session } from "../session.js";
 import { expectsState } from "../state-faults.js";
 import { exportState } from "../state.js";
-import { rowsOnceIdle } from "./current.js";
+import { hasBegunToWrite, rowsOnceIdle } from "./current.js";
 
 interface Release {
   /** Who holds a lock that was left in place. */
@@ -24,7 +24,7 @@ interface Release {
 const notLocked: Release = { lockedBy: null };
 
 /** Makes sure that the stack's engine is gone, then releases its lock. Only an `unlock` releases anyone else's. */
-export async function cancel(context: Context, id: string, keepsState: boolean = false): Promise<Compensation> {
+export async function cancel(context: Context, id: string, hasOnlyLooked: boolean = false): Promise<Compensation> {
   const startedAt = Date.now();
   const { row, stack } = await rowsOnceIdle(context, id);
   const force = traitsOf(row.operation).forcesUnlock && row.stop === null;
@@ -33,6 +33,7 @@ export async function cancel(context: Context, id: string, keepsState: boolean =
   let release = notLocked;
   if (stack.dirty) {
     const session = await openSession(context, stack, row);
+    const keepsState = hasOnlyLooked && !(await hasBegunToWrite(context, row));
     // The look for locks would make a stack that is not there.
     if (!keepsState || (await exportState(session))) release = await releaseLocks(session, id, force);
   }

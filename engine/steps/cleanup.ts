@@ -9,17 +9,18 @@ import { importState } from "../command.js";
 import type { Context } from "../context.js";
 import { openSession, type Session } from "../session.js";
 import { exportState } from "../state.js";
-import { rowsOnceIdle } from "./current.js";
+import { hasBegunToWrite, rowsOnceIdle } from "./current.js";
 import { readInventoryIfDue } from "./read-inventory.js";
 
 /**
- * Records pending creates as possible orphans, and only then clears them from the state. With `keepsState`, that is
- * left to the next deployment that writes.
+ * Records pending creates as possible orphans, and only then clears them from the state. A deployment that has only
+ * looked leaves that to the next one that writes.
  */
-export async function cleanup(context: Context, id: string, keepsState: boolean = false): Promise<Compensation> {
+export async function cleanup(context: Context, id: string, hasOnlyLooked: boolean = false): Promise<Compensation> {
   const startedAt = Date.now();
   const { db } = context.store;
   const { row, stack } = await rowsOnceIdle(context, id);
+  const keepsState = hasOnlyLooked && !(await hasBegunToWrite(context, row));
   try {
     if (stack.dirty) await clearPending(await openSession(context, stack, row), id, keepsState);
   } catch (error) {

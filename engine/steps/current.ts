@@ -1,7 +1,8 @@
 import { stackNotFound, StackyardError } from "../../model/errors.js";
+import { writesState } from "../../model/operations.js";
 import { isFinal } from "../../model/status.js";
 import { getDeployment } from "../../store/deployments.js";
-import { findLiveRun } from "../../store/runs.js";
+import { findLiveRun, listStartedSteps } from "../../store/runs.js";
 import { findStack } from "../../store/stacks.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
 import type { Context } from "../context.js";
@@ -30,4 +31,10 @@ export async function rowsOnceIdle(context: Context, id: string): Promise<Rows> 
     liveRun = await findLiveRun(context.store.db, stack.id);
   }
   return currentRows(context, id);
+}
+
+/** A workflow that was started anew, as after a restore of the store, does not know what the one before it began. */
+export async function hasBegunToWrite({ store }: Context, row: DeploymentRow): Promise<boolean> {
+  const steps = await listStartedSteps(store.db, row.id);
+  return steps.some((step) => writesState(row.operation, step));
 }

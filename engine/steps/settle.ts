@@ -10,7 +10,7 @@ import type { OrphanRow } from "../../store/tables.js";
 import type { Context } from "../context.js";
 import { openSession } from "../session.js";
 import { exportState } from "../state.js";
-import { asCreated, pendingResourceOf, withKnownReferences, writeResources } from "./adopt.js";
+import { asCreated, keepFieldManagers, pendingResourceOf, withKnownReferences, writeResources } from "./adopt.js";
 import { rowsOnceIdle } from "./current.js";
 
 /** Writes them into the state. Returns whether there is any for a provider to read. */
@@ -55,7 +55,8 @@ export async function settleOrphans(context: Context, id: string, wereRead: bool
   const [staged, others] = partition(resourcesOf(state), (resource) =>
     settling.some((one) => one.urn === resource.urn && isSameObject(one.id, resource.id)),
   );
-  if (!wereRead && staged.length > 0) await writeResources(session, id, state, others);
+  if (wereRead) await keepFieldManagers(session, id, state, (resource) => staged.includes(resource));
+  else if (staged.length > 0) await writeResources(session, id, state, others);
 
   for (const orphan of await listOrphansToSettle(context.store.db, stack.id)) {
     if (!settling.some(({ urn }) => urn === orphan.urn)) continue;
