@@ -127,7 +127,8 @@ function withFieldManager(resource: Resource): Resource {
     ? managedFields.flatMap((entry) => (isObject(entry) ? [entry] : []))
     : [];
   const applied = entries.findLast(
-    ({ operation, manager }) => operation === "Apply" && String(manager).startsWith("pulumi-kubernetes-"),
+    ({ operation, manager }) =>
+      operation === "Apply" && typeof manager === "string" && manager.startsWith("pulumi-kubernetes-"),
   );
   return applied?.manager ? { ...resource, outputs: { ...outputs, __fieldManager: applied.manager } } : resource;
 }
