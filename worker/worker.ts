@@ -15,7 +15,6 @@ import { runBackgroundTasks } from "./background.js";
 import { openEndpoints, type Endpoint } from "./endpoints.js";
 import { createEngineHost } from "./engine-host.js";
 import type { Condition } from "./health-port.js";
-import { requireRightPassphrase } from "./passphrase.js";
 import { runTemporalWorkers } from "./temporal-workers.js";
 
 export interface WorkerOptions {
@@ -37,7 +36,6 @@ const RUNNER_POLL_MS: number = 250;
 export async function runWorker(service: Service, options: WorkerOptions): Promise<void> {
   const { settings } = service;
   checkRules(settings.health.rules);
-  await requireRightPassphrase(service);
   await auditSettings(service, `workers of the pool ${settings.worker.pool}`);
   const [pulumi, endpoints] = await Promise.all([openPulumi(options.pulumiPath), openEndpoints(service)]);
   const host = await createEngineHost(service, pulumi);

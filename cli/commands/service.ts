@@ -3,8 +3,10 @@ import { once } from "node:events";
 import { isPulumiCloud, STORE_BACKEND } from "../../model/backend.js";
 import { StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
+import { secureRestoredStore } from "../../service/after-restore.js";
 import { closeService, openStoreOf } from "../../service/open.js";
 import { rotateKey as encryptAgain } from "../../store/rotate.js";
+import { requireRightPassphrase } from "../../worker/passphrase.js";
 import { composeService, composeWorker } from "../compose.js";
 import { createDevSecrets, hasDevData, withDevDefaults } from "../dev/defaults.js";
 import { loadSettings, type SettingFlags } from "../settings.js";
@@ -12,7 +14,6 @@ import { onShutdown } from "../shutdown.js";
 import { ensureTool } from "../tools/index.js";
 import { version } from "../version.js";
 import { countOf, say } from "../view/text.js";
-import { secureRestoredStore } from "../../service/after-restore.js";
 
 // `serve` and `worker` handle signals only once they can take work. Until then a signal ends the process at once.
 
@@ -36,6 +37,7 @@ export async function worker(flags: SettingFlags): Promise<void> {
   const service = await composeService(settings);
   const log = (line: string): void => service.log.info(line);
   try {
+    await requireRightPassphrase(service);
     const pulumiPath = await ensureTool("pulumi", settings.pulumi, log);
     await composeWorker(service, { pulumiPath, stop: onShutdown(log) });
   } finally {

@@ -6,6 +6,7 @@ import { hashOfToken } from "../../service/identity/credentials.js";
 import { startTokenSession } from "../../service/identity/people.js";
 import { closeService } from "../../service/open.js";
 import type { Service } from "../../service/service.js";
+import { requireRightPassphrase } from "../../worker/passphrase.js";
 import { composeService, composeWorker } from "../compose.js";
 import { loadSettings, type SettingFlags } from "../settings.js";
 import { onShutdown, unlessStopped } from "../shutdown.js";
@@ -66,6 +67,7 @@ async function runService(
     if (serving) note(`Temporal's dev server has ended. See temporal.log in ${settings.dataDir}.`);
   });
   try {
+    await requireRightPassphrase(service);
     await runApiAndWorker(service, temporal, pulumiPath, stop);
   } finally {
     serving = false;

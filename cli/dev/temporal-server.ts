@@ -1,9 +1,9 @@
+import getPort, { clearLockedPorts } from "get-port";
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import getPort, { clearLockedPorts } from "get-port";
 import { killTree, MARKER } from "../../engine/processes.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import { searchAttributes } from "../../model/names.js";
@@ -100,7 +100,9 @@ async function startOnce(binary: string, dataDir: string, ports: Ports, cancel?:
     await sleep(startPollMs);
   }
   await stop();
-  const lastOutput = readOrEmpty(logFile).slice(-logTailCharacters);
+  // A panic gives its cause first, and then a long stack trace.
+  const [said = ""] = readOrEmpty(logFile).split(/^goroutine \d+ /m);
+  const lastOutput = said.slice(-logTailCharacters);
   throw new StackyardError("unavailable", `Temporal's dev server did not start. It said:\n${lastOutput}`);
 }
 
