@@ -2,7 +2,7 @@
 // PostgreSQL and Temporal on loopback. COMMAND is the container engine, and "docker" by default.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { chmodSync } from "node:fs";
+import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startPostgres } from "../support/postgres.js";
 import { freePort, output } from "../support/process.js";
@@ -16,6 +16,9 @@ assert.ok(image, "Name the image.");
 const postgres = await startPostgres();
 const yard = await startYard({ workers: 0, env: { STACKYARD_DATABASE_URL: await postgres.createDatabase() } });
 const containers: string[] = [];
+const settingsFile = join(yard.dir, "image.yaml");
+// Runs are sandboxed, as by default. They are given only the test provider and its mock cloud.
+writeFileSync(settingsFile, JSON.stringify({ engine: { sandbox: { read: ["/app/ledger.mjs"], write: ["/cloud"] } } }));
 
 function startContainer(args: string[]) {
   const name = `stackyard-test-${randomUUID()}`;
@@ -30,6 +33,7 @@ function startContainer(args: string[]) {
     `--volume=${join(root, "test/support/providers/ledger.mjs")}:/app/ledger.mjs:ro`,
     `--volume=${join(root, "test/image/pulumi-resource-ledger")}:/usr/local/bin/pulumi-resource-ledger:ro`,
     `--volume=${yard.cloud.dir}:/cloud`,
+    `--volume=${settingsFile}:/app/stackyard.yaml:ro`,
   ];
   containers.push(name);
   const service = new Service(["run", ...flags, image, ...args], { cwd: root, env: process.env }, [engine]);
