@@ -14,7 +14,7 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM ${NODE_IMAGE}
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates git openssh-client procps python3 python3-venv tini \
+    && apt-get install -y --no-install-recommends ca-certificates git git-lfs openssh-client procps python3 python3-venv tini \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o node -g node /var/lib/stackyard /var/lib/pulumi-state
 WORKDIR /app

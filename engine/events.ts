@@ -34,6 +34,7 @@ interface EngineEvent {
 const MOST_ERRORS: number = 1000;
 /** Of a longer error, this much of its start and of its end is kept. The log has all of it. */
 const KEPT_OF_ERROR: number = 8 * 1024;
+const LINES_OF_ERROR_OUTPUT: number = 12;
 const LONGEST_SHOWN_URN: number = 2000;
 const operationsInDiff: ReadonlySet<string> = new Set([
   "create",
@@ -60,6 +61,8 @@ export class EventReader {
   outputs: JsonObject | undefined;
   /** The engine's error diagnostics, masked. */
   readonly errors: Evidence["errors"] = [];
+  /** The last lines that the program and the plugins wrote to their error output, masked. */
+  readonly errorOutput: string[] = [];
   /** For a preview or a drift check: each resource that would change, masked. */
   readonly planned: Map<string, ResourceChange> = new Map();
   /** For any other run: what it has changed. */
@@ -123,6 +126,7 @@ export class EventReader {
     this.hasSeenEvent = true;
     if (event.summaryEvent) this.changes = event.summaryEvent.resourceChanges ?? {};
     if (event.diagnosticEvent?.severity === "error") this.noteError(event.diagnosticEvent);
+    if (event.diagnosticEvent?.severity === "info#err") this.noteErrorOutput(event.diagnosticEvent);
     if (event.policyEvent) this.violations.push(violationOf(event.policyEvent, this.textMasker));
     if (event.resourcePreEvent) return this.beginStep(event.resourcePreEvent.metadata);
     if (event.resOutputsEvent) return this.endStep(event.resOutputsEvent.metadata, "succeeded");
@@ -133,6 +137,11 @@ export class EventReader {
   private noteError({ urn, message }: Diagnostic): void {
     if (this.errors.length >= MOST_ERRORS) return;
     this.errors.push({ urn: urn && this.showUrn(urn), message: withoutMiddle(this.textMasker.text(message)) });
+  }
+
+  private noteErrorOutput({ message }: Diagnostic): void {
+    this.errorOutput.push(withoutMiddle(this.textMasker.text(message)).trimEnd());
+    if (this.errorOutput.length > LINES_OF_ERROR_OUTPUT) this.errorOutput.shift();
   }
 
   private beginStep(step: StepMetadata): ResourceEvent | undefined {

@@ -80,6 +80,10 @@ export interface Evidence {
   errors: { urn?: string; message: string }[];
   /** The error that the program host reported. */
   program?: string;
+  /** The end of what a project's own process wrote to its error output. */
+  errorOutput?: string[];
+  /** The folders that stand for the top of the user's repository. A path in one is shown from there. */
+  codeFolders?: string[];
   stderr: string;
   /** Whether the engine got as far as a resource. */
   started: boolean;
@@ -94,8 +98,27 @@ export function explain(evidence: Evidence): Failure {
   // Once the engine has started, the text may be a provider's or a program's, which must not pass for the CLI's.
   const known = evidence.started ? undefined : cliErrors.find(({ pattern }) => pattern.test(text));
   if (known) return { code: known.code, message: known.advice ? `${text} ${known.advice}` : text, resources: [] };
-  if (evidence.program) return { code: "program_failed", message: shorten(evidence.program), resources: [] };
+  const programError = evidence.program ?? errorOfProject(evidence);
+  if (programError) {
+    return {
+      code: "program_failed",
+      message: shorten(asInRepository(programError, evidence.codeFolders)),
+      resources: [],
+    };
+  }
   return { code: "engine_failed", message: text || "The Pulumi CLI failed without a message.", resources: [] };
+}
+
+/** A project runs under Pulumi's host for its language. If it could not even start, it has only printed the cause. */
+function errorOfProject(evidence: Evidence): string | undefined {
+  const message = engineMessage(evidence);
+  if (/failed with an unhandled exception/.test(message)) return message;
+  if (!/an unhandled error occurred: /.test(message)) return undefined;
+  return [message, ...(evidence.errorOutput ?? [])].join("\n");
+}
+
+export function asInRepository(text: string, codeFolders: string[] = []): string {
+  return codeFolders.reduce((rest, folder) => rest.replaceAll(`${folder}/./`, "").replaceAll(`${folder}/`, ""), text);
 }
 
 function failureOfResources(errors: Evidence["errors"]): Failure | undefined {

@@ -16,6 +16,8 @@ export interface Job extends Claim {
   pulumi: string;
   args: string[];
   layout: Layout;
+  /** Where the version's files are, for the paths in a program's error. */
+  codeFolders?: string[];
   /** The values to mask in all that the run reports. */
   sensitive: string[];
   /**

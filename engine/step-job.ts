@@ -1,4 +1,6 @@
 // The Pulumi command behind each engine step.
+import { compact } from "es-toolkit";
+import { join } from "node:path";
 import { backendIdentity } from "../model/backend.js";
 import { StackyardError } from "../model/errors.js";
 import { meantOperation, onlyLooks, traitsOf, writesState } from "../model/operations.js";
@@ -18,6 +20,7 @@ import { headerFile, initArgs, jobFor } from "./command.js";
 import { headerFor } from "./config/stack-file.js";
 import type { EventOptions, Job } from "./job.js";
 import { ensurePlugins } from "./plugins.js";
+import { COPY } from "./project/copy.js";
 import type { RunChecks } from "./run-checks.js";
 import { runLayout } from "./run-layout.js";
 import type { Session } from "./session.js";
@@ -47,6 +50,8 @@ export async function stepJob(session: Session, row: DeploymentRow, run: StepRun
   const job = jobFor(session, run, args);
   const { layout, source } = await runLayout(session, checked?.version);
   job.layout = layout;
+  const { tree, packages } = checked?.version.files ?? {};
+  job.codeFolders = compact([layout.stackFolder && join(layout.stackFolder, COPY), tree?.folder, packages?.folder]);
   if (writesState(row.operation, step, run)) {
     job.state = accessToWrite(session, run, "update", await headerFor(session), guardsRefresh(session, row, run));
   }

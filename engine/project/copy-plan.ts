@@ -5,6 +5,7 @@ import { StackyardError } from "../../model/errors.js";
 import { checkoutOf, checkoutOptionsOf, type Checkout } from "../../programs/files/checkout.js";
 import type { Layer } from "../../programs/files/layer.js";
 import { asText, entryPath } from "../../programs/files/listing.js";
+import { requireLockfile } from "../../programs/packages/unlocked.js";
 import { listCovered } from "../../programs/versions/local.js";
 import { isSameOnDisk, type OpenVersion, type VersionFiles } from "../../programs/versions/open.js";
 import { orRefusal } from "../../service/refusal.js";
@@ -66,6 +67,7 @@ async function requireUnstoredFiles({ library }: Context, version: OpenVersion, 
 export async function installPackages({ library }: Context, version: OpenVersion, required: boolean): Promise<Layer[]> {
   const { files, layout, entry } = version;
   if (!files || files.onDisk || entry.kind !== "project") return [];
+  if (required) requireLockfile(files.tree, layout.entry, entry.project, layout.installs);
   const layers: Layer[] = [];
   for (const plan of layout.installs) {
     const result = await orRefusal(library.installs.ensure(plan, files.tree));

@@ -15,6 +15,7 @@ export interface Ending {
   stopReason: StopReason | undefined;
   reader: EventReader | undefined;
   programError: string | undefined;
+  codeFolders?: string[];
   /** Why the workspace could not be made, so that the engine never started. */
   workspaceError?: Failure;
   /** Present if the state is in the store. */
@@ -64,6 +65,8 @@ export function resultOf(ending: Ending): RunResult {
   const error = explain({
     errors: reader?.errors ?? [],
     program: programError,
+    errorOutput: reader?.errorOutput,
+    codeFolders: ending.codeFolders,
     stderr,
     started: reader?.started ?? false,
   });

@@ -13,6 +13,7 @@ import type { StateAccess } from "../../state/server/access.js";
 import { StateServer } from "../../state/server/server.js";
 import type { Db } from "../../store/tables.js";
 import { EventReader } from "../events.js";
+import { asInRepository } from "../failures.js";
 import type { Job, RunnerMessage } from "../job.js";
 import { packArgs } from "../policy-packs.js";
 import { bootId, killTree } from "../processes.js";
@@ -107,7 +108,14 @@ export async function run(job: Job, host: HostProcess | undefined, runner: Runne
   const handOverLimit = setTimeout(() => abandonHandOver(runner.log), HAND_OVER_MS);
   const served = await engine.stateServer?.close();
   const leftNothing = await finishOutputAndTidy(engine, output, runner);
-  const result = await conclude(engine, output, { exit, stopReason: stopper.reason, workspaceError, served });
+  const { codeFolders } = job;
+  const result = await conclude(engine, output, {
+    exit,
+    stopReason: stopper.reason,
+    workspaceError,
+    served,
+    codeFolders,
+  });
   const recorded = await recordResult(job, result, runner);
   clearTimeout(handOverLimit);
   const leaseHeld = lease.release();
@@ -304,7 +312,7 @@ async function conclude(
   ending: Omit<Ending, "reader" | "programError" | "stderr">,
 ): Promise<RunResult> {
   const { host, masker, reader } = engine;
-  const programError = host?.failure && masker.text(host.failure);
+  const programError = host?.failure && asInRepository(masker.text(host.failure), ending.codeFolders);
   const result = resultOf({ ...ending, reader, programError, stderr: output.stderr });
 
   // The error that ends a deployment is the last line of its log. After a temporary error there may be another try.

@@ -1,6 +1,7 @@
 // The commands that install a lockfile's packages, and the environment that they get.
+import { pickBy } from "es-toolkit";
 import { execa } from "execa";
-import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { withoutUrlCredentials } from "../../model/code-sources.js";
 import { StackyardError } from "../../model/errors.js";
 import { Masker } from "../../model/mask.js";
@@ -10,42 +11,20 @@ import { asText } from "../files/listing.js";
 import { removeFolder } from "../files/remove-folder.js";
 import { pickSystemVariables } from "../files/system-variables.js";
 import { commandIn, type Sandbox } from "../sandbox/sandbox.js";
+import { managers } from "./managers.js";
 import type { InstallPlan } from "./plan.js";
 import { installSandbox } from "./sandbox.js";
 
 const TIMEOUT_MINUTES: number = 30;
-const OUTPUT_SHOWN: number = 3000;
+/** Of a long output, this many characters are shown from each end. npm names a cause first, and pip last. */
+const OUTPUT_SHOWN: number = 1500;
 
 /**
- * An install runs packages' own scripts. Besides the system's variables it gets only those of package managers and
- * version managers, and so never the store's key, a token, the passphrase or a cloud's credentials.
+ * An install runs packages' own scripts. Besides the system's variables and those of `passEnv`, it gets only those of
+ * package managers and version managers, and so never the store's key, a token, the passphrase or a profile.
  */
 const managersVariables: RegExp =
-  /^((npm_config|NPM_CONFIG|PNPM|COREPACK|PIP|UV|POETRY|PYENV|NODENV|NVM|FNM|VOLTA|ASDF|MISE)_\w+|NPM_TOKEN|NODE_AUTH_TOKEN)$/;
-
-/** Unlike `python -m compileall`, this passes over a file that does not compile, as pip and uv do. */
-const COMPILE_PACKAGES: string = "import compileall, sys; compileall.compile_dir(sys.prefix, quiet=2)";
-
-/** A run keeps no bytecode, so Python's packages are compiled here, or else by every run anew. pip does so unasked. */
-function commandsOf({ manager }: InstallPlan, venv: string): string[][] {
-  const makeVenv = ["python3", "-m", "venv", venv];
-  const python = join(venv, "bin", "python");
-  switch (manager) {
-    case "npm":
-      return [["npm", "ci", "--no-audit", "--no-fund"]];
-    case "exact":
-      return [["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund"]];
-    case "pnpm":
-      return [["pnpm", "install", "--frozen-lockfile"]];
-    case "uv":
-      return [["uv", "sync", "--frozen", "--compile-bytecode"]];
-    case "poetry":
-      // Poetry's own `--compile` makes bytecode for the Python that Poetry runs on, which may be another version.
-      return [makeVenv, ["poetry", "install", "--no-interaction", "--no-ansi"], [python, "-I", "-c", COMPILE_PACKAGES]];
-    case "pip":
-      return [makeVenv, [python, "-m", "pip", "install", "--no-input", "-r", "requirements.txt"]];
-  }
-}
+  /^((npm_config|NPM_CONFIG|PNPM|YARN|BUN|COREPACK|PIP|UV|POETRY|PYENV|NODENV|NVM|FNM|VOLTA|ASDF|MISE)_\w+|NPM_TOKEN|NODE_AUTH_TOKEN)$/;
 
 /** `root` holds a copy of the version's files, which the commands may change. */
 export async function runInstall(
@@ -55,51 +34,80 @@ export async function runInstall(
   signal: AbortSignal,
   sandbox?: Sandbox,
 ): Promise<void> {
-  const env = pickSystemVariables(settings.env, managersVariables);
-  if (!sandbox) return runCommands(plan, root, env, signal);
+  const passed = pickBy(settings.env, (value, name) => value !== undefined && settings.passEnv.includes(String(name)));
+  const env = {
+    ...pickSystemVariables(settings.env, managersVariables),
+    ...passed,
+    ...managers[plan.manager].env,
+  } as Record<string, string>;
+  const secretNames = Object.keys(env).filter((name) => name in passed || /token|password|auth/i.test(name));
+  const masker = new Masker(secretNames.map((name) => env[name] ?? ""));
+  if (!sandbox) return runCommands(plan, { root, env, masker, signal });
   const scratch = `${root}.scratch`;
   try {
-    const apart = installSandbox(sandbox, env, root, scratch);
-    await runCommands(plan, root, apart.env, signal, apart.sandbox);
+    await runCommands(plan, { root, masker, signal, ...installSandbox(sandbox, env, root, scratch) });
   } finally {
     await removeFolder(scratch);
   }
 }
 
-async function runCommands(
-  plan: InstallPlan,
-  root: string,
-  env: Record<string, string>,
-  signal: AbortSignal,
-  sandbox?: Sandbox,
-): Promise<void> {
-  const venv = root + asText(plan.venv ?? "");
-  const cwd = root + asText(plan.folder);
-  if (plan.venv) Object.assign(env, { VIRTUAL_ENV: venv, UV_PROJECT_ENVIRONMENT: venv });
+interface Surroundings {
+  root: string;
+  env: Record<string, string>;
+  masker: Masker;
+  signal: AbortSignal;
+  sandbox?: Sandbox;
+}
 
-  for (const [command = "", ...args] of commandsOf(plan, venv)) {
-    const result = await execa(...commandIn(sandbox, cwd, [command, ...args]), {
-      cwd,
-      env,
-      extendEnv: false,
-      stdin: "ignore",
-      all: true,
-      reject: false,
-      timeout: TIMEOUT_MINUTES * 60_000,
-      cancelSignal: signal,
-    });
-    signal.throwIfAborted();
-    if (!result.failed) continue;
-
-    const secrets = Object.entries(env).filter(([name]) => /token|password|auth/i.test(name));
-    const output = new Masker(secrets.map(([, value]) => value)).text(withoutUrlCredentials(result.all ?? ""));
-    let cause = printable(output.replaceAll(root, "").slice(-OUTPUT_SHOWN)).trim();
-    if (result.code === "ENOENT") cause = `${command} is not on PATH.`;
-    if (result.timedOut) cause = `It took more than ${TIMEOUT_MINUTES} minutes.`;
-    const place = asText(plan.folder.slice(1)) || "the top folder";
-    throw new StackyardError(
-      "install_failed",
-      `The packages of ${place} could not be installed with ${plan.manager}. ${cause}`,
-    );
+async function runCommands(plan: InstallPlan, around: Surroundings): Promise<void> {
+  const facts = managers[plan.manager];
+  const venv = around.root + asText(plan.venv ?? "");
+  if (plan.venv) Object.assign(around.env, { VIRTUAL_ENV: venv, UV_PROJECT_ENVIRONMENT: venv });
+  for (const command of facts.commands(venv)) {
+    if (facts.version) await requireVersion(plan, around, command[0] ?? "", facts.version);
+    await runCommand(plan, around, command);
   }
+}
+
+/** Yarn 1 would pass over a later Yarn's lockfile, and install the newest of everything. */
+async function requireVersion(plan: InstallPlan, around: Surroundings, command: string, wanted: RegExp): Promise<void> {
+  const version = await runCommand(plan, around, [command, "--version"]);
+  if (wanted.test(version)) return;
+  const advice = "Name the version in the field packageManager of package.json, and enable Corepack on this host.";
+  throw installFailed(plan, `Its lockfile needs that, and the ${command} on PATH is ${printable(version)}. ${advice}`);
+}
+
+/** Returns what the command has printed. */
+async function runCommand(plan: InstallPlan, around: Surroundings, command: string[]): Promise<string> {
+  const { root, env, masker, signal, sandbox } = around;
+  const cwd = root + asText(plan.folder);
+  const result = await execa(...commandIn(sandbox, cwd, command), {
+    cwd,
+    env,
+    extendEnv: false,
+    stdin: "ignore",
+    all: true,
+    reject: false,
+    timeout: TIMEOUT_MINUTES * 60_000,
+    cancelSignal: signal,
+  });
+  signal.throwIfAborted();
+  if (!result.failed) return result.stdout.trim();
+  if (result.code === "ENOENT") throw installFailed(plan, `${command[0]} is not on PATH.`);
+  if (result.timedOut) throw installFailed(plan, `It took more than ${TIMEOUT_MINUTES} minutes.`);
+  const output = masker.text(withoutUrlCredentials(stripVTControlCharacters(result.all ?? "")));
+  throw installFailed(plan, bothEndsOf(printable(output.replaceAll(root, "")).trim()));
+}
+
+function bothEndsOf(text: string): string {
+  return text.length <= 2 * OUTPUT_SHOWN ? text : `${text.slice(0, OUTPUT_SHOWN)}\n…\n${text.slice(-OUTPUT_SHOWN)}`;
+}
+
+function installFailed({ folder, manager }: InstallPlan, cause: string): StackyardError {
+  const place = asText(folder.slice(1)) || "the top folder";
+  const { title } = managers[manager];
+  return new StackyardError(
+    "install_failed",
+    `The packages of ${place} could not be installed with ${title}. ${cause}`,
+  );
 }

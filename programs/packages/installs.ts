@@ -7,11 +7,11 @@
 // A virtual environment cannot be moved, so an install is made in its final place, and counts once `ready` names it.
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { cp } from "node:fs/promises";
+import { cp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Settings } from "../../model/settings.js";
 import type { Layer } from "../files/layer.js";
-import { isAtOrBelow, listCheckout, type Entry } from "../files/listing.js";
+import { isAtOrBelow, listCheckout, pathIn, type Entry } from "../files/listing.js";
 import { withLock } from "../files/lock.js";
 import { removeFolder } from "../files/remove-folder.js";
 import { SharedWork } from "../files/shared-work.js";
@@ -59,10 +59,19 @@ export class Installs {
     noteUse(home);
     try {
       await cp(tree.folder, layer.folder, { recursive: true, verbatimSymlinks: true });
+      const before = await listCheckout({ folder: layer.folder, excluded: [] });
+      const copied = new Map(before.map(({ path, stamp }) => [path, stamp]));
       await runInstall(plan, layer.folder, this.settings, this.closing, this.sandbox);
       const entries = await listCheckout({ folder: layer.folder, excluded: [] });
-      const ownFiles = new Set(tree.entries.map(({ path }) => path));
-      const added = entries.filter((entry) => !ownFiles.has(entry.path) && isInstalled(entry, plan));
+
+      const isNew = ({ path, kind, stamp }: Entry): boolean =>
+        !copied.has(path) || (kind === "file" && copied.get(path) !== stamp);
+      const added = entries.filter((entry) => isNew(entry) && isInstalled(entry, plan));
+      await removeSources(
+        layer,
+        plan,
+        entries.filter((entry) => !isNew(entry)),
+      );
       writeFileSync(layer.listing, JSON.stringify(added), { flush: true });
     } catch (error) {
       await removeFolder(layer.folder);
@@ -74,8 +83,19 @@ export class Installs {
   }
 }
 
-/** What a script has built from the program's own code is not kept, since the next version would get it too. */
-function isInstalled({ path }: Entry, { venv, localPackages }: InstallPlan): boolean {
+/** Other versions share the install, and must not find in it a file that only the first one had. */
+async function removeSources({ folder }: Layer, plan: InstallPlan, sources: Entry[]): Promise<void> {
+  if (plan.builds || !plan.members) return;
+  const linked = [...plan.localPackages, ...plan.members];
+  for (const { path, kind } of sources) {
+    const isNeeded = /\/(node_modules\/|package\.json$)/.test(path) || linked.some((top) => isAtOrBelow(path, top));
+    if (kind === "file" && !isNeeded) await rm(pathIn(folder, path));
+  }
+}
+
+/** What else has appeared is kept only where the key covers every file that it may have been built from. */
+function isInstalled({ path }: Entry, { venv, builds, localPackages }: InstallPlan): boolean {
+  if (builds) return true;
   if (venv !== undefined) return isAtOrBelow(path, venv) || venv.startsWith(`${path}/`);
   return /\/node_modules(\/|$)/.test(path) || localPackages.some((local) => isAtOrBelow(path, local));
 }

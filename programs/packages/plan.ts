@@ -1,22 +1,26 @@
 // Works out which packages a program needs from the lockfiles among its files. Paths are those of a tree's entries.
+import { uniqBy } from "es-toolkit";
 import { readFileSync } from "node:fs";
 import { basename, posix } from "node:path";
 import { asBytes, isAtOrBelow, parentOf, pathIn } from "../files/listing.js";
 import { decode, type Project } from "../registry/project.js";
 import { contentOf, sha256, type TreeEntry } from "../versions/tree.js";
+import { managers, nodeLockfiles, pythonLockfiles, type Lockfile, type Manager } from "./managers.js";
+import { readManifest } from "./manifest.js";
 
-/** `exact` is npm with a `package.json` that names exact versions, and no lockfile. */
-export type Manager = "npm" | "pnpm" | "uv" | "poetry" | "pip" | "exact";
-
-/** Plans are stored with their versions. */
+/** A version is stored with its plans, so that a host knows which installs to keep. They are made anew to open it. */
 export interface InstallPlan {
   manager: Manager;
   /** The folder of the lockfile. */
   folder: string;
   /** For Python: where the virtual environment goes. */
   venv?: string;
-  /** The packages that the lockfile takes from other files of the tree. */
+  /** Whether scripts of the tree's own packages run, so that the result may depend on any of its files. */
+  builds?: boolean;
+  /** The files and folders of the tree that the installed packages are made of, or are links to. */
   localPackages: string[];
+  /** For a module: the folders of the other packages in the lockfile's own, to which the install may have links. */
+  members?: string[];
   /** A hash of all that decides the result. Versions with the same key share one install. */
   key: string;
 }
@@ -26,42 +30,20 @@ interface Files {
   entries: TreeEntry[];
 }
 
-interface Lockfile {
-  name: string;
-  manager: Manager;
-}
+const importable: RegExp = /\.([mc]?[jt]sx?|json|node)$/;
 
-export const nodeLockfiles: Lockfile[] = [
-  { name: "pnpm-lock.yaml", manager: "pnpm" },
-  { name: "npm-shrinkwrap.json", manager: "npm" },
-  { name: "package-lock.json", manager: "npm" },
-];
-export const pythonLockfiles: Lockfile[] = [
-  { name: "uv.lock", manager: "uv" },
-  { name: "poetry.lock", manager: "poetry" },
-  { name: "requirements.txt", manager: "pip" },
-];
-
-const nodeSettings: RegExp = /\/(package\.json|\.npmrc|pnpm-workspace\.yaml|\.pnpmfile\.cjs)$|\/patches\/[^/]+\.patch$/;
-const pythonSettings: RegExp = /\/(pyproject\.toml|uv\.toml|poetry\.toml|setup\.(py|cfg)|\.python-version)$/;
-
-/** For each manager: the files beside and below its lockfile that it reads too, and how the lockfile names a path. */
-const rules: Record<Manager, { settings: RegExp; path: RegExp }> = {
-  npm: { settings: nodeSettings, path: /"file:([^"]+)"/g },
-  pnpm: { settings: nodeSettings, path: /\bfile:([^\s'",}():]+)/g },
-  exact: { settings: nodeSettings, path: /"file:([^"]+)"/g },
-  uv: { settings: pythonSettings, path: /\b(?:path|directory|registry) = "([^"]+)"/g },
-  poetry: { settings: pythonSettings, path: /^url = "([^"]+)"/gm },
-  // A package that is installed with `-e` is read from the run's own files, so its content does not count.
-  pip: {
-    settings: pythonSettings,
-    path: /^\s*(?:(?:-[rcf]|--requirement|--constraint|--find-links)[\s=]*|(?=\.|[\w-]+\/))([^\s;#[]+)/gm,
-  },
-};
-
+/** A module finds a member of its workspace through the install, which must therefore have files of the same names. */
 export function planForModule(files: Files, file: string): InstallPlan[] {
-  const lockfile = nearest(files, parentOf(file), nodeLockfiles);
-  return lockfile ? [planOf(files, lockfile)] : [];
+  const lockfile = nearestNodeLockfile(files, parentOf(file));
+  if (!lockfile) return [];
+  const plan = planOf(files, lockfile);
+  const members = manifestsIn(files, plan.folder)
+    .map(parentOf)
+    .filter((folder) => folder !== plan.folder);
+  const names = files.entries
+    .map(({ path }) => path)
+    .filter((path) => importable.test(path) && members.some((member) => isAtOrBelow(path, member)));
+  return [{ ...plan, members, key: keyOf([plan.key, names]) }];
 }
 
 export function planForCatalogue(entries: TreeEntry[]): InstallPlan {
@@ -71,13 +53,18 @@ export function planForCatalogue(entries: TreeEntry[]): InstallPlan {
 
 /** A lockfile further down in a project, such as that of a function which it archives, is installed too. */
 export function planForProject(files: Files, folder: string, project: Project): InstallPlan[] {
-  const start = within(folder, project.main ?? ".") ?? folder;
-  const own = project.runtime === "nodejs" ? nearest(files, start, nodeLockfiles) : undefined;
+  const start = startOf(folder, project);
+  const own = project.runtime === "nodejs" ? nearestNodeLockfile(files, start, project.packageManager) : undefined;
   const below = files.entries.filter(({ path }) => isAtOrBelow(path, folder) && isOwnNodeLockfile(path));
-  const nested = below.flatMap(({ path }) => nearest(files, parentOf(path), nodeLockfiles) ?? []);
-  const lockfiles = new Map([...(own ? [own] : []), ...nested].map((lockfile) => [lockfile.path, lockfile]));
-  const plans = [...lockfiles.values()].map((lockfile) => planOf(files, lockfile));
+  const nested = below.flatMap(({ path }) => nearestNodeLockfile(files, parentOf(path)) ?? []);
+  const lockfiles = uniqBy([...(own ? [own] : []), ...nested], ({ path }) => parentOf(path));
+  const plans = lockfiles.map((lockfile) => planOf(files, lockfile));
   return project.runtime === "python" ? [...plans, ...planForPython(files, folder, start, project)] : plans;
+}
+
+/** The folder in which a project's code starts, and the search for its lockfile. */
+export function startOf(folder: string, project: Project): string {
+  return within(folder, project.main ?? ".") ?? folder;
 }
 
 function isOwnNodeLockfile(path: string): boolean {
@@ -94,7 +81,7 @@ function planForPython(files: Files, folder: string, start: string, project: Pro
 }
 
 /** The entry's path of a relative path in a user's file. Undefined if it leads out of the tree. */
-function within(folder: string, written: string): string | undefined {
+export function within(folder: string, written: string): string | undefined {
   const path = posix.join(`.${folder}`, asBytes(written)).replace(/\/$/, "");
   if (written.startsWith("/") || isAtOrBelow(path, "..")) return undefined;
   return path === "." ? "" : `/${path}`;
@@ -110,25 +97,53 @@ function nearest({ entries }: Files, start: string, lockfiles: Lockfile[]): Foun
   }
 }
 
+/** `named` is the manager that the project's own file asks for. */
+function nearestNodeLockfile(files: Files, start: string, named?: string): FoundLockfile | undefined {
+  const first = nearest(files, start, nodeLockfiles);
+  if (!first) return undefined;
+  const folder = parentOf(first.path);
+  const wanted = named ?? readManifest(pathIn(files.folder, `${folder}/package.json`))?.manager;
+  const ofWanted = nodeLockfiles.filter(({ manager }) => manager === wanted);
+  const lockfile = nearest(files, folder, ofWanted) ?? first;
+  const isBerry = lockfile.manager === "yarn" && /^__metadata:/m.test(textOf(files, lockfile.path));
+  return isBerry ? { ...lockfile, manager: "berry" } : lockfile;
+}
+
+function textOf({ folder }: Files, path: string): string {
+  return decode(readFileSync(pathIn(folder, path)));
+}
+
+/** The paths of the `package.json` files that are the tree's own, in a folder and below it. */
+function manifestsIn({ entries }: Files, folder: string): string[] {
+  const paths = entries.filter(({ kind }) => kind === "file").map(({ path }) => path);
+  return paths.filter(
+    (path) => path.endsWith("/package.json") && isAtOrBelow(path, folder) && !path.includes("/node_modules/"),
+  );
+}
+
 function planOf(files: Files, { manager, path }: FoundLockfile, venv?: string): InstallPlan {
   const folder = parentOf(path);
   const localPackages = pathsNamedIn(files, path, manager);
+  const manifests = venv === undefined ? [folder, ...localPackages].flatMap((top) => manifestsIn(files, top)) : [];
+  const builds = manifests.some((manifest) => readManifest(pathIn(files.folder, manifest))?.hasInstallScript);
   const counts = (entry: TreeEntry): boolean =>
+    builds ||
     entry.path === path ||
-    (isAtOrBelow(entry.path, folder) && rules[manager].settings.test(entry.path)) ||
+    (isAtOrBelow(entry.path, folder) && managers[manager].settings.test(entry.path)) ||
     localPackages.some((local) => isAtOrBelow(entry.path, local));
   const key = keyOf([manager, folder, venv, contentOf(files.entries.filter(counts))]);
-  return { manager, folder, venv, localPackages, key };
+  return { manager, folder, venv, builds, localPackages, key };
 }
 
 /** The files and folders of the tree that a lockfile names. A requirements file may name another, which is read too. */
 function pathsNamedIn(files: Files, lockfile: string, manager: Manager): string[] {
   const stored = new Set(["", ...files.entries.filter(({ onDisk }) => !onDisk).map(({ path }) => path)]);
   const named = new Set<string>();
-  const toRead = [lockfile];
+  // Some lockfiles repeat a path as a member of the workspace wrote it, or are not text.
+  const isNode = pythonLockfiles.every((python) => python.manager !== manager);
+  const toRead = [lockfile, ...(isNode ? manifestsIn(files, parentOf(lockfile)) : [])];
   for (const file of toRead) {
-    const text = decode(readFileSync(pathIn(files.folder, file)));
-    for (const [, written = ""] of text.matchAll(rules[manager].path)) {
+    for (const [, written = ""] of textOf(files, file).matchAll(managers[manager].path)) {
       const path = within(parentOf(file), written);
       if (path === undefined || !stored.has(path) || named.has(path)) continue;
       named.add(path);

@@ -9,6 +9,9 @@ import { pathsIn } from "../sandbox/system.js";
 const managersSettings: string[] = [
   ".npmrc",
   ".config/pnpm/rc",
+  ".yarnrc",
+  ".yarnrc.yml",
+  ".bunfig.toml",
   ".pip/pip.conf",
   ".config/pip/pip.conf",
   ".config/uv/uv.toml",
@@ -26,6 +29,7 @@ export function installSandbox(
   const kept = omitBy(given, (_value, name) => cacheVariables.test(String(name))) as Record<string, string>;
   const inHome = Object.values(findInWorkersHome([...installations, ...managersSettings], given));
   const readable = withAccess(base, "read", [...pathsIn(kept), ...inHome, ...systemSettings]);
-  const env = { ...kept, TMPDIR: scratch, XDG_CACHE_HOME: scratch, npm_config_cache: scratch };
+  const folders = ["TMPDIR", "XDG_CACHE_HOME", "npm_config_cache", "YARN_GLOBAL_FOLDER", "BUN_INSTALL_CACHE_DIR"];
+  const env = { ...kept, ...Object.fromEntries(folders.map((name) => [name, scratch])) };
   return { sandbox: withAccess(readable, "write", [root, scratch]), env };
 }

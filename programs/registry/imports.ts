@@ -1,12 +1,13 @@
 // Decides where each of a module's imports leads, and whether it goes into the bundle. Packages stay outside. They come
-// from the program's own `node_modules`, or else from Stackyard's.
+// from the program's own `node_modules`. Stackyard's serve only for a package that the program does not name.
+import type { ImportKind, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { existsSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import type { ImportKind, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { isWithin } from "../files/checkout.js";
 import { isPulumiSdk } from "../load.js";
+import { readManifest } from "../packages/manifest.js";
 import type { Mirror } from "./mirror.js";
 
 export interface ImportOptions {
@@ -14,6 +15,8 @@ export interface ImportOptions {
   mirror?: Mirror;
   /** A provider's SDK that is not installed fails the program only if the program comes to load it. */
   optionalSdks?: boolean;
+  /** The folders from which a package that the program names must come. Default: any above the program. */
+  installedIn?: string[];
 }
 
 /** A folder inside Stackyard's own package, from which its dependencies resolve. */
@@ -22,7 +25,7 @@ const ownFolder: string = dirname(fileURLToPath(import.meta.url));
 /** Marks the look-ups that the plugin makes itself, so that it does not handle them again. */
 const OWN_LOOKUP: string = "own look-up";
 
-export function resolveImports({ mirror, optionalSdks }: ImportOptions): Plugin {
+export function resolveImports({ mirror, optionalSdks, installedIn }: ImportOptions): Plugin {
   return {
     name: "imports",
     setup(builder) {
@@ -38,6 +41,9 @@ export function resolveImports({ mirror, optionalSdks }: ImportOptions): Plugin 
 
         // Pulumi's SDK keeps its state in its modules, so every program must get the program host's copy.
         const inProgram = isPulumiSdk(path) ? undefined : await findInProgram(builder, args, mirror);
+        const isInstalled = inProgram !== undefined && (installedIn?.some((top) => isWithin(inProgram, top)) ?? true);
+        if (!isInstalled && !isPulumiSdk(path) && isDependency(path, resolveDir, mirror?.root))
+          return notInstalled(args);
         const file = inProgram ?? (await find(builder, args, ownFolder));
         const isSdk = path.startsWith("@pulumi/");
         if (file === undefined) return isSdk && optionalSdks ? { path, namespace: "sdk" } : undefined;
@@ -52,6 +58,19 @@ export function resolveImports({ mirror, optionalSdks }: ImportOptions): Plugin 
       });
     },
   };
+}
+
+/** Whether the nearest `package.json`, or one above it in a workspace, names the package that an import is of. */
+function isDependency(specifier: string, folder: string, top: string = "/"): boolean {
+  if (!isWithin(folder, top)) return false;
+  const { dependencies = [] } = readManifest(join(folder, "package.json")) ?? {};
+  if (dependencies.some((name) => specifier === name || specifier.startsWith(`${name}/`))) return true;
+  return folder !== dirname(folder) && isDependency(specifier, dirname(folder), top);
+}
+
+function notInstalled({ path }: OnResolveArgs): OnResolveResult {
+  const advice = "A source needs a lockfile for that, and a programs folder needs the install to be run in it.";
+  return { errors: [{ text: `"${path}" is a dependency in package.json, and is not installed. ${advice}` }] };
 }
 
 /** A version's own files come first. What its mirror has is used only where the version has nothing. */

@@ -26,6 +26,8 @@ export interface Project {
   runtime?: string;
   /** Where its code starts, from the folder. */
   main?: string;
+  /** An option of a Node project. */
+  packageManager?: string;
   /** Two options of a Python project. */
   toolchain?: string;
   virtualenv?: string;
@@ -62,6 +64,7 @@ export async function readProject(folder: string, file: string): Promise<Project
     declaredConfig: declaredConfigOf(value.name, value.config),
     runtime: textAt(value, "runtime") ?? textAt(value, "runtime", "name"),
     main: textAt(value, "main"),
+    packageManager: textAt(value, "runtime", "options", "packagemanager"),
     toolchain: textAt(value, "runtime", "options", "toolchain"),
     virtualenv: textAt(value, "runtime", "options", "virtualenv"),
   };

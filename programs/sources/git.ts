@@ -1,7 +1,7 @@
 // A source's clone in this host's cache, worked with the real `git`.
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { execa } from "execa";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { withoutUrlCredentials } from "../../model/code-sources.js";
 import { StackyardError } from "../../model/errors.js";
 import { excerpt, printable } from "../../model/printable.js";
@@ -42,6 +42,12 @@ const damage: RegExp = /\.lock'|corrupt|bad object|is empty|not a git repository
 /** These win over the user's own git settings, so that a commit gives the same files on every host. */
 const fixedSettings: Record<string, string> = {
   "core.autocrlf": "false",
+  "core.eol": "lf",
+  "core.attributesFile": "/dev/null",
+  // A file in Git LFS is fetched, or the checkout fails. Git would otherwise leave the file's pointer in its place.
+  "filter.lfs.process": "git-lfs filter-process",
+  "filter.lfs.required": "true",
+  "lfs.skipDownloadErrors": "false",
   "core.hooksPath": "/dev/null",
   "core.fsmonitor": "false",
   "gc.autoDetach": "false",
@@ -134,6 +140,7 @@ export class Clone {
 
   /** Makes the work tree hold exactly the commit's files, with those of its submodules. */
   async checkOut(hash: string): Promise<Commit> {
+    await this.dropStaleFiles(hash);
     await this.git("checkout", "--quiet", "--force", "--detach", hash);
     if (existsSync(join(this.workTree, ".gitmodules"))) {
       await this.git("submodule", "--quiet", "sync", "--recursive");
@@ -143,6 +150,17 @@ export class Clone {
     const described = await this.git("log", "-1", "--no-show-signature", "--format=%an <%ae>%n%s");
     const [author = "", subject = ""] = described.split("\n").map((line) => excerpt(line, LONGEST_SUBJECT));
     return { hash, author, subject };
+  }
+
+  /** Git rewrites only the files whose content has changed, though attributes and submodules decide a checkout too. */
+  private async dropStaleFiles(hash: string): Promise<void> {
+    const last = await this.findCommit("HEAD");
+    const deciding = [":(glob)**/.gitattributes", ".lfsconfig", ".gitmodules"];
+    const hasSubmodules = existsSync(join(this.workTree, ".gitmodules"));
+    if (last && !hasSubmodules && !(await this.git("diff-tree", "-r", last, hash, "--", ...deciding))) return;
+    rmSync(join(this.workTree, ".git", "index"), { force: true });
+    const names = readdirSync(this.workTree).filter((name) => name !== ".git");
+    for (const name of names) await removeFolder(join(this.workTree, name));
   }
 
   private async git(...args: string[]): Promise<string> {
@@ -161,6 +179,7 @@ export class Clone {
     // Git and ssh name the cause last.
     const output = withoutUrlCredentials(result.stderr || (result.shortMessage ?? "")).trim();
     let cause = printable(output.slice(-LONGEST_MESSAGE));
+    if (/git-lfs: (command )?not found/.test(output)) cause = "it has files in Git LFS, and git-lfs is not on PATH.";
     if (result.code === "ENOENT") cause = "git is not on PATH.";
     if (result.timedOut) cause = `it took more than ${TIMEOUT_MINUTES} minutes.`;
     throw new StackyardError("sync_failed", `git ${args[0]} failed: ${cause}`);
@@ -190,6 +209,7 @@ export class Clone {
       STACKYARD_KEYS: this.keys,
       GIT_CONFIG_COUNT: String(Object.keys(settings).length),
       GIT_CEILING_DIRECTORIES: this.home,
+      GIT_ATTR_NOSYSTEM: "1",
       GIT_TERMINAL_PROMPT: "0",
       LC_ALL: "C",
     };

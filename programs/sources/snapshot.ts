@@ -1,14 +1,14 @@
 // Stores the files of a source: of its folder, or of a commit that is checked out.
+import { sortBy, sumBy } from "es-toolkit";
 import { existsSync, realpathSync } from "node:fs";
 import { basename, join } from "node:path";
-import { sortBy, sumBy } from "es-toolkit";
 import type { CodeSource } from "../../model/code-sources.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import { limits } from "../../model/limits.js";
 import { printable } from "../../model/printable.js";
 import { checkoutOptionsOf, excludedIn } from "../files/checkout.js";
 import { asText, entryPath, isAtOrBelow, listCheckout, parentOf, pathIn, type Entry } from "../files/listing.js";
-import { nodeLockfiles } from "../packages/plan.js";
+import { nodeLockfiles } from "../packages/managers.js";
 import { projectFileIn } from "../registry/project.js";
 import type { Library } from "../versions/library.js";
 import { isVirtualEnvironment } from "../versions/local.js";

@@ -3,9 +3,9 @@
 // Such a program has always run amid the worker's own files, with the packages that the operator installed there. Its
 // version therefore holds the code, and a run lays that over the folder as it is now. The version covers the programs
 // folder without the other programs. For a module it adds the imported files, and for a project its git repository.
+import { sortBy } from "es-toolkit";
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, posix, resolve } from "node:path";
-import { sortBy } from "es-toolkit";
 import type { Settings } from "../../model/settings.js";
 import { checkoutOf, checkoutOptionsOf, excludedIn, isWithin, knownCheckoutOf } from "../files/checkout.js";
 import {
@@ -18,7 +18,7 @@ import {
   withoutStrays,
   type Entry,
 } from "../files/listing.js";
-import { nodeLockfiles, pythonLockfiles } from "../packages/plan.js";
+import { nodeLockfiles, pythonLockfiles } from "../packages/managers.js";
 import type { UsableEntry } from "../registry/index.js";
 import type { VersionLayout } from "./tree.js";
 

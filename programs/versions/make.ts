@@ -11,7 +11,7 @@ import { isOutage } from "../../store/connect.js";
 import { findVersion } from "../../store/versions.js";
 import { isWithin } from "../files/checkout.js";
 import { asText, entryPath } from "../files/listing.js";
-import { planForModule, planForProject } from "../packages/plan.js";
+import { planForProject } from "../packages/plan.js";
 import { brokenError, type UsableEntry } from "../registry/index.js";
 import { Inspectors } from "../registry/inspectors.js";
 import { projectFileIn, readProject } from "../registry/project.js";
@@ -88,8 +88,8 @@ async function describe(
     return { layout, info: { ...bareInfo(name, "project"), description: project.description }, imports: [] };
   }
 
-  const layout = { ...given, installs: planForModule(tree, given.entry) };
-  const { entry, bundle } = await openVersion(library, { id, layout, info: bareInfo(name, "module") }, tree);
+  const stored = { id, layout: { ...given, installs: [] }, info: bareInfo(name, "module") };
+  const { entry, bundle, layout } = await openVersion(library, stored, tree);
   const info = entry.kind === "module" && (await inspector.ask<ProgramInfo | null>({ source: entry.source }));
   if (!info) return undefined;
   checkName(info.name);

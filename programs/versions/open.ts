@@ -6,6 +6,7 @@ import type { ProgramInfo } from "../../model/stack.js";
 import type { Layer } from "../files/layer.js";
 import { asBytes, asText, readEntry } from "../files/listing.js";
 import type { Installs } from "../packages/installs.js";
+import { planForModule, planForProject } from "../packages/plan.js";
 import { bundle, placeFiles, type Bundle } from "../registry/bundle.js";
 import type { UsableEntry } from "../registry/index.js";
 import { Mirror } from "../registry/mirror.js";
@@ -55,23 +56,30 @@ const ownRoot: string = join(import.meta.dirname, "..", "..");
 
 /** A module's packages are installed now, since it cannot be compiled without them. A project's are not. */
 export async function openVersion(host: Host, stored: StoredVersion, tree: UnpackedTree): Promise<OpenVersion> {
-  const { id, layout, info } = stored;
+  const { id, info } = stored;
+  let { layout } = stored;
   const path = tree.folder + asText(layout.entry);
   // The operator's own programs, and the catalogue's, are trusted with the host's files.
-  const sandbox = layout.local || layout.kind === "catalogue" ? undefined : host.sandbox;
+  const isOfSource = !layout.local && layout.kind !== "catalogue";
+  const sandbox = isOfSource ? host.sandbox : undefined;
   if (sandbox) requireLinksInside(tree);
-  const files = await filesOf(host, layout, tree);
   if (layout.kind === "project") {
     const file = projectFileIn(path);
     if (!file) throw new Error("it has no Pulumi.yaml");
     const project = await readProject(path, file);
+    layout = { ...layout, installs: planForProject(tree, layout.entry, project) };
+    const files = await filesOf(host, layout, tree);
     return { id, layout, files, entry: { kind: "project", path: file, project, info } };
   }
+  if (layout.kind === "module") layout = { ...layout, installs: planForModule(tree, layout.entry) };
+  const files = await filesOf(host, layout, tree);
 
   const { mirror } = files;
-  const reach = sandbox && withAccess(sandbox, "read", [tree.folder, files.packages?.folder]);
+  const own = files.packages ? [tree.folder, files.packages.folder] : [tree.folder];
+  const reach = sandbox && withAccess(sandbox, "read", own);
   const mayRead = reach && readOnlyTest(reach);
-  const built = await bundle(path, { mirror, optionalSdks: layout.kind === "catalogue", mayRead });
+  const installedIn = isOfSource ? own : undefined;
+  const built = await bundle(path, { mirror, optionalSdks: layout.kind === "catalogue", mayRead, installedIn });
   const inPlace = await runsInPlace(host.reader, layout, files, built);
   const code = placeFiles(built, (file) => (inPlace ? mirror.outer(file) : file));
   const shownPath = mirror.outer(path);

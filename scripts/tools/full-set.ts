@@ -57,6 +57,10 @@ export const fullSet = {
   gitea: fromConda("gitea", "gitea", "1.25.5"),
   vault: fromConda("vault", "vault", "1.21.4"),
   pnpm: { ...fromConda("pnpm", "pnpm", "10"), pinned: true, advice: "Install micromamba, which gets pnpm." },
+  yarn: { ...fromConda("yarn", "yarn", "1.22.22"), pinned: true, advice: "Install micromamba, which gets Yarn 1." },
+  yarn4: { ...fromConda("yarn", "yarn", "4.13.0"), pinned: true, advice: "Install micromamba, which gets Yarn 4." },
+  bun: fromConda("bun", "bun", "1.3.11"),
+  "git-lfs": fromConda("git-lfs", "git-lfs", "3.7.1"),
   uv: fromConda("uv", "uv", "0.12.21"),
   // Not one from PATH, which may be a version manager's shim that needs the user's home folder.
   poetry: { ...fromConda("poetry", "poetry", "2.5.1"), pinned: true, advice: "Install micromamba, which gets Poetry." },

@@ -23,7 +23,7 @@ export async function listKnownPrograms(service: Service): Promise<ProgramInfo[]
   for (const row of await listPrograms(store.db)) {
     if (row.current === null || !isFromStore(settings, row)) continue;
     const { info } = await getVersion(store.db, row.current);
-    programs.set(row.name, { ...fromJson<ProgramInfo>(info), error: row.follows ? row.error : null });
+    programs.set(row.name, { ...fromJson<ProgramInfo>(info), error: row.error });
   }
   return [...programs.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
