@@ -15,8 +15,8 @@ const publicBelowEtc: string[] = [
   ...["ssh/ssh_config", "ssh/ssh_known_hosts"],
 ];
 
-/** A tool in a `bin` folder usually needs these beside it. */
-const besideBin: string[] = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
+/** A tool in a `bin` folder usually needs these beside it. One from conda has its own settings for OpenSSL. */
+const besideBin: string[] = ["lib", "lib64", "libexec", "include", "pyvenv.cfg", "ssl/openssl.cnf", "ssl/cert.pem"];
 
 /** Variables whose values look like paths, and that name nothing which a tool is meant to read. */
 const notPaths: RegExp = /^(HOME|TMPDIR|USER|LOGNAME|XDG_\w+|PULUMI_HOME)$/;

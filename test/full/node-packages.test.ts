@@ -1,4 +1,4 @@
-// Each of Node's package managers installs from its lockfile, out of a private registry on loopback.
+// Each of Node's package managers installs from its lockfile, in the sandbox, out of a private registry on loopback.
 import { execa } from "execa";
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
@@ -60,10 +60,10 @@ async function commitLocked(name: string, files: Files) {
   repo.commit({});
 }
 
-const up = (stack: string, more: object = {}) =>
-  yard.deploy(stack, { operation: "up", program: stack.split("/")[0], refresh: false, ...more });
-const textAtHead = async (name: string) => {
-  const { outputs, error } = await up(`${name}/moving`, { version: "main" });
+const up = (stack: string, more: object = {}, host = yard) =>
+  host.deploy(stack, { operation: "up", program: stack.split("/")[0], refresh: false, ...more });
+const textAtHead = async (name: string, host = yard) => {
+  const { outputs, error } = await up(`${name}/moving`, { version: "main" }, host);
   return error ?? outputs?.text;
 };
 
@@ -79,8 +79,9 @@ beforeAll(async () => {
   const sources = Object.entries(repos).map(([name, repo]) => ({ name, git: repo.dir }));
   yard = await startYard({
     path,
+    sandbox: true,
     env: { ...env, AWS_SECRET_ACCESS_KEY: "test-cloud-key" },
-    settings: { sources, passEnv: ["REGISTRY_KEY"], engine: { slots: 10 } },
+    settings: { sources, passEnv: ["REGISTRY_KEY"], engine: { slots: 10, sandbox: { write: [registry.logs] } } },
   });
   await yard.client.sources();
 });
@@ -167,15 +168,19 @@ describe.for(names)("in a workspace of %s", (name) => {
     expect(await textAtHead(name)).toBe("new");
   });
 
-  test("each version has its own build of a member", async () => {
+  test("each version has its own build of a member", async ({ onTestFinished }) => {
+    // To run a script, Bun lists every folder above it, which the sandbox forbids.
+    const settings = { sources: [{ name, git: repos[name].dir }], passEnv: ["REGISTRY_KEY"] };
+    const host = name === "bun" ? await startYard({ path, env, settings, sandbox: false }) : yard;
+    if (host !== yard) onTestFinished(() => host.stop());
     const scripts = { postinstall: "mkdir -p dist && cp source.js dist/index.js" };
     await commitLocked(name, {
       "packages/words/package.json": member({ main: "dist/index.js", scripts }),
       "app.ts": moduleOf(name, "@ours/words"),
     });
-    expect(await textAtHead(name)).toBe("one");
+    expect(await textAtHead(name, host)).toBe("one");
     repos[name].commit({ "packages/words/source.js": `exports.text = "two";` });
-    expect(await textAtHead(name)).toBe("two");
+    expect(await textAtHead(name, host)).toBe("two");
   });
 });
 

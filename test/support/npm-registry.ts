@@ -1,15 +1,15 @@
 // A private npm registry on loopback, with the one package `greeting`.
 import Fastify from "fastify";
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { create } from "tar";
 import { writeFiles } from "./git.js";
 
 /** Installing `greeting` adds the installer's environment to `installLog`, as a line of JSON. */
 export async function startNpmRegistry(dir: string, token: string) {
-  const installLog = join(dir, "logs", "installs.jsonl");
-  mkdirSync(join(dir, "logs"), { recursive: true });
+  const logs = join(dir, "logs");
+  const installLog = join(logs, "installs.jsonl");
   writeFiles(dir, { "logs/installs.jsonl": "" });
   const versions: Record<string, object> = {};
   const server = Fastify();
@@ -44,5 +44,5 @@ export async function startNpmRegistry(dir: string, token: string) {
       .split("\n")
       .filter(Boolean)
       .map((line) => JSON.parse(line));
-  return { url, publish, installs, stop: () => server.close() };
+  return { url, logs, publish, installs, stop: () => server.close() };
 }
