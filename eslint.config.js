@@ -55,7 +55,7 @@ export default defineConfig(
   tseslint.configs.recommended,
   {
     files: ["**/*.{ts,tsx}"],
-    ignores: ["test/**", "*.config.ts"],
+    ignores: ["test/**", "*.config.ts", "examples/typescript/**"],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

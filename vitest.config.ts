@@ -6,7 +6,7 @@ const timeouts = { testTimeout: 240_000, hookTimeout: 240_000 };
 // The inspector starts a compiled file beside itself, so a service in a test's own process gets the built one.
 const inspector = {
   find: /^.*\/inspector\.js$/,
-  replacement: `${import.meta.dirname}/dist/programs/registry/inspector.js`,
+  replacement: `${import.meta.dirname}/dist/programs/loader/inspector.js`,
 };
 const shared = { ...timeouts, alias: [inspector] };
 

@@ -16,7 +16,7 @@ const systemVariables: RegExp =
  * Pulumi's own variables, with a few exceptions. `PULUMI_OPTION_*` would set flags that Stackyard does not know of, and
  * with `PULUMI_SKIP_CHECKPOINTS` a crash would forget resources.
  */
-const pulumiVariables: RegExp = /^PULUMI_(?!OPTION_|HOME$|STACK$|SKIP_CHECKPOINTS$|NODEJS_)/;
+const pulumiVariables: RegExp = /^PULUMI_(?!OPTION_|HOME$|STACK$|SKIP_CHECKPOINTS$|NODEJS_(?!TRANSPILE_ONLY$))/;
 
 /** The worker's variables whose values are masked. */
 const secretVariables: RegExp = /PASSPHRASE$|PASSWORD$|SECRET|TOKEN$|_KEY$|CONNECTION_?STRING$|^GOOGLE_CREDENTIALS$/;

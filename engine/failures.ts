@@ -94,6 +94,11 @@ export function explain(evidence: Evidence): Failure {
   const resourceFailure = failureOfResources(evidence.errors);
   if (resourceFailure) return resourceFailure;
 
+  if (/^error: no changes were expected/m.test(evidence.stderr)) {
+    const cause = "The stack's version is not the code of its last up, so a repair would ship new code.";
+    return { code: "program_changed", message: `${cause} Run an up or a rollout.`, resources: [] };
+  }
+
   const text = shorten(engineMessage(evidence));
   // Once the engine has started, the text may be a provider's or a program's, which must not pass for the CLI's.
   const known = evidence.started ? undefined : cliErrors.find(({ pattern }) => pattern.test(text));
@@ -109,7 +114,14 @@ export function explain(evidence: Evidence): Failure {
   return { code: "engine_failed", message: text || "The Pulumi CLI failed without a message.", resources: [] };
 }
 
-/** A project runs under Pulumi's host for its language. If it could not even start, it has only printed the cause. */
+/** A Node project's SDK sends its errors to the engine. If it could not, the program has only printed the cause. */
+export function projectFailure(exit: string, errors: Evidence["errors"], errorOutput: string): string {
+  const sent = engineMessage({ errors, stderr: "" });
+  // The frames of Node and of packages only hide the program's own.
+  return (sent || `${exit}\n${errorOutput}`).replace(/\n +at .*(node_modules\/|node:|\/dist\/engine\/host\/).*/g, "");
+}
+
+/** Any other project runs under Pulumi's host for its language. If it could not even start, it has only printed the cause. */
 function errorOfProject(evidence: Evidence): string | undefined {
   const message = engineMessage(evidence);
   if (/failed with an unhandled exception/.test(message)) return message;
@@ -137,7 +149,7 @@ function failureOfResources(errors: Evidence["errors"]): Failure | undefined {
 }
 
 /** The engine's diagnostics, or if they say nothing, the CLI's error output from its first error on. */
-function engineMessage({ errors, stderr }: Evidence): string {
+function engineMessage({ errors, stderr }: Pick<Evidence, "errors" | "stderr">): string {
   // "update failed" and the like close every failure, and say nothing of its cause.
   const closingLine = /^\w+ (failed|cancel+ed)$/;
   const messages = errors.map(({ message }) => message.trim()).filter((message) => !closingLine.test(message));

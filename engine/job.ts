@@ -3,8 +3,10 @@
 import type { Renewal } from "../model/federation.js";
 import type { JsonObject } from "../model/json.js";
 import type { Band } from "../model/progress.js";
+import type { Plugin } from "../model/run.js";
 import type { Settings } from "../model/settings.js";
-import type { ModuleSource } from "../programs/load.js";
+import type { ModuleSource } from "../programs/loader/load.js";
+import type { NodeStart } from "../programs/loader/node-project.js";
 import type { Claim, ClaimAnswer } from "../service/runs.js";
 import type { StateAccess } from "../state/server/access.js";
 import type { RunChecks } from "./run-checks.js";
@@ -43,8 +45,8 @@ export interface Job extends Claim {
   renewals?: Renewal[];
   /** Present for the commands that emit engine events. Only those can be interrupted. */
   events?: EventOptions;
-  /** Present when a program host serves the program. A user's own project is run by Pulumi's language host. */
-  program?: ProgramJob;
+  /** Present when a program host serves the program. A project in another language than Node's is run by Pulumi's host for it. */
+  program?: ModuleJob | ProjectJob;
 }
 
 export interface EventOptions {
@@ -65,7 +67,13 @@ export interface PackRun {
   config: JsonObject;
 }
 
-export interface ProgramJob {
+export interface ProjectJob extends NodeStart {
+  kind: "project";
+  plugins: Plugin[];
+}
+
+export interface ModuleJob {
+  kind: "module";
   source: ModuleSource;
   inputs: JsonObject;
   secrets: Record<string, string>;
@@ -93,8 +101,30 @@ export type RunnerMessage =
   /** The run is over. A runner that is not `reusable` exits. */
   | { ended: true; reusable: boolean };
 
-/** A runner's one message to its program host. */
-export type HostStart = ProgramJob & { cwd: string; env: Record<string, string> };
+/** What the engine tells a program that it wants run. */
+export interface RunRequest {
+  organization: string;
+  project: string;
+  stack: string;
+  dryRun: boolean;
+  parallel: number;
+  /** The addresses of its two services. */
+  monitor: string;
+  engine: string;
+  config: Record<string, string>;
+  secretKeys: string[];
+}
 
-/** What a program host tells its runner: first its port, and later how the program ended. */
-export type HostMessage = { port: number } | { failure: string; causedByEngine: boolean } | { done: true };
+/** A runner's first message to the host of a module. The second is the `RunRequest`. */
+export type HostStart = ModuleJob & { cwd: string; env: Record<string, string> };
+
+/** What the host of a module tells its runner: first that it is ready, and later how the program ended. */
+export type HostMessage = { ready: true } | { failure: string; causedByEngine: boolean } | { done: true };
+
+/** A runner's one message to the host of a Node project. */
+export interface ProjectOrder {
+  start: NodeStart;
+  /** The folder of its Pulumi.yaml. */
+  rootFolder: string;
+  run: RunRequest;
+}

@@ -42,7 +42,7 @@ export class Launcher {
 
   /** Resolves when the store has answered the runner's claim. From then on the run needs nothing from this process. */
   async launch(job: Job): Promise<ClaimAnswer> {
-    const [spare] = this.idleRunners(job.program ? "withHost" : "withoutHost");
+    const [spare] = this.idleRunners(job.program?.kind === "module" ? "withHost" : "withoutHost");
     const runner = spare ?? this.runnerWithoutHost();
     this.idle.delete(runner);
     clearTimeout(this.surplusTimers.get(runner));

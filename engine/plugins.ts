@@ -4,7 +4,7 @@ import { join } from "node:path";
 import which from "which";
 import { messageOf, StackyardError } from "../model/errors.js";
 import type { Plugin } from "../model/run.js";
-import { digestOf } from "../programs/registry/bundle.js";
+import { sha256 } from "../programs/versions/tree.js";
 import { withShell } from "./pulumi.js";
 import type { Session } from "./session.js";
 import type { Layout } from "./workspace.js";
@@ -47,7 +47,7 @@ export async function ensurePlugins(session: Session, plugins: Plugin[]): Promis
  * has a cache of its own, and no program can plant a plugin for the others.
  */
 function cacheFolderOf({ server }: Plugin, { sandbox, pluginsDir }: Layout): string {
-  return sandbox && server ? join(pluginsDir, ".servers", digestOf(server)) : pluginsDir;
+  return sandbox && server ? join(pluginsDir, ".servers", sha256(JSON.stringify(server)).slice(0, 16)) : pluginsDir;
 }
 
 function isAvailable(plugin: Plugin, { userProject, layout }: Session, folder: string): boolean {

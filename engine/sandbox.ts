@@ -1,9 +1,10 @@
 // What a run's sandbox shows of the host, besides the run's own workspace.
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { stateFolderOf } from "../model/backend.js";
-import { isWithin, linkedGitFolder } from "../programs/files/checkout.js";
-import { programsPathsOf } from "../programs/sandbox/open.js";
+import { linkedGitFolder } from "../programs/files/checkout.js";
+import { isWithin } from "../programs/files/paths.js";
+import { packagesAbovePlace } from "../programs/packages/installed.js";
 import { withAccess, type Sandbox } from "../programs/sandbox/sandbox.js";
 import { packagesAbove, pathsIn } from "../programs/sandbox/system.js";
 import { noteUse } from "../programs/versions/host-cache.js";
@@ -37,7 +38,7 @@ export function runSandbox({ settings, runsRoot }: EngineHost, base: Sandbox, ne
     ...pathsIn({ ...toolchains.env, ...environment.env }),
     ...Object.values(toolchains.homeLinks).filter((path) => !isWithin(path, caches)),
     ...profiles.paths,
-    ...programsPathsOf(settings),
+
     ...settings.policyPacks.flatMap(({ path }) => [path, ...packagesAbove(path)]),
   ]);
   const logins = [...loginFolders.map((name) => environment.env[name]), ...Object.values(environment.homeLinks)];
@@ -64,8 +65,8 @@ export function cachesOf({ library }: EngineHost, version: string | undefined): 
 /** The layout, whose sandbox now shows the version's files and packages too. */
 export function showingVersion(layout: Layout, files: VersionFiles | undefined): Layout {
   if (!layout.sandbox || !files) return layout;
-  const gitFolder = layout.copy?.checkout && linkedGitFolder(layout.copy.checkout.folder);
-  const onDisk = files.onDisk && existsSync(files.onDisk) ? packagesAbove(realpathSync(files.onDisk)) : [];
-  const paths = [files.tree.folder, files.packages?.folder, ...onDisk, gitFolder];
+  const { tree, place, prepared } = files;
+  const aroundPlace = place ? [...packagesAbovePlace(place), linkedGitFolder(place.folder)] : [];
+  const paths = [tree.folder, ...(prepared?.reads ?? []), ...aroundPlace];
   return { ...layout, sandbox: withAccess(layout.sandbox, "read", paths) };
 }

@@ -7,9 +7,9 @@ import { meantOperation, onlyLooks, traitsOf, writesState } from "../model/opera
 import type { EngineStep } from "../model/plan.js";
 import { bandOf } from "../model/progress.js";
 import type { RunIdentity } from "../model/run.js";
-import { programDigestOf } from "../programs/check.js";
 import { stepsOf } from "../service/deployments/steps.js";
 import { covering, keyOfPolicy, policyScopesOf } from "../service/policies/scopes.js";
+import { comparesCode } from "../service/run-effects.js";
 import { checkProgram } from "../service/versions/open.js";
 import { readChanges } from "../store/changes.js";
 import { readUrns } from "../store/resources.js";
@@ -20,6 +20,7 @@ import { headerFile, initArgs, jobFor } from "./command.js";
 import { headerFor } from "./config/stack-file.js";
 import type { EventOptions, Job } from "./job.js";
 import { ensurePlugins } from "./plugins.js";
+import { prepareCode } from "./prepare-code.js";
 import { COPY } from "./project/copy.js";
 import type { RunChecks } from "./run-checks.js";
 import { runLayout } from "./run-layout.js";
@@ -42,16 +43,19 @@ export async function stepJob(session: Session, row: DeploymentRow, run: StepRun
   const needsProgram = needsProgramFor(row, step);
   const checked = needsProgram || runProgram ? await checkProgram(context, spec, stack) : undefined;
   // This may be another host than the one on which installPlugins ran.
-  await ensurePlugins(session, [...(checked?.plugins ?? []), ...(session.facts?.plugins ?? [])]);
+  const code = checked && (await prepareCode(session, checked));
+  await ensurePlugins(session, [...(code?.plugins ?? []), ...(session.facts?.plugins ?? [])]);
 
   const args = argsOf(session, row, run);
   if (needsProgram) args.push(...(await replacementsOf(session, row)).map((urn) => `--replace=${urn}`));
   if (runProgram && (!needsProgram || run.inMemory)) args.push("--run-program");
+  if (comparesCode(row, stack, step)) args.push("--expect-no-changes");
+
   const job = jobFor(session, run, args);
-  const { layout, source } = await runLayout(session, checked?.version);
+  const { layout, source } = await runLayout(session, checked?.version, code?.node);
   job.layout = layout;
-  const { tree, packages } = checked?.version.files ?? {};
-  job.codeFolders = compact([layout.stackFolder && join(layout.stackFolder, COPY), tree?.folder, packages?.folder]);
+  const layers = (layout.copy?.layers ?? []).map(({ folder }) => folder);
+  job.codeFolders = compact([layout.stackFolder && join(layout.stackFolder, COPY), source?.compiled?.root, ...layers]);
   if (writesState(row.operation, step, run)) {
     job.state = accessToWrite(session, run, "update", await headerFor(session), guardsRefresh(session, row, run));
   }
@@ -59,9 +63,10 @@ export async function stepJob(session: Session, row: DeploymentRow, run: StepRun
   job.standsInFor = session.standsInFor;
   if (source) {
     const names = { organization: session.backend.organization, project: stack.project, stack: stack.stack };
-    job.program = { source, inputs: spec.inputs, secrets: spec.secrets, ...names };
+    job.program = { kind: "module", source, inputs: spec.inputs, secrets: spec.secrets, ...names };
   }
-  if (checked && needsProgram) job.programDigest = await programDigestOf(checked, stack);
+  if (code?.node) job.program = { kind: "project", ...code.node.start, plugins: code.plugins };
+
   job.stateSecrets = session.stateSecrets;
   job.policies = policyScopesOf(context.settings, row.operation);
   const timeoutMs = timeLeftMs(session, row);

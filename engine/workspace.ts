@@ -23,7 +23,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { StackyardError } from "../model/errors.js";
 import { RUN_FOLDER, TOKENS_FOLDER } from "../model/federation.js";
 import type { ProcessId } from "../model/run.js";
-import { isWithin } from "../programs/files/checkout.js";
+import { isWithin } from "../programs/files/paths.js";
 import { removeFolder } from "../programs/files/remove-folder.js";
 import { withAccess, type Sandbox } from "../programs/sandbox/sandbox.js";
 import { isAlive, killTree, MARKER } from "./processes.js";

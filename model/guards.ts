@@ -94,13 +94,6 @@ function requireDestroyable({ id, settings, dependents }: GuardedStack): void {
   }
 }
 
-/** For a stack that has no version yet: a drift repair may only apply the code that the stack already runs. */
-export function requireSameProgram(stackDigest: string | null, digest: string | undefined): void {
-  if (digest === stackDigest) return;
-  const change = `The program has changed since the stack's last up (digest ${stackDigest}, now ${digest})`;
-  throw new StackyardError("program_changed", `${change}, so a repair would ship new code. Run an up or a rollout.`);
-}
-
 export function blockedError(id: string, { by, reason }: Block): StackyardError {
   return new StackyardError("version_blocked", `The version ${id} was blocked by ${by}: ${reason}`);
 }

@@ -55,6 +55,8 @@ export interface StackState {
   protects?: boolean;
   /** Its backend cannot hold back what a refresh writes, so the refresh is tried in memory first. */
   rehearsesRefresh?: boolean;
+  /** It is to be repaired with a version that it may never have run, so a preview must first find no change. */
+  comparesCode?: boolean;
 }
 
 /** How a step differs from its usual form. */

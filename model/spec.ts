@@ -66,7 +66,7 @@ export interface Intent {
 export interface Options extends Omit<DeploymentRequest, keyof Change | "operation" | "message"> {
   /** The profiles that the requesting token could use, for a worker that knows store format 1 only. */
   allowedProfiles?: string[];
-  /** Fail unless the program still has the digest of the stack's last `up`. */
+  /** Fail unless the stack's version is the code of its last `up`. */
   sameProgram?: boolean;
   /** Queue an `up` if drift is found. */
   repairDrift?: boolean;

@@ -20,6 +20,7 @@ export const versionSchema = z.object({
   latest: z.boolean().describe("The newest that its source's ref or folder has had"),
   blocked: z.boolean(),
   block: blockSchema.nullable().describe("Why it is blocked, and by whom"),
+  error: z.string().nullable().describe("Why its code does not compile. It is known once a worker has tried"),
   stacks: z.number().describe("How many stacks run it"),
 });
 export type Version = z.infer<typeof versionSchema>;

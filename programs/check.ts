@@ -6,12 +6,13 @@ import type { StackName } from "../model/names.js";
 import type { Plugin } from "../model/run.js";
 import { isFromSharedValues } from "../model/shared-layer.js";
 import { sensitiveValues, type Spec } from "../model/spec.js";
-import { digestOf } from "./registry/bundle.js";
-import { checkProgram, withInstalledVersions, type Verdict } from "./registry/describe.js";
-import type { UsableEntry } from "./registry/index.js";
-import type { Inspectors } from "./registry/inspectors.js";
-import { projectDigest } from "./registry/project-digest.js";
-import type { OpenVersion } from "./versions/open.js";
+import type { ProgramEntry } from "./entry.js";
+import { checkProgram, withInstalledVersions, type Verdict } from "./loader/describe.js";
+import type { Sandbox } from "./sandbox/sandbox.js";
+import { withoutCachePaths } from "./versions/host-cache.js";
+import { Library } from "./versions/library.js";
+import { sandboxOf, type OpenVersion } from "./versions/open.js";
+import { sha256 } from "./versions/tree.js";
 
 export interface Checked {
   version: OpenVersion;
@@ -21,7 +22,7 @@ export interface Checked {
 }
 
 function fingerprintOf(version: string | undefined, { inputs, secrets }: Spec): string {
-  return digestOf([version, canonical(inputs), canonical(secrets)]);
+  return sha256(JSON.stringify([version, canonical(inputs), canonical(secrets)])).slice(0, 16);
 }
 
 /** Whether the spec's version has already accepted these inputs and secrets. */
@@ -37,7 +38,7 @@ export async function checkSpec(
   version: OpenVersion,
   spec: Spec,
   { project }: StackName,
-  inspector: Inspectors,
+  library: Library,
 ): Promise<Checked> {
   const { entry } = version;
   if (entry.kind === "project") {
@@ -48,7 +49,7 @@ export async function checkSpec(
   const fingerprint = fingerprintOf(version.id, spec);
   const earlier =
     spec.check?.fingerprint === fingerprint ? { ...spec.check, secretInputs: spec.secretInputs } : undefined;
-  const { secretInputs, plugins } = earlier ?? (await ask(entry, spec, inspector));
+  const { secretInputs, plugins } = earlier ?? (await ask(entry, spec, library, sandboxOf(library, version)));
   return {
     version,
     spec: { ...spec, secretInputs, check: { fingerprint, plugins }, isProject: undefined },
@@ -57,19 +58,20 @@ export async function checkSpec(
 }
 
 async function ask(
-  entry: Exclude<UsableEntry, { kind: "project" }>,
+  entry: Exclude<ProgramEntry, { kind: "project" }>,
   spec: Spec,
-  inspector: Inspectors,
+  { inspectors }: Library,
+  sandbox: Sandbox | undefined,
 ): Promise<{ secretInputs: Json[]; plugins: Plugin[] }> {
   // A schema's own messages may quote a value.
   const mask = (text: string): string => new Masker(sensitiveValues(spec)).text(text);
   const given = { inputs: spec.inputs, secrets: spec.secrets };
   let verdict: Verdict;
   try {
-    if (entry.kind === "module") verdict = await inspector.ask<Verdict>({ source: entry.source, given });
+    if (entry.kind === "module") verdict = await inspectors.ask<Verdict>({ source: entry.source, given }, sandbox);
     else verdict = await checkProgram(entry.program, given);
   } catch (error) {
-    const message = `The program "${spec.program}" failed to check its inputs: ${mask(messageOf(error))}`;
+    const message = `The program "${spec.program}" failed to check its inputs: ${mask(withoutCachePaths(messageOf(error)))}`;
     throw new StackyardError("program_broken", message);
   }
   if (!("issues" in verdict)) return verdict;
@@ -83,17 +85,10 @@ function originOf(spec: Spec, path: string): string {
 }
 
 function requireSameProject(
-  { info, project: { name } }: Extract<UsableEntry, { kind: "project" }>,
+  { info, project: { name } }: Extract<ProgramEntry, { kind: "project" }>,
   project: string,
 ): void {
   if (name === project) return;
   const message = `The Pulumi.yaml of "${info.name}" names the project "${name}", so its stacks are ${name}/<stack>.`;
   throw new StackyardError("project_mismatch", message);
-}
-
-/** Changes with the program's code, and with the versions of its plugins. */
-export async function programDigestOf({ version, plugins }: Checked, { stack }: StackName): Promise<string> {
-  const { entry, layout } = version;
-  if (entry.kind === "project") return projectDigest(entry.project, stack);
-  return digestOf([layout.digest ?? version.bundle?.digest, plugins]);
 }

@@ -67,11 +67,16 @@ async function bundle(entryPoint: string): Promise<OutputFile[]> {
 }
 
 /**
- * Node loads CommonJS without waiting for an event, which the sandbox's launcher relies on.
+ * Node loads CommonJS without waiting for an event, which the sandbox's launcher relies on. The other two run with a
+ * project's own `nodeargs`, whose loaders would compile an ES module of ours too.
  */
-async function bundleLauncher(): Promise<OutputFile[]> {
-  const asCommonJs = { format: "cjs", outExtension: { ".js": ".cjs" }, packages: "external" } as const;
-  const entryPoints = ["programs/sandbox/launcher.ts"];
+async function bundleCommonJs(): Promise<OutputFile[]> {
+  const asCommonJs = { format: "cjs", outExtension: { ".js": ".cjs" }, external: ["koffi"] as string[] } as const;
+  const entryPoints = [
+    "programs/sandbox/launcher.ts",
+    "programs/loader/compile-main.ts",
+    "engine/host/project-main.ts",
+  ];
   return (await build({ ...commonOptions, ...asCommonJs, entryPoints, bundle: true, platform: "node" })).outputFiles;
 }
 
@@ -94,7 +99,7 @@ async function bundleWorkflows(compiled: OutputFile[]): Promise<void> {
 }
 
 const compiled = await compileSources();
-const bundles = (await Promise.all([...bundledPrograms.map(bundle), bundleLauncher()])).flat();
+const bundles = (await Promise.all([...bundledPrograms.map(bundle), bundleCommonJs()])).flat();
 // A bundle takes the place of the compiled file that has the same path.
 const textByPath = new Map([...compiled, ...bundles].map(({ path, text }) => [path, text]));
 for (const [path, text] of textByPath) await emit(path, text);

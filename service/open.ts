@@ -1,14 +1,15 @@
 import type { Logger } from "pino";
 import { StackyardError } from "../model/errors.js";
 import type { Settings } from "../model/settings.js";
-import { Registry } from "../programs/registry/index.js";
-import { inspectorSandbox, openSandbox } from "../programs/sandbox/open.js";
+import { candidatesIn } from "../programs/entry.js";
+import { openSandbox } from "../programs/sandbox/open.js";
 import { Library } from "../programs/versions/library.js";
 import { Keyring } from "../store/keyring.js";
 import { openStore, type Store } from "../store/store.js";
 import { Watcher } from "../store/watcher.js";
 import { fillInReaders } from "./references.js";
 import type { Service, Workflows } from "./service.js";
+import { completeEarlierVersions, giveStacksVersions } from "./versions/migrate.js";
 
 export function databaseUrlOf({ databaseUrl }: Settings): string {
   if (databaseUrl) return databaseUrl;
@@ -25,18 +26,17 @@ export function openStoreOf(settings: Settings): Promise<Store> {
   return openStore(databaseUrlOf(settings), keyringOf(settings));
 }
 
-/** Opens the store and reads the programs. A program that cannot be loaded is logged, and stops nothing. */
+/** Opens the store, and brings what an earlier release has stored up to date. */
 export async function openService(settings: Settings, workflows: Workflows, log: Logger): Promise<Service> {
   const sandbox = await openSandbox(settings);
   const store = await openStoreOf(settings);
-  const registry = new Registry(settings.programs, inspectorSandbox(sandbox, settings));
-  const library = new Library(store, settings, registry, sandbox);
-  const service = { settings, store, watcher: new Watcher(store.db), registry, library, workflows, log };
+  const library = new Library(store, settings, sandbox);
+  const service = { settings, store, watcher: new Watcher(store.db), library, workflows, log };
   try {
+    for (const folder of settings.programs) candidatesIn(folder);
     await fillInReaders(store.db);
-    for (const { name, error } of await registry.list()) {
-      if (error) log.warn({ program: name }, error);
-    }
+    await completeEarlierVersions(service);
+    await giveStacksVersions(service);
     return service;
   } catch (error) {
     await closeService(service);
@@ -44,8 +44,7 @@ export async function openService(settings: Settings, workflows: Workflows, log:
   }
 }
 
-export async function closeService({ store, registry, library, workflows }: Service): Promise<void> {
-  await library.close();
-  await Promise.allSettled([registry.close(), workflows.close()]);
+export async function closeService({ store, library, workflows }: Service): Promise<void> {
+  await Promise.allSettled([library.close(), workflows.close()]);
   await store.db.destroy();
 }

@@ -23,10 +23,15 @@ const stepStatusAfter: Record<RunResult["outcome"], Step["status"]> = {
   lost: "failed",
 };
 
+/** A repair of a stack whose version is assumed begins with a preview that must find nothing to change. */
+export function comparesCode(row: DeploymentRow, stack: StackRow, step: string): boolean {
+  return step === "preview" && Boolean(stack.version_assumed && fromJson<Options>(row.options).sameProgram);
+}
+
 /** An `up` has started to apply. From here on, the stack remembers its request. */
 export async function rememberRequest(trx: Db, row: DeploymentRow, stack: StackRow): Promise<void> {
   const changesProgram = stack.program !== null && stack.program !== row.program;
-  const keepsCode = stack.version === row.version && stack.program_digest === row.program_digest;
+  const keepsCode = stack.version === row.version && !stack.version_assumed;
   await updateStack(trx, stack, {
     listed: 1,
     revision: Math.max(stack.revision, row.sequence),
@@ -34,6 +39,7 @@ export async function rememberRequest(trx: Db, row: DeploymentRow, stack: StackR
     program: row.program,
     program_digest: row.program_digest,
     version: row.version,
+    version_assumed: Number(row.version === null),
     guarded: changesProgram ? 1 : stack.guarded,
     // Other code may bring other versions of providers, which no event shows.
     facts: keepsCode ? stack.facts : null,
@@ -51,6 +57,7 @@ export async function applyResult(
   const { outcome, changes = {}, cutOff = [] } = result;
   if (!result.clean || result.error?.code === "locked") await updateStack(trx, stack, { dirty: 1 });
   if (step === STATE_COMMAND) return;
+  if (outcome === "succeeded" && comparesCode(row, stack, step)) await updateStack(trx, stack, { version_assumed: 0 });
 
   const { mainStep } = traitsOf(row.operation);
   const wroteState = writesState(row.operation, step, { inMemory });

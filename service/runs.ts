@@ -29,7 +29,7 @@ export interface Claim extends RunIdentity {
   /** The stack's `last_run` when the job was made. A job that was made from older knowledge is refused. */
   after: number;
   takeoverMs: number;
-  programDigest?: string;
+
   /** The worker's policies. Which of them cover the stack is decided in the claim. */
   policies: PolicyScope[];
 }
@@ -55,7 +55,7 @@ export function claimRun(db: Db, claim: Claim, processes: RunProcesses): Promise
     const run = { key, step, ...place, token: processes.marker, processes: JSON.stringify(processes) };
     await insertRun(trx, run, claim.takeoverMs);
     await updateStack(trx, stack, { last_run: stack.last_run + 1 });
-    await updateDeployment(trx, row, { worker: hostname(), program_digest: claim.programDigest || row.program_digest });
+    await updateDeployment(trx, row, { worker: hostname() });
     if (step !== STATE_COMMAND) await setStep(trx, row, { name: step, status: "running" });
     return "claimed";
   });

@@ -3,7 +3,6 @@
 import type { Logger } from "pino";
 import type { Progress } from "../model/deployment.js";
 import type { Settings } from "../model/settings.js";
-import type { Registry } from "../programs/registry/index.js";
 import type { Library } from "../programs/versions/library.js";
 import type { Store } from "../store/store.js";
 import type { Watcher } from "../store/watcher.js";
@@ -13,7 +12,7 @@ export interface Service {
   settings: Settings;
   store: Store;
   watcher: Watcher;
-  registry: Registry;
+
   library: Library;
   workflows: Workflows;
   log: Logger;

@@ -22,6 +22,8 @@ export interface CodeTables {
     subject: string | null;
     /** `Block` */
     block: string | null;
+    /** Why its code does not compile. */
+    error: string | null;
     created_at: number;
     /** When something last named it or needed it. */
     used_at: number;

@@ -8,9 +8,19 @@ import { format4 } from "./migrations/format-4.js";
 import { format5 } from "./migrations/format-5.js";
 import { format6 } from "./migrations/format-6.js";
 import { format7 } from "./migrations/format-7.js";
+import { format8 } from "./migrations/format-8.js";
 import type { Db } from "./tables.js";
 
-const migrations: ((postgres: boolean) => string[])[] = [format1, format2, format3, format4, format5, format6, format7];
+const migrations: ((postgres: boolean) => string[])[] = [
+  format1,
+  format2,
+  format3,
+  format4,
+  format5,
+  format6,
+  format7,
+  format8,
+];
 
 const DEADLOCK: string = "40P01";
 const ATTEMPTS: number = 10;

@@ -28,6 +28,7 @@ interface Stacks {
   backend: string | null;
   organization: string | null;
   program: string | null;
+  /** Only in rows from store format 6 and earlier. */
   program_digest: string | null;
   /** Sealed `Spec` of the last up that started to apply. */
   spec: string | null;
@@ -38,6 +39,8 @@ interface Stacks {
   // These are the versions of the three specs, in the clear so that queries can use them.
   version: string | null;
   good_version: string | null;
+  /** Its last `up` had no version, so `version` may be other code. */
+  version_assumed: Generated<number>;
   earlier_version: string | null;
   pinned: Generated<number>;
   pool: Generated<string>;
@@ -130,6 +133,7 @@ interface Deployments {
   worker: string | null;
   plan: string | null;
   program: string | null;
+  /** Only in rows from store format 6 and earlier. */
   program_digest: string | null;
   /** The version of `spec`. */
   version: string | null;

@@ -30,6 +30,26 @@ export async function insertVersion(db: Db, values: Insertable<Tables["versions"
     .execute();
 }
 
+export async function setVersionError(db: Db, id: string, error: string | null): Promise<void> {
+  const query = db.updateTable("versions").set({ error }).where("id", "=", id);
+  await query.where("error", error === null ? "is not" : "is", null).execute();
+}
+
+export function listVersionsWithLayoutKey(db: Db, key: string): Promise<VersionRow[]> {
+  return db.selectFrom("versions").selectAll().where("layout", "like", `%"${key}":%`).execute();
+}
+
+/** It does nothing if another process has replaced them since the row was read. */
+export async function replaceVersionFiles(db: Db, row: VersionRow, tree: string, layout: string): Promise<void> {
+  const query = db.updateTable("versions").set({ tree, layout }).where("id", "=", row.id);
+  await query.where("layout", "=", row.layout).execute();
+}
+
+export function listStacksWithoutVersion(db: Db): Promise<{ id: string; program: string }[]> {
+  const query = db.selectFrom("stacks").where("version", "is", null).where("program", "is not", null);
+  return query.select(["id", "program"]).$narrowType<{ program: string }>().execute();
+}
+
 export async function readBlock(db: Db, id: string): Promise<string | null> {
   const row = await db.selectFrom("versions").select("block").where("id", "=", id).executeTakeFirst();
   return row?.block ?? null;

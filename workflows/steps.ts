@@ -85,6 +85,8 @@ async function prepare(context: StepContext, state: StackState): Promise<void> {
   const { plan, engine, control } = context;
   const needsDecision = engine.needsReview || state.guarded;
   const reviewsFirst = needsDecision && plan.reviewsFirst;
+  if (state.comparesCode) await engine.run("preview");
+  state.comparesCode = false;
   if (reviewsFirst) {
     await look(context, state);
     await awaitApproval(plan.id, state.guarded, control);

@@ -7,10 +7,10 @@ import { checkRules } from "../../health/custom.js";
 import { stateFolderOf } from "../../model/backend.js";
 import { isProfileOfPool } from "../../model/pools.js";
 import type { Settings } from "../../model/settings.js";
-import { Registry } from "../../programs/registry/index.js";
-import { inspectorSandbox, openSandbox, wantsSandbox } from "../../programs/sandbox/open.js";
+import { openSandbox, wantsSandbox } from "../../programs/sandbox/open.js";
 import type { Sandbox } from "../../programs/sandbox/sandbox.js";
 import { isPostgresUrl } from "../../store/connect.js";
+import { checkPrograms } from "../check-programs.js";
 import { readAddress } from "../dev/address.js";
 import { hasDevData, withDevDefaults } from "../dev/defaults.js";
 import { checkBackend } from "../doctor/backend.js";
@@ -107,7 +107,7 @@ class Examination {
     await this.check({
       name: "programs",
       mend: "Mend the file that is named, or the `programs` setting.",
-      run: () => checkPrograms(new Registry(settings.programs, inspectorSandbox(sandbox, settings))),
+      run: () => checkPrograms(settings, sandbox),
     });
   }
 
@@ -209,14 +209,6 @@ class Examination {
       run: () => checkCheckpoints(folder),
     });
   }
-}
-
-async function checkPrograms(registry: Registry): Promise<string> {
-  const programs = await registry.list().finally(() => registry.close());
-  const errors = programs.flatMap(({ error }) => error ?? []);
-  if (errors.length > 0) throw new Error(errors.join(" "));
-  const own = programs.filter(({ kind }) => kind !== "catalogue");
-  return `${programs.length}, with ${own.length} of your own`;
 }
 
 async function checkProfilesAndRules(settings: Settings): Promise<string> {

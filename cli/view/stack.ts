@@ -64,9 +64,8 @@ export function stackLines(stack: Stack): string[] {
   return [stackIdOf(stack), ...indent(table(knownFacts)), ...outputLines(stack.outputs), ...orphanLines(stack.orphans)];
 }
 
-function describeVersion({ version, behind, programDigest }: Stack): string {
-  if (version) return behind ? `${version}, which is not the current one` : version;
-  return programDigest ? `none until its next up (digest ${programDigest})` : "";
+function describeVersion({ version, behind }: Stack): string {
+  return version && behind ? `${version}, which is not the current one` : (version ?? "");
 }
 
 function describeLabels({ labels }: StackSummary): string {

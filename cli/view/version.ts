@@ -15,7 +15,8 @@ export function versionTable(versions: Version[]): string[] {
     shorten(version.subject ?? "", longestSubject),
     describeNotes(version),
   ]);
-  return table([["VERSION", "COMMIT", "CREATED", "STACKS", "AUTHOR", "SUBJECT", "NOTES"], ...rows]);
+  const errors = versions.flatMap(({ id, error }) => errorLines(`${id} does not compile`, error));
+  return [...table([["VERSION", "COMMIT", "CREATED", "STACKS", "AUTHOR", "SUBJECT", "NOTES"], ...rows]), ...errors];
 }
 
 function describeNotes({ tags, current, latest, block }: Version): string {

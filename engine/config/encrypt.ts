@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { JsonObject } from "../../model/json.js";
 import type { SecretsHeader } from "../../model/run.js";
-import { headerIn } from "../../programs/registry/project.js";
+import { headerIn } from "../../programs/project.js";
 import type { Session } from "../session.js";
 
 export interface Encrypted {

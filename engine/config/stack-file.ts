@@ -5,7 +5,7 @@ import { StackyardError } from "../../model/errors.js";
 import { canonical } from "../../model/json.js";
 import type { SecretsHeader } from "../../model/run.js";
 import { secretsInConfig } from "../../model/spec.js";
-import { readOwnStackFile, type OwnStackFile } from "../../programs/registry/project.js";
+import { readOwnStackFile, type OwnStackFile } from "../../programs/project.js";
 import { saveSecureConfig } from "../../service/stack-state.js";
 import { newPassphraseHeader } from "../scratch-backend.js";
 import type { Session } from "../session.js";

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { StackyardError } from "../../model/errors.js";
 import type { Json } from "../../model/json.js";
 import type { SecretsHeader } from "../../model/run.js";
-import { stackFilePath, type OwnStackFile, type Project } from "../../programs/registry/project.js";
+import { stackFilePath, type OwnStackFile, type Project } from "../../programs/project.js";
 import type { Session } from "../session.js";
 import { literal, type Assignment } from "./values.js";
 

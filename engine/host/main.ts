@@ -1,24 +1,29 @@
-// The program host's process. It loads the Pulumi SDK before it has a job, serves one program to the engine once, and
-// is then killed by its runner.
-import { once } from "node:events";
+// The program host's process for a module. It loads the Pulumi SDK before it has a job, runs one program once, and is
+// then killed by its runner.
+import { once } from "es-toolkit";
+import { on } from "node:events";
 import { invalid } from "../../model/errors.js";
 import { parseInputs, replaceMarked } from "../../programs/inputs.js";
-import { loadProgram, sharePulumiSdk, type ModuleSource } from "../../programs/load.js";
-import type { HostMessage, HostStart } from "../job.js";
-import { isRefusalByEngine, pulumi, serve, warmUp } from "./sdk.js";
-import { traceOf } from "./trace.js";
+import { loadProgram } from "../../programs/loader/load.js";
+import { installRequireHook } from "../../programs/loader/require-hook.js";
+import { traceOf } from "../../programs/loader/trace.js";
+import type { HostMessage, HostStart, RunRequest } from "../job.js";
+import { finish, isRefusalByEngine, pulumi, runToEnd } from "./sdk.js";
 
-let source: ModuleSource = { file: "" };
+const messages = on(process, "message");
+
+async function nextMessage<Message>(): Promise<Message> {
+  return ((await messages.next()).value as [Message])[0];
+}
 
 /** Resolves when the whole message has been written. */
 function tellRunner(message: HostMessage): Promise<void> {
   return new Promise((resolve) => process.send?.(message, () => resolve()));
 }
 
-/** Waits for the job, and loads its program while the engine starts. Returns the function that runs the program. */
-async function loadJob(): Promise<() => unknown> {
-  const [job] = (await once(process, "message")) as [HostStart];
-  source = job.source;
+/** Loads the job's program while the engine starts. Returns the function that runs the program. */
+async function loadJob(job: HostStart): Promise<() => unknown> {
+  const { source } = job;
   enterWorkspace(job);
   const program = await loadProgram(source);
   if (!program) throw new Error(`${source.file} exports no program`);
@@ -53,23 +58,25 @@ function writeUnbuffered(stream: NodeJS.WriteStream): void {
   handle?.setBlocking?.(true);
 }
 
-function reportFailure(error: unknown): Promise<void> {
-  const trace = traceOf(error, source);
-  return tellRunner({ failure: trace, causedByEngine: isRefusalByEngine(trace) });
-}
+/** The first cause is the one that counts. */
+const fail = once((error: unknown): void => {
+  hasFailed = true;
+  const trace = traceOf(error);
+  void tellRunner({ failure: trace, causedByEngine: isRefusalByEngine(trace) });
+});
+let hasFailed = false;
 
-sharePulumiSdk();
+process.on("uncaughtException", fail).on("unhandledRejection", fail);
+installRequireHook();
 writeUnbuffered(process.stdout);
 writeUnbuffered(process.stderr);
+await tellRunner({ ready: true });
 
-const loading = loadJob();
-const port = await serve({
-  async run() {
-    const runProgram = await loading;
-    return runProgram();
-  },
-  onSuccess: () => tellRunner({ done: true }),
-  onFailure: reportFailure,
-});
-await tellRunner({ port });
-warmUp(port);
+try {
+  const runProgram = await loadJob(await nextMessage<HostStart>());
+  await runToEnd(await nextMessage<RunRequest>(), runProgram);
+  if (!hasFailed) await finish();
+  if (!hasFailed) await tellRunner({ done: true });
+} catch (error) {
+  fail(error);
+}

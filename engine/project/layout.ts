@@ -3,7 +3,8 @@ import { execa } from "execa";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { asText } from "../../programs/files/listing.js";
-import { stackFilePath } from "../../programs/registry/project.js";
+import { pathOnDisk } from "../../programs/packages/installed.js";
+import { stackFilePath } from "../../programs/project.js";
 import { withAccess } from "../../programs/sandbox/sandbox.js";
 import type { OpenProject } from "../../service/versions/open.js";
 import type { Session } from "../session.js";
@@ -39,18 +40,18 @@ export async function projectLayout(session: Session, own: OpenProject, run: Pro
   const copy = await planCopy(context, version, files, run.needsProgram);
   const env = { ...gitSettings, ...layout.env };
 
-  const installed = copy.installs.length > 0 ? version.layout.installs.find((plan) => plan.venv)?.venv : undefined;
+  const installed = copy.layers.length > 1 ? version.layout.installs.find((plan) => plan.venv)?.venv : undefined;
   if (installed) {
     env.VIRTUAL_ENV = join(stackFolder, COPY, asText(installed));
     env.PATH = [join(env.VIRTUAL_ENV, "bin"), env.PATH].join(delimiter);
-  } else if (files.onDisk && project.toolchain === "poetry") {
-    const poetryEnvironment = await findPoetryEnvironment(session, files.onDisk);
+  } else if (files.place && project.toolchain === "poetry") {
+    const poetryEnvironment = await findPoetryEnvironment(session, pathOnDisk(files.place, version.layout.entry));
     if (poetryEnvironment) env.VIRTUAL_ENV = poetryEnvironment;
   }
 
   const path = stackFilePath(project, stack.stack);
   const stackFile = stackFileText === undefined ? undefined : { path, text: stackFileText };
-  const folder = `.${asText(copy.version?.to ?? "")}`;
+  const folder = `.${asText(version.layout.entry)}`;
   const sandbox = layout.sandbox && withAccess(layout.sandbox, "read", [installed ? undefined : env.VIRTUAL_ENV]);
   return { ...layout, env, sandbox, stackFolder, copy, project: { folder, stackFile } };
 }

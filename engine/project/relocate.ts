@@ -4,6 +4,7 @@ import { cpSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } 
 import { dirname, join, resolve } from "node:path";
 import { linkedGitFolder } from "../../programs/files/checkout.js";
 import { asBytes, pathIn, type Entry } from "../../programs/files/listing.js";
+import { packagesAbovePlace, type Place } from "../../programs/packages/installed.js";
 import type { CopyPlan } from "./originals.js";
 
 /** In a Python virtual environment: its scripts, and the records of packages that are installed in editable mode. */
@@ -11,14 +12,17 @@ const namesItsPlace: RegExp =
   /^\/bin\/[^/]+$|\/site-packages\/([^/]+\.(pth|egg-link)|_+editable[^/]+\.py|[^/]+\.dist-info\/direct_url\.json)$/;
 const LARGEST_SCRIPT: number = 1024 * 1024;
 
-export function relocate({ checkout, installs }: CopyPlan, copy: string, entries: Entry[]): void {
-  for (const { folder } of checkout ? [checkout] : installs) relocateVirtualEnvironments(folder, copy, entries);
-  if (!checkout) return;
-  detachWorktree(checkout.folder, copy);
-  linkPackagesAbove(checkout.folder, copy);
+export function relocate({ layers, fromDisk }: CopyPlan, copy: string, entries: Entry[]): void {
+  for (const { folder } of layers.slice(1)) relocateVirtualEnvironments({ folder, at: "" }, copy, entries);
+  if (!fromDisk) return;
+  const { place, paths } = fromDisk;
+  relocateVirtualEnvironments(place, copy, entries);
+  if (paths.includes("/.git")) detachWorktree(place.folder, copy);
+  const [above] = packagesAbovePlace(place);
+  if (above) symlinkSync(above, join(dirname(copy), "node_modules"));
 }
 
-function relocateVirtualEnvironments(original: string, copy: string, entries: Entry[]): void {
+function relocateVirtualEnvironments({ folder: original, at }: Place, copy: string, entries: Entry[]): void {
   const environments = entries.filter(({ path }) => path.endsWith("/pyvenv.cfg")).map(({ path }) => dirname(path));
   const escaped = asBytes(original).replace(/[^\w/]/g, "\\$&");
   const wholePath = new RegExp(`(?<![\\w.-])${escaped}(?![\\w.-])`, "g");
@@ -28,7 +32,7 @@ function relocateVirtualEnvironments(original: string, copy: string, entries: En
       if (kind !== "file" || size > LARGEST_SCRIPT || !path.startsWith(`${prefix}/`)) continue;
       if (!namesItsPlace.test(path.slice(prefix.length))) continue;
       const text = readFileSync(pathIn(copy, path), "latin1");
-      const moved = text.replace(wholePath, () => asBytes(copy));
+      const moved = text.replace(wholePath, () => asBytes(copy) + at);
       // A compiled program would break if a path in it changed its length.
       if (moved !== text && !text.includes("\0")) writeFileSync(pathIn(copy, path), moved, "latin1");
     }
@@ -45,13 +49,4 @@ function detachWorktree(original: string, copy: string): void {
   writeFileSync(join(own, "commondir"), `${shared}\n`);
   rmSync(join(copy, ".git"), { force: true });
   writeFileSync(join(copy, ".git"), `gitdir: ${own}\n`);
-}
-
-/** Node looks for packages in every folder above a program, also beyond its checkout. */
-function linkPackagesAbove(original: string, copy: string): void {
-  for (let above = dirname(original); above !== dirname(above); above = dirname(above)) {
-    if (!existsSync(join(above, "node_modules"))) continue;
-    symlinkSync(join(above, "node_modules"), join(dirname(copy), "node_modules"));
-    return;
-  }
 }

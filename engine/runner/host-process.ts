@@ -1,58 +1,132 @@
+// The runner's handles on its program hosts, the processes in `engine/host/`.
 import { spawn, type ChildProcess } from "node:child_process";
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { HostMessage, HostStart } from "../job.js";
-import { waitingCommand } from "./admission.js";
+import type { NodeStart } from "../../programs/loader/node-project.js";
+import type { Admission } from "../../programs/sandbox/sandbox.js";
+import type { HostMessage, HostStart, ProjectOrder, RunRequest } from "../job.js";
+import type { Workspace } from "../workspace.js";
+import { admit, waitingCommand } from "./admission.js";
+import { WaitingProcess, type Exit } from "./waiting-process.js";
 
-/** The runner's handle on its program host, the process in `engine/host/main.ts`. */
-export class HostProcess {
+export interface ProgramHost {
   readonly child: ChildProcess;
-  /** The port on which the host serves the engine. Rejects if the host dies before it listens. */
-  readonly port: Promise<number>;
   /** Resolves when the host is gone and its last message has been read. */
-  readonly disconnected: Promise<void>;
+  readonly disconnected: Promise<unknown>;
   /** Why the program did not finish, if it did not. It is not masked. */
   failure: string | undefined;
-  /** The program threw an error of its own. It was not merely turned away by an engine that had already failed. */
+  /** The program threw an error of its own, which is not in its output. */
+  threwOwnError: boolean;
+  /** Call this when the workspace is there. */
+  start(admission: Admission | undefined): void;
+  /** Resolves with whether the program is complete. */
+  run(request: RunRequest): Promise<boolean>;
+  kill(): void;
+}
+
+const hostFile = (name: string): string => fileURLToPath(new URL(`../host/${name}`, import.meta.url));
+
+function describeExit({ code, signal }: Exit): string {
+  return signal ? `was ended by ${signal}` : `exited with code ${code}`;
+}
+
+/** It can be started before its job is known. */
+export class ModuleHost implements ProgramHost {
+  readonly child: ChildProcess;
+  readonly disconnected: Promise<unknown>;
+  /** Rejects if the host dies before it has loaded the SDK. */
+  readonly ready: Promise<void>;
+  failure: string | undefined;
   threwOwnError: boolean = false;
+  job: HostStart | undefined;
+  private readonly isComplete: Promise<boolean>;
   /** The program has reported its end, or the runner has killed the host. Its exit is then no failure. */
   private exitExpected: boolean = false;
 
   /** With a launcher, it does not load anything until it has been let into its sandbox. */
   constructor(launcher: string[] | undefined) {
-    const main = fileURLToPath(new URL("../host/main.js", import.meta.url));
-    const [file = "", ...args] = waitingCommand(launcher, [process.execPath, main]);
-    this.child = spawn(file, args, { stdio: ["ignore", "pipe", "pipe", "ipc", launcher ? "pipe" : "ignore"] });
-    this.disconnected = new Promise((resolve) => this.child.on("disconnect", resolve));
-    this.port = new Promise((resolve, reject) => {
-      this.child.on("message", (message: HostMessage) => {
-        if ("port" in message) resolve(message.port);
-        else this.noteProgramEnd(message);
+    const [file = "", ...args] = waitingCommand(launcher, [process.execPath, hostFile("main.js")]);
+    const child = spawn(file, args, { stdio: ["ignore", "pipe", "pipe", "ipc", launcher ? "pipe" : "ignore"] });
+    this.child = child;
+    this.disconnected = new Promise((resolve) => child.on("disconnect", resolve));
+
+    this.ready = new Promise((resolve, reject) => {
+      child.once("message", () => resolve()).on("error", reject);
+      child.on("exit", (code, signal) => reject(new Error(`the program host ${describeExit({ code, signal })}`)));
+    });
+    // A spare host can die while nobody awaits it. That must not end the runner.
+    this.ready.catch(() => undefined);
+
+    this.isComplete = new Promise((resolve) => {
+      child.on("message", (message: HostMessage) => {
+        if ("ready" in message) return;
+        this.exitExpected = true;
+        if ("failure" in message) this.failure ??= message.failure;
+        if ("failure" in message) this.threwOwnError = !message.causedByEngine;
+        resolve("done" in message);
       });
-      this.child.on("error", reject);
-      this.child.on("exit", (code, signal) => {
-        const how = signal ? `was ended by ${signal}` : `exited with code ${code}`;
-        if (!this.exitExpected) this.failure ??= `The program ${how} before it had finished.`;
-        reject(new Error(`the program host ${how}`));
+      child.on("exit", (code, signal) => {
+        if (!this.exitExpected)
+          this.failure ??= `The program ${describeExit({ code, signal })} before it had finished.`;
+        resolve(false);
       });
     });
-    // A spare host can die while nobody awaits its port. That must not end the runner.
-    this.port.catch(() => undefined);
   }
 
-  start(program: HostStart): void {
-    this.child.send(program);
+  start(admission: Admission | undefined): void {
+    if (admission) admit(this.child, admission);
+    this.child.send(this.job ?? {}, () => undefined);
+  }
+
+  run(request: RunRequest): Promise<boolean> {
+    this.child.send(request, () => undefined);
+    return this.isComplete;
   }
 
   kill(): void {
     this.exitExpected = true;
     this.child.kill("SIGKILL");
   }
+}
 
-  private noteProgramEnd(message: HostMessage): void {
-    if ("failure" in message) {
-      this.failure ??= message.failure;
-      this.threwOwnError = !message.causedByEngine;
-    }
-    this.exitExpected = true;
+/** Its exit code says how the program ended, as under Pulumi's own host. */
+export class ProjectHost implements ProgramHost {
+  readonly child: ChildProcess;
+  readonly disconnected: Promise<unknown>;
+  failure: string | undefined;
+  readonly threwOwnError: boolean = false;
+  private readonly process: WaitingProcess;
+  private readonly cwd: string;
+  private wasKilled: boolean = false;
+
+  constructor(
+    private readonly nodeStart: NodeStart,
+    private readonly workspace: Workspace,
+    launcher: string[] | undefined,
+  ) {
+    this.cwd = resolve(workspace.cwd, nodeStart.folder);
+    const command = [...nodeStart.command, hostFile("project-main.cjs")];
+    this.process = new WaitingProcess(command, { ...workspace, cwd: this.cwd }, launcher, "ipc");
+    this.child = this.process.child;
+    this.disconnected = this.process.exit.then((exit) => {
+      if (exit.code !== 0 && !this.wasKilled) this.failure = `The program ${describeExit(exit)}.`;
+    });
+  }
+
+  start(admission: Admission | undefined): void {
+    this.process.start([], admission && { ...admission, cwd: this.cwd });
+  }
+
+  async run(run: RunRequest): Promise<boolean> {
+    this.child.send(
+      { start: this.nodeStart, rootFolder: this.workspace.cwd, run } satisfies ProjectOrder,
+      () => undefined,
+    );
+    return (await this.process.exit).code === 0;
+  }
+
+  kill(): void {
+    this.wasKilled = true;
+    this.child.kill("SIGKILL");
   }
 }

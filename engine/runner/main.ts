@@ -8,7 +8,8 @@ import { connect } from "../../store/connect.js";
 import type { Order, RunnerMessage, Setup } from "../job.js";
 import { killTree, MARKER, thisProcess } from "../processes.js";
 import { removeWorkspace, workDirOf } from "../workspace.js";
-import { HostProcess } from "./host-process.js";
+import { ModuleHost } from "./host-process.js";
+import { serveLanguage } from "./language-server.js";
 import { RunnerLog, secretsOfDatabaseUrl } from "./log.js";
 import { run } from "./run.js";
 import { StoreCall } from "./store-call.js";
@@ -53,16 +54,18 @@ async function serveOrders({ databaseUrl, launcher }: Setup): Promise<void> {
   // Any query opens the connection, which saves the first job that time. If it fails, the claim tries again.
   new StoreCall(log, "open the store").attempt(() => findRun(db, "")).catch(() => undefined);
 
-  let spareHost: HostProcess | undefined;
+  let spareHost: ModuleHost | undefined;
   while (true) {
     const order = await nextMessage<Order>();
     if (!order) return;
     if ("prepare" in order) {
-      spareHost = new HostProcess(launcher);
+      spareHost = new ModuleHost(launcher);
+      // The first server takes a while to load.
+      (await serveLanguage({ plugins: [], run: () => Promise.resolve(false) })).close();
       continue;
     }
     const { job } = order;
-    const host = job.program ? hostFor(spareHost, launcher) : undefined;
+    const host = job.program?.kind === "module" ? hostFor(spareHost, launcher) : undefined;
     spareHost = undefined;
     log.setContext({ deployment: job.deploymentId, run: job.key }, [...storeSecrets, ...job.sensitive]);
     const reusable = await run(job, host, { db, log, self, marker, workDir, watchdog, tellWorker });
@@ -72,8 +75,8 @@ async function serveOrders({ databaseUrl, launcher }: Setup): Promise<void> {
 }
 
 /** A spare host may have died while it waited. */
-function hostFor(spare: HostProcess | undefined, launcher: string[] | undefined): HostProcess {
-  return spare?.child.connected ? spare : new HostProcess(launcher);
+function hostFor(spare: ModuleHost | undefined, launcher: string[] | undefined): ModuleHost {
+  return spare?.child.connected ? spare : new ModuleHost(launcher);
 }
 
 try {

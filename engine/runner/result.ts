@@ -5,8 +5,8 @@ import { denialOf, mostSevere, type PolicyRecord } from "../../model/violations.
 import type { Served } from "../../state/server/server.js";
 import type { EventReader } from "../events.js";
 import { explain, isTemporary, reportsUncleanEnd } from "../failures.js";
-import type { Exit } from "./cli-process.js";
 import type { StopReason } from "./stopper.js";
+import type { Exit } from "./waiting-process.js";
 
 /** All that is known of a run when its processes are gone. Its texts are masked. */
 export interface Ending {

@@ -13,7 +13,7 @@ import type { StateAccess } from "../../state/server/access.js";
 import { StateServer } from "../../state/server/server.js";
 import type { Db } from "../../store/tables.js";
 import { EventReader } from "../events.js";
-import { asInRepository } from "../failures.js";
+import { asInRepository, projectFailure } from "../failures.js";
 import type { Job, RunnerMessage } from "../job.js";
 import { packArgs } from "../policy-packs.js";
 import { bootId, killTree } from "../processes.js";
@@ -26,10 +26,9 @@ import {
   workspaceSandbox,
   type Workspace,
 } from "../workspace.js";
-import { admit } from "./admission.js";
-import { CliProcess, type Exit } from "./cli-process.js";
 import { EventPipe } from "./event-pipe.js";
-import type { HostProcess } from "./host-process.js";
+import { ModuleHost, ProjectHost, type ProgramHost } from "./host-process.js";
+import { serveLanguage } from "./language-server.js";
 import { Lease } from "./lease.js";
 import type { RunnerLog } from "./log.js";
 import { referenceReader } from "./references.js";
@@ -37,6 +36,7 @@ import { notice, Reporter } from "./reporter.js";
 import { refusedResult, resultOf, type Ending } from "./result.js";
 import { EngineStopper, type StoppableEngine } from "./stopper.js";
 import { StoreCall } from "./store-call.js";
+import { WaitingProcess, type Exit } from "./waiting-process.js";
 
 import type { Watchdog } from "./watchdog.js";
 
@@ -54,8 +54,8 @@ export interface Runner {
 /** The processes of one run, and what reads from them. */
 interface Engine {
   workspace: Workspace;
-  cli: CliProcess;
-  host: HostProcess | undefined;
+  cli: WaitingProcess;
+  host: ProgramHost | undefined;
   stateServer: StateServer | undefined;
   /** For the log and for errors. */
   masker: Masker;
@@ -68,6 +68,8 @@ interface Output {
   reporter: Reporter;
   /** The end of the CLI's error output, masked. */
   stderr: string;
+  /** The same of the program host. */
+  hostStderr: string;
   /** Resolves when every stream has ended. */
   ended: Promise<unknown>;
 }
@@ -86,7 +88,7 @@ const MOST_REUSABLE_BYTES: number = 128 * 1024 * 1024;
  * Claims the job, runs its command to the end, and records the result. Returns whether the runner can take another
  * job: nothing is left of this one, and nobody has a reason to kill the runner.
  */
-export async function run(job: Job, host: HostProcess | undefined, runner: Runner): Promise<boolean> {
+export async function run(job: Job, host: ModuleHost | undefined, runner: Runner): Promise<boolean> {
   const engine = await prepareEngine(job, host, runner);
   const claimSentAt = performance.now();
   if (!(await claim(job, engine, runner, claimSentAt))) return false;
@@ -131,7 +133,7 @@ export async function run(job: Job, host: HostProcess | undefined, runner: Runne
 /** Makes the CLI's process, which does nothing yet. */
 async function prepareEngine(
   job: Job,
-  host: HostProcess | undefined,
+  moduleHost: ModuleHost | undefined,
   { db, workDir, marker }: Runner,
 ): Promise<Engine> {
   const masker = new Masker([...job.sensitive, ...(job.stateSecrets ?? [])]);
@@ -146,8 +148,11 @@ async function prepareEngine(
   args.push(...packArgs(job.events?.packs ?? [], workDir));
   const { sandbox } = job.layout;
   // A host that cannot start then fails no run. In a sandbox it starts only once the workspace is there.
-  if (!sandbox) await host?.port;
-  const cli = new CliProcess([job.pulumi, ...args], workspace, sandbox?.launcher);
+  if (!sandbox) await moduleHost?.ready;
+  const { program } = job;
+  if (moduleHost && program?.kind === "module") moduleHost.job = { ...program, ...workspace };
+  const host = program?.kind === "project" ? new ProjectHost(program, workspace, sandbox?.launcher) : moduleHost;
+  const cli = new WaitingProcess([job.pulumi, ...args], workspace, sandbox?.launcher);
   return { workspace, cli, host, stateServer, masker, reader, pipe };
 }
 
@@ -222,15 +227,15 @@ function followOutput(job: Job, { cli, host, masker, reader, pipe }: Engine, { d
   const keepStderr = (text: string): void => {
     output.stderr = (output.stderr + text).slice(-KEPT_STDERR);
   };
-  const streams = [
+  const streams: Promise<unknown>[] = [
     reporter.follow(cli.child.stdout),
     reporter.follow(cli.child.stderr, keepStderr),
     reporter.follow(host?.child.stdout),
-    reporter.follow(host?.child.stderr),
+    reporter.follow(host?.child.stderr, (text) => (output.hostStderr = (output.hostStderr + text).slice(-KEPT_STDERR))),
   ];
   if (host) streams.push(host.disconnected);
   if (reader && pipe) streams.push(pipe.readLines((line) => reporter.add(reader.readLine(line))));
-  const output: Output = { reporter, stderr: "", ended: Promise.all(streams) };
+  const output: Output = { reporter, stderr: "", hostStderr: "", ended: Promise.all(streams) };
   return output;
 }
 
@@ -263,17 +268,18 @@ async function runEngine(job: Job, engine: Engine, { workDir, log }: Runner): Pr
     rules: withAccess(workspaceSandbox(layout.sandbox, workDir, layout), "write", [engine.pipe?.path]).rules,
     cwd: workspace.cwd,
   };
-  if (host && admission) admit(host.child, admission);
-  // The host's own failure says why it never listened.
-  const port = await host?.port.catch(() => undefined);
-  if (host && port === undefined) return abandonEngine(engine);
+  host?.start(admission);
+  const plugins = program?.kind === "project" ? program.plugins : [];
+  const server = host && (await serveLanguage({ plugins, run: (request) => host.run(request) }));
 
   const stopRenewing = keepTokensFresh(folderOf(workDir, layout), job.renewals ?? [], (error) => {
     log.warn({ error: messageOf(error) }, "could not renew a token");
   });
-  cli.start(host ? ["--client", `127.0.0.1:${port}`, "--exec-kind", "auto.inline"] : [], admission);
-  if (program) host?.start({ ...program, ...workspace });
-  return cli.exit.finally(stopRenewing);
+  cli.start(server ? ["--client", `127.0.0.1:${server.port}`, "--exec-kind", "auto.inline"] : [], admission);
+  return cli.exit.finally(() => {
+    stopRenewing();
+    server?.close();
+  });
 }
 
 /**
@@ -312,7 +318,11 @@ async function conclude(
   ending: Omit<Ending, "reader" | "programError" | "stderr">,
 ): Promise<RunResult> {
   const { host, masker, reader } = engine;
-  const programError = host?.failure && asInRepository(masker.text(host.failure), ending.codeFolders);
+  const failure =
+    host?.failure && host instanceof ProjectHost
+      ? projectFailure(host.failure, reader?.errors ?? [], output.hostStderr)
+      : host?.failure;
+  const programError = failure && asInRepository(masker.text(failure), ending.codeFolders);
   const result = resultOf({ ...ending, reader, programError, stderr: output.stderr });
 
   // The error that ends a deployment is the last line of its log. After a temporary error there may be another try.

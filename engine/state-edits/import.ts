@@ -11,6 +11,7 @@ import { isDefaultProvider, parseUrn } from "../../model/names.js";
 import type { SecretsHeader } from "../../model/run.js";
 import { isSecretConfig, secretsInConfig } from "../../model/spec.js";
 import type { ImportEdit } from "../../model/state-request.js";
+import { pathOnDisk } from "../../programs/packages/installed.js";
 import type { OpenProject } from "../../service/versions/open.js";
 import { STACK_TYPE, resourcesOf, type Resource, type State } from "../../state/snapshot.js";
 import { inlineStackFile } from "../config/stack-file.js";
@@ -126,9 +127,10 @@ async function refreshApart(session: Session, resources: Resource[]): Promise<Re
 /** A project's providers that lie in its own folders. */
 function localProvidersOf(opened: OpenProject | undefined): { name: string; path: string }[] {
   if (!opened) return [];
-  const { project, files } = opened;
+  const { project, files, version } = opened;
+  const folder = files.place ? pathOnDisk(files.place, version.layout.entry) : project.folder;
   return Object.entries(project.localProviders).map(([name, path]) => ({
     name,
-    path: resolve(files.onDisk ?? project.folder, path),
+    path: resolve(folder, path),
   }));
 }

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { StackyardError } from "../../model/errors.js";
-import { requireSameProgram } from "../../model/guards.js";
 import { traitsOf, writesState } from "../../model/operations.js";
 import type { EngineStep, StepCall, StepResult } from "../../model/plan.js";
 import { runKey } from "../../model/run.js";
@@ -11,9 +10,11 @@ import { isBlocked, isStopped } from "../../service/runs.js";
 import { markDirty, noteProfileConfig, recordRemoval } from "../../service/stack-state.js";
 import { noteUsedSecrets } from "../../service/stacks/masking.js";
 import { createStoredState, removeStoredState } from "../../service/state/lifetime.js";
-import { openProgram } from "../../service/versions/open.js";
+import { openProgram, versionIdOf } from "../../service/versions/open.js";
 import { pendingCreates, resourcesOf } from "../../state/snapshot.js";
+import { updateDeployment } from "../../store/deployments.js";
 import { countLiveRuns, findLastSuccess, findLiveRun, findRun } from "../../store/runs.js";
+import type { DeploymentRow } from "../../store/tables.js";
 import type { Context } from "../context.js";
 import { follow } from "../follow.js";
 import { openSession, openStandIn, type Session } from "../session.js";
@@ -106,17 +107,24 @@ async function tryToStart(
   if (writesState(row.operation, step, call)) await noteUsedSecrets(context.store, stack, session.lastingSecrets);
   if (step === "up") {
     await noteProfileConfig(context, stack, session.profileConfig);
-    if (session.options.sameProgram && stack.version === null)
-      requireSameProgram(stack.program_digest, job.programDigest);
-    // A deployment that began in store format 1 has no version, so its code can change under it.
-    const programChanged = row.version === null && job.programDigest !== row.program_digest;
-    if (programChanged && (await findLastSuccess(db, row.id, "preview"))) return { status: "stale" };
+    if (row.version === null && (await pinVersion(session, row))) return { status: "stale" };
   }
 
   context.task.handOverIfUnwanted();
   const answer = await context.launcher.launch(job);
   if (answer === "claimed") context.log.info({ stack: stack.id, deployment: row.id, step }, "engine started");
   return undefined;
+}
+
+/**
+ * A deployment that began in store format 1 has no version, so its code may have changed since it was previewed. It gets
+ * one now. Returns whether it must be previewed again.
+ */
+async function pinVersion({ context, spec, stack }: Session, row: DeploymentRow): Promise<boolean> {
+  const { db, keys } = context.store;
+  const version = await versionIdOf(context, spec);
+  await updateDeployment(db, row, { version, spec: keys.seal({ ...spec, version }, stack.id) });
+  return (await findLastSuccess(db, row.id, "preview")) !== undefined;
 }
 
 /**

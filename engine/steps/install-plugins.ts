@@ -8,6 +8,7 @@ import type { StackState } from "../../model/plan.js";
 import type { StateFacts } from "../../model/run.js";
 import { rememberedSpec } from "../../service/deployments/queue.js";
 import { recordStep } from "../../service/deployments/steps.js";
+import { comparesCode } from "../../service/run-effects.js";
 import { recordReading } from "../../service/stack-state.js";
 import { checkProgram } from "../../service/versions/open.js";
 import { countResources, headerOf, pendingCreates, type State } from "../../state/snapshot.js";
@@ -15,8 +16,9 @@ import { listMovedFrom } from "../../store/stacks.js";
 import type { DeploymentRow } from "../../store/tables.js";
 import { hasRemoteConfig } from "../config/stack-file.js";
 import type { Context } from "../context.js";
+import { leavesOwnFolder } from "../module-folder.js";
 import { ensurePlugins } from "../plugins.js";
-import { installPackages } from "../project/copy-plan.js";
+import { prepareCode } from "../prepare-code.js";
 import { openSession, type Session } from "../session.js";
 import { exportWithSecrets } from "../state-secrets.js";
 import { hasProtected, pluginsOf } from "../state.js";
@@ -35,20 +37,23 @@ export async function installPlugins(context: Context, id: string): Promise<Stac
     const facts = recentFacts(session, row) ?? (await readFacts(session, row));
     const { runsProgram, remembersRequest } = traitsOf(row.operation);
     const checked = runsProgram ? await checkProgram(context, session.spec, stack) : undefined;
-    if (checked) await installPackages(context, checked.version, true);
-    const installed = await ensurePlugins(session, [...(checked?.plugins ?? []), ...(facts?.plugins ?? [])]);
+    const wanted = checked ? (await prepareCode(session, checked)).plugins : [];
+    const installed = await ensurePlugins(session, [...wanted, ...(facts?.plugins ?? [])]);
     const notice = installed.length > 0 ? `installed the plugins ${installed.join(", ")}` : undefined;
     await recordStep(context, id, { ...step, status: "succeeded", notice });
 
     // Resources that another program made would all be deleted by a mistaken `up`.
     const madeByAnother = stack.resources > 0 && (Boolean(stack.guarded) || stack.program !== row.program);
-    const guarded = remembersRequest && (madeByAnother || hasOtherRegion(session)) && !session.options.allowDeletes;
+    const wouldMove =
+      hasOtherRegion(session) || (checked !== undefined && (await leavesOwnFolder(session, checked.version)));
+    const guarded = remembersRequest && (madeByAnother || wouldMove) && !session.options.allowDeletes;
     return {
       exists: facts !== null,
       empty: stack.resources === 0,
       guarded,
       protects: Boolean(facts?.protects) || (runsProgram && (await mayReadStaleCopy(session))),
       rehearsesRefresh: rehearsesRefresh(session, row, facts),
+      comparesCode: comparesCode(row, stack, "preview"),
     };
   } catch (error) {
     if (error instanceof StackyardError) await recordStep(context, id, { ...step, status: "failed" });

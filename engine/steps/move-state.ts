@@ -7,7 +7,7 @@ import { canonical } from "../../model/json.js";
 import { isPulumiSecret } from "../../model/mask.js";
 import type { Options } from "../../model/spec.js";
 import type { StateMoves } from "../../model/state-versions.js";
-import { readOwnStackFile } from "../../programs/registry/project.js";
+import { readOwnStackFile } from "../../programs/project.js";
 import { recordStep } from "../../service/deployments/steps.js";
 import { noteUsedSecrets } from "../../service/stacks/masking.js";
 import { finishMove, type StoredCopy } from "../../service/state/move.js";

@@ -8,7 +8,7 @@ interface FileState {
   text: string;
 }
 
-/** Pulumi copies these functions into the state without this file's imports, so each loads its own modules. */
+/** Pulumi copies these functions into the state, so a change to them updates every tenant's files. */
 const files: pulumi.dynamic.ResourceProvider<FileState, FileState> = {
   create({ path, text }) {
     const fs = process.getBuiltinModule("node:fs");

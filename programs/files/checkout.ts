@@ -1,14 +1,14 @@
 // The checkout is the folder that a project can reach: its repository, or else what lies around its programs folder.
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { homedir } from "node:os";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import type { Settings } from "../../model/settings.js";
 import { ownPathsOf, secretFilesOf } from "./own-paths.js";
+import { isWithin } from "./paths.js";
 
 export interface Checkout {
   folder: string;
-  /** The project's folder, from the checkout. */
-  project: string;
   /** Paths, from the checkout, that a run does not get. */
   excluded: string[];
 }
@@ -32,14 +32,19 @@ const systemFolders: ReadonlySet<string> = new Set([
 ]);
 const WRITABLE_BY_ALL_AND_STICKY: number = 0o1002;
 
+const installation: string = dirname(createRequire(import.meta.url).resolve("stackyard/package.json"));
+
+/** A programs folder may lie in Stackyard's own, as it does in the image. These are no part of its programs. */
+const ownFiles: string[] = ["node_modules", "dist", "package.json", "package-lock.json", "tsconfig.json"];
+
 export function checkoutOf(projectFolder: string, options: CheckoutOptions): Checkout {
   const project = realpathSync(projectFolder);
   const folder = knownCheckoutOf(projectFolder, options) ?? surroundingsOf(project);
-  return { folder, project: relative(folder, project), excluded: excludedIn(folder, project, options) };
+  return { folder, excluded: excludedIn(folder, project, options) };
 }
 
 /** The checkout that the operator has named, or else the git repository. Undefined where it has to be guessed. */
-export function knownCheckoutOf(projectFolder: string, options: CheckoutOptions): string | undefined {
+function knownCheckoutOf(projectFolder: string, options: CheckoutOptions): string | undefined {
   const project = realpathSync(projectFolder);
   const named = options.checkouts.map(realPath).find((folder) => isWithin(project, folder));
   // A project that is linked into the programs folder has its surroundings where it really is.
@@ -60,13 +65,8 @@ export function checkoutOptionsOf(settings: Settings): CheckoutOptions {
   const hidden = [...ownPathsOf(settings), ...(engine.sandbox ? secretFilesOf(settings) : [])];
   return {
     checkouts: projects.checkouts.map(fromSettings),
-    excluded: [...projects.exclude.map(fromSettings), ...hidden],
+    excluded: [...projects.exclude.map(fromSettings), ...hidden, ...ownFiles.map((name) => join(installation, name))],
   };
-}
-
-/** Whether `path` is `folder` or lies below it. */
-export function isWithin(path: string, folder: string): boolean {
-  return relative(folder, path).split(sep)[0] !== "..";
 }
 
 /** The git folder of a worktree or a submodule, whose `.git` is a file that names it. */

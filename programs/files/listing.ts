@@ -4,7 +4,8 @@ import { dirname, isAbsolute, relative, resolve } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import { StackyardError } from "../../model/errors.js";
 import { limits } from "../../model/limits.js";
-import { isWithin, type Checkout } from "./checkout.js";
+import type { Checkout } from "./checkout.js";
+import { isWithin } from "./paths.js";
 import { stampOf } from "./stamp.js";
 
 export interface Entry {

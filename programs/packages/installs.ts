@@ -66,7 +66,7 @@ export class Installs {
 
       const isNew = ({ path, kind, stamp }: Entry): boolean =>
         !copied.has(path) || (kind === "file" && copied.get(path) !== stamp);
-      const added = entries.filter((entry) => isNew(entry) && isInstalled(entry, plan));
+      const added = entries.filter((entry) => isNew(entry) && isOfInstall(entry, plan));
       await removeSources(
         layer,
         plan,
@@ -85,8 +85,8 @@ export class Installs {
 
 /** Other versions share the install, and must not find in it a file that only the first one had. */
 async function removeSources({ folder }: Layer, plan: InstallPlan, sources: Entry[]): Promise<void> {
-  if (plan.builds || !plan.members) return;
-  const linked = [...plan.localPackages, ...plan.members];
+  if (plan.builds || plan.venv) return;
+  const linked = plan.localPackages;
   for (const { path, kind } of sources) {
     const isNeeded = /\/(node_modules\/|package\.json$)/.test(path) || linked.some((top) => isAtOrBelow(path, top));
     if (kind === "file" && !isNeeded) await rm(pathIn(folder, path));
@@ -94,7 +94,7 @@ async function removeSources({ folder }: Layer, plan: InstallPlan, sources: Entr
 }
 
 /** What else has appeared is kept only where the key covers every file that it may have been built from. */
-function isInstalled({ path }: Entry, { venv, builds, localPackages }: InstallPlan): boolean {
+function isOfInstall({ path }: Entry, { venv, builds, localPackages }: InstallPlan): boolean {
   if (builds) return true;
   if (venv !== undefined) return isAtOrBelow(path, venv) || venv.startsWith(`${path}/`);
   return /\/node_modules(\/|$)/.test(path) || localPackages.some((local) => isAtOrBelow(path, local));

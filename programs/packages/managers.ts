@@ -94,7 +94,7 @@ export const managers: Record<Manager, ManagerFacts> = {
   uv: {
     title: "uv",
     settings: pythonSettings,
-    path: /\b(?:path|directory|registry) = "([^"]+)"/g,
+    path: /\b(?:path|directory|editable|registry) = "([^"]+)"/g,
     commands: () => [["uv", "sync", "--frozen", "--compile-bytecode"]],
   },
   poetry: {
@@ -111,8 +111,7 @@ export const managers: Record<Manager, ManagerFacts> = {
   pip: {
     title: "pip",
     settings: pythonSettings,
-    // A package that is installed with `-e` is read from the run's own files, so its content does not count.
-    path: /^\s*(?:(?:-[rcf]|--requirement|--constraint|--find-links)[\s=]*|(?=\.|[\w-]+\/))([^\s;#[]+)/gm,
+    path: /^\s*(?:(?:-[rcfe]|--editable|--requirement|--constraint|--find-links)[\s=]*|(?=\.|[\w-]+\/))([^\s;#[]+)/gm,
     commands: (venv) => [
       makeVenv(venv),
       [pythonIn(venv), "-m", "pip", "install", "--no-input", "-r", "requirements.txt"],

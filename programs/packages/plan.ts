@@ -3,7 +3,7 @@ import { uniqBy } from "es-toolkit";
 import { readFileSync } from "node:fs";
 import { basename, posix } from "node:path";
 import { asBytes, isAtOrBelow, parentOf, pathIn } from "../files/listing.js";
-import { decode, type Project } from "../registry/project.js";
+import { decode, type Project } from "../project.js";
 import { contentOf, sha256, type TreeEntry } from "../versions/tree.js";
 import { managers, nodeLockfiles, pythonLockfiles, type Lockfile, type Manager } from "./managers.js";
 import { readManifest } from "./manifest.js";
@@ -19,8 +19,7 @@ export interface InstallPlan {
   builds?: boolean;
   /** The files and folders of the tree that the installed packages are made of, or are links to. */
   localPackages: string[];
-  /** For a module: the folders of the other packages in the lockfile's own, to which the install may have links. */
-  members?: string[];
+
   /** A hash of all that decides the result. Versions with the same key share one install. */
   key: string;
 }
@@ -30,20 +29,9 @@ interface Files {
   entries: TreeEntry[];
 }
 
-const importable: RegExp = /\.([mc]?[jt]sx?|json|node)$/;
-
-/** A module finds a member of its workspace through the install, which must therefore have files of the same names. */
 export function planForModule(files: Files, file: string): InstallPlan[] {
   const lockfile = nearestNodeLockfile(files, parentOf(file));
-  if (!lockfile) return [];
-  const plan = planOf(files, lockfile);
-  const members = manifestsIn(files, plan.folder)
-    .map(parentOf)
-    .filter((folder) => folder !== plan.folder);
-  const names = files.entries
-    .map(({ path }) => path)
-    .filter((path) => importable.test(path) && members.some((member) => isAtOrBelow(path, member)));
-  return [{ ...plan, members, key: keyOf([plan.key, names]) }];
+  return lockfile ? [planOf(files, lockfile)] : [];
 }
 
 export function planForCatalogue(entries: TreeEntry[]): InstallPlan {

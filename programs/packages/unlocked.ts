@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { StackyardError } from "../../model/errors.js";
 import { asText, isAtOrBelow, parentOf, pathIn } from "../files/listing.js";
-import { decode, type Project } from "../registry/project.js";
+import { decode, type Project } from "../project.js";
 import type { UnpackedTree } from "../versions/unpack.js";
 import { readManifest } from "./manifest.js";
 import { startOf, within, type InstallPlan } from "./plan.js";

@@ -3,8 +3,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { StackyardError } from "../../model/errors.js";
-import { isWithin } from "../files/checkout.js";
 import { asText, pathIn } from "../files/listing.js";
+import { isWithin } from "../files/paths.js";
 import type { UnpackedTree } from "../versions/unpack.js";
 
 export function requireLinksInside({ folder, entries }: UnpackedTree): void {

@@ -5,9 +5,8 @@ import { dirname, join, resolve } from "node:path";
 import { StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
 import { ownPathsOf, secretFilesOf } from "../files/own-paths.js";
-import { makeCacheFolders } from "../versions/host-cache.js";
 import { commandIn, withAccess, type Sandbox } from "./sandbox.js";
-import { devices, packagesAbove, systemPaths } from "./system.js";
+import { devices, systemPaths } from "./system.js";
 
 const TRIAL_TIMEOUT_MS: number = 60_000;
 
@@ -72,16 +71,4 @@ function temporalPortsOf({ temporal: { address, uiUrl } }: Settings): number[] {
     Number(uiUrl && new URL(uiUrl).port),
   ];
   return [...ports.filter((one) => one > 0 && !WEB_PORTS.includes(one)), DEBUGGER_PORT];
-}
-
-/** The operator's programs folders, with the packages that they find. */
-export function programsPathsOf({ programs }: Settings): string[] {
-  return programs.flatMap((folder) => [folder, ...packagesAbove(folder)]);
-}
-
-/** For loading modules, which may be of any version. */
-export function inspectorSandbox(sandbox: Sandbox | undefined, settings: Settings): Sandbox | undefined {
-  if (!sandbox) return undefined;
-  const { trees, installs } = makeCacheFolders(settings.dataDir);
-  return withAccess(sandbox, "read", [...programsPathsOf(settings), trees, installs]);
 }

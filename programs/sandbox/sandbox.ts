@@ -2,7 +2,7 @@
 // A runner bundles this file.
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { isWithin } from "../files/checkout.js";
+import { isWithin } from "../files/paths.js";
 
 export type Access = "read" | "write" | "none";
 

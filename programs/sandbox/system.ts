@@ -1,6 +1,7 @@
 // The parts of the host that every sandbox shows: the system's programs, the tools on PATH, and Stackyard's own code.
 import { readdirSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { foldersUpTo } from "../files/paths.js";
 
 const systemFolders: string[] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
 /** Landlock keeps a process from the environment, the memory and the open files of those outside its sandbox. */
@@ -41,8 +42,7 @@ function toolPaths(folder: string): string[] {
 
 /** Node looks for packages in the folder, and in every folder above it. */
 export function packagesAbove(folder: string): string[] {
-  const own = join(folder, "node_modules");
-  return folder === dirname(folder) ? [own] : [own, ...packagesAbove(dirname(folder))];
+  return foldersUpTo(folder).map((above) => join(above, "node_modules"));
 }
 
 /** The files and folders that a process is told of by its variables, such as PATH and SSL_CERT_FILE. */

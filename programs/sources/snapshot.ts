@@ -8,11 +8,12 @@ import { limits } from "../../model/limits.js";
 import { printable } from "../../model/printable.js";
 import { checkoutOptionsOf, excludedIn } from "../files/checkout.js";
 import { asText, entryPath, isAtOrBelow, listCheckout, parentOf, pathIn, type Entry } from "../files/listing.js";
+import { isVirtualEnvironment } from "../packages/installed.js";
 import { nodeLockfiles } from "../packages/managers.js";
-import { projectFileIn } from "../registry/project.js";
+import { projectFileIn } from "../project.js";
 import type { Library } from "../versions/library.js";
-import { isVirtualEnvironment } from "../versions/local.js";
 import { sha256, storeTree, type TreeEntry } from "../versions/tree.js";
+import { listCovered, type Coverage } from "./covered-files.js";
 
 const MIB: number = 1024 * 1024;
 const NAMED_IN_REFUSAL: number = 5;
@@ -42,8 +43,22 @@ export async function snapshotFolder(library: Library, source: CodeSource, folde
     isVirtualEnvironment(root, entry) ||
     comesFromLockfile(root, entryPath(root, programs), entry);
   const read = async (): Promise<TreeEntry[]> =>
-    library.reader.read(root, await listWithinLimits(library, root, excluded, isInstalled));
+    requireReadable(await library.reader.read(root, await listWithinLimits(library, root, excluded, isInstalled)));
   return snapshotOf(library, read);
+}
+
+/** For the `programs` setting. Beyond the limit, the largest files are only hashed, and a run takes them from the disk. */
+export function snapshotCovered(library: Library, coverage: Coverage): Promise<Snapshot> {
+  return snapshotOf(library, async () => {
+    const entries = await listCovered(coverage);
+    const tooLarge = new Set<string>();
+    let room = library.settings.versions.maxMiB * MIB;
+    for (const { path, size } of sortBy(entries, ["size", "path"])) {
+      room -= size;
+      if (room < 0) tooLarge.add(path);
+    }
+    return library.reader.read(coverage.folder, entries, tooLarge);
+  });
 }
 
 /** Returns the tree's ID. The work tree must not change until it has. */
@@ -54,18 +69,18 @@ export async function snapshotWorkTree(library: Library, root: string): Promise<
   };
   const read = async (): Promise<TreeEntry[]> => {
     const entries = await listWithinLimits(library, root, [], () => false);
-    return library.reader.read(root, entries.map(asInGit));
+    return requireReadable(await library.reader.read(root, entries.map(asInGit)));
   };
   const snapshot = await snapshotOf(library, read);
   return snapshot.store();
 }
 
 async function snapshotOf({ reader, store }: Library, read: () => Promise<TreeEntry[]>): Promise<Snapshot> {
-  let entries = requireReadable(await read());
+  let entries = await read();
   return {
     hash: sha256(JSON.stringify(entries.map(({ path, stamp, mode }) => [path, stamp, mode]))),
     async store() {
-      while (!(await reader.claim(entries))) entries = requireReadable(await read());
+      while (!(await reader.claim(entries))) entries = await read();
       return storeTree(store, entries);
     },
   };

@@ -1,13 +1,14 @@
 // The version of a catalogue program: the files of Stackyard that it imports, and a `package.json` with the exact
 // versions of the packages that those import. With it, a stack can go on with the code of an earlier release.
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
 import { sortBy } from "es-toolkit";
+import { build } from "esbuild";
+import { readFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
 import { entryPath, parentOf } from "../files/listing.js";
-import { isPulumiSdk } from "../load.js";
+import { installedPackage } from "../loader/describe.js";
+import { isHostPackage } from "../loader/require-hook.js";
+import { packageNameOf } from "../packages/manifest.js";
 import { planForCatalogue } from "../packages/plan.js";
-import { catalogueCodeDigest, catalogueImports } from "../registry/catalogue.js";
-import { installedPackage } from "../registry/describe.js";
 import { sha256, type TreeEntry, type VersionLayout } from "./tree.js";
 
 export interface CatalogueFiles {
@@ -36,15 +37,40 @@ export async function readCatalogueFiles(path: string): Promise<CatalogueFiles> 
   }
   const tree = sortBy([...entries.values()], ["path"]);
   const installs = [planForCatalogue(tree)];
-  const digest = await catalogueCodeDigest(path);
-  return { entries: tree, contents, layout: { kind: "catalogue", entry: entryPath(root, path), installs, digest } };
+
+  return { entries: tree, contents, layout: { kind: "catalogue", entry: entryPath(root, path), installs } };
+}
+
+interface CatalogueImports {
+  root: string;
+  /** From `root`, in order, with the program's own file. */
+  files: string[];
+  packages: string[];
+}
+
+async function catalogueImports(path: string): Promise<CatalogueImports> {
+  const root = resolve(dirname(path), "..", "..");
+  const { metafile } = await build({
+    entryPoints: [path],
+    absWorkingDir: root,
+    bundle: true,
+    packages: "external",
+    format: "esm",
+    platform: "node",
+    metafile: true,
+    write: false,
+    logLevel: "silent",
+  });
+  const external = Object.values(metafile.inputs).flatMap(({ imports }) => imports.filter((found) => found.external));
+  const packages = external.flatMap((found) => packageNameOf(found.path) ?? []);
+  return { root, files: Object.keys(metafile.inputs).sort(), packages: [...new Set(packages)] };
 }
 
 /** By name. An optional package that is not installed is left out, and Pulumi's SDK is always the program host's. */
 function installedVersionsOf(packages: string[]): Record<string, string> {
   const versions: Record<string, string> = {};
   for (const name of packages.toSorted()) {
-    const installed = isPulumiSdk(name) ? undefined : installedPackage(name, import.meta.filename);
+    const installed = isHostPackage(name) ? undefined : installedPackage(name, import.meta.filename);
     if (installed) versions[name] = installed.version;
   }
   return versions;

@@ -7,6 +7,7 @@ import { removeFolder } from "../files/remove-folder.js";
 export interface CacheFolders {
   trees: string;
   installs: string;
+  prepared: string;
   git: string;
   /** With a sandbox, the languages' caches of each version. */
   toolchains: string;
@@ -19,9 +20,15 @@ export function makeCacheFolders(dataDir: string): CacheFolders {
   return {
     trees: join(cache, "trees"),
     installs: join(cache, "installs"),
+    prepared: join(cache, "prepared"),
     git: join(cache, "git"),
     toolchains: join(cache, "toolchains"),
   };
+}
+
+/** Shows each file of a version by its path in the user's repository. */
+export function withoutCachePaths(text: string): string {
+  return text.replace(/(file:\/\/)?\/[^\s'"(]*\/(trees|prepared)\/[\da-f]{64}\/files\//g, "");
 }
 
 /** A folder's time says when it was last used. */

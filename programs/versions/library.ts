@@ -1,4 +1,5 @@
 // The versions as one process sees them: it unpacks each from the store, installs its packages and compiles it, once.
+import { isEqual } from "es-toolkit";
 import { existsSync } from "node:fs";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
@@ -7,27 +8,39 @@ import { isOutage } from "../../store/connect.js";
 import type { Store } from "../../store/store.js";
 import { fromJson } from "../../store/tables.js";
 import { getVersion } from "../../store/versions.js";
+import { loadCatalogue } from "../catalogue.js";
+import { brokenError, type ProgramEntry } from "../entry.js";
+import type { Layer } from "../files/layer.js";
 import { SharedWork } from "../files/shared-work.js";
+import { Inspectors } from "../loader/inspectors.js";
+import { findPlace } from "../packages/installed.js";
 import { Installs } from "../packages/installs.js";
-import { brokenError, type Registry, type UsableEntry } from "../registry/index.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
+import { ProgramsFolders } from "../sources/programs-folders.js";
 import { readCatalogueFiles, type CatalogueFiles } from "./catalogue.js";
 import { makeCacheFolders, noteUse, type CacheFolders } from "./host-cache.js";
-import { findOnDisk } from "./local.js";
-import { openVersion, type Host, type OpenVersion, type StoredVersion } from "./open.js";
+import { openVersion, type OpenVersion, type StoredVersion, type VersionFiles } from "./open.js";
+import { packagesOfInstalls, packagesOnDisk, prepare, withStackyards, type Prepared } from "./prepare.js";
 import { FileReader } from "./reader.js";
 import { versionId, type VersionLayout } from "./tree.js";
 import { unpackTree, type UnpackedTree } from "./unpack.js";
 
+import { stop as stopEsbuild } from "esbuild";
+
 /** How many versions, and how many lists of files, stay in memory. */
 const MOST_KEPT: number = 32;
 
-export class Library implements Host {
+export class Library {
   readonly folders: CacheFolders;
   readonly installs: Installs;
   readonly reader: FileReader;
   /** By the source's name. */
   readonly syncs: SharedWork<void> = new SharedWork();
+  /** Of Node projects, by the path of the result. */
+  readonly compiles: SharedWork<void> = new SharedWork();
+  readonly inspectors: Inspectors = new Inspectors();
+  readonly programsFolders: ProgramsFolders = new ProgramsFolders(this);
+  private readonly prepared: Recent<Prepared> = new Recent();
   private readonly closing: AbortController = new AbortController();
   private readonly trees: Recent<UnpackedTree> = new Recent();
   private readonly opened: Recent<OpenVersion> = new Recent();
@@ -36,10 +49,10 @@ export class Library implements Host {
   constructor(
     readonly store: Store,
     readonly settings: Settings,
-    readonly registry: Registry,
     readonly sandbox?: Sandbox,
+    dataDir: string = settings.dataDir,
   ) {
-    this.folders = makeCacheFolders(settings.dataDir);
+    this.folders = makeCacheFolders(dataDir);
     this.installs = new Installs(this.folders.installs, settings, this.signal, sandbox);
     this.reader = new FileReader(store);
   }
@@ -51,7 +64,8 @@ export class Library implements Host {
 
   async close(): Promise<void> {
     this.closing.abort();
-    await this.syncs.settled();
+    await Promise.all([this.syncs.settled(), this.compiles.settled()]);
+    await Promise.all([this.inspectors.reset(), stopEsbuild()]);
   }
 
   async unpack(id: string): Promise<UnpackedTree> {
@@ -67,19 +81,40 @@ export class Library implements Host {
       (kept) => this.isStillValid(kept),
       () => this.openAnew(id),
     );
-    if (version.files) noteUse(version.files.tree.home);
+    for (const cached of [version.files?.tree, version.files?.prepared]) if (cached) noteUse(cached.home);
     return version;
+  }
+
+  /** Installs the version's Node packages if it must, and joins them with its files. */
+  async prepare(
+    layout: VersionLayout,
+    { tree, place }: VersionFiles,
+    withOwnPackages: boolean = false,
+  ): Promise<Prepared> {
+    const installs: Layer[] = [];
+    for (const plan of place ? [] : layout.installs) installs.push(await this.installs.ensure(plan, tree));
+    const onDisk = place && packagesOnDisk(tree, place);
+    const prepared = await this.prepared.get(
+      JSON.stringify([tree.id, onDisk?.key, installs, withOwnPackages]),
+      ({ listing }) => existsSync(listing),
+      () => {
+        const packages = onDisk ?? packagesOfInstalls(installs);
+        return prepare(this.folders.prepared, tree, withOwnPackages ? withStackyards(packages) : packages);
+      },
+    );
+    noteUse(prepared.home);
+    return prepared;
   }
 
   /** Whether opening the version would first have to install its packages. */
   async needsInstall(id: string): Promise<boolean> {
     const layout = fromJson<VersionLayout>((await getVersion(this.store.db, id)).layout);
-    if (layout.kind !== "module" || findOnDisk(layout, this.settings)) return false;
+    if (layout.kind !== "module" || findPlace(layout, this.settings)) return false;
     return !layout.installs.every((plan) => this.installs.has(plan));
   }
 
   /** The files of a program of this release's catalogue, and the version that they are. */
-  async readCatalogue({ path, info }: UsableEntry): Promise<CatalogueFiles & { id: string }> {
+  async readCatalogue({ path, info }: ProgramEntry): Promise<CatalogueFiles & { id: string }> {
     let files = this.catalogue.get(path);
     if (!files) {
       const read = await readCatalogueFiles(path);
@@ -89,19 +124,21 @@ export class Library implements Host {
     return files;
   }
 
-  /** The cache may have been emptied, and the programs folder may have come or gone. */
+  /** The cache may have been emptied, the programs folder may have come or gone, and its packages may have changed. */
   private isStillValid({ files, layout }: OpenVersion): boolean {
     if (!files) return true;
-    const isCached = [files.tree, files.packages].every((layer) => !layer || existsSync(layer.listing));
-    return isCached && files.onDisk === findOnDisk(layout, this.settings);
+    const { tree, place, prepared } = files;
+    if (layout.local && !isEqual(place, findPlace(layout, this.settings))) return false;
+    if (![tree.listing, ...(prepared?.reads ?? [])].every((path) => existsSync(path))) return false;
+    return !place || !prepared || prepared.packagesKey === packagesOnDisk(tree, place).key;
   }
 
   private async openAnew(id: string): Promise<OpenVersion> {
     const row = await getVersion(this.store.db, id);
     const stored: StoredVersion = { id, layout: fromJson(row.layout), info: fromJson<ProgramInfo>(row.info) };
     if (stored.layout.kind === "catalogue") {
-      const entry = await this.registry.find(row.program).catch(() => undefined);
-      const isOurs = entry?.kind === "catalogue" && (await this.readCatalogue(entry)).id === id;
+      const entry = (await loadCatalogue()).get(row.program);
+      const isOurs = entry && (await this.readCatalogue(entry)).id === id;
       if (isOurs) return { id, layout: stored.layout, entry };
     }
     const tree = await this.unpack(row.tree);

@@ -10,7 +10,7 @@ const ID_LENGTH: number = 16;
 
 /** The `stamp` of a file is the SHA-256 of its content. Trees are stored, so these fields must not change. */
 export interface TreeEntry extends Entry {
-  /** The store does not have this file, so it must still be the same on the worker's disk. See local.ts. */
+  /** The store does not have this file, so it must still be the same on the worker's disk. */
   onDisk?: true;
 }
 
@@ -20,16 +20,8 @@ export interface VersionLayout {
   /** The module's file, or the project's folder. */
   entry: string;
   installs: InstallPlan[];
-  /** Present for a program of the `programs` setting, which runs amid what else is on the worker's disk. */
-  local?: {
-    /** The name of its file or folder in the programs folder. */
-    name: string;
-    /** The files and folders that the version holds, and those within them that it leaves out. */
-    covers: string[];
-    leavesOut: string[];
-  };
-  /** For a catalogue program: the digest of its code. */
-  digest?: string;
+  /** Present for a program of the `programs` setting: the name of its file or folder there. */
+  local?: { name: string };
 }
 
 export function sha256(bytes: Uint8Array | string): string {

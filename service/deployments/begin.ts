@@ -2,14 +2,13 @@ import { uniq } from "es-toolkit";
 import { hostname } from "node:os";
 import { changedPaths, type Path } from "../../model/basis.js";
 import { mustExistError, stackNotFound, StackyardError } from "../../model/errors.js";
-import { requireSameProgram } from "../../model/guards.js";
 import { traitsOf } from "../../model/operations.js";
 import type { Plan } from "../../model/plan.js";
 import { lockWaitSecondsOf, type Settings } from "../../model/settings.js";
 import { sourceTraitsOf } from "../../model/sources.js";
 import { applyIntent, withoutFollowing, type Intent, type Options, type Spec } from "../../model/spec.js";
 import { failure, isFinal } from "../../model/status.js";
-import { isChecked, programDigestOf } from "../../programs/check.js";
+import { isChecked } from "../../programs/check.js";
 import { getDeployment } from "../../store/deployments.js";
 import { observeDuration } from "../../store/metrics.js";
 import { findStack } from "../../store/stacks.js";
@@ -34,7 +33,7 @@ import { changeStatus } from "./status.js";
 /** What a deployment really runs with, now that all that was ahead of it is over. */
 interface Resolved {
   spec: Spec;
-  programDigest: string | null;
+
   /** Where that differs from what the stack remembers. */
   changes: Path[];
   /** The profiles that the stack has, and those that the deployment gives it. */
@@ -99,22 +98,16 @@ async function resolve(service: Service, row: DeploymentRow): Promise<Resolved> 
   const changes = changedPaths(remembered, spec);
   await checkBasis(store, work, stack, changes);
   const profiles = uniq([...remembered.profiles, ...spec.profiles]);
-  if (!runsProgram) return { spec, profiles, changes, programDigest: stack.program_digest };
+  if (!runsProgram) return { spec, profiles, changes };
 
   // The request's own check still counts, if the stack has turned out as expected and the code is the same.
   const expected = store.keys.open<Spec>(row.spec, stack.id);
   const version = await versionIdOf(service, spec);
   const toCheck = { ...spec, version, check: expected?.check, secretInputs: expected?.secretInputs ?? [] };
-  const mustBeSame = stack.version === null && fromJson<Options>(row.options).sameProgram;
-  // An install can take minutes. It is left to installPlugins, which sends heartbeats and can be cancelled.
-  if (!mustBeSame && isChecked(toCheck) && (await library.needsInstall(version))) {
-    return { spec: toCheck, profiles, changes, programDigest: null };
-  }
 
-  const checked = await checkProgram(service, toCheck, stack);
-  const programDigest = await programDigestOf(checked, stack);
-  if (mustBeSame) requireSameProgram(stack.program_digest, programDigest);
-  return { spec: checked.spec, profiles, changes, programDigest };
+  // An install can take minutes. It is left to installPlugins, which sends heartbeats and can be cancelled.
+  if (isChecked(toCheck) && (await library.needsInstall(version))) return { spec: toCheck, profiles, changes };
+  return { spec: (await checkProgram(service, toCheck, stack)).spec, profiles, changes };
 }
 
 async function refuse(tx: Transaction, row: DeploymentRow, stack: StackRow, error: StackyardError): Promise<null> {
@@ -138,7 +131,7 @@ async function start(
     spec: keys.seal(resolved.spec, row.stack_id),
     program: resolved.spec.program,
     version: resolved.spec.version ?? null,
-    program_digest: resolved.programDigest,
+
     profiles: JSON.stringify(resolved.profiles),
     stack_identity: stack.identity,
     changed: traitsOf(row.operation).remembersRequest ? keys.seal(resolved.changes, row.stack_id) : null,

@@ -29,7 +29,7 @@ export function toDeployment({ settings, store }: Service, row: DeploymentRow): 
     requestedBy: row.requested_by,
     message: row.message,
     program: row.program,
-    programDigest: row.program_digest,
+    programDigest: row.program_digest ?? row.version,
     version: row.version,
     request: maskedRequestOf(store, row),
     applied: Boolean(row.applied),

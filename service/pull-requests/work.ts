@@ -86,7 +86,7 @@ async function readCode(
   if (!stored) return { refusal: "A commit that is on no branch of the repository is not previewed" };
   const scan =
     stored instanceof StackyardError ? stored : await orRefusal(recordCommitVersions(service, source, stored));
-  return scan instanceof StackyardError ? { broken: [{ entry: "", error: scan.message }] } : scan;
+  return scan instanceof StackyardError ? { broken: [{ name: "", entry: "", error: scan.message }] } : scan;
 }
 
 /** The sample is the first stacks by name, so that each commit is previewed on the same ones. */

@@ -16,10 +16,10 @@ import { toTime, type Db } from "../../store/tables.js";
 import { auditAlone } from "../audit/record.js";
 import { readSetting } from "../read-value.js";
 import type { Service } from "../service.js";
-import { refreshPrograms, syncNewSources } from "../versions/latest.js";
+import { syncNewSources } from "../versions/latest.js";
 import { findSourceSettings } from "./remote.js";
 import { rollOutNewVersions } from "./stored-plan.js";
-import { syncSource } from "./sync.js";
+import { programsSourceOf, syncSource } from "./sync.js";
 import { requestUpdate } from "./watch.js";
 
 /** In the order of the settings. The `programs` setting comes last. */
@@ -28,7 +28,7 @@ export async function findSources(service: Service, actor: Actor): Promise<Page<
   const { settings, store } = service;
   await syncNewSources(service);
   const items = await Promise.all(settings.sources.map((source) => statusOf(store.db, source)));
-  if (settings.programs.length > 0) items.push(await readProgramsFolders(service));
+  if (settings.programs.length > 0) items.push(await readProgramsFolders(service, false));
   return { items: items.map((status) => shownTo(actor, status)), next: null };
 }
 
@@ -52,7 +52,7 @@ function shownTo(actor: Actor, status: SourceStatus): SourceStatus {
 
 async function syncByName(service: Service, name: string): Promise<SourceStatus> {
   const { settings, store } = service;
-  if (name === PROGRAMS_SOURCE && settings.programs.length > 0) return readProgramsFolders(service);
+  if (name === PROGRAMS_SOURCE && settings.programs.length > 0) return readProgramsFolders(service, true);
   const source = findSourceSettings(settings, name);
   if (!source) {
     const names = settings.sources.map((other) => other.name).join(", ") || "none";
@@ -94,23 +94,10 @@ async function statusOf(db: Db, source: CodeSource): Promise<SourceStatus> {
   };
 }
 
-async function readProgramsFolders(service: Service): Promise<SourceStatus> {
-  const own = (await service.registry.list()).filter(({ kind }) => kind !== "catalogue");
-  const names = own.map(({ name }) => name);
-  await refreshPrograms(service, names);
-  const programs = await programsOf(service.store.db, PROGRAMS_SOURCE);
-  return {
-    name: PROGRAMS_SOURCE,
-    kind: "folder",
-    location: service.settings.programs.join(", "),
-    ref: null,
-    follow: true,
-    commit: null,
-    syncedAt: toTime(Date.now()),
-    error: own.flatMap(({ error }) => error ?? []).join("\n") || null,
-    pullRequestError: null,
-    programs: programs.filter(({ name }) => names.includes(name)),
-  };
+async function readProgramsFolders(service: Service, retryBroken: boolean): Promise<SourceStatus> {
+  const source = programsSourceOf(service.settings);
+  await syncSource(service, source, { retryBroken });
+  return statusOf(service.store.db, source);
 }
 
 async function programsOf(db: Db, source: string): Promise<SourceStatus["programs"]> {

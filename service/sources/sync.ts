@@ -1,13 +1,14 @@
 // Reads a source's folder or ref, and makes what it holds the latest versions of its programs.
-import { isBuiltInSource, type CodeSource } from "../../model/code-sources.js";
+import { CATALOGUE_SOURCE, isBuiltInSource, PROGRAMS_SOURCE, type CodeSource } from "../../model/code-sources.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
+import type { Settings } from "../../model/settings.js";
 import type { Commit, Refs } from "../../programs/sources/git.js";
 import { snapshotFolder } from "../../programs/sources/snapshot.js";
 import { scanTree, type SourceScan } from "../../programs/versions/make.js";
 import { sha256, type VersionLayout } from "../../programs/versions/tree.js";
 import type { SourceRow } from "../../store/code-tables.js";
 import { isOutage, lockPurpose } from "../../store/connect.js";
-import { findProgram, listPrograms, updateProgram } from "../../store/programs.js";
+import { findProgram, listPrograms, updateProgram, upsertProgram } from "../../store/programs.js";
 import { findSource, readStoreTime, upsertSource } from "../../store/sources.js";
 import { fromJson, type Db } from "../../store/tables.js";
 import { findVersion } from "../../store/versions.js";
@@ -27,23 +28,37 @@ interface Reading {
   seen: string;
   refs?: Refs;
   /** Both are absent if nothing has changed. */
-  tree?: string;
+  scan?: SourceScan;
   commit?: Commit;
+}
+
+/** The `programs` setting is a folder source that follows. */
+export function programsSourceOf({ programs }: Settings): CodeSource {
+  return { name: PROGRAMS_SOURCE, folder: programs.join(", "), path: ".", follow: true, pollSeconds: 0, ignore: [] };
 }
 
 /** A failure is written to the source's row, and not thrown. It changes no program and no version. */
 export function syncSource(service: Service, source: CodeSource, options: SyncOptions): Promise<void> {
-  return service.library.syncs.runAnew(source.name, () => syncOnce(service, source, options));
+  // A retry may wait for a program that hangs, and requests for the others must not wait with it.
+  const key = options.retryBroken && source.folder !== undefined ? `retry of ${source.name}` : source.name;
+  return service.library.syncs.runAnew(key, () => syncOnce(service, source, options));
 }
 
 async function syncOnce(service: Service, source: CodeSource, { retryBroken }: SyncOptions): Promise<void> {
   const { store, library, log } = service;
   const triedAt = await readStoreTime(store.db);
   const earlier = await findSource(store.db, source.name);
-  const lastSeen = earlier?.error && retryBroken ? null : (earlier?.seen ?? null);
+  // A source may have given up the name of a program that the `programs` setting has too.
+  const isDoubtful = Boolean(earlier?.error) || source.name === PROGRAMS_SOURCE;
+  const lastSeen = retryBroken && isDoubtful ? null : (earlier?.seen ?? null);
   try {
-    const reading = await read(service, source, lastSeen);
-    const scan = reading.tree === undefined ? undefined : await scanTree(library, source, reading.tree);
+    const reading = await read(service, source, lastSeen, retryBroken);
+    const { scan } = reading;
+    // A folder that follows is read for each request, which should cost no write.
+    if (!scan && !retryBroken && source.folder !== undefined) return;
+    for (const { name, error } of scan?.broken ?? []) {
+      if (!earlier?.error?.includes(error)) log.warn({ program: name }, error);
+    }
     await saveUnlessOvertaken(service, source, triedAt, async (db) => {
       const found = { seen: reading.seen, refs: JSON.stringify(reading.refs ?? {}), synced_at: Date.now() };
       if (!scan) return found;
@@ -58,23 +73,35 @@ async function syncOnce(service: Service, source: CodeSource, { retryBroken }: S
   }
 }
 
-async function read(service: Service, source: CodeSource, lastSeen: string | null): Promise<Reading> {
+async function read(
+  service: Service,
+  source: CodeSource,
+  lastSeen: string | null,
+  retryBroken: boolean,
+): Promise<Reading> {
+  const { library } = service;
   const seenOf = (content: string): string =>
     sha256(JSON.stringify([content, source.path, source.ignore, source.follow]));
+  if (source.name === PROGRAMS_SOURCE) {
+    const folders = await library.programsFolders.read(retryBroken);
+    return { seen: folders.hash, scan: folders.hash === lastSeen ? undefined : await folders.scan() };
+  }
   if (source.folder !== undefined) {
-    const snapshot = await snapshotFolder(service.library, source, source.folder);
+    const snapshot = await snapshotFolder(library, source, source.folder);
     const seen = seenOf(snapshot.hash);
-    return seen === lastSeen ? { seen } : { seen, tree: await snapshot.store() };
+    return seen === lastSeen ? { seen } : { seen, scan: await scanTree(library, source, await snapshot.store()) };
   }
 
-  return withCloneOf(service, source, async (clone) => {
+  // Loading the programs can take minutes, so it is done after the clone has been given back.
+  const { stored, ...fetched } = await withCloneOf(service, source, async (clone) => {
     const refs = await clone.fetch();
     const ref = source.ref ?? "HEAD";
     const hash = await findCommit(clone, refs, ref);
     if (!hash) throw new StackyardError("sync_failed", `The repository has no branch, tag or commit "${ref}".`);
     const seen = seenOf(hash);
-    return seen === lastSeen ? { seen, refs } : { seen, refs, ...(await storeCommit(service, clone, hash)) };
+    return { seen, refs, stored: seen === lastSeen ? undefined : await storeCommit(service, clone, hash) };
   });
+  return { ...fetched, commit: stored?.commit, scan: stored && (await scanTree(library, source, stored.tree)) };
 }
 
 /** Of two processes that sync at once, the one that began later has seen the newer files, whichever ends first. */
@@ -100,20 +127,36 @@ async function recordScan(trx: Db, source: CodeSource, scan: SourceScan, commit?
     const { name } = version.info;
     const owner = await findProgram(trx, name);
     if (owner?.latest && owner.source !== source.name && !isBuiltInSource(owner.source)) {
-      errors.push(`The source "${owner.source}" has a program "${name}" too.`);
+      if (source.name !== PROGRAMS_SOURCE) errors.push(`The source "${owner.source}" has a program "${name}" too.`);
       continue;
     }
     await recordVersion(trx, version, source.name, commit);
     await setLatest(trx, name, version.id, origin);
   }
 
+  await recordMissing(trx, source, scan);
+  return errors;
+}
+
+/** A program that the scan has not found is broken, or has left the source. */
+async function recordMissing(trx: Db, source: CodeSource, scan: SourceScan): Promise<void> {
   const found = new Set(scan.versions.map(({ info }) => info.name));
+  const unclaimed = new Set(scan.broken.filter(({ name }) => !found.has(name)));
   for (const { name, latest } of await listPrograms(trx, source.name)) {
-    if (found.has(name) || latest === null) continue;
-    const version = await findVersion(trx, latest);
+    if (found.has(name)) continue;
+    const version = latest === null ? undefined : await findVersion(trx, latest);
     const place = version && fromJson<VersionLayout>(version.layout).entry;
-    const broken = scan.broken.find(({ entry }) => entry === place);
+    const broken = scan.broken.find((one) => one.entry === place || one.name === name);
+    if (broken) unclaimed.delete(broken);
     await updateProgram(trx, name, broken ? { error: broken.error } : { latest: null, error: null });
   }
-  return errors;
+
+  // Somebody who is writing a new program should get its error, and not hear that there is no such program.
+  if (!source.follow || source.folder === undefined) return;
+  for (const { name, error } of unclaimed) {
+    const owner = await findProgram(trx, name);
+    if (owner?.latest && owner.source !== CATALOGUE_SOURCE) continue;
+    const unloaded = { latest: null, current: null, rolled_out: null };
+    await upsertProgram(trx, { ...unloaded, name, source: source.name, follows: 1, error });
+  }
 }

@@ -19,11 +19,12 @@ const REPORT_PERIOD_MS: number = 2000;
 
 /** A source that has left the settings offers its programs no longer. Their stacks keep their versions. */
 export async function retireRemovedSources({ store: { db }, settings }: Service): Promise<void> {
-  for (const { name, source, latest } of await listPrograms(db)) {
+  for (const { name, source, latest, error } of await listPrograms(db)) {
     const isRemoved = isBuiltInSource(source)
       ? source === PROGRAMS_SOURCE && settings.programs.length === 0
       : !findSourceSettings(settings, source);
-    if (isRemoved && latest !== null) await updateProgram(db, name, { latest: null, follows: 0, error: null });
+    if (isRemoved && (latest ?? error) !== null)
+      await updateProgram(db, name, { latest: null, follows: 0, error: null });
   }
   for (const { name } of await listSources(db)) {
     if (!findSourceSettings(settings, name)) await deleteSource(db, name);

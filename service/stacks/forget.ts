@@ -10,6 +10,7 @@ const emptyStack: StackChanges = {
   organization: null,
   program: null,
   program_digest: null,
+  version_assumed: 0,
   spec: null,
   good_spec: null,
   earlier_spec: null,

@@ -3,7 +3,7 @@ import { mapValues } from "es-toolkit";
 import { isObject, type Json, type JsonObject } from "../../model/json.js";
 import { MASK } from "../../model/mask.js";
 import { isCiphertext, mergeConfig, type Spec } from "../../model/spec.js";
-import { readOwnStackFile } from "../../programs/registry/project.js";
+import { readOwnStackFile } from "../../programs/project.js";
 import type { StackRow } from "../../store/tables.js";
 import type { Service } from "../service.js";
 import { openProjectIfUsable } from "../versions/open.js";

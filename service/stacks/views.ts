@@ -39,7 +39,7 @@ export async function toSummaries(db: Db, rows: StackRow[]): Promise<StackSummar
       project: row.project,
       stack: row.stack,
       program: row.program,
-      programDigest: row.program_digest,
+      programDigest: row.program_digest ?? row.version,
       version: row.version,
       revision: revisionOf(row),
       behind: current !== null && current !== row.version,

@@ -43,5 +43,6 @@ export async function sweepHostCache({ store, settings, library }: Service, now:
   await removeUnused(folders.trees, new Set(needed.map(({ tree }) => tree)), now - DAY_MS);
   await removeUnused(folders.installs, new Set(installs), now - DAY_MS);
   await removeUnused(folders.toolchains, new Set(), now - TOOLCHAIN_CACHE_DAYS * DAY_MS);
+  await removeUnused(folders.prepared, new Set(), now - TOOLCHAIN_CACHE_DAYS * DAY_MS);
   await removeUnused(folders.git, new Set(clones), now - DAY_MS);
 }

@@ -1,29 +1,32 @@
 // Which programs there are: the catalogue's, those of the `programs` setting, and those of the sources.
 import { StackyardError } from "../../model/errors.js";
 import type { ProgramInfo } from "../../model/stack.js";
+import { loadCatalogue } from "../../programs/catalogue.js";
+import { bareInfo } from "../../programs/entry.js";
 import type { ProgramRow } from "../../store/code-tables.js";
 import { listPrograms } from "../../store/programs.js";
 import { listSources } from "../../store/sources.js";
 import { fromJson } from "../../store/tables.js";
 import { getVersion } from "../../store/versions.js";
 import type { Service } from "../service.js";
-import { syncSource } from "../sources/sync.js";
-import { followedFolders, isFromStore, refreshProgram, syncNewSources } from "./latest.js";
+import { isOfSource, refreshProgram, syncFollowedFolders } from "./latest.js";
 
 /** A program that new stacks can be made from. */
 export type OfferedProgram = ProgramRow & { latest: string; current: string };
 
 /** By name. A source's program is described as its current version is. */
 export async function listKnownPrograms(service: Service): Promise<ProgramInfo[]> {
-  const { store, settings, registry } = service;
-  await syncNewSources(service);
-  for (const source of followedFolders(settings)) await syncSource(service, source, { retryBroken: false });
+  const { store } = service;
+  await syncFollowedFolders(service);
 
-  const programs = new Map((await registry.list()).map((info) => [info.name, info]));
+  const programs = new Map([...(await loadCatalogue())].map(([name, { info }]) => [name, info]));
   for (const row of await listPrograms(store.db)) {
-    if (row.current === null || !isFromStore(settings, row)) continue;
-    const { info } = await getVersion(store.db, row.current);
-    programs.set(row.name, { ...fromJson<ProgramInfo>(info), error: row.error });
+    if (row.current !== null && isOfSource(row)) {
+      const { info } = await getVersion(store.db, row.current);
+      programs.set(row.name, { ...fromJson<ProgramInfo>(info), error: row.error });
+    } else if (row.error !== null) {
+      programs.set(row.name, { ...bareInfo(row.name, "module"), error: row.error });
+    }
   }
   return [...programs.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }

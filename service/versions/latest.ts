@@ -1,17 +1,17 @@
 // Finds a program's source, and its latest and current versions. A folder that follows is read again for each request.
 import { existsSync } from "node:fs";
-import { CATALOGUE_SOURCE, isBuiltInSource, PROGRAMS_SOURCE, type CodeSource } from "../../model/code-sources.js";
+import { CATALOGUE_SOURCE, type CodeSource } from "../../model/code-sources.js";
 import { StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
-import { brokenError, type UsableEntry } from "../../programs/registry/index.js";
-import { versionOfLocal } from "../../programs/versions/make.js";
+import { loadCatalogue } from "../../programs/catalogue.js";
+import { brokenError, type ProgramEntry } from "../../programs/entry.js";
+import { storeCatalogueVersion } from "../../programs/versions/make.js";
 import type { ProgramRow } from "../../store/code-tables.js";
 import { lockPurpose } from "../../store/connect.js";
 import { findProgram } from "../../store/programs.js";
 import { findSource, listSources } from "../../store/sources.js";
-import { orRefusal } from "../refusal.js";
 import type { Service } from "../service.js";
-import { syncSource } from "../sources/sync.js";
+import { programsSourceOf, syncSource } from "../sources/sync.js";
 import { transact } from "../transaction.js";
 import { recordVersion, setLatest } from "./record.js";
 
@@ -20,36 +20,46 @@ import { recordVersion, setLatest } from "./record.js";
  * program of a folder that follows, while that program cannot be loaded.
  */
 export async function refreshProgram(service: Service, name: string): Promise<ProgramRow | undefined> {
-  const { store, settings, registry } = service;
+  const { store, settings } = service;
   await syncNewSources(service);
-  let row = await findProgram(store.db, name);
   const followed = followedFolders(settings);
-  const own = followed.find((source) => source.name === row?.source);
-  if (own) row = await readFollowedFolder(service, own, name);
-  if (row && isFromStore(settings, row)) return row;
+  const ownFolder = (row?: ProgramRow): CodeSource[] => followed.filter((source) => source.name === row?.source);
+  const read = async (sources: CodeSource[], retryBroken: boolean): Promise<ProgramRow | undefined> => {
+    for (const source of sources) await syncSource(service, source, { retryBroken });
+    return findProgram(store.db, name);
+  };
 
-  const entry = await registry.find(name);
-  if (entry) return refreshLocal(service, entry, row);
-  if (own || followed.length === 0) return row && { ...row, latest: null };
+  let row = await findProgram(store.db, name);
+  const own = ownFolder(row);
+  // A program that was broken may only have been slow to load, or have lacked a package.
+  if (own.length > 0) row = await read(own, row?.error !== null);
+  const entry = (await loadCatalogue()).get(name);
+  // It may be a new file in one of the folders, which takes the place of a catalogue program too.
+  if (!isOfSource(row) && !row?.error) row = await read(followed, entry === undefined);
 
-  // The program may be a new file in one of the folders.
-  for (const source of followed) await syncSource(service, source, { retryBroken: false });
-  row = await findProgram(store.db, name);
-  return row && (isFromStore(settings, row) ? row : { ...row, latest: null });
+  for (const source of ownFolder(row)) await requireReadable(service, source);
+  if (row?.error && ownFolder(row).length > 0) throw brokenError(name, row.error);
+  if (isOfSource(row)) return row;
+  return entry ? refreshCatalogueProgram(service, entry, row) : row && { ...row, latest: null };
 }
 
 /** For lists that compare stacks with their programs' versions. A program that cannot be loaded keeps what it had. */
 export async function refreshPrograms(service: Service, names: string[]): Promise<void> {
-  for (const name of names) await orRefusal(refreshProgram(service, name));
+  await syncFollowedFolders(service);
+  const catalogue = await loadCatalogue();
+  for (const entry of names.flatMap((name) => catalogue.get(name) ?? [])) {
+    await refreshCatalogueProgram(service, entry, await findProgram(service.store.db, entry.info.name));
+  }
 }
 
-/**
- * A source's program takes the place of one in the `programs` folder or the catalogue. A host that lacks the `programs`
- * folder goes by what another host has stored of it.
- */
-export function isFromStore(settings: Settings, { source, latest }: ProgramRow): boolean {
-  if (latest === null || source === CATALOGUE_SOURCE) return false;
-  return source !== PROGRAMS_SOURCE || !settings.programs.some((folder) => existsSync(folder));
+export async function syncFollowedFolders(service: Service): Promise<void> {
+  await syncNewSources(service);
+  for (const source of followedFolders(service.settings)) await syncSource(service, source, { retryBroken: false });
+}
+
+/** Whether a source offers the program. That takes the place of the catalogue's. */
+export function isOfSource(row: ProgramRow | undefined): boolean {
+  return Boolean(row?.latest) && row?.source !== CATALOGUE_SOURCE;
 }
 
 /** The first request after a source is added waits for its first sync, and does not find its programs unknown. */
@@ -62,34 +72,33 @@ export async function syncNewSources(service: Service): Promise<void> {
   }
 }
 
-export function followedFolders({ sources }: Settings): CodeSource[] {
-  return sources.filter(({ follow, folder }) => follow && folder !== undefined && existsSync(folder));
+/** A host that lacks such a folder goes by what another host has stored of it. */
+function followedFolders(settings: Settings): CodeSource[] {
+  const named = settings.sources.filter(({ follow, folder }) => follow && folder !== undefined && existsSync(folder));
+  return settings.programs.some((folder) => existsSync(folder)) ? [...named, programsSourceOf(settings)] : named;
 }
 
-async function readFollowedFolder(service: Service, source: CodeSource, name: string): Promise<ProgramRow | undefined> {
-  const { db } = service.store;
-  await syncSource(service, source, { retryBroken: false });
-  const synced = await findSource(db, source.name);
-  if (synced?.seen === null) {
-    throw new StackyardError("sync_failed", `The source "${source.name}" cannot be read. ${synced.error}`);
-  }
-  const row = await findProgram(db, name);
-  if (row?.error) throw brokenError(name, row.error);
-  return row;
+async function requireReadable({ store }: Service, { name }: CodeSource): Promise<void> {
+  const synced = await findSource(store.db, name);
+  if (synced?.seen !== null) return;
+  throw new StackyardError("sync_failed", `The source "${name}" cannot be read. ${synced.error}`);
 }
 
-async function refreshLocal(service: Service, entry: UsableEntry, row?: ProgramRow): Promise<ProgramRow | undefined> {
+async function refreshCatalogueProgram(
+  service: Service,
+  entry: ProgramEntry,
+  row: ProgramRow | undefined,
+): Promise<ProgramRow | undefined> {
   const { name } = entry.info;
-  const source = entry.kind === "catalogue" ? CATALOGUE_SOURCE : PROGRAMS_SOURCE;
-  const { id, made } = await versionOfLocal(service.library, entry);
-  if (!made && row?.source === source && row.latest === id) return row;
+  const isTaken = (owner?: ProgramRow): boolean => isOfSource(owner) || Boolean(owner?.error);
+  if (isTaken(row) || row?.latest === (await service.library.readCatalogue(entry)).id) return row;
+  const version = await storeCatalogueVersion(service.library, entry);
 
   return transact(service, async ({ db }) => {
     await lockPurpose(db, "sources");
-    if (made) await recordVersion(db, made, source);
-    const owner = await findProgram(db, name);
-    if (owner?.latest && !isBuiltInSource(owner.source)) return owner;
-    await setLatest(db, name, id, { source, follows: true, hasPlan: false });
+    await recordVersion(db, version, CATALOGUE_SOURCE);
+    const origin = { source: CATALOGUE_SOURCE, follows: true, hasPlan: false };
+    if (!isTaken(await findProgram(db, name))) await setLatest(db, name, version.id, origin);
     return findProgram(db, name);
   });
 }

@@ -3,7 +3,7 @@ import { StackyardError } from "../../model/errors.js";
 import type { StackName } from "../../model/names.js";
 import type { Spec } from "../../model/spec.js";
 import { checkSpec, type Checked } from "../../programs/check.js";
-import type { UsableEntry } from "../../programs/registry/index.js";
+import type { ProgramEntry } from "../../programs/entry.js";
 import type { OpenVersion, VersionFiles } from "../../programs/versions/open.js";
 import type { VersionLayout } from "../../programs/versions/tree.js";
 import { fromJson } from "../../store/tables.js";
@@ -17,14 +17,14 @@ type Code = Pick<Spec, "program" | "version">;
 export interface OpenProject {
   version: OpenVersion;
   files: VersionFiles;
-  project: Extract<UsableEntry, { kind: "project" }>["project"];
+  project: Extract<ProgramEntry, { kind: "project" }>["project"];
 }
 
 export function noProgramError(): StackyardError {
   return new StackyardError("invalid_request", "program: a stack's first deployment must name one");
 }
 
-/** A stack that was last deployed with store format 2 or earlier has no version, and gets its program's current one. */
+/** A spec from store format 2 or earlier has no version, and gets its program's current one. */
 export async function versionIdOf(service: Service, { program, version }: Code): Promise<string> {
   if (program === null) throw noProgramError();
   return version ?? (await requireProgram(service, program)).current;
@@ -40,7 +40,7 @@ export async function openProgram(service: Service, code: Code): Promise<OpenVer
 /** Throws unless the spec's version accepts its inputs and secrets. */
 export async function checkProgram(service: Service, spec: Spec, stack: StackName): Promise<Checked> {
   const version = await openProgram(service, spec);
-  return checkSpec(version, { ...spec, version: version.id }, stack, service.registry.inspector);
+  return checkSpec(version, { ...spec, version: version.id }, stack, service.library);
 }
 
 /** Undefined unless the code is a Pulumi project that can be opened. */
@@ -52,7 +52,7 @@ export async function openProjectIfUsable(service: Service, code: Code): Promise
 
 /** A step that runs no program may still need its packages, for a dynamic provider in the state. */
 export function openIfItHasPackages(service: Service, code: Code): Promise<OpenVersion | undefined> {
-  return openIf(service, code, ({ installs }) => installs.length > 0);
+  return openIf(service, code, ({ installs, local }) => installs.length > 0 || local !== undefined);
 }
 
 async function openIf(

@@ -64,6 +64,7 @@ async function toVersions(db: Db, program: string, rows: VersionRow[], reach?: R
     latest: owner?.latest === row.id,
     blocked: row.block !== null,
     block: fromJson<Block>(row.block),
+    error: row.error,
     stacks: counts.get(row.id) ?? 0,
   }));
 }

@@ -37,7 +37,7 @@ export interface Origin {
 export async function setLatest(trx: Db, name: string, id: string, origin: Origin): Promise<void> {
   const { source, follows, hasPlan } = origin;
   const row = await lockProgram(trx, name);
-  const isFirst = row?.source !== source;
+  const isFirst = row?.source !== source || row.current === null;
   const isFollowed = follows && row?.latest !== id && (await readBlock(trx, id)) === null;
   await upsertProgram(trx, {
     name,

@@ -168,6 +168,22 @@ describe.for(names)("in a workspace of %s", (name) => {
     expect(await textAtHead(name)).toBe("new");
   });
 
+  test("so has a project that is a member itself", async () => {
+    const site = `${name}-site`;
+    const dependencies = { "@ours/words": managers[name].member, greeting: "1.0.0" };
+    await commitLocked(name, {
+      "package.json": manifest({ "@ours/words": managers[name].member }, { workspaces: ["packages/*", site] }),
+      ...(name === "pnpm" && { "pnpm-workspace.yaml": `packages: [packages/*, ${site}]` }),
+      [`${site}/package.json`]: manifest(dependencies, { name: site, version: "1.0.0" }),
+      [`${site}/Pulumi.yaml`]: `name: ${site}\nruntime: nodejs\n`,
+      [`${site}/index.js`]: `exports.text = require("greeting").text + require("@ours/words/new.js").text;`,
+    });
+    await yard.client.sync(name);
+    expect(await textAtHead(site)).toBe("hello 1.0.0new");
+    repos[name].commit({ "packages/words/new.js": `exports.text = "newer";` });
+    expect(await textAtHead(site)).toBe("hello 1.0.0newer");
+  });
+
   test("each version has its own build of a member", async ({ onTestFinished }) => {
     // To run a script, Bun lists every folder above it, which the sandbox forbids.
     const settings = { sources: [{ name, git: repos[name].dir }], passEnv: ["REGISTRY_KEY"] };
@@ -182,6 +198,24 @@ describe.for(names)("in a workspace of %s", (name) => {
     repos[name].commit({ "packages/words/source.js": `exports.text = "two";` });
     expect(await textAtHead(name, host)).toBe("two");
   });
+});
+
+// `pulumi package add` writes such an SDK, names it with `file:`, and leaves its build to the install.
+test("a local SDK in a member of a workspace is built for the run", async () => {
+  const scripts = { postinstall: "mkdir -p bin && cp index.js bin/" };
+  await commitLocked("npm", {
+    "packages/words/package.json": JSON.stringify({ name: "@ours/words", version: "1.0.0", main: "source.js" }),
+    "npm-site/package.json": manifest({ "@pulumi/local": "file:sdks/local" }, { name: "npm-site", version: "1.0.0" }),
+    "npm-site/sdks/local/package.json": JSON.stringify({
+      name: "@pulumi/local",
+      version: "1.0.0",
+      main: "bin/index.js",
+      scripts,
+    }),
+    "npm-site/sdks/local/index.js": `exports.text = "built";`,
+    "npm-site/index.js": `exports.text = require("@pulumi/local").text;`,
+  });
+  expect(await textAtHead("npm-site")).toBe("built");
 });
 
 test("a package that is named and not locked is refused, though Stackyard has one of that name", async () => {

@@ -18,10 +18,16 @@ const python = await pythonTools();
 const path = [...python.path, dirname(process.execPath)];
 const port = await freePort();
 const index = `http://127.0.0.1:${port}/simple`;
+const password = "test-registry-password";
 const managers = ["uv", "pip", "poetry"] as const;
 const repos = Object.fromEntries(managers.map((name) => [name, new Repository(join(dir, name))]));
 /** Nothing may go to a public registry. */
 const offline = {
+  UV_INDEX_OURS_USERNAME: "ours",
+  UV_INDEX_OURS_PASSWORD: password,
+  POETRY_HTTP_BASIC_OURS_USERNAME: "ours",
+  POETRY_HTTP_BASIC_OURS_PASSWORD: password,
+  PIP_INDEX_URL: index.replace("//", `//ours:${password}@`),
   PIP_DISABLE_PIP_VERSION_CHECK: "1",
   UV_PYTHON_DOWNLOADS: "never",
   POETRY_KEYRING_ENABLED: "false",
@@ -51,6 +57,10 @@ async function publish(version: string) {
 }
 
 function startRegistry() {
+  registry.addHook("onRequest", async ({ headers }, reply) => {
+    if (headers.authorization === `Basic ${btoa(`ours:${password}`)}`) return;
+    await reply.code(401).header("www-authenticate", "Basic").send();
+  });
   registry.get("/files/:name", ({ params }) => readFileSync(join(served, params["name"])));
   registry.get("/simple/:name/", ({ params }, reply) => {
     const wheels = readdirSync(served).filter((file) => file.startsWith(`${params["name"]}-`) && file.endsWith(".whl"));
@@ -84,14 +94,14 @@ const projects: Record<(typeof managers)[number], { files: Files; lock?: string[
   uv: {
     files: {
       ...pythonFiles("uv", { virtualenv: ".venv" }),
-      "pyproject.toml": pyproject(`[[tool.uv.index]]\nurl = "${index}"\ndefault = true`),
+      "pyproject.toml": pyproject(`[[tool.uv.index]]\nname = "ours"\nurl = "${index}"\ndefault = true`),
     },
     lock: ["uv", "lock"],
   },
   pip: {
     files: {
       ...pythonFiles("pip", { virtualenv: "venv" }),
-      "requirements.txt": `--index-url ${index}\r\npulumi\r\ngreeting==1.0.0\r\n`,
+      "requirements.txt": `pulumi\r\ngreeting==1.0.0\r\n`,
     },
   },
   poetry: {
@@ -140,6 +150,47 @@ test.for(managers)("a run need not compile the packages that %s has installed", 
   expect(await up(`${name}/locked`)).toMatchObject({ error: null, outputs: { compiledAnew: false } });
 });
 
+/** A package whose build computes a value. Its backend is its own, so that the build needs no other package. */
+const localPackage = (name: string, value: string): Files => ({
+  [`${name}/pyproject.toml`]: `[project]\nname = "${name}"\nversion = "1"\n[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n`,
+  [`${name}/value.txt`]: value,
+  [`${name}/backend.py`]: `import zipfile
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    file = "${name}-1-py3-none-any.whl"
+    with zipfile.ZipFile(f"{folder}/{file}", "w") as wheel:
+        wheel.writestr("${name}_built.py", f"value = {open('value.txt').read()!r}")
+        wheel.writestr("${name}-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: ${name}\\nVersion: 1\\n")
+        wheel.writestr("${name}-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr("${name}-1.dist-info/RECORD", "")
+    return file
+build_editable = build_wheel
+`,
+});
+
+test.for(managers)("with %s, each version has its own build of a package in the repository", async (name) => {
+  const { files, lock } = projects[name];
+  const withMember = (more: string) =>
+    `${files["pyproject.toml"]}${more}`.replace('"greeting>=1"', '"greeting>=1", "words"');
+  const naming = {
+    uv: {
+      "pyproject.toml": withMember(
+        `[tool.uv.workspace]\nmembers = ["words"]\n[tool.uv.sources]\nwords = { workspace = true }`,
+      ),
+    },
+    poetry: { "pyproject.toml": withMember(`[tool.poetry.dependencies]\nwords = { path = "words", develop = true }`) },
+    pip: { "requirements.txt": `${files["requirements.txt"]}-e ./words\n` },
+  };
+  const program = `import pulumi, words_built\npulumi.export("value", words_built.value)\n`;
+  repos[name].git("checkout", "--quiet", "-b", "member");
+  writeFiles(repos[name].dir, { ...localPackage("words", ""), ...naming[name], "__main__.py": program });
+  if (lock) await run(repos[name].dir, ...(lock as [string]));
+  for (const value of ["one", "two"]) {
+    repos[name].commit(localPackage("words", value));
+    expect(await up(`${name}/member`, { version: "member" })).toMatchObject({ error: null, outputs: { value } });
+  }
+  repos[name].git("checkout", "--quiet", "main");
+});
+
 test("an exception, or an SDK that is missing, is the program's failure, and names a file of the repository", async () => {
   repos.pip.commitOn("raises", {
     "__main__.py": "import lib.rules\n",
@@ -149,7 +200,7 @@ test("an exception, or an SDK that is missing, is the program's failure, and nam
     code: "program_failed",
     message: expect.stringMatching(/File "lib\/rules.py", line 2.*ValueError: no seats/s),
   });
-  repos.pip.commitOn("bare", { "requirements.txt": `--index-url ${index}\ngreeting==1.0.0\n` });
+  repos.pip.commitOn("bare", { "requirements.txt": `greeting==1.0.0\n` });
   expect((await up("pip/bare", { version: "bare" })).error).toMatchObject({
     code: "program_failed",
     message: expect.stringContaining("No module named 'pulumi'"),
@@ -165,7 +216,7 @@ test("a project that names packages and has no lockfile is refused", async () =>
 });
 
 test("an install that fails says why, changes nothing, and is tried again", async () => {
-  repos.pip.commit({ "requirements.txt": `--index-url ${index}\npulumi\ngreeting==1.2.0\n` });
+  repos.pip.commit({ "requirements.txt": `pulumi\ngreeting==1.2.0\n` });
   const failed = await up("pip/early", { version: "main" });
   expect(failed.error).toMatchObject({ code: "install_failed", message: expect.stringContaining("greeting==1.2.0") });
   await publish("1.2.0");

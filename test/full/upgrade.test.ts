@@ -1,8 +1,8 @@
 // The first release and the last leave work half done, and this code takes it over.
 import { Client, Connection } from "@temporalio/client";
 import { sql } from "kysely";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Stackyard, type DeploymentRequest } from "../../client/sdk/index.js";
 import { driftScheduleId } from "../../model/names.js";
@@ -11,6 +11,7 @@ import { Keyring } from "../../store/keyring.js";
 import { newestFormat } from "../../store/migrate.js";
 import { openStore } from "../../store/store.js";
 import { Cloud } from "../support/cloud.js";
+import { appModule, writeFiles } from "../support/git.js";
 import { makeKey } from "../support/keys.js";
 import { startPostgres } from "../support/postgres.js";
 import { freePort } from "../support/process.js";
@@ -25,10 +26,16 @@ async function makeSite(release: string, more: object = {}) {
   const dir = tempDir();
   const port = await freePort();
   // The user's program is the one that was written against the release.
-  const programs = [join(release, "test", "fixtures", "programs")];
+  const programs = [join(dir, "programs"), join(dir, "checkout", "programs")];
+  cpSync(join(release, "test", "fixtures", "programs"), programs[0], { recursive: true });
+  writeFiles(dir, {
+    "programs/edited.ts": appModule("v1", { name: "edited" }),
+    "checkout/RELEASE": "one",
+    "checkout/programs/far/Pulumi.yaml": `name: far\nruntime: yaml\noutputs: { release: { "fn::readFile": ../../RELEASE } }`,
+  });
   writeFileSync(join(dir, "stackyard.yaml"), JSON.stringify({ programs, sweepSeconds: 1 }));
   const env = {
-    PATH: [providersBin, process.env.PATH].join(delimiter),
+    PATH: [providersBin, dirname(await tool("pulumi-language-yaml")), process.env.PATH].join(delimiter),
     HOME: dir,
     // Every process inherits it, even a runner, and so can be found at the end.
     LOGNAME: dir,
@@ -101,7 +108,15 @@ describe.for([
       for (const { id } of await Promise.all(stacks.map((stack) => submit(stack)))) {
         expect((await client.wait(id)).status).toBe("succeeded");
       }
-      await client.configure("drift/a", { drift: { cron: "0 3 29 2 *", repair: true } });
+      const edited = await client.deploy("edited/a", {
+        operation: "up",
+        program: "edited",
+        inputs: { cloud: site.cloud.dir },
+      });
+      const far = await client.deploy("far/a", { operation: "up", program: "far" });
+      for (const { id } of [edited, far]) expect((await client.wait(id)).status).toBe("succeeded");
+      for (const stack of ["drift/a", "edited/a"])
+        await client.configure(stack, { drift: { cron: "0 3 29 2 *", repair: true } });
       // An expired stack waits for those that depend on it, so the test decides when it goes.
       await client.configure("trial/user", { dependsOn: ["trial/a"] }, { create: true });
       await client.configure("trial/a", { ttlSeconds: 0.001 });
@@ -122,9 +137,38 @@ describe.for([
       await site.cloud.sees({ stack: "running/a", op: "update", event: "start" });
 
       await detach(dev);
+      writeFiles(site.dir, { "programs/edited.ts": appModule("v2", { name: "edited" }) });
       await site.startDev(root);
     });
     afterAll(() => site.remove());
+
+    test("has a version for each stack, which holds all the files that its project reads", async () => {
+      await site.client.configure("far/a", { pinned: true });
+      writeFiles(site.dir, { "checkout/RELEASE": "two" });
+      const { id } = await site.client.deploy("far/a", { operation: "up" });
+      expect(await site.final(id)).toMatchObject({ error: null, outputs: { release: "one" } });
+    });
+
+    /** Removes the stack's resource from the cloud, has its schedule fire, and gives the repair. */
+    async function repairAfterDrift(stack: string) {
+      const { client, cloud } = site;
+      cloud.tamper(cloud.things(stack)[0].id, null);
+      const { temporal } = JSON.parse(readFileSync(join(site.dir, ".stackyard", "dev.json"), "utf8"));
+      const connection = await Connection.connect({ address: temporal.address });
+      await new Client({ connection }).schedule
+        .getHandle(driftScheduleId(stack))
+        .trigger()
+        .finally(() => connection.close());
+      const query = { project: stack.split("/")[0], operation: "detect-drift" } as const;
+      const check = await until(async () => (await client.deployments(query)).items[0]);
+      return site.final((await site.final(check.id)).repairId ?? "none");
+    }
+
+    test("ships no new code through a repair", async () => {
+      const repair = await repairAfterDrift("edited/a");
+      expect(repair.error?.code).toBe(format === 1 ? "program_changed" : undefined);
+      expect(site.writesTo("edited/a")).not.toContain("v2");
+    });
 
     test("finishes a deployment that awaits approval, and the one queued behind it", async () => {
       const { client, final } = site;
@@ -157,21 +201,9 @@ describe.for([
       for (const stack of ["waves/a", "waves/b"]) expect(site.writesTo(stack)).toEqual(["v1", "v2", "v1"]);
     });
 
-    test("repairs drift on the release's schedule", async ({ onTestFinished }) => {
-      const { client, cloud } = site;
-      cloud.tamper(cloud.things("drift/a")[0].id, null);
-      const { temporal } = JSON.parse(readFileSync(join(site.dir, ".stackyard", "dev.json"), "utf8"));
-      const connection = await Connection.connect({ address: temporal.address });
-      onTestFinished(() => connection.close());
-      await new Client({ connection }).schedule.getHandle(driftScheduleId("drift/a")).trigger();
-
-      const check = await until(async () => {
-        const { items } = await client.deployments({ project: "drift", operation: "detect-drift" });
-        return items[0];
-      });
-      const { repairId } = await site.final(check.id);
-      expect(await site.final(repairId ?? "none")).toMatchObject({ status: "succeeded", source: "drift" });
-      expect(cloud.things("drift/a")).toMatchObject([{ tag: "v1" }]);
+    test("repairs drift on the release's schedule", async () => {
+      expect(await repairAfterDrift("drift/a")).toMatchObject({ status: "succeeded", source: "drift" });
+      expect(site.cloud.things("drift/a")).toMatchObject([{ tag: "v1" }]);
     });
 
     test("destroys a stack whose time to live has ended", async () => {

@@ -3,13 +3,12 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { checkoutOf } from "../../programs/files/checkout.js";
 import { stackFolderOf, sweepSpareCopies } from "../../engine/stack-folder.js";
 import { toolchainsOf } from "../../engine/toolchains.js";
 import { createWorkspace, fillWorkspace, planWorkspace, removeWorkspace, type Layout } from "../../engine/workspace.js";
 import { limits } from "../../model/limits.js";
-import { projectDigest } from "../../programs/registry/project-digest.js";
-import { readProject } from "../../programs/registry/project.js";
+import { checkoutOf } from "../../programs/files/checkout.js";
+import { listCovered } from "../../programs/sources/covered-files.js";
 import { stateOfFolder } from "../support/python.js";
 import { tempDir } from "../support/yard.js";
 
@@ -34,17 +33,20 @@ function setUp(files: Record<string, string> = {}, excluded: string[] = []) {
   const runs = join(dir, "runs");
   write(original, { "programs/app/main.py": "first", ...files });
   let runners = 0;
-  const layoutOf = (stack: string, from = original): Layout => {
+  const layoutOf = async (stack: string, from = original): Promise<Layout> => {
     const options = { checkouts: [], excluded: excluded.map((path) => join(from, path)) };
     const checkout = checkoutOf(join(from, "programs/app"), options);
+    const layer = { folder: from, listing: join(dir, "listing.json") };
+    fs.writeFileSync(layer.listing, JSON.stringify(await listCovered({ ...checkout, covers: [""] })));
+    const fromDisk = { place: { folder: from, at: "" }, paths: ["/.git"].filter((path) => fs.existsSync(from + path)) };
     return {
       env: { KEY_FILE: "../../key" },
       files: { "../../key": "a credential" },
       pluginsDir: join(dir, "plugins"),
       stackFolder: stackFolderOf(runs, stack),
-      copy: { spareName: checkout.folder, checkout: { ...checkout, hidden: [] }, installs: [] },
+      copy: { spareName: checkout.folder, layers: [layer], fromDisk },
       project: {
-        folder: checkout.project,
+        folder: "programs/app",
         stackFile: { path: `Pulumi.${stack}.yaml`, text: "a credential" },
       },
     };
@@ -52,7 +54,7 @@ function setUp(files: Record<string, string> = {}, excluded: string[] = []) {
   async function start(stack = "dev", from = original) {
     runners += 1;
     const workDir = join(dir, `runner-${runners}`);
-    const workspace = await createWorkspace(workDir, "marker", layoutOf(stack, from));
+    const workspace = await createWorkspace(workDir, "marker", await layoutOf(stack, from));
     return { ...workspace, end: () => removeWorkspace(workDir) };
   }
   return { dir, original, runs, layoutOf, start };
@@ -157,7 +159,7 @@ describe("a copy", () => {
   test("never has its stack file written through a link", async () => {
     const { dir, original, layoutOf } = setUp({ "../stacks/Pulumi.dev.yaml": "the user's" });
     fs.symlinkSync(join(dir, "stacks"), join(original, "programs/app/stacks"));
-    const layout = layoutOf("dev");
+    const layout = await layoutOf("dev");
     layout.project!.stackFile!.path = "stacks/Pulumi.dev.yaml";
     await expect(createWorkspace(join(dir, "runner"), "marker", layout)).rejects.toThrow("outside the copy");
     expect(read(dir, "stacks/Pulumi.dev.yaml")).toBe("the user's");
@@ -165,8 +167,9 @@ describe("a copy", () => {
 
   test("stops when its run is cancelled", async () => {
     const { dir, layoutOf } = setUp();
-    const { cwd } = planWorkspace(join(dir, "runner"), "marker", layoutOf("dev"));
-    await expect(fillWorkspace(join(dir, "runner"), layoutOf("dev"), AbortSignal.abort())).rejects.toThrow("aborted");
+    const layout = await layoutOf("dev");
+    const { cwd } = planWorkspace(join(dir, "runner"), "marker", layout);
+    await expect(fillWorkspace(join(dir, "runner"), layout, AbortSignal.abort())).rejects.toThrow("aborted");
     expect(fs.existsSync(cwd)).toBe(false);
   });
 });
@@ -226,22 +229,4 @@ test("runs share caches and version managers, and no logins", async () => {
   expect([read(HOME!, "go/pkg/module"), read(HOME!, ".asdf/shims/node")]).toEqual(["cached", "shim"]);
   expect(Object.values(layout.homeLinks)).toContain(join(dir, "cache/pypoetry"));
   expect(fs.existsSync(join(HOME!, ".aws"))).toBe(false);
-});
-
-test("a project's digest is the one that the first release stored, and follows the project's files", async () => {
-  const folder = fs.mkdtempSync(join(top, "digest-"));
-  write(folder, {
-    "Pulumi.yaml": "name: app\nruntime: python\n",
-    "Pulumi.dev.yaml": "config: {}\n",
-    "Pulumi.other.yaml": "config: {}\n",
-    "Pulumi.other.json": "{}\n",
-    "src/main.py": "print(1)\n",
-    "node_modules/a.js": "",
-  });
-  fs.symlinkSync("src/main.py", join(folder, "link"));
-  fs.symlinkSync("nowhere", join(folder, "broken"));
-  const project = await readProject(folder, join(folder, "Pulumi.yaml"));
-  expect(await projectDigest(project, "dev")).toBe("2be329a88440bf44");
-  write(folder, { "src/main.py": "print(22)\n" });
-  expect(await projectDigest(project, "dev")).not.toBe("2be329a88440bf44");
 });

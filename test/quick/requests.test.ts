@@ -16,7 +16,7 @@ import { openDesk, type Desk } from "../support/desk.js";
 import { fixturePrograms } from "../support/yard.js";
 
 // The built inspector, since it starts the built process that lies beside it.
-vi.mock("../../programs/registry/inspector.js", () => import("../../dist/programs/registry/inspector.js"));
+vi.mock("../../programs/loader/inspector.js", () => import("../../dist/programs/loader/inspector.js"));
 
 let desk: Desk;
 beforeAll(async () => {

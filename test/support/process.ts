@@ -1,8 +1,8 @@
+import getPort, { portNumbers } from "get-port";
 import { execFile, spawn, type ExecFileOptions, type SpawnOptions } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import getPort, { portNumbers } from "get-port";
 
 /** It is below the ports that the system hands out, so that no connection takes it before or between its servers. */
 export function freePort(): Promise<number> {
@@ -13,7 +13,9 @@ export function freePort(): Promise<number> {
 export function output(command: string, args: string[], options: ExecFileOptions & { stdin?: string } = {}) {
   return new Promise<string>((resolve, reject) => {
     const settings = { maxBuffer: Infinity, ...options, encoding: "utf8" } as const;
-    const child = execFile(command, args, settings, (error, stdout) => (error ? reject(error) : resolve(stdout)));
+    const child = execFile(command, args, settings, (error, stdout) =>
+      error ? reject(Object.assign(error, { stdout })) : resolve(stdout),
+    );
     // A program may exit without reading its input; its exit code tells the rest.
     child.stdin?.on("error", () => {}).end(options.stdin);
   });

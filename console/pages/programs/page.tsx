@@ -82,7 +82,7 @@ export function ProgramPage({ name }: { name: string }): ReactNode {
   );
 }
 
-function VersionMarks({ version: { id, tags, current, latest, blocked } }: { version: Version }): ReactNode {
+function VersionMarks({ version: { id, tags, current, latest, blocked, error } }: { version: Version }): ReactNode {
   const marks = [...tags, current && "current", latest && "latest"].filter((mark) => mark !== false);
   return (
     <>
@@ -93,6 +93,11 @@ function VersionMarks({ version: { id, tags, current, latest, blocked } }: { ver
         </span>
       ))}
       {blocked && <Status of="blocked" />}
+      {error && (
+        <Note tone="bad" title="It does not compile">
+          <pre>{error}</pre>
+        </Note>
+      )}
     </>
   );
 }

@@ -1,13 +1,13 @@
+import fc from "fast-check";
 import { cp, mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
 import { BlockList } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { addressAt, contains } from "../../../catalogue/components/common/cidr.js";
 import type { AnyProgram } from "../../../programs/inputs.js";
-import { checkProgram } from "../../../programs/registry/describe.js";
-import { jsonSchemaOf } from "../../../programs/registry/schema.js";
+import { checkProgram } from "../../../programs/loader/describe.js";
+import { jsonSchemaOf } from "../../../programs/loader/schema.js";
 import { output } from "../../support/process.js";
 import { exampleSecrets, mistakes, withField } from "./bad-inputs.js";
 

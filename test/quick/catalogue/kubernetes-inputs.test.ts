@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
-import registry from "../../../catalogue/programs/cluster-registry.js";
-import installer from "../../../catalogue/programs/manifest-install.js";
-import tenant from "../../../catalogue/programs/tenant-service.js";
 import { selectKubeconfig } from "../../../catalogue/components/clusters/select.js";
 import { applyOverrides } from "../../../catalogue/components/manifests/overrides.js";
 import { manifestSchema } from "../../../catalogue/components/manifests/schema.js";
 import { readYaml } from "../../../catalogue/components/manifests/sources.js";
+import registry from "../../../catalogue/programs/cluster-registry.js";
+import installer from "../../../catalogue/programs/manifest-install.js";
+import tenant from "../../../catalogue/programs/tenant-service.js";
 import type { AnyProgram } from "../../../programs/inputs.js";
-import { checkProgram } from "../../../programs/registry/describe.js";
+import { checkProgram } from "../../../programs/loader/describe.js";
 
 const kubeconfig = JSON.stringify({
   "current-context": "a",

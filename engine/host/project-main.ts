@@ -1,0 +1,73 @@
+// The program host's process for a Node project. It runs the program through the project's own SDK, and ends with it.
+
+import { mapKeys, once } from "es-toolkit";
+import { readFileSync, writeSync } from "node:fs";
+import { projectSdk, startSdk, wrapProgram, type CompiledProject } from "../../programs/loader/project-sdk.js";
+import type { ProjectOrder, RunRequest } from "../job.js";
+import { useCompiledCode } from "./compiled-code.js";
+/** The SDK's exit code for a program whose error it has already sent to the engine. */
+const ERROR_SHOWN = 32;
+
+/**
+ * Once the engine hears that a program is complete, it deletes all that the program has not declared. The SDK says so
+ * even after a logged error, an early `process.exit(0)`, or a promise that never settles. Here those are failures.
+ */
+function guard(sdk: NodeJS.Require, hasReturned: () => boolean): void {
+  const log = sdk("./log") as { hasErrors(): boolean };
+  const state = sdk("./runtime/settings") as { signalAndWaitForShutdown?: () => Promise<void> };
+  const { leakedPromises } = sdk("./runtime/debuggable") as { leakedPromises: () => [Set<unknown>, string] };
+
+  let ranOut = false;
+  process.on("beforeExit", () => (ranOut = true));
+  const objection = once((): string | undefined => {
+    if (log.hasErrors()) return "The program reported an error with pulumi.log.error.";
+    if (!ranOut) return "The program exited before it had finished.";
+    const [leaks, message] = leakedPromises();
+    if (leaks.size > 0) return message;
+    return hasReturned() ? undefined : "The program waited for a promise that never settles.";
+  });
+
+  const { signalAndWaitForShutdown } = state;
+  if (signalAndWaitForShutdown) {
+    state.signalAndWaitForShutdown = () => (objection() ? Promise.resolve() : signalAndWaitForShutdown());
+  }
+  process.on("exit", () => {
+    const cause = process.exitCode ? undefined : objection();
+    if (cause) writeSync(2, `${cause}\n`);
+    if (cause) process.exitCode = log.hasErrors() ? ERROR_SHOWN : 1;
+  });
+}
+
+function flagsOf(run: RunRequest, rootFolder: string): string[] {
+  const { monitor, engine, organization, project, stack } = run;
+  const flags = { monitor, engine, organization, project, stack, parallel: run.parallel, "root-directory": rootFolder };
+  const given = Object.entries(flags).flatMap(([name, value]) => (value === "" ? [] : [`--${name}`, String(value)]));
+  return run.dryRun ? [...given, "--dry-run"] : given;
+}
+
+function runProject({ start, rootFolder, run }: ProjectOrder): void {
+  // The program must find the process as plain `pulumi` would have started it.
+  process.disconnect();
+  delete process.send;
+  const config = mapKeys(run.config, (_value, key) => key.replace(":", ":config:"));
+  process.env.PULUMI_CONFIG = JSON.stringify(config);
+  process.env.PULUMI_CONFIG_SECRET_KEYS = JSON.stringify(run.secretKeys);
+
+  const sdk = projectSdk();
+  const compiled = JSON.parse(readFileSync(start.compiled ?? "", "utf8")) as CompiledProject;
+  // The SDK reads some of its variables as it loads, so it goes first. It runs the program only in a later turn.
+  startSdk(sdk, { ...start, typescript: start.typescript && !compiled.tsNode }, flagsOf(run, rootFolder));
+
+  let hasReturned = false;
+  wrapProgram(sdk, async (runProgram) => {
+    if (start.typescript) process.env.PULUMI_NODEJS_TYPESCRIPT = "true";
+    useCompiledCode(sdk, compiled);
+    const outputs = await runProgram();
+    hasReturned = true;
+    return outputs;
+  });
+  guard(sdk, () => hasReturned);
+}
+
+// Node cannot close the channel while it is delivering a message.
+process.once("message", (order: ProjectOrder) => setImmediate(runProject, order));

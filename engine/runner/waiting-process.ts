@@ -1,0 +1,61 @@
+import { spawn, type ChildProcess, type StdioOptions } from "node:child_process";
+import type { Admission } from "../../programs/sandbox/sandbox.js";
+import type { Workspace } from "../workspace.js";
+import { admit, waitingCommand } from "./admission.js";
+
+export interface Exit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+/**
+ * A shell waits for one line of input, enters the working directory, which need not exist before that, and then
+ * becomes the command, with the line's words as further arguments. The command keeps the shell's pid.
+ */
+const WAIT_THEN_EXEC: string = 'read -r more && cd -P "$1" && shift && exec "$@" $more </dev/null';
+
+/** The code with which a shell reports a command that it could not start. */
+const COULD_NOT_START: number = 127;
+
+/**
+ * A process that has a pid from the beginning, but does nothing until `start` is called. The Pulumi CLI's pid is
+ * stored in between, so every lock that the CLI takes can later be matched with a run on record.
+ */
+export class WaitingProcess {
+  readonly child: ChildProcess;
+  readonly exit: Promise<Exit>;
+
+  /** In a sandbox, its launcher does the waiting. */
+  constructor(
+    command: string[],
+    { cwd, env }: Workspace,
+    launcher: string[] | undefined,
+    channel: "ipc" | "ignore" = "ignore",
+  ) {
+    const [file = "", ...args] = launcher
+      ? waitingCommand(launcher, command)
+      : ["/bin/sh", "-c", WAIT_THEN_EXEC, "sh", cwd, ...command];
+    const stdio: StdioOptions = launcher
+      ? ["ignore", "pipe", "pipe", channel, "pipe"]
+      : ["pipe", "pipe", "pipe", channel];
+    this.child = spawn(file, args, { cwd: "/", env: launcher ? { ...env, PWD: cwd } : env, stdio });
+    // Writing fails if the process is already gone, which `exit` reports.
+    this.child.stdin?.on("error", () => undefined);
+    this.exit = new Promise((resolve) => {
+      this.child.on("exit", (code, signal) => resolve({ code, signal }));
+      this.child.on("error", () => resolve({ code: COULD_NOT_START, signal: null }));
+    });
+  }
+
+  /** `moreArgs` hold no spaces. */
+  start(moreArgs: string[], admission: Admission | undefined): void {
+    if (admission) admit(this.child, { ...admission, moreArgs });
+    else this.child.stdin?.end(`${moreArgs.join(" ")}\n`);
+  }
+
+  /** Has the process exit without running the command. */
+  abandon(): void {
+    if (this.child.stdin) this.child.stdin.end();
+    else admit(this.child);
+  }
+}

@@ -1,0 +1,47 @@
+// Loads the Pulumi SDK in a quarter of its usual time, for the program host and the inspector.
+import type * as Pulumi from "@pulumi/pulumi";
+import { existsSync } from "node:fs";
+import { createRequire, Module } from "node:module";
+import { dirname, join } from "node:path";
+
+/**
+ * These modules bring in the TypeScript compiler, npm's installer and the Automation API. They take three quarters of
+ * the SDK's time to load, and few programs use them.
+ */
+const slowModules: string[] = [
+  "runtime/closure/serializeClosure.js",
+  "runtime/closure/codePaths.js",
+  "automation/index.js",
+];
+
+/** `require`, as the SDK's own index file would call it. */
+export const requireFromSdk = createRequire(createRequire(import.meta.url).resolve("@pulumi/pulumi"));
+
+/**
+ * Loads the SDK without its slow modules. While it loads, Node's module cache holds a stand-in for each of them. The
+ * SDK keeps those stand-ins, and each loads its real module when a program first uses one of its exports.
+ */
+export function loadSdk(): typeof Pulumi {
+  const folder = dirname(requireFromSdk.resolve("./index"));
+  const files = slowModules.map((path) => join(folder, path)).filter(existsSync);
+  let loading = true;
+  for (const file of files) {
+    const exports = lazyExports(file, () => loading);
+    requireFromSdk.cache[file] = Object.assign(new Module(file), { filename: file, loaded: true, exports });
+  }
+  const sdk = requireFromSdk("./index") as typeof Pulumi;
+  loading = false;
+  for (const file of files) delete requireFromSdk.cache[file];
+  return sdk;
+}
+
+function lazyExports(file: string, sdkIsLoading: () => boolean): object {
+  const realExport = (name: string): unknown => (requireFromSdk(file) as Record<string, unknown>)[name];
+  const get = (_target: object, name: string): unknown => {
+    if (name === "__esModule") return true;
+    if (!sdkIsLoading()) return realExport(name);
+    // As it loads, the SDK copies some of these exports. All of those are functions, so a wrapper will do.
+    return (...args: unknown[]) => (realExport(name) as (...args: unknown[]) => unknown)(...args);
+  };
+  return new Proxy({}, { get });
+}

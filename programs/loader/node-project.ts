@@ -1,0 +1,165 @@
+// Prepares a Node project for Stackyard's own program host: how to start it, its compiled code, and its providers.
+import { execa } from "execa";
+import { randomUUID } from "node:crypto";
+import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join, resolve } from "node:path";
+import { split as splitWords } from "shlex";
+import which from "which";
+import { z } from "zod";
+import { pickVariables } from "../../engine/state-access/draft.js";
+import { messageOf, StackyardError } from "../../model/errors.js";
+import { excerpt, printable } from "../../model/printable.js";
+import type { Plugin } from "../../model/run.js";
+import { asText } from "../files/listing.js";
+import { withLock } from "../files/lock.js";
+import { isWithin } from "../files/paths.js";
+import { removeFolder } from "../files/remove-folder.js";
+import { dependenciesAt, isInstalled, notInstalledMessage } from "../packages/manifest.js";
+import { pluginsOfNode } from "../packages/plugins.js";
+import type { Project } from "../project.js";
+import { commandIn, withAccess } from "../sandbox/sandbox.js";
+import { pathsIn } from "../sandbox/system.js";
+import { withoutCachePaths } from "../versions/host-cache.js";
+import { Library } from "../versions/library.js";
+import type { VersionFiles } from "../versions/open.js";
+import type { Prepared } from "../versions/prepare.js";
+import { sha256, type VersionLayout } from "../versions/tree.js";
+import type { CompileResult } from "./compile-main.js";
+
+/** How Pulumi's own host would start the program. Paths are from the project's folder. */
+export interface NodeStart {
+  /** `node`, and the project's `nodeargs`. */
+  command: string[];
+  /** The working directory, and the file or folder in it to run. */
+  folder: string;
+  entry: string;
+  typescript: boolean;
+  tsconfig?: string;
+  /** The file with its `CompiledProject`. Without one, the SDK compiles the code as it runs. */
+  compiled?: string;
+}
+
+export interface NodeProject {
+  start: NodeStart;
+  prepared: Prepared;
+  /** It neither has nor names `@pulumi/pulumi`, and so gets Stackyard's packages, as a module does. */
+  borrowsSdk: boolean;
+  plugins: Plugin[];
+  /** Why its code does not compile. */
+  error?: string;
+}
+
+const knownOptions = z.strictObject({
+  typescript: z.boolean().default(true),
+  tsconfig: z.string().optional(),
+  nodeargs: z.string().default(""),
+  packagemanager: z.string().optional(),
+  production: z.boolean().optional(),
+});
+
+/** These change what the compiler makes of the code. */
+const compilerVariables = /^(TS_NODE_\w+|PULUMI_NODEJS_TRANSPILE_ONLY|NODE_OPTIONS)$/;
+const COMPILE_TIMEOUT_MS = 15 * 60_000;
+const LONGEST_ERROR = 2000;
+
+/** Pulumi's own host gets a project that asks for something which ours does not know. */
+export function runsOnOwnHost({ runtime, options }: Project, env: Record<string, string>): boolean {
+  return runtime === "nodejs" && knownOptions.safeParse(options).success && !env.PULUMI_LANGUAGE_NODEJS_RUN_PATH;
+}
+
+/** `env` is that of the run. */
+export async function prepareNodeProject(
+  library: Library,
+  layout: VersionLayout,
+  files: VersionFiles,
+  project: Project,
+  env: Record<string, string>,
+): Promise<NodeProject> {
+  const own = await library.prepare(layout, files);
+  const start = startOf(project, own.folder + asText(layout.entry), env);
+  const cwdIn = ({ folder }: Prepared): string => resolve(folder + asText(layout.entry), start.folder);
+
+  const borrowsSdk = !isInstalled("@pulumi/pulumi", cwdIn(own), own.folder);
+  const named = borrowsSdk ? dependenciesAt(cwdIn(own), own.folder) : [];
+  const missing = named.find((name) => !isInstalled(name, cwdIn(own), own.folder));
+  if (missing) throw new StackyardError("install_failed", notInstalledMessage(missing));
+  const prepared = borrowsSdk ? await library.prepare(layout, files, true) : own;
+  const cwd = cwdIn(prepared);
+
+  const settings = pickVariables(env, (name) => compilerVariables.test(name));
+  const home = join(prepared.home, `project-${sha256(JSON.stringify([layout.entry, start, settings]))}`);
+  const summary = `${home}.json`;
+  const prepareOnce = async (): Promise<void> => {
+    if (existsSync(summary)) return;
+    const variables = { ...settings, PATH: env.PATH };
+    const { error, ...compiled } = start.typescript ? await compile(library, prepared, cwd, start, variables) : NOTHING;
+    writeFileSync(`${home}.compiled`, JSON.stringify(compiled), { flush: true });
+    const plugins = pluginsOfNode(packageFoldersIn(own, cwdIn(own)));
+    writeFileSync(`${summary}.new`, JSON.stringify({ error, plugins }), { flush: true });
+    renameSync(`${summary}.new`, summary);
+  };
+  if (!existsSync(summary)) await library.compiles.run(home, () => withLock(home, prepareOnce));
+
+  const found = JSON.parse(readFileSync(summary, "utf8")) as Pick<NodeProject, "error" | "plugins">;
+  return { ...found, start: { ...start, compiled: `${home}.compiled` }, prepared, borrowsSdk };
+}
+
+const NOTHING: CompileResult = { files: {} };
+
+function startOf({ main = ".", options }: Project, projectFolder: string, env: Record<string, string>): NodeStart {
+  const { typescript, tsconfig, nodeargs } = knownOptions.parse(options);
+  const node = which.sync("node", { path: env.PATH, nothrow: true }) ?? process.execPath;
+  const state = statSync(resolve(projectFolder, main), { throwIfNoEntry: false });
+  if (!state)
+    throw new StackyardError("program_failed", `Pulumi.yaml names "${main}" as main, and there is no such file.`);
+  const [folder, entry] = state.isDirectory() ? [main, "."] : [dirname(main), basename(main)];
+  try {
+    return { command: [node, ...splitWords(nodeargs)], folder, entry, typescript, tsconfig };
+  } catch (error) {
+    throw new StackyardError("invalid_file", `The nodeargs of Pulumi.yaml cannot be read: ${messageOf(error)}`);
+  }
+}
+
+function packageFoldersIn({ folder, entries }: Prepared, cwd: string): string[] {
+  const paths = entries.filter(({ path }) => path.endsWith("/node_modules")).map(({ path }) => folder + asText(path));
+  return paths.filter((path) => isWithin(path, cwd));
+}
+
+/** The project's own compiler and `nodeargs` are its code, so they run in a process of their own, and in the sandbox. */
+async function compile(
+  { sandbox, signal }: Library,
+  prepared: Prepared,
+  cwd: string,
+  start: NodeStart,
+  env: Record<string, string | undefined>,
+): Promise<CompileResult> {
+  const main = join(dirname(createRequire(import.meta.url).resolve("stackyard")), "programs/loader/compile-main.cjs");
+  const scratch = join(prepared.home, `scratch-${randomUUID()}`);
+  const resultFile = join(scratch, "result.json");
+  mkdirSync(scratch);
+  try {
+    const reach =
+      sandbox && withAccess(withAccess(sandbox, "read", [...prepared.reads, ...pathsIn(env)]), "write", [scratch]);
+    const command = [...start.command, main, JSON.stringify({ ...start, root: prepared.folder, resultFile })];
+    const ended = await execa(...commandIn(reach, cwd, command), {
+      cwd,
+      env: { ...env, HOME: scratch, TMPDIR: scratch, TS_NODE_CACHE: "false" },
+      extendEnv: false,
+      stdio: "ignore",
+      reject: false,
+      timeout: COMPILE_TIMEOUT_MS,
+      killSignal: "SIGKILL",
+      cancelSignal: signal,
+    });
+    signal.throwIfAborted();
+    // Nothing is kept of a compiler that was killed, which says nothing about the code.
+    if (ended.isTerminated) throw new StackyardError("program_failed", `Its compiler was ended by ${ended.signal}.`);
+    // A project that cannot even start is left to its run, which reports the cause as plain `pulumi` does.
+    if (!lstatSync(resultFile, { throwIfNoEntry: false })?.isFile()) return NOTHING;
+    const result = JSON.parse(readFileSync(resultFile, "utf8")) as CompileResult;
+    return { ...result, error: result.error && excerpt(printable(withoutCachePaths(result.error)), LONGEST_ERROR) };
+  } finally {
+    await removeFolder(scratch);
+  }
+}

@@ -1,0 +1,72 @@
+// Finds the providers that a project's packages are the SDKs of, where Pulumi's language hosts look for them.
+import { uniqBy } from "es-toolkit";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import type { Plugin } from "../../model/run.js";
+import type { Layer } from "../files/layer.js";
+import { asText } from "../files/listing.js";
+import type { Project } from "../project.js";
+import type { OpenVersion } from "../versions/open.js";
+import { pathOnDisk } from "./installed.js";
+
+/** The field `pulumi` of a `package.json`, or a Python package's `pulumi-plugin.json`. */
+interface PluginFacts {
+  resource?: boolean;
+  name?: string;
+  version?: string;
+  server?: string;
+}
+
+/** Of the packages in these `node_modules`, and of those that they hold in turn. */
+export function pluginsOfNode(folders: string[]): Plugin[] {
+  const plugins: Plugin[] = [];
+  const waiting = new Set(folders);
+  for (const folder of waiting) {
+    for (const path of namesIn(folder).map((name) => join(folder, name))) {
+      // A scope holds packages, and pnpm's own folder holds one `node_modules` for each.
+      if (/^(@|\.pnpm$|\.bun$)/.test(basename(path)) && basename(folder) === "node_modules") waiting.add(path);
+      if (existsSync(join(path, "node_modules"))) waiting.add(realpathSync(join(path, "node_modules")));
+      const {
+        name = "",
+        version,
+        pulumi,
+      } = readJson<{ name: string; version: string; pulumi: PluginFacts }>(path, "package.json");
+      if (pulumi) plugins.push(...pluginOf(pulumi, /^@pulumi\/(.+)/.exec(name)?.[1], version));
+    }
+  }
+  return uniqBy(plugins, (plugin) => JSON.stringify(plugin));
+}
+
+export function pluginsOfPython({ layout, files }: OpenVersion, project: Project, installs: Layer[]): Plugin[] {
+  const venv = layout.installs.find((plan) => plan.venv)?.venv;
+  const environments = venv ? installs.map(({ folder }) => folder + asText(venv)) : [];
+  if (files?.place && project.virtualenv) {
+    environments.push(resolve(pathOnDisk(files.place, layout.entry), project.virtualenv));
+  }
+  const libraries = environments.flatMap((folder) =>
+    namesIn(join(folder, "lib")).map((python) => join(folder, "lib", python, "site-packages")),
+  );
+  return libraries.flatMap((folder) =>
+    namesIn(folder).flatMap((name) => pluginOf(readJson(join(folder, name), "pulumi-plugin.json"))),
+  );
+}
+
+function pluginOf(facts: PluginFacts, packageName?: string, packageVersion?: string): Plugin[] {
+  const name = facts.name || packageName;
+  const version = facts.version || packageVersion;
+  if (!facts.resource || typeof name !== "string" || typeof version !== "string") return [];
+  return [{ name, version: version.replace(/^v/, ""), server: facts.server || undefined }];
+}
+
+function namesIn(folder: string): string[] {
+  return existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder) : [];
+}
+
+/** Pulumi passes over a file that it cannot read. */
+function readJson<Value>(folder: string, name: string): Partial<Value> {
+  try {
+    return { ...(JSON.parse(readFileSync(join(folder, name), "utf8")) as Value) };
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,143 @@
+// A folder with a Pulumi.yaml, Pulumi.yml or Pulumi.json: a user's own project, in any language.
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { extname, join } from "node:path";
+import { parseDocument } from "yaml";
+import { isObject, type JsonObject } from "../model/json.js";
+import type { SecretsHeader } from "../model/run.js";
+import { qualify } from "../model/spec.js";
+
+export interface Project {
+  folder: string;
+  /** The project's name in its project file, which is part of every URN. */
+  name: string;
+  description: string | null;
+  backendUrl?: string;
+  /** Where its stack files are, from the folder. */
+  configDir: string;
+  /** The project file's extension, with its dot. Pulumi looks for stack files with the same one. */
+  extension: string;
+  /** By name, the paths of the providers that the project keeps in a folder, and that no download can supply. */
+  localProviders: Record<string, string>;
+  /** The keys under `config` in its project file, less those of providers. */
+  declaredConfig: string[];
+  /** The name of its language, such as `python`. */
+  runtime?: string;
+  /** Where its code starts, from the folder. */
+  main?: string;
+  /** The options under `runtime`. */
+  options: JsonObject;
+  /** An option of a Node project. */
+  packageManager?: string;
+  /** Two options of a Python project. */
+  toolchain?: string;
+  virtualenv?: string;
+}
+
+/** A stack's `Pulumi.<stack>.yaml`, as the user saved it. */
+export interface OwnStackFile {
+  bytes: Buffer;
+  header: SecretsHeader | undefined;
+  /** By key with its namespace. Secrets are still encrypted. It says which keys exist, and never reaches a program. */
+  config: JsonObject;
+}
+
+/** In the order in which Pulumi looks for them. */
+const projectFiles: string[] = ["Pulumi.json", "Pulumi.yaml", "Pulumi.yml"];
+const MOST_ALIASES: number = 10_000;
+
+export function projectFileIn(folder: string): string | undefined {
+  return projectFiles.map((name) => join(folder, name)).find((file) => existsSync(file));
+}
+
+export async function readProject(folder: string, file: string): Promise<Project> {
+  const { value, error } = peek(await readFile(file));
+  if (typeof value.name !== "string") throw new Error(error ?? "it has no `name`");
+  return {
+    folder,
+    name: value.name,
+    description: textAt(value, "description") ?? null,
+    backendUrl: textAt(value, "backend", "url"),
+    // A `config` that is text is the older spelling of `stackConfigDir`.
+    configDir: textAt(value, "stackConfigDir") ?? textAt(value, "config") ?? ".",
+    extension: extname(file),
+    localProviders: localProvidersOf(value),
+    declaredConfig: declaredConfigOf(value.name, value.config),
+    runtime: textAt(value, "runtime") ?? textAt(value, "runtime", "name"),
+    main: textAt(value, "main"),
+    options: isObject(value.runtime) && isObject(value.runtime.options) ? value.runtime.options : {},
+    packageManager: textAt(value, "runtime", "options", "packagemanager"),
+    toolchain: textAt(value, "runtime", "options", "toolchain"),
+    virtualenv: textAt(value, "runtime", "options", "virtualenv"),
+  };
+}
+
+/** Where Pulumi looks for a stack's file, from the project's folder. */
+export function stackFilePath(project: Project, stack: string): string {
+  return join(project.configDir, `Pulumi.${stack}${project.extension}`);
+}
+
+export async function readOwnStackFile(project: Project, stack: string): Promise<OwnStackFile | undefined> {
+  const path = join(project.folder, stackFilePath(project, stack));
+  if (!existsSync(path)) return undefined;
+  const bytes = await readFile(path);
+  const { value } = peek(bytes);
+  const entries = Object.entries(isObject(value.config) ? value.config : {});
+  const config = Object.fromEntries(entries.map(([key, item]) => [qualify(key, project.name), item]));
+  return { bytes, header: headerIn(value), config };
+}
+
+/** The lines of a stack file that say how its secrets are encrypted. Undefined if it has none. */
+export function headerIn(file: JsonObject): SecretsHeader | undefined {
+  const header: SecretsHeader = {
+    secretsprovider: textAt(file, "secretsprovider"),
+    encryptedkey: textAt(file, "encryptedkey"),
+    encryptionsalt: textAt(file, "encryptionsalt"),
+  };
+  return Object.values(header).some(Boolean) ? header : undefined;
+}
+
+/** Reads text in the encodings and with the line ends that Pulumi and pip take. */
+export function decode(bytes: Uint8Array): string {
+  return new TextDecoder(getBOMEncoding(bytes) ?? "utf-8").decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+/** Reads as much of one of Pulumi's files as it can. Whether the file is valid is for Pulumi to say. */
+export function peek(bytes: Uint8Array): { value: JsonObject; error?: string } {
+  const document = parseDocument(decode(bytes), { merge: true, uniqueKeys: false, logLevel: "silent" });
+  try {
+    // Going through JSON refuses a value that holds itself by an alias.
+    const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: MOST_ALIASES })));
+    return { value: isObject(value) ? (value as JsonObject) : {}, error: document.errors[0]?.message };
+  } catch {
+    return { value: {}, error: "its aliases cannot be resolved" };
+  }
+}
+
+function localProvidersOf(project: JsonObject): Record<string, string> {
+  const providers = isObject(project.plugins) ? project.plugins.providers : undefined;
+  const paths = new Map<string, string>();
+  for (const provider of Array.isArray(providers) ? providers : []) {
+    const name = textAt(provider, "name");
+    if (name) paths.set(name, textAt(provider, "path") ?? ".");
+  }
+  for (const [name, given] of Object.entries(isObject(project.packages) ? project.packages : {})) {
+    const source = textAt(given) ?? textAt(given, "source") ?? "";
+    if (/^\.{0,2}\//.test(source)) paths.set(name, source);
+  }
+  return Object.fromEntries(paths);
+}
+
+function textAt(value: unknown, ...path: string[]): string | undefined {
+  const found = path.reduce((inner, key) => (isObject(inner) ? inner[key] : undefined), value);
+  return typeof found === "string" ? found : undefined;
+}
+
+function declaredConfigOf(project: string, config: unknown): string[] {
+  const own = `${project}:`;
+  const keys = Object.keys(isObject(config) ? config : {}).map((key) =>
+    key.startsWith(own) ? key.slice(own.length) : key,
+  );
+  return keys.filter((key) => !key.includes(":"));
+}

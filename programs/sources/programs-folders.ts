@@ -1,0 +1,119 @@
+// Reads the folders of the `programs` setting as a source. Their top is not given, so it is worked out: the projects of
+// one checkout share a tree, and so do the modules of one folder.
+
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, parse } from "node:path";
+import { messageOf } from "../../model/errors.js";
+import { isOutage } from "../../store/connect.js";
+import { candidatesIn, isModule } from "../entry.js";
+import { checkoutOf, checkoutOptionsOf } from "../files/checkout.js";
+import { entryPath } from "../files/listing.js";
+import { Library } from "../versions/library.js";
+import { brokenAt, scanCandidates, withoutTwins, type Candidate, type SourceScan } from "../versions/make.js";
+import { sha256 } from "../versions/tree.js";
+import { coverageOfModules, type Coverage } from "./covered-files.js";
+import { snapshotCovered, type Snapshot } from "./snapshot.js";
+
+/** A program's file or folder. */
+interface Found {
+  kind: "module" | "project";
+  /** Its name in the programs folder. */
+  name: string;
+  given: string;
+  /** The same path without links. */
+  real: string;
+}
+
+/** The programs that share a tree. */
+export interface Part {
+  coverage: Coverage;
+  candidates: Candidate[];
+  snapshot: Snapshot;
+  /** What was found in it, while its files are the same. */
+  scan?: SourceScan;
+}
+
+export interface FoldersReading {
+  /** Changes with any file. */
+  hash: string;
+  parts: Part[];
+  scan(): Promise<SourceScan>;
+}
+
+export class ProgramsFolders {
+  /** By the programs that each one has. */
+  private parts: Map<string, Part> = new Map();
+
+  constructor(private readonly library: Library) {}
+
+  /** With `retryBroken`, programs that could not be loaded are tried again, though none of their files has changed. */
+  async read(retryBroken: boolean): Promise<FoldersReading> {
+    const parts = new Map<string, Part>();
+    const unreadable: SourceScan["broken"] = [];
+    for (const group of this.findGroups()) {
+      const key = JSON.stringify(group);
+      const earlier = this.parts.get(key);
+      try {
+        parts.set(key, await this.readPart(group, retryBroken && earlier?.scan?.broken.length ? undefined : earlier));
+      } catch (error) {
+        if (isOutage(error)) throw error;
+        unreadable.push(...group.map((found) => brokenAt(candidateOf(found, dirname(found.real)), messageOf(error))));
+      }
+    }
+    this.parts = parts;
+
+    const all = [...parts.values()];
+    const hash = sha256(
+      JSON.stringify([all.map(({ candidates, snapshot }) => [candidates, snapshot.hash]), unreadable]),
+    );
+    return { hash, parts: all, scan: () => this.scan(all, unreadable) };
+  }
+
+  private findGroups(): Found[][] {
+    const { settings } = this.library;
+    const options = checkoutOptionsOf(settings);
+    const files = settings.programs.filter((folder) => existsSync(folder)).flatMap(candidatesIn);
+    const groups = new Map<string, Found[]>();
+    for (const file of files.filter((path) => existsSync(path))) {
+      const kind = isModule(basename(file)) ? "module" : "project";
+      const given = kind === "module" ? file : dirname(file);
+      const real = realpathSync(given);
+      const key = `${kind} ${kind === "module" ? dirname(real) : checkoutOf(given, options).folder}`;
+      groups.set(key, [...(groups.get(key) ?? []), { kind, name: basename(given), real, given }]);
+    }
+    return [...groups.values()];
+  }
+
+  /** What modules import can have changed only if one of their files has. */
+  private async readPart(group: Found[], earlier: Part | undefined): Promise<Part> {
+    const options = checkoutOptionsOf(this.library.settings);
+    const [{ kind, given }] = group as [Found];
+    if (
+      earlier &&
+      kind === "module" &&
+      (await snapshotCovered(this.library, earlier.coverage)).hash === earlier.snapshot.hash
+    ) {
+      return earlier;
+    }
+    const paths = group.map(({ real }) => real);
+    const coverage =
+      kind === "module" ? await coverageOfModules(paths, options) : { ...checkoutOf(given, options), covers: [""] };
+    const candidates = group.map((found) => candidateOf(found, coverage.folder));
+    return { coverage, candidates, snapshot: await snapshotCovered(this.library, coverage) };
+  }
+
+  private async scan(parts: Part[], unreadable: SourceScan["broken"]): Promise<SourceScan> {
+    const all: SourceScan = { versions: [], broken: [...unreadable] };
+    for (const part of parts) {
+      const tree = await part.snapshot.store();
+      part.scan ??= await scanCandidates(this.library, await this.library.unpack(tree), part.candidates, []);
+      all.versions.push(...part.scan.versions);
+      all.broken.push(...part.scan.broken);
+    }
+    return withoutTwins(all);
+  }
+}
+
+function candidateOf({ kind, name, real }: Found, root: string): Candidate {
+  return { kind, name: kind === "module" ? parse(name).name : name, entry: entryPath(root, real), local: { name } };
+}
