@@ -55,7 +55,7 @@ export default defineConfig(
   tseslint.configs.recommended,
   {
     files: ["**/*.{ts,tsx}"],
-    ignores: ["test/**", "*.config.ts", "examples/typescript/**"],
+    ignores: ["test/**", "*.config.ts", "examples/typescript/**", "bench/projects/**"],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -9,6 +9,7 @@ import { forget } from "../engine/steps/forget.js";
 import { installPlugins } from "../engine/steps/install-plugins.js";
 import { moveState } from "../engine/steps/move-state.js";
 import { readExport, readOutputs } from "../engine/steps/read-outputs.js";
+import { rekey } from "../engine/steps/rekey.js";
 import { settleOrphans, stageOrphans } from "../engine/steps/settle.js";
 import { verifyHealth as runHealthGate } from "../engine/steps/verify-health.js";
 import type { EngineStep, StepCall, StepResult } from "../model/plan.js";
@@ -44,6 +45,7 @@ export const longActivities = {
   planEdit,
   applyEdit,
   moveState,
+  rekey,
   readOutputs,
   readExport,
   advanceRollout,

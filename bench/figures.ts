@@ -52,6 +52,13 @@ export interface Target {
   met: boolean;
 }
 
+/** Prints how many times as fast as plain `pulumi` Stackyard is. */
+export function reportBeside(measure: string, ours: number[], plain: number[], target: number): void {
+  const times = median(plain) / median(ours);
+  const figure = `${spread(ours)}; plain: ${spread(plain)}; ${times.toFixed(2)} × as fast`;
+  report(measure, figure, { text: `≥ ${target} ×`, met: times >= target });
+}
+
 /** Prints one row of the table. */
 export function report(measure: string, figure: string, target?: Target): void {
   let verdict = "";

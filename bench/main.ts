@@ -2,34 +2,30 @@
 import { cpus } from "node:os";
 import { openPulumi } from "../engine/pulumi.js";
 import { tool } from "../test/support/tools.js";
-import { besidePlain } from "./beside-plain.js";
 import { consolePages } from "./console.js";
-import { cost } from "./cost.js";
 import { longList, resources } from "./fleet.js";
-import { sandbox, tokens } from "./identity.js";
+import { tokens } from "./identity.js";
 import { largeProject } from "./large-project.js";
 import { latency } from "./latency.js";
 import { recovery } from "./recovery.js";
+import { fleetRelease, pythonRelease, typeScriptRelease } from "./release.js";
 import { hugeRollout, lists, longLife } from "./scale.js";
-import { hugeState, largeState, smallState } from "./state.js";
-import { versions } from "./versions.js";
+import { manyCreates } from "./state.js";
 
 const parts: Record<string, () => Promise<void>> = {
-  cost,
+  typescript: typeScriptRelease,
+  python: pythonRelease,
+  fleet: fleetRelease,
+  creates: manyCreates,
   latency,
   lists,
   recovery,
   rollout: hugeRollout,
   life: longLife,
   project: largeProject,
-  versions,
-  state: largeState,
-  "small-state": smallState,
-  "huge-state": hugeState,
-  python: besidePlain,
+
   resources,
   apply: longList,
-  sandbox,
   tokens,
   console: consolePages,
 };

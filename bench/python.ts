@@ -22,10 +22,6 @@ export interface Contender {
 
 export interface Contenders {
   stackyard(name: string): Contender;
-  /** The same resources, from a module in place of the project. */
-  stackyardModule(name: string): Contender;
-  /** Under a second worker, whose backend is a folder. */
-  stackyardOnFiles(name: string): Promise<Contender>;
   /** It keeps its state in a folder. `env` is read anew for each command. */
   plain(name: string, env?: Record<string, string>): Promise<Contender>;
 }
@@ -34,17 +30,11 @@ export async function withPython(work: (contenders: Contenders) => Promise<void>
   const { path } = await pythonTools();
   // Where it is, this whole repository would be the project's checkout.
   const folder = tempDir();
-  cpSync(projects, folder, { recursive: true });
+  cpSync(join(projects, "things"), join(folder, "things"), { recursive: true });
   await withYard(
     (yard) =>
       work({
         stackyard: (name) => underStackyard(yard, `things/${name}`),
-        stackyardModule: (name) => asModule(yard, `module/${name}`),
-        async stackyardOnFiles(name) {
-          await yard.startWorker("files", { PULUMI_BACKEND_URL: `file://${yard.dir}/state` }, ["--pool", "files"]);
-          await yard.client.configure(`things/${name}`, { pool: "files" }, { create: true });
-          return underStackyard(yard, `things/${name}`);
-        },
         plain: (name, env) => underPulumi(yard, name, [...path, yard.env.PATH].join(delimiter), env),
       }),
     {
@@ -66,16 +56,6 @@ function underStackyard(yard: Yard, stack: string): Contender {
         config,
         refresh: refresh ? "combined" : false,
       });
-    },
-    destroy: () => succeed(yard, stack, { operation: "destroy", refresh: false }),
-  };
-}
-
-function asModule(yard: Yard, stack: string): Contender {
-  return {
-    up({ resources, others }) {
-      const inputs = { resources, value: others, cloud: yard.cloud.dir };
-      return succeed(yard, stack, { operation: "up", program: "many", inputs, refresh: false });
     },
     destroy: () => succeed(yard, stack, { operation: "destroy", refresh: false }),
   };

@@ -56,11 +56,13 @@ export async function runStateCommand(
   id: string,
   args: string[],
   files?: Record<string, string>,
+  imports?: Job["imports"],
 ): Promise<RunRecord> {
   await requireRoomForState(session);
   const key = runKey(id, STATE_COMMAND, randomUUID());
   const job = jobFor(session, { key, deploymentId: id, step: STATE_COMMAND }, args, files);
   job.state = accessToWrite(session, job, "import");
+  job.imports = imports;
   const answer = await session.context.launcher.launch(job);
   if (answer !== "claimed") throw new StateChangedError();
   session.stack.last_run += 1;
@@ -77,6 +79,7 @@ export function requireSuccess({ error, passing }: RunRecord): void {
 
 /** An import drops every pending operation, so pending creates must be on record first. */
 export async function importState(session: Session, id: string, state: State): Promise<void> {
-  const files = { ...(await headerFile(session)), "../../state.json": JSON.stringify(state) };
-  requireSuccess(await runStateCommand(session, id, ["stack", "import", "--file", "../../state.json"], files));
+  const file = "../../state.json";
+  const args = ["stack", "import", "--file", file];
+  requireSuccess(await runStateCommand(session, id, args, await headerFile(session), { file, state }));
 }

@@ -5,7 +5,6 @@ import { STORE_BACKEND } from "../model/backend.js";
 import type { Settings } from "../model/settings.js";
 import { noProfiles, type ResolvedProfiles } from "./profiles/index.js";
 import { variableFor } from "./profiles/values.js";
-import { SCRATCH_BACKEND } from "./scratch-backend.js";
 import { pickVariables, ServiceUrl, type Draft } from "./state-access/draft.js";
 import { addStateAccess } from "./state-access/index.js";
 
@@ -20,6 +19,9 @@ const pulumiVariables: RegExp = /^PULUMI_(?!OPTION_|HOME$|STACK$|SKIP_CHECKPOINT
 
 /** The worker's variables whose values are masked. */
 const secretVariables: RegExp = /PASSPHRASE$|PASSWORD$|SECRET|TOKEN$|_KEY$|CONNECTION_?STRING$|^GOOGLE_CREDENTIALS$/;
+
+/** A backend in a command's own folder. */
+export const SCRATCH_BACKEND = "file://.";
 
 export interface Environment {
   env: Record<string, string>;

@@ -9,6 +9,7 @@ import type { ModuleSource } from "../programs/loader/load.js";
 import type { NodeStart } from "../programs/loader/node-project.js";
 import type { Claim, ClaimAnswer } from "../service/runs.js";
 import type { StateAccess } from "../state/server/access.js";
+import type { State } from "../state/snapshot.js";
 import type { RunChecks } from "./run-checks.js";
 import type { Layout } from "./workspace.js";
 
@@ -37,6 +38,8 @@ export interface Job extends Claim {
   killMs: number;
   /** Present if the state is in the store. The runner then serves it to the CLI. */
   state?: StateAccess;
+  /** A state to import, and its file. The runner writes it, since it must name the runner's own server. */
+  imports?: { file: string; state: State };
   /** The setting `state.references`. */
   references?: Settings["state"]["references"];
   /** If `state` stands in for another backend, the layout with which stack references reach that one. */
@@ -47,6 +50,8 @@ export interface Job extends Claim {
   events?: EventOptions;
   /** Present when a program host serves the program. A project in another language than Node's is run by Pulumi's host for it. */
   program?: ModuleJob | ProjectJob;
+  /** It runs no program. The runner answers for the language host, so that the engine starts none only to ask about it. */
+  withoutLanguage?: boolean;
 }
 
 export interface EventOptions {
@@ -98,8 +103,10 @@ export type RunnerMessage =
   | { answer: ClaimAnswer }
   /** The runner has failed, and exits. */
   | { error: string }
-  /** The run is over. A runner that is not `reusable` exits. */
-  | { ended: true; reusable: boolean };
+  /** The run's result is on record. */
+  | { ended: true }
+  /** It has tidied up. A runner that is not `reusable` exits. */
+  | { reusable: boolean };
 
 /** What the engine tells a program that it wants run. */
 export interface RunRequest {
@@ -121,10 +128,9 @@ export type HostStart = ModuleJob & { cwd: string; env: Record<string, string> }
 /** What the host of a module tells its runner: first that it is ready, and later how the program ended. */
 export type HostMessage = { ready: true } | { failure: string; causedByEngine: boolean } | { done: true };
 
-/** A runner's one message to the host of a Node project. */
+/** A runner's first message to the host of a Node project. */
 export interface ProjectOrder {
   start: NodeStart;
   /** The folder of its Pulumi.yaml. */
   rootFolder: string;
-  run: RunRequest;
 }

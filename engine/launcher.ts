@@ -77,6 +77,8 @@ export class Launcher {
           resolve(message.answer);
         } else if ("error" in message) {
           reject(new Error(`The runner could not start: ${message.error}`));
+        } else if ("ended" in message) {
+          this.ends.emit(job.key);
         } else {
           if (message.reusable) this.keepForReuse(runner);
           onRunEnd();

@@ -12,8 +12,10 @@ import { signRunTokens } from "../service/issuer/sign.js";
 import { openProjectIfUsable, type OpenProject } from "../service/versions/open.js";
 import { fromJson, type DeploymentRow, type StackRow } from "../store/tables.js";
 import { backendOf, isStore, type Backend } from "./backends.js";
+import { needsPassphrase } from "./config/stack-file.js";
 import type { Context } from "./context.js";
 import { runEnvironment } from "./environment.js";
+import { passphraseOf, passphraseVariables } from "./passphrase.js";
 import { resolveProfiles, type ResolvedProfiles } from "./profiles/index.js";
 import { withShell, type Shell } from "./pulumi.js";
 import { waitForRoom } from "./room.js";
@@ -43,6 +45,8 @@ export interface Session {
   layout: Layout;
   profiles: Pick<ResolvedProfiles, "env" | "files" | "homeLinks">;
   profileConfig: Record<string, string>;
+  /** The worker's, or a profile's. It is among the variables of `layout` only if the stack may need it. */
+  passphrase: string | undefined;
   sensitive: string[];
   /** The same, without the tokens that are made for this one run. */
   lastingSecrets: string[];
@@ -76,16 +80,23 @@ export async function openStandIn(
   step: EngineStep,
 ): Promise<Session> {
   const real = await openSession(context, stack, row, step);
-  const { states, access } = await openStoredState(context, stack.id);
+  const { states, access } = await openStoredState(context, stack.id, real.passphrase);
   const stored = { states, header: null, access: { ...access, standIn: true } };
   // Pulumi Cloud needs no passphrase, and nothing that this one encrypts is kept.
-  const passphrase: Record<string, string> = real.layout.env.PULUMI_CONFIG_PASSPHRASE_FILE
-    ? {}
-    : { PULUMI_CONFIG_PASSPHRASE: access.token };
-  const layout = { ...real.layout, env: { ...passphrase, ...real.layout.env } };
+  const passphrase = real.passphrase ?? access.token;
+  const env = real.stored ? real.layout.env : { ...real.layout.env, PULUMI_CONFIG_PASSPHRASE: passphrase };
+  const layout = { ...real.layout, env };
   const sensitive = [...real.sensitive, access.token];
   const standsInFor = real.stored ? undefined : real.layout;
-  return { ...real, stored, layout, sensitive, standsInFor, shell: shellOf(context, layout, sensitive, stored) };
+  return {
+    ...real,
+    stored,
+    layout,
+    passphrase: real.stored ? real.passphrase : passphrase,
+    sensitive,
+    standsInFor,
+    shell: shellOf(context, layout, sensitive, stored),
+  };
 }
 
 /** On any backend, whether or not the stack's state is there. */
@@ -125,9 +136,12 @@ export async function openSessionOn(
   // Errors and diffs can quote the values that this deployment replaces, too.
   const lastingSecrets = [...sensitiveValues(spec), ...sensitiveValues(remembered), ...environment.sensitive];
   const sensitive = [...lastingSecrets, ...tokens.map(({ token }) => token)];
-  const stored = isStore(backend) ? await openStoredState(context, stack.id) : undefined;
+  const passphrase = await passphraseOf(layout.env, layout.files);
+  const stored = isStore(backend) ? await openStoredState(context, stack.id, passphrase) : undefined;
   if (stored) sensitive.push(stored.access.token);
-  return {
+
+  const session: Session = {
+    passphrase,
     context,
     backend,
     stored,
@@ -147,6 +161,11 @@ export async function openSessionOn(
     signTokens,
     shell: shellOf(context, layout, sensitive, stored),
   };
+  if (stored && !(await needsPassphrase(session))) {
+    const asked = (name: string): boolean => settings.passEnv.includes(name) || name in profiles.env;
+    for (const name of passphraseVariables) if (!asked(name)) delete layout.env[name];
+  }
+  return session;
 }
 
 function shellOf(

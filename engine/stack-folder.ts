@@ -20,15 +20,17 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { StackyardError } from "../model/errors.js";
-import { cleanCopy, COPY, MANIFEST } from "./project/copy.js";
 import { hasCode } from "../programs/files/listing.js";
 import { removeFolder } from "../programs/files/remove-folder.js";
+import { COPY, MANIFEST } from "./project/copy.js";
+import type { CopyPlan } from "./project/originals.js";
+import { makeReady } from "./project/ready-copy.js";
 
 /** Kept in a runner's work folder, so that whoever removes that folder finds the stack's folder too. */
 interface Tenancy {
   stackFolder: string;
   /** Present if the folder holds a copy of a checkout. */
-  spareName?: string;
+  copy?: CopyPlan;
 }
 
 const TENANCY: string = "stack-folder.json";
@@ -59,45 +61,58 @@ export function makePrivateRoot(root: string): void {
  * Makes the stack's folder, from a spare copy with this name if there is one. Call this only with a claimed run, which
  * proves that no other engine works there.
  */
-export async function occupyStackFolder(workDir: string, stackFolder: string, copyName?: string): Promise<void> {
+export async function occupyStackFolder(workDir: string, stackFolder: string, copy?: CopyPlan): Promise<void> {
   const root = dirname(stackFolder);
   makePrivateRoot(root);
-  const tenancy: Tenancy = { stackFolder, spareName: copyName && shortHash(copyName) };
+  const tenancy: Tenancy = { stackFolder, copy };
   writeFileSync(join(workDir, TENANCY), JSON.stringify(tenancy));
   // A run that was lost with its host has left this behind.
   if (move(stackFolder, leavingFolder(root, workDir))) await removeFolder(leavingFolder(root, workDir));
 
-  const { spareName } = tenancy;
+  const spareName = copy && shortHash(copy.spareName);
   const spares = spareName ? sparesIn(root).filter((spare) => basename(spare).startsWith(spareName)) : [];
   const reused = spares.some((spare) => move(spare, stackFolder));
   if (!reused) mkdirSync(stackFolder, { mode: PRIVATE });
   writeFileSync(join(stackFolder, OWNER), workDir);
 }
 
-/** Removes all that the run of this work folder wrote, and keeps its copy of the checkout as a spare. */
-export async function vacateStackFolder(workDir: string): Promise<void> {
-  const written = readIfThere(join(workDir, TENANCY));
-  if (!written) return;
-  const { stackFolder, spareName } = JSON.parse(written) as Tenancy;
-  const root = dirname(stackFolder);
-  if (!existsSync(root)) return;
-  makePrivateRoot(root);
-  const leaving = leavingFolder(root, workDir);
+/** Frees the stack's path, and removes all but the copy of the program's files. */
+export async function leaveStackFolder(workDir: string): Promise<void> {
+  const tenancy = tenancyOf(workDir);
+  if (!tenancy) return;
+  const { stackFolder } = tenancy;
+  const leaving = leavingFolder(dirname(stackFolder), workDir);
   // If this runner died, the stack's next run may be there by now.
   if (readIfThere(join(stackFolder, OWNER)) === workDir) move(stackFolder, leaving);
+  if (!existsSync(join(leaving, MANIFEST))) return removeFolder(leaving);
+  for (const name of readdirSync(leaving)) {
+    if (name !== COPY && name !== MANIFEST) await removeFolder(join(leaving, name));
+  }
+}
+
+/** Removes all that the run of this work folder wrote, and keeps its copy as a spare. */
+export async function vacateStackFolder(workDir: string): Promise<void> {
+  const tenancy = tenancyOf(workDir);
+  if (!tenancy) return;
+  const root = dirname(tenancy.stackFolder);
+  const leaving = leavingFolder(root, workDir);
   try {
-    if (spareName && existsSync(join(leaving, MANIFEST))) await keepAsSpare(leaving, root, spareName);
+    await leaveStackFolder(workDir);
+    const { copy } = tenancy;
+    if (!copy || !existsSync(leaving) || !copy.layers.every(({ listing }) => existsSync(listing))) return;
+    await makeReady(copy, leaving);
+    move(leaving, join(root, "spare", `${shortHash(copy.spareName)}-${randomUUID()}`));
   } finally {
     await removeFolder(leaving);
   }
 }
 
-async function keepAsSpare(folder: string, root: string, spareName: string): Promise<void> {
-  for (const name of readdirSync(folder)) {
-    if (name !== COPY && name !== MANIFEST) await removeFolder(join(folder, name));
-  }
-  await cleanCopy(folder);
-  move(folder, join(root, "spare", `${spareName}-${randomUUID()}`));
+function tenancyOf(workDir: string): Tenancy | undefined {
+  const written = readIfThere(join(workDir, TENANCY));
+  const tenancy = written ? (JSON.parse(written) as Tenancy) : undefined;
+  if (!tenancy || !existsSync(dirname(tenancy.stackFolder))) return undefined;
+  makePrivateRoot(dirname(tenancy.stackFolder));
+  return tenancy;
 }
 
 /** Removes the spare copies that no run has used for a day. */

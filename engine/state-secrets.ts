@@ -3,6 +3,7 @@
 import { isObject } from "../model/json.js";
 import { isPulumiSecret } from "../model/mask.js";
 import { sensitiveValues } from "../model/spec.js";
+import { hasSecret } from "../state/secrets/values.js";
 import type { State } from "../state/snapshot.js";
 import type { Session } from "./session.js";
 import { exportState } from "./state.js";
@@ -29,10 +30,6 @@ export async function exportWithSecrets(session: Session): Promise<{ state: Stat
 function childrenOf(value: unknown): unknown[] {
   if (Array.isArray(value)) return value;
   return isObject(value) ? Object.values(value) : [];
-}
-
-export function hasSecret(value: unknown): boolean {
-  return isPulumiSecret(value) || childrenOf(value).some(hasSecret);
 }
 
 function collectSecrets(value: unknown, secrets: Set<string>, insideSecret: boolean): void {

@@ -2,11 +2,13 @@ import { uniqBy } from "es-toolkit";
 import { StackyardError } from "../model/errors.js";
 import { isObject } from "../model/json.js";
 import type { Plugin } from "../model/run.js";
-import type { StateStore } from "../state/packing.js";
-import { readCurrentState } from "../state/read.js";
+import { readCurrentState, readStateVersion } from "../state/read.js";
+import { cipherOfState } from "../state/secrets/stack-keys.js";
+import { hasSecret, revealSecrets } from "../state/secrets/values.js";
 import { PROVIDER_PREFIX, resourcesOf, type Resource, type State } from "../state/snapshot.js";
 import type { Session } from "./session.js";
 import { findStateFault } from "./state-faults.js";
+import type { StoredState } from "./stored-state.js";
 
 /**
  * Undefined when the backend has no such stack, and none is expected: it throws if a state with resources has gone
@@ -25,7 +27,9 @@ export async function exportState(session: Session, showSecrets: boolean = false
 
 /** Like `exportState`, but it passes on the CLI's own error. */
 export async function runExport(session: Session, showSecrets: boolean = false): Promise<State> {
-  if (session.stored && !showSecrets) return readStored(session.stored.states, session.stack.id);
+  const stored = session.stored && (await readStored(session.stored, session.stack.id));
+  const ready = stored && showSecrets ? await revealStored(session, stored) : stored;
+  if (ready) return ready;
   const args = ["stack", "export", "--stack", session.stackName, ...(showSecrets ? ["--show-secrets"] : [])];
   const json = await session.shell((shell) => shell.run(args));
   try {
@@ -36,7 +40,15 @@ export async function runExport(session: Session, showSecrets: boolean = false):
   }
 }
 
-async function readStored(states: StateStore, stackId: string): Promise<State> {
+/** Undefined if only Pulumi can decrypt its secrets. */
+export async function revealStored({ stored, stack, passphrase }: Session, state: State): Promise<State | undefined> {
+  if (!hasSecret(state)) return state;
+  const cipher = stored && (await cipherOfState(stored.states, stack.id, state, passphrase));
+  return cipher && revealSecrets(state, cipher);
+}
+
+async function readStored({ states, access }: StoredState, stackId: string): Promise<State> {
+  if (access.version !== undefined) return readStateVersion(states, stackId, access.version);
   const state = await readCurrentState(states, stackId);
   if (state) return state;
   throw new StackyardError("stack_not_found", `The store has no state of ${stackId}.`);

@@ -27,6 +27,11 @@ import { runLayout } from "./run-layout.js";
 import type { Session } from "./session.js";
 import { accessToWrite } from "./stored-state.js";
 
+import semver from "semver";
+
+/** The first whose `refresh` and `destroy` take a language host from outside. */
+const FIRST_CLI_WITH_CLIENT = "3.181.0";
+
 type StepRun = RunIdentity & { step: EngineStep };
 
 export function timeLeftMs({ options, context }: Session, row: DeploymentRow): number {
@@ -67,6 +72,7 @@ export async function stepJob(session: Session, row: DeploymentRow, run: StepRun
   }
   if (code?.node) job.program = { kind: "project", ...code.node.start, plugins: code.plugins };
 
+  job.withoutLanguage = !checked && semver.gte(context.pulumi.version, FIRST_CLI_WITH_CLIENT);
   job.stateSecrets = session.stateSecrets;
   job.policies = policyScopesOf(context.settings, row.operation);
   const timeoutMs = timeLeftMs(session, row);
@@ -158,6 +164,7 @@ function argsOf(session: Session, row: DeploymentRow, run: StepRun): string[] {
   if (row.message) apply.push(`--message=${row.message}`);
   const targets = targetsOf(session, row, run).map((urn) => `--target=${urn}`);
   const common = ["--suppress-outputs", "--suppress-progress", ...targets];
+  if (!session.layout.env.PULUMI_PARALLEL) common.push(`--parallel=${session.context.settings.engine.parallel}`);
   // The flag is given either way, so that a project's own `options.refresh` does not refresh a second time.
   const refresh = `--refresh=${refreshes(session, run)}`;
 

@@ -5,6 +5,8 @@ import semver from "semver";
 import type { RunIdentity, SecretsHeader } from "../model/run.js";
 import { stateStoreOf, type StateStore } from "../state/packing.js";
 import { readOutputsOnly } from "../state/read.js";
+import { newStackKey } from "../state/secrets/ciphers.js";
+import { readStackKey } from "../state/secrets/stack-keys.js";
 import type { StateAccess, WriteAccess } from "../state/server/access.js";
 import { StateServer } from "../state/server/server.js";
 import { headerOf } from "../state/snapshot.js";
@@ -22,13 +24,17 @@ export interface StoredState {
   header: SecretsHeader | null;
 }
 
-export async function openStoredState({ store }: EngineHost, stackId: string): Promise<StoredState> {
+export async function openStoredState(
+  { store }: EngineHost,
+  stackId: string,
+  passphrase?: string,
+): Promise<StoredState> {
   const keys = await readStateKeys(store);
   const states = stateStoreOf(store.db, keys);
   const token = randomBytes(24).toString("base64url");
   return {
     states,
-    access: { token, keys, stackId },
+    access: { token, keys, stackId, passphrase, stackKey: (await readStackKey(states, stackId)) ?? newStackKey() },
     header: headerOf(await readOutputsOnly(states, stackId)),
   };
 }
@@ -56,6 +62,11 @@ export function accessToWrite(
 /** A header may name the passphrase as its provider, or leave that out. */
 function keyOf({ secretsprovider, encryptedkey, encryptionsalt }: SecretsHeader = {}): (string | undefined)[] {
   return usesPassphrase({ secretsprovider }) ? [encryptionsalt] : [secretsprovider, encryptedkey];
+}
+
+/** In the store, a header that names no secrets provider stands for the stack's own key. */
+export function namesNoProvider({ secretsprovider = "default", encryptionsalt }: SecretsHeader): boolean {
+  return secretsprovider === "default" && !encryptionsalt;
 }
 
 export function usesPassphrase({ secretsprovider }: SecretsHeader): boolean {

@@ -27,10 +27,11 @@ import { isWithin } from "../programs/files/paths.js";
 import { removeFolder } from "../programs/files/remove-folder.js";
 import { withAccess, type Sandbox } from "../programs/sandbox/sandbox.js";
 import { isAlive, killTree, MARKER } from "./processes.js";
-import { COPY, updateCopy } from "./project/copy.js";
-import { listOriginals, type CopyPlan } from "./project/originals.js";
+import { COPY } from "./project/copy.js";
+import type { CopyPlan } from "./project/originals.js";
+import { fillCopy, takeIfReady } from "./project/ready-copy.js";
 import { relocate } from "./project/relocate.js";
-import { occupyStackFolder, vacateStackFolder } from "./stack-folder.js";
+import { leaveStackFolder, occupyStackFolder, vacateStackFolder } from "./stack-folder.js";
 
 export interface Layout {
   /** A variable whose value is the path of one of `files` gets that file's absolute path. */
@@ -101,7 +102,7 @@ export function planWorkspace(workDir: string, marker: string, layout: Layout): 
 
 export async function fillWorkspace(workDir: string, layout: Layout, signal?: AbortSignal): Promise<void> {
   const { stackFolder, copy, project } = layout;
-  if (stackFolder) await occupyStackFolder(workDir, stackFolder, copy?.spareName);
+  if (stackFolder) await occupyStackFolder(workDir, stackFolder, copy);
   const folder = folderOf(workDir, layout);
   if (copy) await makeCopy(copy, folder, signal);
   if (project?.stackFile) {
@@ -168,9 +169,7 @@ function wholePluginsIn(folder: string): string[] {
 }
 
 async function makeCopy(plan: CopyPlan, folder: string, signal?: AbortSignal): Promise<void> {
-  const originals = await listOriginals(plan, signal);
-  await updateCopy(originals, folder, signal);
-  relocate(plan, join(folder, COPY), originals);
+  relocate(plan, join(folder, COPY), takeIfReady(plan, folder) ?? (await fillCopy(plan, folder, signal)));
 }
 
 /** Refuses to follow a link out of `folder`, which could carry the write into the user's own files. */
@@ -184,6 +183,11 @@ function writeWithin(folder: string, file: string, text: string): void {
   mkdirSync(dirname(file), { recursive: true });
   rmSync(file, { force: true });
   writeFileSync(file, text, { mode: PRIVATE_FILE });
+}
+
+/** Frees the stack's folder, and removes all of the workspace but its copy of the program's files. */
+export function leaveWorkspace(workDir: string): Promise<void> {
+  return leaveStackFolder(workDir);
 }
 
 export async function removeWorkspace(workDir: string): Promise<void> {

@@ -69,6 +69,7 @@ const table = {
   "preview-edit": { ...noTraits, mainStep: "preview", previewOf: "edit-state" },
   release: { ...noTraits, mainStep: "release", editsState: true },
   "move-state": { ...noTraits, movesState: true },
+  rekey: noTraits,
   adopt: { ...noTraits, mainStep: "adopt", maintenance: true },
   settle: { ...noTraits, mainStep: "adopt", maintenance: true },
   unlock: { ...noTraits, maintenance: true, forcesUnlock: true },

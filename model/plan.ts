@@ -16,7 +16,8 @@ export type StepName =
   | "forget"
   | "editState"
   | "release"
-  | "moveState";
+  | "moveState"
+  | "rekey";
 
 /** The deployment at the front of a stack's queue. */
 export interface QueueHead {

@@ -35,6 +35,8 @@ const engineSchema = z
   .strictObject({
     slots: z.number().int().positive().optional(),
     prestart: z.boolean().default(true),
+    /** Operations that one engine has in flight. They mostly wait, so this does not follow the cores. */
+    parallel: z.number().int().positive().max(10_000).default(64),
     /** Default: on, except for `stackyard dev`. */
     sandbox: z
       .union(

@@ -83,3 +83,6 @@ export const moveRequestSchema = deploymentRequestSchema.pick({ message: true })
   from: backendSchema.optional().describe("Where the state is, for a stack that Stackyard has not deployed"),
 });
 export type MoveRequest = z.infer<typeof moveRequestSchema>;
+
+export const rekeyRequestSchema = moveRequestSchema.pick({ message: true });
+export type RekeyRequest = z.infer<typeof rekeyRequestSchema>;

@@ -12,7 +12,7 @@ export const stateVersionSchema = z.object({
   version: z.number(),
   kind: z
     .enum(stateVersionKinds)
-    .describe("`import` is a state edit, a restore, or the clearing of pending operations"),
+    .describe("`import` is a state edit, a restore, a new key, or the clearing of pending operations"),
   status: z.enum(stateVersionStatuses),
   current: z.boolean().describe("It is the stack's state now"),
   deploymentId: z.string(),

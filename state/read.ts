@@ -8,6 +8,7 @@ import { toTime } from "../store/tables.js";
 import type { Entry } from "./journal/entry.js";
 import { replay } from "./journal/replay.js";
 import { unpack, type StateStore } from "./packing.js";
+import { withKeyAddress } from "./secrets/values.js";
 import type { Manifest, State } from "./snapshot.js";
 
 export interface Reading {
@@ -47,13 +48,13 @@ export async function readVersion(states: StateStore, key: VersionKey): Promise<
   if (!row) throw new StackyardError("not_found", `Version ${version} of the state of ${stackId} is not kept.`);
   if (row.data !== null) {
     const { version: format, features, deployment } = unpack<State>(states, stackId, row.data);
-    return { state: { version: format, features, deployment } };
+    return { state: withKeyAddress({ version: format, features, deployment }, undefined) };
   }
 
   const base = await readStateVersion(states, stackId, row.base ?? 0);
   const entries = batches.flatMap((batch) => unpack<{ entries: Entry[] }>(states, stackId, batch).entries);
   try {
-    return { state: replay(base, entries, manifestOf(row)) };
+    return { state: withKeyAddress(replay(base, entries, manifestOf(row)), undefined) };
   } catch (error) {
     return { state: base, failure: messageOf(error) };
   }

@@ -48,6 +48,11 @@ export function findOpenOrphan(db: Db, stackId: string, urn?: string): Promise<O
   return query.orderBy("found_at").limit(1).executeTakeFirst();
 }
 
+export async function hasOpenLateResult(db: Db, stackId: string): Promise<boolean> {
+  const open = db.selectFrom("orphans").select("urn").where("stack_id", "=", stackId).where("resolution", "is", null);
+  return (await open.where("late_result", "is not", null).executeTakeFirst()) !== undefined;
+}
+
 export async function closeOrphan(
   db: Db,
   row: OrphanRow,

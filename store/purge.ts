@@ -15,6 +15,7 @@ const tablesByStack = [
   "members",
   "shared_uses",
   "state_heads",
+  "stack_keys",
   "state_versions",
   "state_journal",
 ] as const;

@@ -5,6 +5,8 @@ import type { StateVersionKind, StateVersionStatus } from "../model/state-versio
 export interface StateTables {
   /** The one with the highest `n` encrypts what is written now. */
   state_keys: { name: string; n: number; sealed: string };
+  /** `packed` is sealed with a key of `state_keys`. */
+  stack_keys: { stack_id: string; packed: string };
   /** The stacks whose state is in the store. */
   state_heads: {
     stack_id: string;

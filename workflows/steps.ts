@@ -27,7 +27,8 @@ export const stepsByOperation: Record<Operation, (context: StepContext) => Promi
   "edit-state": onStack((context) => editState(context, (id) => context.engine.activities.applyEdit(id))),
   "preview-edit": onStack(planEdit),
   release: onStack((context) => editState(context, (id) => shortActivities.release(id))),
-  "move-state": moveState,
+  "move-state": rewritingState("moveState"),
+  rekey: rewritingState("rekey"),
   adopt: onStack(({ plan, engine }) => adopt(plan.id, engine)),
   settle: onStack(({ engine }) => settle(engine)),
   unlock: ({ engine }) => engine.recover(),
@@ -70,10 +71,12 @@ async function editState(context: StepContext, apply: (id: string) => Promise<bo
   if (!(await apply(plan.id))) throw new StartOver();
 }
 
-async function moveState({ plan, engine, control }: StepContext): Promise<void> {
-  await engine.recover();
-  control.display.phase("moveState");
-  await control.stoppable(() => engine.activities.moveState(plan.id));
+function rewritingState(step: "moveState" | "rekey"): (context: StepContext) => Promise<void> {
+  return async ({ plan, engine, control }) => {
+    await engine.recover();
+    control.display.phase(step);
+    await control.stoppable(() => engine.activities[step](plan.id));
+  };
 }
 
 /**

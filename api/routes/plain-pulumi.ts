@@ -1,11 +1,13 @@
 // The reading half of Pulumi's HTTP protocol, for `pulumi login` to the API's address.
 import type { FastifyRequest } from "fastify";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { SELF_MANAGED_ORGANIZATION } from "../../model/backend.js";
 import { StackyardError } from "../../model/errors.js";
 import { stackIdOf } from "../../model/names.js";
 import {
   allowPreview,
+  decryptForPulumi,
   defaultOrganizationAnswer,
   listStoredStacks,
   readStoredExport,
@@ -15,10 +17,13 @@ import {
   stateFormatCapability,
   userAnswer,
 } from "../../service/state/plain-pulumi.js";
+import { batchCapability } from "../../state/secrets/protocol.js";
 import { requireCaller } from "../auth.js";
 import { tokenIn } from "../callers.js";
 import type { Routes } from "../context.js";
 import { stackParams, stateVersionText } from "../schemas.js";
+
+import { createGunzip } from "node:zlib";
 
 const STACK: string = `/stacks/${SELF_MANAGED_ORGANIZATION}/:project/:stack`;
 const PREVIEW_ID: string = "preview";
@@ -31,6 +36,7 @@ const ofStack = { schema: { hide: true, params: stackParams } };
 const ofVersion = { schema: { hide: true, params: stackParams.extend({ version: stateVersionText }) } };
 const reading = { config: { needs: ["read"] } } as const;
 
+const decryptBody = z.object({ ciphertext: z.string().optional(), ciphertexts: z.array(z.string()).nullish() });
 const listQuery = z.object({
   project: z.string().max(100).optional(),
   continuationToken: z.string().max(300).optional(),
@@ -55,7 +61,31 @@ const commandByPath: Record<string, string> = {
 export const plainPulumiRoutes: Routes = (app, context, done) => {
   const { service } = context;
   requireCaller(app, context);
-  // No route here needs a body. A preview sends its events, and they are dropped unread.
+  // The CLI finds its token by the address that it has logged in to. Behind a proxy, only `publicUrl` has its scheme.
+  const { publicUrl } = service.settings;
+  const originOf = ({ protocol, host }: FastifyRequest): string =>
+    publicUrl && new URL(publicUrl).host === host ? publicUrl.replace(/\/$/, "") : `${protocol}://${host}`;
+
+  void app.register((scope, _options, registered) => {
+    // The CLI compresses a large batch.
+    scope.addHook("preParsing", async ({ headers }, _reply, payload) => {
+      if (headers["content-encoding"] !== "gzip") return payload;
+      delete headers["content-length"];
+      return payload.pipe(createGunzip());
+    });
+    scope.addContentTypeParser("application/json", { parseAs: "string" }, scope.getDefaultJsonParser("error", "error"));
+    for (const action of ["decrypt", "batch-decrypt"] as const) {
+      const route = { schema: { ...ofStack.schema, body: decryptBody }, ...reading };
+      scope
+        .withTypeProvider<ZodTypeProvider>()
+        .post(`${STACK}/${action}`, route, ({ actor, params, body }) =>
+          decryptForPulumi(service, actor, stackIdOf(params), action, body),
+        );
+    }
+    registered();
+  });
+
+  // No other route here needs a body. A preview sends its events, and they are dropped unread.
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", (_request, body, parsed) => {
     body.resume();
@@ -66,19 +96,21 @@ export const plainPulumiRoutes: Routes = (app, context, done) => {
   app.get("/user/organizations/default", hidden, () => defaultOrganizationAnswer);
   // With `stack-outputs`, the CLI asks for outputs without exporting the whole state.
   app.get("/capabilities", hidden, () => ({
-    capabilities: [stateFormatCapability, { capability: "stack-outputs", version: 1 }],
+    capabilities: [stateFormatCapability, batchCapability, { capability: "stack-outputs", version: 1 }],
   }));
   app.get("/user/stacks", { schema: { hide: true, querystring: listQuery } }, ({ actor, query }) =>
     listStoredStacks(service, actor, query),
   );
 
   app.get(STACK, ofStack, ({ actor, params }) => readStoredStack(service, actor, stackIdOf(params)));
-  app.get(`${STACK}/outputs`, ofStack, ({ actor, params }) => readStoredOutputs(service, actor, stackIdOf(params)));
-  app.get(`${STACK}/export`, ofStack, async ({ actor, params }, reply) =>
-    reply.type("application/json").send(await readStoredExport(service, actor, stackIdOf(params))),
+  app.get(`${STACK}/outputs`, ofStack, (request) =>
+    readStoredOutputs(service, request.actor, stackIdOf(request.params), originOf(request)),
   );
-  app.get(`${STACK}/export/:version`, ofVersion, async ({ actor, params }, reply) =>
-    reply.type("application/json").send(await readStoredExport(service, actor, stackIdOf(params), params.version)),
+  app.get(`${STACK}/export`, ofStack, (request) =>
+    readStoredExport(service, request.actor, stackIdOf(request.params), originOf(request)),
+  );
+  app.get(`${STACK}/export/:version`, ofVersion, (request) =>
+    readStoredExport(service, request.actor, stackIdOf(request.params), originOf(request), request.params.version),
   );
   app.get(
     `${STACK}/updates`,

@@ -1,10 +1,19 @@
 import { z } from "zod";
 import { deploymentSchema } from "../../model/deployment.js";
 import { stackIdOf } from "../../model/names.js";
-import { moveRequestSchema, releaseRequestSchema, stateRequestSchema } from "../../model/state-request.js";
+import {
+  moveRequestSchema,
+  rekeyRequestSchema,
+  releaseRequestSchema,
+  stateRequestSchema,
+} from "../../model/state-request.js";
+import { stateComparisonSchema, stateVersionSchema } from "../../model/state-versions.js";
 import { submitDeployment } from "../../service/deployments/submit.js";
 import { purgeStack } from "../../service/stacks/purge.js";
+import { submitMove } from "../../service/state/move.js";
+import { submitRekey } from "../../service/state/rekey.js";
 import { readExportedState, submitStateEdit } from "../../service/state/requests.js";
+import { compareStateVersions, listStateVersions } from "../../service/state/versions.js";
 import { sendQueued, type Routes } from "../context.js";
 import {
   accepted,
@@ -17,14 +26,12 @@ import {
   stackParams,
   stateVersionText,
 } from "../schemas.js";
-import { stateVersionSchema, stateComparisonSchema } from "../../model/state-versions.js";
-import { submitMove } from "../../service/state/move.js";
-import { listStateVersions, compareStateVersions } from "../../service/state/versions.js";
 
 const tags = ["State"];
 const queued = { tags, params: stackParams, headers: idempotencyHeader, response: accepted(deploymentSchema) };
 
 const edit = { ...queued, summary: "Queue edits of a stack's state, or its restore", body: stateRequestSchema };
+const rekey = { ...queued, summary: "Queue the change to a key of the stack's own", body: rekeyRequestSchema };
 const release = {
   ...queued,
   summary: "Queue the stack's removal from Stackyard. Its resources and its state stay",
@@ -75,6 +82,10 @@ export const stateRoutes: Routes = (app, { service }, done) => {
 
   app.post("/stacks/:project/:stack/state/move", { schema: move }, async ({ actor, params, body, headers }, reply) =>
     sendQueued(reply, await submitMove(service, actor, stackIdOf(params), body, idempotencyKeyOf(headers))),
+  );
+
+  app.post("/stacks/:project/:stack/state/rekey", { schema: rekey }, async ({ actor, params, body, headers }, reply) =>
+    sendQueued(reply, await submitRekey(service, actor, stackIdOf(params), body, idempotencyKeyOf(headers))),
   );
 
   app.get("/stacks/:project/:stack/state/versions", { schema: versions }, ({ actor, params, query }) =>

@@ -46,11 +46,12 @@ export async function worker(flags: SettingFlags): Promise<void> {
 }
 
 /** Throws if Pulumi will need a passphrase and there is none. */
-export function requirePassphrase({ env, secretsProvider = "passphrase", backendUrl }: Settings): void {
-  // Pulumi Cloud encrypts secrets with its own keys.
-  const isSelfManaged = !isPulumiCloud(backendUrl ?? STORE_BACKEND);
+export function requirePassphrase({ env, secretsProvider, backendUrl = STORE_BACKEND }: Settings): void {
+  // The store and Pulumi Cloud encrypt secrets with keys of their own.
+  const hasOwnKeys = backendUrl === STORE_BACKEND || isPulumiCloud(backendUrl);
+  const needsOne = secretsProvider === "passphrase" || (secretsProvider === undefined && !hasOwnKeys);
   const hasPassphrase = env.PULUMI_CONFIG_PASSPHRASE !== undefined || Boolean(env.PULUMI_CONFIG_PASSPHRASE_FILE);
-  if (secretsProvider !== "passphrase" || !isSelfManaged || hasPassphrase) return;
+  if (!needsOne || hasPassphrase) return;
   throw new StackyardError(
     "passphrase",
     "PULUMI_CONFIG_PASSPHRASE is not set, and Pulumi encrypts secrets in state with it. " +

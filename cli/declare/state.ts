@@ -143,6 +143,21 @@ function declareStoredState(state: Command): void {
       const { move } = await import("../commands/state-move.js");
       process.exitCode = await move(stack, flags);
     });
+
+  apiCommand(
+    state,
+    "rekey [project/stack]",
+    "give a stack in the store its own key, in place of a passphrase or key service",
+  )
+    .option("-l, --selector <labels>", "every stack that matches, such as tier=free")
+    .option("--project <name>", "every stack of this project")
+    .option("-m, --message <text>", "a note for the history")
+    .option("-y, --yes", "do not ask")
+    .option("-d, --detach", "print the IDs, and do not follow them")
+    .action(async (stack, flags) => {
+      const { rekey } = await import("../commands/state-move.js");
+      process.exitCode = await rekey(stack, flags);
+    });
 }
 
 function declareOffboarding(program: Command): void {

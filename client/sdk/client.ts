@@ -34,7 +34,7 @@ import type {
 } from "../../model/rollout.js";
 import type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values.js";
 import type { ProgramInfo, Stack, StackPatchInput, StackSummary } from "../../model/stack.js";
-import type { MoveRequest, ReleaseRequest, StateRequest } from "../../model/state-request.js";
+import type { MoveRequest, RekeyRequest, ReleaseRequest, StateRequest } from "../../model/state-request.js";
 import type { StateComparison, StateVersion } from "../../model/state-versions.js";
 import type { Status } from "../../model/status.js";
 import type { Version } from "../../model/versions.js";
@@ -335,6 +335,18 @@ export class Stackyard {
   /** By default, `from` is the kept version before this one. */
   async compareState(stack: string, version: number, options: { from?: number } = {}): Promise<StateComparison> {
     return this.http.json("GET", `${stackPath(stack)}/state/versions/${version}/compare`, { query: options });
+  }
+
+  /** Queues the change from a passphrase or a key service to a key of the stack's own. */
+  async rekey(
+    stack: string,
+    request: RekeyRequest = {},
+    options: { idempotencyKey?: string } = {},
+  ): Promise<Deployment> {
+    return this.http.json("POST", `${stackPath(stack)}/state/rekey`, {
+      body: request,
+      headers: idempotencyHeader(options.idempotencyKey),
+    });
   }
 
   /** Queues a move of the stack's state to another backend. */

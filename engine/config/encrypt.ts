@@ -3,7 +3,9 @@ import { join } from "node:path";
 import type { JsonObject } from "../../model/json.js";
 import type { SecretsHeader } from "../../model/run.js";
 import { headerIn } from "../../programs/project.js";
+import { passphraseCipher, stackKeyCipher, type Cipher } from "../../state/secrets/ciphers.js";
 import type { Session } from "../session.js";
+import { namesNoProvider, usesPassphrase } from "../stored-state.js";
 
 export interface Encrypted {
   /** Pulumi completes a header that has no salt or key yet. */
@@ -14,8 +16,21 @@ export interface Encrypted {
 
 const FILE: string = "secrets.json";
 
-/** Has Pulumi encrypt each text, with one CLI process for each. The texts go through its standard input. */
-export function encrypt(session: Session, header: SecretsHeader, texts: string[]): Promise<Encrypted> {
+export async function encrypt(session: Session, header: SecretsHeader, texts: string[]): Promise<Encrypted> {
+  const cipher = await cipherFor(session, header);
+  if (!cipher) return encryptWithPulumi(session, header, texts);
+  return { header, ciphertexts: new Map(texts.map((text) => [text, cipher.encrypt(text)])) };
+}
+
+async function cipherFor({ stored, stack, passphrase }: Session, header: SecretsHeader): Promise<Cipher | undefined> {
+  if (stored && namesNoProvider(header)) return stackKeyCipher(stack.id, stored.access.stackKey);
+  return usesPassphrase(header) && header.encryptionsalt
+    ? passphraseCipher(passphrase, header.encryptionsalt)
+    : undefined;
+}
+
+/** This takes one CLI process for each text. The texts go through its standard input. */
+function encryptWithPulumi(session: Session, header: SecretsHeader, texts: string[]): Promise<Encrypted> {
   const set = ["config", "set", "--secret", "--stack", session.stackName, "--config-file", FILE];
   const keyOf = (index: number): string => `stackyard:secret${index}`;
   return session.shell(

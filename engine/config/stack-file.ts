@@ -7,9 +7,10 @@ import type { SecretsHeader } from "../../model/run.js";
 import { secretsInConfig } from "../../model/spec.js";
 import { readOwnStackFile, type OwnStackFile } from "../../programs/project.js";
 import { saveSecureConfig } from "../../service/stack-state.js";
-import { newPassphraseHeader } from "../scratch-backend.js";
+import { passphraseCipher } from "../../state/secrets/ciphers.js";
+import { ensureStackKey } from "../../state/secrets/stack-keys.js";
 import type { Session } from "../session.js";
-import { usesPassphrase } from "../stored-state.js";
+import { namesNoProvider, usesPassphrase } from "../stored-state.js";
 import { encrypt, type Encrypted } from "./encrypt.js";
 import { fillTemplate, makeTemplate, templateId, withHeader, type Template } from "./template.js";
 import { assignmentsOf, encryptWhatYamlHarms, literal, replaceSecrets, type Assignment } from "./values.js";
@@ -42,7 +43,8 @@ export async function stackFile(session: Session): Promise<string | undefined> {
 
   const encrypted = await encryptSecrets(session, header, assignments, earlier);
   const template = await templateFor(session, own, assignments, earlier);
-  await remember(session, encrypted, template, earlier);
+  const usesOwnKey = session.stored && namesNoProvider(header);
+  await remember(session, usesOwnKey ? { header, ciphertexts: new Map() } : encrypted, template, earlier);
 
   const toCiphertext = (plain: string): { secure: string } => ({ secure: encrypted.ciphertexts.get(plain) ?? "" });
   const sealed = assignments.map((given) => ({ ...given, value: replaceSecrets(given.value, toCiphertext) }));
@@ -63,18 +65,33 @@ function preparedOf({ context, stack }: Session): Prepared | null {
 }
 
 /** A stack keeps the secrets provider that it has, whatever the settings say. */
-export async function headerFor(session: Session): Promise<SecretsHeader> {
+async function chosenHeader(session: Session): Promise<SecretsHeader> {
   const { context, stored, facts } = session;
-  const own = await ownFileOf(session);
-  const earlier = preparedOf(session);
   const forNewStack: SecretsHeader = { secretsprovider: context.settings.secretsProvider };
-  const header = own?.header ?? stored?.header ?? facts?.header ?? earlier?.header ?? forNewStack;
+  const own = await ownFileOf(session);
+  return own?.header ?? stored?.header ?? facts?.header ?? preparedOf(session)?.header ?? forNewStack;
+}
+
+/** An update that changes the secrets provider needs the earlier one too. */
+export async function needsPassphrase(session: Session): Promise<boolean> {
+  const header = await chosenHeader(session);
+  return Boolean(session.stored?.header?.encryptionsalt) || (usesPassphrase(header) && !namesNoProvider(header));
+}
+
+/** For a state in the store, this makes the stack's key or its passphrase's salt, if it has none yet. */
+export async function headerFor(session: Session): Promise<SecretsHeader> {
+  const { stored, stack } = session;
+  const header = await chosenHeader(session);
   if (!stored || !usesPassphrase(header) || header.encryptionsalt) return header;
+  if (namesNoProvider(header)) {
+    if (!stored.access.standIn) stored.access.stackKey = await ensureStackKey(stored.states, stack.id);
+    return header;
+  }
 
   // Over HTTP, the CLI would take a stack file without a salt to mean that the server encrypts.
-  const encryptionsalt = stored.header?.encryptionsalt ?? earlier?.header.encryptionsalt;
+  const encryptionsalt = stored.header?.encryptionsalt ?? preparedOf(session)?.header.encryptionsalt;
   if (encryptionsalt) return { ...header, encryptionsalt };
-  const salted = { ...header, ...(await newPassphraseHeader(session)) };
+  const salted = { ...header, ...(await passphraseCipher(session.passphrase)).header };
   await keep(session, { header: salted, entries: {} });
   return salted;
 }
@@ -109,7 +126,9 @@ async function encryptSecrets(
   assignments: Assignment[],
   earlier: Prepared | null,
 ): Promise<Encrypted> {
-  const usable = earlier && canonical(earlier.header) === canonical(header) ? Object.values(earlier.entries) : [];
+  // Pulumi Cloud's provider and a stack's own key have the same header, and the key costs nothing to use.
+  const isSame = canonical(earlier?.header) === canonical(header) && !(session.stored && namesNoProvider(header));
+  const usable = earlier && isSame ? Object.values(earlier.entries) : [];
   const known = new Map(usable.map(({ plain, secure }) => [plain, secure]));
   const texts = [...new Set(assignments.flatMap(({ value }) => secretsInConfig(value)))];
   const missing = texts.filter((text) => !known.has(text));

@@ -2,6 +2,8 @@
 
 import { mapKeys, once } from "es-toolkit";
 import { readFileSync, writeSync } from "node:fs";
+import { createRequire } from "node:module";
+import { loadSdk } from "../../programs/loader/lazy-sdk.js";
 import { projectSdk, startSdk, wrapProgram, type CompiledProject } from "../../programs/loader/project-sdk.js";
 import type { ProjectOrder, RunRequest } from "../job.js";
 import { useCompiledCode } from "./compiled-code.js";
@@ -45,7 +47,31 @@ function flagsOf(run: RunRequest, rootFolder: string): string[] {
   return run.dryRun ? [...given, "--dry-run"] : given;
 }
 
-function runProject({ start, rootFolder, run }: ProjectOrder): void {
+/** Loads the SDKs while the engine starts. A project that needs a compiler in each run is left to load them itself. */
+function loadAhead({ tsNode, providers = [] }: CompiledProject): void {
+  if (!tsNode) return;
+  try {
+    const sdk = projectSdk();
+    if (!("LocalStore" in sdk("./runtime/state"))) return;
+    loadSdk(sdk);
+    sdk("./cmd/run/run");
+    for (const name of providers) createRequire(`${process.cwd()}/`)(name);
+  } catch {
+    // The program meets the same error when it imports the package, and that is where it is reported.
+  }
+}
+
+/** The SDK reads its variables once, into a store. One that was made while it loaded ahead has none of them. */
+function rereadVariables(sdk: NodeJS.Require): void {
+  type Store = { settings: { options: object }; config: object };
+  const { globalStore } = globalThis as { globalStore?: Store };
+  if (!globalStore) return;
+  const { settings, config } = new (sdk("./runtime/state") as { LocalStore: new () => Store }).LocalStore();
+  Object.assign(globalStore.settings.options, settings.options);
+  globalStore.config = config;
+}
+
+function runProject({ start, rootFolder }: ProjectOrder, compiled: CompiledProject, run: RunRequest): void {
   // The program must find the process as plain `pulumi` would have started it.
   process.disconnect();
   delete process.send;
@@ -54,9 +80,11 @@ function runProject({ start, rootFolder, run }: ProjectOrder): void {
   process.env.PULUMI_CONFIG_SECRET_KEYS = JSON.stringify(run.secretKeys);
 
   const sdk = projectSdk();
-  const compiled = JSON.parse(readFileSync(start.compiled ?? "", "utf8")) as CompiledProject;
+
   // The SDK reads some of its variables as it loads, so it goes first. It runs the program only in a later turn.
   startSdk(sdk, { ...start, typescript: start.typescript && !compiled.tsNode }, flagsOf(run, rootFolder));
+
+  rereadVariables(sdk);
 
   let hasReturned = false;
   wrapProgram(sdk, async (runProgram) => {
@@ -69,5 +97,9 @@ function runProject({ start, rootFolder, run }: ProjectOrder): void {
   guard(sdk, () => hasReturned);
 }
 
-// Node cannot close the channel while it is delivering a message.
-process.once("message", (order: ProjectOrder) => setImmediate(runProject, order));
+process.once("message", (order: ProjectOrder) => {
+  const compiled = JSON.parse(readFileSync(order.start.compiled ?? "", "utf8")) as CompiledProject;
+  // Node cannot close the channel while it is delivering a message.
+  process.once("message", (run: RunRequest) => setImmediate(runProject, order, compiled, run));
+  loadAhead(compiled);
+});

@@ -1,6 +1,7 @@
 // Runs a module's program on Stackyard's own Pulumi SDK. This uses the SDK's internals, which the tests of failing
 // programs check.
-import { loadSdk, requireFromSdk } from "../../programs/loader/lazy-sdk.js";
+import { loadSdk } from "../../programs/loader/lazy-sdk.js";
+import { requireFromSdk } from "../../programs/loader/own-sdk.js";
 import type { RunRequest } from "../job.js";
 import { CallbackTracker, type Callback } from "./settle.js";
 
@@ -8,7 +9,7 @@ interface OutputPrototype {
   apply: (this: unknown, callback: Callback, runWithUnknowns?: boolean) => unknown;
 }
 
-export const pulumi = loadSdk();
+export const pulumi = loadSdk(requireFromSdk);
 
 const stack = requireFromSdk("./runtime/stack") as { runInPulumiStack: (program: () => unknown) => Promise<unknown> };
 const settings = requireFromSdk("./runtime/settings") as {

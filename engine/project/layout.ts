@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { asText } from "../../programs/files/listing.js";
 import { pathOnDisk } from "../../programs/packages/installed.js";
-import { stackFilePath } from "../../programs/project.js";
+import { stackFilePath, type Project } from "../../programs/project.js";
 import { withAccess } from "../../programs/sandbox/sandbox.js";
 import type { OpenProject } from "../../service/versions/open.js";
 import type { Session } from "../session.js";
@@ -38,7 +38,7 @@ export async function projectLayout(session: Session, own: OpenProject, run: Pro
   const { version, files, project } = own;
   const { stackFolder, stackFileText } = run;
   const copy = await planCopy(context, version, files, run.needsProgram);
-  const env = { ...gitSettings, ...layout.env };
+  const env = { ...gitSettings, ...runtimeVariables(project), ...layout.env };
 
   const installed = copy.layers.length > 1 ? version.layout.installs.find((plan) => plan.venv)?.venv : undefined;
   if (installed) {
@@ -54,6 +54,14 @@ export async function projectLayout(session: Session, own: OpenProject, run: Pro
   const folder = `.${asText(version.layout.entry)}`;
   const sandbox = layout.sandbox && withAccess(layout.sandbox, "read", [installed ? undefined : env.VIRTUAL_ENV]);
   return { ...layout, env, sandbox, stackFolder, copy, project: { folder, stackFile } };
+}
+
+/** Pulumi gives these to a dynamic provider, but not when the runner answers for the language host. */
+function runtimeVariables({ options }: Project): Record<string, string> {
+  const entries = Object.entries(options).filter(([, value]) => typeof value !== "object");
+  return Object.fromEntries(
+    entries.map(([name, value]) => [`PULUMI_RUNTIME_${name.toUpperCase()}`, String(value as string)]),
+  );
 }
 
 /**

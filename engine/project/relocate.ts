@@ -12,6 +12,10 @@ const namesItsPlace: RegExp =
   /^\/bin\/[^/]+$|\/site-packages\/([^/]+\.(pth|egg-link)|_+editable[^/]+\.py|[^/]+\.dist-info\/direct_url\.json)$/;
 const LARGEST_SCRIPT: number = 1024 * 1024;
 
+export function mayNameItsPlace({ path }: Entry): boolean {
+  return /\/(bin\/[^/]+|pyvenv\.cfg)$/.test(path) || namesItsPlace.test(path);
+}
+
 export function relocate({ layers, fromDisk }: CopyPlan, copy: string, entries: Entry[]): void {
   for (const { folder } of layers.slice(1)) relocateVirtualEnvironments({ folder, at: "" }, copy, entries);
   if (!fromDisk) return;

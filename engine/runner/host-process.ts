@@ -115,13 +115,11 @@ export class ProjectHost implements ProgramHost {
 
   start(admission: Admission | undefined): void {
     this.process.start([], admission && { ...admission, cwd: this.cwd });
+    this.child.send({ start: this.nodeStart, rootFolder: this.workspace.cwd } satisfies ProjectOrder, () => undefined);
   }
 
-  async run(run: RunRequest): Promise<boolean> {
-    this.child.send(
-      { start: this.nodeStart, rootFolder: this.workspace.cwd, run } satisfies ProjectOrder,
-      () => undefined,
-    );
+  async run(request: RunRequest): Promise<boolean> {
+    this.child.send(request, () => undefined);
     return (await this.process.exit).code === 0;
   }
 

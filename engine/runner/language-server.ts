@@ -5,7 +5,7 @@ import type * as Language from "@pulumi/pulumi/proto/language_pb.js";
 import type * as Plugins from "@pulumi/pulumi/proto/plugin_pb.js";
 import { promisify } from "node:util";
 import type { Plugin } from "../../model/run.js";
-import { requireFromSdk } from "../../programs/loader/lazy-sdk.js";
+import { requireFromSdk } from "../../programs/loader/own-sdk.js";
 import type { RunRequest } from "../job.js";
 
 export interface ServedProgram {

@@ -54,14 +54,16 @@ async function serveOrders({ databaseUrl, launcher }: Setup): Promise<void> {
   // Any query opens the connection, which saves the first job that time. If it fails, the claim tries again.
   new StoreCall(log, "open the store").attempt(() => findRun(db, "")).catch(() => undefined);
 
+  // The first server takes a while to load, which the first job should not wait for.
+  (await serveLanguage({ plugins: [], run: () => Promise.resolve(false) })).close();
+
   let spareHost: ModuleHost | undefined;
   while (true) {
     const order = await nextMessage<Order>();
     if (!order) return;
     if ("prepare" in order) {
       spareHost = new ModuleHost(launcher);
-      // The first server takes a while to load.
-      (await serveLanguage({ plugins: [], run: () => Promise.resolve(false) })).close();
+
       continue;
     }
     const { job } = order;

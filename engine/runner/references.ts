@@ -1,8 +1,12 @@
 // What a run gets when its program references another stack.
 import { dirname } from "node:path";
+import { StackyardError } from "../../model/errors.js";
 import { refusalOfReference } from "../../service/references.js";
-import { stateStoreOf } from "../../state/packing.js";
+import { stateStoreOf, type StateStore } from "../../state/packing.js";
 import { readOutputsOnly } from "../../state/read.js";
+import { stackKeyCipher } from "../../state/secrets/ciphers.js";
+import { cipherOfState } from "../../state/secrets/stack-keys.js";
+import { concealSecrets, hasSecret, revealSecrets } from "../../state/secrets/values.js";
 import { Refusal, type ReadReference, type StateAccess } from "../../state/server/access.js";
 import { outputsOnly, type State } from "../../state/snapshot.js";
 import type { Db } from "../../store/tables.js";
@@ -14,12 +18,24 @@ export function referenceReader(db: Db, job: Job, access: StateAccess, workDir: 
     if (job.standsInFor) return exportFrom(job, job.standsInFor, `${organization}/${stackId}`, workDir);
     const refusal = await refusalOfReference(db, job.deploymentId, stackId, job.references);
     if (refusal) throw new Refusal(403, refusal);
-    const outputs = await readOutputsOnly(stateStoreOf(db, access.keys), stackId);
-    if (outputs) return outputs;
+    const states = stateStoreOf(db, access.keys);
+    const outputs = await readOutputsOnly(states, stackId);
+    if (outputs) return forReader(states, stackId, outputs, access);
     // The CLI would turn a 404 into "unknown stack", and leave the rest out.
     const advice = "A stack reference reads only the backend of its own stack, so move the two together.";
     throw new Refusal(422, `Stackyard's store has no state of ${stackId}. ${advice}`);
   };
+}
+
+/** The secrets are encrypted again for the run that reads them, so it never gets another stack's key or passphrase. */
+async function forReader(states: StateStore, stackId: string, outputs: State, access: StateAccess): Promise<State> {
+  const own = stackKeyCipher(access.stackId, access.stackKey);
+  if (!hasSecret(outputs)) return concealSecrets(outputs, own);
+  const cipher = await cipherOfState(states, stackId, outputs, access.passphrase).catch((error: unknown) => {
+    if (!(error instanceof StackyardError && error.code === "passphrase")) throw error;
+  });
+  // Pulumi reaches a key service by itself, and leaves out the secrets that it cannot decrypt.
+  return cipher ? concealSecrets(revealSecrets(outputs, cipher), own) : outputs;
 }
 
 /** The run has that backend's credentials, so it gets nothing here that it could not read by itself. */

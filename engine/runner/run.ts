@@ -9,18 +9,20 @@ import type { ProcessId, RunProcesses, RunResult } from "../../model/run.js";
 import { withAccess } from "../../programs/sandbox/sandbox.js";
 import { recordLateResults } from "../../service/record-orphans.js";
 import { claimRun, endRun } from "../../service/runs.js";
+import { withKeyAddress } from "../../state/secrets/values.js";
 import type { StateAccess } from "../../state/server/access.js";
 import { StateServer } from "../../state/server/server.js";
 import type { Db } from "../../store/tables.js";
 import { EventReader } from "../events.js";
 import { asInRepository, projectFailure } from "../failures.js";
-import type { Job, RunnerMessage } from "../job.js";
+import type { Job, RunnerMessage, RunRequest } from "../job.js";
 import { packArgs } from "../policy-packs.js";
 import { bootId, killTree } from "../processes.js";
 import { keepTokensFresh } from "../token-renewal.js";
 import {
   fillWorkspace,
   folderOf,
+  leaveWorkspace,
   planWorkspace,
   removeWorkspace,
   workspaceSandbox,
@@ -125,9 +127,22 @@ export async function run(job: Job, host: ModuleHost | undefined, runner: Runner
   const memoryBytes = process.memoryUsage.rss();
   const endedWell = recorded && leaseHeld && leftNothing && result.outcome !== "lost";
   const reusable = endedWell && memoryBytes < MOST_REUSABLE_BYTES;
-  runner.tellWorker({ ended: true, reusable });
+  runner.tellWorker({ ended: true });
+  const isClean = await keepSpareCopy(runner);
+  runner.tellWorker({ reusable: reusable && isClean });
   runner.log.info({ outcome: result.outcome, recorded, leaseHeld, memoryBytes, reusable }, "run ended");
-  return reusable;
+  return reusable && isClean;
+}
+
+/** Checking a large copy takes a while, and the deployment need not wait for that. */
+async function keepSpareCopy({ workDir, log }: Runner): Promise<boolean> {
+  try {
+    await removeWorkspace(workDir);
+    return true;
+  } catch (error) {
+    log.warn({ error: messageOf(error) }, "could not tidy up after the run");
+    return false;
+  }
 }
 
 /** Makes the CLI's process, which does nothing yet. */
@@ -141,6 +156,10 @@ async function prepareEngine(
   const workspace = planWorkspace(workDir, marker, job.layout);
   const stateServer = job.state && (await serveState(db, job, job.state, workDir));
   Object.assign(workspace.env, stateServer?.env);
+  if (job.imports) {
+    const { file, state } = job.imports;
+    job.layout.files[file] = JSON.stringify(stateServer ? withKeyAddress(state, stateServer.url) : state);
+  }
   const pipe = reader && new EventPipe(join(workDir, "events"));
 
   const args = [...job.args];
@@ -270,7 +289,8 @@ async function runEngine(job: Job, engine: Engine, { workDir, log }: Runner): Pr
   };
   host?.start(admission);
   const plugins = program?.kind === "project" ? program.plugins : [];
-  const server = host && (await serveLanguage({ plugins, run: (request) => host.run(request) }));
+  const runProgram = (request: RunRequest): Promise<boolean> => host?.run(request) ?? Promise.resolve(false);
+  const server = host || job.withoutLanguage ? await serveLanguage({ plugins, run: runProgram }) : undefined;
 
   const stopRenewing = keepTokensFresh(folderOf(workDir, layout), job.renewals ?? [], (error) => {
     log.warn({ error: messageOf(error) }, "could not renew a token");
@@ -303,7 +323,7 @@ async function endProcesses({ host }: Engine, { reporter }: Output, runner: Runn
 async function finishOutputAndTidy({ pipe }: Engine, output: Output, { workDir, log }: Runner): Promise<boolean> {
   pipe?.close();
   output.reporter.readToEnd();
-  const outcomes = await Promise.allSettled([waitForEnd(output), removeWorkspace(workDir)]);
+  const outcomes = await Promise.allSettled([waitForEnd(output), leaveWorkspace(workDir)]);
   await output.reporter.flush();
 
   const failures = outcomes.filter((outcome) => outcome.status === "rejected");

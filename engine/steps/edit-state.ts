@@ -31,8 +31,7 @@ import {
   type Edited,
 } from "../state-edits/edit.js";
 import { importerFor } from "../state-edits/import.js";
-import { hasSecret } from "../state-secrets.js";
-import { exportState } from "../state.js";
+import { exportState, revealStored } from "../state.js";
 import { rowsOnceIdle } from "./current.js";
 import { summaryOf } from "./read-inventory.js";
 
@@ -95,7 +94,10 @@ async function editedOf(session: Session, row: DeploymentRow, state: State): Pro
   const { context, options } = session;
   const present = resourcesOf(state);
   if (endsStack(row.operation)) return { resources: [], changes: changesBetween(present, []) };
-  if (options.restore !== undefined) return restored(session, state, await statesOf(context, options.restore));
+  if (options.restore !== undefined) {
+    const { before, after } = await statesOf(context, options.restore);
+    return restored(session, state, { before: await readableWith(session, state, before), after });
+  }
   if (options.restoreVersion !== undefined) return restoredVersion(session, state, options.restoreVersion);
   const edits = context.store.keys.open<Intent>(row.intent, row.stack_id)?.edits ?? [];
   return applyEdits(present, edits, importerFor(session));
@@ -104,7 +106,11 @@ async function editedOf(session: Session, row: DeploymentRow, state: State): Pro
 /** The version's pending creates are not brought back: they are on record as possible orphans. */
 async function restoredVersion(session: Session, state: State, version: number): Promise<Edited> {
   if (!session.stored) throw refusal("Only a state in Stackyard's store has versions.");
-  const before = await readStateVersion(session.stored.states, session.stack.id, version);
+  const before = await readableWith(
+    session,
+    state,
+    await readStateVersion(session.stored.states, session.stack.id, version),
+  );
   const flaw = findFlaw(before);
   if (flaw) throw refusal(`Version ${version} is not sound: ${flaw}.`);
   const { secrets_providers } = state.deployment ?? {};
@@ -112,10 +118,14 @@ async function restoredVersion(session: Session, state: State, version: number):
   return { ...restored(session, state, { before, after: before }), rest };
 }
 
+/** If the stack's secrets provider has changed since, the earlier secrets are revealed, and the import encrypts them again. */
+async function readableWith(session: Session, present: State, earlier: State): Promise<State> {
+  const readable = isEqual(headerOf(present), headerOf(earlier)) ? earlier : await revealStored(session, earlier);
+  if (readable) return readable;
+  throw refusal("The stack's secrets provider has changed since then, so the earlier secrets could not be read.");
+}
+
 function restored({ options }: Session, state: State, { before, after }: Record<StateRole, State>): Edited {
-  if (hasSecret(before) && !isEqual(headerOf(state), headerOf(before))) {
-    throw refusal("The stack's secrets provider has changed since then, so the earlier secrets could not be read.");
-  }
   const present = resourcesOf(state);
   const madeSince = changesBetween(resourcesOf(after), present).flatMap(({ op, resource }) =>
     op === "import" && !isBookkeeping(resource) ? [resource] : [],

@@ -7,10 +7,12 @@ import { canonical } from "../../model/json.js";
 import { isPulumiSecret } from "../../model/mask.js";
 import type { Options } from "../../model/spec.js";
 import type { StateMoves } from "../../model/state-versions.js";
-import { readOwnStackFile } from "../../programs/project.js";
 import { recordStep } from "../../service/deployments/steps.js";
 import { noteUsedSecrets } from "../../service/stacks/masking.js";
 import { finishMove, type StoredCopy } from "../../service/state/move.js";
+import { passphraseCipher, stackKeyCipher } from "../../state/secrets/ciphers.js";
+import { ensureStackKey } from "../../state/secrets/stack-keys.js";
+import { concealSecrets, revealSecrets } from "../../state/secrets/values.js";
 import { pendingCreates, resourcesOf, type State } from "../../state/snapshot.js";
 import { addVersion, packState } from "../../state/write.js";
 import { deleteVersion } from "../../store/state-versions.js";
@@ -18,12 +20,12 @@ import { fromJson, type DeploymentRow, type StackRow } from "../../store/tables.
 import { backendOf, findBackend, type Backend } from "../backends.js";
 import { headerFile, importState, initArgs, requireSuccess, runStateCommand } from "../command.js";
 import type { Context } from "../context.js";
-import { encryptWithPassphrase } from "../scratch-backend.js";
 import { openSessionOn, type Session } from "../session.js";
 import { exportState, runExport } from "../state.js";
 import type { StoredState } from "../stored-state.js";
 import { releaseLocks } from "./cancel.js";
 import { rowsOnceIdle } from "./current.js";
+import { obstacleToNewKey } from "./rekey.js";
 
 export async function moveState(context: Context, id: string): Promise<void> {
   const step = { name: "moveState", startedAt: Date.now() } as const;
@@ -93,15 +95,16 @@ async function copyAndSwitch(source: Session, target: Session, row: DeploymentRo
   }
 }
 
-/** Only Pulumi Cloud can decrypt what its own secrets provider has encrypted. */
+/** A stack's own key stays in the store, as Pulumi Cloud's stays there, so those secrets are encrypted again for the target. */
 async function withPortableSecrets(source: Session, target: Session, original: State, revealed: State): Promise<State> {
   if (original.deployment?.secrets_providers?.type !== "service") return original;
-  const own = source.userProject && (await readOwnStackFile(source.userProject.project, source.stack.stack));
-  if (own && /\bsecure\W*:/.test(own.bytes.toString())) {
-    const advice = "Run `pulumi stack change-secrets-provider passphrase` there, and deploy the changed file first.";
-    throw refusal(`The stack's own file has secrets that only Pulumi Cloud can decrypt. ${advice}`);
-  }
-  return encryptWithPassphrase(target, revealed);
+  const obstacle = await obstacleToNewKey(source);
+  if (obstacle) throw refusal(obstacle);
+  const { stored, stack, passphrase } = target;
+  const cipher = stored
+    ? stackKeyCipher(stack.id, await ensureStackKey(stored.states, stack.id))
+    : await passphraseCipher(passphrase);
+  return concealSecrets(revealed, cipher);
 }
 
 /** The target may hold an empty stack, this very state, or the copy that an earlier move has left there unchanged. */
@@ -140,7 +143,8 @@ async function copyOut(target: Session, id: string, state: State): Promise<void>
 /** What a state with its secrets in the clear says of its resources, without who wrote it and how it encrypts. */
 function contentOf({ deployment }: State): string {
   const { resources = [], pending_operations = [], snippets = [], extensions = {} } = deployment ?? {};
-  return canonical([resources, pending_operations, snippets, extensions]);
+  // Pulumi and Stackyard may write the same secret as different JSON.
+  return canonical(revealSecrets([resources, pending_operations, snippets, extensions], { decrypt: String }));
 }
 
 /** It is stored in the clear, so it leaves the secrets out. */

@@ -74,7 +74,12 @@ function compileProject(): CompileResult {
   const { preferTsExts, experimentalResolver } = service.options ?? {};
   if (isEsm || !forCommonJs || preferTsExts || experimentalResolver) return { files: walk.files, error };
   const extensions = Object.keys(loader._extensions).filter((extension) => walk.compiles(resolve(`any${extension}`)));
-  return { files: walk.files, error, tsNode: { options: forCommonJs.options, extensions } };
+  return {
+    files: walk.files,
+    error,
+    providers: [...walk.providers],
+    tsNode: { options: forCommonJs.options, extensions },
+  };
 }
 
 interface PackageFile {
@@ -96,6 +101,7 @@ function entryOf({ main, exports }: PackageFile, packageFolder: string, isEsm: b
 
 class ImportWalk {
   readonly files: CompiledProject["files"] = {};
+  readonly providers: Set<string> = new Set();
   private readonly seen: Set<string> = new Set();
   /** What is loaded by a call, which the program may never make. */
   private readonly optional: string[] = [];
@@ -138,6 +144,7 @@ class ImportWalk {
     for (const { fileName: specifier } of this.service.ts.preProcessFile(code, true, true).importedFiles) {
       const imported = this.resolve(specifier, file);
       if (imported === undefined) continue;
+      if (statements.includes(specifier) && isProviderSdk(specifier, imported)) this.providers.add(specifier);
       if (!statements.includes(specifier)) this.optional.push(imported);
       const error = statements.includes(specifier) ? this.visit(imported) : undefined;
       if (error) return error;
@@ -164,6 +171,13 @@ class ImportWalk {
       return config && byCompiler();
     }
   }
+}
+
+/** Such a package only declares classes as it loads, so it can be loaded before the program has its config. */
+function isProviderSdk(specifier: string, file: string): boolean {
+  const manifest = join(dirname(file), "package.json");
+  if (!specifier.startsWith("@pulumi/") || !existsSync(manifest)) return false;
+  return (JSON.parse(readFileSync(manifest, "utf8")) as { pulumi?: { resource?: boolean } }).pulumi?.resource === true;
 }
 
 /** ts-node names the source by its absolute path, which is another one in each run. */

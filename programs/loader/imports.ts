@@ -99,7 +99,8 @@ async function resolveImport(
   // A name that leads to the program's own file is an alias from tsconfig.json.
   const isAlias = found !== undefined && isWithin(found, root) && !isInPackage(found);
   const isOwn = name === undefined || isAlias || !isWithin(resolveDir, root) || isInstalled(name, resolveDir, root);
-  if (isOwn) return found === undefined ? undefined : { path: found, external: !needsCompiling(found, root) };
+  if (isOwn)
+    return found === undefined ? undefined : { path: found, external: !needsCompiling(found, name ? root : "/") };
 
   if (dependenciesAt(resolveDir, root).includes(name)) return { errors: [{ text: notInstalledMessage(path) }] };
   const stackyards = await find(builder, path, import.meta.dirname);

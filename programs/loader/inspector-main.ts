@@ -4,6 +4,7 @@ import { checkProgram, describeProgram } from "./describe.js";
 import type { Answer, Question } from "./inspector.js";
 import { loadSdk } from "./lazy-sdk.js";
 import { loadProgram } from "./load.js";
+import { requireFromSdk } from "./own-sdk.js";
 import { installRequireHook } from "./require-hook.js";
 import { traceOf } from "./trace.js";
 
@@ -28,7 +29,7 @@ async function reply(question: Question): Promise<void> {
 }
 
 // Nearly every module imports it.
-loadSdk();
+loadSdk(requireFromSdk);
 installRequireHook();
 process.on("disconnect", () => process.exit());
 // A module may throw later, from a timer or a promise. That is reported when the module is deployed. Here it must not

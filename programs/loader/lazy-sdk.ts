@@ -1,7 +1,7 @@
 // Loads the Pulumi SDK in a quarter of its usual time, for the program host and the inspector.
 import type * as Pulumi from "@pulumi/pulumi";
 import { existsSync } from "node:fs";
-import { createRequire, Module } from "node:module";
+import { Module } from "node:module";
 import { dirname, join } from "node:path";
 
 /**
@@ -14,19 +14,19 @@ const slowModules: string[] = [
   "automation/index.js",
 ];
 
-/** `require`, as the SDK's own index file would call it. */
-export const requireFromSdk = createRequire(createRequire(import.meta.url).resolve("@pulumi/pulumi"));
-
 /**
  * Loads the SDK without its slow modules. While it loads, Node's module cache holds a stand-in for each of them. The
  * SDK keeps those stand-ins, and each loads its real module when a program first uses one of its exports.
  */
-export function loadSdk(): typeof Pulumi {
+export function loadSdk(requireFromSdk: NodeJS.Require): typeof Pulumi {
   const folder = dirname(requireFromSdk.resolve("./index"));
   const files = slowModules.map((path) => join(folder, path)).filter(existsSync);
   let loading = true;
   for (const file of files) {
-    const exports = lazyExports(file, () => loading);
+    const exports = lazyExports(
+      () => requireFromSdk(file) as object,
+      () => loading,
+    );
     requireFromSdk.cache[file] = Object.assign(new Module(file), { filename: file, loaded: true, exports });
   }
   const sdk = requireFromSdk("./index") as typeof Pulumi;
@@ -35,8 +35,8 @@ export function loadSdk(): typeof Pulumi {
   return sdk;
 }
 
-function lazyExports(file: string, sdkIsLoading: () => boolean): object {
-  const realExport = (name: string): unknown => (requireFromSdk(file) as Record<string, unknown>)[name];
+function lazyExports(load: () => object, sdkIsLoading: () => boolean): object {
+  const realExport = (name: string): unknown => (load() as Record<string, unknown>)[name];
   const get = (_target: object, name: string): unknown => {
     if (name === "__esModule") return true;
     if (!sdkIsLoading()) return realExport(name);

@@ -7,6 +7,8 @@ import type { NodeStart } from "./node-project.js";
 export interface CompiledProject {
   /** By path from the program's working directory. */
   files: Record<string, CompiledSource>;
+  /** The providers' SDKs that the program is sure to import. */
+  providers?: string[];
   /** For CommonJS: what the SDK gives to ts-node. A run then needs a compiler only for a file that is not in `files`. */
   tsNode?: { options: object; extensions: string[] };
 }

@@ -6,7 +6,11 @@ import { StackyardError } from "../../model/errors.js";
 import { openStateStore } from "../../state/packing.js";
 import { stackAnswer } from "../../state/protocol.js";
 import { readOutputsOnly } from "../../state/read.js";
-import { outputsOf } from "../../state/snapshot.js";
+import { stackKeyCipher } from "../../state/secrets/ciphers.js";
+import { answerSecretsCall, type SecretsRequest } from "../../state/secrets/protocol.js";
+import { readStackKey } from "../../state/secrets/stack-keys.js";
+import { withKeyAddress } from "../../state/secrets/values.js";
+import { outputsOf, type State } from "../../state/snapshot.js";
 import { toPage } from "../../store/queries.js";
 import { findStack } from "../../store/stacks.js";
 import { listHeads } from "../../store/state-heads.js";
@@ -20,6 +24,8 @@ import { readExportedState } from "./requests.js";
 import { isInStore } from "./versions.js";
 
 export { defaultOrganizationAnswer, stateFormatCapability, userAnswer } from "../../state/protocol.js";
+
+export { batchCapability } from "../../state/secrets/protocol.js";
 
 const STACKS_PER_PAGE: number = 1000;
 
@@ -57,14 +63,35 @@ export async function readStoredExport(
   service: Service,
   actor: Actor,
   stackId: string,
+  origin: string,
   version?: number,
-): Promise<string> {
+): Promise<State> {
   await readStoredStack(service, actor, stackId);
-  return readExportedState(service, actor, stackId, { version });
+  return withKeyAddress(JSON.parse(await readExportedState(service, actor, stackId, { version })) as State, origin);
+}
+
+/** For a stack with a key of its own, the API is the secrets provider. */
+export async function decryptForPulumi(
+  service: Service,
+  actor: Actor,
+  stackId: string,
+  action: "decrypt" | "batch-decrypt",
+  request: SecretsRequest,
+): Promise<object> {
+  await authorizeStack(service.store.db, actor, "readSecrets", stackId);
+  const key = await readStackKey(await openStateStore(service.store), stackId);
+  if (!key) throw new StackyardError("not_found", `${stackId} has no key of its own.`);
+  await auditSecretRead(service, actor, { stackId }, "decrypted secrets");
+  return answerSecretsCall(action, request, stackKeyCipher(stackId, key));
 }
 
 /** A caller who may not read secrets gets only the outputs that hold none. */
-export async function readStoredOutputs(service: Service, actor: Actor, stackId: string): Promise<object> {
+export async function readStoredOutputs(
+  service: Service,
+  actor: Actor,
+  stackId: string,
+  origin: string,
+): Promise<object> {
   const { store } = service;
   await readStoredStack(service, actor, stackId);
   const withSecrets = isAllowed(actor, "readSecrets", await targetOf(store.db, actor, stackId));
@@ -73,7 +100,8 @@ export async function readStoredOutputs(service: Service, actor: Actor, stackId:
 
   const state = await readOutputsOnly(await openStateStore(store), stackId);
   const outputs = outputsOf(state);
-  if (withSecrets) return { outputs, secretsProviders: state?.deployment?.secrets_providers };
+  if (withSecrets)
+    return { outputs, secretsProviders: state && withKeyAddress(state, origin).deployment?.secrets_providers };
   const masked = maskedOutputsOf(store, await findStack(store.db, stackId), state);
   return { outputs: pickBy(outputs, (value, name) => isEqual(masked[name], value)) };
 }

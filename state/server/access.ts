@@ -7,6 +7,10 @@ export interface StateAccess {
   /** The state's keys, newest first. */
   keys: string[];
   stackId: string;
+  /** The stack's own key. For a stack that has none, one that lasts for this command. */
+  stackKey: string;
+  /** For the secrets of stacks that it references. The engine of a stack with its own key does not get it. */
+  passphrase?: string;
   /** Its stack counts as empty, whatever the store holds. */
   standIn?: boolean;
   /** It reads this version of its stack, and not the current one. */

@@ -6,6 +6,9 @@ import { findHead } from "../../store/state-heads.js";
 import type { StateStore } from "../packing.js";
 import { defaultOrganizationAnswer, stackAnswer, stateFormatCapability, userAnswer } from "../protocol.js";
 import { readCurrentState, readStateVersion } from "../read.js";
+import { stackKeyCipher } from "../secrets/ciphers.js";
+import { answerSecretsCall, batchCapability, secretsActions, type SecretsRequest } from "../secrets/protocol.js";
+import { withKeyAddress } from "../secrets/values.js";
 import { emptyState, type State } from "../snapshot.js";
 import { Refusal, type RunServices, type StateAccess } from "./access.js";
 import type { Body } from "./body.js";
@@ -14,6 +17,8 @@ import { Update, type Patiently } from "./update.js";
 export interface Call {
   method: string;
   path: string;
+  /** The server's own address. */
+  origin: string;
   body: Body;
   /** It came with the token that the start of the update returned. Programs and providers do not have that one. */
   isFromEngine: boolean;
@@ -27,7 +32,7 @@ const IMPORT_ID: string = "import";
 const fixedAnswers: Map<string, object> = new Map([
   ["/api/user", userAnswer("stackyard")],
   ["/api/user/organizations/default", defaultOrganizationAnswer],
-  ["/api/capabilities", { capabilities: [stateFormatCapability] }],
+  ["/api/capabilities", { capabilities: [stateFormatCapability, batchCapability] }],
 ]);
 
 export class Routes {
@@ -54,7 +59,7 @@ export class Routes {
     const isOwn = stackId === this.access.stackId;
     if (call.method === "GET" && (rest === "" || rest === "/export")) {
       const state = await this.patiently(() => (isOwn ? this.readOwn(rest) : this.readOther(stackId, organization)));
-      return rest === "" ? { ...stackAnswer(stackId), orgName: organization } : state;
+      return rest === "" ? { ...stackAnswer(stackId), orgName: organization } : withKeyAddress(state, call.origin);
     }
     if (!isOwn) throw new Refusal(403, `A run of ${this.access.stackId} can only read the outputs of another stack.`);
     return this.change(call, rest);
@@ -80,11 +85,9 @@ export class Routes {
       await this.writer("import").import(call.body.json<State>());
       return { updateId: IMPORT_ID };
     }
-    if (/^\/(batch-)?(en|de)crypt/.test(rest)) {
-      throw new Refusal(
-        422,
-        "Stackyard's store has no secrets provider of its own. Use a passphrase or a key service.",
-      );
+    if (secretsActions.includes(rest.slice(1))) {
+      const { stackId, stackKey } = this.access;
+      return answerSecretsCall(rest.slice(1), call.body.json<SecretsRequest>(), stackKeyCipher(stackId, stackKey));
     }
     const [, kind, id, action = ""] = UPDATE_PATH.exec(rest) ?? [];
     if (!kind) throw notServed(call);

@@ -31,6 +31,7 @@ export class StateServer {
   private readonly server: Server;
   private readonly routes: Routes;
   private readonly answering: Set<Promise<void>> = new Set();
+  private port: number = 0;
   private isClosing: boolean = false;
 
   private constructor(
@@ -49,13 +50,17 @@ export class StateServer {
   static async start(db: Db, access: StateAccess, services: RunServices = {}): Promise<StateServer> {
     const started = new StateServer(db, access, services);
     await once(started.server.listen(0, "127.0.0.1"), "listening");
+    started.port = (started.server.address() as AddressInfo).port;
     return started;
+  }
+
+  get url(): string {
+    return `http://127.0.0.1:${this.port}`;
   }
 
   /** The variables that lead the CLI here. */
   get env(): Record<string, string> {
-    const { port } = this.server.address() as AddressInfo;
-    const login = { PULUMI_BACKEND_URL: `http://127.0.0.1:${port}`, PULUMI_ACCESS_TOKEN: this.access.token };
+    const login = { PULUMI_BACKEND_URL: this.url, PULUMI_ACCESS_TOKEN: this.access.token };
     const { writes } = this.access;
     if (writes?.by !== "update") return login;
     if (!writes.journal) return { ...login, PULUMI_DISABLE_JOURNALING: "true" };
@@ -109,7 +114,7 @@ export class StateServer {
     if (!isFromEngine && given !== hashOf(`token ${this.access.token}`))
       throw new Refusal(401, "This is not the run's token.");
     const [path = ""] = url.split("?");
-    return this.routes.answer({ method, path, isFromEngine, body: await Body.read(request) });
+    return this.routes.answer({ method, path, origin: this.url, isFromEngine, body: await Body.read(request) });
   }
 }
 

@@ -19,6 +19,7 @@ import type { Db } from "../../store/tables.js";
 import { entryKinds, JOURNAL_VERSION, unknownIn, type Entry } from "../journal/entry.js";
 import { pack, type StateStore } from "../packing.js";
 import { readStateVersion } from "../read.js";
+import { withKeyAddress } from "../secrets/values.js";
 import { emptyState, headerOf, type Resource, type State } from "../snapshot.js";
 import { addVersion, endVersion, makeCurrent, packState, packVersion, type VersionOrigin } from "../write.js";
 import { Refusal, type RunServices, type WriteAccess } from "./access.js";
@@ -134,7 +135,7 @@ export class Update {
   }
 
   async import({ version, features, deployment }: State): Promise<void> {
-    const packed = packState(this.states, this.stackId, { version, features, deployment });
+    const packed = packState(this.states, this.stackId, withKeyAddress({ version, features, deployment }, undefined));
     const { flaw } = packed.columns;
     if (flaw !== null) throw new Refusal(422, `The state is not sound: ${flaw}.`);
     await this.write(async (trx) => {

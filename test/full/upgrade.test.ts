@@ -113,8 +113,9 @@ describe.for([
         program: "edited",
         inputs: { cloud: site.cloud.dir },
       });
-      const far = await client.deploy("far/a", { operation: "up", program: "far" });
-      for (const { id } of [edited, far]) expect((await client.wait(id)).status).toBe("succeeded");
+      // The first release gave a project nothing from above its programs folder.
+      const far = format === 1 ? [] : [await client.deploy("far/a", { operation: "up", program: "far" })];
+      for (const { id } of [edited, ...far]) expect((await client.wait(id)).status).toBe("succeeded");
       for (const stack of ["drift/a", "edited/a"])
         await client.configure(stack, { drift: { cron: "0 3 29 2 *", repair: true } });
       // An expired stack waits for those that depend on it, so the test decides when it goes.
@@ -143,6 +144,8 @@ describe.for([
     afterAll(() => site.remove());
 
     test("has a version for each stack, which holds all the files that its project reads", async () => {
+      expect((await site.client.stack("edited/a")).version).toMatch(/^ver_/);
+      if (format === 1) return;
       await site.client.configure("far/a", { pinned: true });
       writeFiles(site.dir, { "checkout/RELEASE": "two" });
       const { id } = await site.client.deploy("far/a", { operation: "up" });

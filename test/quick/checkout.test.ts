@@ -36,7 +36,7 @@ function setUp(files: Record<string, string> = {}, excluded: string[] = []) {
   const layoutOf = async (stack: string, from = original): Promise<Layout> => {
     const options = { checkouts: [], excluded: excluded.map((path) => join(from, path)) };
     const checkout = checkoutOf(join(from, "programs/app"), options);
-    const layer = { folder: from, listing: join(dir, "listing.json") };
+    const layer = { folder: from, listing: join(dir, `listing-${runners}.json`) };
     fs.writeFileSync(layer.listing, JSON.stringify(await listCovered({ ...checkout, covers: [""] })));
     const fromDisk = { place: { folder: from, at: "" }, paths: ["/.git"].filter((path) => fs.existsSync(from + path)) };
     return {

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { openStateStore, stateStoreOf } from "../../state/packing.js";
 import { readOutputsOnly } from "../../state/read.js";
+import { newStackKey } from "../../state/secrets/ciphers.js";
 import type { LateResult, StateAccess, WriteAccess } from "../../state/server/access.js";
 import { StateServer } from "../../state/server/server.js";
 import { emptyState, type State } from "../../state/snapshot.js";
@@ -28,7 +29,7 @@ export async function openStateRig(url: string) {
   const { db } = store;
   const keys = await readStateKeys(store);
   const states = stateStoreOf(db, keys);
-  const accessTo = (stackId: string): StateAccess => ({ token: randomUUID(), keys, stackId });
+  const accessTo = (stackId: string): StateAccess => ({ token: randomUUID(), keys, stackId, stackKey: newStackKey() });
 
   return {
     key,

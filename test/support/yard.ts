@@ -50,7 +50,7 @@ export interface YardOptions {
   cli?: string;
   /** Default: 1. */
   workers?: number;
-  /** New stacks use the passphrase even in the full suite, which otherwise has them use Vault. */
+  /** New stacks use the passphrase. Otherwise they get keys of their own, or on files in the full suite use Vault. */
   passphrase?: boolean;
   /** Runs go in the sandbox, and see the mock cloud and its provider. TEST_SANDBOX=1 tries any test so, with all temporary folders. */
   sandbox?: boolean;
@@ -85,7 +85,8 @@ export async function startYard(options: YardOptions = {}) {
     JSON.stringify(mergePatch(settings as JsonObject, (options.settings ?? {}) as JsonObject)),
   );
   const port = options.port ?? (await freePort());
-  const vaultUrl = process.env.TEST_CURRENT_PULUMI && !options.passphrase && process.env.TEST_VAULT_URL;
+  const vaultUrl =
+    process.env.TEST_CURRENT_PULUMI && options.fileBackend && !options.passphrase && process.env.TEST_VAULT_URL;
   const env = {
     PATH: [...(options.path ?? []), providersBin, process.env.PATH].join(delimiter),
     HOME: dir,
@@ -100,6 +101,7 @@ export async function startYard(options: YardOptions = {}) {
     PULUMI_BACKEND_URL: options.fileBackend ? `file://${join(dir, "state")}` : "stackyard",
     PULUMI_CONFIG_PASSPHRASE: "test-state-passphrase",
     ...(vaultUrl && vaultVariables(vaultUrl)),
+    ...(options.passphrase && !options.fileBackend && { STACKYARD_SECRETS_PROVIDER: "passphrase" }),
     ...options.env,
   };
   const connection = Connection.lazy({

@@ -153,6 +153,7 @@ export const routeRows: RouteRow[] = [
   read(`GET ${STACK}/state, a kept version`, async (stack) => [`GET ${await withStoredState(stack)}/state?version=1`], {
     scopes: ["read", "secrets"],
   }),
+  deploy(`POST ${STACK}/state/rekey`, (stack) => [`POST ${stack.path}/state/rekey`, {}]),
   deploy(`POST ${STACK}/state/move`, (stack) => [`POST ${stack.path}/state/move`, { to: "stackyard" }]),
   deploy(`POST ${STACK}/release`, (stack) => [`POST ${stack.path}/release`]),
   {

@@ -1,6 +1,6 @@
 // Every way in which work gets into a queue.
-import { type Operation } from "../../../model/operations.js";
-import { type Source } from "../../../model/sources.js";
+import type { Operation } from "../../../model/operations.js";
+import type { Source } from "../../../model/sources.js";
 import { submitFromWorkflow } from "../../../service/deployments/from-temporal.js";
 import { submitDriftCheck } from "../../../service/drift.js";
 import { submitExpired } from "../../../service/expiry.js";
@@ -8,18 +8,18 @@ import { advanceRollout } from "../../../service/rollouts/advance.js";
 import { changeOf } from "../changes.js";
 import { until } from "../until.js";
 import {
-  desk,
-  type Stack,
   URN,
   broke,
   configure,
-  submit,
-  latest,
-  withOrphan,
+  desk,
   editOf,
-  rollout,
-  rolledOut,
+  latest,
   pausedRollout,
+  rolledOut,
+  rollout,
+  submit,
+  withOrphan,
+  type Stack,
 } from "./stacks.js";
 
 export interface WayIn {
@@ -96,6 +96,11 @@ export const waysIn: WayIn[] = [
     source: "api",
     operation: "move-state",
     queue: async (stack) => (await desk.ask("user", `POST ${stack.path}/state/move`, { to: "stackyard" })).id,
+  },
+  {
+    source: "api",
+    operation: "rekey",
+    queue: async (stack) => (await desk.ask("user", `POST ${stack.path}/state/rekey`, {})).id,
   },
   {
     source: "api",

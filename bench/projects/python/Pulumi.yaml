@@ -1,0 +1,4 @@
+name: tenant
+runtime:
+  name: python
+  options: { virtualenv: venv }

@@ -1,0 +1,2 @@
+name: tenant
+runtime: nodejs
