@@ -94,8 +94,8 @@ export interface Setup {
   launcher?: string[];
 }
 
-/** Every later message to a runner: run a job, or start a program host so that it is ready for the next job. */
-export type Order = { job: Job } | { prepare: true };
+/** Every later message to a runner: run a job, or start the processes that the next job will need. */
+export type Order = { job: Job } | { prepare: "withHost" | "withoutHost" };
 
 /** What a runner tells its worker. */
 export type RunnerMessage =

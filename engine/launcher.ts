@@ -5,8 +5,8 @@ import type { ClaimAnswer } from "../service/runs.js";
 import type { Job, Order, RunnerMessage, Setup } from "./job.js";
 import { MARKER, newMarker } from "./processes.js";
 
-/** An idle runner either has a program host ready, or it has none. */
-type RunnerKind = "withHost" | "withoutHost";
+/** What an idle runner has started for its next job. One that has just ended a job has started nothing. */
+type RunnerKind = "withHost" | "withoutHost" | "bare";
 
 /** About how long an engine takes to start. A spare that started meanwhile would compete with it for the cores. */
 const ENGINE_START_MS: number = 1500;
@@ -28,6 +28,9 @@ export class Launcher {
   private readonly idle: Map<ChildProcess, RunnerKind> = new Map();
   private readonly surplusTimers: WeakMap<ChildProcess, NodeJS.Timeout> = new WeakMap();
   private sparesTimer: NodeJS.Timeout | undefined;
+  /** Their runs have ended, and they will be idle in a moment. */
+  private readonly tidying: Set<ChildProcess> = new Set();
+  private lastLaunchAt: number = 0;
   private draining: boolean = false;
 
   constructor(
@@ -42,9 +45,11 @@ export class Launcher {
 
   /** Resolves when the store has answered the runner's claim. From then on the run needs nothing from this process. */
   async launch(job: Job): Promise<ClaimAnswer> {
-    const [spare] = this.idleRunners(job.program?.kind === "module" ? "withHost" : "withoutHost");
-    const runner = spare ?? this.runnerWithoutHost();
+    const kinds: RunnerKind[] = job.program ? ["withHost", "withoutHost", "bare"] : ["withoutHost", "bare", "withHost"];
+    const [spare] = kinds.flatMap((kind) => this.idleRunners(kind));
+    const runner = spare ?? this.startRunner();
     this.idle.delete(runner);
+    this.lastLaunchAt = Date.now();
     clearTimeout(this.surplusTimers.get(runner));
     // If no spare was ready, work is coming faster than the spares, so the next ones are started at once.
     this.startSparesIn(spare ? ENGINE_START_MS : 0);
@@ -70,7 +75,8 @@ export class Launcher {
       const onRunEnd = (): void => {
         runner.off("message", onMessage).off("error", reject).off("exit", onExit);
         this.ends.emit(job.key);
-        this.startSparesIn(NEXT_STEP_MS);
+        this.tidying.delete(runner);
+        if (Date.now() - this.lastLaunchAt > ENGINE_START_MS) this.startSparesIn(NEXT_STEP_MS);
       };
       const onMessage = (message: RunnerMessage): void => {
         if ("answer" in message) {
@@ -79,6 +85,9 @@ export class Launcher {
           reject(new Error(`The runner could not start: ${message.error}`));
         } else if ("ended" in message) {
           this.ends.emit(job.key);
+          this.tidying.add(runner);
+          this.lastLaunchAt = 0;
+          this.startSparesIn(NEXT_STEP_MS);
         } else {
           if (message.reusable) this.keepForReuse(runner);
           onRunEnd();
@@ -98,24 +107,19 @@ export class Launcher {
     return [...this.idle.keys()].filter((runner) => this.idle.get(runner) === kind && runner.connected);
   }
 
-  private runnerWithoutHost(): ChildProcess {
-    return this.idleRunners("withoutHost")[0] ?? this.startRunner();
-  }
-
   private keepForReuse(runner: ChildProcess): void {
     if (this.draining) {
       this.dismiss(runner);
       return;
     }
-    this.idle.set(runner, "withoutHost");
+    this.idle.set(runner, "bare");
     const timer = setTimeout(() => this.dismissIfSurplus(runner), SURPLUS_MS);
     this.surplusTimers.set(runner, timer.unref());
   }
 
   private dismissIfSurplus(runner: ChildProcess): void {
-    const kind = this.idle.get(runner);
-    const sparesWanted = this.prestart ? 1 : 0;
-    if (kind && this.idleRunners(kind).length > sparesWanted) this.dismiss(runner);
+    this.startSpares();
+    if (this.idle.get(runner) === "bare") this.dismiss(runner);
   }
 
   /** An idle runner exits when its channel is closed. */
@@ -131,12 +135,14 @@ export class Launcher {
 
   private startSpares(): void {
     if (!this.prestart || this.draining) return;
-    if (this.idleRunners("withHost").length === 0) {
-      const runner = this.runnerWithoutHost();
-      sendIfAlive(runner, { prepare: true });
-      this.idle.set(runner, "withHost");
+    for (const kind of ["withHost", "withoutHost"] as const) {
+      if (this.idleRunners(kind).length > 0) continue;
+      const [bare] = this.idleRunners("bare");
+      if (!bare && this.tidying.size > 0) return;
+      const runner = bare ?? this.startRunner();
+      sendIfAlive(runner, { prepare: kind });
+      this.idle.set(runner, kind);
     }
-    if (this.idleRunners("withoutHost").length === 0) this.idle.set(this.startRunner(), "withoutHost");
   }
 
   private startRunner(): ChildProcess {

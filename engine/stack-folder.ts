@@ -25,6 +25,7 @@ import { removeFolder } from "../programs/files/remove-folder.js";
 import { COPY, MANIFEST } from "./project/copy.js";
 import type { CopyPlan } from "./project/originals.js";
 import { makeReady } from "./project/ready-copy.js";
+import { START_MARK } from "./project/touched.js";
 
 /** Kept in a runner's work folder, so that whoever removes that folder finds the stack's folder too. */
 interface Tenancy {
@@ -86,7 +87,7 @@ export async function leaveStackFolder(workDir: string): Promise<void> {
   if (readIfThere(join(stackFolder, OWNER)) === workDir) move(stackFolder, leaving);
   if (!existsSync(join(leaving, MANIFEST))) return removeFolder(leaving);
   for (const name of readdirSync(leaving)) {
-    if (name !== COPY && name !== MANIFEST) await removeFolder(join(leaving, name));
+    if (![COPY, MANIFEST, START_MARK].includes(name)) await removeFolder(join(leaving, name));
   }
 }
 

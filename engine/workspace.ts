@@ -31,6 +31,7 @@ import { COPY } from "./project/copy.js";
 import type { CopyPlan } from "./project/originals.js";
 import { fillCopy, takeIfReady } from "./project/ready-copy.js";
 import { relocate } from "./project/relocate.js";
+import { markStart } from "./project/touched.js";
 import { leaveStackFolder, occupyStackFolder, vacateStackFolder } from "./stack-folder.js";
 
 export interface Layout {
@@ -169,7 +170,9 @@ function wholePluginsIn(folder: string): string[] {
 }
 
 async function makeCopy(plan: CopyPlan, folder: string, signal?: AbortSignal): Promise<void> {
-  relocate(plan, join(folder, COPY), takeIfReady(plan, folder) ?? (await fillCopy(plan, folder, signal)));
+  const relocatable = takeIfReady(plan, folder) ?? (await fillCopy(plan, folder, signal));
+  markStart(folder);
+  relocate(plan, join(folder, COPY), relocatable);
 }
 
 /** Refuses to follow a link out of `folder`, which could carry the write into the user's own files. */

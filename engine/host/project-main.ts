@@ -1,9 +1,10 @@
 // The program host's process for a Node project. It runs the program through the project's own SDK, and ends with it.
 
 import { mapKeys, once } from "es-toolkit";
+import { on } from "node:events";
 import { readFileSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
-import { loadSdk } from "../../programs/loader/lazy-sdk.js";
+import { loadSdk, skipSlowStart } from "../../programs/loader/lazy-sdk.js";
 import { projectSdk, startSdk, wrapProgram, type CompiledProject } from "../../programs/loader/project-sdk.js";
 import type { ProjectOrder, RunRequest } from "../job.js";
 import { useCompiledCode } from "./compiled-code.js";
@@ -54,7 +55,6 @@ function loadAhead({ tsNode, providers = [] }: CompiledProject): void {
     const sdk = projectSdk();
     if (!("LocalStore" in sdk("./runtime/state"))) return;
     loadSdk(sdk);
-    sdk("./cmd/run/run");
     for (const name of providers) createRequire(`${process.cwd()}/`)(name);
   } catch {
     // The program meets the same error when it imports the package, and that is where it is reported.
@@ -81,6 +81,7 @@ function runProject({ start, rootFolder }: ProjectOrder, compiled: CompiledProje
 
   const sdk = projectSdk();
 
+  const restoreModules = compiled.tsNode && skipSlowStart(sdk);
   // The SDK reads some of its variables as it loads, so it goes first. It runs the program only in a later turn.
   startSdk(sdk, { ...start, typescript: start.typescript && !compiled.tsNode }, flagsOf(run, rootFolder));
 
@@ -89,6 +90,7 @@ function runProject({ start, rootFolder }: ProjectOrder, compiled: CompiledProje
   let hasReturned = false;
   wrapProgram(sdk, async (runProgram) => {
     if (start.typescript) process.env.PULUMI_NODEJS_TYPESCRIPT = "true";
+    restoreModules?.();
     useCompiledCode(sdk, compiled);
     const outputs = await runProgram();
     hasReturned = true;
@@ -97,9 +99,15 @@ function runProject({ start, rootFolder }: ProjectOrder, compiled: CompiledProje
   guard(sdk, () => hasReturned);
 }
 
-process.once("message", (order: ProjectOrder) => {
+async function main(): Promise<void> {
+  const messages = on(process, "message");
+  const [order] = (await messages.next()).value as [ProjectOrder];
   const compiled = JSON.parse(readFileSync(order.start.compiled ?? "", "utf8")) as CompiledProject;
-  // Node cannot close the channel while it is delivering a message.
-  process.once("message", (run: RunRequest) => setImmediate(runProject, order, compiled, run));
   loadAhead(compiled);
-});
+  const [run] = (await messages.next()).value as [RunRequest];
+  await messages.return?.();
+  // Node cannot close the channel while it is delivering a message.
+  setImmediate(runProject, order, compiled, run);
+}
+
+void main();

@@ -11,12 +11,13 @@ import {
   symlinkSync,
   utimesSync,
   writeFileSync,
+  type Stats,
 } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
+import { hasCode, parentOf, pathIn, type Entry } from "../../programs/files/listing.js";
 import { stampOf } from "../../programs/files/stamp.js";
-import { hasCode, pathIn, type Entry } from "../../programs/files/listing.js";
 import type { Original } from "./originals.js";
 
 /** By path: the stamps of the original and of its copy. */
@@ -27,12 +28,21 @@ export const MANIFEST: string = "manifest.json";
 
 /** Stands in for the stamps of a folder, which change with what it holds. */
 const FOLDER: string = "folder";
+const folderStamp = ({ ino }: Stats): string => `${FOLDER} ${ino}`;
 const PERMISSIONS: number = 0o777;
 const OWNER_MAY_DO_ALL: number = 0o700;
 const ENTRIES_BETWEEN_PAUSES: number = 500;
 
-/** Makes `<holder>/checkout` hold these entries, and nothing else. */
-export async function updateCopy(entries: Original[], holder: string, signal?: AbortSignal): Promise<void> {
+/**
+ * Makes `<holder>/checkout` hold these entries, and nothing else. `touched` are the only folders in which anything has
+ * changed, if that is known, with those above them.
+ */
+export async function updateCopy(
+  entries: Original[],
+  holder: string,
+  signal?: AbortSignal,
+  touched?: ReadonlySet<string>,
+): Promise<void> {
   const copy = join(holder, COPY);
   const recorded = readManifest(holder);
   const stillValid: Manifest = new Map();
@@ -41,7 +51,7 @@ export async function updateCopy(entries: Original[], holder: string, signal?: A
     if (stamps?.[0] === (entry.kind === "folder" ? FOLDER : entry.stamp)) stillValid.set(entry.path, stamps);
   }
   mkdirSync(copy, { recursive: true });
-  const manifest = await keepOnly(stillValid, copy);
+  const manifest = await keepOnly(stillValid, copy, stillValid.size === recorded.size ? touched : undefined);
   const missing = entries.filter(({ path }) => !manifest.has(path));
   try {
     for (const [index, entry] of missing.entries()) {
@@ -53,7 +63,8 @@ export async function updateCopy(entries: Original[], holder: string, signal?: A
     // Also after a cancel, so that the next run goes on from here.
     if (missing.length > 0) writeFileSync(join(holder, MANIFEST), JSON.stringify([...manifest]));
   }
-  await matchFolders(entries, copy);
+  const made = new Set(missing.map(({ path }) => path));
+  await matchFolders(touched ? entries.filter(({ path }) => touched.has(path) || made.has(path)) : entries, copy);
 }
 
 /** Removes from `<holder>/checkout` all that a run has written or changed. */
@@ -71,8 +82,9 @@ function readManifest(holder: string): Manifest {
 }
 
 /** Removes whatever is not as the manifest says, and returns the manifest of the rest. */
-async function keepOnly(manifest: Manifest, copy: string): Promise<Manifest> {
+async function keepOnly(manifest: Manifest, copy: string, touched?: ReadonlySet<string>): Promise<Manifest> {
   const kept: Manifest = new Map();
+  const unvisited = new Set<string>();
 
   async function visit(folder: string): Promise<void> {
     await letOthersRun();
@@ -82,17 +94,26 @@ async function keepOnly(manifest: Manifest, copy: string): Promise<Manifest> {
       const state = lstatSync(place);
       const stamps = manifest.get(path);
       const isFolder = state.isDirectory();
-      if (isFolder) {
+      const isSame = stamps?.[1] === (isFolder ? folderStamp(state) : stampOf(state));
+      if (isFolder && isSame && touched && !touched.has(path)) unvisited.add(path);
+      else if (isFolder) {
         if ((state.mode & OWNER_MAY_DO_ALL) !== OWNER_MAY_DO_ALL) chmodSync(place, OWNER_MAY_DO_ALL);
         await visit(path);
       }
-      if (stamps?.[1] === (isFolder ? FOLDER : stampOf(state))) kept.set(path, stamps);
+      if (isSame) kept.set(path, stamps);
       else rmSync(place, { recursive: true, force: true });
     }
   }
 
   await visit("");
-  return kept;
+  // Each folder comes before what it holds.
+  const whole: Manifest = new Map();
+  for (const [path, stamps] of manifest) {
+    const parent = parentOf(path);
+    if (unvisited.has(parent)) unvisited.add(path);
+    if ((parent === "" || whole.has(parent)) && (kept.has(path) || unvisited.has(parent))) whole.set(path, stamps);
+  }
+  return whole;
 }
 
 async function copyEntry(entry: Original, copy: string, manifest: Manifest): Promise<void> {
@@ -100,7 +121,7 @@ async function copyEntry(entry: Original, copy: string, manifest: Manifest): Pro
   const to = pathIn(copy, entry.path);
   if (entry.kind === "folder") {
     mkdirSync(to);
-    manifest.set(entry.path, [FOLDER, FOLDER]);
+    manifest.set(entry.path, [FOLDER, folderStamp(lstatSync(to))]);
     return;
   }
   // What the worker may not read is unreadable in the copy too. An archive of it then fails, and is not just smaller.

@@ -7,6 +7,7 @@ import type { Entry } from "../../programs/files/listing.js";
 import { cleanCopy, updateCopy } from "./copy.js";
 import { listOriginals, type CopyPlan } from "./originals.js";
 import { mayNameItsPlace } from "./relocate.js";
+import { START_MARK, touchedFolders } from "./touched.js";
 
 const READY = "ready.json";
 
@@ -17,17 +18,24 @@ interface Ready {
 }
 
 /** Makes `<holder>/checkout` hold what the plan says, and nothing else. Gives the entries to relocate. */
-export async function fillCopy(plan: CopyPlan, holder: string, signal?: AbortSignal): Promise<Entry[]> {
+export async function fillCopy(
+  plan: CopyPlan,
+  holder: string,
+  signal?: AbortSignal,
+  touched?: Set<string>,
+): Promise<Entry[]> {
   const originals = await listOriginals(plan, signal);
-  await updateCopy(originals, holder, signal);
+  await updateCopy(originals, holder, signal, touched);
   return originals.filter(mayNameItsPlace);
 }
 
 /** Removes all that a run has written or changed. */
 export async function makeReady(plan: CopyPlan, holder: string): Promise<void> {
+  const touched = await touchedFolders(holder);
+  rmSync(join(holder, START_MARK), { force: true });
   // What comes from a user's own folder can change at any time, so each run has to look at it.
   if (plan.fromDisk?.paths.length) return cleanCopy(holder);
-  const ready: Ready = { layers: plan.layers, relocatable: await fillCopy(plan, holder) };
+  const ready: Ready = { layers: plan.layers, relocatable: await fillCopy(plan, holder, undefined, touched) };
   writeFileSync(join(holder, READY), JSON.stringify(ready));
 }
 

@@ -1,12 +1,37 @@
 // A process must exist before its run is claimed, and its workspace is made only after that. So the sandbox's launcher
 // is started at once, and waits on a pipe to be told what the command may do. If it is told nothing, it exits.
-import type { ChildProcess } from "node:child_process";
+import { spawn, type ChildProcess } from "node:child_process";
 import type { Writable } from "node:stream";
 import { ADMISSION_FD, WAIT, type Admission } from "../../programs/sandbox/sandbox.js";
 
-/** The process needs a pipe as its fifth stream. */
-export function waitingCommand(launcher: string[] | undefined, command: string[]): string[] {
-  return launcher ? [...launcher, WAIT, ...command] : command;
+export type Channel = "ipc" | "ignore";
+
+/** A launcher takes over a tenth of a second to get ready, so a runner that has no job yet starts its next ones. */
+export class Launchers {
+  private readonly ready: Map<Channel, ChildProcess> = new Map();
+
+  constructor(readonly command: string[]) {}
+
+  prepare(channel: Channel): void {
+    this.ready.set(channel, this.take(channel));
+  }
+
+  take(channel: Channel): ChildProcess {
+    const spare = this.ready.get(channel);
+    this.ready.delete(channel);
+    if (spare?.pid && spare.exitCode === null && spare.signalCode === null) return spare;
+    const [file = "", ...args] = [...this.command, WAIT];
+    // Whoever takes it hears of a failure to start. Until then it must not end the runner.
+    return spawn(file, args, { cwd: "/", stdio: ["ignore", "pipe", "pipe", channel, "pipe"] }).on(
+      "error",
+      () => undefined,
+    );
+  }
+
+  /** The end of a run kills all of the runner's processes. */
+  forget(): void {
+    this.ready.clear();
+  }
 }
 
 /** Without an admission, the process exits. */

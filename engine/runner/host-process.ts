@@ -6,7 +6,7 @@ import type { NodeStart } from "../../programs/loader/node-project.js";
 import type { Admission } from "../../programs/sandbox/sandbox.js";
 import type { HostMessage, HostStart, ProjectOrder, RunRequest } from "../job.js";
 import type { Workspace } from "../workspace.js";
-import { admit, waitingCommand } from "./admission.js";
+import { admit, Launchers } from "./admission.js";
 import { WaitingProcess, type Exit } from "./waiting-process.js";
 
 export interface ProgramHost {
@@ -43,10 +43,11 @@ export class ModuleHost implements ProgramHost {
   /** The program has reported its end, or the runner has killed the host. Its exit is then no failure. */
   private exitExpected: boolean = false;
 
-  /** With a launcher, it does not load anything until it has been let into its sandbox. */
-  constructor(launcher: string[] | undefined) {
-    const [file = "", ...args] = waitingCommand(launcher, [process.execPath, hostFile("main.js")]);
-    const child = spawn(file, args, { stdio: ["ignore", "pipe", "pipe", "ipc", launcher ? "pipe" : "ignore"] });
+  /** In a sandbox, it does not load anything until it has been let in. */
+  constructor(launchers: Launchers | undefined) {
+    const child =
+      launchers?.take("ipc") ??
+      spawn(process.execPath, [hostFile("main.js")], { stdio: ["ignore", "pipe", "pipe", "ipc"] });
     this.child = child;
     this.disconnected = new Promise((resolve) => child.on("disconnect", resolve));
 
@@ -74,7 +75,7 @@ export class ModuleHost implements ProgramHost {
   }
 
   start(admission: Admission | undefined): void {
-    if (admission) admit(this.child, admission);
+    if (admission) admit(this.child, { ...admission, command: [process.execPath, hostFile("main.js")] });
     this.child.send(this.job ?? {}, () => undefined);
   }
 
@@ -96,17 +97,17 @@ export class ProjectHost implements ProgramHost {
   failure: string | undefined;
   readonly threwOwnError: boolean = false;
   private readonly process: WaitingProcess;
-  private readonly cwd: string;
+
   private wasKilled: boolean = false;
 
   constructor(
     private readonly nodeStart: NodeStart,
     private readonly workspace: Workspace,
-    launcher: string[] | undefined,
+    launchers: Launchers | undefined,
   ) {
-    this.cwd = resolve(workspace.cwd, nodeStart.folder);
+    const cwd = resolve(workspace.cwd, nodeStart.folder);
     const command = [...nodeStart.command, hostFile("project-main.cjs")];
-    this.process = new WaitingProcess(command, { ...workspace, cwd: this.cwd }, launcher, "ipc");
+    this.process = new WaitingProcess(command, { ...workspace, cwd }, launchers, "ipc");
     this.child = this.process.child;
     this.disconnected = this.process.exit.then((exit) => {
       if (exit.code !== 0 && !this.wasKilled) this.failure = `The program ${describeExit(exit)}.`;
@@ -114,7 +115,7 @@ export class ProjectHost implements ProgramHost {
   }
 
   start(admission: Admission | undefined): void {
-    this.process.start([], admission && { ...admission, cwd: this.cwd });
+    this.process.start([], admission);
     this.child.send({ start: this.nodeStart, rootFolder: this.workspace.cwd } satisfies ProjectOrder, () => undefined);
   }
 

@@ -8,6 +8,7 @@ import { connect } from "../../store/connect.js";
 import type { Order, RunnerMessage, Setup } from "../job.js";
 import { killTree, MARKER, thisProcess } from "../processes.js";
 import { removeWorkspace, workDirOf } from "../workspace.js";
+import { Launchers } from "./admission.js";
 import { ModuleHost } from "./host-process.js";
 import { serveLanguage } from "./language-server.js";
 import { RunnerLog, secretsOfDatabaseUrl } from "./log.js";
@@ -57,28 +58,32 @@ async function serveOrders({ databaseUrl, launcher }: Setup): Promise<void> {
   // The first server takes a while to load, which the first job should not wait for.
   (await serveLanguage({ plugins: [], run: () => Promise.resolve(false) })).close();
 
+  const launchers = launcher && new Launchers(launcher);
   let spareHost: ModuleHost | undefined;
   while (true) {
     const order = await nextMessage<Order>();
     if (!order) return;
     if ("prepare" in order) {
-      spareHost = new ModuleHost(launcher);
+      launchers?.prepare("ignore");
+      if (order.prepare === "withHost") launchers?.prepare("ipc");
+      if (order.prepare === "withHost" && !launchers) spareHost = new ModuleHost(undefined);
 
       continue;
     }
     const { job } = order;
-    const host = job.program?.kind === "module" ? hostFor(spareHost, launcher) : undefined;
+    const host = job.program?.kind === "module" ? hostFor(spareHost, launchers) : undefined;
     spareHost = undefined;
     log.setContext({ deployment: job.deploymentId, run: job.key }, [...storeSecrets, ...job.sensitive]);
-    const reusable = await run(job, host, { db, log, self, marker, workDir, watchdog, tellWorker });
+    const reusable = await run(job, host, { db, log, self, marker, workDir, watchdog, launchers, tellWorker });
+    launchers?.forget();
     if (!reusable) return;
     log.setContext({}, storeSecrets);
   }
 }
 
 /** A spare host may have died while it waited. */
-function hostFor(spare: ModuleHost | undefined, launcher: string[] | undefined): ModuleHost {
-  return spare?.child.connected ? spare : new ModuleHost(launcher);
+function hostFor(spare: ModuleHost | undefined, launchers: Launchers | undefined): ModuleHost {
+  return spare?.child.connected ? spare : new ModuleHost(launchers);
 }
 
 try {

@@ -28,6 +28,7 @@ import {
   workspaceSandbox,
   type Workspace,
 } from "../workspace.js";
+import { Launchers } from "./admission.js";
 import { EventPipe } from "./event-pipe.js";
 import { ModuleHost, ProjectHost, type ProgramHost } from "./host-process.js";
 import { serveLanguage } from "./language-server.js";
@@ -50,6 +51,8 @@ export interface Runner {
   marker: string;
   workDir: string;
   watchdog: Watchdog;
+  /** Present if runs go in a sandbox. */
+  launchers: Launchers | undefined;
   tellWorker(message: RunnerMessage): void;
 }
 
@@ -149,7 +152,7 @@ async function keepSpareCopy({ workDir, log }: Runner): Promise<boolean> {
 async function prepareEngine(
   job: Job,
   moduleHost: ModuleHost | undefined,
-  { db, workDir, marker }: Runner,
+  { db, workDir, marker, launchers }: Runner,
 ): Promise<Engine> {
   const masker = new Masker([...job.sensitive, ...(job.stateSecrets ?? [])]);
   const reader = job.events && new EventReader(job.step, job.events, new Masker(job.sensitive), masker);
@@ -170,8 +173,8 @@ async function prepareEngine(
   if (!sandbox) await moduleHost?.ready;
   const { program } = job;
   if (moduleHost && program?.kind === "module") moduleHost.job = { ...program, ...workspace };
-  const host = program?.kind === "project" ? new ProjectHost(program, workspace, sandbox?.launcher) : moduleHost;
-  const cli = new WaitingProcess([job.pulumi, ...args], workspace, sandbox?.launcher);
+  const host = program?.kind === "project" ? new ProjectHost(program, workspace, launchers) : moduleHost;
+  const cli = new WaitingProcess([job.pulumi, ...args], workspace, launchers);
   return { workspace, cli, host, stateServer, masker, reader, pipe };
 }
 

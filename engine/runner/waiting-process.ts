@@ -1,7 +1,7 @@
-import { spawn, type ChildProcess, type StdioOptions } from "node:child_process";
+import { spawn, type ChildProcess } from "node:child_process";
 import type { Admission } from "../../programs/sandbox/sandbox.js";
 import type { Workspace } from "../workspace.js";
-import { admit, waitingCommand } from "./admission.js";
+import { admit, Launchers, type Channel } from "./admission.js";
 
 export interface Exit {
   code: number | null;
@@ -25,20 +25,21 @@ export class WaitingProcess {
   readonly child: ChildProcess;
   readonly exit: Promise<Exit>;
 
-  /** In a sandbox, its launcher does the waiting. */
+  /** In a sandbox, a launcher does the waiting. */
   constructor(
-    command: string[],
-    { cwd, env }: Workspace,
-    launcher: string[] | undefined,
-    channel: "ipc" | "ignore" = "ignore",
+    private readonly command: string[],
+    private readonly workspace: Workspace,
+    launchers: Launchers | undefined,
+    channel: Channel = "ignore",
   ) {
-    const [file = "", ...args] = launcher
-      ? waitingCommand(launcher, command)
-      : ["/bin/sh", "-c", WAIT_THEN_EXEC, "sh", cwd, ...command];
-    const stdio: StdioOptions = launcher
-      ? ["ignore", "pipe", "pipe", channel, "pipe"]
-      : ["pipe", "pipe", "pipe", channel];
-    this.child = spawn(file, args, { cwd: "/", env: launcher ? { ...env, PWD: cwd } : env, stdio });
+    const { cwd, env } = workspace;
+    this.child =
+      launchers?.take(channel) ??
+      spawn("/bin/sh", ["-c", WAIT_THEN_EXEC, "sh", cwd, ...command], {
+        cwd: "/",
+        env,
+        stdio: ["pipe", "pipe", "pipe", channel],
+      });
     // Writing fails if the process is already gone, which `exit` reports.
     this.child.stdin?.on("error", () => undefined);
     this.exit = new Promise((resolve) => {
@@ -49,7 +50,9 @@ export class WaitingProcess {
 
   /** `moreArgs` hold no spaces. */
   start(moreArgs: string[], admission: Admission | undefined): void {
-    if (admission) admit(this.child, { ...admission, moreArgs });
+    const { cwd, env } = this.workspace;
+    const command = [...this.command, ...moreArgs];
+    if (admission) admit(this.child, { ...admission, cwd, command, env: { ...env, PWD: cwd } });
     else this.child.stdin?.end(`${moreArgs.join(" ")}\n`);
   }
 

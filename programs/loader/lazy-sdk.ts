@@ -35,6 +35,27 @@ export function loadSdk(requireFromSdk: NodeJS.Require): typeof Pulumi {
   return sdk;
 }
 
+/**
+ * The SDK's `cmd/run` always sets up two things that it seldom needs: a debugger for serializing functions, and tracing.
+ * This puts stand-ins in their place, and returns the function that removes them. Call that before the program runs, so
+ * that the serializer can load the real debugger.
+ */
+export function skipSlowStart(requireFromSdk: NodeJS.Require): () => void {
+  const doNothing = (): void => undefined;
+  const span = new Proxy({}, { get: () => doNothing });
+  const standIns = {
+    "./runtime/closure/v8Hooks": { isInitializedAsync: () => Promise.resolve() },
+    "./cmd/run/tracing": { __esModule: true, newSpan: () => span },
+  };
+  const files = Object.entries(standIns).flatMap(([path, exports]) => {
+    const file = join(dirname(requireFromSdk.resolve("./index")), `${path}.js`);
+    if (!existsSync(file) || requireFromSdk.cache[file]) return [];
+    requireFromSdk.cache[file] = Object.assign(new Module(file), { filename: file, loaded: true, exports });
+    return file;
+  });
+  return () => files.forEach((file) => delete requireFromSdk.cache[file]);
+}
+
 function lazyExports(load: () => object, sdkIsLoading: () => boolean): object {
   const realExport = (name: string): unknown => (load() as Record<string, unknown>)[name];
   const get = (_target: object, name: string): unknown => {

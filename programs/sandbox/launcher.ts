@@ -13,12 +13,12 @@ import { ADMISSION_FD, WAIT, type Admission } from "./sandbox.js";
 const COULD_NOT_START = 127;
 const STANDARD_STREAMS = [0, 1, 2];
 
-function launch([closedPorts = "", given = "", ...command]: string[]): void {
+function launch([closedPorts = "", given = "", ...named]: string[]): void {
   // This takes a while, so it comes before the wait.
   const ruleset = new Ruleset(JSON.parse(closedPorts) as number[]);
   const admission = given === WAIT ? readFileSync(ADMISSION_FD, "utf8") : given;
   if (admission === "") process.exit(1);
-  const { rules, cwd, moreArgs = [] } = JSON.parse(admission) as Admission;
+  const { rules, cwd, command = named, env } = JSON.parse(admission) as Admission;
 
   // Node has taken the variable that names its IPC channel out of `process.env`.
   const environment = readFileSync("/proc/self/environ", "utf8").split("\0").filter(Boolean);
@@ -28,7 +28,9 @@ function launch([closedPorts = "", given = "", ...command]: string[]): void {
   ruleset.allowPaths(rules);
   dropPrivileges();
   ruleset.enforce();
-  exec([...command, ...moreArgs], environment, [...STANDARD_STREAMS, ...channels]);
+  const asked = env && Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  const ofChannel = environment.filter((variable) => variable.startsWith("NODE_CHANNEL_"));
+  exec(command, asked ? [...asked, ...ofChannel] : environment, [...STANDARD_STREAMS, ...channels]);
 }
 
 try {

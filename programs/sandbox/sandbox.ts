@@ -22,8 +22,9 @@ export interface Sandbox {
 export interface Admission {
   rules: PathRule[];
   cwd: string;
-  /** They follow the command's own. */
-  moreArgs?: string[];
+  /** For a launcher that was started before its command was known. Without `env`, the command keeps the launcher's. */
+  command?: string[];
+  env?: Record<string, string>;
 }
 
 /** In place of its admission, this has the launcher wait for one on `ADMISSION_FD`. */

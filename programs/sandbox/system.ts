@@ -10,7 +10,7 @@ export const devices: string[] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/r
 
 /** The rest of /etc may hold keys. */
 const publicInEtc: RegExp =
-  /^(resolv\.conf|hosts|host\.conf|gai\.conf|nsswitch\.conf|passwd|group|services|protocols|localtime|timezone|os-release|mime\.types|ld\.so\..*|alternatives|ca-certificates|crypto-policies|gitconfig|python3.*|java.*)$/;
+  /^(resolv\.conf|hosts|host\.conf|gai\.conf|nsswitch\.conf|passwd|group|services|protocols|localtime|timezone|.*[-_](release|version)|mime\.types|ld\.so\..*|alternatives|ca-certificates|crypto-policies|gitconfig|python3.*|java.*)$/;
 const publicBelowEtc: string[] = [
   ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem"],
   ...["ssh/ssh_config", "ssh/ssh_known_hosts"],

@@ -126,6 +126,30 @@ describe("a copy", () => {
     expect(texts).toEqual(["newer", "ours", "file", "inner"]);
   });
 
+  test("that is ready has none of what the run before did to it, however that was hidden", async () => {
+    const files = { "a/deep/index": "a", "b/deep/index": "b", "c/deep/kept": "c", "d/deep/gone": "d", "e/same": "e" };
+    const { dir, layoutOf } = setUp(files);
+    const layout = await layoutOf("dev");
+    const start = async (name: string) => join((await createWorkspace(join(dir, name), "marker", layout)).cwd, "../..");
+    await start("first");
+    await removeWorkspace(join(dir, "first"));
+
+    const copy = await start("second");
+    const before = Object.keys(stateOfFolder(copy));
+    const { ctimeMs } = fs.statSync(join(copy, "e/same"));
+    for (const [from, to] of ["ax", "ba", "xb"]) fs.renameSync(join(copy, from), join(copy, to));
+    const { mtime } = fs.statSync(join(copy, "c/deep/kept"));
+    write(copy, { "c/deep/kept": "x", "c/deep/new/secret": "x" });
+    fs.utimesSync(join(copy, "c/deep/kept"), mtime, mtime);
+    fs.rmSync(join(copy, "d/deep"), { recursive: true });
+    await removeWorkspace(join(dir, "second"));
+
+    await start("third");
+    expect(Object.keys(stateOfFolder(copy))).toEqual(before);
+    expect(Object.keys(files).map((path) => read(copy, path))).toEqual(Object.values(files));
+    expect(fs.statSync(join(copy, "e/same")).ctimeMs).toBe(ctimeMs);
+  });
+
   test("keeps modes, times, links and names that are not UTF-8, and leaves the service's data out", async () => {
     const files = { "bin/tool": "", "data/store.db": "", ".pulumi/stacks/a.json": "", "../outside": "far" };
     const { original, start } = setUp(files, ["data"]);

@@ -1,0 +1,38 @@
+// Finds where a run has changed its copy, without reading the state of every file in this process. Any change to a file
+// or a folder sets its `ctime`, which no program can set back.
+import { execFile } from "node:child_process";
+import { existsSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { parentOf } from "../../programs/files/listing.js";
+import { COPY } from "./copy.js";
+
+export const START_MARK = "started";
+/** The kernel's clock for files runs behind the exact one. */
+const MARGIN_MS = 20;
+
+/** It moves only when somebody sets the clock. */
+const bootTime = (): number => Date.now() - Number(process.hrtime.bigint() / 1_000_000n);
+
+/** Call this before anything is written into the copy for a run. */
+export function markStart(holder: string): void {
+  const mark = join(holder, START_MARK);
+  const time = new Date(Date.now() - MARGIN_MS);
+  writeFileSync(mark, String(bootTime()));
+  utimesSync(mark, time, time);
+}
+
+/** The folders in which something has changed, with those above them. Undefined if that cannot be told. */
+export async function touchedFolders(holder: string): Promise<Set<string> | undefined> {
+  const mark = join(holder, START_MARK);
+  if (!existsSync(mark) || Math.abs(Number(readFileSync(mark, "utf8")) - bootTime()) > MARGIN_MS / 2) return undefined;
+  const options = { cwd: join(holder, COPY), encoding: "latin1", maxBuffer: Infinity } as const;
+  const found = await promisify(execFile)("find", [".", "-cnewer", mark, "-print0"], options).catch(() => undefined);
+  if (!found) return undefined;
+
+  const touched = new Set<string>();
+  for (const changed of found.stdout.split("\0")) {
+    for (let path = changed.slice(1); path !== "" && !touched.has(path); path = parentOf(path)) touched.add(path);
+  }
+  return touched;
+}
