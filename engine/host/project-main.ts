@@ -4,7 +4,7 @@ import { mapKeys, once } from "es-toolkit";
 import { on } from "node:events";
 import { readFileSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
-import { loadSdk, skipSlowStart } from "../../programs/loader/lazy-sdk.js";
+import { loadSdk, skipDebugging, skipSlowStart } from "../../programs/loader/lazy-sdk.js";
 import { projectSdk, startSdk, wrapProgram, type CompiledProject } from "../../programs/loader/project-sdk.js";
 import type { ProjectOrder, RunRequest } from "../job.js";
 import { useCompiledCode } from "./compiled-code.js";
@@ -86,6 +86,7 @@ function runProject({ start, rootFolder }: ProjectOrder, compiled: CompiledProje
   startSdk(sdk, { ...start, typescript: start.typescript && !compiled.tsNode }, flagsOf(run, rootFolder));
 
   rereadVariables(sdk);
+  skipDebugging(sdk);
 
   let hasReturned = false;
   wrapProgram(sdk, async (runProgram) => {

@@ -1,6 +1,6 @@
 // Runs a module's program on Stackyard's own Pulumi SDK. This uses the SDK's internals, which the tests of failing
 // programs check.
-import { loadSdk } from "../../programs/loader/lazy-sdk.js";
+import { loadSdk, skipDebugging } from "../../programs/loader/lazy-sdk.js";
 import { requireFromSdk } from "../../programs/loader/own-sdk.js";
 import type { RunRequest } from "../job.js";
 import { CallbackTracker, type Callback } from "./settle.js";
@@ -17,10 +17,8 @@ const settings = requireFromSdk("./runtime/settings") as {
   waitForRPCs(this: void): Promise<void>;
   disconnect(signalShutdown: boolean): Promise<void>;
 };
-const log = requireFromSdk("./log") as { debug: () => Promise<void> };
 
-// The SDK sends the engine several debug messages for each resource, and one of them holds its secrets in the clear.
-log.debug = () => Promise.resolve();
+skipDebugging(requireFromSdk);
 
 const applyCallbacks = new CallbackTracker();
 const outputPrototype = (pulumi.Output as unknown as { prototype: OutputPrototype }).prototype;

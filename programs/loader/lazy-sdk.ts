@@ -1,4 +1,4 @@
-// Loads the Pulumi SDK in a quarter of its usual time, for the program host and the inspector.
+// Spares a program the parts of the Pulumi SDK that are slow and that it does not use.
 import type * as Pulumi from "@pulumi/pulumi";
 import { existsSync } from "node:fs";
 import { Module } from "node:module";
@@ -54,6 +54,25 @@ export function skipSlowStart(requireFromSdk: NodeJS.Require): () => void {
     return file;
   });
   return () => files.forEach((file) => delete requireFromSdk.cache[file]);
+}
+
+/**
+ * The SDK sends the engine several debug messages for each resource, and one of them holds its secrets in the clear. It
+ * also formats a stack trace for each of its promises, which it shows only with PULUMI_DEBUG_PROMISE_LEAKS.
+ */
+export function skipDebugging(requireFromSdk: NodeJS.Require): void {
+  (requireFromSdk("./log") as { debug: () => Promise<void> }).debug = () => Promise.resolve();
+  const debuggable = requireFromSdk("./runtime/debuggable") as { debuggablePromise: (...args: unknown[]) => unknown };
+  const { debuggablePromise } = debuggable;
+  debuggable.debuggablePromise = (...args) => {
+    const limit = Error.stackTraceLimit;
+    if (!process.env.PULUMI_DEBUG_PROMISE_LEAKS) Error.stackTraceLimit = 0;
+    try {
+      return debuggablePromise(...args);
+    } finally {
+      Error.stackTraceLimit = limit;
+    }
+  };
 }
 
 function lazyExports(load: () => object, sdkIsLoading: () => boolean): object {
