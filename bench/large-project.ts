@@ -23,7 +23,7 @@ export async function largeProject(): Promise<void> {
   }
 }
 
-/** Returns its programs folder. Half of the files are packages, and the other half count towards its digest. */
+/** Returns its programs folder. Half of the files are packages, and the other half are part of its version. */
 function makeProject(dir: string, name: string, folders: number): string {
   const programs = join(dir, name, "programs");
   mkdirSync(join(programs, name), { recursive: true });

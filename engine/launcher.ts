@@ -12,6 +12,8 @@ type RunnerKind = "withHost" | "withoutHost" | "bare";
 const ENGINE_START_MS: number = 1500;
 /** A deployment's next step, if it has one, is launched within this time. */
 const NEXT_STEP_MS: number = 150;
+/** About as long as a new runner takes to start on a busy host. One that is tidying up is waited for instead. */
+const TIDY_WAIT_MS = 500;
 /** How long a runner that is not needed as a spare waits for more work. */
 const SURPLUS_MS: number = 3000;
 /** A runner that takes longer than this to claim its job is killed. No deadline in the store covers it until then. */
@@ -30,6 +32,7 @@ export class Launcher {
   private sparesTimer: NodeJS.Timeout | undefined;
   /** Their runs have ended, and they will be idle in a moment. */
   private readonly tidying: Set<ChildProcess> = new Set();
+  private readonly tidied: EventEmitter = new EventEmitter().setMaxListeners(0);
   private lastLaunchAt: number = 0;
   private draining: boolean = false;
 
@@ -46,6 +49,9 @@ export class Launcher {
   /** Resolves when the store has answered the runner's claim. From then on the run needs nothing from this process. */
   async launch(job: Job): Promise<ClaimAnswer> {
     const kinds: RunnerKind[] = job.program ? ["withHost", "withoutHost", "bare"] : ["withoutHost", "bare", "withHost"];
+    if (this.idle.size === 0 && this.tidying.size > 0) {
+      await once(this.tidied, "tidied", { signal: AbortSignal.timeout(TIDY_WAIT_MS) }).catch(() => undefined);
+    }
     const [spare] = kinds.flatMap((kind) => this.idleRunners(kind));
     const runner = spare ?? this.startRunner();
     this.idle.delete(runner);
@@ -76,6 +82,7 @@ export class Launcher {
         runner.off("message", onMessage).off("error", reject).off("exit", onExit);
         this.ends.emit(job.key);
         this.tidying.delete(runner);
+        this.tidied.emit("tidied");
         if (Date.now() - this.lastLaunchAt > ENGINE_START_MS) this.startSparesIn(NEXT_STEP_MS);
       };
       const onMessage = (message: RunnerMessage): void => {

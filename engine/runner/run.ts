@@ -87,7 +87,7 @@ const KEPT_STDERR: number = 16 * 1024;
 /** `setTimeout` fires at once if it is given more than this. */
 const LONGEST_TIMER_MS: number = 2 ** 31 - 1;
 /** Node seldom gives memory back, so a runner that a large log has grown to this size makes way for a new one. */
-const MOST_REUSABLE_BYTES: number = 128 * 1024 * 1024;
+const MOST_REUSABLE_BYTES: number = 256 * 1024 * 1024;
 
 /**
  * Claims the job, runs its command to the end, and records the result. Returns whether the runner can take another

@@ -18,8 +18,8 @@ secrets:
   encryptionKey: { name: stackyard, key: encryption-key }
   # Only the API gets it. Set it to null if people sign in, and no fixed admin token is wanted.
   token: { name: stackyard, key: token }
-  # Only workers get it. Set it to null if `settings.secretsProvider` is a key service.
-  passphrase: { name: stackyard, key: passphrase }
+  # Only workers get it. Stacks in the store have keys of their own, and need none.
+  passphrase: { name: stackyard, key: passphrase, optional: true }
 
 # What stackyard.yaml would hold.
 settings: {}
