@@ -7,6 +7,7 @@ import { StackyardError } from "../../model/errors.js";
 import { stackIdOf } from "../../model/names.js";
 import {
   allowPreview,
+  batchCapability,
   decryptForPulumi,
   defaultOrganizationAnswer,
   listStoredStacks,
@@ -17,7 +18,6 @@ import {
   stateFormatCapability,
   userAnswer,
 } from "../../service/state/plain-pulumi.js";
-import { batchCapability } from "../../state/secrets/protocol.js";
 import { requireCaller } from "../auth.js";
 import { tokenIn } from "../callers.js";
 import type { Routes } from "../context.js";

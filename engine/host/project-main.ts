@@ -6,7 +6,7 @@ import { readFileSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
 import { loadSdk, skipDebugging, skipSlowStart } from "../../programs/loader/lazy-sdk.js";
 import { projectSdk, startSdk, wrapProgram, type CompiledProject } from "../../programs/loader/project-sdk.js";
-import type { ProjectOrder, RunRequest } from "../job.js";
+import type { HostMessage, ProjectOrder, RunRequest } from "../job.js";
 import { useCompiledCode } from "./compiled-code.js";
 /** The SDK's exit code for a program whose error it has already sent to the engine. */
 const ERROR_SHOWN = 32;
@@ -104,6 +104,7 @@ async function main(): Promise<void> {
   const messages = on(process, "message");
   const [order] = (await messages.next()).value as [ProjectOrder];
   const compiled = JSON.parse(readFileSync(order.start.compiled ?? "", "utf8")) as CompiledProject;
+  process.send?.({ ready: true } satisfies HostMessage);
   loadAhead(compiled);
   const [run] = (await messages.next()).value as [RunRequest];
   await messages.return?.();

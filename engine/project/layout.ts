@@ -60,7 +60,10 @@ export async function projectLayout(session: Session, own: OpenProject, run: Pro
 function runtimeVariables({ options }: Project): Record<string, string> {
   const entries = Object.entries(options).filter(([, value]) => typeof value !== "object");
   return Object.fromEntries(
-    entries.map(([name, value]) => [`PULUMI_RUNTIME_${name.toUpperCase()}`, String(value as string)]),
+    entries.map(([name, value]) => [
+      `PULUMI_RUNTIME_${name.toUpperCase()}`,
+      typeof value === "string" ? value : JSON.stringify(value),
+    ]),
   );
 }
 

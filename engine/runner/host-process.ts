@@ -98,6 +98,7 @@ export class ProjectHost implements ProgramHost {
   readonly threwOwnError: boolean = false;
   private readonly process: WaitingProcess;
 
+  private readonly isComplete: Promise<boolean>;
   private wasKilled: boolean = false;
 
   constructor(
@@ -109,9 +110,16 @@ export class ProjectHost implements ProgramHost {
     const command = [...nodeStart.command, hostFile("project-main.cjs")];
     this.process = new WaitingProcess(command, { ...workspace, cwd }, launchers, "ipc");
     this.child = this.process.child;
-    this.disconnected = this.process.exit.then((exit) => {
-      if (exit.code !== 0 && !this.wasKilled) this.failure = `The program ${describeExit(exit)}.`;
+    // With `nodeargs` such as `--version`, Node ends well and has run no program.
+    let hasStarted = false;
+    this.child.once("message", () => (hasStarted = true));
+    this.isComplete = this.process.exit.then((exit) => {
+      const isComplete = hasStarted && exit.code === 0;
+      if (!isComplete && !this.wasKilled)
+        this.failure = `The program ${describeExit(exit)}${hasStarted ? "" : " before it had started"}.`;
+      return isComplete;
     });
+    this.disconnected = this.isComplete;
   }
 
   start(admission: Admission | undefined): void {
@@ -119,9 +127,9 @@ export class ProjectHost implements ProgramHost {
     this.child.send({ start: this.nodeStart, rootFolder: this.workspace.cwd } satisfies ProjectOrder, () => undefined);
   }
 
-  async run(request: RunRequest): Promise<boolean> {
+  run(request: RunRequest): Promise<boolean> {
     this.child.send(request, () => undefined);
-    return (await this.process.exit).code === 0;
+    return this.isComplete;
   }
 
   kill(): void {

@@ -1,4 +1,5 @@
 // Prepares a Node project for Stackyard's own program host: how to start it, its compiled code, and its providers.
+import { pickBy } from "es-toolkit";
 import { execa } from "execa";
 import { randomUUID } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
@@ -7,7 +8,6 @@ import { basename, dirname, join, resolve } from "node:path";
 import { split as splitWords } from "shlex";
 import which from "which";
 import { z } from "zod";
-import { pickVariables } from "../../engine/state-access/draft.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import { excerpt, printable } from "../../model/printable.js";
 import type { Plugin } from "../../model/run.js";
@@ -87,7 +87,7 @@ export async function prepareNodeProject(
   const prepared = borrowsSdk ? await library.prepare(layout, files, true) : own;
   const cwd = cwdIn(prepared);
 
-  const settings = pickVariables(env, (name) => compilerVariables.test(name));
+  const settings = pickBy(env, (_value, name) => compilerVariables.test(String(name)));
   const home = join(prepared.home, `project-${sha256(JSON.stringify([layout.entry, start, settings]))}`);
   const summary = `${home}.json`;
   const prepareOnce = async (): Promise<void> => {

@@ -288,6 +288,14 @@ describe("a program that does not finish deletes nothing", () => {
     expect(yard.cloud.things("guarded/dev")).toHaveLength(1);
   });
 
+  test("if Node never runs it", async ({ onTestFinished }) => {
+    const project = { options: { typescript: false, nodeargs: "--version" } };
+    writeProject(join(dir, "newest"), "guarded", { ...guarded, project });
+    onTestFinished(() => writeProject(join(dir, "newest"), "guarded", guarded));
+    expect((await up("guarded/dev", withFault("none"))).error?.message).toContain("before it had started");
+    expect(yard.cloud.things("guarded/dev")).toHaveLength(1);
+  });
+
   test("if it hangs and is cancelled", async () => {
     const { id } = await yard.submit("guarded/dev", { operation: "up", refresh: false, ...withFault("hangs") });
     await until(async () => (await (await yard.fetch(`/v1/deployments/${id}/logs`)).text()).includes("hanging"));

@@ -145,7 +145,10 @@ test("doctor passes here, and elsewhere says how to mend each fault", async () =
   // It checks the folder that `dev` was given by a flag.
   expect(here.stdout).toMatch(/with [1-9]\d* of your own/);
   const env = { STACKYARD_PULUMI: "/nowhere", TEMPORAL_ADDRESS: "127.0.0.1:1", STACKYARD_DATABASE_URL: "other.db" };
-  const elsewhere = await cli(["doctor", "--json", "--data-dir", "empty"], "", env);
+  const elsewhere = await cli(["doctor", "--json", "--data-dir", "empty"], "", {
+    ...env,
+    STACKYARD_SECRETS_PROVIDER: "passphrase",
+  });
   const failed = JSON.parse(elsewhere.stdout).filter(({ ok, mend }) => !ok && mend);
   expect([elsewhere.code, failed.map(({ check }) => check)]).toEqual([
     1,

@@ -137,7 +137,7 @@ test("the event pipe ends without the kernel's word that its writers are gone, w
 
 test.for([
   ["is reused", "", true],
-  ["that has grown past 128 MiB is not reused", "globalThis.ballast = Buffer.alloc(128 * 2 ** 20, 1);", false],
+  ["that has grown past 256 MiB is not reused", "globalThis.ballast = Buffer.alloc(256 * 2 ** 20, 1);", false],
 ] as const)("a runner %s", async ([, preload, reused]) => {
   const rig = await startRunnerRig(yard, preload);
   onTestFinished(rig.stop);
