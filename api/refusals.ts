@@ -20,6 +20,7 @@ const deploymentPaths: string[] = [
   "rollback",
   "state",
   "state/move",
+  "state/rekey",
   "release",
   "unlock",
   "forget",

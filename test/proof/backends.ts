@@ -1,7 +1,7 @@
 // The two backends on which a sequence runs: `file://`, and the store behind the server that a runner would start.
-import { sql } from "kysely";
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { sql } from "kysely";
 import type { Entry } from "../../state/journal/entry.js";
 import { unpack } from "../../state/packing.js";
 import { readCurrentState } from "../../state/read.js";
@@ -9,6 +9,7 @@ import { StateServer } from "../../state/server/server.js";
 import type { State } from "../../state/snapshot.js";
 import { endInterruptedVersion } from "../../state/write.js";
 import { openStateRig } from "../support/state-rig.js";
+import { PROJECT, STACK } from "./declarations.js";
 import type { Lab } from "./lab.js";
 import type { Operation } from "./sequence.js";
 

@@ -9,6 +9,7 @@ import { startDeadProxy } from "../support/dead-proxy.js";
 import { output } from "../support/process.js";
 import { vaultVariables, wrapWithVault } from "../support/vault.js";
 import { tempDir } from "../support/yard.js";
+import { PROJECT, STACK } from "./declarations.js";
 import { grpc, listen } from "./grpc.js";
 import { addProgram } from "./program.js";
 import { addProvider, type Scene } from "./provider.js";

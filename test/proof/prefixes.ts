@@ -6,6 +6,7 @@ import type { Entry } from "../../state/journal/entry.js";
 import { replay } from "../../state/journal/replay.js";
 import { emptyState, resourcesOf, type State } from "../../state/snapshot.js";
 import { fileBackend } from "./backends.js";
+import { PROJECT } from "./declarations.js";
 import type { Lab } from "./lab.js";
 
 /** One for each prefix of the entries, in the order in which the store got them. */

@@ -1,6 +1,6 @@
 // A language host that registers an operation's declarations with the engine.
 import { promisify } from "node:util";
-import { referencesOf, type Declaration } from "./declarations.js";
+import { PROJECT, referencesOf, STACK, type Declaration } from "./declarations.js";
 import { addService, fromSdk, grpc, PluginInfo, Struct, type Message } from "./grpc.js";
 import { addMigrations, migrationField } from "./migrations.js";
 import type { Scene } from "./provider.js";
