@@ -26,6 +26,11 @@ export class Mailbox extends pulumi.dynamic.Resource {
   readonly account!: pulumi.Output<string>;
 
   constructor(name: string, settings: { [Key in keyof Settings]: pulumi.Input<Settings[Key]> }) {
-    super(provider, name, { ...settings, account: undefined }, { replaceOnChanges: ["folder"], additionalSecretOutputs: ["password"] });
+    super(
+      provider,
+      name,
+      { ...settings, account: undefined },
+      { replaceOnChanges: ["folder"], additionalSecretOutputs: ["password"] },
+    );
   }
 }
