@@ -53,6 +53,8 @@ async function measure(yard: Yard): Promise<void> {
   report("A 1 GiB project: added to each later `up`", spread(later), { text: "under 2 s", met: median(later) < 2000 });
 
   for (let index = 0; index < STACKS; index++) await up("large", `tenant-${index}`);
+  // The last copy becomes a spare only after its deployment has ended.
+  await idle();
   const [root = ""] = readdirSync(join(yard.dir, "runs"));
   const spares = readdirSync(join(yard.dir, "runs", root, "spare"));
   // One of them is the small project's.
