@@ -1,6 +1,6 @@
 // Decides which folder a module takes for its own, when it asks with `import.meta` or `__dirname`.
 import { lstatSync } from "node:fs";
-import { basename, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { isModule } from "../programs/entry.js";
 import { asText, isAtOrBelow, parentOf, pathIn, type Entry } from "../programs/files/listing.js";
 import { isWithin } from "../programs/files/paths.js";
@@ -62,5 +62,7 @@ export async function leavesOwnFolder(session: Session, version: OpenVersion): P
   const place = version.layout.local && version.files?.place;
   if (!place || session.stack.resources === 0 || (await moduleFolderOf(session, version)).kind !== "copy") return false;
   const inputs = resourcesOf(await exportState(session)).map((resource) => resource.inputs);
-  return JSON.stringify(inputs).includes(JSON.stringify(`${place.folder}/`).slice(1, -1));
+  // A module may keep its files beside the programs folder, also where that folder is all of its checkout.
+  const around = place.at === parentOf(version.layout.entry) ? dirname(place.folder) : place.folder;
+  return JSON.stringify(inputs).includes(JSON.stringify(join(around, "/")).slice(1, -1));
 }
