@@ -15,7 +15,7 @@ import { exportState } from "./state.js";
 const SHORTEST_PART: number = 8;
 
 /**
- * Exports the state, with its secrets decrypted if it has any. Decrypting is slow, so it is asked for only when the
+ * Exports the state, with its secrets decrypted if it has any. Decrypting can be slow, so it is asked for only when the
  * stack is known to have secrets. A second export is needed once, when a stack turns out to have its first.
  */
 export async function exportWithSecrets(session: Session): Promise<{ state: State | undefined; secrets: string[] }> {

@@ -32,7 +32,7 @@ import type { CopyPlan } from "./project/originals.js";
 import { fillCopy, takeIfReady } from "./project/ready-copy.js";
 import { relocate } from "./project/relocate.js";
 import { markStart } from "./project/touched.js";
-import { leaveStackFolder, occupyStackFolder, vacateStackFolder } from "./stack-folder.js";
+import { occupyStackFolder, vacateStackFolder } from "./stack-folder.js";
 
 export interface Layout {
   /** A variable whose value is the path of one of `files` gets that file's absolute path. */
@@ -186,11 +186,6 @@ function writeWithin(folder: string, file: string, text: string): void {
   mkdirSync(dirname(file), { recursive: true });
   rmSync(file, { force: true });
   writeFileSync(file, text, { mode: PRIVATE_FILE });
-}
-
-/** Frees the stack's folder, and removes all of the workspace but its copy of the program's files. */
-export function leaveWorkspace(workDir: string): Promise<void> {
-  return leaveStackFolder(workDir);
 }
 
 export async function removeWorkspace(workDir: string): Promise<void> {

@@ -41,9 +41,10 @@ export async function stackFile(session: Session): Promise<string | undefined> {
   const needsHeader = Object.values(header).some(Boolean) && canonical(header) !== canonical(own?.header);
   if (assignments.length === 0 && !needsHeader) return undefined;
 
-  const encrypted = await encryptSecrets(session, header, assignments, earlier);
-  const template = await templateFor(session, own, assignments, earlier);
+  // Pulumi Cloud's provider and a stack's own key have the same header, so nothing that the key encrypts is remembered.
   const usesOwnKey = session.stored && namesNoProvider(header);
+  const encrypted = await encryptSecrets(session, header, assignments, usesOwnKey ? null : earlier);
+  const template = await templateFor(session, own, assignments, earlier);
   await remember(session, usesOwnKey ? { header, ciphertexts: new Map() } : encrypted, template, earlier);
 
   const toCiphertext = (plain: string): { secure: string } => ({ secure: encrypted.ciphertexts.get(plain) ?? "" });
@@ -126,9 +127,7 @@ async function encryptSecrets(
   assignments: Assignment[],
   earlier: Prepared | null,
 ): Promise<Encrypted> {
-  // Pulumi Cloud's provider and a stack's own key have the same header, and the key costs nothing to use.
-  const isSame = canonical(earlier?.header) === canonical(header) && !(session.stored && namesNoProvider(header));
-  const usable = earlier && isSame ? Object.values(earlier.entries) : [];
+  const usable = earlier && canonical(earlier.header) === canonical(header) ? Object.values(earlier.entries) : [];
   const known = new Map(usable.map(({ plain, secure }) => [plain, secure]));
   const texts = [...new Set(assignments.flatMap(({ value }) => secretsInConfig(value)))];
   const missing = texts.filter((text) => !known.has(text));

@@ -1,6 +1,5 @@
 // The program host's process for a module. It loads the Pulumi SDK before it has a job, runs one program once, and is
 // then killed by its runner.
-import { once } from "es-toolkit";
 import { on } from "node:events";
 import { invalid } from "../../model/errors.js";
 import { parseInputs, replaceMarked } from "../../programs/inputs.js";
@@ -58,13 +57,15 @@ function writeUnbuffered(stream: NodeJS.WriteStream): void {
   handle?.setBlocking?.(true);
 }
 
+let hasFailed = false;
+
 /** The first cause is the one that counts. */
-const fail = once((error: unknown): void => {
+function fail(error: unknown): void {
+  if (hasFailed) return;
   hasFailed = true;
   const trace = traceOf(error);
   void tellRunner({ failure: trace, causedByEngine: isRefusalByEngine(trace) });
-});
-let hasFailed = false;
+}
 
 process.on("uncaughtException", fail).on("unhandledRejection", fail);
 installRequireHook();

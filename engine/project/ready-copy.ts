@@ -31,10 +31,11 @@ export async function fillCopy(
 
 /** Removes all that a run has written or changed. */
 export async function makeReady(plan: CopyPlan, holder: string): Promise<void> {
-  const touched = await touchedFolders(holder);
-  rmSync(join(holder, START_MARK), { force: true });
   // What comes from a user's own folder can change at any time, so each run has to look at it.
-  if (plan.fromDisk?.paths.length) return cleanCopy(holder);
+  const takesFromDisk = Boolean(plan.fromDisk?.paths.length);
+  const touched = takesFromDisk ? undefined : await touchedFolders(holder);
+  rmSync(join(holder, START_MARK), { force: true });
+  if (takesFromDisk) return cleanCopy(holder);
   const ready: Ready = { layers: plan.layers, relocatable: await fillCopy(plan, holder, undefined, touched) };
   writeFileSync(join(holder, READY), JSON.stringify(ready));
 }

@@ -18,11 +18,11 @@ import { asInRepository, projectFailure } from "../failures.js";
 import type { Job, RunnerMessage, RunRequest } from "../job.js";
 import { packArgs } from "../policy-packs.js";
 import { bootId, killTree } from "../processes.js";
+import { leaveStackFolder } from "../stack-folder.js";
 import { keepTokensFresh } from "../token-renewal.js";
 import {
   fillWorkspace,
   folderOf,
-  leaveWorkspace,
   planWorkspace,
   removeWorkspace,
   workspaceSandbox,
@@ -326,7 +326,7 @@ async function endProcesses({ host }: Engine, { reporter }: Output, runner: Runn
 async function finishOutputAndTidy({ pipe }: Engine, output: Output, { workDir, log }: Runner): Promise<boolean> {
   pipe?.close();
   output.reporter.readToEnd();
-  const outcomes = await Promise.allSettled([waitForEnd(output), leaveWorkspace(workDir)]);
+  const outcomes = await Promise.allSettled([waitForEnd(output), leaveStackFolder(workDir)]);
   await output.reporter.flush();
 
   const failures = outcomes.filter((outcome) => outcome.status === "rejected");

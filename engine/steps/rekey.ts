@@ -24,13 +24,16 @@ export async function rekey(context: Context, id: string): Promise<void> {
     if (!stored)
       throw refusal("Only a stack in Stackyard's store can have a key of its own. Move its state there first.");
     const own = userProject && (await readOwnStackFile(userProject.project, stack.stack));
-    const obstacle = own?.header
-      ? "The stack's own file names its secrets provider. Deploy it once without those lines and its secrets."
-      : await obstacleToNewKey(session);
-    if (!own?.header && stored.header && namesNoProvider(stored.header)) {
+    if (own?.header) {
+      throw refusal(
+        "The stack's own file names its secrets provider. Deploy it once without those lines and its secrets.",
+      );
+    }
+    if (stored.header && namesNoProvider(stored.header)) {
       await recordStep(context, id, { ...step, status: "skipped", notice: "the stack has a key of its own already" });
       return;
     }
+    const obstacle = await obstacleToNewKey(session);
     if (obstacle) throw refusal(obstacle);
 
     const revealed = await exportState(session, true);

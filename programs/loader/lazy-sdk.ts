@@ -27,7 +27,7 @@ export function loadSdk(requireFromSdk: NodeJS.Require): typeof Pulumi {
       () => requireFromSdk(file) as object,
       () => loading,
     );
-    requireFromSdk.cache[file] = Object.assign(new Module(file), { filename: file, loaded: true, exports });
+    putStandIn(requireFromSdk, file, exports);
   }
   const sdk = requireFromSdk("./index") as typeof Pulumi;
   loading = false;
@@ -50,7 +50,7 @@ export function skipSlowStart(requireFromSdk: NodeJS.Require): () => void {
   const files = Object.entries(standIns).flatMap(([path, exports]) => {
     const file = join(dirname(requireFromSdk.resolve("./index")), `${path}.js`);
     if (!existsSync(file) || requireFromSdk.cache[file]) return [];
-    requireFromSdk.cache[file] = Object.assign(new Module(file), { filename: file, loaded: true, exports });
+    putStandIn(requireFromSdk, file, exports);
     return file;
   });
   return () => files.forEach((file) => delete requireFromSdk.cache[file]);
@@ -73,6 +73,10 @@ export function skipDebugging(requireFromSdk: NodeJS.Require): void {
       Error.stackTraceLimit = limit;
     }
   };
+}
+
+function putStandIn({ cache }: NodeJS.Require, file: string, exports: object): void {
+  cache[file] = Object.assign(new Module(file), { filename: file, loaded: true, exports });
 }
 
 function lazyExports(load: () => object, sdkIsLoading: () => boolean): object {

@@ -36,7 +36,7 @@ export interface NodeStart {
   entry: string;
   typescript: boolean;
   tsconfig?: string;
-  /** The file with its `CompiledProject`. Without one, the SDK compiles the code as it runs. */
+  /** The file with its `CompiledProject`.  It is set once the project has been prepared. */
   compiled?: string;
 }
 
