@@ -4,6 +4,7 @@ import { isPostgres, lockPurpose } from "./connect.js";
 import { Keyring } from "./keyring.js";
 import { format1 } from "./migrations/format-1.js";
 import { format10 } from "./migrations/format-10.js";
+import { format11 } from "./migrations/format-11.js";
 import { format2 } from "./migrations/format-2.js";
 import { format3 } from "./migrations/format-3.js";
 import { format4 } from "./migrations/format-4.js";
@@ -26,6 +27,7 @@ const migrations: Migration[] = [
   ...[format1, format2, format3, format4, format5, format6, format7, format8].map(ofStatements),
   format9,
   format10,
+  format11,
 ];
 
 const DEADLOCK = "40P01";

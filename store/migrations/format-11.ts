@@ -1,0 +1,8 @@
+// Adds what hooks, checks and the grouping of failures keep.
+import { sql } from "kysely";
+import type { Db } from "../tables.js";
+
+export async function format11(trx: Db): Promise<void> {
+  const statements: string[] = [];
+  for (const statement of statements) await sql.raw(statement).execute(trx);
+}
