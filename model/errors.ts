@@ -64,6 +64,8 @@ export const errorCodes = {
   deletes_refused: 500,
   program_changed: 500,
   unhealthy: 500,
+  check_failed: 500,
+  check_inconclusive: 500,
   rejected: 500,
   approval_expired: 500,
   resources_gone: 500,
