@@ -8,7 +8,9 @@ const inspector = {
   find: /^.*\/inspector\.js$/,
   replacement: `${import.meta.dirname}/dist/programs/loader/inspector.js`,
 };
-const shared = { ...timeouts, alias: [inspector] };
+// The same goes for the file that serves the console's built pages.
+const consolePages = { find: /^\.\/console\.js$/, replacement: `${import.meta.dirname}/dist/api/console.js` };
+const shared = { ...timeouts, alias: [inspector, consolePages] };
 
 /**
  * In a fresh clone Vitest takes a file's size for its length, which would leave some long files to run alone at the

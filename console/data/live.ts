@@ -2,6 +2,7 @@
 // allows to one host for all its tabs. Polling also needs no catching up after the API has restarted.
 import {
   keepPreviousData,
+  MutationCache,
   onlineManager,
   QueryCache,
   QueryClient,
@@ -15,7 +16,12 @@ import { ApiError, Stackyard } from "stackyard/client";
 /** The client has no token, since the browser sends the session cookie. */
 export const client = new Stackyard({ url: location.origin, retries: 0 });
 
-export const queries = new QueryClient({ queryCache: new QueryCache({ onError: noteSignedOut }) });
+export const queries = new QueryClient({
+  queryCache: new QueryCache({ onError: noteSignedOut }),
+  mutationCache: new MutationCache({ onError: noteSignedOut }),
+  // A change is never held back to be sent later, and its values, which may be secret, are not kept.
+  defaultOptions: { mutations: { networkMode: "always", gcTime: 0 } },
+});
 
 export const FAST_MS = 500;
 const USUAL_MS = 2000;
@@ -46,7 +52,7 @@ export function isRefusal(error: unknown): boolean {
   return error.status !== 0 && error.status !== 429 && error.status < 500;
 }
 
-interface LiveOptions<T> {
+export interface LiveOptions<T> {
   /** Milliseconds between polls, or false to read only once. */
   every?: number | false | ((data: T | undefined) => number | false);
   enabled?: boolean;
@@ -54,7 +60,11 @@ interface LiveOptions<T> {
   keepsLast?: boolean;
 }
 
-export function liveQuery<T>(key: unknown[], read: () => Promise<T>, options: LiveOptions<T> = {}): UseQueryOptions<T> {
+export function liveQuery<T>(
+  key: readonly unknown[],
+  read: () => Promise<T>,
+  options: LiveOptions<T> = {},
+): UseQueryOptions<T> {
   const { every = USUAL_MS, enabled, keepsLast } = options;
   return {
     queryKey: key,
@@ -70,6 +80,10 @@ export function liveQuery<T>(key: unknown[], read: () => Promise<T>, options: Li
   };
 }
 
-export function useLive<T>(key: unknown[], read: () => Promise<T>, options?: LiveOptions<T>): UseQueryResult<T> {
+export function useLive<T>(
+  key: readonly unknown[],
+  read: () => Promise<T>,
+  options?: LiveOptions<T>,
+): UseQueryResult<T> {
   return useQuery(liveQuery(key, read, options));
 }

@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import type { Worker } from "stackyard/client";
-import { client, useLive } from "../data/live.js";
+import { useOverview } from "../data/overview.js";
 import { useRefusal } from "../data/rights.js";
+import { usePauseAll, useResumeAll, useWorkers } from "../data/workers.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Ask } from "../ui/dialog.js";
 import { Page } from "../ui/page.js";
@@ -30,15 +31,17 @@ const columns: Column<Worker>[] = [
 ];
 
 export function WorkersPage(): ReactNode {
-  const query = useLive(["workers"], () => client.workers());
-  const overview = useLive(["overview"], () => client.overview()).data;
+  const query = useWorkers();
+  const overview = useOverview().data;
+  const pauseAll = usePauseAll();
+  const resumeAll = useResumeAll();
   const refusal = useRefusal()("manageAll");
   const action = overview?.paused ? (
-    <ActionButton act={() => client.resumeAll()} refusal={refusal}>
+    <ActionButton act={() => resumeAll.mutateAsync()} refusal={refusal}>
       Resume all queues
     </ActionButton>
   ) : (
-    <Ask button="Pause all queues" title="Pause all queues?" refusal={refusal} onSubmit={() => client.pauseAll()}>
+    <Ask button="Pause all queues" title="Pause all queues?" refusal={refusal} onSubmit={() => pauseAll.mutateAsync()}>
       <p>
         What is running finishes, and nothing else starts on any of the {count(overview?.stacks.all ?? 0, "stack")}.
       </p>

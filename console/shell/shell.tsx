@@ -2,7 +2,7 @@
 import { notifyManager } from "@tanstack/react-query";
 import { useEffect, useRef, useState, useSyncExternalStore, type ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import { useAction } from "../data/action.js";
+import { usePress } from "../data/change.js";
 import { client, isSignedOut, isRefusal, queries } from "../data/live.js";
 import { useMe } from "../data/rights.js";
 import { Button } from "../ui/button.js";
@@ -17,7 +17,7 @@ export function Shell({ children }: { children: ReactNode }): ReactNode {
   const [path] = useLocation();
   const [menuIsOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
-  const signOut = useAction();
+  const signOut = usePress();
 
   // Switching between the tabs of one stack does not count as a new page, and keeps the scroll position.
   const page = path.split("/").slice(0, 4).join("/");

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { useAction } from "../data/action.js";
+import { usePress } from "../data/change.js";
 import { isSignedOut } from "../data/live.js";
 import { Button, type ButtonProps } from "./button.js";
 import { Dialog } from "./dialog.js";
@@ -7,7 +7,7 @@ import { ErrorNote } from "./states.js";
 
 /** A button that acts at once, with no confirmation. An error is shown in a dialog. */
 export function ActionButton({ act, ...props }: ButtonProps & { act: () => Promise<unknown> }): ReactNode {
-  const { run, busy, error, clear } = useAction();
+  const { run, busy, error, clear } = usePress();
   return (
     <>
       <Button {...props} busy={busy} onClick={() => run(act)} />

@@ -32,11 +32,17 @@ const axe = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.mi
 export async function flawsOf(page: Page) {
   await page.locator("h1").waitFor();
   await page.locator(".loading").first().waitFor({ state: "detached" });
-  await page.evaluate(axe);
+  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe);
   const found = await page.evaluate<{ id: string; nodes: { html: string }[] }[]>(
-    "axe.run().then((all) => all.violations)",
+    "axe.run({ resultTypes: ['violations'] }).then((all) => all.violations)",
   );
-  const isTooWide = await page.evaluate("document.documentElement.scrollWidth > innerWidth");
-  const flaws = [...found.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`), ...(isTooWide ? ["too wide"] : [])];
+  const flaws = [
+    ...found.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`),
+    ...((await isTooWide(page)) ? ["too wide"] : []),
+  ];
   return flaws.map((flaw) => `${page.url()} ${flaw}`);
+}
+
+export function isTooWide(page: Page) {
+  return page.evaluate<boolean>("document.documentElement.scrollWidth > document.documentElement.clientWidth");
 }

@@ -1,0 +1,34 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import { all, type Page, type ProgramInfo, type Version } from "stackyard/client";
+import { client, SLOW_MS, useLive, type LiveOptions } from "./live.js";
+
+/** Every program, with the user's own before the catalogue's. */
+export function usePrograms(): UseQueryResult<ProgramInfo[]> {
+  const read = async (): Promise<ProgramInfo[]> => {
+    const programs = await all((cursor) => client.programs({ cursor, limit: 500 }));
+    return programs.toSorted((a, b) => Number(a.kind === "catalogue") - Number(b.kind === "catalogue"));
+  };
+  return useLive(["programs"], read, { every: SLOW_MS });
+}
+
+/** Describes the program's current version, unless another is named. */
+export function useProgram(
+  name: string,
+  version?: string,
+  options?: LiveOptions<ProgramInfo>,
+): UseQueryResult<ProgramInfo> {
+  return useLive(["program", name, { version }], () => client.program(name, { version }), { every: false, ...options });
+}
+
+export function useVersions(
+  program: string,
+  cursor?: string,
+  options?: LiveOptions<Page<Version>>,
+): UseQueryResult<Page<Version>> {
+  const read = (): Promise<Page<Version>> => client.versions(program, { cursor });
+  return useLive(["program", program, "versions", cursor], read, { every: SLOW_MS, ...options });
+}
+
+export function useVersion(program: string, id: string, options?: LiveOptions<Version>): UseQueryResult<Version> {
+  return useLive(["program", program, "version", id], () => client.version(program, id), { every: false, ...options });
+}
