@@ -55,14 +55,15 @@ export function listRollouts(
   return readNewestFirst(query.status ? visible.where("status", "=", query.status) : visible, query);
 }
 
-/** The rollouts that are running or soaking, or that still have a running member. */
+/** The rollouts that are running or soaking, or that still have a running member or a rollback to start. */
 export function listActiveRollouts(db: Db): Promise<RolloutRow[]> {
   return db
     .selectFrom("rollouts")
     .selectAll()
     .where((eb) => {
       const members = eb.selectFrom("members").select("position").whereRef("rollout_id", "=", "rollouts.id");
-      return eb.or([eb("status", "in", ["running", "soaking"]), eb.exists(members.where("status", "=", "running"))]);
+      const hasRunningMember = eb.exists(members.where("status", "=", "running"));
+      return eb.or([eb("status", "in", ["running", "soaking"]), eb("rollback_due", "=", 1), hasRunningMember]);
     })
     .execute();
 }

@@ -296,6 +296,8 @@ export interface Tables extends CodeTables, FleetTables, GraphTables, IdentityTa
     approved_wave: Generated<number>;
     soak_until: number | null;
     rollback_of: string | null;
+    /** 1 from when it stops until it has been decided whether it rolls itself back. */
+    rollback_due: Generated<number>;
     /** The shared values that it ships. Null if it started before rollouts recorded them. */
     shared: SharedSnapshot | null;
     /** The rollout that must succeed before this one starts. */

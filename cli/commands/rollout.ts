@@ -4,6 +4,7 @@ import { ApiError } from "../../client/sdk/errors.js";
 import type { ApplyRequest } from "../../model/fleet/fleet.js";
 import { stackIdOf } from "../../model/names.js";
 import type { Rollout, RolloutAction, RolloutRequest, StackChoice } from "../../model/rollouts/rollout.js";
+import { parseWaves } from "../../model/rollouts/waves-text.js";
 import type { StackSearch } from "../../model/stacks/stack.js";
 import { requireYes } from "../confirm.js";
 import { connect, readAll } from "../connect.js";
@@ -19,9 +20,24 @@ import { countOf, printResult } from "../view/text.js";
 const pollMs = 500;
 
 export function paceOf(flags: PaceFlags): Omit<ApplyRequest, "stacks"> {
-  const { maxParallel, maxFailures, approveWaves, allowDeletes, rollbackOnFailure, override, message } = flags;
-  const timing = { waves: flags.waves?.split(",").map(parseWave), by: flags.by, soakSeconds: flags.soak };
-  return { ...timing, maxParallel, maxFailures, approveWaves, allowDeletes, rollbackOnFailure, override, message };
+  const { maxParallel, maxFailures, onFailure, approveWaves, allowDeletes, rollbackOnFailure, override, message } =
+    flags;
+  const timing = {
+    waves: flags.waves === undefined ? undefined : parseWaves(flags.waves),
+    by: flags.by,
+    soakSeconds: flags.soak,
+  };
+  return {
+    ...timing,
+    maxParallel,
+    maxFailures,
+    onFailure,
+    approveWaves,
+    allowDeletes,
+    rollbackOnFailure,
+    override,
+    message,
+  };
 }
 
 function operationOf({ destroy, refresh, detectDrift }: StartFlags): RolloutRequest["operation"] {
@@ -83,14 +99,19 @@ async function ship(client: Stackyard, id: string, flags: StartFlags): Promise<R
   const { plan, counts } = await client.rollout(id);
   const stacks = countOf(counts.succeeded + counts.failed, "stack");
   if (plan.operation === "destroy") await requireYes(`Destroy the ${stacks} of ${id}?`, flags);
-  const { waves, by, maxParallel, maxFailures, soakSeconds, approveWaves, message, override } = paceOf(flags);
-  return client.shipDryRun(id, { waves, by, maxParallel, maxFailures, soakSeconds, approveWaves, message, override });
-}
-
-/** A wave is a number of stacks, or text such as "10%", which the API checks. */
-function parseWave(text: string): number | string {
-  const wave = text.trim();
-  return /^\d+$/.test(wave) ? Number(wave) : wave;
+  const { waves, by, maxParallel, maxFailures, onFailure, soakSeconds, approveWaves, message, override } =
+    paceOf(flags);
+  return client.shipDryRun(id, {
+    waves,
+    by,
+    maxParallel,
+    maxFailures,
+    onFailure,
+    soakSeconds,
+    approveWaves,
+    message,
+    override,
+  });
 }
 
 /** Pauses, resumes, approves, cancels, retries or rolls back a rollout. */
@@ -125,6 +146,8 @@ export async function list(flags: ApiFlags & ListFlags): Promise<void> {
 async function follow(client: Stackyard, first: Rollout, flags: ApiFlags): Promise<number> {
   const rollout = await watchRollout(client, first, flags);
   await reportRollout(client, rollout, flags);
+  if (rollout.rolledBackBy && !first.rolledBackBy && !flags.json)
+    await follow(client, await client.rollout(rollout.rolledBackBy), flags);
   return exitCodeOfRollout(rollout);
 }
 
@@ -153,9 +176,9 @@ export async function watchRollout(client: Stackyard, first: Rollout, flags: Api
   return rollout;
 }
 
-/** A rollout that is paused or halted counts as moving until its running deployments have ended. */
-function isMoving({ status, counts }: Rollout): boolean {
-  return status === "running" || status === "soaking" || counts.running > 0;
+/** A rollout that is paused or halted counts as moving until its running deployments have ended, and its own rollback has started. */
+function isMoving({ status, counts, rollbackDue }: Rollout): boolean {
+  return status === "running" || status === "soaking" || counts.running > 0 || rollbackDue;
 }
 
 /** While the API is out of reach, the rollout stays as it was last seen. */

@@ -11,10 +11,13 @@ const runRollout = actionsOf(() => import("../commands/rollout.js"));
 
 /** How a rollout goes through its stacks. */
 const pace = options(message, detach)
-  .option("--waves <list>", "how much of the fleet is done after each wave, such as 1,10%,100%")
+  .option("--waves <list>", "how much is done after each wave, or its labels: canary=true,10%,100%")
   .option("--by <label>", "waves count this label's values, so that a tenant's stacks go together")
   .option("--max-parallel <count>", "stacks at once (default: 10)", wholeNumber)
   .option("--max-failures <count>", "failures to tolerate; one more halts it (default: 0)", wholeNumber)
+  .addOption(
+    new Option("--on-failure <action>", "after too many failures, or a failed check").choices(["halt", "rollback"]),
+  )
   .option("--soak <time>", "the wait between waves, such as 10m", seconds)
   .option("--approve-waves", "wait for approval between waves")
   .option("--allow-deletes", "as for up")

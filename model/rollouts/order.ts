@@ -1,14 +1,7 @@
 // Puts a rollout's stacks in order, and divides them into waves.
 import { groupBy, partition, sortBy } from "es-toolkit";
 import { depths, graphOf, reachable, type Graph } from "../stacks/graph.js";
-import type { RolloutPlan } from "./rollout.js";
-import { waveEnds } from "./rules.js";
-
-export interface Candidate {
-  id: string;
-  /** The rollout may well change nothing on it, so it cannot serve as a canary. */
-  isUnchanged?: boolean;
-}
+import { divideIntoWaves, type Candidate, type Wave } from "./waves.js";
 
 export interface Placed<Stack> {
   stack: Stack;
@@ -18,38 +11,33 @@ export interface Placed<Stack> {
 }
 
 /** `before` has no cycle. The stacks that change go first, so that the canary is one of them. */
-export function placeStacks<Stack extends Candidate>(
-  stacks: Stack[],
-  before: Graph,
-  waves: RolloutPlan["waves"],
-): Placed<Stack>[] {
+export function placeStacks<Stack extends Candidate>(stacks: Stack[], before: Graph, waves: Wave[]): Placed<Stack>[] {
   const depthOf = depths(before);
   const inOrder = sortBy(stacks, [
     (stack) => depthOf.get(stack.id) ?? 0,
     (stack) => Number(stack.isUnchanged ?? false),
   ]);
-  const ends = waveEnds(waves, stacks.length, positionsOfChanged(inOrder));
-  return inOrder.map((stack, position) => ({
-    stack,
-    wave: ends.findIndex((end) => position < end),
-    depth: depthOf.get(stack.id) ?? 0,
-  }));
+  return divideIntoWaves(inOrder, waves).flatMap((own, wave) =>
+    own.map((stack) => ({ stack, wave, depth: depthOf.get(stack.id) ?? 0 })),
+  );
 }
 
 /**
  * Like `placeStacks`, but waves count tenants, and a tenant's stacks stay together. Whatever has to go before a tenant,
- * such as a shared network, joins its wave. Any other stack that is no tenant's goes last.
+ * such as a shared network, joins its wave. Any other stack that is no tenant's goes last. `picked` gives the first wave
+ * whose selector a stack matches, and the rest of its tenant goes with it.
  */
 export function placeTenants<Stack extends Candidate>(
   stacks: Stack[],
   before: Graph,
-  waves: RolloutPlan["waves"],
+  waves: Wave[],
   tenantOf: ReadonlyMap<string, string>,
+  picked: ReadonlyMap<string, number> = new Map(),
 ): Placed<Stack>[] {
   // A stack's ID has no space, so it cannot be taken for a tenant.
   const unitOf = (id: string): string => (tenantOf.has(id) ? `tenant ${tenantOf.get(id)}` : id);
   const byTenant = groupBy(
-    stacks.filter(({ id }) => tenantOf.has(id)),
+    stacks.filter(({ id }) => tenantOf.has(id) || picked.has(id)),
     ({ id }) => unitOf(id),
   );
   const tenants = Object.entries(byTenant).map(([id, own]) => ({
@@ -57,29 +45,27 @@ export function placeTenants<Stack extends Candidate>(
     isUnchanged: own.every((one) => one.isUnchanged),
   }));
   const inOrder = sortBy(tenants, [(tenant) => Number(tenant.isUnchanged)]);
-  const ends = waveEnds(waves, tenants.length, positionsOfChanged(inOrder));
+  const pickedUnits = new Map<string, number>();
+  for (const [id, wave] of picked) pickedUnits.set(unitOf(id), Math.min(wave, pickedUnits.get(unitOf(id)) ?? wave));
+  const divided = divideIntoWaves(inOrder, waves, pickedUnits);
 
   const unitsBefore = graphOf(
     [...before].flatMap(([id, others]) => others.map((other) => [unitOf(id), unitOf(other)])),
   );
   const waveOf = new Map<string, number>();
-  for (const [wave, end] of ends.entries()) {
-    const own = inOrder.slice(ends[wave - 1] ?? 0, end).map(({ id }) => id);
+  for (const [wave, units] of divided.entries()) {
+    const own = units.map(({ id }) => id);
     for (const unit of [...own, ...reachable(unitsBefore, own).keys()]) if (!waveOf.has(unit)) waveOf.set(unit, wave);
   }
 
   const depthOf = depths(before);
-  const lastWave = Math.max(0, ends.length - 1);
+  const lastWave = Math.max(0, divided.length - 1);
   const placed = stacks.map((stack) => ({
     stack,
     wave: waveOf.get(unitOf(stack.id)) ?? lastWave,
     depth: depthOf.get(stack.id) ?? 0,
   }));
   return sortBy(placed, ["wave", "depth"]);
-}
-
-function positionsOfChanged(candidates: Candidate[]): number[] {
-  return candidates.flatMap(({ isUnchanged }, position) => (isUnchanged ? [] : [position]));
 }
 
 /**

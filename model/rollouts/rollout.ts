@@ -18,10 +18,7 @@ import {
 } from "../deployments/request.js";
 import { limits } from "../limits.js";
 import { reasonSchema } from "../windows/windows.js";
-
-const waveSchema = z.union([z.number().int().positive(), z.string().regex(/^(100|[1-9]\d?)%$/)], {
-  error: 'a wave is a number of stacks or a percentage, such as 1 or "10%"',
-});
+import { waveSchema } from "./waves.js";
 
 export const planShape = {
   operation: z.enum(["up", "destroy", "refresh", "detect-drift"]).default("up"),
@@ -31,10 +28,19 @@ export const planShape = {
   stale: z.boolean().optional().describe("Only the stale stacks, and then those that this makes stale"),
   version: versionRefSchema.optional(),
   promote: z.boolean().optional().describe("Make the version the current one, if the rollout succeeds"),
-  waves: z.array(waveSchema).min(1).max(100).default(["100%"]).describe("How much of the fleet is done after each"),
+  waves: z
+    .array(waveSchema)
+    .min(1)
+    .max(100)
+    .default(["100%"])
+    .describe("How much of the fleet is done after each, or a selector of its stacks"),
   by: labelKeySchema.optional().describe("Waves count this label's values, so that a tenant's stacks go together"),
   maxParallel: z.number().int().min(1).max(500).default(10),
   maxFailures: z.number().int().min(0).default(0).describe("One more failure than this halts the rollout"),
+  onFailure: z
+    .enum(["halt", "rollback"])
+    .optional()
+    .describe("What follows too many failures, or a failed check. Default: halt"),
   soakSeconds: z.number().min(0).max(604_800).default(0).describe("The wait between waves"),
   approveWaves: z.boolean().default(false).describe("Wait for approval before each wave after the first"),
   dryRun: z.boolean().default(false),
@@ -83,6 +89,7 @@ export const shipRequestSchema = z.strictObject({
   by: planShape.by,
   maxParallel: planShape.maxParallel.unwrap().optional(),
   maxFailures: planShape.maxFailures.unwrap().optional(),
+  onFailure: planShape.onFailure,
   soakSeconds: planShape.soakSeconds.unwrap().optional(),
   approveWaves: planShape.approveWaves.unwrap().optional(),
   message: planShape.message,
@@ -106,6 +113,10 @@ export const rolloutRequestSchema = z
     error: "dryRun goes with up and destroy",
   })
   .refine((request) => request.operation === "up" || !namesVersion(request), { error: "version goes with up" })
+  .refine((request) => request.operation === "up" || request.onFailure !== "rollback", {
+    path: ["onFailure"],
+    error: "only an up can be rolled back",
+  })
   .refine((request) => !request.stale || (request.operation === "up" && !changesAnything(request)), {
     error: "stale goes with up, and changes no version and no values",
   })
@@ -175,6 +186,7 @@ export const rolloutSchema = z.object({
   override: overrideSchema.nullable(),
   soakUntil: timeSchema.nullable(),
   rollbackOf: z.string().nullable(),
+  rollbackDue: z.boolean().describe("It has stopped, and may roll itself back when its running deployments have ended"),
   rolledBackBy: z.string().nullable(),
   from: z.string().nullable().describe("The dry run that it ships"),
   after: z.string().nullable().describe("The rollout that must succeed before this one starts"),

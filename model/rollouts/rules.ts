@@ -3,6 +3,7 @@ import { traitsOf, type Operation } from "../deployments/operations.js";
 import type { Status } from "../deployments/status.js";
 import { StackyardError } from "../errors.js";
 import type { StackPermission } from "../identity/access.js";
+import { rollsItselfBack } from "./on-failure.js";
 import type { MemberStatus, RolloutAction, RolloutPlan, RolloutStatus } from "./rollout.js";
 
 export function isOver(status: RolloutStatus): boolean {
@@ -43,21 +44,6 @@ export function requireActionFits(action: RolloutAction, status: RolloutStatus):
     "wrong_status",
     `The rollout is ${status}, and ${action} needs it to be ${from.join(" or ")}.`,
   );
-}
-
-/**
- * How many stacks are done after each wave. Empty waves are dropped, and the last one takes the rest. `changedAt` has
- * the positions of the stacks that really change. The others test nothing, so they do not count toward a wave's size.
- */
-export function waveEnds(waves: RolloutPlan["waves"], total: number, changedAt: number[] = []): number[] {
-  const ends: number[] = [];
-  for (const wave of [...waves, total]) {
-    const wanted = typeof wave === "number" ? wave : Math.ceil((total * parseInt(wave, 10)) / 100);
-    const lastChanged = changedAt[Math.min(wanted, changedAt.length) - 1] ?? 0;
-    const end = Math.min(total, Math.max(wanted, lastChanged + 1));
-    if (end > (ends.at(-1) ?? 0)) ends.push(end);
-  }
-  return ends;
 }
 
 /** The status of a member whose deployment has ended. A cancel or a rejection counts as a failure. */
@@ -118,13 +104,15 @@ export function nextRolloutMove<M extends Member>(state: RolloutState<M>): Rollo
     const hasStopped = isOver(status) || status === "halted";
     return hasStopped ? halt(`${id} had to succeed first, and is ${status}`) : { kind: "wait" };
   }
+  // One that undoes itself halts in its last wave too, so that the deployments which still wait do not start.
+  const canStillStop = next !== undefined || (running.length > 0 && rollsItselfBack(plan));
+  if (canStillStop && newFailures > plan.maxFailures && !plan.dryRun) {
+    return halt(`${newFailures} failed, and maxFailures is ${plan.maxFailures}`);
+  }
   if (!next) {
     if (running.length > 0) return { kind: "wait" };
     if (failures > 0) return { kind: "stop", status: "failed", reason: `${failures} failed` };
     return { kind: "stop", status: "succeeded", reason: null };
-  }
-  if (newFailures > plan.maxFailures && !plan.dryRun) {
-    return halt(`${newFailures} failed, and maxFailures is ${plan.maxFailures}`);
   }
   if (next.wave > state.openWave) return running.length > 0 ? { kind: "wait" } : { kind: "endWave" };
   if (running.some((member) => member.wave < next.wave)) return { kind: "wait" };

@@ -93,7 +93,7 @@ export async function rollBackRollout(tx: Transaction, actor: Actor, rollout: Ro
   const allAtOnce = { waves: ["100%"], soakSeconds: 0, approveWaves: false };
   const message = `Rollback of ${rollout.id}`;
   const plan = {
-    ...omit(rollout.plan, ["version", "promote", "override", "signup", "stale", "by"]),
+    ...omit(rollout.plan, ["version", "promote", "override", "signup", "stale", "by", "onFailure"]),
     ...allAtOnce,
     rollbackOnFailure: false,
     message,

@@ -13,6 +13,7 @@ import { findRolloutsBy, getRollout, lockRollout } from "../../store/rollouts.js
 import type { Db, MemberRow, RolloutRow } from "../../store/tables.js";
 import { audit } from "../audit/record.js";
 import { actorOfRollout } from "../identity/actors.js";
+import { rollBackOnFailure } from "../rollbacks/on-failure.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
 import { deferClosedMembers, freezeOn, waitOfRollout } from "../windows/waits.js";
@@ -39,6 +40,7 @@ export async function advanceRollout(service: Service, id: string): Promise<Roll
     return { rollout, due: await makeMoves(db, rollout) };
   });
 
+  if (rollout.rollback_due) await rollBackOnFailure(service, rollout);
   if (rollout.status === "halted" || isOver(rollout.status)) {
     for (const follower of await findRolloutsBy(service.store.db, "after_id", id))
       await service.workflows.wakeRollout(follower.id);

@@ -1,10 +1,14 @@
-// Reads what decides the order of a rollout's stacks: the links between them, and their tenants.
-import { chunk } from "es-toolkit";
+// Reads what decides the order of a rollout's stacks: the links between them, and their labels.
+import { chunk, groupBy } from "es-toolkit";
 import { traitsOf } from "../../model/deployments/operations.js";
 import { StackyardError } from "../../model/errors.js";
-import { placeStacks, placeTenants, withoutCycles, type Candidate, type Placed } from "../../model/rollouts/order.js";
+import { parseStackId } from "../../model/names.js";
+import { placeStacks, placeTenants, withoutCycles, type Placed } from "../../model/rollouts/order.js";
 import type { MemberChange, RolloutPlan } from "../../model/rollouts/rollout.js";
+import type { Candidate, Wave } from "../../model/rollouts/waves.js";
 import { reversed, type Graph } from "../../model/stacks/graph.js";
+import { isInScope } from "../../model/stacks/selector.js";
+import { mergeKeys } from "../../model/stacks/spec.js";
 import { readDeclaredGraph, readGraph } from "../../store/dependencies.js";
 import { readLabels } from "../../store/labels.js";
 import { ROWS_PER_STATEMENT } from "../../store/queries.js";
@@ -21,35 +25,74 @@ export async function orderOf(db: Db, plan: RolloutPlan, isRollback: boolean): P
   return traitsOf(plan.operation).destroysStack || isRollback ? reversed(graph) : graph;
 }
 
+type LabelsByStack = Map<string, Record<string, string>>;
+
+/** `isReused` says that the plan serves many rollouts, as a list's or a source's does, whatever stacks each one has. */
 export async function placeMembers<Stack extends Member>(
   db: Db,
   plan: RolloutPlan,
   stacks: Stack[],
   before: Graph,
+  isReused: boolean,
 ): Promise<Placed<Stack>[]> {
-  const waves = plan.dryRun ? [] : plan.waves;
-  if (plan.by === undefined || stacks.length === 0) return placeStacks(stacks, before, waves);
-  const tenantOf = await tenantsOf(db, stacks, plan.by);
-  if (tenantOf.size > 0) return placeTenants(stacks, before, waves, tenantOf);
+  const asked = plan.dryRun ? [] : plan.waves;
+  const usesLabels = plan.by !== undefined || asked.some((wave) => typeof wave === "object");
+  if (!usesLabels || stacks.length === 0) return placeStacks(stacks, before, asked);
+
+  const labels = await labelsOfMembers(db, stacks);
+  const { waves, picked } = pickBySelector(asked, labels, isReused);
+  const tenantOf = plan.by === undefined ? undefined : tenantsOf(labels, plan.by);
+  if (tenantOf?.size) return placeTenants(stacks, before, waves, tenantOf, picked);
   // A list is sent again and again, and some days it changes only shared stacks.
-  if (stacks.some(({ change }) => change)) return placeStacks(stacks, before, waves);
-  throw new StackyardError(
-    "invalid_request",
-    `by: none of the rollout's stacks has the label ${plan.by}. Is it misspelt?`,
-  );
+  if (tenantOf && !isReused) {
+    throw new StackyardError(
+      "invalid_request",
+      `by: none of the rollout's stacks has the label ${plan.by}. Is it misspelt?`,
+    );
+  }
+  if (picked.size === 0) return placeStacks(stacks, before, waves);
+  // Each stack counts as a tenant of its own, so that what a picked stack needs goes with it.
+  return placeTenants(stacks, before, waves, new Map(stacks.map(({ id }) => [id, id])), picked);
 }
 
-/** By stack, the value that its label has, or gets from its row in a list. */
-async function tenantsOf(db: Db, stacks: Member[], label: string): Promise<Map<string, string>> {
+/** `picked` has, by stack, the first wave whose selector it matches. */
+function pickBySelector(
+  asked: Wave[],
+  labels: LabelsByStack,
+  isReused: boolean,
+): { waves: Wave[]; picked: Map<string, number> } {
+  const picked = new Map<string, number>();
+  const waves = asked.map((wave, index) => {
+    if (typeof wave !== "object") return wave;
+    const matching = [...labels].filter(([id, own]) => isInScope(wave, parseStackId(id).project, own));
+    for (const [id] of matching) if (!picked.has(id)) picked.set(id, index);
+    if (matching.length > 0) return wave;
+    // The usual canary has nothing to deploy this time. One other stack stands in, or all would go at once.
+    if (isReused) return 1;
+    const message = `None of the rollout's stacks matches ${wave.selector}, which chooses wave ${index + 1}.`;
+    throw new StackyardError("invalid_request", message, { issues: [{ path: "waves", message }] });
+  });
+  return { waves, picked };
+}
+
+function tenantsOf(labels: LabelsByStack, label: string): Map<string, string> {
   const tenantOf = new Map<string, string>();
-  for (const some of chunk(stacks, ROWS_PER_STATEMENT)) {
-    const ids = some.map(({ id }) => id);
-    for (const { stack_id, key, value } of await readLabels(db, ids)) if (key === label) tenantOf.set(stack_id, value);
-  }
-  for (const { id, change } of stacks) {
-    const given = Object.entries(change?.labels ?? {}).find(([key]) => key === label)?.[1];
-    if (given === null) tenantOf.delete(id);
-    else if (given !== undefined) tenantOf.set(id, given);
+  for (const [id, own] of labels) {
+    for (const [key, value] of Object.entries(own)) if (key === label) tenantOf.set(id, value);
   }
   return tenantOf;
+}
+
+/** The labels that each stack has, or gets from its row in a list. */
+async function labelsOfMembers(db: Db, stacks: Member[]): Promise<LabelsByStack> {
+  const labels: LabelsByStack = new Map();
+  for (const some of chunk(stacks, ROWS_PER_STATEMENT)) {
+    const ids = some.map(({ id }) => id);
+    const stored = groupBy(await readLabels(db, ids), (row) => row.stack_id);
+    for (const { id, change } of some) {
+      const own = Object.fromEntries((stored[id] ?? []).map(({ key, value }) => [key, value]));
+      labels.set(id, mergeKeys(own, change?.labels ?? {}));
+    }
+  }
+  return labels;
 }

@@ -125,6 +125,7 @@ export async function toRollout(service: Service, row: RolloutRow): Promise<Roll
     override: row.override,
     soakUntil: row.status === "soaking" ? toTime(row.soak_until) : null,
     rollbackOf: row.rollback_of,
+    rollbackDue: Boolean(row.rollback_due),
     rolledBackBy: (await findRolloutsBy(db, "rollback_of", row.id)).at(-1)?.id ?? null,
     from: row.from_id,
     after: row.after_id,

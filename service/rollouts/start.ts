@@ -81,7 +81,7 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
 
   const id = newId("rol");
   const { set = {}, ...others } = change;
-  const members = await membersOf(tx, id, rollout);
+  const members = await membersOf(tx, actor, id, rollout);
   await insertRows(tx.db, "members", members);
 
   const projects = uniq(members.map((member) => member.project));
@@ -117,12 +117,14 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
 
 async function membersOf(
   { db, keys }: Store,
+  actor: Actor,
   id: string,
   rollout: NewRollout,
 ): Promise<Insertable<Tables["members"]>[]> {
   const { plan, stacks, pinned = [], rollbackOf } = rollout;
   const before = await orderOf(db, plan, rollbackOf !== undefined);
-  const pending = (await placeMembers(db, plan, stacks, before)).map(({ stack, wave, depth }) => ({
+  const isReused = actor.kind === "system" || stacks.some(({ change }) => change);
+  const pending = (await placeMembers(db, plan, stacks, before, isReused)).map(({ stack, wave, depth }) => ({
     stack_id: stack.id,
     status: "pending" as const,
     wave,

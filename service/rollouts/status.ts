@@ -1,4 +1,5 @@
 import type { Actor } from "../../model/identity/actor.js";
+import { rollsItselfBack } from "../../model/rollouts/on-failure.js";
 import type { RolloutStatus } from "../../model/rollouts/rollout.js";
 import { isOver } from "../../model/rollouts/rules.js";
 import { updateMembers } from "../../store/members.js";
@@ -15,7 +16,14 @@ export async function changeRolloutStatus(
   status: RolloutStatus,
   changes: RolloutChanges = {},
 ): Promise<void> {
-  await updateRollout(trx, row, { reason: null, ...changes, status, finished_at: isOver(status) ? Date.now() : null });
+  const rollbackDue = (status === "halted" || status === "failed") && rollsItselfBack(row.plan);
+  await updateRollout(trx, row, {
+    reason: null,
+    rollback_due: Number(rollbackDue),
+    ...changes,
+    status,
+    finished_at: isOver(status) ? Date.now() : null,
+  });
   await notifyOfRollout(trx, row);
 }
 

@@ -3,6 +3,6 @@ import { sql } from "kysely";
 import type { Db } from "../tables.js";
 
 export async function format11(trx: Db): Promise<void> {
-  const statements: string[] = [];
+  const statements = [`alter table rollouts add column rollback_due integer not null default 0`];
   for (const statement of statements) await sql.raw(statement).execute(trx);
 }

@@ -2,7 +2,6 @@
 import { rmSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { revertTo } from "../../model/rollbacks/go-back.js";
-import { waveEnds } from "../../model/rollouts/rules.js";
 import { applyIntent, emptySpec } from "../../model/stacks/spec.js";
 import { beginDeployment } from "../../service/deployments/begin.js";
 import { advanceRollout } from "../../service/rollouts/advance.js";
@@ -111,8 +110,6 @@ describe("a rollout", () => {
       waves: [1, "100%"],
     });
     expect(await membersOf(desk, id)).toMatchObject({ c: { wave: 1 }, a: { wave: 2 }, b: { wave: 2 } });
-    // A stack that others depend on goes first, though it does not change.
-    expect(waveEnds([1, "100%"], 4, [1, 2, 3])).toEqual([2, 4]);
   });
 
   test("cannot be retried once it has been rolled back", async () => {

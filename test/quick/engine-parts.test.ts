@@ -9,7 +9,6 @@ import { EventReader } from "../../engine/events/reader.js";
 import { killTree, MARKER, newMarker } from "../../engine/runner/processes.js";
 import { describeDiff } from "../../model/deployments/diff.js";
 import { advance, bandOf, measure, noProgress } from "../../model/deployments/progress.js";
-import { waveEnds } from "../../model/rollouts/rules.js";
 import { Masker } from "../../model/text/mask.js";
 import { tempDir } from "../support/yard.js";
 
@@ -193,14 +192,6 @@ test("progress stays below 100 and within its step, whatever the counts", () => 
       },
     ),
   );
-});
-
-test("waves say how much of the fleet is done, and the last takes the rest", () => {
-  expect([waveEnds([1, "10%", "100%"], 50), waveEnds([1, "10%"], 3), waveEnds([5, 2], 4)]).toEqual([
-    [1, 5, 50],
-    [1, 3],
-    [4],
-  ]);
 });
 
 test("two previews are the same but for a random name, and differ for any other value", () => {
