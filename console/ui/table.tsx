@@ -1,16 +1,21 @@
+// The table of every list.
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { useState, useSyncExternalStore, type ReactNode } from "react";
 import type { Page } from "stackyard/client";
-import { useParams } from "../data/address.js";
-import { Button } from "./button.js";
+import { CountedPager, Pager } from "./pager.js";
 import { Empty, Loaded } from "./states.js";
+
+export { Pager };
 
 export interface Column<Row> {
   name: string;
   cell: (row: Row) => ReactNode;
   /** Shown in place of the name. */
   head?: ReactNode;
-  /** CSS classes: `wide` is hidden on a phone, `grow` takes the remaining width, and `end` is aligned right. */
+  /**
+   * CSS classes. `lead` names the row, `grow` takes the remaining width, and `end` is aligned right. On a narrow screen
+   * `wide` is left out, and `under` moves beneath the row's name: use that for what one decides by.
+   */
   looks?: string;
   sort?: "ascending" | "descending";
 }
@@ -21,15 +26,37 @@ interface TableProps<Row> {
   keyOf: (row: Row) => string;
   /** Shown in place of the table when there are no rows. */
   empty: ReactNode;
+  /** Shows the rows in pages of this size. */
+  perPage?: number;
+  /** Picks the row that a link has led to. It is highlighted, and scrolled into view. */
+  isMarked?: (row: Row) => boolean;
 }
 
-export function Table<Row>({ rows, columns, keyOf, empty }: TableProps<Row>): ReactNode {
+export function Table<Row>({ rows, perPage, empty, ...table }: TableProps<Row>): ReactNode {
+  const [chosenOffset, setOffset] = useState<number>();
   if (rows.length === 0) return <Empty>{empty}</Empty>;
+  if (!perPage) return <Rows rows={rows} {...table} />;
+
+  // The list may have become shorter since the page was chosen.
+  const wanted = chosenOffset ?? Math.max(0, table.isMarked ? rows.findIndex(table.isMarked) : 0);
+  const offset = Math.floor(Math.min(wanted, rows.length - 1) / perPage) * perPage;
+  return (
+    <>
+      <Rows rows={rows.slice(offset, offset + perPage)} {...table} />
+      <CountedPager offset={offset} perPage={perPage} total={rows.length} onMove={setOffset} />
+    </>
+  );
+}
+
+function Rows<Row>({ rows, columns, keyOf, isMarked }: Omit<TableProps<Row>, "empty">): ReactNode {
+  const moved = useIsNarrow() ? columns.filter((column) => hasLook(column, "under")) : [];
+  const shown = columns.filter((column) => !moved.includes(column));
+  const lead = shown.find((column) => hasLook(column, "lead")) ?? shown[0];
   return (
     <table>
       <thead>
         <tr>
-          {columns.map(({ name, head, looks, sort }) => (
+          {shown.map(({ name, head, looks, sort }) => (
             <th key={name} scope="col" className={looks} aria-sort={sort}>
               {head ?? name}
             </th>
@@ -38,10 +65,16 @@ export function Table<Row>({ rows, columns, keyOf, empty }: TableProps<Row>): Re
       </thead>
       <tbody>
         {rows.map((row) => (
-          <tr key={keyOf(row)}>
-            {columns.map(({ name, cell, looks }) => (
-              <td key={name} className={looks}>
-                {cell(row)}
+          <tr key={keyOf(row)} {...(isMarked?.(row) && { "aria-current": true, ref: scrollToRow })}>
+            {shown.map((column) => (
+              <td key={column.name} className={column.looks}>
+                {column.cell(row)}
+                {column === lead &&
+                  moved.map(({ name, cell }) => (
+                    <div key={name} className="beneath">
+                      {cell(row)}
+                    </div>
+                  ))}
               </td>
             ))}
           </tr>
@@ -51,7 +84,27 @@ export function Table<Row>({ rows, columns, keyOf, empty }: TableProps<Row>): Re
   );
 }
 
-type PagedTableProps<Row> = Omit<TableProps<Row>, "rows"> & { query: UseQueryResult<Page<Row>> };
+function hasLook({ looks = "" }: { looks?: string }, look: string): boolean {
+  return looks.split(" ").includes(look);
+}
+
+function scrollToRow(row: HTMLElement | null): void {
+  row?.scrollIntoView({ block: "center" });
+}
+
+/** The width at which styles/lists.css leaves out the `wide` columns. */
+const narrowScreen = matchMedia("(max-width: 1100px)");
+
+function onWidthChange(listener: () => void): () => void {
+  narrowScreen.addEventListener("change", listener);
+  return () => narrowScreen.removeEventListener("change", listener);
+}
+
+function useIsNarrow(): boolean {
+  return useSyncExternalStore(onWidthChange, () => narrowScreen.matches);
+}
+
+type PagedTableProps<Row> = Omit<TableProps<Row>, "rows" | "perPage"> & { query: UseQueryResult<Page<Row>> };
 
 /** One page of a list that the API gives by cursor. */
 export function PagedTable<Row>({ query, ...table }: PagedTableProps<Row>): ReactNode {
@@ -70,16 +123,4 @@ export function PagedTable<Row>({ query, ...table }: PagedTableProps<Row>): Reac
 export function actionsColumn<Row>(cell: (row: Row) => ReactNode): Column<Row> {
   const head = <span className="unseen">Actions</span>;
   return { name: "Actions", head, looks: "end", cell: (row) => <div className="actions end">{cell(row)}</div> };
-}
-
-/** The cursor is kept in the address, so the browser's Back button goes to the page before. */
-export function Pager({ next }: { next: string | null }): ReactNode {
-  const [{ cursor }, change] = useParams();
-  if (!cursor && !next) return null;
-  return (
-    <div className="card-foot actions end">
-      {cursor && <Button onClick={() => change({ cursor: undefined })}>First page</Button>}
-      {next && <Button onClick={() => change({ cursor: next })}>Next page</Button>}
-    </div>
-  );
 }

@@ -100,6 +100,8 @@ export async function expectNoFlaws(page: Page, name = new URL(page.url()).pathn
   const own = page.viewportSize();
   for (const [width, size] of Object.entries(widths)) {
     await page.setViewportSize(size);
+    // A table arranges its columns anew with the next frame.
+    await page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))");
     if (await isTooWide(page)) flaws.push(`${page.url()} is too wide for the window "${width}"`);
     if (process.env.TEST_SCREENSHOTS) await saveScreenshots(page, process.env.TEST_SCREENSHOTS, `${name} ${width}`);
   }
