@@ -7,6 +7,7 @@ import { client, SLOW_MS, useLive, useHasSession } from "../data/live.js";
 import { MeContext } from "../data/rights.js";
 import { TextField } from "../form/fields.js";
 import { Form, Submit, textOf } from "../form/form.js";
+import { keepOnlyFor } from "../form/tab-storage.js";
 import { Dialog } from "../ui/dialog.js";
 import { Logo } from "../ui/icons.js";
 import { Loaded } from "../ui/states.js";
@@ -35,6 +36,7 @@ function requireSameCaller(me: Me): Promise<Me> {
   // A person has a new session at each sign-in, and two tokens may have one name.
   const id = JSON.stringify([me.kind, me.name, me.owner, me.kind === "person" ? null : me.tokenId]);
   caller ??= id;
+  keepOnlyFor(id);
   if (caller === id) return Promise.resolve(me);
   document.body.hidden = true;
   history.replaceState(null, "");

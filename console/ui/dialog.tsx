@@ -1,6 +1,6 @@
 import { useId, useLayoutEffect, useRef, useState, type ReactNode } from "react";
 import { createPortal } from "react-dom";
-import { Form, Submit } from "../form/form.js";
+import { Form, Submit, type OnSubmit } from "../form/form.js";
 import { Button, type ButtonProps } from "./button.js";
 
 interface DialogProps {
@@ -40,7 +40,7 @@ interface AskProps extends Pick<ButtonProps, "look" | "refusal" | "label"> {
   confirm?: string;
   /** Marks an action that cannot be undone. */
   isDestructive?: boolean;
-  onSubmit: (data: FormData) => Promise<unknown>;
+  onSubmit: OnSubmit;
   /** What it will affect, and any fields. */
   children: ReactNode;
 }
@@ -56,7 +56,7 @@ export function Ask({ button, title, confirm, isDestructive, onSubmit, children,
       </Button>
       {isOpen && (
         <Dialog title={title} onClose={close}>
-          <Form onSubmit={(data) => onSubmit(data).then(close)}>
+          <Form onSubmit={(data, once) => onSubmit(data, once).then(close)}>
             {children}
             <div className="actions end">
               <Button onClick={close}>Go back</Button>
