@@ -25,7 +25,10 @@ export async function writeResources(
   resources: Resource[],
 ): Promise<void> {
   if (pendingCreates(state).length > 0) {
-    throw new StackyardError("adopt_failed", "The state has pending creates that are not on record yet.");
+    throw new StackyardError(
+      "adopt_failed",
+      "The state has unfinished creates that have not been reported as possible orphans yet.",
+    );
   }
   await forgetFacts(session.context, session.stack);
   await importState(session, id, { ...state, deployment: { ...state?.deployment, resources } });

@@ -66,7 +66,7 @@ export async function releaseLocks(session: Session, id: string, force: boolean)
   // `pulumi cancel` removes every lock, so every lock must be ours.
   const allOurs = locks?.every((lock) => runs.some((run) => tookLock(run, lock)));
   if (!force && !allOurs) {
-    return { lockedBy: holders, notice: `the stack is locked by ${holders}, which is not an engine of ours` };
+    return { lockedBy: holders, notice: `the stack is locked by ${holders}, which is not one of Stackyard's own runs` };
   }
 
   const removal = await runStateCommand(session, id, ["cancel", "--yes"]);

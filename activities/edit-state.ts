@@ -83,7 +83,7 @@ async function exportSettledState(session: Session): Promise<State> {
   if (!state) throw stackNotFound(session.stack.id);
   if (state.deployment?.pending_operations?.length) {
     await markDirty(session.context, session.stack);
-    throw refusal("The state has pending operations. If nothing else is updating the stack, send the edit again.");
+    throw refusal("The state has pending operations. If nothing else is updating the stack, try the edit again.");
   }
   return state;
 }
@@ -114,7 +114,7 @@ async function restoredStateVersion(session: Session, state: State, stateVersion
   const earlier = await readStateVersion(session.stored.states, session.stack.id, stateVersion);
   const before = await readableWith(session, state, earlier);
   const flaw = findFlaw(before);
-  if (flaw) throw refusal(`Version ${stateVersion} is not sound: ${flaw}.`);
+  if (flaw) throw refusal(`Version ${stateVersion} of the state is damaged: ${flaw}.`);
   const { secrets_providers } = state.deployment ?? {};
   const rest = { ...before, deployment: { ...before.deployment, secrets_providers, pending_operations: undefined } };
   return { ...restored(session, state, { before, after: before }), rest };
@@ -137,7 +137,7 @@ function restored({ options }: Session, state: State, { before, after }: Record<
   const dropped = intersection(removed, madeSince);
   if (dropped.length > 0 && !options.allowDeletes) {
     throw refusal(
-      `These were made since, and Stackyard would lose track of them: ${nameSome(dropped)}. If that is meant, send allowDeletes.`,
+      `These resources were created since, and Stackyard would lose track of them: ${nameSome(dropped)}. To restore it anyway, allow it to forget them.`,
     );
   }
   return { resources: resourcesOf(before), changes };

@@ -13,7 +13,7 @@ export async function forget(context: Context, id: string): Promise<void> {
   if (await hasResources(session)) {
     throw new StackyardError(
       "state_exists",
-      `The state of ${stack.id} exists, and has resources. A destroy removes them.`,
+      `${stack.id} still has a state with resources, so it cannot be forgotten. Destroy it instead.`,
     );
   }
   await recordForgetting(context, id, stack);

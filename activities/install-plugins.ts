@@ -125,7 +125,7 @@ async function readFacts(session: Session, row: DeploymentRow): Promise<StateFac
   const resources = countResources(state);
   const madeElsewhere = stack.program === null && resources > 0;
   if (madeElsewhere && destroysStack && !options.allowDeletes) {
-    const message = `${stack.id} was made outside Stackyard. Destroying it needs allowDeletes.`;
+    const message = `${stack.id} was created outside Stackyard. To destroy it anyway, try again and allow deletes.`;
     throw new StackyardError("deletes_refused", message);
   }
   const facts = state ? await factsOf(session, state) : null;

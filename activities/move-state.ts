@@ -118,7 +118,7 @@ async function copyAndSwitch(origin: Session, target: Session, row: DeploymentRo
   if (!stored) await copyOut(target, row.id, copy);
   try {
     if (contentOf(await readState(target, true)) !== contentOf(revealed))
-      throw refusal("The copy differs from its source.");
+      throw refusal("The copy of the state differs from the original.");
     if (canonical(await findState(origin)) !== canonical(original))
       throw refusal("Something else is changing the state.");
     const { organization } = target.backend;
@@ -158,14 +158,14 @@ async function requireNothingToLose(target: Session, revealed: State): Promise<v
   const identity = backendIdentity(target.backend.url);
   const harmless = [digestOf(revealed), target.stack.moves?.copies[identity]];
   if (harmless.includes(digestOf(await readState(target, true)))) return;
-  const advice = "If it is of no use, remove it with `pulumi stack rm --force`.";
+  const advice = "If you do not need it, remove it with `pulumi stack rm --force`.";
   throw refusal(`${identity} has another state of ${target.stack.id}, with resources. ${advice}`);
 }
 
 /** The new state version becomes current only when the move ends. Until then only this session reads it. */
 async function copyIntoStore(stored: StoredState, row: DeploymentRow, state: State): Promise<StoredCopy> {
   const packed = packState(stored.states, row.stack_id, state);
-  if (packed.columns.flaw !== null) throw refusal(`The state is not sound: ${packed.columns.flaw}.`);
+  if (packed.columns.flaw !== null) throw refusal(`The state is damaged: ${packed.columns.flaw}.`);
   const madeBy = { stack_id: row.stack_id, kind: "move", deployment_id: row.id } as const;
   const key = await addStateVersion(stored.states.db, madeBy, packed);
   stored.access.stateVersion = key.version;

@@ -68,9 +68,13 @@ export async function identify({ service, rateLimits, tokens }: ApiContext, requ
     return tokenActor(listed);
   }
   const actor = await identifyToken(service, bearer ?? cookie ?? "", [...tokens.keys()]);
-  if (!actor) throw new StackyardError("unauthorized", "Send a valid token as `Authorization: Bearer <token>`.");
+  if (!actor) throw new StackyardError("unauthorized", "You are not signed in, or your token is not valid.");
   if (cookie !== undefined && isFromOtherSite(service.settings, request)) {
-    throw new KnownCallerError("forbidden", actor, "A session's cookie counts only for Stackyard's own pages.");
+    throw new KnownCallerError(
+      "forbidden",
+      actor,
+      "This request came from another site. A session works only on Stackyard's own pages.",
+    );
   }
   return actor;
 }

@@ -49,11 +49,14 @@ function explain(service: Service, error: FastifyError | StackyardError): Stacky
   if (isOutage(error)) return explainOutage(service, error);
   const { statusCode = 500 } = error;
   if (statusCode === 413) {
-    return new StackyardError("body_too_large", `A body is at most ${limits.bodyBytes / 2 ** 20} MiB.`);
+    return new StackyardError(
+      "body_too_large",
+      `The request is too large. The limit is ${limits.bodyBytes / 2 ** 20} MiB.`,
+    );
   }
   if (statusCode === 415) {
     return new StackyardError("unsupported_media_type", "Send the body as Content-Type: application/json.");
   }
   if (statusCode < 500) return new StackyardError("invalid_request", error.message);
-  return new StackyardError("internal", "Something went wrong in the service. Its log says what.");
+  return new StackyardError("internal", "Something went wrong in the service. Its log has the details.");
 }

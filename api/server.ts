@@ -24,7 +24,7 @@ export async function startServer(service: Service, version: string): Promise<Se
   const url = await listening.catch((error: unknown) => {
     throw new StackyardError(
       "invalid_settings",
-      `Cannot listen on ${host}:${port}: ${messageOf(error)}. Choose another with --port.`,
+      `Cannot listen on ${host}:${port}: ${messageOf(error)}. Choose another port.`,
     );
   });
   const stopping = new AbortController();

@@ -1,9 +1,11 @@
 #!/usr/bin/env node
-import { CommanderError } from "@commander-js/extra-typings";
+import { CommanderError, type CommandUnknownOpts } from "@commander-js/extra-typings";
+import { ApiError } from "../client/sdk/errors.js";
 import { messageOf } from "../model/errors.js";
 import { installAgent } from "../network/agent.js";
 import { declareProgram } from "./declare/index.js";
 import { exitCodes } from "./exit-codes.js";
+import { adviceOnRefusal } from "./view/advice.js";
 import { plain } from "./view/text.js";
 
 // In `stackyard logs ID | head`, the reader closes the pipe early. That is no failure.
@@ -11,9 +13,15 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code === "EPIPE") process.exit();
 });
 
+/** The command that runs, once the arguments have been parsed. */
+let running: CommandUnknownOpts | undefined;
+
 try {
   await declareProgram()
-    .hook("preAction", () => installAgent(process.env))
+    .hook("preAction", (_program, command) => {
+      running = command;
+      return installAgent(process.env);
+    })
     .parseAsync();
 } catch (error) {
   reportFailure(error);
@@ -28,6 +36,8 @@ function reportFailure(error: unknown): void {
   const isRefusal = error instanceof Error && ["StackyardError", "ApiError"].includes(error.name);
   const stackTrace = error instanceof Error && !isRefusal ? error.stack : undefined;
   const exitCode = isRefusal ? exitCodes.refused : exitCodes.failed;
+  const advice = error instanceof ApiError && running ? adviceOnRefusal(error.code, running) : [];
+  const lines = [`error: ${plain(stackTrace || messageOf(error))}`, ...advice];
   // The process would not end by itself if a failed worker still held its runners' channels open.
-  process.stderr.write(`error: ${plain(stackTrace || messageOf(error))}\n`, () => process.exit(exitCode));
+  process.stderr.write(`${lines.join("\n")}\n`, () => process.exit(exitCode));
 }

@@ -121,11 +121,11 @@ export function messageOf(error: unknown): string {
 }
 
 export function stackNotFound(id: string): StackyardError {
-  return new StackyardError("stack_not_found", `There is no stack ${id}. An \`up\` creates or takes over a stack.`);
+  return new StackyardError("stack_not_found", `There is no stack ${id}. Check the name, or deploy it first.`);
 }
 
 export function mustExistError(id: string): StackyardError {
-  return new StackyardError("stack_not_found", `There is no stack ${id}, and the request has mustExist.`);
+  return new StackyardError("stack_not_found", `There is no stack ${id}, and this request may not create one.`);
 }
 
 /** An error that names each bad field. */

@@ -83,7 +83,7 @@ async function ask(
 
 /** Points out a value that comes from shared values, since the caller would not find it in the request. */
 function originOf(spec: Spec, path: string): string {
-  return isFromSharedValues(spec, path) ? " (it comes from shared values: see `stackyard shared`)" : "";
+  return isFromSharedValues(spec, path) ? " (it comes from shared values)" : "";
 }
 
 function requireSameProject(

@@ -108,7 +108,7 @@ export class Engine {
       }
       if (!lockedBy) return;
       if (Date.now() >= deadline) {
-        const advice = "If that process is surely gone, `stackyard unlock` removes its lock.";
+        const advice = "If you are sure that this process is gone, unlock the stack.";
         throw workflowError("locked", `The stack is locked by ${lockedBy}. ${advice}`);
       }
       await this.control.sleep(Math.min(pauseMs, deadline - Date.now()));

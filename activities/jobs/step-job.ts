@@ -137,13 +137,14 @@ async function replacementsOf({ context, options, stack }: Session, row: Deploym
   if (!options.replace) return [];
   const urns = await readUrns(db, stack.id);
   for (const urn of options.replace) {
-    if (!urns.includes(urn)) throw new StackyardError("invalid_request", `replace: ${stack.id} has no resource ${urn}`);
+    if (!urns.includes(urn))
+      throw new StackyardError("invalid_request", `${stack.id} has no resource ${urn}, so it cannot be replaced.`);
     // Pulumi takes * for a wildcard, and has no way to escape it.
     const other = urns.find((candidate) => candidate !== urn && couldMatch(urn, candidate));
     if (other) {
       throw new StackyardError(
         "invalid_request",
-        `replace: Pulumi would take the * of ${urn} for a wildcard, and replace ${other} too. Rename it first.`,
+        `Pulumi would take the * of ${urn} for a wildcard, and replace ${other} too. Rename it first.`,
       );
     }
   }

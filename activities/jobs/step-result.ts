@@ -12,7 +12,7 @@ import { findStateFault } from "../state/faults.js";
 
 const credentialErrors = /\b40[13]\b|unauthori[sz]ed|credential|token/i;
 const ROTATION_ADVICE =
-  "If credentials in the stack's config were rotated, run one up without a refresh, or use Pulumi 3.181 or later.";
+  "If credentials in the stack's config were rotated, deploy once without a refresh, or use Pulumi 3.181 or later.";
 
 /** Turns the record of an ended run into the result for the workflow. */
 export async function toStepResult(

@@ -16,7 +16,7 @@ export interface Rows {
 /** Reads the deployment and its stack. Throws if the deployment is over, so that a workflow reset repeats no step. */
 export async function currentRows({ store }: Context, id: string): Promise<Rows> {
   const row = await getDeployment(store.db, id);
-  if (isFinal(row.status)) throw new StackyardError("wrong_status", `The deployment ${id} is already over.`);
+  if (isFinal(row.status)) throw new StackyardError("wrong_status", `The deployment ${id} has already ended.`);
   const stack = await findStack(store.db, row.stack_id);
   if (!stack) throw stackNotFound(row.stack_id);
   return { row, stack };

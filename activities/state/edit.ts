@@ -51,7 +51,7 @@ export async function applyEdits(original: Resource[], edits: StateEdit[], impor
   );
   if (dangling.length > 0) {
     throw refusal(
-      `These depend on a resource that would be removed: ${nameSome(dangling)}. Remove them too, with \`dependents\`.`,
+      `These depend on a resource that would be removed: ${nameSome(dangling)}. Remove them along with it.`,
     );
   }
   return edited;
@@ -60,7 +60,7 @@ export async function applyEdits(original: Resource[], edits: StateEdit[], impor
 function findAll({ resources }: Edited, urn: string): Resource[] {
   if (parseUrn(urn).type === STACK_TYPE) throw refusal("The stack's own resource cannot be edited.");
   const found = resources.filter((resource) => resource.urn === urn);
-  if (found.length === 0) throw refusal(`The state has no resource ${urn}. \`stackyard resources\` lists them.`);
+  if (found.length === 0) throw refusal(`The state has no resource ${urn}.`);
   return found;
 }
 
@@ -69,7 +69,7 @@ function find(edited: Edited, { urn, id }: { urn: string; id?: string }): Resour
   const [resource, another] = sameUrn.filter((found) => id === undefined || found.id === id);
   if (resource && !another) return resource;
   const ids = sameUrn.map((found) => found.id).join(" and ");
-  throw refusal(`${urn} has the ID ${ids}. ${resource ? "Say which is meant, with `id`." : `It is not ${id}.`}`);
+  throw refusal(`${urn} has the ID ${ids}. ${resource ? "Give the ID of the one that you mean." : `It is not ${id}.`}`);
 }
 
 function remove(edited: Edited, first: Resource, withDependents: boolean): void {
@@ -82,7 +82,7 @@ function remove(edited: Edited, first: Resource, withDependents: boolean): void 
     urns.add(resource.urn);
   }
   const kept = [...leaving].filter(({ protect }) => protect === true);
-  if (kept.length > 0) throw refusal(`${nameSome(kept)} has \`protect\`. Unprotect it first.`);
+  if (kept.length > 0) throw refusal(`${nameSome(kept)} is protected. Unprotect it first.`);
   edited.resources = edited.resources.filter((resource) => !leaving.has(resource));
   for (const resource of leaving) edited.changes.push({ op: "remove", resource });
 }

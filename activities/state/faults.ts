@@ -46,8 +46,8 @@ export async function findStateFault(
     const sentences = [
       `The checkpoint of ${stack.id} is ${checkpoint.bytes === 0 ? "empty" : "cut short or damaged"}.`,
       fullDisk ? `${fullDisk} Make room first.` : "A full disk or a power cut can do that.",
-      copy ? howToRestore(copy, checkpoint.path) : noCopyAdvice(stack, checkpoint.path),
-      "Each create that is missing then is reported as a possible orphan: see to those before the next up.",
+      copy ? howToRestore(copy, checkpoint.path) : noCopyAdvice(checkpoint.path),
+      "Each resource that the backup lacks is reported as a possible orphan. Adopt or dismiss those before you deploy again.",
     ];
     return new StackyardError("state_damaged", sentences.join(" "));
   }
@@ -73,7 +73,7 @@ async function missingState({ backend, stack }: StateAt): Promise<StackyardError
   const sentences = [
     `The state of ${stack.id} is no longer in ${backendIdentity(backend.url)}, and its resources may still exist.`,
     copy ? howToRestore(copy, checkpointPath(folder, stack.id)) : "Restore it from a backup.",
-    `If it is gone for good, \`stackyard forget ${stack.id}\` drops the stack, and deletes none of its resources.`,
+    "If it is gone for good, have Stackyard forget the stack, which deletes none of its resources.",
   ];
   return new StackyardError("backend_mismatch", sentences.join(" "));
 }
@@ -82,7 +82,7 @@ function howToRestore(copy: WholeCopy, checkpoint: string): string {
   return `The last whole backup is from ${toTime(copy.writtenAt)}. To restore it, copy ${copy.path} to ${checkpoint}.`;
 }
 
-function noCopyAdvice(stack: StackRow, checkpoint: string): string {
-  const advice = `Restore one of your own, or delete ${checkpoint} and run \`stackyard forget ${stack.id}\`.`;
+function noCopyAdvice(checkpoint: string): string {
+  const advice = `Restore one of your own, or delete ${checkpoint} and have Stackyard forget the stack.`;
   return `The backend has no whole backup of it. ${advice}`;
 }

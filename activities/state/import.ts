@@ -52,7 +52,9 @@ function parentFor({ urn, parent }: ImportEdit, resources: Resource[]): string |
   const typesOf = (of: string): string[] => (of.split("::")[2] ?? "").split("$");
   const expected = parent === undefined || parseUrn(parent).type === STACK_TYPE ? [] : typesOf(parent);
   if (!isEqual(typesOf(urn).slice(0, -1), expected)) {
-    throw refusal(`The types before the last $ of ${urn} must be those of its parent. Name that with \`parent\`.`);
+    throw refusal(
+      `The types before the last $ of ${urn} must be those of its parent. Say which resource is its parent.`,
+    );
   }
   if (parent === undefined) return resources.find(({ type }) => type === STACK_TYPE)?.urn;
   if (resources.some((resource) => resource.urn === parent)) return parent;
@@ -74,7 +76,7 @@ function providerFor(edit: ImportEdit, resources: Resource[]): Resource | undefi
   }
   const chosen = providers.findLast(({ urn }) => isDefaultProvider(urn));
   if (chosen || providers.length <= 1) return chosen ?? providers[0];
-  throw refusal(`The stack has several providers for it: ${nameSome(providers)}. Name one with \`provider\`.`);
+  throw refusal(`The stack has several providers for it: ${nameSome(providers)}. Say which one to use.`);
 }
 
 function withPlainSecrets(provider: Resource, decrypted: Resource[]): Resource {

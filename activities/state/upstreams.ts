@@ -53,8 +53,7 @@ export async function requireUpstreamsMove(origin: Session, state: State, row: D
     if (stays) left.push(upstream);
   }
   // The stack's own state has these names, so whoever reads this error may see them.
-  if (left.length > 0)
-    throw partingError(stack.id, uniq(left).join(", "), { ...move, from }, uniq([stack.id, ...left]));
+  if (left.length > 0) throw partingError(stack.id, uniq(left).join(", "));
 }
 
 async function isUnknown({ context: { store } }: Session, stackId: string): Promise<boolean> {

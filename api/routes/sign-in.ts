@@ -65,7 +65,7 @@ export const signInRoutes = defineRoutes("Identity", (router, { service, rateLim
 
   const requireProvider = (): Provider => {
     if (provider) return provider;
-    throw new StackyardError("not_found", "This Stackyard has no `signIn` in its settings. Use a token.");
+    throw new StackyardError("not_found", "Signing in with a provider is not set up here. Use a token.");
   };
   const finish = async (request: FastifyRequest, query: string, state: string, verifier: string): Promise<NewToken> => {
     const profile = await requireProvider().profileFrom(query, state, verifier);

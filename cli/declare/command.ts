@@ -1,5 +1,11 @@
 // Helpers for declaring commands. A set of options is written once, and the type of its flags follows from it.
-import { Command, type InferCommandArguments, type Option, type OptionValues } from "@commander-js/extra-typings";
+import {
+  Command,
+  type CommandUnknownOpts,
+  type InferCommandArguments,
+  type Option,
+  type OptionValues,
+} from "@commander-js/extra-typings";
 
 /** A command that is never run, and only holds options for others to copy. */
 interface OptionSet {
@@ -33,7 +39,7 @@ function withOptions(command: { addOption(option: Option): unknown }, sets: Opti
 export const json = options().option("--json", "print JSON");
 const url = options().option(
   "--url <url>",
-  "the API (default: STACKYARD_URL, a running `stackyard dev`, or your last login)",
+  "the API's address (default: STACKYARD_URL, a running `stackyard dev`, or your last login)",
 );
 const api = options(url, json);
 
@@ -58,13 +64,23 @@ export function apiCommand<Usage extends string, Sets extends OptionSet[]>(
   return command(parent, usage, api, ...sets);
 }
 
-/** Like `apiCommand`, for the one that runs when its parent is given no other. */
+/**
+ * Like `apiCommand`, for the one that runs when its parent is given no other. People type its flags straight after the
+ * parent's name, so the parent's help shows them too.
+ */
 export function defaultCommand<Sets extends OptionSet[]>(
   parent: Command,
   name: string,
   ...sets: Sets
 ): Command<[], ApiFlags<Sets>> {
-  return withOptions(parent.command(name, { isDefault: true }), [api, ...sets]) as Command<[], ApiFlags<Sets>>;
+  const added = parent.command(name, { isDefault: true });
+  parent.addHelpText("after", () => `\nWithout a command, it runs "${name}".\n\n${added.helpInformation().trimEnd()}`);
+  return withOptions(added, [api, ...sets]) as Command<[], ApiFlags<Sets>>;
+}
+
+/** A command's name as it is typed after `stackyard`, such as `state move`. */
+export function fullNameOf(command: CommandUnknownOpts): string {
+  return command.parent?.parent ? `${fullNameOf(command.parent)} ${command.name()}` : command.name();
 }
 
 /** A function of cli/commands/. If it returns a number, that is the exit code. */

@@ -7,6 +7,7 @@ import { isFinal, type Status } from "../../model/deployments/status.js";
 import type { Json, JsonObject } from "../../model/json.js";
 import { parseUrn, stackIdOf } from "../../model/names.js";
 import { describeViolation, describeWait } from "../../model/text/sentences.js";
+import { adviceOnFailure } from "./advice.js";
 import { indent, listTable, paint, plain, shorten, table, toTheSecond, type Style } from "./text.js";
 
 const longestValue = 200;
@@ -166,7 +167,8 @@ export function outputTable(outputs: JsonObject): string[] {
   return table(rows);
 }
 
-function errorLines({ id, status, error, steps }: Deployment): string[] {
+function errorLines(deployment: Deployment): string[] {
+  const { id, status, error, steps } = deployment;
   if (!error) return [];
   const failed = status === "failed";
   const lines = [`${failed ? "Error" : "Reason"} (${error.code}): ${plain(error.message)}`];
@@ -175,6 +177,7 @@ function errorLines({ id, status, error, steps }: Deployment): string[] {
     const { type, name } = parseUrn(urn);
     lines.push(plain(`  ${type} ${name}: ${message}`));
   }
+  lines.push(...adviceOnFailure(deployment));
   if (failed && steps.length > 0) lines.push(`The whole log: stackyard logs ${id}`);
   return lines;
 }

@@ -96,8 +96,8 @@ export function explain(evidence: Evidence): Failure {
   if (resourceFailure) return resourceFailure;
 
   if (/^error: no changes were expected/m.test(evidence.stderr)) {
-    const cause = "The stack's version is not the code of its last up, so a repair would ship new code.";
-    return failure("program_changed", `${cause} Run an up or a rollout.`);
+    const cause = "The stack's version is not the code of its last update, so a repair would ship new code.";
+    return failure("program_changed", `${cause} Deploy the stack, or start a rollout.`);
   }
 
   const text = shorten(engineMessage(evidence));

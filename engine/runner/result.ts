@@ -26,7 +26,7 @@ export interface Ending {
 
 const timeLimitReached = failure(
   "timeout",
-  "The deployment reached its time limit, so the engine was stopped. `timeoutSeconds` raises the limit.",
+  "The deployment reached its time limit, so the engine was stopped. If it needs longer, give it a higher limit.",
 );
 
 /** The exit code decides first: an engine that finished in spite of an interrupt has succeeded. */

@@ -82,7 +82,7 @@ export function requireNothingDestructive(diff: ResourceDiff[]): void {
   const more = unnamed > 0 ? `, and ${unnamed} more` : "";
   throw new StackyardError(
     "deletes_refused",
-    `The first up after a takeover, a change of program or a change of a profile's region would ${named.join(", ")}${more}. ` +
-      "Nothing was changed. If that is meant, send it again with allowDeletes.",
+    `This is the first update since a takeover, a change of program or a change of a profile's region, and it would ${named.join(", ")}${more}. ` +
+      "Nothing was changed. To go ahead, deploy again and allow deletes.",
   );
 }

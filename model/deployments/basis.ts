@@ -62,7 +62,7 @@ export function requireSameBasis(basis: Basis, stack: StackNow, work: PlannedWor
 function howItMoved(basis: Basis, stack: StackNow, { operation, changes }: PlannedWork): string | undefined {
   const isAnother = basis.identity !== undefined && basis.identity !== stack.identity;
   if (isAnother || stack.later.some(({ endedStack }) => endedStack)) {
-    return "is no longer the stack that was meant: that one has been destroyed or dropped since";
+    return "has been destroyed or removed since this was planned";
   }
   if (!isInScope({ selector: basis.selector }, stack.project, stack.labels)) {
     return `no longer matches the selector ${basis.selector}`;
@@ -70,12 +70,12 @@ function howItMoved(basis: Basis, stack: StackNow, { operation, changes }: Plann
   if (onlyLooks(operation)) return undefined;
 
   for (const { id, changed } of stack.later.toReversed()) {
-    if (basis.strict) return `has had a later up, ${id}`;
+    if (basis.strict) return `has had a later update, ${id}`;
     // A destroy undoes every change.
     const undone = endsStack(operation)
       ? changed?.[0]
       : changed?.find((path) => changes.some((own) => overlaps(own, path)));
-    if (undone) return `has had a later up, ${id}, whose change of ${undone.join(".")} this would undo`;
+    if (undone) return `has had a later update, ${id}, and this would undo its change of ${undone.join(".")}`;
   }
   return undefined;
 }

@@ -82,7 +82,7 @@ function requireStillWanted({ origin, operation }: GuardedWork, stack: GuardedSt
     throw new StackyardError("not_needed", "The stack's time to live was extended or removed.");
   }
   if (origin === "stale" && stack.settings.onStale !== "up") {
-    throw new StackyardError("not_needed", "The stack's settings no longer ask for an up when it is stale.");
+    throw new StackyardError("not_needed", "The stack's settings no longer ask for an update when it is stale.");
   }
   if (origin === "drift" && traitsOf(operation).changesResources && !stack.settings.drift?.repair) {
     throw new StackyardError("not_needed", "The stack's settings no longer ask for drift to be repaired.");
@@ -91,13 +91,10 @@ function requireStillWanted({ origin, operation }: GuardedWork, stack: GuardedSt
 
 function requireDestroyable({ id, settings, dependents }: GuardedStack): void {
   if (settings.protected) {
-    throw new StackyardError(
-      "stack_protected",
-      `${id} is protected. Lift that first, if it is really to be destroyed.`,
-    );
+    throw new StackyardError("stack_protected", `${id} is protected. Turn off its protection in its settings first.`);
   }
   if (dependents !== undefined) {
-    const message = `${id} goes after the stacks that depend on it: ${dependents}.`;
+    const message = `${id} cannot be removed while other stacks depend on it: ${dependents}.`;
     throw new StackyardError("has_dependents", message);
   }
 }

@@ -28,7 +28,7 @@ const stackPermissions = {
   manage: { scopes: ["deploy"] },
   loosen: { scopes: ["deploy", "approve"], purpose: "loosening a stack's approval, protection, window or policies" },
   /** This also takes `admin`, since otherwise one approver could lift the demand for a second. */
-  loosenShared: { scopes: ["deploy", "approve", "admin"], purpose: "loosening a stack that demands other approvers" },
+  loosenShared: { scopes: ["deploy", "approve", "admin"], purpose: "loosening a stack that requires other approvers" },
   override: { scopes: ["deploy", "approve"], usesProfiles: true, purpose: "passing a window or a freeze" },
   purge: { scopes: ["deploy", "approve"], purpose: "purging a stack's history" },
   approve: { scopes: ["approve"], usesProfiles: true },
@@ -58,6 +58,17 @@ type ServicePermission = keyof typeof servicePermissions;
 export type Permission = StackPermission | ServicePermission;
 
 const permissions: Record<Permission, Requirement> = { ...stackPermissions, ...servicePermissions };
+
+/** What each scope lets one do, in the words of a refusal. */
+const rightOf: Record<Scope, string> = {
+  read: "read",
+  deploy: "deploy",
+  approve: "approve",
+  secrets: "see secrets",
+  admin: "administer Stackyard",
+  preview: "preview",
+  signup: "sign up tenants",
+};
 
 /** The stack that an actor wants to act on. */
 export interface Target {
@@ -109,9 +120,10 @@ export const OUT_OF_REACH = "is limited to other stacks";
 
 /** Different scopes may come from different grants, but each scope needs a single grant that passes every test. */
 function reasonAgainst(actor: Actor, permission: Permission, targetTests: Test[]): string | undefined {
-  const { scopes, purpose = "this", allStacks, allProfiles } = permissions[permission];
+  const { scopes, purpose, allStacks, allProfiles } = permissions[permission];
   const missing = scopes.find((scope) => !actor.grants.some((grant) => givesScope(grant, scope)));
-  if (missing) return `needs the scope "${missing}" for ${purpose}`;
+  if (missing)
+    return `does not have the right to ${rightOf[missing]}${purpose ? `, which is needed for ${purpose}` : ""}`;
 
   const tests: Test[] = [
     [(grant) => !allStacks || !grant.projects, "is limited to some projects"],
@@ -185,9 +197,10 @@ export function authorizeGiving(maker: Actor, given: Grant): void {
   const cannotGive = (what: string): void => refuseFor(maker, `cannot give ${what}, which it lacks itself`);
   for (const scope of given.scopes) {
     const grants = maker.grants.filter((grant) => givesScope(grant, scope));
-    if (grants.length === 0) cannotGive(`the scope "${scope}"`);
+    if (grants.length === 0) cannotGive(`the right to ${rightOf[scope]}`);
     for (const project of given.projects ?? []) {
-      if (!grants.some((grant) => allowsAll(grant.projects, [project]))) cannotGive(`"${scope}" on "${project}"`);
+      if (!grants.some((grant) => allowsAll(grant.projects, [project])))
+        cannotGive(`the right to ${rightOf[scope]} in "${project}"`);
     }
   }
   for (const profile of [...(given.profiles ?? []), ...(given.newStacks?.profiles ?? [])]) {
@@ -213,6 +226,10 @@ export function authorizeRelabelling(actor: Actor, configured: Grant[], before: 
         (grant) => givesScope(grant, scope) && (scope === "read" || scope === "secrets" || hasItsProfiles(grant)),
       );
     const scope = gained.scopes.find((given) => !isHeld(given));
-    if (scope) refuseFor(actor, `may not set these labels: they give others "${scope}" beyond its own rights here`);
+    if (scope)
+      refuseFor(
+        actor,
+        `may not set these labels: they give others the right to ${rightOf[scope]}, beyond its own rights here`,
+      );
   }
 }

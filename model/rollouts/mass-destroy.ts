@@ -18,12 +18,12 @@ export function requireConfirmed({ taken, total, isNamed, stated }: MassDestroy)
   if (stated !== undefined && stated !== taken) {
     throw new StackyardError(
       "confirmation_required",
-      `This would destroy ${taken} stacks, and destroyCount is ${stated}. Nothing was done.`,
+      `This would destroy ${taken} stacks, but you confirmed ${stated}. Nothing was done.`,
     );
   }
   const isLarge = taken >= FEWEST_FOR_MASS_DESTROY && taken > total * MOST_UNCONFIRMED_SHARE;
   if (!isLarge || isNamed || stated !== undefined) return;
-  const advice = `If that is meant, name them or send destroyCount: ${taken}.`;
+  const advice = "To go ahead, name the stacks or confirm their number.";
   throw new StackyardError(
     "confirmation_required",
     `This would destroy ${taken} of the ${total} stacks in its projects, so nothing was done. ${advice}`,

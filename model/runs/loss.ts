@@ -23,7 +23,7 @@ export function suspectedLoss(stackId: string, resources: Refreshed[]): Failure 
   return failure(
     "resources_gone",
     `The refresh no longer finds ${found}, so nothing was changed. Check that the stack's profiles and config lead ` +
-      `to the right account and region. If the loss is real, accept it with \`stackyard refresh ${stackId}\`.`,
+      `to the right account and region. If the loss is real, refresh ${stackId} to accept it.`,
   );
 }
 

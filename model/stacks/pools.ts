@@ -12,5 +12,5 @@ export function requireProfilesOfPool(settings: Settings, pool: string, profiles
   const foreign = profiles.find((profile) => !isProfileOfPool(settings, pool, profile));
   if (foreign === undefined) return;
   const message = `The stack is in the pool "${pool}", and the profile "${foreign}" belongs to another.`;
-  throw new StackyardError("wrong_pool", `${message} \`stackyard configure --pool\` moves a stack.`);
+  throw new StackyardError("wrong_pool", `${message} Use another profile, or move the stack to that pool.`);
 }

@@ -43,6 +43,9 @@ export function expiryAfter(patch: StackPatch, expiresAt: number | null, now: nu
 
 export function requireConsistent(id: string, settings: StackSettings, expiresAt: number | null): void {
   if (settings.protected && expiresAt !== null) {
-    throw new StackyardError("stack_protected", `${id} cannot be both protected and have a time to live.`);
+    throw new StackyardError(
+      "stack_protected",
+      `${id} cannot be protected and also have a time to live. Remove one of the two.`,
+    );
   }
 }

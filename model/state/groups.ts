@@ -38,20 +38,8 @@ export function groupsOf(stackIds: string[], links: Link[]): string[][] {
   return groups;
 }
 
-/** `others` names the stacks that would stay behind, and `named` the stacks that the command has to name. */
-export function partingError(
-  stackId: string,
-  others: string,
-  { to, from }: { to: string; from?: string },
-  named: string[] = [stackId],
-): StackyardError {
-  const flags = from === undefined ? "" : ` --from ${quoted(from)}`;
-  const command = `stackyard state move ${named.join(" ")} --together${flags} --to ${quoted(to)}`;
-  const cause = `That would part ${stackId} from stacks that it reads, or that read it: ${others}.`;
-  return new StackyardError("has_dependents", `${cause} \`${command}\` moves them all.`);
-}
-
-/** A backend's URL may have a query, which a shell would not leave alone. */
-function quoted(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+/** `others` names the stacks that would stay behind. */
+export function partingError(stackId: string, others: string): StackyardError {
+  const cause = `That would separate ${stackId} from stacks that it reads, or that read it: ${others}.`;
+  return new StackyardError("has_dependents", `${cause} Move them all together.`);
 }

@@ -21,7 +21,7 @@ function valueAt(inputs: JsonObject, fields: string[]): Json | undefined {
 }
 
 function refusal(path: string, why: string): StackyardError {
-  return new StackyardError("invalid_request", `withInputs: ${path} ${why}`);
+  return new StackyardError("invalid_request", `The input ${path} ${why}`);
 }
 
 /** The paths that a reader without the scope `secrets` does not see as they are. */
@@ -72,7 +72,7 @@ export function withCarriedInputs(set: JsonObject, sourceId: string, inputs: Jso
       const inner = Object.keys(value).slice(0, FIELDS_NAMED);
       throw refusal(path, `is a mapping. Name its fields: ${inner.map((field) => `${path}.${field}`).join(", ")}.`);
     }
-    if (touches(set, fields)) throw refusal(path, "is in `set` too. Give it in one of them.");
+    if (touches(set, fields)) throw refusal(path, "is also set by this request. Either copy it or set it.");
     const nested = fields.reduceRight<Json>((inner, field) => ({ [field]: inner }), value);
     patch = mergePatch(patch, nested as JsonObject, isMapping);
   }

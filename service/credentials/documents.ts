@@ -12,7 +12,10 @@ export const KEYS_PATH = "/.well-known/jwks.json";
 export function issuerUrlOf({ issuer, publicUrl }: Settings): string {
   const url = issuer.url ?? publicUrl;
   if (url === undefined)
-    throw new StackyardError("not_found", "Stackyard is an issuer only with the setting publicUrl.");
+    throw new StackyardError(
+      "not_found",
+      "Stackyard issues tokens for clouds only when its settings have a publicUrl.",
+    );
   return url;
 }
 

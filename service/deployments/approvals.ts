@@ -92,7 +92,7 @@ export function decideApproval(service: Service, actor: Actor, id: string, verdi
     await authorizeDeployment(tx.db, actor, permission, row, row.profiles ?? []);
     let approval = requireAwaitingDecision(row);
     if (verdict.digest !== undefined && verdict.digest !== approval.digest) {
-      const message = "The changes that wait for approval have another digest. Read them again.";
+      const message = "The changes that wait for approval are no longer those that you saw. Review them again.";
       throw new StackyardError("wrong_status", message);
     }
 
@@ -124,9 +124,11 @@ export function decideApproval(service: Service, actor: Actor, id: string, verdi
 
 function withApprover(asked: Approval, facts: ApprovalFacts, actor: Actor, comment: string | null): Approval {
   const owner = ownerOf(actor);
-  if (facts.barred.includes(owner.id)) refuseFor(actor, "asked for this, and the stack demands another approver");
+  if (facts.barred.includes(owner.id))
+    refuseFor(actor, "asked for this, and the stack requires somebody else to approve it");
   const wantsOthers = facts.barred.length > 0 || facts.approvers > 1;
-  if (actor.kind === "system" && wantsOthers) refuseFor(actor, "could be anyone, and the stack counts its approvers");
+  if (actor.kind === "system" && wantsOthers)
+    refuseFor(actor, "could be anyone, and the stack needs to know who its approvers are");
 
   const approval = { ...asked, needed: facts.approvers };
   if (!asked.approvedBy.some(({ ownerId }) => ownerId === owner.id)) {

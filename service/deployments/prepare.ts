@@ -56,7 +56,8 @@ export async function prepare(service: Service, authorized: Authorized): Promise
 function requireValidFor({ stackId, request, origin, options, stack, exists, before }: Authorized): void {
   const { runsProgram, movesState } = traitsOf(request.operation);
   const misplaced = runsProgram ? undefined : programFields.find((field) => request[field] !== undefined);
-  if (misplaced) throw new StackyardError("invalid_request", `${misplaced}: goes with up and preview`);
+  if (misplaced)
+    throw new StackyardError("invalid_request", `Only an update or a preview can be given "${misplaced}".`);
   for (const [index, urn] of (request.replace ?? []).entries()) requireOwnUrn(stackId, urn, `replace.${index}`);
   if (!exists && !runsProgram && !movesState) throw stackNotFound(stackId);
   if (!stack?.program && originTraitsOf(origin).needsDeployedStack && !options.mayCreate) throw stackNotFound(stackId);

@@ -52,8 +52,7 @@ export async function earlierRequestNotices(store: Store, row: DeploymentRow, st
   if (!stack.last_update || !traitsOf(row.operation).remembersRequest || asksForChange(store, row)) return [];
   const earlier = await getDeployment(store.db, stack.last_update);
   if (earlier.status !== "failed" || !wasDropped(store, earlier)) return [];
-  const advice = `\`stackyard status ${earlier.id}\` shows them`;
-  return [notice(`the changes that ${earlier.id} asked for were not applied, and this up leaves them out; ${advice}`)];
+  return [notice(`the changes that ${earlier.id} asked for were not applied, and this update leaves them out`)];
 }
 
 /** What the deployment ran with, or is expected to. Throws once that has been pruned. */

@@ -40,7 +40,7 @@ export async function retryDeployment(
   const refusal = (why: string): StackyardError =>
     new StackyardError("wrong_status", `${id} cannot be retried: ${why}.`);
   if (!isFinal(row.status)) throw refusal("it has not ended");
-  if (!traitsOf(row.operation).requestable) throw refusal(`it is a ${row.operation}, which has a command of its own`);
+  if (!traitsOf(row.operation).requestable) throw refusal(`its operation, ${row.operation}, has to be requested again`);
   const intent = keys.open<Intent>(row.intent, row.stack_id);
   if (!intent) throw refusal("its request is no longer on record");
 

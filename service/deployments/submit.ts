@@ -49,7 +49,10 @@ async function withVersionOf(service: Service, authorized: Authorized): Promise<
   const { actor, request, internal, askedFor = [request, internal] as Json } = authorized;
   if (request.versionOf === undefined && request.withInputs === undefined) return authorized;
   if (!traitsOf(request.operation).runsProgram) {
-    throw new StackyardError("invalid_request", "versionOf and withInputs go with up and preview");
+    throw new StackyardError(
+      "invalid_request",
+      "Only an update or a preview can take another stack's version or inputs.",
+    );
   }
   const resolved = await resolveVersionOf(service, actor, request);
   return authorizeRequest(service.store, actor, { ...authorized, request: resolved, askedFor });
@@ -131,7 +134,10 @@ export async function findRepeat({ db, keys }: Store, submission: Submission): P
   if (idempotencyKey === undefined) return undefined;
   const row = await findByIdempotencyKey(db, stackId, idempotencyKey);
   if (!row || keys.open<string>(row.body_hash, stackId) === bodyHashOf(submission)) return row;
-  throw new StackyardError("idempotency_conflict", `This Idempotency-Key made ${row.id}, from another body.`);
+  throw new StackyardError(
+    "idempotency_conflict",
+    `This idempotency key was already used for a different request, ${row.id}. Use a new key.`,
+  );
 }
 
 function bodyHashOf({ request, internal, askedFor }: Submission): string {

@@ -149,7 +149,7 @@ async function requireConfirmedPlan(
   const unguarded = plan.shown.plan.find(({ droppedGuards }) => droppedGuards);
   if (unguarded && digest === undefined) {
     const lifted = `The row of ${unguarded.stack} no longer has ${unguarded.droppedGuards?.join(", ")}, which lifts a guard`;
-    const advice = "If that is meant, write the new value into the row, or send the plan's digest";
+    const advice = "To go ahead, write the new value into the row, or confirm the plan";
     throw new StackyardError("confirmation_required", `${lifted}. ${advice}.`);
   }
   const ids = plan.destroys.map(({ id }) => id);

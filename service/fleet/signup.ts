@@ -134,7 +134,10 @@ async function requireMayDependOn(
   const stack = await findStack(db, id);
   const readers = stack?.readable_by;
   if (stack?.listed ? readers && isReader(readers, reader.project, reader.labels) : rows.has(id)) return;
-  refuseFor(actor, `may depend only on stacks that it creates or whose readableBy covers this one, and not on ${id}`);
+  refuseFor(
+    actor,
+    `may depend only on stacks that it creates or that let this one read their outputs, and not on ${id}`,
+  );
 }
 
 /** Gives a signup's new stacks their labels and dependencies. It throws if another request has taken a name meanwhile. */

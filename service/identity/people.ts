@@ -99,7 +99,10 @@ export function endSession(service: Service, actor: Actor): Promise<Token> {
   return transact(service, async ({ db }) => {
     const row = await credentialOf(db, actor);
     if (!row || row.kind === "token")
-      throw new StackyardError("invalid_request", "This is a token, not a session. A token is revoked.");
+      throw new StackyardError(
+        "invalid_request",
+        "You are using a token, so there is no session to end. Revoke the token instead.",
+      );
     await updateToken(db, row, { expires_at: Date.now() });
     await audit(db, actor, { action: "session.end", target: row.owner_id });
     return toToken(row);
@@ -144,7 +147,7 @@ export async function readPersonWork({ store: { db } }: Service, actor: Actor, i
 async function getPerson(db: Db, id: string): Promise<PersonRow> {
   const row = await findPerson(db, id);
   if (row) return row;
-  throw new StackyardError("not_found", `There is no person ${id}. \`stackyard people\` shows their IDs.`);
+  throw new StackyardError("not_found", `There is no person ${id}.`);
 }
 
 function toPerson({ id, name, issuer, subject, group_names, signed_in_at }: PersonRow): Person {

@@ -164,13 +164,16 @@ export async function heirOf(db: Db, actor: Actor, { handOverTo }: Removal): Pro
   const isOwn =
     row.id === actor.tokenId || row.maker_id === callerIdOf(actor) || row.maker_owner_id === ownerOf(actor).id;
   if (row.kind === "token" && (isOwn || isServiceAccount(row))) return rightsWith(db, holderOf(row), row);
-  throw new StackyardError("invalid_request", "handOverTo: expected `me`, a service account or a token of your own");
+  throw new StackyardError(
+    "invalid_request",
+    "Work can be handed over only to you, a service account or a token of your own.",
+  );
 }
 
 async function getManagedToken(db: Db, actor: Actor, id: string): Promise<TokenRow> {
   const row = await findToken(db, id);
   if (row && mayRevoke(actor, row)) return row;
-  throw new StackyardError("not_found", `There is no token ${id}. \`stackyard token list\` shows their IDs.`);
+  throw new StackyardError("not_found", `There is no token ${id}.`);
 }
 
 function mayRevoke(actor: Actor, row: TokenRow): boolean {

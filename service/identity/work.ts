@@ -59,7 +59,10 @@ export async function endWorkOf(
   await wakeRollouts(tx);
   if (!heir) return { stopped: work, handedOver: [] };
   if (await reliesOn(tx.db, heir, id)) {
-    throw new StackyardError("invalid_request", `handOverTo: ${heir.name} loses its rights by this removal too`);
+    throw new StackyardError(
+      "invalid_request",
+      `${heir.name} cannot take over the work, since this removal ends its rights too.`,
+    );
   }
 
   const [handedOver, stopped] = partition(work, ({ canHandOver }) => canHandOver);

@@ -32,7 +32,7 @@ export async function checkReadiness({
 export function explainOutage({ settings }: Service, error: unknown): StackyardError {
   const usualCause = isDiskFull(error) ? "The store's disk is full." : "The store cannot be reached.";
   const cause = describeFullStoreDisk(settings) ?? usualCause;
-  return new StackyardError("store_unavailable", `${cause} Try again, with the same Idempotency-Key.`);
+  return new StackyardError("store_unavailable", `${cause} Try again in a moment.`);
 }
 
 export interface Metrics extends Figures {

@@ -65,7 +65,7 @@ export function dismissOrphan(service: Service, actor: Actor, stackId: string, u
 export async function getOrphan(db: Db, stackId: string, urn: string): Promise<OrphanRow> {
   const row = await findOpenOrphan(db, stackId, urn);
   if (row) return row;
-  const message = `${stackId} has no possible orphan with that URN. \`stackyard orphans\` lists them.`;
+  const message = `${stackId} has no possible orphan with that URN.`;
   throw new StackyardError("not_found", message);
 }
 

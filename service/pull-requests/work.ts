@@ -75,7 +75,7 @@ async function readCode(
   { isFork, commit }: PullRequest,
 ): Promise<Partial<SourceScan> & { refusal?: string }> {
   if (service.settings.isDev && !service.codeCache.sandbox) {
-    return { refusal: "`stackyard dev` previews a pull request only with the setting engine.sandbox" };
+    return { refusal: "A dev server previews a pull request only with the setting engine.sandbox" };
   }
   if (isFork) return { refusal: "A pull request from a fork is not previewed" };
   const stored = await withCloneOf(service, source, async (clone) => {

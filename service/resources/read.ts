@@ -93,7 +93,10 @@ async function goodUpBefore(db: Db, row: DeploymentRow): Promise<DeploymentRow> 
   const filter = { stackId: row.stack_id, operation: "up", status: "succeeded" } as const;
   const [earlier] = (await listDeployments(db, filter, { cursor: String(row.n), limit: 1 })).items;
   if (earlier) return earlier;
-  throw new StackyardError("not_found", `No up of ${row.stack_id} succeeded before ${row.id}.`);
+  throw new StackyardError(
+    "not_found",
+    `${row.stack_id} had no successful update before ${row.id}, so there is nothing to compare it with.`,
+  );
 }
 
 /** Only the program knows which inputs are secret, so the spec of a deployment that did not run it is never shown. */
@@ -101,7 +104,7 @@ function checkedSpecOf(store: Store, row: DeploymentRow): Spec {
   if (!traitsOf(row.operation).runsProgram) {
     throw new StackyardError(
       "invalid_request",
-      `${row.id} is a ${row.operation}. Only ups and previews can be compared.`,
+      `${row.id} is a ${row.operation}. Only updates and previews can be compared.`,
     );
   }
   return specOf(store, row);

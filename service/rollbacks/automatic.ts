@@ -16,7 +16,7 @@ export async function queueRollback(tx: Transaction, failed: DeploymentRow, stac
   if (!wanted || !failed.applied || failed.source === "rollback") return;
   if (await isHeldByOrphans(tx.db, stack)) return;
   const restore = tx.keys.open<Spec>(stack.good_spec, stack.id);
-  if (!restore) return appendEvents(tx.db, failed, [notice("no rollback: the stack has had no successful up")]);
+  if (!restore) return appendEvents(tx.db, failed, [notice("no rollback: the stack has had no successful update")]);
 
   const rollback = await enqueue(tx, stack, {
     actor: failed.actor,

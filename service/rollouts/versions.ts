@@ -53,7 +53,7 @@ async function resolveNamed(service: Service, plan: RolloutPlan, ref: string, pr
     else throw result;
   }
 
-  const advice = "Say which program is meant, with --program.";
+  const advice = "Say which program you mean.";
   if (shipped.size === 0) throw new StackyardError("unknown_version", uniq(misses).join(" "));
   if (hasScope(plan) && misses.length > 0) throw new StackyardError("unknown_version", `${misses[0]} ${advice}`);
   if (!hasScope(plan) && shipped.size > 1) {

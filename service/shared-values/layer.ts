@@ -54,7 +54,7 @@ export async function valuesOf({ db, keys }: Store, set: PlannedSet): Promise<Sh
   if (set.values) return set.values;
   const sealed = await readRevision(db, set);
   if (sealed !== undefined) return keys.open<SharedValues>(sealed, set.name);
-  throw new StackyardError("wrong_status", `The shared values "${set.name}" have changed meanwhile. Ask again.`);
+  throw new StackyardError("wrong_status", `The shared values "${set.name}" have just changed. Try again.`);
 }
 
 /**

@@ -206,7 +206,7 @@ async function getSet(db: Db, actor: Actor, name: string): Promise<SharedRow> {
 }
 
 function noSuchSet(name: string): StackyardError {
-  return new StackyardError("not_found", `There are no shared values "${name}". \`stackyard shared\` lists them.`);
+  return new StackyardError("not_found", `There are no shared values "${name}".`);
 }
 
 function toSharedSet({ keys }: Store, row: SharedRow, showSecrets: boolean): SharedSet {

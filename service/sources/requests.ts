@@ -74,7 +74,7 @@ export async function receiveWebhook(service: Service, name: string, delivery: D
   if (source && secret && isSignedByForge(delivery, secret)) return requestUpdate(service, source);
   throw new StackyardError(
     "unauthorized",
-    "The delivery is not signed with the webhookSecret of a source of this name.",
+    "The delivery is not signed with the webhook secret of a source of this name.",
   );
 }
 

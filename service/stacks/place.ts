@@ -13,8 +13,8 @@ export async function requirePlaceable(db: Db, stack: StackRow | undefined, pool
   if (!stack || stack.pool === pool) return;
   const hasRun = stack.program !== null || stack.backend !== null;
   if (stack.pool === DEFAULT_POOL && !hasRun && !(await hasUnfinished(db, stack.id))) return;
-  const message = `The stack is in the pool "${stack.pool}", and a list moves no stack.`;
-  throw new StackyardError("wrong_pool", `${message} \`stackyard configure --pool ${pool}\` does.`);
+  const message = `The stack is in the pool "${stack.pool}", and a list cannot move it to "${pool}".`;
+  throw new StackyardError("wrong_pool", `${message} Change the pool in the stack's settings first.`);
 }
 
 /** Call this in the transaction that accepts the stack's `up`, since that checks the actor's rights. */

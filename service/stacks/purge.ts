@@ -48,7 +48,8 @@ async function requireGone(db: Db, actor: Actor, stack: StackRow): Promise<void>
   const head = await findHead(db, stack.id);
   if (head?.resources) throw refusal("the store has the only state of its resources. Move that out first");
   if (await hasUnfinished(db, stack.id)) throw refusal("it has a deployment that has not ended");
-  if (await findOpenOrphan(db, stack.id)) throw refusal("it has possible orphans. Deal with those, and dismiss them");
+  if (await findOpenOrphan(db, stack.id))
+    throw refusal("it has possible orphans. Check them in their cloud, and dismiss them");
   const [dependent] = await visibleNamesOf(db, actor, await someBlockingDependents(db, stack.id));
   if (dependent) throw refusal(`${dependent} depends on it`);
   const rolloutId = await findOpenRolloutOf(db, stack.id);

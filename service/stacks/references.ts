@@ -21,7 +21,7 @@ export async function refusalOfReference(
 ): Promise<string | undefined> {
   const row = await getDeployment(db, deploymentId);
   if (rule === "dependencies" && !(await declaredUpstreamsOf(db, row)).includes(stackId)) {
-    return `${row.stack_id} may reference only the stacks in its dependsOn, and ${stackId} is not among them.`;
+    return `${row.stack_id} may reference only the stacks that it depends on in its settings, and ${stackId} is not among them.`;
   }
 
   const readers = (await findStack(db, stackId))?.readable_by;
@@ -33,7 +33,7 @@ export async function refusalOfReference(
   const speaksForCode = !(actor.kind === "system" && actor.name.startsWith("source ") && isPullRequest);
   if (speaksForCode && (await mayReadOutputs(db, actor, stackId))) return undefined;
   if (row.options.signup && (await isUpstreamOfSignup(db, actor, row.stack_id, stackId))) return undefined;
-  const advice = `\`stackyard configure ${stackId} --readable-by ${row.project}\` allows that.`;
+  const advice = `To allow it, make ${stackId} readable by the project ${row.project} in its settings.`;
   return `${row.stack_id} may not read the outputs of ${stackId}, and neither may ${actor.name}. ${advice}`;
 }
 

@@ -44,7 +44,10 @@ export async function moveStacks(service: Service, actor: Actor, request: GroupM
   const visible = await visibleAmong(db, actor, [...survey.groups.flat(), ...survey.alreadyThere]);
   const digest = hashOfValue([survey.move.to, [...visible].sort()]);
   if (request.digest !== undefined && request.digest !== digest) {
-    throw new StackyardError("superseded", "Other stacks would move than those that were shown. Nothing was queued.");
+    throw new StackyardError(
+      "superseded",
+      "The stacks that would move are no longer those that you were shown. Nothing was queued.",
+    );
   }
 
   const allowed: string[][] = [];
@@ -128,13 +131,13 @@ async function requireMovable(
   { store }: Service,
   actor: Actor,
   group: string[],
-  { move, named }: Survey,
+  { named }: Survey,
   visible: Set<string>,
   { together }: GroupMoveRequest,
 ): Promise<void> {
   const [[first], others] = partition(group, (id) => named.has(id));
   if (!together && first !== undefined && others.length > 0) {
-    throw partingError(first, await namesForRefusal(store.db, actor, others), move);
+    throw partingError(first, await namesForRefusal(store.db, actor, others));
   }
   if (others.some((id) => !visible.has(id))) refuseFor(actor, "may not move every stack that has to move together");
   await authorizeStacks(store, actor, "deploy", group);

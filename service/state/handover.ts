@@ -25,7 +25,7 @@ export async function handOverOutputs({ db, keys }: Store, stackId: string, json
   if (Buffer.byteLength(json) > limits.revealedOutputsBytes) {
     const limit = `${limits.revealedOutputsBytes / 2 ** 20} MiB`;
     const advice = "Use `pulumi stack output --show-secrets` or `pulumi stack export`.";
-    throw new StackyardError("outputs_too_large", `What was asked for is over ${limit}. ${advice}`);
+    throw new StackyardError("outputs_too_large", `That is too large to show, since the limit is ${limit}. ${advice}`);
   }
   const sealed = keys.seal(json, stackId);
   if (sealed.length <= LARGEST_RESULT) return sealed;
@@ -37,7 +37,7 @@ export async function handOverOutputs({ db, keys }: Store, stackId: string, json
 /** Returns the outputs as JSON text, and leaves no copy in the store. */
 export async function receiveOutputs({ db, keys }: Store, stackId: string, handedOver: string): Promise<string> {
   const sealed = handedOver.startsWith(TICKET_PREFIX) ? await takeServiceValue(db, handedOver) : handedOver;
-  if (sealed === undefined) throw new StackyardError("unavailable", "The decrypted outputs have expired. Ask again.");
+  if (sealed === undefined) throw new StackyardError("unavailable", "The decrypted outputs have expired. Try again.");
   return keys.open<string>(sealed, stackId);
 }
 

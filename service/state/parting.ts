@@ -17,7 +17,7 @@ export async function requireNotParting(db: Db, actor: Actor, stack: StackRow, m
   if (from === undefined || from === move.to) return;
   const neighbours = union(await referencesOf(db, stack.id), await readersIn(db, stack.id, from));
   const left = await stayingIn(db, neighbours, from, move.to);
-  if (left.length > 0) throw partingError(stack.id, await namesForRefusal(db, actor, left), move);
+  if (left.length > 0) throw partingError(stack.id, await namesForRefusal(db, actor, left));
 }
 
 /** Those of the stacks that have their state in `from`, and are not on their way to `to`. */

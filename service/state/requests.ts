@@ -42,8 +42,7 @@ export async function submitStateEdit(
 
 async function requireRestorable(db: Db, stackId: string, id: string): Promise<void> {
   const row = await getDeployment(db, id);
-  if (row.stack_id !== stackId)
-    throw new StackyardError("invalid_request", `restore: ${id} is not a deployment of ${stackId}`);
+  if (row.stack_id !== stackId) throw new StackyardError("invalid_request", `${id} is not a deployment of ${stackId}.`);
   if (row.applied && (await hasStates(db, id))) return;
   const why = row.pruned ? "It is past the retention time" : "Only a state edit that was applied keeps one";
   throw new StackyardError("wrong_status", `The state from before ${id} is not on record. ${why}.`);
@@ -59,7 +58,11 @@ export async function readExportedState(
   const { store, workflows } = service;
   await authorizeStack(store.db, actor, "readSecrets", stackId);
   if (stateVersion !== undefined) {
-    if (showSecrets) throw new StackyardError("invalid_request", "showSecrets: goes with the present state only");
+    if (showSecrets)
+      throw new StackyardError(
+        "invalid_request",
+        "Secrets can be shown only in the current state, and not in an earlier version.",
+      );
     await requireStateVersion(store.db, stackId, stateVersion);
     await auditSecretRead(service, actor, { stackId }, `version ${stateVersion} of the state`);
     return JSON.stringify(await readStateVersion(await openStateStore(store), stackId, stateVersion));

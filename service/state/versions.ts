@@ -26,8 +26,7 @@ export async function isInStore(db: Db, stackId: string): Promise<boolean> {
 
 export async function requireStateVersion(db: Db, stackId: string, stateVersion: number): Promise<void> {
   if (await findStateVersion(db, { stack_id: stackId, version: stateVersion })) return;
-  const advice = `\`stackyard state versions ${stackId}\` lists those that are.`;
-  throw new StackyardError("not_found", `Version ${stateVersion} of the state of ${stackId} is not kept. ${advice}`);
+  throw new StackyardError("not_found", `Version ${stateVersion} of the state of ${stackId} is not kept.`);
 }
 
 /** Newest first. They are kept after their stack is destroyed, or its state is moved out of the store. */

@@ -81,7 +81,7 @@ export async function requireKnownVersion(service: Service, program: string, ref
   const other = isVersionId(ref) ? await findVersion(db, ref) : undefined;
   const message = other
     ? `${ref} is a version of "${other.program}", not of "${program}".`
-    : `"${program}" has no version "${ref}". \`stackyard versions ${program}\` lists them.`;
+    : `"${program}" has no version "${ref}".`;
   throw new StackyardError("unknown_version", message);
 }
 

@@ -32,14 +32,15 @@ export async function resolveVersionOf<Request extends CodeRequest>(
 ): Promise<Request> {
   const { versionOf, withInputs } = request;
   if (versionOf === undefined) {
-    if (withInputs) throw invalidRequest("withInputs: goes with versionOf");
+    if (withInputs) throw invalidRequest("To copy inputs, name the stack whose version to take.");
     return request;
   }
-  if (request.version !== undefined) throw invalidRequest("Give either version or versionOf.");
+  if (request.version !== undefined)
+    throw invalidRequest("Give either a version or a stack to take it from, not both.");
   await authorizeStack(service.store.db, actor, "read", versionOf);
   const spec = await runningSpecOf(service.store, versionOf, withInputs !== undefined);
   if (request.program !== undefined && request.program !== spec.program) {
-    throw invalidRequest(`versionOf: ${versionOf} runs the program "${spec.program}", not "${request.program}".`);
+    throw invalidRequest(`${versionOf} runs the program "${spec.program}", not "${request.program}".`);
   }
   const { program, version } = spec;
   const set = withInputs ? await carryInputs(service, actor, versionOf, spec, withInputs, request.set) : request.set;
@@ -55,13 +56,16 @@ async function runningSpecOf({ db, keys }: Store, stackId: string, needsInputs: 
   const last = await findLastAppliedUp(db, stackId);
   const stack = await getStack(db, stackId);
   const spec = keys.open<Spec>(stack.good_spec ?? stack.spec, stackId);
-  if (!spec || stack.version === null) throw invalidRequest(`${stackId} gets a version at its next up.`);
-  const advice = `To ship its version all the same, give --version ${stack.version}.`;
+  if (!spec || stack.version === null)
+    throw invalidRequest(`${stackId} has no version yet. It gets one with its next update.`);
+  const advice = `To ship its version anyway, ask for the version ${stack.version} itself.`;
   if (last && last.status !== "succeeded") {
-    throw invalidRequest(`The last up of ${stackId}, ${last.id}, has not succeeded. ${advice}`);
+    throw invalidRequest(`The last update of ${stackId}, ${last.id}, has not succeeded. ${advice}`);
   }
   if (needsInputs && last?.options.targets) {
-    throw invalidRequest(`The last up of ${stackId}, ${last.id}, had targets, so its inputs may be applied in part.`);
+    throw invalidRequest(
+      `The last update of ${stackId}, ${last.id}, had targets, so its inputs may be applied in part.`,
+    );
   }
   if (needsInputs && (await isPartlyDestroyed(db, stackId))) {
     throw invalidRequest(`${stackId} is partly destroyed, so it no longer runs with its inputs.`);

@@ -41,7 +41,10 @@ export function createFreeze(service: Service, actor: Actor, request: FreezeRequ
   };
   return transact(service, async ({ db }) => {
     if ((await listFreezes(db, now)).length >= limits.freezes) {
-      throw new StackyardError("invalid_request", `${limits.freezes} freezes have yet to end, which is the limit.`);
+      throw new StackyardError(
+        "invalid_request",
+        `There are already ${limits.freezes} freezes, which is the limit. Lift one first.`,
+      );
     }
     await insertFreeze(db, freeze);
     await audit(db, actor, { action: "freeze.create", target: freeze.id, details: freeze });
@@ -73,7 +76,7 @@ export function overrideDeployment(service: Service, actor: Actor, id: string, r
     const isQueued = row.status === "queued";
     const awaitsUpstream = isQueued && (await findAwaitedUpstream(tx.db, row)) !== undefined;
     if (!isQueued || !(row.waits || awaitsUpstream)) {
-      throw new StackyardError("wrong_status", `${id} is not queued, or waits for no window, freeze or upstream.`);
+      throw new StackyardError("wrong_status", `${id} is not waiting for a window, a freeze or another stack.`);
     }
     await applyOverride(tx, row, { ...overrideBy(actor, reason), passesUpstreams: awaitsUpstream || undefined });
     await auditDeployment(tx.db, actor, row, { action: "deployment.override", details: { reason } });
@@ -89,7 +92,10 @@ export async function overrideRollout(service: Service, actor: Actor, id: string
     const row = await lockRollout(tx.db, id);
     await authorizeRollout(tx.db, actor, "override", row);
     if (isOver(row.status) || !obeysWindows(row)) {
-      throw new StackyardError("wrong_status", `${id} is over, or does not keep to windows and freezes.`);
+      throw new StackyardError(
+        "wrong_status",
+        `${id} has ended, or is of a kind that windows and freezes do not hold back.`,
+      );
     }
     await authorizeStacks(tx, actor, "override", await listMemberStacks(tx.db, id, {}));
     await updateRollout(tx.db, row, { override });

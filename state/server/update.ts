@@ -146,7 +146,7 @@ export class Update {
   async import({ version, features, deployment }: State): Promise<void> {
     const packed = packState(this.states, this.stackId, withKeyAddress({ version, features, deployment }, undefined));
     const { flaw } = packed.columns;
-    if (flaw !== null) throw new Refusal(422, `The state is not sound: ${flaw}.`);
+    if (flaw !== null) throw new Refusal(422, `The state is damaged: ${flaw}.`);
     await this.write(async (trx) => {
       if ((await this.findOwnStateVersion(trx)) !== undefined) return;
       await makeCurrent(trx, await addStateVersion(trx, this.origin("import"), packed), packed);
@@ -272,9 +272,9 @@ export class Update {
   }
 
   private failAsDamaged(version: number, flaw: string): Refusal {
-    const advice = `\`stackyard state restore ${this.stackId} --to N\` brings back an earlier one.`;
+    const advice = "Restore an earlier version of it.";
     return this.fail(
-      `Version ${version} of the state of ${this.stackId} is not sound: ${flaw}. ${advice}`,
+      `Version ${version} of the state of ${this.stackId} is damaged: ${flaw}. ${advice}`,
       "state_damaged",
     );
   }

@@ -78,7 +78,7 @@ test.for(Object.entries(systems))("%s: a pull request can only preview, and main
   expect(await job(false, "preview")).toMatchObject({ exitCode: 0, stdout: expect.stringContaining(`${name}/1`) });
   expect(await job(false, "up")).toMatchObject({
     exitCode: 2,
-    stderr: expect.stringContaining('needs the scope "deploy"'),
+    stderr: expect.stringContaining("does not have the right to deploy"),
   });
   expect(await job(true, "up")).toMatchObject({ exitCode: 0 });
   expect(await yard.client.outputs("shop/staging")).toEqual({ code: name });

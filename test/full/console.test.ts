@@ -110,7 +110,7 @@ test("a first visit leads to a first deployment, with the server's errors beside
   const page = await open("/", null, {}, empty);
   await page.getByLabel("Or use a token").fill("wrong");
   await page.keyboard.press("Enter");
-  await shows(page, "Send a valid token");
+  await shows(page, "your token is not valid");
   expect(await flawsOf(page)).toEqual([]);
   await page.getByLabel("Or use a token").fill(empty.env.STACKYARD_TOKEN);
   await page.keyboard.press("Enter");

@@ -79,7 +79,7 @@ describe.for([
       ] as const) {
         expect((await yard.deploy("gone/a", request)).error).toMatchObject({
           code: "resources_gone",
-          message: expect.stringContaining("stackyard refresh gone/a"),
+          message: expect.stringContaining("refresh gone/a to accept it"),
         });
       }
       expect([await yard.client.state("gone/a"), yard.cloud.things("gone/a")]).toEqual([before, []]);

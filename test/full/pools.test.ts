@@ -110,8 +110,8 @@ test("a list starts each new tenant in its pool, and moves none", async () => {
   expect((await apply("listed/oslo;eu;eu-cloud", "listed/reno;default;")).stdout).toContain("2 unchanged");
 
   const { stderr } = await apply("listed/oslo;default;", "listed/reno;eu;", "listed/waco;;eu-cloud");
-  expect(stderr).toMatch(/line 2: .*pool "eu", and a list moves no stack/);
-  expect(stderr).toMatch(/line 3: .*pool "default", and a list moves no stack/);
+  expect(stderr).toMatch(/line 2: .*pool "eu", and a list cannot move it/);
+  expect(stderr).toMatch(/line 3: .*pool "default", and a list cannot move it/);
   expect(stderr).toMatch(/line 4: .*"eu-cloud" belongs to another/);
 });
 

@@ -94,7 +94,8 @@ test.concurrent(
     await read("ring/b", "ring/a");
     await read("ring/a", "ring/b");
     const alone = await yard.cli(["state", "move", "ring/a", "--to", folder]);
-    const command = /read it: ring\/b\. `stackyard (.*)` moves them all/.exec(alone.stderr)![1].split(" ");
+    expect(alone.stderr).toMatch(/read it: ring\/b\. Move them all together\.\nAdd --together/);
+    const command = ["state", "move", "ring/a", "--to", folder, "--together"];
     const out = await yard.cli(command);
     expect([out.code, out.stdout]).toEqual([0, expect.stringContaining("Moved 2, not moved 0")]);
 
@@ -129,6 +130,8 @@ test.concurrent("a move is refused that would leave behind an upstream which Sta
   expect((await yard.final((await yard.client.release("loose/source")).id)).error).toBeNull();
   const { error } = await move("loose/reader", folder);
   expect(error?.code).toBe("has_dependents");
-  const both = await yard.cli(/`stackyard (.*)` moves them all/.exec(error!.message)![1].split(" "));
+  expect(error?.message).toContain("read it: loose/source. Move them all together.");
+  const stacks = ["loose/reader", "loose/source"];
+  const both = await yard.cli(["state", "move", ...stacks, "--together", "--from", "stackyard", "--to", folder]);
   expect([both.code, both.stdout]).toEqual([0, expect.stringContaining("Moved 2, not moved 0")]);
 });

@@ -159,7 +159,7 @@ describe.for([
       ["protect first", "remove c", "rename first"],
     ]);
     for (const [last, cause] of [
-      [{ action: "remove", urn: urn("first") }, /has `protect`/],
+      [{ action: "remove", urn: urn("first") }, /is protected\. Unprotect it first/],
       [{ action: "remove", urn: urn("nope") }, /no resource/],
       [{ action: "rename", urn: urn("b"), name: "first" }, /already has/],
       [
@@ -195,7 +195,7 @@ describe.for([
     expect(writes(stack)).toBe(before);
 
     await up(stack, { a: {}, b: {}, c: {}, later: {} });
-    expect((await edit(stack, { restore: applied.id })).error.message).toMatch(/made since.*::later/);
+    expect((await edit(stack, { restore: applied.id })).error.message).toMatch(/created since.*::later/);
     expect(summary((await edit(stack, { restore: applied.id, allowDeletes: true })).diff)).toEqual([
       "remove later",
       "update edits-a",

@@ -129,7 +129,7 @@ describe("a rollout of code", () => {
     const v2 = await desk.release("v2");
     await desk.up("d", { program: "other" });
     const { body } = await desk.send("POST /v1/rollouts", { version: "v2" });
-    expect(body.detail).toMatch(/app, other.*--program/);
+    expect(body.detail).toMatch(/app, other\. Say which program you mean/);
     const { versions } = await desk.ask("POST /v1/rollouts", { version: "v2", project: "shop", dryRun: true });
     expect(versions).toEqual({ app: v2, other: (await desk.stack("d")).version });
   });

@@ -69,7 +69,7 @@ test("a preview sets nothing, and may read the stacks that it names", async () =
     return refusalOfReference(desk.db, body.id, upstream.id, "dependencies");
   };
   expect(await refusalAfter({ dependsOn: [upstream.id] })).toBeUndefined();
-  expect(await refusalAfter({})).toContain("only the stacks in its dependsOn");
+  expect(await refusalAfter({})).toContain("only the stacks that it depends on in its settings");
   expect(await dependsOnOf(stack.id)).toEqual([]);
 });
 

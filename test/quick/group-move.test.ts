@@ -34,13 +34,11 @@ const movesOf = (stack: string) =>
   desk.db.selectFrom("deployments").select("id").where("stack_id", "=", stack).execute();
 const arrive = (stack: string) => desk.db.updateTable("stacks").set({ backend: to }).where("id", "=", stack).execute();
 
-test("a move that would part stacks is refused, with the names that the caller may see and the command", async () => {
+test("a move that would part stacks is refused, with the names that the caller may see and the way on", async () => {
   await linked(["shop/data", "shop/net"], ["shop/app", "shop/data"], ["secret/app", "shop/data"]);
   const { status, body } = await moveAlone("shop/data", "team");
   expect([status, body.code]).toEqual([409, "has_dependents"]);
-  expect(body.detail).toContain(
-    "shop/net, a stack of others, shop/app. `stackyard state move shop/data --together --to s3://new`",
-  );
+  expect(body.detail).toContain("shop/net, a stack of others, shop/app. Move them all together.");
 
   const together = await move({ stacks: ["shop/data"], together: true }, "team");
   expect(together.status).toBe(403);

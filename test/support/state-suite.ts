@@ -243,7 +243,7 @@ export function stateSuite(newDatabase: () => Promise<string>) {
       expect(await journalOf(stack)).toHaveLength(1);
 
       const next = await startUpdate(stack);
-      expect(next.started.message).toContain(`stackyard state restore ${stack}`);
+      expect(next.started.message).toContain("Restore an earlier version of it.");
       expect((await next.server.close()).failure?.code).toBe("state_damaged");
       await next.endRun();
       const restore = await startRun(stack, { by: "import" });

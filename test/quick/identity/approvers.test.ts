@@ -25,7 +25,8 @@ const statusOf = async (id: string) => (await desk.ask("admin", `GET /v1/deploym
 test("the requester cannot approve: not itself, not with a token that it made, and not by signal", async () => {
   const id = await untilReviewed(desk, "one", (await guarded({ separateApprover: true })).path);
   const made = await makeToken(desk, ["approve"], {}, "one");
-  for (const token of ["one", made.token]) expect((await approve(token, id)).body.detail).toContain("another approver");
+  for (const token of ["one", made.token])
+    expect((await approve(token, id)).body.detail).toContain("requires somebody else to approve it");
   await decideBySignal(desk.service, id, "approved");
   expect(await statusOf(id)).toBe("awaiting_approval");
   expect(await auditOf(desk, "action=deployment.approve&outcome=refused")).toHaveLength(3);

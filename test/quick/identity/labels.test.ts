@@ -69,7 +69,7 @@ test("no list, count, search or error shows a stack out of reach", async () => {
   expect(new Set(items.map(({ target }) => target))).toEqual(new Set([own.id]));
 
   const destroy = await desk.send("red", `POST ${own.path}/deployments`, { operation: "destroy" });
-  expect(destroy.body.detail).toBe("shop/own goes after the stacks that depend on it: a stack of others.");
+  expect(destroy.body.detail).toBe("shop/own cannot be removed while other stacks depend on it: a stack of others.");
   const third = await stackOf("third", "red");
   await desk.ask("admin", `PATCH ${third.path}`, { dependsOn: [hidden.id] });
   const cycle = await desk.send("red", `PATCH ${own.path}`, { dependsOn: [third.id] });
@@ -107,7 +107,7 @@ test("labels can neither give a stack away nor give more rights on it", async ()
   const { path } = await stackOf("relabelled", "red");
   const detailOf = async (labels: object) => (await desk.send("red", `PATCH ${path}`, { labels })).body.detail;
   expect(await detailOf({ team: "blue" })).toContain("would lose the stack");
-  expect(await detailOf({ env: "sandbox" })).toContain('they give others "secrets"');
+  expect(await detailOf({ env: "sandbox" })).toContain("they give others the right to see secrets");
   await desk.ask("red", `PATCH ${path}`, { labels: { env: "test" } });
   await desk.ask("admin", `PATCH ${path}`, { labels: { env: "sandbox" } });
 });

@@ -25,14 +25,14 @@ test("a run references a stack if its actor could read that one's secrets, or if
     refusalOfReference(desk.db, id, stack.id, rule);
   expect([await refusalOf(sibling), await refusalOf(others)]).toEqual([
     undefined,
-    expect.stringContaining("--readable-by shop"),
+    expect.stringContaining("readable by the project shop"),
   ]);
   await desk.ask("admin", `PATCH ${others.path}`, { readableBy: { projects: ["shop"], selector: "team=b" } });
   expect(await refusalOf(others)).toBeDefined();
   await desk.ask("admin", `PATCH ${others.path}`, { readableBy: { projects: ["shop"] } });
   expect([await refusalOf(others), await refusalOf(others, "dependencies")]).toEqual([
     undefined,
-    expect.stringContaining("dependsOn"),
+    expect.stringContaining("only the stacks that it depends on"),
   ]);
 });
 

@@ -98,7 +98,7 @@ test("where people sign in, the tokens that the admin token makes all count as t
   const [one, other] = [await makeToken(desk, ["read", "deploy"]), await makeToken(desk, ["approve"])];
   const id = await untilReviewed(desk, one.token, stack.path);
   expect((await desk.send(other.token, `POST /v1/deployments/${id}/approve`)).body.detail).toContain(
-    "another approver",
+    "requires somebody else to approve it",
   );
 });
 

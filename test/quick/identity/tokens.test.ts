@@ -42,8 +42,8 @@ test("a token works at once, is shown once, and is stored only as a hash", async
 });
 
 test.for([
-  [{ scopes: ["secrets"] }, 403, 'cannot give the scope "secrets"'],
-  [{ projects: ["bank"] }, 403, 'cannot give "read" on "bank"'],
+  [{ scopes: ["secrets"] }, 403, "cannot give the right to see secrets"],
+  [{ projects: ["bank"] }, 403, 'cannot give the right to read in "bank"'],
   [{ profiles: ["prod"] }, 403, 'cannot give the profile "prod"'],
   [{ scopes: ["signup"], programs: ["site"], newStacks: { profiles: ["prod"] } }, 403, 'the profile "prod"'],
   [{ scopes: ["signup"] }, 400, "programs: the scope signup needs"],
