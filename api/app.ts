@@ -27,6 +27,7 @@ import { RateLimits } from "./rate-limits.js";
 import { auditRoutes } from "./routes/audit.js";
 import { deploymentRoutes } from "./routes/deployments.js";
 import { eventRoutes } from "./routes/events.js";
+import { failureRoutes } from "./routes/failures.js";
 import { identityRoutes } from "./routes/identity.js";
 import { issuerDocumentRoutes, signingKeyRoutes } from "./routes/issuer.js";
 import { maintenanceRoutes } from "./routes/maintenance.js";
@@ -52,6 +53,7 @@ const versionedRoutes: Routes[] = [
   deploymentRoutes,
   eventRoutes,
   stackRoutes,
+  failureRoutes,
   queueRoutes,
   maintenanceRoutes,
   rolloutRoutes,

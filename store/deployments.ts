@@ -2,12 +2,14 @@ import { sql, type Insertable, type Updateable } from "kysely";
 import type { Page, Paging, Progress } from "../model/deployments/deployment.js";
 import type { Operation } from "../model/deployments/operations.js";
 import type { Origin } from "../model/deployments/origins.js";
+import type { DeploymentSearch } from "../model/deployments/search.js";
 import { unfinishedStatuses, type Status, type Stop } from "../model/deployments/status.js";
 import { StackyardError } from "../model/errors.js";
 import type { Reach } from "../model/identity/grants.js";
 import type { Options } from "../model/stacks/spec.js";
 import { inTransaction, isPostgres } from "./connect.js";
-import { applyToRow, countRows, locking, nonEmpty, readNewestFirst } from "./queries.js";
+import { searchable } from "./error-columns.js";
+import { applyToRow, containing, countRows, locking, nonEmpty, readNewestFirst } from "./queries.js";
 import { inReach } from "./reach.js";
 import { lockStack } from "./stacks.js";
 import type { Db, DeploymentRow, StackRow, Tables } from "./tables.js";
@@ -81,12 +83,10 @@ export function readStatuses(
     .execute();
 }
 
-export interface DeploymentFilter {
+export interface DeploymentFilter extends Omit<DeploymentSearch, "project" | "stack"> {
   reach?: Reach;
   projects?: string[];
   stackId?: string;
-  status?: Status;
-  operation?: Operation;
 }
 
 /** Newest first. */
@@ -96,6 +96,15 @@ export function listDeployments(db: Db, filter: DeploymentFilter, paging: Paging
   if (filter.stackId) query = query.where("stack_id", "=", filter.stackId);
   if (filter.status) query = query.where("status", "=", filter.status);
   if (filter.operation) query = query.where("operation", "=", filter.operation);
+  if (filter.since) query = query.where("created_at", ">=", Date.parse(filter.since));
+  if (filter.until) query = query.where("created_at", "<", Date.parse(filter.until));
+  if (filter.actor) query = query.where("requested_by", "=", filter.actor);
+  if (filter.cause) query = query.where("cause", "=", filter.cause);
+  if (filter.error) {
+    // The first condition lets the planner use the index of the deployments that have an error.
+    const hasText = sql<boolean>`error_text like ${containing(searchable(filter.error))} escape '!'`;
+    query = query.where("error_text", "is not", null).where(hasText);
+  }
   return readNewestFirst(query, paging);
 }
 

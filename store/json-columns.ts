@@ -55,6 +55,7 @@ const jsonColumns: { [Table in keyof Tables]?: (keyof Tables[Table])[] } = {
   orphans: ["outline"],
   rollouts: ["plan", "override", "caller", "actor", "approvals", "versions", "current_before", "projects", "shared"],
   members: ["basis"],
+  bursts: ["stacks"],
   token_lists: ["tokens", "rules"],
   changes: ["diff", "subject"],
   people: ["group_names"],

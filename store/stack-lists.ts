@@ -4,6 +4,7 @@ import type { Page, Paging } from "../model/deployments/deployment.js";
 import type { Reach } from "../model/identity/grants.js";
 import { parseSelector } from "../model/stacks/selector.js";
 import type { StackOrder } from "../model/stacks/stack.js";
+import { causeColumn } from "./error-columns.js";
 import { containing, countRows, nonEmpty, readFromOffset, readPage } from "./queries.js";
 import { inReach } from "./reach.js";
 import { isStale } from "./references.js";
@@ -23,6 +24,8 @@ export interface StackFilter {
   behind?: boolean;
   /** Its last up or destroy failed, or its last drift check. */
   failed?: boolean;
+  /** Its last up or destroy failed with this cause. */
+  cause?: string;
   /** It is paused, or its possible orphans hold it. */
   held?: boolean;
   awaitingApproval?: boolean;
@@ -60,7 +63,7 @@ const stackTests: Record<"behind" | "failed" | "held" | "awaitingApproval" | "st
   },
 };
 
-function selectStacks(db: Db, filter: StackFilter): SelectQueryBuilder<Tables, "stacks", object> {
+export function selectStacks(db: Db, filter: StackFilter): SelectQueryBuilder<Tables, "stacks", object> {
   let query = db
     .selectFrom("stacks")
     .where("listed", "=", 1)
@@ -71,6 +74,10 @@ function selectStacks(db: Db, filter: StackFilter): SelectQueryBuilder<Tables, "
   if (filter.program) query = query.where("program", "=", filter.program);
   if (filter.drifted !== undefined) query = query.where("drifted", "=", Number(filter.drifted));
   if (filter.versions) query = query.where("version", "in", nonEmpty(filter.versions));
+  if (filter.cause !== undefined) {
+    const failed = sql`select 1 from deployments d where d.id = stacks.last_update and d.status = 'failed'`;
+    query = query.where(sql<boolean>`exists (${failed} and ${causeColumn()} = ${filter.cause})`);
+  }
   if (filter.separateApprover) query = query.where("separate_approver", "=", 1);
   if (filter.fromList) query = query.where("listed_keys", "is not", null);
   for (const [name, test] of Object.entries(stackTests)) {

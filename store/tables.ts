@@ -179,6 +179,9 @@ interface Deployments {
   /** The names of the outputs that its preview would change, or cannot know yet. Null if it has had no preview. */
   output_changes: string[] | null;
   error: Failure | null;
+  /** Set if it failed. This and `error_text` come from `error`: see error-columns.ts. */
+  cause: string | null;
+  error_text: string | null;
   diff: ResourceDiff[] | null;
   approval: Approval | null;
   policy: PolicyRecord | null;
@@ -295,6 +298,8 @@ export interface Tables extends CodeTables, FleetTables, GraphTables, IdentityTa
     open_wave: Generated<number>;
     approved_wave: Generated<number>;
     soak_until: number | null;
+    /** While a provider throttles it, this takes the place of `maxParallel`. */
+    slowed_to: number | null;
     rollback_of: string | null;
     /** 1 from when it stops until it has been decided whether it rolls itself back. */
     rollback_due: Generated<number>;
@@ -328,6 +333,11 @@ export interface Tables extends CodeTables, FleetTables, GraphTables, IdentityTa
     basis: Basis | null;
     /** While it is pending: when its window opens. */
     not_before: number | null;
+    /** The failed deployment whose request it sends again. */
+    retry_of: string | null;
+    /** How many of its deployments a provider has throttled, and when the next one may start. */
+    throttled: Generated<number>;
+    throttled_until: number | null;
     /** Sealed `WayBack`. A rollback's member has a copy. */
     way_back: string | null;
     /** The version that the rollout moved the stack from, if it did. A rollback's member has a copy. */
@@ -343,6 +353,18 @@ export interface Tables extends CodeTables, FleetTables, GraphTables, IdentityTa
     body: string;
     attempts: Generated<number>;
     due_at: number;
+  };
+  /** The failures of one cause that a chat will get a summary of: see service/failures/bursts.ts. */
+  bursts: {
+    endpoint: string;
+    cause: string;
+    operation: Operation;
+    failures: number;
+    /** The IDs of the first few stacks. */
+    stacks: string[];
+    message: string;
+    first_at: number;
+    last_at: number;
   };
   token_lists: {
     hostname: string;

@@ -1,13 +1,7 @@
 import { z } from "zod";
 import { deploymentSchema } from "../../model/deployments/deployment.js";
-import { operations } from "../../model/deployments/operations.js";
-import {
-  deploymentRequestSchema,
-  nameSchema,
-  rollbackRequestSchema,
-  textSchema,
-} from "../../model/deployments/request.js";
-import { statuses } from "../../model/deployments/status.js";
+import { deploymentRequestSchema, rollbackRequestSchema, textSchema } from "../../model/deployments/request.js";
+import { deploymentSearchSchema } from "../../model/deployments/search.js";
 import { decideApproval } from "../../service/deployments/approvals.js";
 import { cancelDeployment } from "../../service/deployments/cancel.js";
 import { findDeployments, readDeployment } from "../../service/deployments/read.js";
@@ -45,10 +39,7 @@ export const deploymentRoutes = defineRoutes("Deployments", (router, { service, 
   });
   router.add("GET /deployments", {
     summary: "List deployments, newest first",
-    query: z
-      .strictObject({ project: nameSchema, stack: nameSchema, status: z.enum(statuses), operation: z.enum(operations) })
-      .partial()
-      .extend(paging),
+    query: deploymentSearchSchema.extend(paging),
     answer: pageOf(deploymentSchema),
     handle: ({ actor, query }) => findDeployments(service, actor, query),
   });

@@ -47,9 +47,7 @@ export class Stackyard {
     return this.http.json("GET", deploymentPath(id));
   }
 
-  deployments(
-    filter: Paging & { project?: string; stack?: string; status?: Api.Status; operation?: Api.Operation } = {},
-  ): Promise<Api.Page<Api.Deployment>> {
+  deployments(filter: Paging & Api.DeploymentSearch = {}): Promise<Api.Page<Api.Deployment>> {
     return this.http.json("GET", "/deployments", { query: filter });
   }
 
@@ -94,6 +92,11 @@ export class Stackyard {
 
   stacks(filter: StackFilter = {}): Promise<Api.Page<Api.StackSummary> & { total?: number }> {
     return this.http.json("GET", "/stacks", { query: filter });
+  }
+
+  /** The stacks whose last update failed, grouped by cause. `stacks({ cause })` lists those of a group. */
+  failures(filter: Paging & Api.FailureScope = {}): Promise<Api.Page<Api.FailureGroup>> {
+    return this.http.json("GET", "/failures", { query: filter });
   }
 
   /** The stacks as rows for `apply`, which then changes nothing. A row names a secret value in `keep`, and lacks it. */

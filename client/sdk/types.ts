@@ -17,7 +17,9 @@ export type {
 export type { Operation } from "../../model/deployments/operations.js";
 export type { DeploymentResult } from "../../model/deployments/plan.js";
 export type { DeployArgument, DeploymentRequest, RollbackRequest } from "../../model/deployments/request.js";
+export type { DeploymentSearch } from "../../model/deployments/search.js";
 export type { ErrorCode, FieldIssue } from "../../model/errors.js";
+export type { FailureGroup, FailureScope, StackFailure } from "../../model/failures/failures.js";
 export type { ApplyRequest, ApplyResult, ListedSet, SetPlan, Tenant, TenantPlan } from "../../model/fleet/fleet.js";
 export type { Permission, Target } from "../../model/identity/access.js";
 export type {

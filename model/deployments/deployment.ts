@@ -123,6 +123,7 @@ export const deploymentSchema = z.object({
   changes: changesSchema,
   outputs: jsonObjectSchema.nullable(),
   error: failureSchema.nullable(),
+  cause: z.string().nullable().describe("If it failed: the same for errors that differ only in names, IDs and times"),
   steps: z.array(stepSchema),
   possibleOrphans: z.array(z.object({ urn: z.string(), type: z.string() })),
   diff: z

@@ -10,6 +10,7 @@ import {
   textSchema,
   versionRefSchema,
 } from "../deployments/request.js";
+import { causeSchema, stackFailureSchema } from "../failures/failures.js";
 import { limits } from "../limits.js";
 import { windowSchema } from "../windows/windows.js";
 import { isCron } from "./cron.js";
@@ -80,6 +81,7 @@ export const stackSearchSchema = z
     drifted: queryBoolean,
     stale: queryBoolean.describe("Outputs that it has read have changed since"),
     failed: queryBoolean.describe("Its last up or destroy failed"),
+    cause: causeSchema.describe("Its last up or destroy failed with this cause"),
     held: queryBoolean.describe("It is paused, or its possible orphans hold its queue"),
     awaitingApproval: queryBoolean,
     version: versionRefSchema,
@@ -116,6 +118,7 @@ export const stackSummarySchema = z.object({
     .nullable()
     .describe("The last that succeeded or failed. After a failure, `drifted` may be out of date"),
   lastUpdate: briefDeploymentSchema.nullable().describe("The last up or destroy that succeeded or failed"),
+  failure: stackFailureSchema.nullable().describe("How its last update failed, or else its last drift check"),
 });
 export type StackSummary = z.infer<typeof stackSummarySchema>;
 

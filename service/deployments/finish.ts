@@ -5,6 +5,7 @@ import { isFinal, statusAfter, stopFailure, type FinalStatus } from "../../model
 import { isGuardRefusal } from "../../model/errors.js";
 import { denialOf } from "../../model/policies/violations.js";
 import { getDeployment } from "../../store/deployments.js";
+import { errorColumnsOf } from "../../store/error-columns.js";
 import { increment } from "../../store/metrics.js";
 import { updateStack } from "../../store/stacks.js";
 import { deleteStates } from "../../store/states.js";
@@ -70,7 +71,12 @@ export async function finalize(
   if (editsState && !row.applied) await deleteStates(tx.db, row.id);
 
   await changeStatus(tx.db, row, status, {
-    changes: { error, diff: await finalDiffOf(tx.db, row), finished_at: Date.now() },
+    changes: {
+      error,
+      ...errorColumnsOf(row.stack_id, status, error),
+      diff: await finalDiffOf(tx.db, row),
+      finished_at: Date.now(),
+    },
     events: closingEvents(tx, row, status, error),
   });
   await notifyOfDeployment(tx.db, "deployment.finished", row);

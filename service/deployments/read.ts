@@ -1,11 +1,12 @@
 import type { Deployment, DeploymentEvent, Page, Paging } from "../../model/deployments/deployment.js";
 import type { DeploymentResult } from "../../model/deployments/plan.js";
+import type { DeploymentSearch } from "../../model/deployments/search.js";
 import { isFinal } from "../../model/deployments/status.js";
 import { StackyardError } from "../../model/errors.js";
 import { stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
-import { stackIdOf, type StackName } from "../../model/names.js";
-import { getDeployment, listDeployments, type DeploymentFilter } from "../../store/deployments.js";
+import { stackIdOf } from "../../model/names.js";
+import { getDeployment, listDeployments } from "../../store/deployments.js";
 import { readEvents, readLogPieces } from "../../store/events.js";
 import { toTime, type DeploymentRow } from "../../store/tables.js";
 import { getVisibleDeployment, isLimitedByLabels } from "../identity/access.js";
@@ -66,13 +67,13 @@ export async function readResult({ store }: Service, id: string): Promise<Deploy
 export async function findDeployments(
   service: Service,
   actor: Actor,
-  query: Paging & Pick<DeploymentFilter, "status" | "operation"> & Partial<StackName>,
+  query: Paging & DeploymentSearch,
 ): Promise<Page<Deployment>> {
-  const { project, stack, status, operation } = query;
+  const { project, stack, ...search } = query;
   if (stack && !project) throw new StackyardError("invalid_request", "The filter `stack` goes with `project`.");
   const { reach, projects } = stackFilterFor(actor, "read", project);
   const stacks = project && stack ? { reach, stackId: stackIdOf({ project, stack }) } : { reach, projects };
-  const { items, next } = await listDeployments(service.store.db, { ...stacks, status, operation }, query);
+  const { items, next } = await listDeployments(service.store.db, { ...search, ...stacks }, query);
   const toItem = async (row: DeploymentRow): Promise<Deployment> => ({
     ...toListedDeployment(service, row),
     wait: await waitOfDeployment(service.store.db, row),

@@ -37,6 +37,7 @@ export function toDeployment({ settings, store }: Service, row: DeploymentRow): 
     changes: row.changes,
     outputs: row.outputs,
     error: row.error,
+    cause: row.cause,
     steps: row.steps,
     possibleOrphans: row.possible_orphans,
     diff: row.diff,

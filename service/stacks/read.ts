@@ -38,7 +38,20 @@ export async function findStacks(
   const allHeld = query.held !== undefined && (await areAllPaused(db));
   if (allHeld && !query.held) return { items: [], next: null, total: sort && 0 };
   const held = allHeld ? undefined : query.held;
-  const filter = { ...visible, selector, program, drifted, stale, versions, behind, failed, held, awaitingApproval, q };
+  const filter = {
+    ...visible,
+    selector,
+    program,
+    drifted,
+    stale,
+    versions,
+    behind,
+    failed,
+    held,
+    awaitingApproval,
+    q,
+    cause: query.cause,
+  };
   const { items, next } = await (sort ? listSortedStacks(db, filter, sort, query) : listStacks(db, filter, query));
   return { items: await toSummaries(db, items, visible.reach), next, total: sort && (await countStacks(db, filter)) };
 }

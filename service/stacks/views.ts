@@ -11,6 +11,7 @@ import type { Spec } from "../../model/stacks/spec.js";
 import type { Stack, StackSummary } from "../../model/stacks/stack.js";
 import { readDependencies } from "../../store/dependencies.js";
 import { countQueued, readStatuses } from "../../store/deployments.js";
+import { readFailures } from "../../store/failures.js";
 import { listDirectDependents } from "../../store/graph-pages.js";
 import { readLabels } from "../../store/labels.js";
 import { listPrograms } from "../../store/programs.js";
@@ -18,6 +19,7 @@ import { settingsOf } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { toTime, type Db, type StackRow } from "../../store/tables.js";
 import { holdOn, rememberedSpec } from "../deployments/queue.js";
+import { toStackFailure } from "../failures/read.js";
 import { readNodes } from "../graph/read.js";
 import { pageOfOrphans } from "../orphans/requests.js";
 import { shownConfig } from "./shown-config.js";
@@ -36,6 +38,8 @@ export async function toSummaries(db: Db, rows: StackRow[], reach: Reach): Promi
     const found = lastDeployments.get(id ?? "");
     return found ? pick(found, ["id", "operation", "status"]) : null;
   };
+  const failedIds = lastIds.filter((id) => lastDeployments.get(id)?.status === "failed");
+  const failures = await readFailures(db, failedIds);
   const programs = new Map((await listPrograms(db)).map((program) => [program.name, program]));
   const nodes = await readNodes(db, reach, ids);
 
@@ -43,6 +47,7 @@ export async function toSummaries(db: Db, rows: StackRow[], reach: Reach): Promi
     const ownLabels = labels[row.id] ?? [];
     const ownDependencies = dependencies[row.id] ?? [];
     const current = programs.get(row.program ?? "")?.current ?? null;
+    const failure = failures.get(row.last_update ?? "") ?? failures.get(row.last_drift_check ?? "");
     return {
       project: row.project,
       stack: row.stack,
@@ -65,6 +70,7 @@ export async function toSummaries(db: Db, rows: StackRow[], reach: Reach): Promi
       lastDeploymentAt: toTime(lastDeployments.get(row.last_deployment ?? "")?.created_at ?? null),
       lastUpdate: briefOf(row.last_update),
       lastDriftCheck: briefOf(row.last_drift_check),
+      failure: failure ? toStackFailure(failure) : null,
     };
   });
 }

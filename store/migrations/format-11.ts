@@ -1,8 +1,10 @@
 // Adds what hooks, checks and the grouping of failures keep.
 import { sql } from "kysely";
 import type { Db } from "../tables.js";
+import { addFailures } from "./format-11-failures.js";
 
 export async function format11(trx: Db): Promise<void> {
   const statements = [`alter table rollouts add column rollback_due integer not null default 0`];
   for (const statement of statements) await sql.raw(statement).execute(trx);
+  await addFailures(trx);
 }

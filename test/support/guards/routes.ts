@@ -97,6 +97,7 @@ export const routeRows: RouteRow[] = [
   list("/v1/stacks"),
   list("/v1/stacks/export"),
   list("/v1/deployments"),
+  list("/v1/failures", async (stack) => desk.carryOut(await submit(stack, { operation: "up" }), broke)),
   list("/v1/orphans", withOrphan),
   list("/v1/rollouts", rollout),
   read("GET /v1/queue", () => ["GET /v1/queue"], { otherProject: "allowed" }),
