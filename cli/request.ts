@@ -67,7 +67,7 @@ type CodeRequest = Code & Pick<DeploymentRequest, "versionOf" | "withInputs">;
 
 /** The API resolves `--version-of`, so that the version and the inputs come from the same up. */
 export function readCode({ program, version, versionOf, withInput }: ChangeFlags): CodeRequest {
-  if (withInput && versionOf === undefined) throw usageError("--with-input goes with --version-of.");
+  if (withInput && versionOf === undefined) throw usageError("--with-input needs a stack to copy from. Add --version-of.");
   return { program, version, versionOf, withInputs: withInput };
 }
 
@@ -182,7 +182,7 @@ async function readConfigFlags(flags: ChangeFlags): Promise<Map<string, Json>> {
 
 /** Turns config whose keys are paths into one merge patch. */
 function configPatchOf(config: Map<string, Json>): JsonObject {
-  if (config.size === 0) throw usageError("--path goes with --config or --secret-config.");
+  if (config.size === 0) throw usageError("--path needs a key to apply to. Add --config or --secret-config.");
   const patch = emptyObject();
   for (const [key, value] of config) {
     const path = fieldPath("--path", withoutBrackets(key));

@@ -7,7 +7,7 @@ export function onShutdown(say: (line: string) => void): AbortSignal {
 
   function beginStopping(): void {
     if (controller.signal.aborted) return;
-    say("Stopping once the running engines have finished. A second Ctrl-C leaves them to run on.");
+    say("Stopping once the running deployments have finished. Press Ctrl-C again to leave now; they keep running.");
     controller.abort();
   }
 

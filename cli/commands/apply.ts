@@ -32,12 +32,12 @@ export async function apply(path: string, flags: ApplyFlags): Promise<number> {
   const unguarded = planned.plan.filter(({ droppedGuards }) => droppedGuards).length;
   const dangers = [
     ...(destroys > 0 ? [`destroy ${countOf(destroys, "stack")}`] : []),
-    ...(unguarded > 0 ? [`lift guards of ${countOf(unguarded, "stack")}`] : []),
+    ...(unguarded > 0 ? [`loosen the guards of ${countOf(unguarded, "stack")}`] : []),
   ].join(" and ");
   if (dangers && list.mayBeCut) {
-    const why = "its last line has no line end, so it may be cut short";
+    const why = "it does not end with a newline, so it may have been cut short";
     const danger = `${destroys > 0 ? "--prune" : "it"} would ${dangers}`;
-    throw fileError(list.name, undefined, `${why}, and ${danger}. If it is whole, end it with one`);
+    throw fileError(list.name, undefined, `${why}, and ${danger}. If it is complete, add the newline`);
   }
   if (!flags.json) say(...planLines(planned));
   if (flags.dryRun) {
@@ -45,9 +45,9 @@ export async function apply(path: string, flags: ApplyFlags): Promise<number> {
     return exitCodes.succeeded;
   }
 
-  if (dangers) await requireYes(`Apply that, and ${dangers}?`, flags);
+  if (dangers) await requireYes(`Apply these changes, and ${dangers}?`, flags);
   else if (planned.plan.length + planned.shared.length + planned.calledOff.length > 0)
-    await confirm("Apply that?", flags);
+    await confirm("Apply these changes?", flags);
   const applied = await client.apply({ ...request, digest: planned.digest });
   if (flags.detach && !flags.json) say(...applied.rollouts.map(({ id }) => id));
   const rollouts: Rollout[] = [];

@@ -11,7 +11,7 @@ const approvalSettings = { always: true, destructive: "destructive", never: fals
 
 /** A flag that is absent leaves its setting alone. False comes from a flag's `--no-` form, and clears the setting. */
 export async function configure(stack: string | undefined, flags: ConfigureFlags): Promise<void> {
-  if (flags.repair && !flags.drift) throw usageError("--repair goes with --drift.");
+  if (flags.repair && !flags.drift) throw usageError("--repair needs a schedule. Add --drift.");
   const patch: StackPatchInput = {
     labels: readLabelFlags(flags.label),
     pool: flags.pool,
@@ -43,10 +43,10 @@ export async function configure(stack: string | undefined, flags: ConfigureFlags
 }
 
 function windowOf({ window, windowMinutes, timezone }: ConfigureFlags): StackPatchInput["window"] {
-  if (window && windowMinutes === undefined) throw usageError("--window goes with --window-minutes.");
+  if (window && windowMinutes === undefined) throw usageError("Say how long the window stays open, with --window-minutes.");
   if (window && windowMinutes !== undefined) return { cron: window, minutes: windowMinutes, timezone };
   if (windowMinutes !== undefined || timezone !== undefined)
-    throw usageError("--window-minutes and --timezone go with --window.");
+    throw usageError("--window-minutes and --timezone need a schedule. Add --window.");
   return window === false ? null : undefined;
 }
 

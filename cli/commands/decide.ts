@@ -14,7 +14,7 @@ export async function cancel(reference: string, flags: ApiFlags & { force?: bool
   if (before.finishedAt) report(after, flags, `had already ended: ${after.status}.`);
   else if (after.finishedAt) report(after, flags, `is ${after.status}.`);
   else if (flags.force) report(after, flags, "is being killed.");
-  else report(after, flags, "is stopping. Steps in flight finish first; --force kills them.");
+  else report(after, flags, "is stopping once its current steps finish. To stop it at once, add --force.");
 }
 
 export async function decide(

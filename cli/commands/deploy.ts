@@ -46,7 +46,7 @@ export async function deploy(
 export async function retry(reference: string, flags: DeployFlags): Promise<number> {
   const client = connect(flags);
   const earlier = await findToRetry(client, reference);
-  if (earlier.operation === "destroy") await confirm(`Run the destroy of ${stackIdOf(earlier)} again?`, flags);
+  if (earlier.operation === "destroy") await confirm(`Try again to destroy ${stackIdOf(earlier)}?`, flags);
   return follow(client, await client.retry(earlier.id), flags);
 }
 

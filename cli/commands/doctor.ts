@@ -72,7 +72,7 @@ async function examine(setup: Setup, check: Check): Promise<void> {
   }
   await examineStateFolder(setup, check);
   await examinePrograms(setup, check);
-  const mend = "Mend the settings file, or set the variable or file that is named.";
+  const mend = "Fix the settings file, or set the variable or file that is named.";
   await check("profiles and rules", mend, () => checkProfilesAndRules(settings));
 }
 
@@ -131,7 +131,7 @@ async function examineStore(setup: Setup, check: Check): Promise<boolean> {
   const mend = `Start the database, and check STACKYARD_DATABASE_URL and STACKYARD_ENCRYPTION_KEY.${orRunDev(setup)}`;
   const isSound = await check("store", mend, () => checkStore(settings));
   if (isSound && settings.sources.length > 0) {
-    await check("sources", "Mend what is named, and run `stackyard sync SOURCE`.", () => checkSources(settings));
+    await check("sources", "Fix what is named, and run `stackyard sync SOURCE`.", () => checkSources(settings));
   }
   return isSound;
 }
@@ -154,7 +154,7 @@ async function examinePrograms({ settings }: Setup, check: Check): Promise<void>
     });
     if (!works) return;
   }
-  const mend = "Mend the file that is named, or the `programs` setting.";
+  const mend = "Fix the file that is named, or the `programs` setting.";
   await check("programs", mend, () => checkPrograms(settings, sandbox));
 }
 

@@ -46,7 +46,7 @@ export async function unlock(stack: string, flags: ApiFlags & { yes?: boolean })
 
 export async function forget(stack: string, flags: ApiFlags & { yes?: boolean }): Promise<number> {
   const client = connect(flags);
-  const warning = `The inputs, secrets and settings of ${stack} are dropped, and any resources that it has stay in their cloud.`;
+  const warning = `Stackyard will drop the inputs, secrets and settings of ${stack}. Any resources that it has stay in their cloud.`;
   await confirm(`${warning} Forget it?`, flags);
   return follow(client, await client.forget(stack), flags);
 }

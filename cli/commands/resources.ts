@@ -43,6 +43,6 @@ export async function compare(first: string, second: string | undefined, flags: 
 async function upOf(client: Stackyard, reference: string): Promise<string> {
   if (!isStackId(reference)) return reference;
   const [last] = (await client.deployments({ ...parseStackId(reference), operation: "up", limit: 1 })).items;
-  if (!last) throw new StackyardError("not_found", `${reference} has had no up.`);
+  if (!last) throw new StackyardError("not_found", `${reference} has never been deployed.`);
   return last.id;
 }

@@ -73,7 +73,7 @@ export async function afterRestore(flags: SettingFlags): Promise<void> {
     const { stacks, rollouts, deployments } = await secureRestoredStore(service);
     say(
       `Paused all queues and ${countOf(rollouts, "rollout")}, and cancelled ${countOf(deployments, "deployment")}.`,
-      `The next up of ${countOf(stacks, "stack")} deletes and replaces nothing without --allow-deletes.`,
+      `The next update of ${countOf(stacks, "stack")} deletes and replaces nothing without --allow-deletes.`,
       "Start the service, repeat what has been changed since the backup, and run `stackyard resume --all`.",
     );
   } finally {

@@ -36,14 +36,14 @@ export async function change(name: string, flags: SetFlags): Promise<void> {
   const saved = await client.share(name, { ...scope, inputs, set, secrets, config });
   if (flags.json) return printJson(saved);
   const given = Object.entries(filter).flatMap(([flag, value]) => (value ? `--${flag} '${value}'` : []));
-  say(...sharedTable([saved]), "", `Each stack gets them with its next up: stackyard rollout ${given.join(" ")}`);
+  say(...sharedTable([saved]), "", `Each stack gets them with its next update. To update them now: stackyard rollout ${given.join(" ")}`);
 }
 
 export async function remove(name: string, flags: ApiFlags & { yes?: boolean }): Promise<void> {
   const client = connect(flags);
-  await confirm(`Delete the shared values "${name}"? Each stack loses them with its next up.`, flags);
+  await confirm(`Delete the shared values "${name}"? Each stack loses them with its next update.`, flags);
   const deleted = await client.unshare(name);
-  printResult(flags, deleted, `${name} is deleted.`);
+  printResult(flags, deleted, `Deleted the shared values "${name}".`);
 }
 
 export async function stacks(name: string, flags: ApiFlags & ListFlags & { pending?: boolean }): Promise<void> {

@@ -33,7 +33,7 @@ export async function move(stacks: string[], flags: MoveFlags): Promise<number> 
   const digest = willAsk(flags) ? await confirmMoves(client, request, flags) : undefined;
   const { items, alreadyThere } = await client.moveStates({ ...request, digest });
   const advice =
-    "Run the same command again to finish. Until then, a stack that is parted from its upstream cannot be updated.";
+    "Run the same command again to finish. Until then, a stack cannot be updated if it reads one in another backend.";
   return report(client, items, flags, { done: "Moved", leftOut: `already there ${alreadyThere}`, advice });
 }
 

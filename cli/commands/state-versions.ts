@@ -42,7 +42,7 @@ function stateVersionTable(items: StateVersion[]): string[] {
   const rows = items.map(({ version, current, kind, status, flaw, resources, startedAt, by, deploymentId }) => [
     current ? `${version} (current)` : String(version),
     kind,
-    flaw ? "not sound" : status,
+    flaw ? "damaged" : status,
     String(resources ?? ""),
     startedAt,
     by ?? "",

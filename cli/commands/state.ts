@@ -16,7 +16,7 @@ import { countOf, printJson, printResult } from "../view/text.js";
 /** The URNs say which stack is meant. */
 function edit(edits: StateEdit[], flags: EditFlags): Promise<number> {
   const [stack = "", another] = uniq(edits.map(({ urn }) => stackOfUrn(urn)));
-  if (another) throw usageError(`One edit is of one stack, and these URNs are of ${stack} and ${another}.`);
+  if (another) throw usageError(`These URNs belong to ${stack} and ${another}. Edit one stack at a time.`);
   return submit(stack, { edits }, flags);
 }
 
@@ -76,7 +76,7 @@ export async function exportState(
 export async function release(stack: string, flags: EditFlags): Promise<number> {
   const client = connect(flags);
   const { message, requireApproval } = flags;
-  const warning = `The inputs, secrets and settings of ${stack} are dropped. Its resources and its state stay.`;
+  const warning = `Stackyard will drop the inputs, secrets and settings of ${stack}. Its resources and its state stay.`;
   const ifRevision = await confirmOnStack(client, stack, `${warning} Release it?`, flags);
   return follow(client, await client.release(stack, { message, requireApproval, ifRevision }), flags);
 }

@@ -28,7 +28,7 @@ export async function create(name: string, flags: CreateFlags): Promise<void> {
   if (made.warning) note(made.warning);
   if (flags.json) return printJson(made);
   say(made.token);
-  note(`That is ${made.id}, which expires at ${made.expiresAt}. It is not shown again.`);
+  note(`Copy the token now, as it is not shown again. Its ID is ${made.id}, and it expires at ${made.expiresAt}.`);
 }
 
 export async function list(flags: ApiFlags & ListFlags & { kind?: Token["kind"]; ended?: boolean }): Promise<void> {
@@ -68,7 +68,7 @@ export async function signingKeys(flags: ApiFlags & { rotate?: boolean; revoke?:
 const workNames: Record<Work["kind"], string> = {
   drift: "the drift check of",
   expiry: "the expiry of",
-  stale: "the ups after new outputs, of",
+  stale: "the automatic updates of",
   rollout: "the rollout",
   deployment: "the deployment",
 };
@@ -85,7 +85,7 @@ async function reviewWork({ items }: Page<Work>, flags: RemovalFlags): Promise<b
     else if (items.length === 0) say("No work runs on its behalf.");
     return false;
   }
-  if (!items.every(goesOn)) await confirm(`Stop that?${flags.handOver ? "" : " --hand-over keeps it going."}`, flags);
+  if (!items.every(goesOn)) await confirm(`${flags.handOver ? "" : "--hand-over would keep that work going. "}Stop it?`, flags);
   return true;
 }
 

@@ -44,5 +44,5 @@ export async function block(program: string, ref: string, flags: ApiFlags & { re
 
 export async function unblock(program: string, ref: string, flags: ApiFlags): Promise<void> {
   const version = await connect(flags).unblock(program, ref);
-  printResult(flags, version, `${version.id} is not blocked.`);
+  printResult(flags, version, `${version.id} is no longer blocked.`);
 }

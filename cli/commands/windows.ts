@@ -11,7 +11,7 @@ export async function freeze(flags: FreezeFlags): Promise<void> {
   const start = from === undefined ? Date.now() : Date.parse(from);
   if (Number.isNaN(start)) throw usageError("--from takes a time such as 2027-01-04T08:00:00Z.");
   const until = flags.for === undefined ? flags.until : new Date(start + flags.for * 1000).toISOString();
-  if (until === undefined) throw usageError("Give --until or --for.");
+  if (until === undefined) throw usageError("Say when the freeze ends, with --until or --for.");
   const made = await connect(flags).freeze({ reason, from, until });
   printResult(flags, made, freezeTable([made]));
 }
@@ -23,7 +23,7 @@ export async function freezes(flags: ApiFlags): Promise<void> {
 
 export async function unfreeze(id: string, flags: ApiFlags): Promise<void> {
   const lifted = await connect(flags).liftFreeze(id);
-  printResult(flags, lifted, `${id} is lifted.`);
+  printResult(flags, lifted, `Lifted the freeze ${id}.`);
 }
 
 export async function override(id: string, flags: ApiFlags & { reason: string }): Promise<void> {
@@ -31,5 +31,5 @@ export async function override(id: string, flags: ApiFlags & { reason: string })
   const result = await (id.startsWith("rol_")
     ? client.overrideRollout(id, flags.reason)
     : client.override(id, flags.reason));
-  printResult(flags, result, `${id} passes windows and freezes.`);
+  printResult(flags, result, `${id} no longer waits for windows and freezes.`);
 }

@@ -11,36 +11,36 @@ const follow = options(detach).option("-v, --verbose", "show the engine's log as
 
 /** Every operation takes these. */
 const operation = options(stackValues, message, follow)
-  .option("-t, --target <urn>", "only this resource; * and ** are wildcards", repeatable)
-  .option("--timeout <time>", "the limit on its running time, such as 30m", seconds)
-  .option("--idempotency-key <key>", "the same key and request give the same deployment");
+  .option("-t, --target <urn>", "act only on this resource; * and ** are wildcards", repeatable)
+  .option("--timeout <time>", "stop it after running this long, such as 30m", seconds)
+  .option("--idempotency-key <key>", "repeating the command with this key does not deploy twice");
 
 const refresh = options()
   .addOption(
-    new Option("--refresh <how>", "refresh first, or within the update").choices(["true", "false", "combined"]),
+    new Option("--refresh <how>", "true refreshes first (the default), and combined does so within the update, which is quicker").choices(["true", "false", "combined"]),
   )
   .option("--no-refresh", "do not refresh first");
 
 const guards = options()
-  .option("--require-approval", "preview, and wait for approval")
-  .option("--allow-deletes", "let it delete or replace after a takeover or a change of program");
+  .option("--require-approval", "preview the changes, and wait for somebody to approve them")
+  .option("--allow-deletes", "allow it to delete or replace resources after a takeover or a change of program");
 
-const yesToDestroy = options().option("-y, --yes", "do not ask before a destroy");
+const yesToDestroy = options().option("-y, --yes", "destroy without asking first");
 
 const preview = options(operation, refresh, codeAndInputs)
-  .option("--replace <urn>", "replace this resource, though it has not changed", repeatable)
-  .option("-l, --label <key=value>", "set a label; key- removes it", repeatable)
-  .option("--depends-on <project/stack>", "a stack that goes before it; given, they replace the stack's", repeatable)
-  .option("--must-exist", "refuse to create the stack");
+  .option("--replace <urn>", "replace this resource even if it has not changed", repeatable)
+  .option("--label <key=value>", "set a label, or remove one with key-", repeatable)
+  .option("--depends-on <project/stack>", "deploy it after this stack; replaces its present dependencies", repeatable)
+  .option("--must-exist", "fail if the stack does not exist, so that a typo creates nothing");
 
 const up = options(preview, guards, yesToDestroy)
-  .option("--rollback-on-failure", "if it fails, deploy the last good version and inputs")
-  .option("--no-health", "skip the health gate")
-  .option("--health-timeout <time>", "how long the health gate waits", seconds);
+  .option("--rollback-on-failure", "if it fails, go back to the last good version and inputs")
+  .option("--no-health", "do not wait for its Kubernetes objects to become healthy")
+  .option("--health-timeout <time>", "how long to wait for them, such as 5m", seconds);
 
 const rollback = options(message, guards, follow).option(
   "--to <id>",
-  "the up (default: the last good one before the present)",
+  "the deployment to go back to (default: the last good one that differs)",
 );
 
 /** The other operations take some of the flags of `up`. */
@@ -53,51 +53,51 @@ export function declareDeployCommands(program: Command): void {
     .description("create or update a stack")
     .action((stack, flags) => runOperation("up", stack, flags));
   apiCommand(program, "preview <project/stack>", preview)
-    .description("show what an up would change")
+    .description("show what an update would change")
     .action((stack, flags) => runOperation("preview", stack, flags));
   apiCommand(program, "refresh <project/stack>", operation)
-    .description("read the real resources into a stack's state")
+    .description("update a stack's state from its real resources")
     .action((stack, flags) => runOperation("refresh", stack, flags));
   apiCommand(program, "destroy <project/stack>", operation, refresh, guards, yesToDestroy)
-    .description("delete a stack's resources, and the stack")
+    .description("delete a stack and its resources")
     .option("--dry-run", "only show what it would delete")
     .action((stack, flags) => runOperation(flags.dryRun ? "preview-destroy" : "destroy", stack, flags));
   apiCommand(program, "detect-drift <project/stack>", operation)
-    .description("compare a stack's state with the real resources")
+    .description("find resources that were changed outside Stackyard")
     .action((stack, flags) => runOperation("detect-drift", stack, flags));
 
   apiCommand(program, "retry <id|project/stack>", yesToDestroy, follow)
     .description("run a deployment again, with the same request and version")
     .action(deploy("retry"));
   apiCommand(program, "rollback <project/stack>", rollback)
-    .description("go back to the version and inputs of an earlier up")
+    .description("go back to an earlier version and inputs")
     .action(deploy("rollback"));
   apiCommand(program, "cancel <id|project/stack>")
-    .description("stop a deployment; steps in flight finish")
-    .option("-f, --force", "kill the engine, which may leave orphans")
+    .description("stop a deployment once its current steps finish")
+    .option("-f, --force", "stop it at once, which can leave resources that the state does not know")
     .action(decide("cancel"));
   for (const decision of ["approve", "reject"] as const) {
     apiCommand(program, `${decision} <id|project/stack>`)
-      .description(`${decision} a deployment that waits for approval`)
-      .option("--comment <text>", "why")
-      .option("--digest <digest>", "only if these are still the changes that wait")
+      .description(`${decision} a waiting deployment`)
+      .option("--comment <text>", "your reason, which is kept with the decision")
+      .option("--digest <digest>", "decide only if the changes still have this digest, which status prints")
       .action((reference, flags) => decide("decide")(decision, reference, flags));
   }
 
   program.commandsGroup("Maintenance:");
   apiCommand(program, "orphans [project/stack]", csv)
-    .description("list creates that were cut off")
+    .description("list resources whose creation was cut off")
     .action(maintenance("orphans"));
   apiCommand(program, "adopt <urn> <id>")
-    .description("import a possible orphan that exists")
+    .description("take a possible orphan into the state")
     .action(maintenance("adopt"));
   apiCommand(program, "dismiss <urn>")
-    .description("drop the report of a possible orphan")
+    .description("close the report of a possible orphan")
     .action(maintenance("dismiss"));
   apiCommand(program, "unlock <project/stack>", yes)
     .description("remove a stack's lock, whoever holds it")
     .action(maintenance("unlock"));
   apiCommand(program, "forget <project/stack>", yes)
-    .description("drop a stack whose state is gone, and delete none of its resources")
+    .description("drop a stack whose state is lost, deleting no resources")
     .action(maintenance("forget"));
 }

@@ -7,30 +7,30 @@ const tokens = actionsOf(() => import("../commands/tokens.js"));
 const runAudit = actionsOf(() => import("../commands/audit.js"));
 
 const create = options()
-  .requiredOption("--scope <list>", "of read, deploy, approve, secrets, admin, preview and signup", repeatable)
-  .option("--project <name>", "only these projects", repeatable)
-  .option("--profile <name>", "only these credential profiles", repeatable)
-  .option("-l, --selector <labels>", "only the stacks with these labels")
-  .option("-p, --program <name>", "for signup: the programs whose inputs it may set", repeatable)
+  .requiredOption("--scope <list>", "what it may do: any of read, deploy, approve, secrets, admin, preview and signup", repeatable)
+  .option("--project <name>", "limit it to this project", repeatable)
+  .option("--profile <name>", "limit it to this credential profile", repeatable)
+  .option("-l, --selector <labels>", "limit it to the stacks with these labels")
+  .option("-p, --program <name>", "for signup: a program whose inputs it may set", repeatable)
   .option("--new-stack-profile <name>", "for signup: a profile that each new stack gets", repeatable)
   .option("--new-stack-label <key=value>", "for signup: a label that each new stack gets", repeatable)
-  .option("--service", "a service account, which outlives its maker; needs the scope admin")
-  .option("--expires <time>", "this long from now, such as 90d (default: 30d)", seconds);
+  .option("--service", "make a service account, which keeps working after you leave; for administrators")
+  .option("--expires <time>", "how long it lasts, such as 90d (default: 30d)", seconds);
 
 const removal = options(yes)
-  .option("--hand-over [token]", "its work goes on in your name, or in that of a token such as a service account")
+  .option("--hand-over [token]", "keep its scheduled work going, in your name or in this token's")
   .option("--dry-run", "only list the work that it would stop");
 
 const audit = options(csv)
-  .option("--actor <name>", "a person, a token's name or ID, or a CI rule")
-  .option("--action <action>", "such as secret.read, or token for all that start so")
-  .option("--target <target>", "such as shop/acme")
+  .option("--actor <name>", "only by this person, token or CI rule")
+  .option("--action <action>", "only this action, such as secret.read, or this group of them, such as token")
+  .option("--target <target>", "only about this, such as shop/acme")
   .option("--project <name>", "only about this project's stacks")
-  .addOption(new Option("--outcome <outcome>").choices(["allowed", "refused"] as const))
-  .option("--since <time>", "such as 7d, 2027-01-04 or 2027-01-04T08:00:00Z", timeOrAgo)
-  .option("--until <time>", "the same forms", timeOrAgo)
-  .option("-n, --limit <count>", "how many", wholeNumber, 50)
-  .option("--all", "every entry that matches");
+  .addOption(new Option("--outcome <outcome>", "only with this outcome").choices(["allowed", "refused"] as const))
+  .option("--since <time>", "only from this time, such as 7d, 2027-01-04 or 2027-01-04T08:00:00Z", timeOrAgo)
+  .option("--until <time>", "only up to this time", timeOrAgo)
+  .option("-n, --limit <count>", "how many entries to show", wholeNumber, 50)
+  .option("--all", "show every entry that matches");
 
 export type CreateFlags = ApiFlags<[typeof create]>;
 export type RemovalFlags = ApiFlags<[typeof removal]>;
@@ -45,31 +45,31 @@ export function declareIdentityCommands(program: Command): void {
   apiCommand(program, "logout").description("end your session").action(login("logout"));
   apiCommand(program, "whoami").description("show your name and rights").action(login("whoami"));
   apiCommand(program, "ci-token")
-    .description("in a CI job: trade the job's OIDC token for a short-lived one, and print that")
-    .option("--audience <text>", "on GitHub: whom the job's token is for (default: the API's URL)")
+    .description("print a short-lived token for this CI job")
+    .option("--audience <text>", "on GitHub: the audience of the job's OIDC token (default: the API's URL)")
     .action(login("ciToken"));
 
-  const token = program.command("token").description("make, list and revoke tokens");
+  const token = program.command("token").description("create, list and revoke tokens");
   defaultCommand(token, "list", csv)
-    .description("list your tokens, or with the scope admin everyone's (the default)")
-    .addOption(new Option("--kind <kind>", "default: token").choices(["token", "session", "job"] as const))
-    .option("--ended", "also those that are revoked or expired")
+    .description("list your tokens, or everyone's for an administrator")
+    .addOption(new Option("--kind <kind>", "which kind to list (default: token)").choices(["token", "session", "job"] as const))
+    .option("--ended", "include those that were revoked or have expired")
     .action(tokens("list"));
-  apiCommand(token, "create <name>", create).description("make a token, and print it").action(tokens("create"));
+  apiCommand(token, "create <name>", create).description("create a token, and print it").action(tokens("create"));
   apiCommand(token, "revoke <id>", removal).description("revoke a token or a session").action(tokens("revoke"));
 
-  const people = program.command("people").description("those who have signed in");
-  defaultCommand(people, "list", csv).description("list them (the default)").action(tokens("people"));
+  const people = program.command("people").description("list and remove people");
+  defaultCommand(people, "list", csv).description("list those who have signed in").action(tokens("people"));
   apiCommand(people, "remove <id>", removal)
-    .description("end a person's sessions and tokens, and the work that runs for them")
+    .description("end a person's sessions, tokens and pending work")
     .action(tokens("removePerson"));
 
   apiCommand(program, "audit", audit)
-    .description("show who did what, newest first; --json prints an entry to a line")
+    .description("show who did what, newest first")
     .action(runAudit("audit"));
   apiCommand(program, "signing-keys")
     .description("list the keys that sign runs' tokens for clouds")
-    .option("--rotate", "have the next key take over early")
+    .option("--rotate", "switch to the next key early")
     .option("--revoke", "after a leak: replace every key at once, which fails the runs in progress")
     .action(tokens("signingKeys"));
 }

@@ -15,7 +15,7 @@ export function declareProgram(): Command {
     .version(version, "-V, --version", "print Stackyard's version")
     // The flag above counts only before the command's name, so that a command can have a --version of its own.
     .enablePositionalOptions()
-    .showHelpAfterError("Run it with --help for its options.")
+    .showHelpAfterError("Add --help to see how to use it.")
     .exitOverride();
   declareDeployCommands(program);
   declareInspectCommands(program);

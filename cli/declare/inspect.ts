@@ -23,39 +23,39 @@ export function declareInspectCommands(program: Command): void {
 
   apiCommand(program, "stacks", csv)
     .description("list stacks")
-    .option("--project <name>", "only this project's")
-    .option("-l, --selector <labels>", "such as tier=free,region!=eu")
-    .option("-p, --program <name>", "only this program's")
+    .option("--project <name>", "only this project's stacks")
+    .option("-l, --selector <labels>", "only those with these labels, such as tier=free,region!=eu")
+    .option("-p, --program <name>", "only this program's stacks")
     .option("--version <version>", "only those on this version")
     .option("--search <text>", "only those with this in their name")
     .option("--behind", "only those that are not on their program's current version")
     .option("--drifted", "only those that have drifted")
-    .option("--failed", "only those whose last up or destroy failed")
-    .option("--held", "only those that are paused, or that possible orphans hold")
+    .option("--failed", "only those whose last update or destroy failed")
+    .option("--held", "only those that are paused, or held by possible orphans")
     .option("--awaiting-approval", "only those that wait for an approval")
     .option("--stale", "only those that read outputs which have changed since")
-    .addOption(new Option("--export", "write them as a YAML list for apply, without secrets").conflicts("csv"))
+    .addOption(new Option("--export", "print them as a YAML list that apply can read, without secrets").conflicts("csv"))
     .action(inspect("stacks"));
 
   apiCommand(program, "graph <project/stack>")
-    .description("show the stacks that it needs, and those that need it")
+    .description("show what a stack depends on, and what depends on it")
     .addOption(new Option("--mermaid", "print a Mermaid diagram").conflicts("json"))
     .option("-n, --limit <count>", "how many dependents to show (default: 200)", wholeNumber)
     .action(graph("graph"));
 
   apiCommand(program, "outputs <project/stack> [name]")
     .description("print a stack's outputs, or one of them")
-    .option("--show-secrets", "needs a token with the scope secrets")
+    .option("--show-secrets", "show secret outputs too, if you may see secrets")
     .action(inspect("outputs"));
 
   apiCommand(program, "programs [name]")
     .description("list programs, or show one's inputs")
-    .option("--version <version>", "with a name: as this version is (default: current)")
+    .option("--version <version>", "with a name: show the inputs of this version (default: current)")
     .option("--example", "print only its example inputs file")
     .action(programs("programs"));
 
   apiCommand(program, "overview")
-    .description("count the fleet, and show how it is spread over versions")
+    .description("count the stacks, by condition and by version")
     .action(overview("overview"));
   apiCommand(program, "workers").description("list the workers").action(overview("workers"));
   apiCommand(program, "profiles")
@@ -63,7 +63,7 @@ export function declareInspectCommands(program: Command): void {
     .action(overview("profiles"));
 
   command(program, "health <file>", json)
-    .description("rate Kubernetes manifests; - is stdin")
+    .description("check the health of the Kubernetes objects in a file")
     .option("--settings <file>", "the settings file with your own rules")
     .action(health("health"));
 }

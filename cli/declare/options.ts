@@ -22,35 +22,37 @@ export function seconds(text: string): number {
 }
 
 export const csv = options().addOption(new Option("--csv", "print CSV").conflicts("json"));
-export const yes = options().option("-y, --yes", "do not ask");
-export const message = options().option("-m, --message <text>", "a note for the history");
-export const detach = options().option("-d, --detach", "print its ID, and do not follow it");
+export const yes = options().option("-y, --yes", "go ahead without asking");
+export const message = options().option("-m, --message <text>", "a note to keep in the history");
+export const detach = options().option("-d, --detach", "print its ID and return, without waiting");
 
 export const version = options()
-  .option("--version <version>", "an ID, a commit, a branch, a tag, latest or current")
-  .addOption(new Option("--version-of <project/stack>", "the version that this stack runs").conflicts("version"))
+  .option("--version <version>", "the code to deploy: a version's ID, a commit, a branch, a tag, latest or current")
+  .addOption(new Option("--version-of <project/stack>", "deploy the version that this other stack runs").conflicts("version"))
   .option(
     "--with-input <path>",
-    "with --version-of: take this input from that stack too, such as image.tag",
+    "with --version-of: copy this input from that stack too, such as image.tag",
     repeatable,
   );
 
 export const secretsAndConfig = options()
-  .option("--secrets <file>", "secrets from a YAML, JSON or KEY=value file; - is stdin")
-  .option("--secret-env <name[=VAR]>", "one secret from an environment variable", repeatable)
-  .option("--secret-file <name=file>", "one secret from a whole file; - is stdin", repeatable)
-  .option("-c, --config <key=value>", "Pulumi config; null deletes", repeatable)
-  .option("--secret-config <file>", "secret Pulumi config from a file; - is stdin");
+.optionsGroup("Secrets and config:")
+  .option("--secrets <file>", "read secrets from a YAML, JSON or KEY=value file; - is stdin")
+  .option("--secret-env <name[=VAR]>", "read one secret from an environment variable", repeatable)
+  .option("--secret-file <name=file>", "read one secret from a whole file; - is stdin", repeatable)
+  .option("-c, --config <key=value>", "set a key of Pulumi's config; null removes it", repeatable)
+  .option("--secret-config <file>", "read secret config from a file; - is stdin");
 
 /** What a deployment or a rollout may give a stack, besides code and inputs. */
 export const stackValues = options(secretsAndConfig)
-  .option("--path", "config keys are paths, such as limits.seats, and a mapping keeps its other keys")
-  .option("--profile <name>", "a credential profile; given, they replace the stack's", repeatable);
+.optionsGroup("Secrets and config:")
+  .option("--path", "treat config keys as paths, such as limits.seats, and keep the keys beside them")
+  .option("--profile <name>", "use this credential profile; replaces the stack's present profiles", repeatable);
 
 export const codeAndInputs = options(version)
   .optionsGroup("Inputs:")
-  .option("-p, --program <name>", "the program (default: the stack's)")
+  .option("-p, --program <name>", "the program to run (default: the stack's own)")
   .option("-i, --inputs <file>", "replace the inputs with a YAML or JSON file; - is stdin")
-  .option("-s, --set <key=value>", "change one input; a.b=1 nests, and null deletes", repeatable);
+  .option("-s, --set <key=value>", "change one input, such as limits.seats=10; null removes it", repeatable);
 
 export type ChangeFlags = FlagsOf<[typeof stackValues, typeof codeAndInputs]>;

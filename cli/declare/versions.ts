@@ -7,19 +7,19 @@ const run = actionsOf(() => import("../commands/versions.js"));
 export function declareVersionCommands(program: Command): void {
   program.commandsGroup("Code:");
   apiCommand(program, "sources")
-    .description("list the sources of code, and how their last sync went")
+    .description("list the sources of code and their last sync")
     .action(run("sources"));
-  apiCommand(program, "sync <source>").description("read a source now").action(run("sync"));
+  apiCommand(program, "sync <source>").description("fetch a source's newest code now").action(run("sync"));
   apiCommand(program, "versions <program>", csv)
     .description("list a program's versions, newest first")
-    .option("-n, --limit <count>", "only the newest", wholeNumber)
+    .option("-n, --limit <count>", "how many of the newest to list", wholeNumber)
     .action(run("versions"));
   apiCommand(program, "promote <program> <version>")
     .description("make a version the one that new stacks get")
     .action(run("promote"));
   apiCommand(program, "block <program> <version>")
     .description("keep stacks from moving to a version")
-    .requiredOption("--reason <text>", "what those who try are told")
+    .requiredOption("--reason <text>", "why; whoever tries to deploy it sees this")
     .action(run("block"));
   apiCommand(program, "unblock <program> <version>").description("lift a block").action(run("unblock"));
 }

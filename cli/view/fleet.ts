@@ -20,7 +20,7 @@ const signs: Record<TenantPlan["action"], string> = {
 const STACKS_SHOWN = 200;
 
 export function planLines({ plan, shared, unchanged, notListed, calledOff }: ApplyResult): string[] {
-  const lines = calledOff.map((id) => `This calls off what ${id}, of an earlier list, has not started.`);
+  const lines = calledOff.map((id) => `This cancels what the earlier list's rollout, ${id}, has not started.`);
   const counts = shared.length > 0 ? [`${countOf(shared.length, "shared set")} to write`] : [];
   for (const { name, action, differences } of shared) {
     lines.push(`${signs[action]} ${action} the shared set ${name}`, ...indent(indent(differenceLines(differences))));
@@ -38,7 +38,7 @@ export function planLines({ plan, shared, unchanged, notListed, calledOff }: App
     `${[...counts, `${unchanged} unchanged`].join(", ")}.${plan.length + shared.length + calledOff.length === 0 ? " There is nothing to do." : ""}`,
   );
   if (shared.length > 0)
-    lines.push("Each stack gets the shared values with its next up. `stackyard rollout` starts one.");
+    lines.push("Each stack gets the shared values with its next update. `stackyard rollout` starts one.");
   if (notListed.length > 0 && !plan.some(({ action }) => action === "destroy")) {
     lines.push(`No longer in the list, and left alone without --prune: ${shorten(notListed.join(", "), 500)}`);
   }
@@ -49,13 +49,13 @@ function tenantLines({ stack, action, differences, droppedGuards }: TenantPlan):
   const title = `${signs[action]} ${action} ${stack}`;
   const details = differenceLines(differences);
   if (droppedGuards)
-    details.push(paint("red", `This lifts a guard, since the row no longer has ${droppedGuards.join(", ")}.`));
+    details.push(paint("red", `This loosens a guard, since the row no longer has ${droppedGuards.join(", ")}.`));
   return [action === "destroy" ? paint("red", title) : title, ...indent(indent(details))];
 }
 
 export function ownColumnsLine(titles: string[]): string {
   const named = shorten(titles.map((title) => JSON.stringify(title)).join(", "), 500);
-  return `Passing over ${countOf(titles.length, "column")}: ${named}. An input's column is inputs.NAME, and a label's is labels.NAME.`;
+  return `Ignoring ${countOf(titles.length, "column")}: ${named}. An input's column is inputs.NAME, and a label's is labels.NAME.`;
 }
 
 export function sharedTable(sets: SharedSet[]): string[] {

@@ -78,11 +78,11 @@ export function onInterrupt(screen: Screen, commands: { cancel: string; follow: 
     if (shouldWarn) {
       shouldWarn = false;
       screen.print("", `It is still running. To cancel it: ${commands.cancel}`);
-      screen.print("Press Ctrl-C again to detach and leave it running.");
+      screen.print("Press Ctrl-C again to stop following and leave it running.");
       return;
     }
     screen.close();
-    note(`Detached; it keeps running. To follow it: ${commands.follow}\nTo cancel it: ${commands.cancel}`);
+    note(`No longer following; it keeps running. To follow it: ${commands.follow}\nTo cancel it: ${commands.cancel}`);
     process.exit(exitCodes.detached);
   }
 
