@@ -67,7 +67,8 @@ type CodeRequest = Code & Pick<DeploymentRequest, "versionOf" | "withInputs">;
 
 /** The API resolves `--version-of`, so that the version and the inputs come from the same up. */
 export function readCode({ program, version, versionOf, withInput }: ChangeFlags): CodeRequest {
-  if (withInput && versionOf === undefined) throw usageError("--with-input needs a stack to copy from. Add --version-of.");
+  if (withInput && versionOf === undefined)
+    throw usageError("--with-input needs a stack to copy from. Add --version-of.");
   return { program, version, versionOf, withInputs: withInput };
 }
 

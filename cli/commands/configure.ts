@@ -43,7 +43,8 @@ export async function configure(stack: string | undefined, flags: ConfigureFlags
 }
 
 function windowOf({ window, windowMinutes, timezone }: ConfigureFlags): StackPatchInput["window"] {
-  if (window && windowMinutes === undefined) throw usageError("Say how long the window stays open, with --window-minutes.");
+  if (window && windowMinutes === undefined)
+    throw usageError("Say how long the window stays open, with --window-minutes.");
   if (window && windowMinutes !== undefined) return { cron: window, minutes: windowMinutes, timezone };
   if (windowMinutes !== undefined || timezone !== undefined)
     throw usageError("--window-minutes and --timezone need a schedule. Add --window.");

@@ -29,7 +29,8 @@ function anonymousClient(url: string | undefined): Stackyard {
 export async function login(url: string | undefined, flags: ApiFlags & { browser: boolean }): Promise<void> {
   const client = anonymousClient(url ?? apiUrlOf(flags) ?? findLogin()?.url);
   const { provider, publicUrl } = await client.signInMethods();
-  if (!provider) throw usageError(`Signing in with a provider is not set up at ${client.url}. Set STACKYARD_TOKEN to a token.`);
+  if (!provider)
+    throw usageError(`Signing in with a provider is not set up at ${client.url}. Set STACKYARD_TOKEN to a token.`);
 
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");

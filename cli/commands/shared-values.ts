@@ -36,7 +36,11 @@ export async function change(name: string, flags: SetFlags): Promise<void> {
   const saved = await client.share(name, { ...scope, inputs, set, secrets, config });
   if (flags.json) return printJson(saved);
   const given = Object.entries(filter).flatMap(([flag, value]) => (value ? `--${flag} '${value}'` : []));
-  say(...sharedTable([saved]), "", `Each stack gets them with its next update. To update them now: stackyard rollout ${given.join(" ")}`);
+  say(
+    ...sharedTable([saved]),
+    "",
+    `Each stack gets them with its next update. To update them now: stackyard rollout ${given.join(" ")}`,
+  );
 }
 
 export async function remove(name: string, flags: ApiFlags & { yes?: boolean }): Promise<void> {

@@ -85,7 +85,8 @@ async function reviewWork({ items }: Page<Work>, flags: RemovalFlags): Promise<b
     else if (items.length === 0) say("No work runs on its behalf.");
     return false;
   }
-  if (!items.every(goesOn)) await confirm(`${flags.handOver ? "" : "--hand-over would keep that work going. "}Stop it?`, flags);
+  if (!items.every(goesOn))
+    await confirm(`${flags.handOver ? "" : "--hand-over would keep that work going. "}Stop it?`, flags);
   return true;
 }
 

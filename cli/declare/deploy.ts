@@ -17,7 +17,10 @@ const operation = options(stackValues, message, follow)
 
 const refresh = options()
   .addOption(
-    new Option("--refresh <how>", "true refreshes first (the default), and combined does so within the update, which is quicker").choices(["true", "false", "combined"]),
+    new Option(
+      "--refresh <how>",
+      "true refreshes first (the default), and combined does so within the update, which is quicker",
+    ).choices(["true", "false", "combined"]),
   )
   .option("--no-refresh", "do not refresh first");
 
@@ -25,15 +28,13 @@ const guards = options()
   .option("--require-approval", "preview the changes, and wait for somebody to approve them")
   .option("--allow-deletes", "allow it to delete or replace resources after a takeover or a change of program");
 
-const yesToDestroy = options().option("-y, --yes", "destroy without asking first");
-
 const preview = options(operation, refresh, codeAndInputs)
   .option("--replace <urn>", "replace this resource even if it has not changed", repeatable)
   .option("--label <key=value>", "set a label, or remove one with key-", repeatable)
   .option("--depends-on <project/stack>", "deploy it after this stack; replaces its present dependencies", repeatable)
   .option("--must-exist", "fail if the stack does not exist, so that a typo creates nothing");
 
-const up = options(preview, guards, yesToDestroy)
+const up = options(preview, guards, yes)
   .option("--rollback-on-failure", "if it fails, go back to the last good version and inputs")
   .option("--no-health", "do not wait for its Kubernetes objects to become healthy")
   .option("--health-timeout <time>", "how long to wait for them, such as 5m", seconds);
@@ -58,7 +59,7 @@ export function declareDeployCommands(program: Command): void {
   apiCommand(program, "refresh <project/stack>", operation)
     .description("update a stack's state from its real resources")
     .action((stack, flags) => runOperation("refresh", stack, flags));
-  apiCommand(program, "destroy <project/stack>", operation, refresh, guards, yesToDestroy)
+  apiCommand(program, "destroy <project/stack>", operation, refresh, guards, yes)
     .description("delete a stack and its resources")
     .option("--dry-run", "only show what it would delete")
     .action((stack, flags) => runOperation(flags.dryRun ? "preview-destroy" : "destroy", stack, flags));
@@ -66,7 +67,7 @@ export function declareDeployCommands(program: Command): void {
     .description("find resources that were changed outside Stackyard")
     .action((stack, flags) => runOperation("detect-drift", stack, flags));
 
-  apiCommand(program, "retry <id|project/stack>", yesToDestroy, follow)
+  apiCommand(program, "retry <id|project/stack>", yes, follow)
     .description("run a deployment again, with the same request and version")
     .action(deploy("retry"));
   apiCommand(program, "rollback <project/stack>", rollback)

@@ -11,88 +11,96 @@ const runRollout = actionsOf(() => import("../commands/rollout.js"));
 
 /** How a rollout goes through its stacks. */
 const pace = options(message, detach)
-  .option("--waves <list>", "how much is done after each wave, or its labels: canary=true,10%,100%")
-  .option("--by <label>", "waves count this label's values, so that a tenant's stacks go together")
-  .option("--max-parallel <count>", "stacks at once (default: 10)", wholeNumber)
-  .option("--max-failures <count>", "failures to tolerate; one more halts it (default: 0)", wholeNumber)
+  .optionsGroup("Pace and safety:")
+  .option("--waves <list>", "each wave's labels, or how much is done after it, such as canary=true,10%,100%")
+  .option("--by <label>", "keep stacks with the same value of this label in one wave, such as tenant")
+  .option("--max-parallel <count>", "how many stacks to deploy at once (default: 10)", wholeNumber)
+  .option("--max-failures <count>", "how many stacks may fail before it halts (default: 0)", wholeNumber)
   .addOption(
-    new Option("--on-failure <action>", "after too many failures, or a failed check").choices(["halt", "rollback"]),
+    new Option("--on-failure <action>", "what to do after too many failures, or a failed check").choices([
+      "halt",
+      "rollback",
+    ]),
   )
-  .option("--soak <time>", "the wait between waves, such as 10m", seconds)
+  .option("--soak <time>", "how long to wait between waves, such as 10m", seconds)
   .option("--approve-waves", "wait for approval between waves")
-  .option("--allow-deletes", "as for up")
-  .option("--rollback-on-failure", "as for up")
-  .option("--override <reason>", "pass windows and freezes; needs the scope approve");
+  .option("--allow-deletes", "allow deletes and replacements after a takeover or a change of program")
+  .option("--rollback-on-failure", "roll back each stack whose update fails")
+  .option("--override <reason>", "do not wait for windows and freezes, if you may approve");
 
 const apply = options(pace)
   .option("--dry-run", "only show the plan")
-  .option("--prune", "destroy the stacks that an earlier list had, and this one lacks")
-  .option("-l, --selector <labels>", "prune only among these")
-  .option("--project <name>", "prune in this project (default: those of the list)")
-  .option("-y, --yes", "do not ask; a script needs it to prune");
+  .option("--prune", "destroy the stacks that were in an earlier list and are missing from this one")
+  .option("-l, --selector <labels>", "prune only stacks with these labels")
+  .option("--project <name>", "prune only in this project (default: the list's projects)")
+  .option("-y, --yes", "go ahead without asking; a script needs this to prune");
 
-const requireApproval = new Option("--require-approval [when]", "for each up and destroy")
+const requireApproval = new Option("--require-approval [when]", "which updates and destroys wait for approval")
   .choices(["always", "destructive", "never"])
   .preset("always" as const);
 
 const configure = options()
-  .option("--selector <labels>", "in place of a stack, such as tier=free,region!=eu")
-  .option("--project <name>", "in place of a stack: this project's")
-  .option("-p, --program <name>", "in place of a stack: this program's")
-  .option("-l, --label <key=value>", "set a label; key- removes it", repeatable)
-  .option("--pool <name>", "only the workers of this pool run it")
-  .option("--protected", "refuse destroy and expiry, and hold the queue on a possible orphan")
-  .option("--no-protected")
-  .option("--pinned", "keep its version through rollouts, and when its source follows")
-  .option("--no-pinned")
+  .option("--create", "allow a stack that has not been deployed yet")
+  .optionsGroup("Many stacks, in place of one:")
+  .option("--selector <labels>", "every stack with these labels, such as tier=free,region!=eu")
+  .option("--project <name>", "every stack of this project")
+  .option("-p, --program <name>", "every stack of this program")
+  .optionsGroup("Settings:")
+  .option("--label <key=value>", "set a label, or remove one with key-", repeatable)
+  .option("--pool <name>", "run it only on the workers of this pool")
+  .option("--protected", "keep it from being destroyed or expiring")
+  .option("--no-protected", "let it be destroyed again")
+  .option("--pinned", "keep it on its version through rollouts and new commits")
+  .option("--no-pinned", "let rollouts and new commits change its version")
   .addOption(requireApproval)
-  .option("--approvers <count>", "how many different people an approval takes", wholeNumber)
+  .option("--approvers <count>", "how many different people must approve", wholeNumber)
   .option("--separate-approver", "whoever asked for a deployment cannot approve it")
-  .option("--no-separate-approver")
+  .option("--no-separate-approver", "let people approve their own deployments")
   .option("--hold-on-orphans", "hold the queue on a possible orphan (the default)")
-  .option("--no-hold-on-orphans", "go on, though that may make a resource twice")
-  .option("--readable-by <project>", "this project's stacks may reference its outputs", repeatable)
-  .option("--no-readable-by")
-  .option("--readable-by-selector <labels>", "only the stacks with these labels may")
-  .option("--rollback-on-failure", "after a failed up, deploy the last good version and inputs")
-  .option("--no-rollback-on-failure")
-  .option("--supersede", "a newer queued up takes the place of older ones")
-  .option("--no-supersede")
-  .addOption(new Option("--on-stale <action>", "when outputs that it reads have changed").choices(["mark", "up"]))
+  .option("--no-hold-on-orphans", "carry on, even if that may create a resource twice")
+  .option("--readable-by <project>", "let this project's stacks read its outputs", repeatable)
+  .option("--no-readable-by", "stop sharing its outputs")
+  .option("--readable-by-selector <labels>", "let only stacks with these labels read its outputs")
+  .option("--rollback-on-failure", "after a failed update, go back to the last good version and inputs")
+  .option("--no-rollback-on-failure", "leave a failed update as it is")
+  .option("--supersede", "merge queued updates into the newest one")
+  .option("--no-supersede", "run each queued update")
+  .addOption(new Option("--on-stale <action>", "what to do when outputs that it reads change").choices(["mark", "up"]))
   .option("--drift <cron>", "check for drift on this schedule, in UTC")
-  .option("--no-drift")
+  .option("--no-drift", "stop checking for drift")
   .option("--repair", "with --drift: repair what it finds")
-  .option("--window <cron>", "rollouts, repairs and expiry wait for a window that opens on this schedule")
-  .option("--no-window")
+  .option("--window <cron>", "make rollouts, repairs and expiry wait for a window that opens on this schedule")
+  .option("--no-window", "remove its window")
   .option("--window-minutes <count>", "with --window: how long it stays open", wholeNumber)
-  .option("--timezone <name>", "with --window: such as Europe/Berlin (default: UTC)")
+  .option("--timezone <name>", "with --window: its time zone, such as Europe/Berlin (default: UTC)")
   .option("--ttl <time>", "destroy the stack this long from now, such as 7d", seconds)
-  .option("--no-ttl")
-  .option("--depends-on <project/stack>", "given, they replace the stack's", repeatable)
-  .option("--no-depends-on")
-  .option("--create", "for a stack that has had no up yet");
+  .option("--no-ttl", "stop it from expiring")
+  .option("--depends-on <project/stack>", "deploy it after this stack; replaces its present dependencies", repeatable)
+  .option("--no-depends-on", "remove its dependencies");
 
-const all = options().option("--all", "every stack's");
+const all = options().option("--all", "do that for all stacks");
 
 /** What a rollout does, and to which stacks. With `--from`, the dry run has decided these. */
 const work = options(version, stackValues)
-  .option("-l, --selector <labels>", "such as tier=free,region!=eu")
-  .option("--stack <project/stack>", "only these", repeatable)
+  .optionsGroup("Which stacks:")
+  .option("-l, --selector <labels>", "only those with these labels, such as tier=free,region!=eu")
+  .option("--stack <project/stack>", "only this stack; repeat it for more", repeatable)
   .option("--project <name>", "only this project's stacks")
   .option("-p, --program <name>", "only this program's stacks")
   .option("--stale", "only the stale stacks, and then those that this makes stale")
-  .option("--promote", "if it succeeds, new stacks get its version too")
+  .optionsGroup("What to do:")
+  .option("--promote", "if it succeeds, give new stacks its version too")
   .option("-s, --set <key=value>", "change one input of each stack", repeatable)
   .option("--dry-run", "preview each stack, and group them by their changes and violations")
-  .option("--destroy", "destroy the stacks, those that depend on others first")
+  .option("--destroy", "destroy the stacks, starting with those that depend on others")
   .addOption(new Option("--detect-drift", "check the stacks for drift").conflicts("destroy"))
   .addOption(new Option("--refresh", "only refresh the stacks").conflicts(["destroy", "detectDrift"]));
 
 const fixedByDryRun = [...work.options.map((option) => option.attributeName()), "allowDeletes", "rollbackOnFailure"];
 
 const start = options(pace, work)
-  .addOption(new Option("--from <id>", "ship a dry run: its stacks, versions and values").conflicts(fixedByDryRun))
-  .option("-y, --yes", "do not ask before a destroy; a script needs it");
+  .addOption(new Option("--from <id>", "deploy exactly what this dry run previewed").conflicts(fixedByDryRun))
+  .option("-y, --yes", "destroy without asking first; a script needs this");
 
 export type PaceFlags = ApiFlags<[typeof pace]>;
 export type ApplyFlags = ApiFlags<[typeof apply]>;
@@ -101,17 +109,17 @@ export type StartFlags = ApiFlags<[typeof start]>;
 
 const rolloutActions: [action: RolloutAction, description: string][] = [
   ["pause", "start no more stacks"],
-  ["resume", "go on after a pause, or past the failures that halted it"],
+  ["resume", "continue after a pause or a halt"],
   ["approve", "let the next wave start"],
-  ["cancel", "stop it, and its running deployments"],
+  ["cancel", "stop it and its running deployments"],
   ["retry", "run the failed stacks again"],
-  ["rollback", "give the stacks that it changed their earlier version and inputs"],
+  ["rollback", "undo it on the stacks that it changed"],
 ];
 
 export function declareFleetCommands(program: Command): void {
   program.commandsGroup("Fleet:");
   apiCommand(program, "apply <file>", apply)
-    .description("make the fleet match a CSV or YAML list of tenants; - is stdin")
+    .description("make the fleet match a CSV or YAML list of tenants")
     .action(runApply("apply"));
   apiCommand(program, "configure [project/stack]", configure)
     .description("change the settings of a stack, or of all that match")
@@ -121,21 +129,21 @@ export function declareFleetCommands(program: Command): void {
     .description("resume a stack's queue")
     .action(runConfigure("resume"));
   declareRollouts(program.command("rollout").description("deploy to many stacks, in waves"));
-  declareSharedValues(program.command("shared").description("inputs, config and secrets for many stacks"));
+  declareSharedValues(program.command("shared").description("give many stacks the same inputs, config and secrets"));
   declareWindowCommands(program);
 }
 
 function declareRollouts(rollout: Command): void {
-  defaultCommand(rollout, "start", start).description("start a rollout (the default)").action(runRollout("start"));
+  defaultCommand(rollout, "start", start).description("start a rollout").action(runRollout("start"));
   apiCommand(rollout, "list", csv).description("list recent rollouts").action(runRollout("list"));
   apiCommand(rollout, "status <id>")
     .description("show a rollout")
-    .option("-f, --follow", "draw it until it stops")
+    .option("-f, --follow", "keep showing its progress until it stops")
     .action(runRollout("status"));
   for (const [action, description] of rolloutActions) {
     apiCommand(rollout, `${action} <id>`)
       .description(description)
-      .option("-d, --detach", "do not follow it")
+      .option("-d, --detach", "return without waiting")
       .action((id, flags) => runRollout("steer")(action, id, flags));
   }
 }

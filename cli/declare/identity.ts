@@ -7,7 +7,11 @@ const tokens = actionsOf(() => import("../commands/tokens.js"));
 const runAudit = actionsOf(() => import("../commands/audit.js"));
 
 const create = options()
-  .requiredOption("--scope <list>", "what it may do: any of read, deploy, approve, secrets, admin, preview and signup", repeatable)
+  .requiredOption(
+    "--scope <list>",
+    "what it may do: any of read, deploy, approve, secrets, admin, preview and signup",
+    repeatable,
+  )
   .option("--project <name>", "limit it to this project", repeatable)
   .option("--profile <name>", "limit it to this credential profile", repeatable)
   .option("-l, --selector <labels>", "limit it to the stacks with these labels")
@@ -52,7 +56,9 @@ export function declareIdentityCommands(program: Command): void {
   const token = program.command("token").description("create, list and revoke tokens");
   defaultCommand(token, "list", csv)
     .description("list your tokens, or everyone's for an administrator")
-    .addOption(new Option("--kind <kind>", "which kind to list (default: token)").choices(["token", "session", "job"] as const))
+    .addOption(
+      new Option("--kind <kind>", "which kind to list (default: token)").choices(["token", "session", "job"] as const),
+    )
     .option("--ended", "include those that were revoked or have expired")
     .action(tokens("list"));
   apiCommand(token, "create <name>", create).description("create a token, and print it").action(tokens("create"));
@@ -64,9 +70,7 @@ export function declareIdentityCommands(program: Command): void {
     .description("end a person's sessions, tokens and pending work")
     .action(tokens("removePerson"));
 
-  apiCommand(program, "audit", audit)
-    .description("show who did what, newest first")
-    .action(runAudit("audit"));
+  apiCommand(program, "audit", audit).description("show who did what, newest first").action(runAudit("audit"));
   apiCommand(program, "signing-keys")
     .description("list the keys that sign runs' tokens for clouds")
     .option("--rotate", "switch to the next key early")

@@ -34,7 +34,9 @@ export function declareInspectCommands(program: Command): void {
     .option("--held", "only those that are paused, or held by possible orphans")
     .option("--awaiting-approval", "only those that wait for an approval")
     .option("--stale", "only those that read outputs which have changed since")
-    .addOption(new Option("--export", "print them as a YAML list that apply can read, without secrets").conflicts("csv"))
+    .addOption(
+      new Option("--export", "print them as a YAML list that apply can read, without secrets").conflicts("csv"),
+    )
     .action(inspect("stacks"));
 
   apiCommand(program, "graph <project/stack>")

@@ -28,7 +28,9 @@ export const detach = options().option("-d, --detach", "print its ID and return,
 
 export const version = options()
   .option("--version <version>", "the code to deploy: a version's ID, a commit, a branch, a tag, latest or current")
-  .addOption(new Option("--version-of <project/stack>", "deploy the version that this other stack runs").conflicts("version"))
+  .addOption(
+    new Option("--version-of <project/stack>", "deploy the version that this other stack runs").conflicts("version"),
+  )
   .option(
     "--with-input <path>",
     "with --version-of: copy this input from that stack too, such as image.tag",
@@ -36,7 +38,7 @@ export const version = options()
   );
 
 export const secretsAndConfig = options()
-.optionsGroup("Secrets and config:")
+  .optionsGroup("Secrets and config:")
   .option("--secrets <file>", "read secrets from a YAML, JSON or KEY=value file; - is stdin")
   .option("--secret-env <name[=VAR]>", "read one secret from an environment variable", repeatable)
   .option("--secret-file <name=file>", "read one secret from a whole file; - is stdin", repeatable)
@@ -45,7 +47,7 @@ export const secretsAndConfig = options()
 
 /** What a deployment or a rollout may give a stack, besides code and inputs. */
 export const stackValues = options(secretsAndConfig)
-.optionsGroup("Secrets and config:")
+  .optionsGroup("Secrets and config:")
   .option("--path", "treat config keys as paths, such as limits.seats, and keep the keys beside them")
   .option("--profile <name>", "use this credential profile; replaces the stack's present profiles", repeatable);
 

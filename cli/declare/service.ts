@@ -30,7 +30,11 @@ export function declareServiceCommands(program: Command): void {
 
   command(program, "worker", settings)
     .description("run a worker")
-    .option("--slots <count>", "how many deployments it runs at once (default: twice the cores, at least 4, as memory allows)", wholeNumber)
+    .option(
+      "--slots <count>",
+      "how many deployments it runs at once (default: twice the cores, at least 4, as memory allows)",
+      wholeNumber,
+    )
     .option("--pool <name>", "serve the stacks of this pool (default: default)")
     .option("--health-port <port>", "serve probes and metrics on this port", wholeNumber)
     .option("--host <address>", "the address of that port (default: 127.0.0.1)")

@@ -29,7 +29,5 @@ export function declareSharedValues(shared: Command): void {
     .description("list the stacks that a set applies to")
     .option("--pending", "only those that do not have its latest values yet")
     .action(run("stacks"));
-  apiCommand(shared, "delete <name>", yes)
-    .description("delete a set")
-    .action(run("remove"));
+  apiCommand(shared, "delete <name>", yes).description("delete a set").action(run("remove"));
 }

@@ -77,9 +77,7 @@ function declareEdits(state: Command): void {
     .option("--provider <urn>", "its provider (default: the stack's default one for that package)")
     .option("-i, --inputs <file>", "its inputs, if its provider needs more than the ID")
     .action(run("importResource"));
-  apiCommand(state, "edit <file>", edit)
-    .description("apply a file's edits, all or none")
-    .action(run("editFromFile"));
+  apiCommand(state, "edit <file>", edit).description("apply a file's edits, all or none").action(run("editFromFile"));
   apiCommand(state, "restore <id|project/stack>", edit)
     .description("undo an edit, or restore a state version")
     .option("--to <version>", "with a stack: the state version to restore", wholeNumber)

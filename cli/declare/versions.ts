@@ -6,9 +6,7 @@ const run = actionsOf(() => import("../commands/versions.js"));
 
 export function declareVersionCommands(program: Command): void {
   program.commandsGroup("Code:");
-  apiCommand(program, "sources")
-    .description("list the sources of code and their last sync")
-    .action(run("sources"));
+  apiCommand(program, "sources").description("list the sources of code and their last sync").action(run("sources"));
   apiCommand(program, "sync <source>").description("fetch a source's newest code now").action(run("sync"));
   apiCommand(program, "versions <program>", csv)
     .description("list a program's versions, newest first")

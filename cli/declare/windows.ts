@@ -13,9 +13,7 @@ const freeze = options()
 export type FreezeFlags = ApiFlags<[typeof freeze]>;
 
 export function declareWindowCommands(program: Command): void {
-  apiCommand(program, "freeze", freeze)
-    .description("hold back all rollouts, repairs and expiry")
-    .action(run("freeze"));
+  apiCommand(program, "freeze", freeze).description("hold back all rollouts, repairs and expiry").action(run("freeze"));
   apiCommand(program, "freezes").description("list current and coming freezes").action(run("freezes"));
   apiCommand(program, "unfreeze <id>").description("lift a freeze").action(run("unfreeze"));
   apiCommand(program, "override <id>")

@@ -167,6 +167,6 @@ stacks:
   expect((await cli(["apply", "-"], exported.stdout)).stdout).toBe("1 unchanged. There is nothing to do.\n");
 
   const refused = await cli(["apply", "-"], "stack,labels.by,Remarks\nshop/cli,cli,Call Ann\n");
-  expect(refused.stderr).toMatch(/Passing over 1 column: "Remarks"[^]*lift guards of 1 stack.*add --yes/);
+  expect(refused.stderr).toMatch(/Ignoring 1 column: "Remarks"[^]*loosen the guards of 1 stack.*add --yes/);
   expect((await ask("GET /v1/stacks/shop/cli")).settings.protected).toBe(true);
 });
