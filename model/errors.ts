@@ -63,6 +63,8 @@ export const errorCodes = {
   state_too_large: 500,
   deletes_refused: 500,
   program_changed: 500,
+  hook_failed: 500,
+  hook_interrupted: 500,
   unhealthy: 500,
   check_failed: 500,
   check_inconclusive: 500,

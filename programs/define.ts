@@ -1,5 +1,7 @@
 import type { Output } from "@pulumi/pulumi";
 import type { z } from "zod";
+import type { CheckDeclaration } from "../model/checks/check.js";
+import type { HookDeclaration } from "../model/hooks/hook.js";
 import type { JsonObject } from "../model/json.js";
 
 /** A provider plugin. A bare name means the version that goes with the installed `@pulumi/<name>` package. */
@@ -26,6 +28,10 @@ export interface Program<Inputs = JsonObject, Secrets = Record<string, string>> 
   /** Valid inputs, which `stackyard programs NAME` shows. */
   example?: JsonObject;
   plugins?: PluginRequest[] | ((inputs: Inputs) => PluginRequest[]);
+  /** Commands to run before or after an `up`, or before a destroy, in the module's folder. */
+  hooks?: HookDeclaration[];
+  /** What must hold after an `up`, and while a rollout soaks. */
+  checks?: CheckDeclaration[];
   /** Declares the resources, and returns the stack's outputs. */
   run(context: RunContext<Inputs, Secrets>): Promise<object | void> | object | void;
 }

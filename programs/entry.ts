@@ -39,7 +39,17 @@ export function checkName(name: string): void {
 }
 
 export function bareInfo(name: string, kind: ProgramInfo["kind"]): ProgramInfo {
-  return { name, kind, description: null, inputs: null, secrets: null, example: null, error: null };
+  return {
+    name,
+    kind,
+    description: null,
+    inputs: null,
+    secrets: null,
+    example: null,
+    hooks: [],
+    checks: [],
+    error: null,
+  };
 }
 
 export function brokenError(name: string, reason: string | null): StackyardError {

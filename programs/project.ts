@@ -36,6 +36,8 @@ export interface Project {
   /** `toolchain` and `virtualenv` are options of a Python project. */
   toolchain?: string;
   virtualenv?: string;
+  /** What stands under `stackyard`, a key that Pulumi passes over. It has not been checked. */
+  declarations?: Json;
 }
 
 /** A stack's `Pulumi.<stack>.yaml`, as the user saved it. */
@@ -76,6 +78,7 @@ export async function readProject(folder: string, file: string): Promise<Project
     packageManager: textAt(value, "runtime", "options", "packagemanager"),
     toolchain: textAt(value, "runtime", "options", "toolchain"),
     virtualenv: textAt(value, "runtime", "options", "virtualenv"),
+    declarations: value.stackyard,
   };
 }
 

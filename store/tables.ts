@@ -17,6 +17,7 @@ import type { Origin } from "../model/deployments/origins.js";
 import type { Plan } from "../model/deployments/plan.js";
 import type { Status, Stop } from "../model/deployments/status.js";
 import type { ListedKeys } from "../model/fleet/fleet.js";
+import type { Interruption, VersionChange } from "../model/hooks/rules.js";
 import type { Actor } from "../model/identity/actor.js";
 import type { AccessRules, ListedToken } from "../model/identity/settings.js";
 import type { JsonObject } from "../model/json.js";
@@ -125,6 +126,10 @@ interface Stacks {
   stale_actor: Actor | null;
   /** The staleness for which an `up` was last queued unasked. */
   stale_tried: string | null;
+  /** Set from when an `up` starts to apply another version until a whole `up` has succeeded. */
+  version_change: VersionChange | null;
+  /** The hooks that a crash has cut off, and that nobody has asked to run or skip since. */
+  interrupted_hooks: Interruption[] | null;
 }
 
 interface Deployments {
@@ -174,6 +179,7 @@ interface Deployments {
   running_ms: Generated<number>;
   progress: Progress;
   steps: Generated<Step[]>;
+  hooks: Generated<Deployment["hooks"]>;
   changes: Generated<Deployment["changes"]>;
   outputs: JsonObject | null;
   /** The names of the outputs that its preview would change, or cannot know yet. Null if it has had no preview. */

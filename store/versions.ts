@@ -23,12 +23,15 @@ export async function getVersion(db: Db, id: string): Promise<VersionRow> {
   throw new StackyardError("unknown_version", `The version ${id} was unused for a long time, and has been removed.`);
 }
 
-/** If the version is there already, it keeps the commit in which it was first seen. */
+/**
+ * If the version is there already, it keeps the commit in which it was first seen. Its description is replaced, since
+ * an earlier release may have read less from the same files.
+ */
 export async function insertVersion(db: Db, values: Insertable<Tables["versions"]>): Promise<void> {
   await db
     .insertInto("versions")
     .values(values)
-    .onConflict((conflict) => conflict.column("id").doUpdateSet({ used_at: values.used_at }))
+    .onConflict((conflict) => conflict.column("id").doUpdateSet({ info: values.info, used_at: values.used_at }))
     .execute();
 }
 

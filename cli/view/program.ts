@@ -2,6 +2,7 @@
 import { uniq } from "es-toolkit/array/uniq";
 import { isObject, type Json, type JsonObject } from "../../model/json.js";
 import type { ProgramInfo } from "../../model/stacks/stack.js";
+import { declarationLines } from "./declarations.js";
 import { indent, shorten, table } from "./text.js";
 
 const longestDefault = 28;
@@ -16,12 +17,13 @@ interface Field {
   description: string;
 }
 
-export function programLines({ name, kind, description, inputs, secrets }: ProgramInfo): string[] {
+export function programLines(program: ProgramInfo): string[] {
+  const { name, kind, description, inputs, secrets } = program;
   const lines = [description ? `${name}: ${description}` : name];
   if (kind === "project") lines.push("", "A Pulumi project. Its inputs and secrets reach it as config.");
   lines.push(...section("Inputs:", inputs));
   lines.push(...section("Secrets (--secrets, --secret-env or --secret-file):", secrets));
-  return lines;
+  return [...lines, ...declarationLines(program)];
 }
 
 function section(title: string, schema: JsonObject | null): string[] {

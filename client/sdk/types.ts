@@ -4,6 +4,7 @@ export type {
   Approval,
   Deployment,
   DeploymentEvent,
+  DeploymentHook,
   Failure,
   LogLines,
   Orphan,
@@ -21,6 +22,7 @@ export type { DeploymentSearch } from "../../model/deployments/search.js";
 export type { ErrorCode, FieldIssue } from "../../model/errors.js";
 export type { FailureGroup, FailureScope, StackFailure } from "../../model/failures/failures.js";
 export type { ApplyRequest, ApplyResult, ListedSet, SetPlan, Tenant, TenantPlan } from "../../model/fleet/fleet.js";
+export type { Hook } from "../../model/hooks/hook.js";
 export type { Permission, Target } from "../../model/identity/access.js";
 export type {
   Me,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { hookFields } from "../hooks/hook.js";
 import { violationLevels } from "../policies/violations.js";
 import { objectHealthSchema } from "./health.js";
 import { operations } from "./operations.js";
@@ -34,6 +35,18 @@ const stepSchema = z.object({
   finishedAt: timeSchema.nullable(),
 });
 export type Step = z.infer<typeof stepSchema>;
+
+const deploymentHookSchema = z.object({
+  ...hookFields.shape,
+  status: z
+    .enum(["planned", "running", "succeeded", "failed", "interrupted", "cancelled", "skipped"])
+    .describe("A preview's hooks stay `planned`. One that a crash has cut off is `interrupted`"),
+  reason: z.string().nullable().describe("Why it failed or was skipped"),
+  attempts: z.number(),
+  startedAt: timeSchema.nullable(),
+  finishedAt: timeSchema.nullable(),
+});
+export type DeploymentHook = z.infer<typeof deploymentHookSchema>;
 
 export const resourceDiffSchema = z.object({
   urn: z.string(),
@@ -125,6 +138,7 @@ export const deploymentSchema = z.object({
   error: failureSchema.nullable(),
   cause: z.string().nullable().describe("If it failed: the same for errors that differ only in names, IDs and times"),
   steps: z.array(stepSchema),
+  hooks: z.array(deploymentHookSchema).describe("In the order in which they run. Empty until it starts"),
   possibleOrphans: z.array(z.object({ urn: z.string(), type: z.string() })),
   diff: z
     .array(resourceDiffSchema)

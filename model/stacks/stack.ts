@@ -12,6 +12,7 @@ import {
 } from "../deployments/request.js";
 import { causeSchema, stackFailureSchema } from "../failures/failures.js";
 import { limits } from "../limits.js";
+import { declarationsSchema } from "../versions/declarations.js";
 import { windowSchema } from "../windows/windows.js";
 import { isCron } from "./cron.js";
 import { staleSchema } from "./graph-page.js";
@@ -149,6 +150,7 @@ export const programSchema = z.object({
   inputs: jsonObjectSchema.nullable().describe("JSON Schema"),
   secrets: jsonObjectSchema.nullable().describe("JSON Schema"),
   example: jsonObjectSchema.nullable(),
+  ...declarationsSchema.shape,
   error: z.string().nullable().describe("Why it cannot be loaded"),
 });
 export type ProgramInfo = z.infer<typeof programSchema>;

@@ -1,6 +1,7 @@
 // A version is one program's files as they were at one time. docs/guides/versions.md has the rules.
 import { z } from "zod";
 import { timeSchema } from "../deployments/deployment.js";
+import { declarationsSchema } from "./declarations.js";
 
 export const VERSION_PREFIX = "ver_";
 
@@ -22,6 +23,7 @@ export const versionSchema = z.object({
   block: blockSchema.nullable().describe("Why it is blocked, and by whom"),
   error: z.string().nullable().describe("Why its code does not compile. It is known once a worker has tried"),
   stacks: z.number().describe("How many stacks run it"),
+  ...declarationsSchema.shape,
 });
 export type Version = z.infer<typeof versionSchema>;
 

@@ -5,6 +5,7 @@ import type { FieldIssue } from "../../model/errors.js";
 import type { Json, JsonObject } from "../../model/json.js";
 import type { Plugin } from "../../model/runs/run.js";
 import type { ProgramInfo } from "../../model/stacks/stack.js";
+import { parseDeclarations } from "../../model/versions/declarations.js";
 import { parseInputs, replaceMarked, type AnyProgram } from "../inputs.js";
 import { jsonSchemaOf, strayFields } from "./schema.js";
 
@@ -26,6 +27,7 @@ export function describeProgram(program: AnyProgram, kind: ProgramInfo["kind"]):
     inputs: jsonSchemaOf(program.inputs),
     secrets: jsonSchemaOf(program.secrets),
     example: program.example ?? null,
+    ...parseDeclarations({ hooks: program.hooks, checks: program.checks }),
     error: null,
   };
 }

@@ -7,6 +7,7 @@ import { isOutage } from "../../model/outage.js";
 import type { CodeSource } from "../../model/sources/source.js";
 import type { ProgramInfo } from "../../model/stacks/stack.js";
 import { excerpt } from "../../model/text/printable.js";
+import { parseDeclarations } from "../../model/versions/declarations.js";
 import type { VersionLayout } from "../../model/versions/layout.js";
 import { putBlobs } from "../../store/blobs.js";
 import { bareInfo, candidatesIn, checkName, isModule, type ProgramEntry } from "../entry.js";
@@ -18,6 +19,7 @@ import { requireLinksInside } from "../sandbox/links.js";
 import type { CodeCache } from "./code-cache.js";
 import { withoutCachePaths } from "./host-cache.js";
 import { openVersion, sandboxOf, type OpenVersion, type StoredVersion } from "./open.js";
+import { scriptsLast, scriptsOf } from "./scripts.js";
 import { storeTree, versionId, type TreeEntry } from "./tree.js";
 import type { UnpackedTree } from "./unpack.js";
 
@@ -69,17 +71,21 @@ export async function scanCandidates(
 ): Promise<SourceScan> {
   const found: Described[] = [];
   const broken: SourceScan["broken"] = [];
+  const scripts = new Set<string>();
   // The modules of one folder have the same files and packages. They are given no secrets here, so they share a process.
   let inspector: Inspector | undefined;
   const inspectorFor = (version: OpenVersion): Inspector =>
     (inspector ??= new Inspector(codeCache.signal, sandboxOf(codeCache, version)));
   try {
     let installError: unknown;
-    for (const candidate of candidates) {
+    for (const candidate of scriptsLast(tree, candidates)) {
+      if (scripts.has(candidate.entry)) continue;
       try {
         if (installError instanceof Error && candidate.kind === "module") throw installError;
         const described = await describe(codeCache, tree, candidate, inspectorFor);
-        if (described) found.push(described);
+        if (!described) continue;
+        found.push(described);
+        for (const path of scriptsOf(described)) scripts.add(path);
       } catch (error) {
         if (isOutage(error) || codeCache.signal.aborted) throw error;
         if (error instanceof StackyardError && error.code === "install_failed") installError = error;
@@ -92,7 +98,8 @@ export async function scanCandidates(
 
   const modules = [...found.map(({ layout }) => layout.entry), ...broken.map(({ entry }) => entry)].filter(isModule);
   const versions = found.map(({ layout, info, imports }) => {
-    const id = versionId(info.name, layout, tree.entries, countsFor(imports, new Set(modules), ignored));
+    const needed = [...imports, ...scriptsOf({ layout, info })];
+    const id = versionId(info.name, layout, tree.entries, countsFor(needed, new Set(modules), ignored));
     return { id, layout, info, tree: tree.id };
   });
   return { versions, broken };
@@ -129,7 +136,8 @@ async function describe(
   const { entry, layout } = version;
   if (entry.kind === "project") {
     checkName(name);
-    return { layout, info: { ...entry.info, description: entry.project.description }, imports: [] };
+    const { description, declarations } = entry.project;
+    return { layout, info: { ...entry.info, description, ...parseDeclarations(declarations) }, imports: [] };
   }
   const info = await inspectorFor(version).ask<ProgramInfo | null>({ moduleCode: entry.moduleCode });
   if (!info) return undefined;
@@ -160,9 +168,9 @@ function candidatesOf(source: CodeSource, tree: UnpackedTree): Candidate[] {
   });
 }
 
-/** Another program's module, and what the source ignores, make no new version unless this program imports them. */
-function countsFor(imports: string[], modules: Set<string>, patterns: string[]): (entry: TreeEntry) => boolean {
-  const imported = new Set(imports);
+/** Another program's module, and what the source ignores, make no new version unless this program imports or runs them. */
+function countsFor(needed: string[], modules: Set<string>, patterns: string[]): (entry: TreeEntry) => boolean {
+  const used = new Set(needed);
   const ignored = ignore({ allowRelativePaths: true }).add(patterns);
-  return ({ path }) => imported.has(path) || (!modules.has(path) && !ignored.ignores(asText(path.slice(1))));
+  return ({ path }) => used.has(path) || (!modules.has(path) && !ignored.ignores(asText(path.slice(1))));
 }

@@ -66,6 +66,8 @@ async function toVersions(db: Db, program: string, rows: VersionRow[], reach?: R
     block: row.block,
     error: row.error,
     stacks: counts.get(row.id) ?? 0,
+    hooks: row.info.hooks,
+    checks: row.info.checks,
   }));
 }
 

@@ -2,9 +2,11 @@
 import { sql } from "kysely";
 import type { Db } from "../tables.js";
 import { addFailures } from "./format-11-failures.js";
+import { addHooks } from "./format-11-hooks.js";
 
 export async function format11(trx: Db): Promise<void> {
   const statements = [`alter table rollouts add column rollback_due integer not null default 0`];
   for (const statement of statements) await sql.raw(statement).execute(trx);
   await addFailures(trx);
+  await addHooks(trx);
 }
