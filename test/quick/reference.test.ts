@@ -65,7 +65,7 @@ function describeFlags(command: CommandUnknownOpts, group: CommandUnknownOpts[])
     .map((flag) => (further.includes(flag.replace("--", "--no-")) ? flag.replace("--", "--[no-]") : flag))
     .map((flag) => `\`${flag}\``)
     .join(" ");
-  return base ? `As \`${fullNameOf(base)}\`${listed && `, plus ${listed}`}` : listed;
+  return base ? `Flags of \`${fullNameOf(base)}\`${listed && `, plus ${listed}`}` : listed;
 }
 
 function lineOf(command: CommandUnknownOpts, group: CommandUnknownOpts[]) {
@@ -81,7 +81,8 @@ test("the page of commands is what the CLI declares", async () => {
     return `## ${heading}\n\n${group.map((command) => lineOf(command, group)).join("\n")}\n`;
   });
   const lead =
-    "`stackyard COMMAND --help` explains each flag. Those that [many commands share](cli.md) are left out here.";
+    "`stackyard COMMAND --help` explains each flag. Those that [many commands share](cli.md) are left out here. " +
+    "`rollout` alone means `rollout start`.";
   await expect([`# Commands\n\n${GENERATED}\n\n${lead}\n`, ...sections].join("\n")).toMatchFileSnapshot(
     page("commands"),
   );

@@ -1,4 +1,4 @@
-# docs/operations/containers.md explains these.
+# docs/operations/containers.md has an example.
 
 image:
   # Build the repository's Dockerfile, and push it to a registry of your own.
@@ -41,6 +41,7 @@ api:
 # What all pools share.
 worker:
   replicas: 2
+  # How many engines each worker runs at once.
   slots: 4
   # How long a stopping worker may wait for its updates: a deployment's time limit, and the grace after it.
   drainSeconds: 9000
