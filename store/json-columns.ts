@@ -27,6 +27,8 @@ const jsonColumns: { [Table in keyof Tables]?: (keyof Tables[Table])[] } = {
     "maintenance_window",
     "listed_keys",
     "stale_actor",
+    "version_change",
+    "interrupted_hooks",
   ],
   deployments: [
     "actor",
@@ -47,6 +49,7 @@ const jsonColumns: { [Table in keyof Tables]?: (keyof Tables[Table])[] } = {
     "drift",
     "health",
     "possible_orphans",
+    "hooks",
   ],
   stack_references: ["read_outputs"],
   output_digests: ["by_name"],
