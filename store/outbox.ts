@@ -6,20 +6,24 @@ import type { Db, Tables } from "./tables.js";
 
 export type Delivery = Selectable<Tables["outbox"]>;
 
-export async function insertNotification(db: Db, type: string, body: string): Promise<void> {
-  const values = { id: `msg_${randomUUID()}`, type, body, due_at: Date.now() };
+/** Without `endpoint`, it is for all that want it. */
+export async function insertNotification(db: Db, type: string, body: string, endpoint?: string): Promise<void> {
+  const values = { id: `msg_${randomUUID()}`, type, body, endpoint, due_at: Date.now() };
   await db.insertInto("outbox").values(values).execute();
 }
 
 /** Copies new notifications to the endpoints that want them. Returns how many it took. */
-export async function fanOut(db: Db, endpointsFor: (type: string) => string[]): Promise<number> {
+export async function fanOut(
+  db: Db,
+  endpointsFor: (trx: Db, notification: Omit<Delivery, "n">) => Promise<string[]>,
+): Promise<number> {
   const fresh = await db.selectFrom("outbox").select("n").where("endpoint", "is", null).limit(200).execute();
   if (fresh.length === 0) return 0;
   return db.transaction().execute(async (trx) => {
     const numbers = fresh.map((row) => row.n);
     const taken = await trx.deleteFrom("outbox").where("n", "in", numbers).returningAll().execute();
     for (const { n, ...row } of taken.sort((a, b) => a.n - b.n)) {
-      const copies = endpointsFor(row.type).map((endpoint) => ({ ...row, endpoint }));
+      const copies = (await endpointsFor(trx, row)).map((endpoint) => ({ ...row, endpoint }));
       await insertRows(trx, "outbox", copies);
     }
     return taken.length;

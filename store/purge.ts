@@ -1,6 +1,8 @@
 // Deletes every row about a stack.
-import { sql } from "kysely";
+import { sql, type RawBuilder } from "kysely";
+import { BURST_ENDED } from "../model/failures/bursts.js";
 import { parseStackId } from "../model/names.js";
+import { eraseFromBursts } from "./bursts.js";
 import type { Db } from "./tables.js";
 
 const tablesByStack = [
@@ -38,10 +40,12 @@ export async function deleteAllOfStack(trx: Db, stackId: string): Promise<void> 
   // A notification names its stack only in its body. This uses `replace`, since SQLite's `like` ignores letter case.
   const { project, stack } = parseStackId(stackId);
   const naming = `"project":"${project}","stack":"${stack}"`;
+  const has = (text: string): RawBuilder<boolean> => sql`replace(body, ${text}, '') != body`;
   await trx
     .deleteFrom("outbox")
-    .where(sql`replace(body, ${naming}, '')`, "!=", sql.ref("body"))
+    .where((eb) => eb.or([has(naming), eb("type", "=", BURST_ENDED).and(has(JSON.stringify(stackId)))]))
     .execute();
+  await eraseFromBursts(trx, stackId);
   for (const table of tablesByStack) await trx.deleteFrom(table).where("stack_id", "=", stackId).execute();
   await trx.deleteFrom("stacks").where("id", "=", stackId).execute();
 }

@@ -1,7 +1,9 @@
 // A notification as a message for people, in Slack or Microsoft Teams. Both get it as plain text, so that nothing in a
 // name or an error can become a link or a mention.
+import { compact } from "es-toolkit";
 import type { AuditEntry } from "../model/audit/audit.js";
 import type { Deployment } from "../model/deployments/deployment.js";
+import { BURST_ENDED, STACKS_NAMED_IN_BURST, type BurstSummary } from "../model/failures/bursts.js";
 import { stackIdOf } from "../model/names.js";
 import { excerpt } from "../model/text/printable.js";
 import type { NotificationType } from "../model/webhooks/webhooks.js";
@@ -12,24 +14,27 @@ const RESOURCES_NAMED = 10;
 const BUTTON = "Open in Stackyard";
 
 type DeploymentData = Pick<Deployment, "id" | "project" | "stack" | "operation" | "status" | "changes" | "error"> &
-  Partial<Pick<Deployment, "approval">> & { urn?: string; resources?: { urn: string }[] };
+  Partial<Pick<Deployment, "approval" | "cause">> & { urn?: string; resources?: { urn: string }[] };
 type DeploymentType = Exclude<NotificationType, "rollout.changed" | "audit.recorded">;
 
 export type Notification =
   | { type: DeploymentType; data: DeploymentData }
   | { type: "rollout.changed"; data: { id: string; status: string; reason: string | null; wave: number } }
+  | { type: typeof BURST_ENDED; data: BurstSummary }
   | { type: "audit.recorded"; data: AuditEntry };
 
 interface Message {
   title: string;
   detail?: string | null;
+  /** It is apart from the detail, since that may be cut. */
+  footnote?: string;
   /** Of its page in the console. */
   path: string;
 }
 
 export function chatBody(format: "slack" | "teams", notification: Notification, publicUrl?: string): string {
-  const { title, detail, path } = messageOf(notification);
-  const texts = (detail ? [title, detail] : [title]).map((text) => excerpt(text, LONGEST_TEXT));
+  const { title, detail, footnote, path } = messageOf(notification);
+  const texts = compact([title, detail, footnote]).map((text) => excerpt(text, LONGEST_TEXT));
   const link = publicUrl && publicUrl + path;
   return JSON.stringify(format === "slack" ? forSlack(texts, link) : forTeams(texts, link));
 }
@@ -42,8 +47,22 @@ function messageOf({ type, data }: Notification): Message {
     const title = `Rollout ${data.id}, wave ${data.wave}: ${data.status.replace("_", " ")}`;
     return { title, detail: data.reason, path: `/rollouts/${data.id}` };
   }
+  if (type === BURST_ENDED) return summaryOf(data);
   const [news, detail] = newsOf(type, data);
-  return { title: `${stackIdOf(data)}: ${news}`, detail, path: `/deployments/${data.id}` };
+  const footnote = data.cause ? `More failures with this cause, ${data.cause}, will come as one summary.` : undefined;
+  return { title: `${stackIdOf(data)}: ${news}`, detail, footnote, path: `/deployments/${data.id}` };
+}
+
+function summaryOf({ cause, operation, failures, stacks, message, durationMs }: BurstSummary): Message {
+  const minutes = Math.ceil(durationMs / 60_000);
+  const time = minutes > 1 ? `${minutes} minutes` : "a minute";
+  const which = stacks.length === STACKS_NAMED_IN_BURST && failures > stacks.length ? "First on" : "On";
+  return {
+    title: `${operation} failed ${failures} times within ${time}, with the cause ${cause}`,
+    detail: message,
+    footnote: stacks.length > 0 ? `${which} ${stacks.join(", ")}` : undefined,
+    path: `/deployments?cause=${cause}`,
+  };
 }
 
 function newsOf(type: DeploymentType, data: DeploymentData): [news: string, detail?: string | null] {

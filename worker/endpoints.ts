@@ -29,6 +29,7 @@ export interface Endpoint {
   /** It may hold a secret. */
   url: string;
   events?: NotificationType[];
+  isChat?: boolean;
   retrySeconds: number;
   /** Set if it takes only one message in this time. */
   gapMs?: number;
@@ -62,7 +63,8 @@ async function openWebhook(webhook: WebhookSetting, settings: Settings): Promise
   }
   const judge: Endpoint["judge"] = ({ ok }, answer) =>
     ok && !(format === "teams" && droppedByTeams.test(answer)) ? "delivered" : "failed";
-  return { name, url, events, retrySeconds, gapMs: format === "json" ? undefined : CHAT_GAP_MS, judge, postsOf };
+  const isChat = format !== "json";
+  return { name, url, events, isChat, retrySeconds, gapMs: isChat ? CHAT_GAP_MS : undefined, judge, postsOf };
 }
 
 async function urlOf({ name, url }: WebhookSetting, settings: Settings): Promise<string> {

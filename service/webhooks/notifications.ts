@@ -22,6 +22,7 @@ export function notifyOfDeployment(
     source: row.source,
     changes: row.changes,
     error: row.error,
+    cause: row.cause,
     ...more,
   });
 }

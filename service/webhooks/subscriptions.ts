@@ -10,6 +10,7 @@ import {
   setServiceValue,
 } from "../../store/service-values.js";
 import type { Db } from "../../store/tables.js";
+import { endBursts, joinsBurst } from "../failures/bursts.js";
 
 const PREFIX = "webhook ";
 /** How long notifications are kept for a webhook that no running worker has. */
@@ -21,12 +22,14 @@ interface Subscription {
   name: string;
   /** If absent, it wants every type except `audit.recorded`. */
   events?: string[];
+  /** People read it, so it gets a burst of failures as one message and a summary. */
+  isChat?: boolean;
   renewedAt: number;
 }
 
 export async function renewSubscriptions(db: Db, webhooks: Omit<Subscription, "renewedAt">[]): Promise<void> {
-  for (const { name, events } of webhooks) {
-    const subscription: Subscription = { name, events, renewedAt: Date.now() };
+  for (const { name, events, isChat } of webhooks) {
+    const subscription: Subscription = { name, events, isChat, renewedAt: Date.now() };
     await setServiceValue(db, PREFIX + name, JSON.stringify(subscription));
   }
 }
@@ -49,9 +52,15 @@ export function isAuditWanted(db: Db): Promise<boolean> {
 export async function distributeNotifications(db: Db): Promise<number> {
   const subscriptions = await readSubscriptions(db);
   if (subscriptions.length === 0) return 0;
-  return fanOut(db, (type) => {
-    const subscribers = subscriptions.filter(({ events }) => (events ? events.includes(type) : type !== AUDIT));
-    return subscribers.map(({ name }) => name);
+  const chats = subscriptions.filter(({ isChat }) => isChat).map(({ name }) => name);
+  await endBursts(db, chats);
+  return fanOut(db, async (trx, notification) => {
+    const names: string[] = [];
+    for (const { name, events, isChat } of subscriptions) {
+      const isWanted = events ? events.includes(notification.type) : notification.type !== AUDIT;
+      if (isWanted && !(isChat && (await joinsBurst(trx, name, notification)))) names.push(name);
+    }
+    return names;
   });
 }
 

@@ -87,6 +87,7 @@ test("a chat gets a readable message with a link, in which a provider's text sta
   expect(slack.blocks).toMatchObject([
     { text: { type: "plain_text", text: "shop/acme: up failed" } },
     { text: { type: "plain_text", text: expect.stringContaining("&lt;!channel&gt;") } },
+    { text: { type: "plain_text", text: expect.stringContaining("one summary") } },
     { elements: [{ text: `<${link}|Open in Stackyard>` }] },
   ]);
   const teams = (await until(() => receiver.at("/teams")[0])).body;
@@ -94,6 +95,7 @@ test("a chat gets a readable message with a link, in which a provider's text sta
     body: [
       { inlines: [{ text: "shop/acme: up failed" }] },
       { inlines: [{ type: "TextRun", text: expect.stringContaining(UNRULY) }] },
+      { inlines: [{ text: expect.stringContaining("one summary") }] },
     ],
     actions: [{ url: link }],
   });
