@@ -1,6 +1,6 @@
 // The failed deployments that are their stacks' last updates.
 import { chunk } from "es-toolkit";
-import { sql, type SelectQueryBuilder } from "kysely";
+import { sql, type RawBuilder, type SelectQueryBuilder } from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import { causeColumn } from "./error-columns.js";
 import { readFromOffset, ROWS_PER_STATEMENT } from "./queries.js";
@@ -53,4 +53,52 @@ export async function readFailures(db: Db, ids: string[]): Promise<Map<string, F
       if (row.status === "failed") found.set(row.id, row);
   }
   return found;
+}
+
+/**
+ * The ID of an up or a destroy that was requested after the deployment `d`, and may still act or has acted. The
+ * deployments of the given rollout are left out, and so are their automatic rollbacks.
+ */
+function laterUpdate(rolloutId: string = ""): RawBuilder<string | null> {
+  const ofRollout = sql`from deployments own where own.stack_id = d.stack_id and own.rollout_id = ${rolloutId}`;
+  return sql<string | null>`(
+    select later.id from deployments later
+    where later.stack_id = d.stack_id and later.n > d.n and later.operation in ('up', 'destroy')
+      and later.status not in ('skipped', 'rejected')
+      and (later.status != 'cancelled' or later.applied = 1 or later.steps like '%"name":"destroy"%')
+      and not exists (select 1 ${ofRollout} and later.id in (own.id, own.rollback_id))
+    order by later.n desc limit 1)`;
+}
+
+export async function findLaterUpdate(db: Db, id: string, rolloutId: string): Promise<string | null> {
+  const query = db.selectFrom("deployments as d").select(laterUpdate(rolloutId).as("later")).where("d.id", "=", id);
+  return (await query.executeTakeFirstOrThrow()).later;
+}
+
+const retriableColumns = [
+  "id",
+  "stack_id",
+  "operation",
+  "sequence",
+  "stack_identity",
+  "basis",
+  "applied",
+  "started_at",
+  "pruned",
+] as const;
+export type RetriableRow = Pick<DeploymentRow, (typeof retriableColumns)[number]> & {
+  later_update: string | null;
+  /** A rollout that is going to send its request again: as a retry, or since a provider has throttled it. */
+  retried_by: string | null;
+};
+
+/** By stack. */
+export function listRetriable(db: Db, filter: StackFilter): Promise<RetriableRow[]> {
+  const retriedBy = sql<string | null>`(
+    select m.rollout_id from members m where m.stack_id = d.stack_id and m.status in ('pending', 'running')
+      and d.id in (m.retry_of, m.deployment_id) limit 1)`;
+  return selectFailed(db, filter)
+    .select([...retriableColumns, laterUpdate().as("later_update"), retriedBy.as("retried_by")])
+    .orderBy("d.stack_id")
+    .execute();
 }

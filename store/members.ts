@@ -80,12 +80,13 @@ export function listMembers(db: Db, rolloutId: string, filter: MemberFilter, pag
   return readPage(rest.selectAll().orderBy("position"), paging.limit, (row) => String(row.position));
 }
 
-type EndedMember = Pick<MemberRow, "position" | "stack_id"> & Pick<DeploymentRow, "status" | "error" | "applied">;
+export type EndedMember = Pick<MemberRow, "position" | "stack_id" | "throttled"> &
+  Pick<DeploymentRow, "id" | "status" | "error" | "applied">;
 
 /** The members that are marked as running although their deployment has ended, each with that deployment's result. */
 export function findEndedMembers(db: Db, rolloutId: string): Promise<EndedMember[]> {
   return selectWithDeployments(db, rolloutId)
-    .select(["m.position", "m.stack_id", "d.status", "d.error", "d.applied"])
+    .select(["m.position", "m.stack_id", "m.throttled", "d.id", "d.status", "d.error", "d.applied"])
     .where("m.status", "=", "running")
     .where("d.finished_at", "is not", null)
     .execute();
@@ -138,10 +139,12 @@ export function listOutputForecasts(
     .execute();
 }
 
-/** The first of the pending members that wait for no window at `now`. */
+/** The first of the pending members that wait for no window and no rate limit at `now`. */
 export function findDueMembers(db: Db, rolloutId: string, now: number, limit: number): Promise<MemberRow[]> {
   const pending = selectMembers(db, rolloutId, { status: "pending" }).selectAll();
-  const due = pending.where((eb) => eb("not_before", "is", null).or("not_before", "<=", now));
+  const due = pending
+    .where((eb) => eb("not_before", "is", null).or("not_before", "<=", now))
+    .where((eb) => eb("throttled_until", "is", null).or("throttled_until", "<=", now));
   return due.orderBy("position").limit(limit).execute();
 }
 

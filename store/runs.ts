@@ -136,6 +136,12 @@ export async function findLastSuccess(db: Db, deploymentId: string, step: string
   return records.find((record) => record.outcome === "succeeded");
 }
 
+/** Null for a run that has not ended. */
+export async function listRunResults(db: Db, deploymentId: string): Promise<(RunRecord | null)[]> {
+  const rows = await db.selectFrom("runs").select("result").where("deployment_id", "=", deploymentId).execute();
+  return rows.map((row) => row.result);
+}
+
 export async function deleteRuns(db: Db, deploymentId: string): Promise<void> {
   await db.deleteFrom("runs").where("deployment_id", "=", deploymentId).execute();
 }

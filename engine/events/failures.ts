@@ -2,6 +2,7 @@
 import type { Failure } from "../../model/deployments/deployment.js";
 import { failure } from "../../model/deployments/status.js";
 import type { ErrorCode } from "../../model/errors.js";
+import { isThrottling } from "../../model/failures/throttling.js";
 import { parseUrn } from "../../model/names.js";
 import { excerpt } from "../../model/text/printable.js";
 import { STACK_TYPE } from "../../state/snapshot.js";
@@ -49,16 +50,16 @@ const cliErrors: CliError[] = [
 const temporaryErrors = [
   // The network.
   /connection reset|ECONNRESET|ETIMEDOUT|EAI_AGAIN|i\/o timeout|TLS handshake timeout|temporary failure in name/i,
-  // Throttling.
-  /too many requests|throttl|rate ?limit ?exceeded|RequestLimitExceeded|SlowDown/i,
+  // Any hint of throttling. Only calls that are safe to repeat are tried again, so a false match costs little.
+  /throttl/i,
   // An overloaded server. A number counts only beside a word that makes it an HTTP status.
   /service unavailable|bad gateway|gateway time-?out/i,
-  /(status|code|error|HTTP)\W{1,3}(429|50[234])\b|\b(429|50[234]) HTTP/i,
+  /(status|code|error|HTTP)\W{1,3}50[234]\b|\b50[234] HTTP/i,
 ];
 
 /** Whether the error is clearly temporary, so that the same call may well succeed in a moment. */
 export function isTemporary(text: string): boolean {
-  return temporaryErrors.some((pattern) => pattern.test(text));
+  return isThrottling(text) || temporaryErrors.some((pattern) => pattern.test(text));
 }
 
 /** Whether the provider died or gave up in the middle of a call. The cloud may have carried the call out. */

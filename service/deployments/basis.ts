@@ -14,18 +14,20 @@ export function basisOf(stack: Pick<StackRow, "listed" | "identity" | "next_sequ
 }
 
 /** The stack as it was when the deployment ran. */
-export function basisAt(row: DeploymentRow): Basis {
+export function basisAt(row: Pick<DeploymentRow, "stack_identity" | "sequence">): Basis {
   return { identity: row.stack_identity ?? undefined, sequence: row.sequence };
 }
 
+type Retried = Pick<DeploymentRow, "id" | "basis" | "applied" | "started_at" | "stack_identity" | "sequence">;
+
 /**
- * A deployment that applied nothing passes on its own basis, since the stack may have changed between its planning and
- * its run.
+ * A deployment that never started passes on its own basis, since the stack may have changed after its planning. One
+ * that started has passed that comparison. Its selector holds until it has applied.
  */
-export function basisOfRetry(row: DeploymentRow): Basis {
+export function basisOfRetry(row: Retried): Basis {
   const own = row.basis;
-  const { rollout, ...seen } = own && !row.applied ? own : basisAt(row);
-  return { ...seen, strict: true, retries: own?.retries ?? row.id };
+  const { rollout, ...seen } = own && row.started_at === null ? own : basisAt(row);
+  return { ...seen, selector: row.applied ? undefined : own?.selector, strict: true, retries: own?.retries ?? row.id };
 }
 
 interface BasedWork {

@@ -8,8 +8,11 @@ import type { Actor } from "../../model/identity/actor.js";
 import { revertTo } from "../../model/rollbacks/go-back.js";
 import type { Intent } from "../../model/stacks/spec.js";
 import { getDeployment } from "../../store/deployments.js";
+import type { Store } from "../../store/store.js";
+import type { DeploymentRow } from "../../store/tables.js";
 import { authorizeDeployment } from "../identity/access.js";
 import type { Service } from "../service.js";
+import type { Submission } from "./authorize.js";
 import { basisOfRetry } from "./basis.js";
 import { submitDeployment } from "./submit.js";
 
@@ -34,9 +37,24 @@ export async function retryDeployment(
   id: string,
   idempotencyKey?: string,
 ): Promise<Deployment> {
-  const { db, keys } = service.store;
-  const row = await getDeployment(db, id);
-  await authorizeDeployment(db, actor, permissionToRun(row.operation), row);
+  const { store } = service;
+  const row = await getDeployment(store.db, id);
+  await authorizeDeployment(store.db, actor, permissionToRun(row.operation), row);
+  return submitDeployment(service, actor, {
+    ...requestOfRetry(store, row),
+    stackId: row.stack_id,
+    idempotencyKey,
+    askedFor: ["retry", id],
+    basis: basisOfRetry(row),
+  });
+}
+
+/** What the deployment asked for, with the version that it got. */
+export function requestOfRetry(
+  { keys }: Store,
+  row: DeploymentRow,
+): Pick<Submission, "request" | "carried" | "undo" | "revert"> {
+  const { id } = row;
   const refusal = (why: string): StackyardError =>
     new StackyardError("wrong_status", `${id} cannot be retried: ${why}.`);
   if (!isFinal(row.status)) throw refusal("it has not ended");
@@ -49,15 +67,10 @@ export async function retryDeployment(
   const dependsOn = onlyLooks(row.operation) ? row.options.dependsOn : undefined;
   const options = { ...omit(row.options, internalOptions), dependsOn };
   const code = row.version === null ? {} : { program: row.program ?? undefined, version: row.version };
-  return submitDeployment(service, actor, {
-    stackId: row.stack_id,
+  return {
     request: { ...options, ...change, ...code, operation: row.operation, message: row.message ?? `Retry of ${id}` },
     carried: intent.changes.slice(0, -1),
     undo,
     revert: intent.restore ? revertTo(intent.restore) : revert,
-
-    idempotencyKey,
-    askedFor: ["retry", id],
-    basis: basisOfRetry(row),
-  });
+  };
 }

@@ -11,6 +11,7 @@ import type { RolloutRow, StackRow } from "../../store/tables.js";
 import { visibleNamesOf } from "../identity/access.js";
 import { describeFullStoreDisk } from "../monitoring/disks.js";
 import { countWorkersByPool } from "../monitoring/workers.js";
+import { describeThrottling } from "../rollouts/throttling.js";
 import type { Service } from "../service.js";
 import { freezeOn, waitOfStack } from "../windows/waits.js";
 import { headOf, holdOn } from "./queue.js";
@@ -93,8 +94,8 @@ export async function waitingFor(service: Service, rollout: RolloutRow): Promise
   const earlier = rollout.after_id === null ? undefined : await getRollout(db, rollout.after_id);
   if (earlier && earlier.status !== "succeeded") return [`The rollout waits for ${earlier.id} to succeed`];
   const isMember: MaySee = (id) => hasMember(db, rollout.id, { stackIds: [id] });
-  const sentences: string[] = [];
-  for (const row of await findWaitingDeployments(db, rollout.id, MEMBERS_SHOWN)) {
+  const sentences = await describeThrottling(db, rollout);
+  for (const row of await findWaitingDeployments(db, rollout.id, MEMBERS_SHOWN - sentences.length)) {
     const reason = await whyWaiting(service, row, ["approval", "queue", "upstream"], isMember);
     if (reason) sentences.push(`${row.stack_id} ${reason}`);
   }

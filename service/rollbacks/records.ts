@@ -30,7 +30,8 @@ export async function keepWayBack(store: Store, row: DeploymentRow, before: Spec
   if (row.rollout_id === null || !traitsOf(row.operation).remembersRequest || before.program === null) return;
   const rollout = await getRollout(db, row.rollout_id);
   const [member] = await findMembers(db, rollout.id, { status: "running", deployment_id: row.id, applied: 0 });
-  if (!member || rollout.rollback_of !== null) return;
+  // A retry finishes another request's change, so it has no way back of its own.
+  if (!member || rollout.rollback_of !== null || member.retry_of !== null) return;
   const wayBack = wayBackFrom(changeOfMember(store, rollout, member), before, after, row.project);
   const kept = { way_back: keys.seal(wayBack, row.stack_id), version_before: wayBack.undo.version?.before ?? null };
   await updateMembers(db, rollout.id, { position: member.position }, kept);

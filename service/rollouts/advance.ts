@@ -20,6 +20,7 @@ import { deferClosedMembers, freezeOn, waitOfRollout } from "../windows/waits.js
 import { collectResults, startMember } from "./members.js";
 import { refusalOf } from "./rights.js";
 import { changeRolloutStatus } from "./status.js";
+import { nextTryOf, placesOf } from "./throttling.js";
 import { promoteShipped } from "./versions.js";
 
 /** How long the workflow sleeps while members run. The end of each wakes it sooner. */
@@ -34,6 +35,7 @@ export async function advanceRollout(service: Service, id: string): Promise<Roll
   await deferClosedMembers(service.store.db, firstRead);
   // This is read first, so that a window which opens during this call ends the sleep at once.
   const wait = await waitOfRollout(service.store.db, firstRead);
+  const startedAt = Date.now();
   const { rollout, due } = await transact(service, async ({ db }) => {
     const rollout = await lockRollout(db, id);
     await collectResults(db, rollout);
@@ -53,11 +55,12 @@ export async function advanceRollout(service: Service, id: string): Promise<Roll
   // No deployment will end for a member that was refused, so nothing would wake the workflow.
   if (!allStarted) return { sleepMs: 0 };
   if (rollout.status === "soaking") return { sleepMs: Math.max(1, (rollout.soak_until ?? 0) - Date.now()) };
-  if (wait && rollout.status === "running")
-    return { sleepMs: clamp(Date.parse(wait.until) - Date.now(), 1, LONG_SLEEP_MS) };
-  const waitsForMembers =
-    rollout.status === "running" || (await hasMember(service.store.db, id, { status: "running" }));
-  return waitsForMembers ? { sleepMs: LONG_SLEEP_MS } : null;
+  if (rollout.status === "running") {
+    const nextTry = (await nextTryOf(service.store.db, rollout, startedAt)) ?? Infinity;
+    const until = Math.min(wait ? Date.parse(wait.until) : Infinity, nextTry);
+    return { sleepMs: clamp(until - Date.now(), 1, LONG_SLEEP_MS) };
+  }
+  return (await hasMember(service.store.db, id, { status: "running" })) ? { sleepMs: LONG_SLEEP_MS } : null;
 }
 
 /** Moves the rollout on until it has to wait, and returns the members to start. */
@@ -111,7 +114,7 @@ async function readState(trx: Db, rollout: RolloutRow): Promise<RolloutState<Mem
   const { id, plan } = rollout;
   const now = Date.now();
   return {
-    plan,
+    plan: { ...plan, maxParallel: await placesOf(trx, rollout, now) },
     openWave: rollout.open_wave,
     approvedWave: rollout.approved_wave,
     soakUntil: rollout.soak_until,

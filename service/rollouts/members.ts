@@ -17,6 +17,7 @@ import { authorizeRequest, type Submission } from "../deployments/authorize.js";
 import { checkBasis } from "../deployments/basis.js";
 import { prepare } from "../deployments/prepare.js";
 import { accept } from "../deployments/submit.js";
+import { requireNoLaterUpdate, retryOf } from "../failures/retry-member.js";
 import { requireStale } from "../graph/stale.js";
 import { actorOfRollout } from "../identity/actors.js";
 import { currentRightsOf } from "../identity/rights.js";
@@ -25,6 +26,7 @@ import type { Service } from "../service.js";
 import { placeStack } from "../stacks/place.js";
 import { transact, type Transaction } from "../transaction.js";
 import { orderOf } from "./order.js";
+import { deferIfThrottled, placesOf } from "./throttling.js";
 import { versionToShip } from "./versions.js";
 
 /** The error code of a member that was skipped because a stack that had to go before it failed. */
@@ -33,12 +35,14 @@ export const BLOCKED = "blocked";
 /** Copies the results of the deployments that have ended to their members. The transaction holds the rollout. */
 export async function collectResults(trx: Db, rollout: RolloutRow): Promise<void> {
   const failedStacks: string[] = [];
-  for (const { error, ...ended } of await findEndedMembers(trx, rollout.id)) {
+  for (const ended of await findEndedMembers(trx, rollout.id)) {
+    if (await deferIfThrottled(trx, rollout, ended)) continue;
+    const { error } = ended;
     const status = memberStatusAfter(ended.status);
     if (status === "failed") failedStacks.push(ended.stack_id);
     // Once any attempt has changed the stack, the member stays marked as applied.
     const applied = ended.applied ? 1 : undefined;
-    const result = { status, applied, error_code: error?.code ?? null, error: error?.message ?? null };
+    const result = { status, applied, throttled: 0, error_code: error?.code ?? null, error: error?.message ?? null };
     await updateMembers(trx, rollout.id, { position: ended.position }, result);
   }
   await skipDependents(trx, rollout, failedStacks);
@@ -93,12 +97,15 @@ async function queueMember(service: Service, rollout: RolloutRow, member: Member
   const internal = { mayCreate, signup: plan.signup };
   // A dry run cannot know which stacks will be stale when their turn comes.
   if (plan.stale && !plan.dryRun) await requireStale(store.db, member.stack_id);
-  const submission = { stackId: member.stack_id, request, undo, internal, basis, rollout };
+  const retry = member.retry_of === null ? undefined : await retryOf(store, member.retry_of, plan, stack);
+  const submission = { stackId: member.stack_id, request, undo, internal, ...retry, basis, rollout };
   const prepared = await prepare(service, await authorizeRequest(store, actor, { ...submission, origin: "rollout" }));
   return ifStillDue(service, rollout, member, async (tx, latest) => {
     if (pool !== undefined) await placeStack(tx.db, actor, member.stack_id, pool);
     const { id } = await accept(tx, service.settings, { ...prepared, rollout: latest });
-    await updateMembers(tx.db, rollout.id, { position: member.position }, { status: "running", deployment_id: id });
+    if (member.retry_of !== null) await requireNoLaterUpdate(tx.db, member.retry_of, rollout.id);
+    const started = { status: "running", deployment_id: id, error: null } as const;
+    await updateMembers(tx.db, rollout.id, { position: member.position }, started);
   });
 }
 
@@ -123,12 +130,12 @@ function ifStillDue(
   member: MemberRow,
   work: (tx: Transaction, latest: RolloutRow) => Promise<void>,
 ): Promise<boolean> {
-  const { maxParallel } = rollout.plan;
   return transact(service, async (tx) => {
     const latest = await lockRollout(tx.db, rollout.id);
     if (latest.status !== "running" || !isEqual(latest.actor, rollout.actor)) return false;
     if (!(await hasMember(tx.db, rollout.id, { position: member.position, status: "pending" }))) return false;
-    if ((await countMembers(tx.db, rollout.id, { status: "running" })) >= maxParallel) return false;
+    const running = await countMembers(tx.db, rollout.id, { status: "running" });
+    if (running >= (await placesOf(tx.db, latest, Date.now()))) return false;
     await work(tx, latest);
     return true;
   });

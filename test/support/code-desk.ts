@@ -39,7 +39,10 @@ export async function openCodeDesk(source: object = {}, settings: object = {}, v
       const running = items.filter(({ status }) => status === "running");
       if (running.length === 0) return ask(`GET /v1/rollouts/${id}`);
       for (const { stack, deploymentId } of running) {
-        await desk.carryOut(deploymentId, failing.includes(stack) ? { code: "unhealthy", message: "planned" } : null);
+        await desk.carryOut(
+          deploymentId,
+          failing.includes(stack) ? { code: "unhealthy", message: "planned", resources: [] } : null,
+        );
       }
     }
   }
