@@ -52,7 +52,7 @@ interface Declaration<Path, Query, Body, Answer> extends Pick<FastifyContextConf
 const problems = {
   default: { description: "A problem", content: { "application/problem+json": { schema: problemSchema } } },
 };
-const idempotencyHeader = z.looseObject({ "idempotency-key": z.string().min(1).max(255).optional() });
+export const idempotencyHeader = z.looseObject({ "idempotency-key": z.string().min(1).max(255).optional() });
 
 /** Makes a Fastify plugin of some routes, which share a tag in the OpenAPI document. */
 export function defineRoutes(tag: string, declare: (router: Router, context: ApiContext) => void): Routes {

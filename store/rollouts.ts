@@ -11,8 +11,12 @@ import type { Db, RolloutRow, Tables } from "./tables.js";
 
 export type RolloutChanges = Updateable<Tables["rollouts"]>;
 
+export function findRollout(db: Db, id: string): Promise<RolloutRow | undefined> {
+  return db.selectFrom("rollouts").selectAll().where("id", "=", id).executeTakeFirst();
+}
+
 export async function getRollout(db: Db, id: string): Promise<RolloutRow> {
-  return found(id, await db.selectFrom("rollouts").selectAll().where("id", "=", id).executeTakeFirst());
+  return found(id, await findRollout(db, id));
 }
 
 /** Holds the row until the transaction ends. */

@@ -23,7 +23,12 @@ const sealedTables: SealedTable[] = [
   },
   { table: "output_digests", primaryKey: ["stack_id"], owner: "stack_id", columns: ["secret_key"] },
   { table: "orphans", primaryKey: ["stack_id", "urn", "deployment_id"], owner: "stack_id", columns: ["state"] },
-  { table: "rollouts", primaryKey: ["id"], owner: "id", columns: ["patch", "change", "list"] },
+  {
+    table: "rollouts",
+    primaryKey: ["id"],
+    owner: "id",
+    columns: ["patch", "change", "shown_change", "body_hash", "list"],
+  },
   {
     table: "members",
     primaryKey: ["rollout_id", "position"],

@@ -315,6 +315,10 @@ export interface Tables extends CodeTables, FleetTables, GraphTables, IdentityTa
     after_id: string | null;
     /** The dry run that it ships. */
     from_id: string | null;
+    /** Sealed: the `ShownChange`. Null if it is not on record which of its values are secret. */
+    shown_change: string | null;
+    /** Sealed hash of the request, if that had an idempotency key. */
+    body_hash: string | null;
     /** Sealed hash of the list of tenants that it applies. */
     list: string | null;
     created_at: number;

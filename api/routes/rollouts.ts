@@ -4,6 +4,7 @@ import { queryBoolean } from "../../model/deployments/request.js";
 import { applyRequestSchema, applyResultSchema } from "../../model/fleet/fleet.js";
 import { isObject } from "../../model/json.js";
 import { limits } from "../../model/limits.js";
+import { rolloutProposalSchema, rolloutRollbackSchema } from "../../model/rollouts/proposal.js";
 import {
   changeGroupSchema,
   memberStatuses,
@@ -14,10 +15,11 @@ import {
   rolloutSchema,
   rolloutStatuses,
   shipRequestSchema,
-  splitRolloutRequest,
+  steeringSchema,
 } from "../../model/rollouts/rollout.js";
 import { permissionFor } from "../../model/rollouts/rules.js";
 import { applyTenants } from "../../service/fleet/apply.js";
+import { proposeRolloutRollback } from "../../service/rollbacks/rollout-proposal.js";
 import {
   findRollouts,
   readChangeGroups,
@@ -25,12 +27,10 @@ import {
   readRollout,
   readRolloutMap,
 } from "../../service/rollouts/read.js";
-import { shipDryRun } from "../../service/rollouts/ship.js";
-import { startRollout } from "../../service/rollouts/start.js";
+import { proposeRollout, requestRollout } from "../../service/rollouts/requests.js";
 import { steerRollout } from "../../service/rollouts/steer.js";
-import { resolveVersionOf } from "../../service/versions/version-of.js";
 import { anyDeployScope, readOrOwnWork } from "../auth.js";
-import { defineRoutes } from "../route.js";
+import { defineRoutes, idempotencyHeader } from "../route.js";
 import { pageOf, paging } from "../schemas.js";
 import { validatorOf } from "../validation.js";
 
@@ -39,19 +39,35 @@ function formOf(body: unknown): z.ZodType {
   return isObject(body) && "from" in body ? shipRequestSchema : rolloutRequestSchema;
 }
 
+function validatorFor({
+  schema,
+  httpPart = "",
+}: {
+  schema: unknown;
+  httpPart?: string;
+}): ReturnType<typeof validatorOf> {
+  return validatorOf(httpPart === "body" ? formOf : () => schema as z.ZodType, httpPart);
+}
+
 export const rolloutRoutes = defineRoutes("Rollouts", (router, { service }) => {
-  router.add("POST /rollouts", {
-    summary: "Start a rollout, or with `from` ship a dry run",
+  const starting = {
     needs: anyDeployScope,
     body: z.union([rolloutRequestSchema, shipRequestSchema]),
+    options: { validatorCompiler: validatorFor },
+  };
+  router.add("POST /rollouts", {
+    ...starting,
+    summary: "Start a rollout, or with `from` ship a dry run",
+    headers: idempotencyHeader,
     status: 202,
     answer: rolloutSchema,
-    options: { validatorCompiler: () => validatorOf(formOf, "body") },
-    handle: async ({ actor, body }) => {
-      if ("from" in body) return shipDryRun(service, actor, body);
-      const { plan, change, choice } = splitRolloutRequest(await resolveVersionOf(service, actor, body));
-      return startRollout(service, actor, plan, change, choice);
-    },
+    handle: ({ actor, body, idempotencyKey }) => requestRollout(service, actor, body, idempotencyKey),
+  });
+  router.add("POST /rollouts/proposal", {
+    ...starting,
+    summary: "Say which stacks, versions and values that request would take, and start nothing",
+    answer: rolloutProposalSchema,
+    handle: ({ actor, body }) => proposeRollout(service, actor, body),
   });
   router.add("POST /apply", {
     summary: "Make the fleet match a list of tenants, or say what that would take",
@@ -93,12 +109,18 @@ export const rolloutRoutes = defineRoutes("Rollouts", (router, { service }) => {
     answer: pageOf(changeGroupSchema),
     handle: ({ actor, params }) => readChangeGroups(service, actor, params.id),
   });
+  router.add("GET /rollouts/:id/rollback", {
+    summary: "Say what rolling it back would change",
+    answer: rolloutRollbackSchema,
+    handle: ({ actor, params }) => proposeRolloutRollback(service, actor, params.id),
+  });
   for (const action of rolloutActions) {
     router.add(`POST /rollouts/:id/${action}`, {
       summary: `${capitalize(action)} a rollout`,
       needs: action === "cancel" ? anyDeployScope : [permissionFor(action)],
+      body: steeringSchema,
       answer: rolloutSchema,
-      handle: ({ actor, params }) => steerRollout(service, actor, params.id, action),
+      handle: ({ actor, params, body }) => steerRollout(service, actor, params.id, action, body),
     });
   }
 });

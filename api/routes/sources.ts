@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { limits } from "../../model/limits.js";
-import { sourceStatusSchema } from "../../model/sources/source.js";
+import { sourceStatusSchema, syncResultSchema } from "../../model/sources/source.js";
 import { findSources, receiveWebhook, syncNow } from "../../service/sources/requests.js";
 import { defineRoutes } from "../route.js";
 import { noFields, pageOf } from "../schemas.js";
@@ -14,7 +14,7 @@ export const sourceRoutes = defineRoutes("Sources", (router, { service }) => {
   router.add("POST /sources/:name/sync", {
     summary: "Read a source now, and answer once its newest versions can be deployed",
     body: noFields,
-    answer: sourceStatusSchema,
+    answer: syncResultSchema,
     handle: ({ actor, params }) => syncNow(service, actor, params.name),
   });
 });

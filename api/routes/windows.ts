@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { deploymentSchema } from "../../model/deployments/deployment.js";
 import { rolloutSchema } from "../../model/rollouts/rollout.js";
-import { freezeRequestSchema, freezeSchema, reasonSchema } from "../../model/windows/windows.js";
+import { freezeRequestSchema, freezeSchema, reasonSchema, windowUseSchema } from "../../model/windows/windows.js";
+import { findWindows } from "../../service/windows/read.js";
 import {
   createFreeze,
   findFreezes,
@@ -13,6 +14,11 @@ import { defineRoutes } from "../route.js";
 import { pageOf } from "../schemas.js";
 
 export const windowRoutes = defineRoutes("Windows and freezes", (router, { service }) => {
+  router.add("GET /windows", {
+    summary: "List the maintenance windows, each with its stacks",
+    answer: pageOf(windowUseSchema),
+    handle: ({ actor }) => findWindows(service, actor),
+  });
   router.add("GET /freezes", {
     summary: "List the freezes that have not ended",
     answer: pageOf(freezeSchema),

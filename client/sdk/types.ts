@@ -48,12 +48,17 @@ export type {
   RolloutAction,
   RolloutMap,
   RolloutMember,
+  RolloutOffer,
   RolloutRequest,
   ShipRequest,
+  ShownChange,
+  Steering,
 } from "../../model/rollouts/rollout.js";
+export type { RolloutProposal, RolloutRollback } from "../../model/rollouts/proposal.js";
 export type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values/shared-values.js";
-export type { SourceStatus } from "../../model/sources/source.js";
+export type { SourceStatus, SyncResult } from "../../model/sources/source.js";
 export type { Comparison, Difference } from "../../model/stacks/comparison.js";
+export type { Diagram, DiagramBox } from "../../model/stacks/diagram.js";
 export type { GraphNode, GraphPage } from "../../model/stacks/graph-page.js";
 export type {
   ProgramInfo,
@@ -74,6 +79,7 @@ export type {
   StateRequest,
 } from "../../model/state/request.js";
 export type { StateComparison, StateDifference, StateVersion } from "../../model/state/versions.js";
+export type { TenantSummary } from "../../model/tenants/tenants.js";
 export type { Version } from "../../model/versions/versions.js";
-export type { Freeze, FreezeRequest, MaintenanceWindow } from "../../model/windows/windows.js";
+export type { Freeze, FreezeRequest, MaintenanceWindow, WindowUse } from "../../model/windows/windows.js";
 export type { Status } from "../../model/deployments/status.js";

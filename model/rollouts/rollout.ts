@@ -6,6 +6,7 @@ import {
   idSchema,
   deploymentRequestSchema,
   healthOptionsSchema,
+  jsonObjectSchema,
   labelKeySchema,
   nameSchema,
   revisionSchema,
@@ -61,6 +62,16 @@ const changeShape = deploymentRequestSchema.pick({
 }).shape;
 export type RolloutChange = z.infer<z.ZodObject<typeof changeShape>>;
 
+export const shownChangeSchema = z
+  .object({
+    inputs: jsonObjectSchema,
+    secrets: jsonObjectSchema,
+    config: jsonObjectSchema,
+    profiles: z.array(z.string()).nullable(),
+  })
+  .describe("The values that it sets on every stack, with secrets masked. A value of null is removed");
+export type ShownChange = z.infer<typeof shownChangeSchema>;
+
 /** How a request names or counts its stacks, so that no other can join them. */
 const choiceShape = {
   stacks: z.array(stackIdSchema).min(1).max(limits.tenants).optional().describe("Only these"),
@@ -70,6 +81,11 @@ const choiceShape = {
     .optional()
     .describe("The stacks that were shown, each with its `revision`. No other joins them"),
   destroyCount: z.number().int().min(0).optional().describe("How many stacks it is meant to destroy"),
+  ifVersions: z
+    .record(nameSchema, versionRefSchema)
+    .refine(...atMostEntries(limits.entries))
+    .optional()
+    .describe("By program, the version that was shown. The request is refused if it would now ship another"),
 };
 export type StackChoice = z.infer<z.ZodObject<typeof choiceShape>>;
 
@@ -78,8 +94,9 @@ export function splitRolloutRequest(request: RolloutPlan & RolloutChange & Stack
   change: RolloutChange;
   choice: StackChoice;
 } {
-  const { set, secrets, config, setConfig, profiles, stacks, revisions, destroyCount, ...plan } = request;
-  return { plan, choice: { stacks, revisions, destroyCount }, change: { set, secrets, config, setConfig, profiles } };
+  const { set, secrets, config, setConfig, profiles, stacks, revisions, destroyCount, ifVersions, ...plan } = request;
+  const choice = { stacks, revisions, destroyCount, ifVersions };
+  return { plan, choice, change: { set, secrets, config, setConfig, profiles } };
 }
 
 /** Ships a dry run: its stacks, versions and values. What is not given here is as the dry run had it. */
@@ -100,6 +117,7 @@ export type ShipRequest = z.infer<typeof shipRequestSchema>;
 export const rolloutRequestSchema = z
   .strictObject({ ...planShape, ...changeShape, ...choiceShape, ...versionOfShape })
   .refine((request) => hasScope(request) || request.stale || namesVersion(request) || request.stacks !== undefined, {
+    path: ["selector"],
     error:
       "give a selector, a project or a program, or a list of stacks, so that no rollout reaches every stack by accident",
   })
@@ -120,13 +138,17 @@ export const rolloutRequestSchema = z
   .refine((request) => !request.stale || (request.operation === "up" && !changesAnything(request)), {
     error: "stale goes with up, and changes no version and no values",
   })
-  .refine((request) => !request.promote || namesVersion(request), { error: "promote goes with version" });
+  .refine((request) => !request.promote || namesVersion(request), {
+    path: ["version"],
+    error: "name the version to promote",
+  });
 
 function namesVersion({ version, versionOf }: { version?: string; versionOf?: string }): boolean {
   return version !== undefined || versionOf !== undefined;
 }
 
 export type RolloutRequest = z.input<typeof rolloutRequestSchema>;
+export type ParsedRolloutRequest = z.output<typeof rolloutRequestSchema>;
 export type RolloutPlan = z.infer<z.ZodObject<typeof planShape>> & {
   /** It applies a list that was checked as a signup, so that scope is enough for it. No request can set this. */
   signup?: true;
@@ -143,6 +165,20 @@ export function hasScope(plan: { selector?: string; project?: string; program?: 
 
 export const rolloutActions = ["pause", "resume", "approve", "cancel", "retry", "rollback"] as const;
 export type RolloutAction = (typeof rolloutActions)[number];
+
+const offerSchema = z.object({
+  action: z.enum(rolloutActions),
+  effect: z.string().describe("What it would do, as sentences"),
+  wave: z.number().optional().describe("The wave that `approve` would start"),
+});
+export type RolloutOffer = z.infer<typeof offerSchema>;
+
+/** What the caller was shown. The action is refused if that is no longer so. */
+export const steeringSchema = z.object({
+  wave: z.number().int().min(1).optional().describe("For approve: the wave that is meant"),
+  stackCount: z.number().int().min(0).optional().describe("For rollback: how many stacks the rollout has changed"),
+});
+export type Steering = z.infer<typeof steeringSchema>;
 
 export const rolloutStatuses = [
   "running",
@@ -171,11 +207,15 @@ export type WaveApproval = z.infer<typeof waveApprovalSchema>;
 
 export const rolloutSchema = z.object({
   id: z.string(),
+  title: z.string().describe("Such as: Deploy v2.3 to 7 stacks"),
   status: z.enum(rolloutStatuses),
   reason: z.string().nullable().describe("Why it halted or failed"),
   plan: z.object(planShape),
   version: z.string().nullable().describe("The version that it ships, if that is the same for all its stacks"),
   versions: z.record(z.string(), z.string()).describe("By program, the version that it ships"),
+  change: shownChangeSchema.nullable().describe("The values that it sets, with secrets masked. Null in a list"),
+  warnings: z.array(z.string()).describe("Such as that its version is blocked"),
+  offers: z.array(offerSchema).describe("The actions that make sense now, whatever the caller's rights"),
   waves: z.array(countsSchema),
   counts: countsSchema,
   approvals: z.array(waveApprovalSchema),

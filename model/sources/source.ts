@@ -137,6 +137,13 @@ export const sourceStatusSchema = z.object({
 });
 export type SourceStatus = z.infer<typeof sourceStatusSchema>;
 
+export const syncResultSchema = sourceStatusSchema.extend({
+  found: z
+    .array(z.object({ program: z.string(), version: z.string(), name: z.string(), subject: z.string().nullable() }))
+    .describe("The programs whose latest version this sync has changed. `name` is its tag, or its short ID"),
+});
+export type SyncResult = z.infer<typeof syncResultSchema>;
+
 /** Takes the user name and password out of each HTTP URL in a text. */
 export function withoutUrlCredentials(text: string): string {
   return text.replace(/(https?:\/\/)[^/\s]*@/g, "$1");

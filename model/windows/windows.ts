@@ -25,6 +25,13 @@ export const windowSchema = z.strictObject({
 });
 export type MaintenanceWindow = z.infer<typeof windowSchema>;
 
+export const windowUseSchema = z.object({
+  window: windowSchema,
+  opensAt: timeSchema.nullable().describe("Null while it is open"),
+  stacks: z.array(z.string()),
+});
+export type WindowUse = z.infer<typeof windowUseSchema>;
+
 export const reasonSchema = textSchema.trim().min(1).max(1000);
 
 const instantSchema = z.iso.datetime({

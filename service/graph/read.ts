@@ -21,7 +21,7 @@ export async function readGraphPage({ store }: Service, actor: Actor, id: string
   await authorizeStack(db, actor, "read", id);
   await getStack(db, id);
   const reach = reachOf(actor, "read");
-  const above = await graphAbove(db, reach, id);
+  const above = await graphAbove(db, reach, [id]);
   const upstreams = [...above.keys()].filter((other) => other !== id);
   const { items, next, total } = await listAllDependents(db, reach, id, paging);
   const [root] = (await readNodes(db, reach, [id])) as [GraphNode];
@@ -36,10 +36,10 @@ export async function readGraphPage({ store }: Service, actor: Actor, id: string
   };
 }
 
-/** The stack and all that lie above it, nearest first. */
-async function graphAbove(db: Db, reach: Reach, id: string): Promise<Graph> {
+/** The stacks and all that lie above them, nearest first. */
+export async function graphAbove(db: Db, reach: Reach, ids: string[]): Promise<Graph> {
   const graph = new Map<string, string[]>();
-  let level = [id];
+  let level = ids;
   while (level.length > 0) {
     const upstreams = await readUpstreams(db, level);
     const visible = await readVisible(db, reach, [...upstreams.values()].flat());

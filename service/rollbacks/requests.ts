@@ -6,6 +6,7 @@ import type { RollbackRequest } from "../../model/deployments/request.js";
 import { StackyardError } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { isSameRevert, revertTo } from "../../model/rollbacks/go-back.js";
+import type { Steering } from "../../model/rollouts/rollout.js";
 import { isOver } from "../../model/rollouts/rules.js";
 import type { Spec } from "../../model/stacks/spec.js";
 import { getDeployment } from "../../store/deployments.js";
@@ -65,14 +66,14 @@ function lastGoodSpec(store: Store, stack: StackRow): Spec {
     const spec = store.keys.open<Spec>(sealed, stack.id);
     if (spec && !isSameRevert(spec, present)) return spec;
   }
-  const advice = "To go back to a particular up, name it with --to.";
+  const advice = "Choose the deployment to go back to.";
   throw new StackyardError("wrong_status", `${stack.id} has no earlier up with other code or inputs. ${advice}`);
 }
 
 async function specOfUp(store: Store, stack: StackRow, id: string): Promise<Spec> {
   const row = await getDeployment(store.db, id);
   if (row.stack_id !== stack.id)
-    throw new StackyardError("invalid_request", `to: ${id} is not a deployment of ${stack.id}`);
+    throw new StackyardError("invalid_request", `${id} is not a deployment of ${stack.id}`);
   if (!traitsOf(row.operation).remembersRequest || row.status !== "succeeded") {
     throw new StackyardError("wrong_status", `${id} is not an up that succeeded.`);
   }
@@ -81,9 +82,19 @@ async function specOfUp(store: Store, stack: StackRow, id: string): Promise<Spec
 }
 
 /** Starts a rollout that gives each changed stack its earlier version and values, and leaves all else as it is. */
-export async function rollBackRollout(tx: Transaction, actor: Actor, rollout: RolloutRow): Promise<RolloutRow> {
+export async function rollBackRollout(
+  tx: Transaction,
+  actor: Actor,
+  rollout: RolloutRow,
+  { stackCount }: Steering = {},
+): Promise<RolloutRow> {
+  await collectResults(tx.db, rollout);
+  const members = await membersToRollBack(tx, rollout);
+  if (stackCount !== undefined && stackCount !== members.length) {
+    throw new StackyardError("superseded", "The rollout has changed more stacks since they were shown. Look again.");
+  }
   const stacks: NewMember[] = [];
-  for (const member of await membersToRollBack(tx, rollout)) {
+  for (const member of members) {
     const basis = basisAt(await getDeployment(tx.db, member.deployment_id ?? ""));
     stacks.push({ id: member.stack_id, basis, kept: pick(member, ["way_back", "version_before"]) });
   }
@@ -102,8 +113,8 @@ export async function rollBackRollout(tx: Transaction, actor: Actor, rollout: Ro
 }
 
 /** Throws if the rollout cannot be rolled back. */
-async function membersToRollBack(tx: Transaction, rollout: RolloutRow): Promise<MemberRow[]> {
-  const { db } = tx;
+export async function membersToRollBack(store: Store, rollout: RolloutRow): Promise<MemberRow[]> {
+  const { db } = store;
   const refusal = (why: string): StackyardError =>
     new StackyardError("wrong_status", `The rollout cannot be rolled back: ${why}.`);
   if (!traitsOf(rollout.plan.operation).remembersRequest || rollout.rollback_of) {
@@ -112,12 +123,11 @@ async function membersToRollBack(tx: Transaction, rollout: RolloutRow): Promise<
   const undoing = (await findRolloutsBy(db, "rollback_of", rollout.id)).find(({ status }) => !isOver(status));
   if (undoing) throw refusal(`${undoing.id} is doing that already`);
 
-  await collectResults(db, rollout);
   if (await hasMember(db, rollout.id, { status: "running" }))
     throw refusal("some of its deployments are still running");
   const applied = await findMembers(db, rollout.id, { applied: 1 });
   if (applied.length === 0) throw refusal("it has changed no stack");
-  const changed = applied.filter((member) => wayBackOf(tx, member));
+  const changed = applied.filter((member) => wayBackOf(store, member));
   if (changed.length > 0) return changed;
   throw refusal("it set no values on a stack that was there, and moved none from one version to another");
 }

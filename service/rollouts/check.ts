@@ -1,5 +1,5 @@
 // Works out a new rollout's stacks and versions, and has each stack's inputs checked before the first wave.
-import { partition, uniqBy } from "es-toolkit";
+import { isEqual, partition, pick, uniqBy } from "es-toolkit";
 import { basisOfRevision, changedPaths, revisionOf } from "../../model/deployments/basis.js";
 import { traitsOf } from "../../model/deployments/operations.js";
 import { aboutStack, orRefusal, StackyardError } from "../../model/errors.js";
@@ -7,6 +7,8 @@ import { authorize, stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { RolloutChange, RolloutPlan, StackChoice } from "../../model/rollouts/rollout.js";
 import { operationOf, permissionToRollOut } from "../../model/rollouts/rules.js";
+import { maskRolloutChange } from "../../model/rollouts/shown-change.js";
+import type { Spec } from "../../model/stacks/spec.js";
 import { readNewestNumber } from "../../store/rollouts.js";
 import { listDeployedStacks, type DeployedStack } from "../../store/stack-lists.js";
 import { findVersion } from "../../store/versions.js";
@@ -17,10 +19,20 @@ import type { Service } from "../service.js";
 import { isVersionId } from "../versions/resolve.js";
 import { requireDestroyConfirmed, requireKnownNegations } from "./mass-destroy.js";
 import { findStaleAmong } from "./downstream.js";
-import type { NewRollout } from "./start.js";
+import { atField, refusalAt } from "./field-errors.js";
+import type { NewMember, NewRollout } from "./start.js";
 import { isPinnedAgainst, resolveShipped, versionToShip, type Shipped } from "./versions.js";
 
 const REFUSALS_NAMED = 10;
+
+interface Choice extends StackChoice {
+  /** The stacks are only to be shown, so a destroy needs no confirmation yet. */
+  isProposal?: boolean;
+}
+
+interface CheckedRollout extends NewRollout {
+  stacks: (NewMember & { revision: string })[];
+}
 
 /** The stacks are chosen now. One that gets a matching label later is not added. */
 export async function checkRollout(
@@ -28,8 +40,8 @@ export async function checkRollout(
   actor: Actor,
   plan: RolloutPlan,
   change: RolloutChange,
-  { stacks: stackIds, revisions, destroyCount }: StackChoice = {},
-): Promise<NewRollout> {
+  { stacks: stackIds, revisions, destroyCount, ifVersions, isProposal }: Choice = {},
+): Promise<CheckedRollout> {
   const { db } = service.store;
   const { destroysStack } = traitsOf(plan.operation);
   if (destroysStack) await requireKnownNegations(db, stackFilterFor(actor, permissionToRollOut(plan)), plan.selector);
@@ -47,30 +59,35 @@ export async function checkRollout(
   const matching = stackIds ? pickNamed(shown, stackIds) : shown;
   if (plan.promote) authorize(actor, "release");
   if (matching.length === 0) {
-    throw new StackyardError(
-      "invalid_request",
-      "No deployed stack matches the rollout's selector, project and program.",
-    );
+    const field = (["selector", "project", "program"] as const).find((name) => plan[name] !== undefined);
+    throw refusalAt(field ?? "version", "No deployed stack matches this.");
   }
   const programs = matching.map((stack) => stack.program);
-  const versions = await resolveShipped(service, plan, programs);
+  const versions = await atField("version", resolveShipped(service, plan, programs));
+  if (ifVersions) requireShownVersions(versions, ifVersions, programs);
   const meant = matching.filter(({ program }) => plan.version === undefined || Object.hasOwn(versions, program));
   if (stackIds) pickNamed(meant, stackIds);
   const [pinned, stacks] = partition(meant, (stack) => isPinnedAgainst(plan, versions, stack));
-  if (destroysStack && !plan.dryRun) {
+  if (destroysStack && !plan.dryRun && !isProposal) {
     const ids = stacks.map(({ id }) => id);
     const isNamed = (stackIds ?? revisions) !== undefined;
     await requireDestroyConfirmed(db, actor, ids, { isNamed, stated: destroyCount });
   }
-  const unchanged = await checkInputs(service, actor, { plan, change, versions }, stacks);
+  const { unchanged, specs } = await checkInputs(service, actor, { plan, change, versions }, stacks);
 
   const members = stacks.map((stack) => {
     const revision = revisions?.[stack.id] ?? revisionOf(stack);
     const seen = revision === revisionOf(stack) ? { ...basisOf(stack), rollout } : basisOfRevision(revision);
     const isUnchanged = downstream ? !downstream.stale.has(stack.id) : unchanged.has(stack.id);
-    return { id: stack.id, basis: { ...seen, selector: plan.selector }, isUnchanged };
+    return { id: stack.id, revision, basis: { ...seen, selector: plan.selector }, isUnchanged };
   });
-  return { plan, change, versions, stacks: members, pinned };
+  return { plan, change, shownChange: maskRolloutChange(change, specs), versions, stacks: members, pinned };
+}
+
+/** A branch can move, or a source get new code, between the question and its answer. */
+function requireShownVersions(versions: Shipped, shown: Shipped, programs: string[]): void {
+  if (isEqual(versions, pick(shown, programs))) return;
+  throw new StackyardError("superseded", "The code to deploy has changed since it was shown. Nothing was started.");
 }
 
 /** Keeps only the named stacks. Throws if one of them is missing, so that it is not left out silently. */
@@ -100,16 +117,18 @@ export async function findMatchingStacks(
 }
 
 /**
- * Has each stack's program check its new inputs, and returns the stacks that the rollout would not change. A dry run
- * checks only one stack of each program, which catches a misspelt field, since its previews report on the rest.
+ * Has each stack's program check its new inputs, and returns the stacks that the rollout would not change, and a new
+ * spec for each version. A dry run checks only one stack of each program, which catches a misspelt field, since its
+ * previews report on the rest.
  */
 async function checkInputs(
   service: Service,
   actor: Actor,
   { plan, change, versions }: { plan: RolloutPlan; change: RolloutChange; versions: Shipped },
   stacks: DeployedStack[],
-): Promise<Set<string>> {
+): Promise<{ unchanged: Set<string>; specs: Spec[] }> {
   const unchanged = new Set<string>();
+  const specs = new Map<string | undefined, Spec>();
   const checksAll = traitsOf(plan.operation).runsProgram && !plan.dryRun;
   const refusals: StackyardError[] = [];
   for (const stack of checksAll ? stacks : uniqBy(stacks.toReversed(), ({ program }) => program)) {
@@ -122,6 +141,7 @@ async function checkInputs(
     const result = await orRefusal(authorizing.then((authorized) => prepare(service, authorized)));
     if (!(result instanceof StackyardError)) {
       if (checksAll && changedPaths(result.before, result.spec).length === 0) unchanged.add(stack.id);
+      specs.set(result.spec.version, result.spec);
       continue;
     }
     if (result.code !== "invalid_inputs") throw aboutStack(stack.id, result);
@@ -129,7 +149,7 @@ async function checkInputs(
   }
 
   const [first] = refusals;
-  if (!first) return unchanged;
+  if (!first) return { unchanged, specs: [...specs.values()] };
   const lines = refusals.slice(0, REFUSALS_NAMED).map(({ message }) => message);
   if (refusals.length > REFUSALS_NAMED) lines.push(`${refusals.length - REFUSALS_NAMED} more stacks are refused too.`);
   throw new StackyardError(first.code, lines.join("\n"), { issues: first.issues });

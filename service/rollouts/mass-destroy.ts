@@ -1,6 +1,5 @@
 // Safety checks for a rollout that destroys many stacks.
 import { uniq } from "es-toolkit";
-import { StackyardError } from "../../model/errors.js";
 import { reachOf } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { parseStackId } from "../../model/names.js";
@@ -8,6 +7,7 @@ import { requireConfirmed, type MassDestroy } from "../../model/rollouts/mass-de
 import { parseSelector } from "../../model/stacks/selector.js";
 import { countStacks, type StackFilter } from "../../store/stack-lists.js";
 import type { Db } from "../../store/tables.js";
+import { refusalAt } from "./field-errors.js";
 
 export async function requireDestroyConfirmed(
   db: Db,
@@ -29,9 +29,6 @@ export async function requireKnownNegations(
   for (const { key, value, negated } of parseSelector(selector)) {
     const label = value === undefined ? key : `${key}=${value}`;
     if (!negated || (await countStacks(db, { ...filter, selector: label })) > 0) continue;
-    throw new StackyardError(
-      "invalid_request",
-      `selector: no stack has the label ${label}, so negating it spares none. Is it misspelt?`,
-    );
+    throw refusalAt("selector", `No stack has the label ${label}, so negating it spares none. Is it misspelt?`);
   }
 }

@@ -1,7 +1,6 @@
 // Reads what decides the order of a rollout's stacks: the links between them, and their labels.
 import { chunk, groupBy } from "es-toolkit";
 import { traitsOf } from "../../model/deployments/operations.js";
-import { StackyardError } from "../../model/errors.js";
 import { parseStackId } from "../../model/names.js";
 import { placeStacks, placeTenants, withoutCycles, type Placed } from "../../model/rollouts/order.js";
 import type { MemberChange, RolloutPlan } from "../../model/rollouts/rollout.js";
@@ -13,6 +12,7 @@ import { readDeclaredGraph, readGraph } from "../../store/dependencies.js";
 import { readLabels } from "../../store/labels.js";
 import { ROWS_PER_STATEMENT } from "../../store/queries.js";
 import type { Db } from "../../store/tables.js";
+import { refusalAt } from "./field-errors.js";
 
 interface Member extends Candidate {
   change?: MemberChange;
@@ -45,10 +45,7 @@ export async function placeMembers<Stack extends Member>(
   if (tenantOf?.size) return placeTenants(stacks, before, waves, tenantOf, picked);
   // A list is sent again and again, and some days it changes only shared stacks.
   if (tenantOf && !isReused) {
-    throw new StackyardError(
-      "invalid_request",
-      `by: none of the rollout's stacks has the label ${plan.by}. Is it misspelt?`,
-    );
+    throw refusalAt("by", `None of the rollout's stacks has the label ${plan.by}. Is it misspelt?`);
   }
   if (picked.size === 0) return placeStacks(stacks, before, waves);
   // Each stack counts as a tenant of its own, so that what a picked stack needs goes with it.
@@ -69,8 +66,7 @@ function pickBySelector(
     if (matching.length > 0) return wave;
     // The usual canary has nothing to deploy this time. One other stack stands in, or all would go at once.
     if (isReused) return 1;
-    const message = `None of the rollout's stacks matches ${wave.selector}, which chooses wave ${index + 1}.`;
-    throw new StackyardError("invalid_request", message, { issues: [{ path: "waves", message }] });
+    throw refusalAt("waves", `None of the rollout's stacks matches ${wave.selector}, which chooses wave ${index + 1}.`);
   });
   return { waves, picked };
 }

@@ -21,6 +21,7 @@ import { waitingFor } from "../deployments/waiting.js";
 import { getVisibleRollout, reachesProjectsOf } from "../identity/access.js";
 import type { Service } from "../service.js";
 import { waitOfRollout } from "../windows/waits.js";
+import { describeRollout, shownChangeOf } from "./describe.js";
 import { findChangingUpstreams } from "./downstream.js";
 
 export async function readRollout(service: Service, actor: Actor, id: string): Promise<Rollout> {
@@ -36,7 +37,7 @@ export async function findRollouts(
   const { reach } = stackFilterFor(actor, "read");
   const { items, next } = await listRollouts(service.store.db, paging, reach);
   const visible = items.filter((row) => reachesProjectsOf(reach, row));
-  return { items: await Promise.all(visible.map((row) => toRollout(service, row))), next };
+  return { items: await Promise.all(visible.map((row) => toListedRollout(service, row))), next };
 }
 
 export async function readMembers(
@@ -100,6 +101,11 @@ function noMembers(): MemberCounts {
 }
 
 export async function toRollout(service: Service, row: RolloutRow): Promise<Rollout> {
+  return { ...(await toListedRollout(service, row)), change: shownChangeOf(service.store, row) };
+}
+
+/** Without its values, which can be large. */
+async function toListedRollout(service: Service, row: RolloutRow): Promise<Rollout> {
   const { db } = service.store;
   const waves: MemberCounts[] = [];
   const counts = noMembers();
@@ -107,6 +113,8 @@ export async function toRollout(service: Service, row: RolloutRow): Promise<Roll
     waves[wave] = { ...(waves[wave] ?? noMembers()), [status]: count };
     counts[status] += count;
   }
+  // A wave is empty if its only stack was moved to an earlier wave to act as the canary.
+  const progress = { waves: Array.from(waves, (wave) => wave ?? noMembers()), counts };
   const { versions } = row;
   const [version = null, another] = Object.values(versions);
   return {
@@ -116,9 +124,9 @@ export async function toRollout(service: Service, row: RolloutRow): Promise<Roll
     plan: row.plan,
     version: another === undefined ? version : null,
     versions,
-    // A wave is empty if its only stack was moved to an earlier wave to act as the canary.
-    waves: Array.from(waves, (wave) => wave ?? noMembers()),
-    counts,
+    change: null,
+    ...progress,
+    ...(await describeRollout(service.store, row, progress)),
     approvals: row.approvals,
     waitingFor: isOver(row.status) && counts.running === 0 ? [] : await waitingFor(service, row),
     wait: await waitOfRollout(db, row),

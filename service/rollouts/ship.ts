@@ -1,40 +1,39 @@
-// A dry run is a plan. This starts the rollout that it has previewed, with the same stacks, versions and values.
+// A dry run is a plan. This works out the rollout that it has previewed, with the same stacks, versions and values.
 import { omit } from "es-toolkit";
 import { StackyardError } from "../../model/errors.js";
-import { authorize, requireSomewhere } from "../../model/identity/access.js";
+import { authorize } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
-import type { Rollout, ShipRequest } from "../../model/rollouts/rollout.js";
+import type { ShipRequest } from "../../model/rollouts/rollout.js";
 import { isOver } from "../../model/rollouts/rules.js";
 import { findMembers, readMemberDiffs } from "../../store/members.js";
-import { changeOfRollout, findRolloutsBy, lockRollout } from "../../store/rollouts.js";
+import { changeOfRollout, findRolloutsBy } from "../../store/rollouts.js";
+import type { Store } from "../../store/store.js";
 import type { Db, RolloutRow } from "../../store/tables.js";
 import { authorizeRollout } from "../identity/access.js";
-import type { Service } from "../service.js";
-import { transact } from "../transaction.js";
 import { requireNotBlocked } from "../versions/promote.js";
+import { shownChangeOf } from "./describe.js";
 import { findChangingUpstreams } from "./downstream.js";
-import { toRollout } from "./read.js";
-import { createRollout, type NewMember } from "./start.js";
+import type { NewMember, NewRollout } from "./start.js";
 
-export async function shipDryRun(service: Service, actor: Actor, { from, ...pace }: ShipRequest): Promise<Rollout> {
-  requireSomewhere(actor, ["deploy"]);
-  const row = await transact(service, async (tx) => {
-    const dryRun = await lockRollout(tx.db, from);
-    await authorizeRollout(tx.db, actor, "deploy", dryRun);
-    await requireShippable(tx.db, dryRun);
+export async function checkShipping(
+  store: Store,
+  actor: Actor,
+  dryRun: RolloutRow,
+  { from, ...pace }: ShipRequest,
+): Promise<NewRollout> {
+  const { db } = store;
+  await authorizeRollout(db, actor, "deploy", dryRun);
+  await requireShippable(db, dryRun);
 
-    // The dry run's override of windows is not inherited: whoever ships it has to give their own.
-    const plan = { ...omit(dryRun.plan, ["override"]), ...pace, dryRun: false };
-    if (plan.promote) authorize(actor, "release");
-    const versions = dryRun.versions;
-    for (const id of Object.values(versions)) await requireNotBlocked(tx.db, id);
+  // The dry run's override of windows is not inherited: whoever ships it has to give their own.
+  const plan = { ...omit(dryRun.plan, ["override"]), ...pace, dryRun: false };
+  if (plan.promote) authorize(actor, "release");
+  const versions = dryRun.versions;
+  for (const id of Object.values(versions)) await requireNotBlocked(db, id);
 
-    const change = changeOfRollout(tx, dryRun);
-    const stacks = await membersOf(tx.db, dryRun);
-    const shared = dryRun.shared ?? undefined;
-    return createRollout(tx, actor, { plan, change, versions, stacks, shared, from });
-  });
-  return toRollout(service, row);
+  const values = { change: changeOfRollout(store, dryRun), shownChange: shownChangeOf(store, dryRun) };
+  const stacks = await membersOf(db, dryRun);
+  return { plan, ...values, versions, stacks, shared: dryRun.shared ?? undefined, from };
 }
 
 async function requireShippable(db: Db, dryRun: RolloutRow): Promise<void> {

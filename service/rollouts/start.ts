@@ -4,7 +4,8 @@ import type { Basis } from "../../model/deployments/basis.js";
 import { pinnedError } from "../../model/deployments/guards.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { parseStackId } from "../../model/names.js";
-import type { MemberChange, Rollout, RolloutChange, RolloutPlan, StackChoice } from "../../model/rollouts/rollout.js";
+import type { Placed } from "../../model/rollouts/order.js";
+import type { MemberChange, RolloutChange, RolloutPlan, ShownChange } from "../../model/rollouts/rollout.js";
 import { permissionToRollOut } from "../../model/rollouts/rules.js";
 import { mergeKeys } from "../../model/stacks/spec.js";
 import { lockPurpose } from "../../store/connect.js";
@@ -20,12 +21,9 @@ import { audit, keysSetBy } from "../audit/record.js";
 import { authorizeStacks, isLimitedByLabels } from "../identity/access.js";
 import { toStoredActor } from "../identity/actors.js";
 import { newId } from "../ids.js";
-import type { Service } from "../service.js";
-import { transact, type Transaction } from "../transaction.js";
+import type { Transaction } from "../transaction.js";
 import { overrideBy } from "../windows/waits.js";
-import { checkRollout } from "./check.js";
 import { orderOf, placeMembers } from "./order.js";
-import { toRollout } from "./read.js";
 import { notifyOfRollout } from "./status.js";
 import type { Shipped } from "./versions.js";
 
@@ -40,9 +38,16 @@ export interface NewMember {
   kept?: Pick<MemberRow, "way_back" | "version_before">;
 }
 
+/** For a request with an idempotency key. */
+export interface Keyed {
+  id: string;
+  bodyHash: string;
+}
+
 export interface NewRollout {
   plan: RolloutPlan;
   change: RolloutChange;
+  shownChange?: ShownChange;
   versions: Shipped;
   stacks: NewMember[];
   /** These are listed as skipped. They take no place in a wave, so a pinned stack is never the canary. */
@@ -56,30 +61,16 @@ export interface NewRollout {
   from?: string;
   /** A hash of the list of tenants that it applies. */
   list?: string;
-}
-
-export async function startRollout(
-  service: Service,
-  actor: Actor,
-  plan: RolloutPlan,
-  change: RolloutChange,
-  choice: StackChoice,
-): Promise<Rollout> {
-  const rollout = await checkRollout(service, actor, plan, change, choice);
-  const row = await transact(service, (tx) => createRollout(tx, actor, rollout));
-  return toRollout(service, row);
+  keyed?: Keyed;
 }
 
 /** Stores a rollout, if the actor may deploy every one of its stacks. */
 export async function createRollout(tx: Transaction, actor: Actor, rollout: NewRollout): Promise<RolloutRow> {
-  const { plan, change, versions, stacks, rollbackOf } = rollout;
-  const stackIds = stacks.map((stack) => stack.id);
+  const { plan, change, versions, stacks, rollbackOf, shownChange, keyed } = rollout;
   if (isLimitedByLabels(actor)) await keepLabelsOfNew(tx.db, stacks);
-  // The scope `signup` depends on each row's program, so it is checked with the list, and again as each member starts.
-  if (!plan.signup) await authorizeStacks(tx, actor, permissionToRollOut(plan), stackIds);
-  if (plan.override !== undefined) await authorizeStacks(tx, actor, "override", stackIds);
+  await authorizeNewRollout(tx, actor, rollout);
 
-  const id = newId("rol");
+  const id = keyed?.id ?? newId("rol");
   const { set = {}, ...others } = change;
   const members = await membersOf(tx, actor, id, rollout);
   await insertRows(tx.db, "members", members);
@@ -96,6 +87,8 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
     plan,
     patch: tx.keys.seal(set, id),
     change: tx.keys.seal(others, id),
+    shown_change: shownChange && tx.keys.seal(shownChange, id),
+    body_hash: keyed && tx.keys.seal(keyed.bodyHash, id),
     override: plan.override ? overrideBy(actor, plan.override) : null,
     versions,
     caller: toStoredActor(actor),
@@ -115,16 +108,29 @@ export async function createRollout(tx: Transaction, actor: Actor, rollout: NewR
   return row;
 }
 
+export async function authorizeNewRollout(store: Store, actor: Actor, { plan, stacks }: NewRollout): Promise<void> {
+  const stackIds = stacks.map((stack) => stack.id);
+  // The scope `signup` depends on each row's program, so it is checked with the list, and again as each member starts.
+  if (!plan.signup) await authorizeStacks(store, actor, permissionToRollOut(plan), stackIds);
+  if (plan.override !== undefined) await authorizeStacks(store, actor, "override", stackIds);
+}
+
+/** Its stacks in order, each with its wave. */
+export async function placeNewRollout(db: Db, actor: Actor, rollout: NewRollout): Promise<Placed<NewMember>[]> {
+  const { plan, stacks, rollbackOf } = rollout;
+  const before = await orderOf(db, plan, rollbackOf !== undefined);
+  const isReused = actor.kind === "system" || stacks.some(({ change }) => change);
+  return placeMembers(db, plan, stacks, before, isReused);
+}
+
 async function membersOf(
   { db, keys }: Store,
   actor: Actor,
   id: string,
   rollout: NewRollout,
 ): Promise<Insertable<Tables["members"]>[]> {
-  const { plan, stacks, pinned = [], rollbackOf } = rollout;
-  const before = await orderOf(db, plan, rollbackOf !== undefined);
-  const isReused = actor.kind === "system" || stacks.some(({ change }) => change);
-  const pending = (await placeMembers(db, plan, stacks, before, isReused)).map(({ stack, wave, depth }) => ({
+  const { pinned = [] } = rollout;
+  const pending = (await placeNewRollout(db, actor, rollout)).map(({ stack, wave, depth }) => ({
     stack_id: stack.id,
     status: "pending" as const,
     wave,

@@ -2,7 +2,7 @@
 import { StackyardError } from "../../model/errors.js";
 import { refuseFor } from "../../model/identity/access.js";
 import { nameWithOwner, type Actor } from "../../model/identity/actor.js";
-import type { Rollout, RolloutAction } from "../../model/rollouts/rollout.js";
+import type { Rollout, RolloutAction, Steering } from "../../model/rollouts/rollout.js";
 import { permissionFor, requireActionFits } from "../../model/rollouts/rules.js";
 import { findMembers, listMemberStacks, updateMembers } from "../../store/members.js";
 import { findRolloutsBy, lockRollout } from "../../store/rollouts.js";
@@ -21,7 +21,7 @@ import { toRollout } from "./read.js";
 import { changeRolloutStatus, cancelRollout } from "./status.js";
 
 /** An action returns a rollout only if it has started a new one. */
-type Action = (tx: Transaction, actor: Actor, rollout: RolloutRow) => Promise<RolloutRow | void>;
+type Action = (tx: Transaction, actor: Actor, rollout: RolloutRow, shown: Steering) => Promise<RolloutRow | void>;
 
 const actions: Record<RolloutAction, Action> = { pause, resume, approve, cancel, retry, rollback: rollBackRollout };
 
@@ -31,13 +31,14 @@ export async function steerRollout(
   actor: Actor,
   id: string,
   action: RolloutAction,
+  shown: Steering = {},
 ): Promise<Rollout> {
   const result = await transact(service, async (tx) => {
     const rollout = await lockRollout(tx.db, id);
     await authorizeRollout(tx.db, actor, permissionFor(action), rollout);
     requireActionFits(action, rollout.status);
     tx.afterCommit((workflows) => workflows.wakeRollout(id));
-    const started = await actions[action](tx, actor, rollout);
+    const started = await actions[action](tx, actor, rollout, shown);
     // Cancel and approve write their own audit entries, with more details.
     if (action !== "cancel" && action !== "approve")
       await audit(tx.db, actor, { action: `rollout.${action}`, target: id });
@@ -80,10 +81,13 @@ async function continueAs(tx: Transaction, actor: Actor, rollout: RolloutRow): P
   await changeRolloutStatus(tx.db, rollout, "running", { actor: toStoredActor(actor) });
 }
 
-async function approve(tx: Transaction, actor: Actor, rollout: RolloutRow): Promise<void> {
+async function approve(tx: Transaction, actor: Actor, rollout: RolloutRow, shown: Steering): Promise<void> {
   // A wave whose members were all skipped is passed over.
   const [next] = await findMembers(tx.db, rollout.id, { status: "pending" }, 1);
   const wave = next?.wave ?? rollout.open_wave + 1;
+  if (shown.wave !== undefined && shown.wave !== wave + 1) {
+    throw new StackyardError("superseded", `It is wave ${wave + 1} that waits for approval, not wave ${shown.wave}.`);
+  }
   const stackIds = await listMemberStacks(tx.db, rollout.id, { status: "pending", wave });
   await authorizeStacks(tx, actor, "approve", stackIds);
   await requireSeparateApprover(tx, actor, rollout, stackIds);

@@ -5,7 +5,7 @@ import { orRefusal, StackyardError } from "../../model/errors.js";
 import { authorize } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { hasScope, type RolloutPlan } from "../../model/rollouts/rollout.js";
-import { lockProgram } from "../../store/programs.js";
+import { findProgram, lockProgram } from "../../store/programs.js";
 import { updateRollout } from "../../store/rollouts.js";
 import type { Db, RolloutRow, StackRow } from "../../store/tables.js";
 import { haveSameSource, readBlock } from "../../store/versions.js";
@@ -115,11 +115,20 @@ async function requireMayPromote(db: Db, rollout: RolloutRow, shipped: Shipped):
   for (const id of Object.values(shipped)) await requireNotBlocked(db, id);
 }
 
+/** By program, the version that a rollback would make current again. */
+export async function promotionsToUndo(db: Db, rollout: RolloutRow): Promise<Shipped> {
+  const earlier = new Map<string, string>();
+  for (const [program, before] of Object.entries(rollout.current_before)) {
+    const row = await findProgram(db, program);
+    if (before !== null && row?.current === rollout.versions[program]) earlier.set(program, before);
+  }
+  return Object.fromEntries(earlier);
+}
+
 /** When a rollout is rolled back, makes the earlier version current again, unless another has been promoted since. */
 export async function undoPromotion(trx: Db, actor: Actor, rollout: RolloutRow): Promise<void> {
-  for (const [program, before] of Object.entries(rollout.current_before)) {
-    const row = await lockProgram(trx, program);
-    if (before === null || row?.current !== rollout.versions[program]) continue;
+  for (const program of Object.keys(rollout.current_before)) await lockProgram(trx, program);
+  for (const [program, before] of Object.entries(await promotionsToUndo(trx, rollout))) {
     authorize(actor, "release");
     await makeCurrent(trx, actor, program, before);
   }

@@ -8,15 +8,18 @@ import {
   withoutUrlCredentials,
   type CodeSource,
   type SourceStatus,
+  type SyncResult,
 } from "../../model/sources/source.js";
 import { readSetting } from "../../programs/files/read-value.js";
 import { isSignedByForge, type Delivery } from "../../programs/forges/signature.js";
 import { listPrograms } from "../../store/programs.js";
 import { findSource } from "../../store/sources.js";
 import { toTime, type Db } from "../../store/tables.js";
+import { getVersion } from "../../store/versions.js";
 import { auditAlone } from "../audit/record.js";
 import type { Service } from "../service.js";
 import { syncNewSources } from "../versions/latest.js";
+import { nameOfVersion } from "../versions/names.js";
 import { findSourceSettings } from "./remote.js";
 import { rollOutNewVersions } from "./stored-plan.js";
 import { programsSourceOf, syncSource } from "./sync.js";
@@ -33,13 +36,30 @@ export async function findSources(service: Service, actor: Actor): Promise<Page<
 }
 
 /** Returns once the source's newest versions can be deployed. It throws if any of its programs cannot. */
-export async function syncNow(service: Service, actor: Actor, name: string): Promise<SourceStatus> {
+export async function syncNow(service: Service, actor: Actor, name: string): Promise<SyncResult> {
   authorize(actor, "operate");
   // A sync takes many transactions, so its entry is written by itself. Each new version gets another.
   await auditAlone(service, actor, { action: "source.sync", target: name });
+  const { db } = service.store;
+  const before = await programsOf(db, name);
   const status = await syncByName(service, name);
-  if (status.error === null) return shownTo(actor, status);
+  if (status.error === null) return { ...shownTo(actor, status), found: await newVersionsOf(db, before, status) };
   throw new StackyardError("sync_failed", `The sync of "${name}" failed. ${status.error}`);
+}
+
+async function newVersionsOf(
+  db: Db,
+  before: SourceStatus["programs"],
+  now: SourceStatus,
+): Promise<SyncResult["found"]> {
+  const known = new Set(before.map(({ latest }) => latest));
+  const found: SyncResult["found"] = [];
+  for (const { name: program, latest: version } of now.programs) {
+    if (version === null || known.has(version)) continue;
+    const { subject } = await getVersion(db, version);
+    found.push({ program, version, name: await nameOfVersion(db, program, version), subject });
+  }
+  return found;
 }
 
 /** Hides why a source's rollout was refused from an actor with limited reach, since the reason can name any stack. */

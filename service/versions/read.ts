@@ -72,7 +72,7 @@ async function toVersions(db: Db, program: string, rows: VersionRow[], reach?: R
 }
 
 /** The git tags of these versions, by version. */
-async function tagsOf(db: Db, program: string, ids: string[]): Promise<Record<string, { name: string }[]>> {
+export async function tagsOf(db: Db, program: string, ids: string[]): Promise<Record<string, { name: string }[]>> {
   const versionAt = new Map((await readCommitsOf(db, ids)).map(({ git_commit, version }) => [git_commit, version]));
   const tags = Object.entries(await storedRefsOf(db, program)).flatMap(([ref, commit]) => {
     const version = versionAt.get(commit);

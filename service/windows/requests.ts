@@ -19,6 +19,7 @@ import { findAwaitedUpstream } from "../deployments/upstreams.js";
 import { toDeployment } from "../deployments/views.js";
 import { authorizeDeployment, authorizeRollout, authorizeStacks } from "../identity/access.js";
 import { newId } from "../ids.js";
+import { refusalAt } from "../rollouts/field-errors.js";
 import { toRollout } from "../rollouts/read.js";
 import { wakeRollouts } from "../rollouts/status.js";
 import type { Service } from "../service.js";
@@ -30,8 +31,7 @@ export function createFreeze(service: Service, actor: Actor, request: FreezeRequ
   const now = Date.now();
   const from = request.from === undefined ? now : Date.parse(request.from);
   const until = Date.parse(request.until);
-  if (until <= Math.max(from, now))
-    throw new StackyardError("invalid_request", "until: must be after from, and in the future");
+  if (until <= Math.max(from, now)) throw refusalAt("until", "A freeze must end in the future, and after it starts.");
   const freeze = {
     id: newId("frz"),
     reason: request.reason,

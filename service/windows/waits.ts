@@ -21,7 +21,7 @@ export async function waitOfDeployment(db: Db, row: DeploymentRow): Promise<Wait
 }
 
 /** Dry runs and drift checks are exempt because they change nothing, and rollbacks because they are urgent. */
-export function obeysWindows(rollout: RolloutRow): boolean {
+export function obeysWindows(rollout: Pick<RolloutRow, "plan" | "rollback_of" | "override">): boolean {
   const { operation, dryRun } = rollout.plan;
   return traitsOf(operation).changesResources && !dryRun && rollout.rollback_of === null && rollout.override === null;
 }

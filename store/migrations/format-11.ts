@@ -5,7 +5,11 @@ import { addFailures } from "./format-11-failures.js";
 import { addHooks } from "./format-11-hooks.js";
 
 export async function format11(trx: Db): Promise<void> {
-  const statements = [`alter table rollouts add column rollback_due integer not null default 0`];
+  const statements = [
+    `alter table rollouts add column rollback_due integer not null default 0`,
+    `alter table rollouts add column shown_change text`,
+    `alter table rollouts add column body_hash text`,
+  ];
   for (const statement of statements) await sql.raw(statement).execute(trx);
   await addFailures(trx);
   await addHooks(trx);

@@ -123,5 +123,5 @@ test("every route has a row", () => {
 
 test("every route that is no GET has an action in the audit log, unless it only reads", () => {
   const unnamed = documentedRoutes().filter((route) => !route.startsWith("GET") && actionOf(route) === "read");
-  expect(unnamed).toEqual(["POST /v1/deployments/{id}/policy-test"]);
+  expect(unnamed.sort()).toEqual(["POST /v1/deployments/{id}/policy-test", "POST /v1/rollouts/proposal"]);
 });

@@ -196,7 +196,7 @@ describe("a destroy of many stacks", () => {
 
   test.for(["teir!=gold", "tier!=glod", "!teir"])("is refused with the selector %s", async (selector) => {
     const desk = await fleet(["a"]);
-    expect((await destroy(desk, { selector })).body.detail).toContain("no stack has the label");
+    expect((await destroy(desk, { selector })).body.detail).toContain("No stack has the label");
   });
 
   test("spares a stack that is relabelled after its destroy has started, and before that has deleted anything", async () => {

@@ -12,7 +12,7 @@ import { loadSettings } from "../../server/settings.js";
 import { closeService, openService } from "../../service/open.js";
 import { advanceRollout } from "../../service/rollouts/advance.js";
 import { readRollout } from "../../service/rollouts/read.js";
-import { startRollout } from "../../service/rollouts/start.js";
+import { requestRollout } from "../../service/rollouts/requests.js";
 import type { Service } from "../../service/service.js";
 import { setAllPaused } from "../../service/stacks/pause.js";
 import { makeKey } from "../support/keys.js";
@@ -56,7 +56,7 @@ afterAll(() => closeService(service).then(() => rmSync(dir, { recursive: true })
 /** Runs a rollout until it stops, and gives it with the most deployments that it had at once. */
 async function play(request: object, failures: Record<string, ErrorCode> = {}) {
   const plan = rolloutRequestSchema.parse({ project: "shop", waves: [2, "100%"], maxFailures: 5, ...request });
-  const { id } = await startRollout(service, actor, plan, {});
+  const { id } = await requestRollout(service, actor, plan);
   const unfinished = service.store.db
     .selectFrom("deployments")
     .select(["id", "stack_id"])
