@@ -64,7 +64,7 @@ function requireSafeKeys(value: unknown, path: string): void {
     if (key === "__proto__" || reachesPrototype) {
       const field = path + (reachesPrototype ? "constructor.prototype" : key);
       throw invalid("invalid_request", "The request's body is wrong", [
-        { path: field, message: "this key is not allowed" },
+        { path: field, message: "is a name that cannot be used" },
       ]);
     }
     requireSafeKeys(item, `${path}${key}.`);

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { FieldIssue } from "../model/errors.js";
 import { isObject, type JsonObject } from "../model/json.js";
+import { fieldIssuesOf, inPlainWords } from "../model/text/validation.js";
 import { secretMark, type Program, type RunContext } from "./define.js";
 
 export type AnyProgram = Program<unknown, unknown>;
@@ -24,13 +25,9 @@ async function parsePart(
   value: JsonObject,
 ): Promise<{ value?: unknown; issues: FieldIssue[] }> {
   if (!schema) return { value, issues: [] };
-  const result = await schema.safeParseAsync(value);
+  const result = await schema.safeParseAsync(value, inPlainWords);
   if (result.success) return { value: result.data, issues: [] };
-  const issues = result.error.issues.map(({ path, message }) => ({
-    path: [part, ...path.map(String)].join("."),
-    message,
-  }));
-  return { issues };
+  return { issues: fieldIssuesOf(result.error, [part]) };
 }
 
 /** Copies parsed inputs, with each value that `secret()` marked passed through `replace`. */

@@ -9,6 +9,7 @@ import { mergePatch, type Json, type JsonObject } from "../model/json.js";
 import type { Policy } from "../model/policies/policy.js";
 import { settingsSchema, type Settings } from "../model/settings.js";
 import { STORE_BACKEND } from "../model/state/backend.js";
+import { faultsOf, inPlainWords, type Fault } from "../model/text/validation.js";
 import { isPostgresUrl } from "../store/postgres/url.js";
 
 export interface SettingFlags {
@@ -73,10 +74,8 @@ export async function loadSettings(flags: SettingFlags, env: NodeJS.ProcessEnv =
   let given = mergePatch({}, file?.value ?? {});
   for (const { setting, value = null } of overrides) given = mergePatch(given, patchOf(setting.split("."), value));
 
-  const parsed = settingsSchema.safeParse(given);
-  const faults = parsed.success
-    ? await faultyRules(parsed.data.policies)
-    : parsed.error.issues.map((issue) => ({ keys: keysOf(issue), message: issue.message }));
+  const parsed = settingsSchema.safeParse(given, inPlainWords);
+  const faults = parsed.success ? await faultyRules(parsed.data.policies) : faultsOf(parsed.error);
   if (parsed.success && faults.length === 0) {
     return withAbsolutePaths({ ...parsed.data, baseDir: resolve(dirname(path ?? ".")), env: { ...env } });
   }
@@ -90,7 +89,7 @@ export async function loadSettings(flags: SettingFlags, env: NodeJS.ProcessEnv =
   throw new StackyardError("invalid_settings", lines.join("\n"));
 }
 
-async function faultyRules(policies: Policy[]): Promise<{ keys: string[]; message: string }[]> {
+async function faultyRules(policies: Policy[]): Promise<Fault[]> {
   if (policies.length === 0) return [];
   const { problemOf } = await import("../service/policies/rules.js");
   return policies.flatMap(({ name, when }, index) => {
@@ -133,12 +132,6 @@ function fromFlags({ dataDir, programs, host, port, slots, pool, healthPort }: S
 /** The keys `["engine", "slots"]` give `{engine: {slots: value}}`. */
 function patchOf([key = "", ...rest]: string[], value: Json): JsonObject {
   return { [key]: rest.length === 0 ? value : patchOf(rest, value) };
-}
-
-/** The path of the setting that an issue is about. zod reports an unknown key at the mapping that holds it. */
-function keysOf(issue: z.core.$ZodIssue): string[] {
-  const unknownKey = issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [];
-  return [...issue.path.map(String), ...unknownKey];
 }
 
 /** Text that is no number is kept, so that the schema refuses it by name. */

@@ -184,3 +184,7 @@ export async function haveSameSource(db: Db, own: string | null | undefined, oth
 export async function setVersionSource(db: Db, id: string, source: string): Promise<void> {
   await db.updateTable("versions").set({ source }).where("id", "=", id).execute();
 }
+
+export function findVersionsStartingWith(db: Db, prefix: string): Promise<{ id: string; program: string }[]> {
+  return db.selectFrom("versions").select(["id", "program"]).where("id", "like", `${prefix}%`).execute();
+}

@@ -8,6 +8,7 @@ import {
 } from "../../model/deployments/request.js";
 import { tenantSchema } from "../../model/fleet/fleet.js";
 import { graphPageSchema } from "../../model/stacks/graph-page.js";
+import { shownSettingsSchema } from "../../model/stacks/shown-settings.js";
 import { stackPatchSchema, stackSchema, stackSearchSchema, stackSummarySchema } from "../../model/stacks/stack.js";
 import { exportStacks } from "../../service/fleet/export.js";
 import { readGraphPage } from "../../service/graph/read.js";
@@ -52,7 +53,7 @@ export const stackRoutes = defineRoutes("Stacks", (router, { service }) => {
   router.add("PATCH /stacks/:project/:stack", {
     summary: "Change a stack's settings",
     query: z.strictObject({ create: queryBoolean.optional().describe("Give settings to a stack before its first up") }),
-    body: stackPatchSchema,
+    body: stackPatchSchema.extend({ ifSettings: shownSettingsSchema.optional() }),
     answer: stackSchema,
     handle: ({ actor, stackId, query, body }) => configureStack(service, actor, stackId, body, query.create ?? false),
   });

@@ -118,7 +118,11 @@ export class Stackyard {
   }
 
   /** With `create`, a stack can have its settings before its first `up`. */
-  async configure(stack: string, patch: Api.StackPatchInput, options: { create?: boolean } = {}): Promise<Api.Stack> {
+  async configure(
+    stack: string,
+    patch: Api.StackPatchInput & { ifSettings?: Api.JsonObject },
+    options: { create?: boolean } = {},
+  ): Promise<Api.Stack> {
     return this.http.json("PATCH", stackPath(stack), { body: patch, query: options });
   }
 

@@ -1,8 +1,9 @@
 import { z } from "zod";
-import { invalid, type ErrorCode, type FieldIssue } from "../errors.js";
+import { invalid, type ErrorCode } from "../errors.js";
 import type { Json, JsonObject } from "../json.js";
 import { limits, nameRule } from "../limits.js";
 import { isSelector } from "../stacks/selector.js";
+import { fieldIssuesOf, inPlainWords } from "../text/validation.js";
 import { requestableOperations } from "./operations.js";
 
 export const nameSchema = z.string().regex(limits.name, nameRule);
@@ -13,20 +14,24 @@ export const stackIdSchema = z
   });
 
 /** PostgreSQL cannot store a NUL. */
-export const textSchema = z.string().regex(/^[^\0]*$/, "text cannot hold a NUL character");
+export const textSchema = z.string().regex(/^[^\0]*$/, "cannot hold a NUL character");
 
 /** Git's rules for the name of a branch or a tag. They also keep it from being read as an option or an expression. */
 export const refSchema = z
   .string()
   .max(250)
-  .regex(/^(?![-/.])(?!.*(\.\.|@\{|\/\/))[^\s\p{Cc}~^:?*[\\]+$/u, "not a name that a branch or a tag can have");
+  .regex(/^(?![-/.])(?!.*(\.\.|@\{|\/\/))[^\s\p{Cc}~^:?*[\\]+$/u, "is not a name that a branch or a tag can have");
 
 export const versionRefSchema = refSchema.describe("A version's ID, a commit, a branch, a tag, latest or current");
 
-export const urnSchema = textSchema.max(4000).regex(/^urn:pulumi:[^:]+::[^:]+::.+?::./s, "not a URN");
+export const urnSchema = textSchema
+  .max(4000)
+  .regex(/^urn:pulumi:[^:]+::[^:]+::.+?::./s, "must be a URN, which starts with urn:pulumi:");
 export const idSchema = z.string().regex(/^[\w-]{1,100}$/, "not an ID");
 export const revisionSchema = z.string().regex(/^\w{1,40}\.\d{1,9}$/, "not the revision of a stack");
-export const selectorSchema = textSchema.refine(isSelector, "expected labels, such as tier=free,region!=eu");
+/** The `ifRevision` of a request that is meant to create its stack. */
+export const NO_REVISION = "none";
+export const selectorSchema = textSchema.refine(isSelector, "must be labels, such as tier=free,region!=eu");
 
 // These values always come from a JSON parser, so validating them again would only cost time.
 export const jsonSchema = z.unknown() as z.ZodType<Json, Json>;
@@ -34,11 +39,18 @@ export const jsonObjectSchema: z.ZodType<JsonObject, JsonObject> = z.record(z.st
 
 /** The arguments of `refine` for a record with a limited number of entries. */
 export function atMostEntries(limit: number): [check: (record: object) => boolean, message: string] {
-  return [(record) => Object.keys(record).length <= limit, `at most ${limit} entries`];
+  return [(record) => Object.keys(record).length <= limit, `must have at most ${limit} entries`];
 }
 
-export const labelKeySchema = z.string().regex(/^[A-Za-z0-9][\w./-]{0,99}$/, "not a label name");
-export const labelValueSchema = z.string().regex(/^[\w.:/@+-]{0,200}$/, "not a label value");
+export const labelKeySchema = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][\w./-]{0,99}$/,
+    "a label's name is 1 to 100 letters, digits or . _ / -, and starts with a letter or digit",
+  );
+export const labelValueSchema = z
+  .string()
+  .regex(/^[\w.:/@+-]{0,200}$/, "a label's value is at most 200 letters, digits or . _ : / @ + -, with no spaces");
 export const labelPatchSchema = z
   .record(labelKeySchema, labelValueSchema.nullable())
   .refine(...atMostEntries(limits.labels))
@@ -124,7 +136,10 @@ export const deploymentRequestSchema = z.strictObject({
     .describe("Replace these resources, though they have not changed"),
   labels: labelPatchSchema.optional(),
   dependsOn: dependsOnSchema.optional().describe("Replaces the stack's setting. A preview only checks it"),
-  ifRevision: revisionSchema.optional().describe("The stack's `revision` as it was shown. Stop if it has moved on"),
+  ifRevision: z
+    .union([revisionSchema, z.literal(NO_REVISION)], "not the revision of a stack")
+    .optional()
+    .describe("The stack's `revision` as it was shown, or `none` for a new stack. Stop if it has moved on"),
   mustExist: z.boolean().optional().describe("Refuse to create the stack"),
   timeoutSeconds: z.number().positive().max(604_800).optional().describe("Running time only"),
   requireApproval: z.boolean().optional(),
@@ -153,15 +168,9 @@ export type DeployArgument = z.input<typeof deployArgumentSchema>;
 
 /** Parses, or throws an error that names each bad field. */
 export function parseWith<T>(schema: z.ZodType<T>, value: unknown, code: ErrorCode, subject: string): T {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, inPlainWords);
   if (result.success) return result.data;
-  throw invalid(code, subject, result.error.issues.map(toFieldIssue));
-}
-
-function toFieldIssue(issue: z.core.$ZodIssue): FieldIssue {
-  // For a bad key of a record, Zod's own message says only that it is invalid. The reason is one level down.
-  const reason = issue.code === "invalid_key" ? issue.issues[0] : undefined;
-  return { path: issue.path.map(String).join("."), message: (reason ?? issue).message };
+  throw invalid(code, subject, fieldIssuesOf(result.error));
 }
 
 export const queryBoolean = z.enum(["true", "false"]).transform((text) => text === "true");

@@ -5,7 +5,7 @@ import { invalid, type FieldIssue } from "../errors.js";
 import { MASK } from "../text/mask.js";
 import { sensitiveValues, type Spec } from "./spec.js";
 
-const ADVICE = `holds the mask ${MASK} in a secret's place. Send the real value, or use \`set\` and leave the field out`;
+const ADVICE = `holds the mask ${MASK} in a secret's place. Give the real value, or leave this one as it is`;
 
 /**
  * A mask inside a longer text is refused only if the stack has secrets, since otherwise it cannot have replaced one.

@@ -35,7 +35,11 @@ export function describeProgram(program: AnyProgram, kind: ProgramInfo["kind"]):
 export async function checkProgram(program: AnyProgram, given: Given): Promise<Verdict> {
   const parsed = await parseInputs(program, given);
   const stray = strayFields(jsonSchemaOf(program.inputs), given.inputs, "inputs");
-  if ("issues" in parsed) return { issues: [...stray, ...parsed.issues] };
+  if ("issues" in parsed) {
+    // A strict schema finds the unknown fields too.
+    const strayPaths = new Set(stray.map(({ path }) => path));
+    return { issues: [...stray, ...parsed.issues.filter(({ path }) => !strayPaths.has(path))] };
+  }
   if (stray.length > 0) return { issues: stray };
 
   const secretInputs: Json[] = [];

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { FieldIssue } from "../../model/errors.js";
 import { isObject, type JsonObject } from "../../model/json.js";
+import { unknownFieldMessage } from "../../model/text/validation.js";
 
 const converted = new WeakMap<z.ZodType, JsonObject>();
 
@@ -32,7 +33,7 @@ export function strayFields(schema: unknown, value: unknown, path: string): Fiel
     if (named && Object.hasOwn(named, key)) return strayFields(named[key], item, itemPath);
     const takesAnyKey = !named || "additionalProperties" in schema;
     if (takesAnyKey) return strayFields(schema.additionalProperties, item, itemPath);
-    return [{ path: itemPath, message: `unknown field; the fields are ${Object.keys(named).join(", ")}` }];
+    return [{ path: itemPath, message: unknownFieldMessage(Object.keys(named)) }];
   });
 }
 

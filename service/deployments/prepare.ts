@@ -3,6 +3,7 @@
 import { basisOfRevision } from "../../model/deployments/basis.js";
 import { traitsOf } from "../../model/deployments/operations.js";
 import { originTraitsOf } from "../../model/deployments/origins.js";
+import { NO_REVISION } from "../../model/deployments/request.js";
 import { mustExistError, stackNotFound, StackyardError } from "../../model/errors.js";
 import { mayUseProfile } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
@@ -33,7 +34,9 @@ export async function prepare(service: Service, authorized: Authorized): Promise
   const name = parseStackId(stackId);
 
   // The basis is checked first, since a request for a stack that has moved on may fail in many other ways.
-  const basis = ifRevision === undefined ? submission.basis : { ...basisOfRevision(ifRevision), strict: true };
+  if (ifRevision === NO_REVISION && exists) throw existsError(stackId);
+  const hasRevision = ifRevision !== undefined && ifRevision !== NO_REVISION;
+  const basis = hasRevision ? { ...basisOfRevision(ifRevision), strict: true } : submission.basis;
   if (stack) await checkBasis(store, { basis, operation, rolloutId: rollout?.id }, stack);
   requireValidFor(authorized);
   requireNoMasks(splitRequest(request).change, before);
@@ -50,6 +53,10 @@ export async function prepare(service: Service, authorized: Authorized): Promise
   }
   if (traitsOf(operation).runsProgram) spec = (await checkProgram(service, { ...spec, check: undefined }, name)).spec;
   return { ...submission, basis, change, spec };
+}
+
+export function existsError(id: string): StackyardError {
+  return new StackyardError("superseded", `There is already a stack ${id}.`);
 }
 
 /** Throws if the request's fields do not fit its operation, or it needs a stack that is not there. */

@@ -3,6 +3,7 @@ import { changedPaths } from "../../model/deployments/basis.js";
 import type { Deployment } from "../../model/deployments/deployment.js";
 import { onlyLooks, traitsOf } from "../../model/deployments/operations.js";
 import { canSupersede } from "../../model/deployments/queue.js";
+import { NO_REVISION } from "../../model/deployments/request.js";
 import { failure } from "../../model/deployments/status.js";
 import { orRefusal, StackyardError } from "../../model/errors.js";
 import { ownerOf, type Actor } from "../../model/identity/actor.js";
@@ -26,8 +27,8 @@ import { authorizeRequest, type Authorized, type Submission } from "./authorize.
 import { checkBasis } from "./basis.js";
 import { finalize } from "./finish.js";
 import { checkDeployment, checkGuards } from "./guards.js";
-import { prepare, type Prepared } from "./prepare.js";
-import { enqueue } from "./queue.js";
+import { existsError, prepare, type Prepared } from "./prepare.js";
+import { enqueue, forecastOf } from "./queue.js";
 import { toDeployment } from "./views.js";
 
 /** Queues a deployment. With an idempotency key, a repeat of the request returns the deployment that it made. */
@@ -70,6 +71,7 @@ export async function accept(tx: Transaction, settings: Settings, prepared: Prep
   const profiles = [...before.profiles, ...spec.profiles];
   const code = { program: spec.program, version: spec.version ?? null };
   await checkGuards(tx.db, { actor, operation, origin, options, profiles, ...code }, stack);
+  if (options.ifRevision === NO_REVISION && (await forecastOf(tx, stack)).exists) throw existsError(stackId);
   await checkBasis(tx, { basis, operation, rolloutId: rollout?.id }, stack, changedPaths(before, spec));
   requireProfilesOfPool(settings, stack.pool, spec.profiles);
   if (traitsOf(operation).remembersRequest) await changeLabels(tx, settings, actor, stack, labels);

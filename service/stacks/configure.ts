@@ -1,9 +1,11 @@
 import { aboutStack, messageOf, orRefusal, stackNotFound, StackyardError } from "../../model/errors.js";
 import { authorize, stackFilterFor, requireSomewhere } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
+import type { JsonObject } from "../../model/json.js";
 import { parseStackId } from "../../model/names.js";
 import { hasScope } from "../../model/rollouts/rollout.js";
 import { expiryAfter, permissionsFor, requireConsistent } from "../../model/stacks/rules.js";
+import { requireAsShown } from "../../model/stacks/shown-settings.js";
 import type { Stack, StackPatch } from "../../model/stacks/stack.js";
 import { readDeclaredGraph } from "../../store/dependencies.js";
 import { findStarted } from "../../store/deployments.js";
@@ -30,7 +32,7 @@ export async function configureStack(
   service: Service,
   actor: Actor,
   id: string,
-  patch: StackPatch,
+  { ifSettings, ...patch }: StackPatch & { ifSettings?: JsonObject },
   create: boolean,
 ): Promise<Stack> {
   requireSomewhere(actor, ["manage"], parseStackId(id).project);
@@ -40,6 +42,7 @@ export async function configureStack(
     const stack = await lockStack(tx.db, id);
     authorize(actor, "manage", await targetOfRequest(tx.db, actor, id, patch.labels));
     if (!stack.listed && !create) throw stackNotFound(id);
+    if (ifSettings) requireAsShown(id, ifSettings, await configurationOf(tx.db, stack), patch);
     await configureLocked(service, tx, actor, stack, patch);
     return toStack(tx, actor, stack);
   });
@@ -110,7 +113,7 @@ export async function writePatch(
 }
 
 /** All that a patch can change. None of it is secret. */
-async function configurationOf(db: Db, stack: StackRow): Promise<object> {
+async function configurationOf(db: Db, stack: StackRow): Promise<JsonObject> {
   const dependsOn = await dependsOnOf(db, stack.id);
   return { ...settingsOf(stack), labels: await labelsOf(db, stack.id), dependsOn, expiresAt: toTime(stack.expires_at) };
 }

@@ -1,4 +1,4 @@
-// Turns what a user calls a version (an ID, a commit, a branch, a tag, latest or current) into its ID.
+// Turns what a user calls a version (an ID or its start, a commit, a branch, a tag, latest or current) into its ID.
 import { orRefusal, StackyardError } from "../../model/errors.js";
 import { isBuiltInSource, type CodeSource } from "../../model/sources/source.js";
 import { VERSION_PREFIX } from "../../model/versions/versions.js";
@@ -6,12 +6,27 @@ import type { Refs } from "../../programs/sources/git.js";
 import { findProgram, listPrograms } from "../../store/programs.js";
 import { findSource } from "../../store/sources.js";
 import type { Db } from "../../store/tables.js";
-import { findVersion, findVersionsOfCommit, markUsed } from "../../store/versions.js";
+import { findVersion, findVersionsOfCommit, findVersionsStartingWith, markUsed } from "../../store/versions.js";
 import type { Service } from "../service.js";
 import { fetchVersion } from "../sources/fetch.js";
 import { commitOfName, findSourceSettings, looksLikeCommit } from "../sources/remote.js";
 import { requireProgram, unknownProgramError } from "./known-programs.js";
 import { refreshProgram, syncNewSources } from "./latest.js";
+
+/** Pages show the first eight digits of an ID. As with a commit, seven are enough. */
+const shortId = new RegExp(`^(?:${VERSION_PREFIX})?([\\da-f]{7,})$`, "i");
+
+/** The versions whose ID is `ref`, or starts with it. */
+async function findVersionsById(db: Db, ref: string): Promise<{ id: string; program: string }[]> {
+  const digits = shortId.exec(ref)?.[1];
+  return digits === undefined ? [] : findVersionsStartingWith(db, VERSION_PREFIX + digits.toLowerCase());
+}
+
+/** The program that a version belongs to, if `ref` is an ID, or the start of only one. */
+export async function programOfVersionId(db: Db, ref: string): Promise<string | undefined> {
+  const [version, other] = await findVersionsById(db, ref);
+  return other ? undefined : version?.program;
+}
 
 export function isVersionId(ref: string): boolean {
   return new RegExp(`^${VERSION_PREFIX}[\\da-f]+$`).test(ref);
@@ -29,7 +44,7 @@ async function resolve(service: Service, program: string, ref: string): Promise<
   const { db } = service.store;
   if (ref === "latest" || ref === "current" || isVersionId(ref)) return requireKnownVersion(service, program, ref);
   await syncNewSources(service);
-  // A commit never changes, so one that is known needs no look at the repository.
+  // A commit and an ID never change, so one that is known needs no look at the repository.
   const refs = await storedRefsOf(db, program);
   const isCommit = looksLikeCommit(ref) && commitOfName(refs, ref) === undefined;
   const known = isCommit ? await findKnownVersion(db, program, ref) : undefined;
@@ -78,16 +93,17 @@ export async function requireKnownVersion(service: Service, program: string, ref
   if (ref === "latest" || ref === "current") return (await requireProgram(service, program))[ref];
   const id = await findKnownVersion(db, program, ref);
   if (id) return id;
-  const other = isVersionId(ref) ? await findVersion(db, ref) : undefined;
+  const other = await programOfVersionId(db, ref);
   const message = other
-    ? `${ref} is a version of "${other.program}", not of "${program}".`
+    ? `${ref} is a version of "${other}", not of "${program}".`
     : `"${program}" has no version "${ref}".`;
   throw new StackyardError("unknown_version", message);
 }
 
 /** What the name stands for in each program that has such a version. */
 export async function findKnownVersions(db: Db, ref: string): Promise<string[]> {
-  if (isVersionId(ref)) return (await findVersion(db, ref)) ? [ref] : [];
+  // A whole ID is also found after its program has gone.
+  if (isVersionId(ref) && (await findVersion(db, ref))) return [ref];
   const ids: string[] = [];
   for (const row of await listPrograms(db)) {
     const id = ref === "latest" || ref === "current" ? row[ref] : await findKnownVersion(db, row.name, ref);
@@ -97,12 +113,15 @@ export async function findKnownVersions(db: Db, ref: string): Promise<string[]> 
 }
 
 async function findKnownVersion(db: Db, program: string, ref: string): Promise<string | undefined> {
-  if (isVersionId(ref)) return (await findVersion(db, ref))?.program === program ? ref : undefined;
-  const commit = commitOfName(await storedRefsOf(db, program), ref) ?? ref;
-  if (!looksLikeCommit(commit)) return undefined;
-  const [id, other] = await findVersionsOfCommit(db, commit.toLowerCase(), program);
-  if (other) throw new StackyardError("unknown_version", `Several commits start with ${ref}. Give more of the hash.`);
-  return id;
+  const named = isVersionId(ref) ? undefined : commitOfName(await storedRefsOf(db, program), ref);
+  const commit = named ?? ref;
+  const ofCommit = looksLikeCommit(commit) ? await findVersionsOfCommit(db, commit.toLowerCase(), program) : [];
+  // As in git, a branch or a tag wins over a hash that starts with its name.
+  const ofId = named ? [] : (await findVersionsById(db, ref)).filter((version) => version.program === program);
+  const [id, other] = new Set([...ofCommit, ...ofId.map((version) => version.id)]);
+  if (!other) return id;
+  const several = ofId.length > 0 ? "versions or commits" : "commits";
+  throw new StackyardError("unknown_version", `Several ${several} start with ${ref}. Give more of the hash.`);
 }
 
 export async function storedRefsOf(db: Db, program: string): Promise<Refs> {

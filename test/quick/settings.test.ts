@@ -48,7 +48,7 @@ test.each([
 
 test("a wrong setting is named with its line, or with its variable", async () => {
   await expect(load(`${clean}engine:\n  slot: 2\n`)).rejects.toThrow(
-    /stackyard\.yaml, line 9: engine\.slot: Unrecognized key/,
+    /stackyard\.yaml, line 9: engine\.slot: unknown field/,
   );
   await expect(load("engine:\n  killSeconds: 60\n")).rejects.toThrow(/killSeconds, and that below takeoverSeconds/);
   await expect(load(clean, { STACKYARD_SLOTS: "many" })).rejects.toThrow(/^STACKYARD_SLOTS: /);

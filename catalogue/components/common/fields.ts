@@ -1,6 +1,7 @@
 // Input fields and checks that several programs share.
 import { z } from "zod";
 import { invalid, StackyardError } from "../../../model/errors.js";
+import { fieldIssuesOf, inPlainWords } from "../../../model/text/validation.js";
 import { cidr, isAddress, overlaps } from "./cidr.js";
 
 export type Path = (string | number)[];
@@ -56,10 +57,9 @@ export function inputError(message: string): StackyardError {
 
 /** Parses a component's arguments, or throws. A user's own program may call a component with unchecked ones. */
 export function checked<Schema extends z.ZodType>(subject: string, schema: Schema, args: unknown): z.output<Schema> {
-  const result = schema.safeParse(args);
+  const result = schema.safeParse(args, inPlainWords);
   if (result.success) return result.data;
-  const issues = result.error.issues.map(({ path, message }) => ({ path: path.join("."), message }));
-  throw invalid("invalid_inputs", subject, issues);
+  throw invalid("invalid_inputs", subject, fieldIssuesOf(result.error));
 }
 
 /** The schema of a lower-case name of at most `max` characters. */

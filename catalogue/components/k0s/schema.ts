@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { inPlainWords } from "../../../model/text/validation.js";
 import { secret } from "../../../programs/define.js";
 import { isAddress } from "../common/cidr.js";
 import { directory, dnsName, host, hostPort, protect, rules, slug, text, uniqueBy } from "../common/fields.js";
@@ -74,7 +75,7 @@ export function checkConfig(config: Record<string, unknown> | undefined, refuse:
     refuse(["config", key], "is not a field of a ClusterConfig; settings go under spec");
   }
   const api = z.looseObject({ port: z.int().optional(), sans: z.array(z.string()).optional() });
-  const parsed = z.looseObject({ api: api.optional() }).optional().safeParse(config?.spec);
+  const parsed = z.looseObject({ api: api.optional() }).optional().safeParse(config?.spec, inPlainWords);
   for (const issue of parsed.error?.issues ?? []) refuse(["config", "spec", ...issue.path.map(String)], issue.message);
 }
 

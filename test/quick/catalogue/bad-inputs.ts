@@ -29,7 +29,7 @@ type Mistake = [field: string, value: unknown, message: string, blamed?: string]
 
 const table: Record<string, Mistake[]> = {
   "gke-cluster": [
-    ["apiFrom", undefined, "expected array"],
+    ["apiFrom", undefined, "is required"],
     ["nodePools.0.minPerZone", 4, "below minPerZone", "nodePools.0.maxPerZone"],
     ["nodePools.1", { name: "general" }, "used twice", "nodePools.1.name"],
     ["nodePools.0.machinetype", "e2-small", "unknown field"],
@@ -39,7 +39,7 @@ const table: Record<string, Mistake[]> = {
   "aks-cluster": [
     ["version", "1.35.2", "minor version"],
     ["nodePools.0.name", "system", 'must not be "system"'],
-    ["systemPool.min", 0, ">=1"],
+    ["systemPool.min", 0, "must be at least 1"],
     ["podCidr", "10.224.0.0/16", "the nodes' subnet"],
   ],
   "cloudsql-app": [
@@ -47,11 +47,11 @@ const table: Record<string, Mistake[]> = {
     ["app.image", "localhost:5000/shop", "must be pinned"],
     ["app.port", 5432, "a port of the proxy's"],
     ["app.env.PGHOST", "db", "is set from the database"],
-    ["migration.command", [], ">=1"],
+    ["migration.command", [], "must have at least 1 item"],
     ["cluster", {}, "exactly one of stack and profile", "cluster.stack"],
   ],
   "k0s-cluster": [
-    ["version", undefined, "expected string"],
+    ["version", undefined, "is required"],
     ["version", "v1.32.0+k0s.0", "v1.32.1 or later"],
     ["hosts.0.role", "worker", "needs a controller", "hosts"],
     ["hosts.0.remove", true, "needs a controller", "hosts"],
@@ -97,7 +97,7 @@ const table: Record<string, Mistake[]> = {
     ["hetzner", undefined, "is needed without hetzner", "node"],
   ],
   "ssh-bootstrap": [
-    ["hostKey", undefined, "expected string"],
+    ["hostKey", undefined, "is required"],
     ["hostKey", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAA", "Ed25519 or ECDSA"],
     ["hostKey", "ssh-rsa AAAAB3NzaC1yc2EAAAADAQABAAAAQQ==", "Ed25519 or ECDSA"],
     ["host", "10.0.0.256", "IP address"],
@@ -110,7 +110,7 @@ const table: Record<string, Mistake[]> = {
   "ec2-host": [
     ["sshFrom.0", "::/0", "would open SSH to the world"],
     ["ingress", [{ port: 22, from: ["0.0.0.0/0"] }], "use sshFrom", "ingress.0.port"],
-    ["steps.0.copy.mode", 644, "expected string"],
+    ["steps.0.copy.mode", 644, "must be text"],
   ],
 };
 
