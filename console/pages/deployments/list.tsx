@@ -9,6 +9,7 @@ import { Loaded } from "../../ui/states.js";
 import { Status } from "../../ui/status.js";
 import { actionsColumn, Pager, Table, type Column } from "../../ui/table.js";
 import { Changes, NameLink, shortVersion, Time } from "../../ui/text.js";
+import { SearchFilters } from "./filters.js";
 
 const statuses = ["queued", "running", "awaiting_approval", "succeeded", "failed", "cancelled", "rejected", "skipped"];
 const operations = ["up", "preview", "refresh", "destroy", "detect-drift", "edit-state", "move-state"];
@@ -16,7 +17,7 @@ const operations = ["up", "preview", "refresh", "destroy", "detect-drift", "edit
 type Filter = NonNullable<Parameters<typeof client.deployments>[0]>;
 
 export function DeploymentsPage(): ReactNode {
-  const [{ status, operation, project, cursor }] = useParams();
+  const [{ status, operation, project, actor, error, cause, since, until, cursor }] = useParams();
   return (
     <Page title="Deployments">
       <div className="card">
@@ -25,7 +26,8 @@ export function DeploymentsPage(): ReactNode {
           <ChoiceFilter param="status" label="Any status" choices={choicesOf(statuses)} />
           <ChoiceFilter param="operation" label="Any operation" choices={choicesOf(operations, String)} />
         </div>
-        <DeploymentList filter={{ status, operation, project, cursor } as Filter} />
+        <SearchFilters />
+        <DeploymentList filter={{ status, operation, project, actor, error, cause, since, until, cursor } as Filter} />
       </div>
     </Page>
   );
@@ -39,7 +41,11 @@ interface ListProps {
 
 export function DeploymentList({ filter, ...props }: ListProps & { filter: Filter }): ReactNode {
   const query = useLive(["deployments", filter], () => client.deployments(filter), { keepsLast: true });
-  const empty = (
+  const { actor, error, cause, since, until } = filter;
+  const isSearch = [actor, error, cause, since, until].some(Boolean);
+  const empty = isSearch ? (
+    "No deployment matches these filters."
+  ) : (
     <>
       There are no such deployments. <Link href="/stacks">Deploy a stack</Link>
     </>
@@ -81,7 +87,7 @@ export function DeploymentTable({ deployments, ofOneStack, isBrief, action, empt
       name: "Why",
       looks: "wide grow muted",
       cell: ({ message, error, wait }) => (
-        <div className="clip">{wait ? `Waits for ${wait.reason}` : (message ?? error?.message)}</div>
+        <div className="clip">{wait ? `Waits for ${wait.reason}` : (error?.message ?? message)}</div>
       ),
     },
     ...(isBrief ? [] : details),
