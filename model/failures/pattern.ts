@@ -34,15 +34,17 @@ const wordPattern = /(["'`(]?)([\p{L}\p{N}_@%+~./:$#?&-]+)(?=(\\?["'`)])?)/gu;
 
 /** What follows one of these says what went wrong, even if it looks like a name. */
 const beforeSubject = new RegExp(
-  "\\b(propert(y|ies)|field|key|variable|argument|attribute|parameter|input|module|reading|permission|action|perform" +
-    "|quota|metric|column|kind|hook|check|webhook|cannot \\w+ resource|API group)$",
+  "\\b(propert(y|ies)|field|key|variable|argument|attribute|parameter|input|module( named)?|reading|permission|action|perform" +
+    "|quota|metric|column|kind|state|plugin|KeyError|hook|check|webhook|cannot \\w+ resource|API group)$",
   "i",
 );
 const beforeStatus = /\b(status|StatusCode|code|error|HTTP|response|answered|SQLSTATE)$/i;
-const beforeId = /(\bid|[a-z]I[Dd])$/;
+const beforeName = /([a-z]I[Dd]|\b([iI][dD]|(?<!module )named|[lL]ocation|[rR]esource [gG]roup))$/;
 
 /** Such as TS2322, ORA-00942, ec2:RunInstances and Microsoft.Sql/servers/write. */
 const codeWord = /^([A-Z]{2,8}-?\d{4,7}|[a-z\d-]+:[A-Z][A-Za-z]+|Microsoft\.[A-Za-z/]+)$/;
+/** It has a long number, a suffix such as Pulumi gives, or a whole path. */
+const generatedName = /\d{3}|-[a-z]*\d|^\/|(\/[^/]*){3}/;
 const hostName = /(?<!\.googleapis)\.(com|net|org|dev|app|cloud|local|internal|svc|example|test|[a-z]{2})$/;
 
 export function patternOf({ code, message, resources }: Failure, stackName: string): string {
@@ -76,7 +78,8 @@ function wordsOfLine(line: string, stackName: string): string[] {
     const word = found.replace(/(?<![.:?])[.:?]+$/, "");
     if (!/[\p{L}\p{N}]/u.test(word)) continue;
     const isEnclosed = Boolean(opening && closing) && word === found;
-    const isName = word === stackName || varies(word, words.slice(-3).join(" "), isEnclosed);
+    const isName =
+      word === stackName || word.includes(`.${stackName}.`) || varies(word, words.slice(-3).join(" "), isEnclosed);
     // A list of names is the same whatever its length.
     if (!isName || words.at(-1) !== ANY) words.push(isName ? ANY : word);
   }
@@ -85,9 +88,9 @@ function wordsOfLine(line: string, stackName: string): string[] {
 
 /** Whether the word is likely to be another on another stack, or at another time. */
 function varies(word: string, before: string, isEnclosed: boolean): boolean {
-  if (beforeId.test(before)) return true;
+  if (beforeName.test(before)) return true;
   if (codeWord.test(word) || (/^\d[\dA-Z]{0,4}$/.test(word) && beforeStatus.test(before))) return false;
-  if (beforeSubject.test(before) && !/\d{3}|\/.*\/.*\/|^\/|\d.*-|-.*\d/.test(word)) return false;
+  if (beforeSubject.test(before) && !generatedName.test(word) && (isEnclosed || !word.includes("-"))) return false;
   if (/[\d/@+%:-]/.test(word) || hostName.test(word)) return true;
   // In quotes or brackets, a word with capitals is an error's code, and one with dots is a field or a permission.
   return isEnclosed && !/[A-Z].*[A-Z]|\./.test(word);
