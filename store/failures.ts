@@ -2,8 +2,10 @@
 import { chunk } from "es-toolkit";
 import { sql, type RawBuilder, type SelectQueryBuilder } from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
+import type { Reach } from "../model/identity/grants.js";
 import { causeColumn } from "./error-columns.js";
 import { readFromOffset, ROWS_PER_STATEMENT } from "./queries.js";
+import { inReach } from "./reach.js";
 import { selectStacks, type StackFilter } from "./stack-lists.js";
 import type { Db, DeploymentRow, Tables } from "./tables.js";
 
@@ -101,4 +103,14 @@ export function listRetriable(db: Db, filter: StackFilter): Promise<RetriableRow
     .select([...retriableColumns, laterUpdate().as("later_update"), retriedBy.as("retried_by")])
     .orderBy("d.stack_id")
     .execute();
+}
+
+/** The stacks of these deployments, as far as they are within reach. */
+export async function listStacksOfDeployments(db: Db, ids: string[], reach: Reach): Promise<string[]> {
+  const stackIds = new Set<string>();
+  for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
+    const query = db.selectFrom("deployments").select("stack_id").where("id", "in", some);
+    for (const row of await query.where(inReach(reach, "deployments")).execute()) stackIds.add(row.stack_id);
+  }
+  return [...stackIds];
 }

@@ -1,6 +1,7 @@
 import { capitalize } from "es-toolkit";
 import { z } from "zod";
 import { queryBoolean } from "../../model/deployments/request.js";
+import { isRetry, retryRequestSchema } from "../../model/failures/retry.js";
 import { applyRequestSchema, applyResultSchema } from "../../model/fleet/fleet.js";
 import { isObject } from "../../model/json.js";
 import { limits } from "../../model/limits.js";
@@ -36,7 +37,9 @@ import { validatorOf } from "../validation.js";
 
 /** A body is validated as the one form that it is meant to be, so that an error does not describe both. */
 function formOf(body: unknown): z.ZodType {
-  return isObject(body) && "from" in body ? shipRequestSchema : rolloutRequestSchema;
+  if (!isObject(body)) return rolloutRequestSchema;
+  if ("from" in body) return shipRequestSchema;
+  return isRetry(body) ? retryRequestSchema : rolloutRequestSchema;
 }
 
 function validatorFor({
@@ -52,12 +55,12 @@ function validatorFor({
 export const rolloutRoutes = defineRoutes("Rollouts", (router, { service }) => {
   const starting = {
     needs: anyDeployScope,
-    body: z.union([rolloutRequestSchema, shipRequestSchema]),
+    body: z.union([rolloutRequestSchema, shipRequestSchema, retryRequestSchema]),
     options: { validatorCompiler: validatorFor },
   };
   router.add("POST /rollouts", {
     ...starting,
-    summary: "Start a rollout, or with `from` ship a dry run",
+    summary: "Start a rollout. With `from` it ships a dry run, and with `failed` or `cause` it retries failures",
     headers: idempotencyHeader,
     status: 202,
     answer: rolloutSchema,

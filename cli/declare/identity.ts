@@ -1,6 +1,6 @@
-import { InvalidArgumentError, Option, type Command } from "@commander-js/extra-typings";
+import { Option, type Command } from "@commander-js/extra-typings";
 import { actionsOf, apiCommand, defaultCommand, options, type ApiFlags } from "./command.js";
-import { csv, repeatable, seconds, wholeNumber, yes } from "./options.js";
+import { csv, repeatable, seconds, timeOrAgo, wholeNumber, yes } from "./options.js";
 
 const login = actionsOf(() => import("../commands/login.js"));
 const tokens = actionsOf(() => import("../commands/tokens.js"));
@@ -76,12 +76,4 @@ export function declareIdentityCommands(program: Command): void {
     .option("--rotate", "switch to the next key early")
     .option("--revoke", "after a leak: replace every key at once, which fails the runs in progress")
     .action(tokens("signingKeys"));
-}
-
-/** A time such as `7d` gives its seconds, and a date gives its first moment in UTC. */
-function timeOrAgo(text: string): string | number {
-  if (/^\d{4}-\d\d-\d\d$/.test(text)) return `${text}T00:00:00Z`;
-  if (/^\d{4}-\d\d-\d\dT/.test(text)) return text;
-  if (/^[\d.]+[smhd]$/i.test(text)) return seconds(text);
-  throw new InvalidArgumentError("Expected 7d, 2027-01-04 or 2027-01-04T08:00:00Z.");
 }

@@ -5,6 +5,7 @@ import { csv, wholeNumber } from "./options.js";
 const inspect = actionsOf(() => import("../commands/inspect.js"));
 const programs = actionsOf(() => import("../commands/programs.js"));
 const overview = actionsOf(() => import("../commands/overview.js"));
+const failures = actionsOf(() => import("../commands/failures.js"));
 const graph = actionsOf(() => import("../commands/graph.js"));
 const health = actionsOf(() => import("../commands/health.js"));
 
@@ -38,6 +39,13 @@ export function declareInspectCommands(program: Command): void {
       new Option("--export", "print them as a YAML list that apply can read, without secrets").conflicts("csv"),
     )
     .action(inspect("stacks"));
+
+  apiCommand(program, "failures", csv)
+    .description("group the stacks whose last update failed by their cause")
+    .option("--project <name>", "only this project's stacks")
+    .option("-l, --selector <labels>", "only those with these labels, such as tier=free,region!=eu")
+    .option("-p, --program <name>", "only this program's stacks")
+    .action(failures("failures"));
 
   apiCommand(program, "graph <project/stack>")
     .description("show what a stack depends on, and what depends on it")

@@ -21,6 +21,14 @@ export function seconds(text: string): number {
   return Number(amount) * (secondsPerUnit[unit.toLowerCase()] ?? 1);
 }
 
+/** A time such as `7d` gives its seconds, and a date gives its first moment in UTC. */
+export function timeOrAgo(text: string): string | number {
+  if (/^\d{4}-\d\d-\d\d$/.test(text)) return `${text}T00:00:00Z`;
+  if (/^\d{4}-\d\d-\d\dT/.test(text)) return text;
+  if (/^[\d.]+[smhd]$/i.test(text)) return seconds(text);
+  throw new InvalidArgumentError("Expected 7d, 2027-01-04 or 2027-01-04T08:00:00Z.");
+}
+
 export const csv = options().addOption(new Option("--csv", "print CSV").conflicts("json"));
 export const yes = options().option("-y, --yes", "go ahead without asking");
 export const message = options().option("-m, --message <text>", "a note to keep in the history");

@@ -1,3 +1,4 @@
+import type { RetryRequest } from "../../model/failures/retry.js";
 import type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";
 import { followEvents, waitForDeployment } from "./follow.js";
 import { Http, type ClientOptions } from "./http.js";
@@ -206,6 +207,17 @@ export class Stackyard {
 
   startRollout(request: Api.RolloutRequest): Promise<Api.Rollout> {
     return this.http.json("POST", "/rollouts", { ...mayFetch, body: request });
+  }
+
+  /** Starts a rollout that sends again what each stack's failed last update asked for. With `cause`, only one group's. */
+  retryFailures(request: RetryRequest = {}, { idempotencyKey = randomKey() }: Once = {}): Promise<Api.Rollout> {
+    const headers = { "idempotency-key": idempotencyKey };
+    return this.http.json("POST", "/rollouts", { ...mayFetch, body: { ...request, failed: true }, headers });
+  }
+
+  /** What `retryFailures` would do. Add its `confirmation` to the request, so that only what was shown is retried. */
+  proposeRetry(request: RetryRequest = {}): Promise<Api.RolloutProposal> {
+    return this.http.json("POST", "/rollouts/proposal", { ...mayFetch, body: { ...request, failed: true } });
   }
 
   /** Starts the rollout that a dry run has previewed: its stacks, its versions and its values. */

@@ -23,13 +23,14 @@ export const rolloutProposalSchema = z.object({
       }),
     )
     .describe("In order"),
-  leftOut: leftOutSchema.describe("They match, but are pinned to another version"),
+  leftOut: leftOutSchema.describe("They match, but are pinned to another version, or cannot be retried"),
   warnings: z.array(z.string()),
   wait: waitSchema.nullable().describe("The freeze that it would wait for"),
   confirmation: z
     .object({
       stacks: z.array(z.string()).optional(),
       revisions: z.record(z.string(), z.string()).optional(),
+      deployments: z.array(z.string()).optional(),
       ifVersions: versionsSchema.optional(),
     })
     .describe("Add these fields to the request, so that it starts only what was shown"),

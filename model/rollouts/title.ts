@@ -3,7 +3,7 @@ import { countOf } from "../text/count.js";
 import type { RolloutPlan } from "./rollout.js";
 
 interface TitleFacts {
-  plan: Pick<RolloutPlan, "operation" | "dryRun" | "stale">;
+  plan: Pick<RolloutPlan, "operation" | "dryRun" | "stale"> & { failed?: true };
   stacks: number;
   /** What people call the version that it was asked to ship. */
   versionName?: string;
@@ -18,6 +18,7 @@ export function titleOfRollout(facts: TitleFacts): string {
 function workOf({ plan, stacks: amount, versionName, isRollback }: TitleFacts): string {
   const stacks = countOf(amount, "stack");
   if (isRollback) return `Roll back ${stacks}`;
+  if (plan.failed) return plan.operation === "destroy" ? `Retry the destroy of ${stacks}` : `Retry ${stacks}`;
   if (plan.stale) return `Bring ${stacks} up to date`;
   const titles: Record<RolloutPlan["operation"], string> = {
     up: versionName === undefined ? `Deploy ${stacks}` : `Deploy ${versionName} to ${stacks}`,

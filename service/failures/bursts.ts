@@ -10,6 +10,7 @@ import {
   type BurstSummary,
 } from "../../model/failures/bursts.js";
 import { stackIdOf } from "../../model/names.js";
+import { printable } from "../../model/text/printable.js";
 import { hasEndedBursts, lockBurst, saveBurst, takeEndedBursts } from "../../store/bursts.js";
 import { insertNotification, type Delivery } from "../../store/outbox.js";
 import type { Db } from "../../store/tables.js";
@@ -30,7 +31,7 @@ export async function joinsBurst(
   const key = { endpoint, cause: data.cause, operation: data.operation };
   const earlier = await lockBurst(trx, key);
   const now = Date.now();
-  const burst = earlier ?? { ...key, failures: 0, stacks: [], message: data.error.message, first_at: now };
+  const burst = earlier ?? { ...key, failures: 0, stacks: [], message: printable(data.error.message), first_at: now };
   const stacks = union(burst.stacks, [stackIdOf(data)]).slice(0, STACKS_NAMED_IN_BURST);
   await saveBurst(trx, { ...burst, failures: burst.failures + 1, stacks, last_at: now });
   return earlier !== undefined;

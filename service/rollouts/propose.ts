@@ -19,7 +19,7 @@ export async function proposalOf(
   rollout: NewRollout,
 ): Promise<Omit<RolloutProposal, "confirmation">> {
   const { db } = store;
-  const { plan, versions, pinned = [] } = rollout;
+  const { plan, versions, pinned = [], leftOut = [] } = rollout;
   await authorizeNewRollout(store, actor, rollout);
   const stacks = await stacksOf(store, actor, rollout);
   const now = Date.now();
@@ -30,7 +30,10 @@ export async function proposalOf(
     versions,
     change: rollout.shownChange ?? maskRolloutChange(rollout.change, []),
     stacks,
-    leftOut: pinned.map(({ id }) => ({ stack: id, reason: "It is pinned to another version." })),
+    leftOut: [
+      ...pinned.map(({ id }) => ({ stack: id, reason: "It is pinned to another version." })),
+      ...leftOut.map(({ id, refusal }) => ({ stack: id, reason: refusal.message })),
+    ],
     warnings: await warningsAbout(db, versions),
     wait: waits ? waitAt(now, null, await listFreezes(db, now)) : null,
   };

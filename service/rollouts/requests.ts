@@ -1,6 +1,7 @@
 // A request to start a rollout, and the question what it would do.
 import { StackyardError } from "../../model/errors.js";
 import { requireSomewhere } from "../../model/identity/access.js";
+import { isRetry, type ParsedRetryRequest } from "../../model/failures/retry.js";
 import { callerIdOf, type Actor } from "../../model/identity/actor.js";
 import type { RolloutProposal } from "../../model/rollouts/proposal.js";
 import {
@@ -13,6 +14,7 @@ import { permissionToRollOut } from "../../model/rollouts/rules.js";
 import { findRollout, getRollout, lockRollout } from "../../store/rollouts.js";
 import type { RolloutRow } from "../../store/tables.js";
 import { hashOfValue } from "../digest.js";
+import { checkRetry } from "../failures/retry.js";
 import { authorizeRollout } from "../identity/access.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
@@ -24,7 +26,7 @@ import { toRollout } from "./read.js";
 import { checkShipping } from "./ship.js";
 import { createRollout, type Keyed } from "./start.js";
 
-type Request = ParsedRolloutRequest | ShipRequest;
+type Request = ParsedRolloutRequest | ShipRequest | ParsedRetryRequest;
 
 /** A repeat with the same key gets the rollout that the first request made. */
 export async function requestRollout(
@@ -63,6 +65,10 @@ async function start(service: Service, actor: Actor, request: Request, keyed?: K
       return createRollout(tx, actor, { ...rollout, keyed });
     });
   }
+  if (isRetry(request))
+    return transact(service, async (tx) =>
+      createRollout(tx, actor, { ...(await checkRetry(tx.db, actor, request)), keyed }),
+    );
   const { plan, change, choice } = splitRolloutRequest(await resolveVersionOf(service, actor, request));
   const rollout = await checkRollout(service, actor, plan, change, choice);
   return transact(service, (tx) => createRollout(tx, actor, { ...rollout, keyed }));
@@ -75,6 +81,11 @@ export async function proposeRollout(service: Service, actor: Actor, request: Re
     const rollout = await checkShipping(store, actor, await getRollout(store.db, request.from), request);
     // A dry run has fixed its stacks and versions already.
     return { ...(await proposalOf(store, actor, rollout)), confirmation: {} };
+  }
+  if (isRetry(request)) {
+    const rollout = await checkRetry(store.db, actor, request, { isProposal: true });
+    const deployments = rollout.stacks.flatMap(({ kept }) => kept?.retry_of ?? []);
+    return { ...(await proposalOf(store, actor, rollout)), confirmation: { deployments } };
   }
   const { plan, change, choice } = splitRolloutRequest(await resolveVersionOf(service, actor, request));
   const rollout = await checkRollout(service, actor, plan, change, { ...choice, isProposal: true });

@@ -2,6 +2,7 @@ import { omit, uniq } from "es-toolkit";
 import type { Insertable } from "kysely";
 import type { Basis } from "../../model/deployments/basis.js";
 import { pinnedError } from "../../model/deployments/guards.js";
+import type { StackyardError } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { parseStackId } from "../../model/names.js";
 import type { Placed } from "../../model/rollouts/order.js";
@@ -34,8 +35,14 @@ export interface NewMember {
   isUnchanged?: boolean;
   /** A tenant of a list has a change of its own. */
   change?: MemberChange;
-  /** In a rollback: what the original rollout recorded for undoing its change. */
-  kept?: Pick<MemberRow, "way_back" | "version_before">;
+  /** In a rollback: what the original rollout recorded for undoing its change. In a retry: the failed deployment. */
+  kept?: Partial<Pick<MemberRow, "way_back" | "version_before" | "retry_of">>;
+}
+
+/** A stack that matches, and that the rollout will not run. */
+export interface LeftOut {
+  id: string;
+  refusal: Pick<StackyardError, "code" | "message">;
 }
 
 /** For a request with an idempotency key. */
@@ -52,6 +59,8 @@ export interface NewRollout {
   stacks: NewMember[];
   /** These are listed as skipped. They take no place in a wave, so a pinned stack is never the canary. */
   pinned?: Pick<DeployedStack, "id" | "version">[];
+  /** These are listed as skipped too. */
+  leftOut?: LeftOut[];
   /** Default: the shared values as they are now. */
   shared?: SharedSnapshot;
   rollbackOf?: string;
@@ -129,7 +138,7 @@ async function membersOf(
   id: string,
   rollout: NewRollout,
 ): Promise<Insertable<Tables["members"]>[]> {
-  const { pinned = [] } = rollout;
+  const { pinned = [], leftOut = [] } = rollout;
   const pending = (await placeNewRollout(db, actor, rollout)).map(({ stack, wave, depth }) => ({
     stack_id: stack.id,
     status: "pending" as const,
@@ -140,8 +149,9 @@ async function membersOf(
     ...stack.kept,
   }));
   const wave = pending.at(-1)?.wave ?? 0;
-  const skipped = pinned.map((stack) => {
-    const { code, message } = pinnedError(stack.id, stack.version);
+  const ofPinned = pinned.map(({ id, version }) => ({ id, refusal: pinnedError(id, version) }));
+  const skipped = [...ofPinned, ...leftOut].map((stack) => {
+    const { code, message } = stack.refusal;
     return { stack_id: stack.id, status: "skipped" as const, wave, depth: 0, error_code: code, error: message };
   });
   return [...pending, ...skipped].map((member, position) => {

@@ -39,6 +39,7 @@ async function changePace(trx: Db, rollout: RolloutRow, rule: typeof afterSucces
 /** Nobody asks for the next try, so the last must have left nothing in doubt, and done nothing that would be done twice. */
 async function isSafeToRepeat(db: Db, row: DeploymentRow): Promise<boolean> {
   if (row.possible_orphans.length > 0 || (row.applied && row.options.replace)) return false;
+  if (row.hooks.some((hook) => hook.attempts > 0 && !hook.repeatable)) return false;
   return (await listRunResults(db, row.id)).every((result) => result?.clean);
 }
 

@@ -35,7 +35,7 @@ async function execute(trx: Db, statements: string[]): Promise<void> {
 }
 
 /** It reads and writes only the deployments that have an error, a batch at a time. A test pins the causes. */
-async function fillInErrorColumns(trx: Db): Promise<void> {
+export async function fillInErrorColumns(trx: Db): Promise<void> {
   for (const status of ["failed", "cancelled", "rejected", "skipped"] satisfies Status[]) {
     let after: number | undefined = 0;
     while (after !== undefined) after = await fillInBatch(trx, status, after);

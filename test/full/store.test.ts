@@ -1,5 +1,6 @@
 import { afterAll } from "vitest";
 import { startPostgres } from "../support/postgres.js";
+import { failuresSuite } from "../support/failures-suite.js";
 import { stateSuite } from "../support/state-suite.js";
 import { storeSuite } from "../support/store-suite.js";
 
@@ -8,3 +9,4 @@ afterAll(() => postgres.stop());
 
 storeSuite(() => postgres.createDatabase());
 stateSuite(() => postgres.createDatabase());
+failuresSuite(() => postgres.createDatabase());

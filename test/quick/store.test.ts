@@ -6,6 +6,7 @@ import { findNewestUnfinished, listDeployments, readOptionsOf } from "../../stor
 import { Keyring } from "../../store/keyring.js";
 import { openStore } from "../../store/store.js";
 import { makeKey } from "../support/keys.js";
+import { failuresSuite } from "../support/failures-suite.js";
 import { stateSuite } from "../support/state-suite.js";
 import { storeSuite } from "../support/store-suite.js";
 import { tempDir } from "../support/yard.js";
@@ -16,6 +17,7 @@ afterAll(() => rmSync(dir, { recursive: true }));
 
 storeSuite(async () => join(dir, `${++count}.db`));
 stateSuite(async () => join(dir, `${++count}.db`));
+failuresSuite(async () => join(dir, `${++count}.db`));
 
 test("one stack's deployments are looked up by that stack, whatever else is asked of them", async () => {
   const { db } = await openStore(join(dir, "plans.db"), new Keyring(makeKey()));

@@ -1,0 +1,21 @@
+// Shows failures by cause.
+import { stackIdOf } from "../../model/names.js";
+import type { FailureScope } from "../../model/failures/failures.js";
+import { connect, readAll } from "../connect.js";
+import type { ApiFlags } from "../declare/command.js";
+import { printList, type ListFlags } from "../view/csv.js";
+import { failureGroupLines } from "../view/failures.js";
+
+export async function failures(flags: ApiFlags & ListFlags & FailureScope): Promise<void> {
+  const client = connect(flags);
+  const { project, selector, program } = flags;
+  const scope = { project, selector, program };
+  const groups = await readAll((page) => client.failures({ ...scope, ...page }));
+  // A selector can hold an exclamation mark, which a shell would expand.
+  const scopeFlags = Object.entries(scope).flatMap(([name, value]) => (value ? `--${name} '${value}'` : []));
+  printList(groups, flags, {
+    lines: (items) => failureGroupLines(items, scopeFlags),
+    columns: ["cause", "count", "destroys", "since", "latest", "code", "message", "example"],
+    cells: ({ example }) => ({ example: stackIdOf(example) }),
+  });
+}

@@ -1,0 +1,101 @@
+// A rollout whose members each send the request of a failed deployment again.
+import { compact, difference } from "es-toolkit";
+import { traitsOf } from "../../model/deployments/operations.js";
+import { StackyardError } from "../../model/errors.js";
+import type { ParsedRetryRequest } from "../../model/failures/retry.js";
+import { stackFilterFor } from "../../model/identity/access.js";
+import type { Actor } from "../../model/identity/actor.js";
+import type { Reach } from "../../model/identity/grants.js";
+import { lockPurpose } from "../../store/connect.js";
+import { listRetriable, listStacksOfDeployments, type RetriableRow } from "../../store/failures.js";
+import type { Db } from "../../store/tables.js";
+import { basisOfRetry } from "../deployments/basis.js";
+import { requireDestroyConfirmed } from "../rollouts/mass-destroy.js";
+import type { LeftOut, NewMember, NewRollout } from "../rollouts/start.js";
+import { laterUpdateError } from "./retry-member.js";
+
+const REASONS_NAMED = 3;
+
+/** In the transaction that stores the rollout, this keeps two requests from taking the same failure. */
+export async function checkRetry(
+  trx: Db,
+  actor: Actor,
+  request: ParsedRetryRequest,
+  { isProposal = false } = {},
+): Promise<NewRollout> {
+  const { stacks: stackIds, deployments, destroyCount, ...asked } = request;
+  const { operation, project, selector, program, cause } = asked;
+  const filter = { ...stackFilterFor(actor, "deploy", project), selector, program, cause };
+  if (!isProposal) await lockPurpose(trx, "retry failures");
+  const failures = pickShown(await listRetriable(trx, filter), request);
+
+  const stacks: NewMember[] = [];
+  const leftOut: LeftOut[] = [];
+  for (const row of failures) {
+    const refusal = whyNotRetried(row, operation);
+    if (refusal) leftOut.push({ id: row.stack_id, refusal });
+    else stacks.push(memberOf(row, selector));
+  }
+  leftOut.push(...(await findOvertaken(trx, filter.reach, deployments ?? [], failures)));
+  if (stacks.length === 0) throw nothingToRetry(leftOut);
+  if (traitsOf(operation).destroysStack && !isProposal) {
+    const ids = stacks.map(({ id }) => id);
+    const isNamed = (stackIds ?? deployments) !== undefined;
+    await requireDestroyConfirmed(trx, actor, ids, { isNamed, stated: destroyCount });
+  }
+  const plan = { ...asked, failed: true as const, dryRun: false, maxFailures: asked.maxFailures ?? stacks.length };
+  return { plan, change: {}, versions: {}, stacks, leftOut };
+}
+
+/** Throws if a named stack has no such failure, so that it is not left out silently. */
+function pickShown(rows: RetriableRow[], { stacks, deployments }: ParsedRetryRequest): RetriableRow[] {
+  const [missing] = difference(
+    stacks ?? [],
+    rows.map((row) => row.stack_id),
+  );
+  if (missing !== undefined) {
+    const message = `${missing} has no failed update that matches, or is not yours to deploy.`;
+    throw new StackyardError("invalid_request", message, { issues: [{ path: "stacks", message }] });
+  }
+  const [stackIds, ids] = [stacks && new Set(stacks), deployments && new Set(deployments)];
+  return rows.filter((row) => (stackIds?.has(row.stack_id) ?? true) && (ids?.has(row.id) ?? true));
+}
+
+/** The stacks whose failure was shown, and is not their last update any more. */
+async function findOvertaken(db: Db, reach: Reach, shown: string[], failures: RetriableRow[]): Promise<LeftOut[]> {
+  const gone = difference(
+    shown,
+    failures.map((row) => row.id),
+  );
+  const stackIds = difference(
+    await listStacksOfDeployments(db, gone, reach),
+    failures.map((row) => row.stack_id),
+  );
+  const refusal = new StackyardError("superseded", "It has changed since its failure was shown.");
+  return stackIds.map((id) => ({ id, refusal }));
+}
+
+function whyNotRetried(row: RetriableRow, operation: ParsedRetryRequest["operation"]): StackyardError | undefined {
+  if (row.operation !== operation) {
+    const which = traitsOf(row.operation).destroysStack ? "a destroy" : "an up";
+    return new StackyardError("wrong_status", `It failed in ${which}, and ups and destroys are retried separately.`);
+  }
+  if (row.retried_by) return new StackyardError("superseded", `${row.retried_by} is retrying it already.`);
+  if (row.later_update) return laterUpdateError(row.later_update);
+  if (row.pruned) return new StackyardError("wrong_status", "Its request is no longer on record.");
+  return undefined;
+}
+
+function memberOf(row: RetriableRow, selector: string | undefined): NewMember {
+  const basis = basisOfRetry(row);
+  const selectors = compact([basis.selector, selector]).join(",");
+  return { id: row.stack_id, basis: { ...basis, selector: selectors || undefined }, kept: { retry_of: row.id } };
+}
+
+function nothingToRetry(leftOut: LeftOut[]): StackyardError {
+  const [first] = leftOut;
+  if (!first) return new StackyardError("invalid_request", "No stack that matches has a failed update to retry.");
+  const lines = leftOut.slice(0, REASONS_NAMED).map(({ id, refusal }) => `${id}: ${refusal.message}`);
+  if (leftOut.length > REASONS_NAMED) lines.push(`${leftOut.length - REASONS_NAMED} more are left out too.`);
+  return new StackyardError(first.refusal.code, ["None of the failures can be retried.", ...lines].join("\n"));
+}
