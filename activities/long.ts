@@ -10,6 +10,7 @@ import { installPlugins } from "./install-plugins.js";
 import { moveState } from "./move-state.js";
 import { readExport, readOutputs } from "./read-outputs.js";
 import { rekey } from "./rekey.js";
+import { runHook } from "./run-hook.js";
 import { runStep } from "./run-step.js";
 import type { Context } from "./session/context.js";
 import { settleOrphans, stageOrphans } from "./settle.js";
@@ -28,6 +29,7 @@ export const longActivities = {
   destroy: engineStep("destroy"),
   removeStack: engineStep("removeStack"),
   adopt: engineStep("adopt"),
+  runHook,
   verifyHealth,
   cancel,
   cleanup,

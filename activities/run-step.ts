@@ -1,19 +1,17 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { traitsOf, writesState } from "../model/deployments/operations.js";
 import type { EngineStep, StepCall, StepResult } from "../model/deployments/plan.js";
-import { StackyardError, type ErrorCode } from "../model/errors.js";
-import type { Objection } from "../model/runs/claim.js";
-import { runKey } from "../model/runs/run.js";
+import { StackyardError } from "../model/errors.js";
+import { runKey, type RunIdentity } from "../model/runs/run.js";
 import { recordStep } from "../service/deployments/steps.js";
 import { clearUnchangedSecrets } from "../service/graph/unchanged-secrets.js";
-import { isStopped, objectionToStep } from "../service/runs/runs.js";
+import { objectionToStep } from "../service/runs/runs.js";
 import { noteUsedSecrets } from "../service/stacks/masking.js";
 import { createStoredState, removeStoredState } from "../service/state/lifetime.js";
 import { markDirty, recordRemoval } from "../service/state/readings.js";
 import { openProgram } from "../service/versions/open.js";
 import { pendingCreates, resourcesOf } from "../state/snapshot.js";
-import { countLiveRuns, findLiveRun, findRun } from "../store/runs.js";
 import { follow } from "./jobs/follow.js";
+import { ensureRun, launch, resultAfter } from "./jobs/start.js";
 import { stepJob, timeLeftMs } from "./jobs/step-job.js";
 import { toStepResult } from "./jobs/step-result.js";
 import { readInventoryIfDue } from "./read-inventory.js";
@@ -23,29 +21,16 @@ import { openSession, openStandIn, type Session } from "./session/session.js";
 import { findStateFault, requireRoomForState } from "./state/faults.js";
 import { findState } from "./state/read.js";
 
-const SLOT_POLL_MS = 100;
-
 /**
  * Runs refresh, preview, up, destroy or another engine step. It starts a runner if the step's key has none, and else
  * follows the one that exists or returns the result on record. That one rule makes retries, upgrades, Reset and
  * Terminate safe.
  */
 export async function runStep(context: Context, step: EngineStep, call: StepCall): Promise<StepResult> {
-  const { db } = context.store;
-  const key = runKey(call.id, step, call.attempt);
-  while (!(await findRun(db, key))) {
-    const rows = await currentRows(context, call.id);
-    const earlierRun = await findLiveRun(db, rows.stack.id);
-    if (earlierRun) {
-      await follow(context, earlierRun);
-      continue;
-    }
-    if (isStopped(rows.row, step)) return { status: "stopped" };
-    if (call.followOnly) return { status: "requeue" };
-    const result = await tryToStart(context, step, call, rows);
-    if (result) return result;
-  }
-  const record = await follow(context, key);
+  const run = { key: runKey(call.id, step, call.attempt), deploymentId: call.id, step, inMemory: call.inMemory };
+  const withoutRun = await ensureRun(context, run, call.followOnly, (rows) => tryToStart(context, run, call, rows));
+  if (withoutRun) return withoutRun;
+  const record = await follow(context, run.key);
   // After a failure, `cleanup` reads the inventory instead.
   if (record.outcome === "succeeded" && step !== "removeStack") {
     const { row, stack } = await currentRows(context, call.id);
@@ -60,15 +45,12 @@ export async function runStep(context: Context, step: EngineStep, call: StepCall
  */
 async function tryToStart(
   context: Context,
-  step: EngineStep,
+  run: RunIdentity & { step: EngineStep },
   call: StepCall,
   { row, stack }: Rows,
 ): Promise<StepResult | undefined> {
+  const { step } = run;
   const { db } = context.store;
-  context.task.handOverIfUnwanted();
-  // Runners that an earlier worker left on this host hold slots that Temporal does not know of.
-  if ((await countLiveRuns(db, context.site)) >= context.slots) return sleep(SLOT_POLL_MS, undefined);
-
   const session = await (call.standIn ? openStandIn : openSession)(context, stack, row, step);
   if (step !== "removeStack") await requireProject(session);
   if (step === "removeStack" || (step === "createStack" && session.stored)) {
@@ -77,7 +59,6 @@ async function tryToStart(
     if (result) return result;
   }
   if (writesState(row.operation, step, call)) await requireRoomForState(session);
-  const run = { key: runKey(row.id, step, call.attempt), deploymentId: row.id, step, inMemory: call.inMemory };
   const job = await stepJob(session, row, run, call.runProgram ?? false).catch(async (error: unknown) => {
     // Encrypting the stack's secret config takes a Pulumi command, which reads the state.
     const fault = error instanceof StackyardError ? await findStateFault(session, error) : undefined;
@@ -87,18 +68,7 @@ async function tryToStart(
     throw new StackyardError("timeout", "The deployment reached its time limit.");
   }
   if (writesState(row.operation, step, call)) await noteUsedSecrets(context.store, stack, session.lastingSecrets);
-  context.task.handOverIfUnwanted();
-  const answer = await context.launcher.launch(job);
-  if (answer !== "claimed") return resultAfter(answer);
-  context.log.info({ stack: stack.id, deployment: row.id, step }, "engine started");
-  return undefined;
-}
-
-function resultAfter(objection: Objection): StepResult | undefined {
-  if (objection === "outdated") return undefined;
-  if (objection === "skipped") return { status: "succeeded" };
-  if (typeof objection === "string") return { status: objection };
-  throw new StackyardError(objection.code as ErrorCode, objection.message);
+  return launch(context, stack.id, job);
 }
 
 /**

@@ -4,7 +4,7 @@ import type { Renewal } from "../model/credentials/federation.js";
 import type { Band } from "../model/deployments/progress.js";
 import type { JsonObject } from "../model/json.js";
 import type { Claim, ClaimAnswer } from "../model/runs/claim.js";
-import type { Plugin } from "../model/runs/run.js";
+import type { Plugin, RunRecord } from "../model/runs/run.js";
 import type { Settings } from "../model/settings.js";
 import type { ModuleCode } from "../programs/loader/load.js";
 import type { NodeStart } from "../programs/loader/node-project.js";
@@ -16,11 +16,15 @@ import type { RunChecks } from "./events/run-checks.js";
 import type { HostPlan } from "./host/plan.js";
 import type { Layout } from "./workspace/workspace.js";
 
-/** One Pulumi command for a runner to run. */
+/** One command for a runner to run: Pulumi, or a user's own. */
 export interface Job extends Claim {
   /** The path of the CLI. */
   pulumi: string;
   args: string[];
+  /** A user's program and its arguments, which run in place of the CLI. Its output is the run's log. */
+  command?: string[];
+  /** The store knows nothing of the run, and its result goes to the worker. Only a command can run so. */
+  unrecorded?: true;
   layout: Layout;
   /** The folders that hold the version's files. Paths in a program's error are shown relative to them. */
   codeFolders?: string[];
@@ -105,8 +109,8 @@ export type RunnerMessage =
   | { answer: ClaimAnswer }
   /** The runner has failed, and exits. */
   | { error: string }
-  /** The run's result is on record. */
-  | { ended: true }
+  /** The run's result is on record, or else comes with this message. */
+  | { ended: true; result?: RunRecord }
   /** The runner has cleaned up, or has prepared a workspace for a host. It exits if it is not `reusable`. */
   | { reusable: boolean };
 

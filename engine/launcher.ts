@@ -4,6 +4,7 @@ import { EventEmitter, once } from "node:events";
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import type { ClaimAnswer } from "../model/runs/claim.js";
+import type { RunRecord } from "../model/runs/run.js";
 import { ANY_MODULE, hostPlanOf, isSamePlan, type HostPlan } from "./host/plan.js";
 import type { Job, Order, RunnerMessage, Setup } from "./job.js";
 import { MARKER, newMarker } from "./runner/processes.js";
@@ -29,7 +30,7 @@ const CLAIM_MS = 60_000;
  * spare runners are kept ready: one with a host for the version that was last deployed, and one without a host.
  */
 export class Launcher {
-  /** Emits a run's key when the run has ended, if it was started here. */
+  /** Emits a run's key when the run has ended, if it was started here. An unrecorded run's result comes with it. */
   readonly ends: EventEmitter = new EventEmitter().setMaxListeners(0);
   private readonly runners: Set<ChildProcess> = new Set();
   private readonly idle: Map<ChildProcess, Preparation> = new Map();
@@ -55,7 +56,7 @@ export class Launcher {
   }
 
   /** Resolves when the store has answered the runner's claim. From then on the run needs nothing from this process. */
-  async launch(job: Job): Promise<ClaimAnswer> {
+  async launch(job: Job, signal?: AbortSignal): Promise<ClaimAnswer> {
     const plan = hostPlanOf(job);
     // A waiting host runs the version's packages, so only an `up` may cause one to be started, and never a preview.
     if (plan && job.step === "up") this.expect(plan);
@@ -72,9 +73,22 @@ export class Launcher {
 
     const claimTimer = setTimeout(() => runner.kill("SIGKILL"), CLAIM_MS);
     try {
-      return await this.assign(runner, job);
+      return await this.assign(runner, job, signal);
     } finally {
       clearTimeout(claimTimer);
+    }
+  }
+
+  /** Runs a job of which the store knows nothing, until it ends or `signal` aborts. Undefined if its runner dies. */
+  async runUnrecorded(job: Job, signal?: AbortSignal): Promise<RunRecord | undefined> {
+    signal?.throwIfAborted();
+    const ended = new Promise<RunRecord | undefined>((resolve) => this.ends.once(job.key, resolve));
+    try {
+      await this.launch({ ...job, unrecorded: true }, signal);
+      return await ended;
+    } finally {
+      // An abort makes the runner exit, and is then the cause of whatever else has gone wrong.
+      signal?.throwIfAborted();
     }
   }
 
@@ -86,9 +100,11 @@ export class Launcher {
   }
 
   /** Resolves with the claim's answer, and goes on listening to the runner until the run has ended. */
-  private assign(runner: ChildProcess, job: Job): Promise<ClaimAnswer> {
+  private assign(runner: ChildProcess, job: Job, signal?: AbortSignal): Promise<ClaimAnswer> {
     return new Promise((resolve, reject) => {
+      const onAbort = (): void => this.dismiss(runner);
       const onRunEnd = (): void => {
+        signal?.removeEventListener("abort", onAbort);
         runner.off("message", onMessage).off("error", reject).off("exit", onExit);
         this.ends.emit(job.key);
         this.tidying.delete(runner);
@@ -101,7 +117,7 @@ export class Launcher {
         } else if ("error" in message) {
           reject(new Error(`The runner could not start: ${message.error}`));
         } else if ("ended" in message) {
-          this.ends.emit(job.key);
+          this.ends.emit(job.key, message.result);
           this.tidying.add(runner);
           this.lastLaunchAt = 0;
           this.startSparesIn(NEXT_STEP_MS);
@@ -117,6 +133,8 @@ export class Launcher {
       };
       runner.on("message", onMessage).on("error", reject).on("exit", onExit);
       runner.send({ job } satisfies Order);
+      if (signal?.aborted) onAbort();
+      else signal?.addEventListener("abort", onAbort);
     });
   }
 
@@ -159,7 +177,7 @@ export class Launcher {
     if (this.idle.get(runner) === "bare" && !isOneOfFew) this.dismiss(runner);
   }
 
-  /** An idle runner exits when its channel is closed. */
+  /** A runner exits when its channel is closed. It finishes its job first, unless that is unrecorded. */
   private dismiss(runner: ChildProcess): void {
     this.idle.delete(runner);
     if (runner.connected) runner.disconnect();

@@ -109,11 +109,11 @@ export function findWaitingDeployments(db: Db, rolloutId: string, limit: number)
 export async function* readMemberDiffs(
   db: Db,
   rolloutId: string,
-): AsyncGenerator<Pick<DeploymentRow, "stack_id" | "diff" | "drift">> {
+): AsyncGenerator<Pick<DeploymentRow, "stack_id" | "diff" | "drift" | "hooks">> {
   let after = -1;
   while (true) {
     const rows = await selectWithDeployments(db, rolloutId)
-      .select(["m.position", "m.stack_id", "d.diff", "d.drift"])
+      .select(["m.position", "m.stack_id", "d.diff", "d.drift", "d.hooks"])
       .where("m.status", "=", "succeeded")
       .where("m.position", ">", after)
       .limit(200)

@@ -2,7 +2,7 @@
 import { sql, type Insertable, type RawBuilder } from "kysely";
 import type { EngineStep } from "../model/deployments/plan.js";
 import type { Reach } from "../model/identity/grants.js";
-import { STATE_COMMAND, type RunRecord } from "../model/runs/run.js";
+import { isCommandStep, STATE_COMMAND, type RunRecord } from "../model/runs/run.js";
 import { storeNow } from "./connect.js";
 import { countRows, hasRows, locking } from "./queries.js";
 import { inReach } from "./reach.js";
@@ -125,7 +125,7 @@ export function listEndedRuns(db: Db, stackId: string): Promise<RunRow[]> {
 export async function listStartedSteps(db: Db, deploymentId: string): Promise<EngineStep[]> {
   const runs = db.selectFrom("runs").select("step").where("deployment_id", "=", deploymentId);
   const rows = await runs.where("step", "!=", STATE_COMMAND).$narrowType<{ step: EngineStep }>().execute();
-  return rows.map(({ step }) => step);
+  return rows.map(({ step }) => step).filter((step) => !isCommandStep(step));
 }
 
 /** The last run of a deployment's step that succeeded. */

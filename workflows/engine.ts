@@ -2,6 +2,9 @@ import { ActivityFailure, ApplicationFailure, sleep, workflowInfo } from "@tempo
 import type { LongActivities } from "../activities/index.js";
 import { onlyLooks, traitsOf, writesState } from "../model/deployments/operations.js";
 import type { Compensation, EngineStep, Plan, StepCall, StepMode, StepResult } from "../model/deployments/plan.js";
+import { stopFailure } from "../model/deployments/status.js";
+import type { Hook } from "../model/hooks/hook.js";
+import { hookSteps } from "../model/hooks/rules.js";
 import { limits } from "../model/limits.js";
 import { engineQueue, poolQueue } from "../model/names.js";
 import { longActivities } from "./activities.js";
@@ -15,7 +18,9 @@ const LONGEST_LOCK_PAUSE_MS = 15_000;
 /** The results that say that no run was started. */
 const notRun: StepResult["status"][] = ["blocked", "unapproved"];
 
-/** Runs a deployment's engine steps. It recovers from lost engines, locks and temporary errors. */
+type RunActivity = (activities: LongActivities, more: Pick<StepCall, "followOnly">) => Promise<StepResult>;
+
+/** Runs a deployment's engine steps and hooks. It recovers from lost engines, locks and temporary errors. */
 export class Engine {
   /** These run from the control queue, so they never wait for an engine slot. */
   readonly activities: LongActivities;
@@ -80,6 +85,26 @@ export class Engine {
           retries += 1;
           break;
       }
+    }
+  }
+
+  hasHooks(when: Hook["when"]): boolean {
+    return this.plan.hooks?.toRun.some((hook) => hook.when === when) ?? false;
+  }
+
+  /**
+   * Returns when these hooks have succeeded. It throws the deployment's error, or `StartOver`. The store knows which
+   * hooks have run, so calling this again runs none of them twice.
+   */
+  async runHooks(when: Hook["when"]): Promise<void> {
+    const { id, hooks } = this.plan;
+    for (const { name } of hooks?.toRun.filter((hook) => hook.when === when) ?? []) {
+      this.control.display.phase(hookSteps[when]);
+      const result = await this.inSlot((activities, more) => activities.runHook({ id, name, ...more }), true);
+      if (result.status === "succeeded") continue;
+      if (result.status !== "unapproved") throw toWorkflowError("error" in result ? result.error : stopFailure(null));
+      this.needsReview = true;
+      throw new StartOver();
     }
   }
 
@@ -152,34 +177,36 @@ export class Engine {
     if (this.runProgram) call.runProgram = true;
     this.control.display.phase(step);
 
+    // Once a destroy has deleted every resource, the empty stack is removed even if a stop was requested.
+    const isStoppable = step !== "removeStack";
+    const result = await this.inSlot((activities, more) => activities[step]({ ...call, ...more }), isStoppable);
+    // Count an attempt only once the store has it. After a Reset the workflow then asks for the same keys, and runs
+    // nothing twice.
+    if (!notRun.includes(result.status)) this.attempts.set(step, attempt + 1);
+    return result;
+  }
+
+  /** Calls an activity that starts or finds a run, until it has the run's result or a refusal. */
+  private async inSlot(activity: RunActivity, isStoppable: boolean): Promise<SettledResult> {
+    const start = (): Promise<StepResult> => activity(this.slotActivities, {});
     let workerErrors = 0;
     while (true) {
       let result: StepResult;
       try {
-        result = await this.startInSlot(step, call);
+        result = await (isStoppable ? this.control.stoppable(start) : start());
       } catch (error) {
         const cause = error instanceof ActivityFailure ? error.cause : undefined;
         if (cause instanceof ApplicationFailure && cause.nonRetryable) throw error;
         // The engine may well be running. Following it takes no slot, so a busy fleet cannot delay its recovery.
-        result = await this.activities[step]({ ...call, followOnly: true });
+        result = await activity(this.activities, { followOnly: true });
         if (result.status === "requeue" && isWorkerError(cause)) {
           if (workerErrors >= limits.retries) throw error;
           await sleep(this.plan.retryMs * 2 ** workerErrors);
           workerErrors += 1;
         }
       }
-      if (result.status === "requeue") continue;
-      // Count an attempt only once the store has it. After a Reset the workflow then asks for the same keys, and runs
-      // nothing twice.
-      if (!notRun.includes(result.status)) this.attempts.set(step, attempt + 1);
-      return result;
+      if (result.status !== "requeue") return result;
     }
-  }
-
-  private startInSlot(step: EngineStep, call: StepCall): Promise<StepResult> {
-    const start = (): Promise<StepResult> => this.slotActivities[step](call);
-    // Once a destroy has deleted every resource, the empty stack is removed even if a stop was requested.
-    return step === "removeStack" ? start() : this.control.stoppable(start);
   }
 }
 

@@ -37,8 +37,9 @@ export const stepsByOperation: Record<Operation, (context: StepContext) => Promi
 
 async function up(context: StepContext, state: StackState): Promise<void> {
   const { plan, engine, control } = context;
-  await prepare(context, state);
+  await prepare(context, state, "before-up");
   const { kubernetes } = await engine.run("up");
+  await engine.runHooks("after-up");
   if (kubernetes && plan.verifyHealth) {
     control.display.phase("verifyHealth");
     await control.stoppable(() => engine.activities.verifyHealth(plan.id));
@@ -46,7 +47,7 @@ async function up(context: StepContext, state: StackState): Promise<void> {
 }
 
 async function destroy(context: StepContext, state: StackState): Promise<void> {
-  await prepare(context, state);
+  await prepare(context, state, "before-destroy");
   await context.engine.run("destroy");
   await context.engine.run("removeStack");
 }
@@ -77,8 +78,10 @@ function rewritingState(step: "moveState" | "rekey"): (context: StepContext) => 
  * The steps before an `up` or a `destroy`. There is a review only if the deployment may need approval, or may not
  * delete. A stack with a protected resource is previewed too: the engine would change other resources before it refuses
  * to touch that one, while a preview fails before any change.
+ *
+ * The hooks come after all that only looks, and before the first write, so their failure leaves the stack as it was.
  */
-async function prepare(context: StepContext, state: StackState): Promise<void> {
+async function prepare(context: StepContext, state: StackState, hooks: "before-up" | "before-destroy"): Promise<void> {
   const { plan, engine, control } = context;
   const needsDecision = engine.needsReview || state.refusesDeletes;
   if (state.comparesCode) await engine.run("preview");
@@ -86,7 +89,10 @@ async function prepare(context: StepContext, state: StackState): Promise<void> {
   if (needsDecision) {
     await look(context, state);
     await awaitApproval(plan.id, state.refusesDeletes, control);
+  } else if (state.protects && engine.hasHooks(hooks)) {
+    await look(context, state);
   }
+  await engine.runHooks(hooks);
   await createIfMissing(context, state);
   await refresh(context, state);
   if (state.protects && !needsDecision) await engine.run("preview");

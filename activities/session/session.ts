@@ -8,7 +8,7 @@ import { purposeOf, type Renewal } from "../../model/credentials/federation.js";
 import { writesState } from "../../model/deployments/operations.js";
 import type { EngineStep } from "../../model/deployments/plan.js";
 import { StackyardError } from "../../model/errors.js";
-import type { StateFacts } from "../../model/runs/run.js";
+import { isCommandStep, type CommandStep, type StateFacts } from "../../model/runs/run.js";
 import { requireProfilesOfPool } from "../../model/stacks/pools.js";
 import { sensitiveValues, type Options, type Spec } from "../../model/stacks/spec.js";
 import { backendIdentity } from "../../model/state/backend.js";
@@ -63,7 +63,7 @@ export async function openSession(
   context: Context,
   stack: StackRow,
   row?: DeploymentRow,
-  step?: EngineStep,
+  step?: EngineStep | CommandStep,
 ): Promise<Session> {
   const session = await openSessionOn(await backendOf(context, stack), context, stack, row, step);
   requireProjectBackend(session);
@@ -112,7 +112,7 @@ export async function openSessionOn(
   context: Context,
   stack: StackRow,
   row?: DeploymentRow,
-  step?: EngineStep,
+  step?: EngineStep | CommandStep,
 ): Promise<Session> {
   const { settings, store, pulumi } = context;
   // The stack may have been moved to another pool since this was asked for.
@@ -135,7 +135,8 @@ export async function openSessionOn(
 
   const environment = runEnvironment(settings, backend.url, pulumi.path, profiles);
   const userProject = await openProjectIfUsable(context, spec);
-  const onlyReads = row !== undefined && step !== undefined && !writesState(row.operation, step);
+  const onlyReads =
+    step !== undefined && (isCommandStep(step) || (row !== undefined && !writesState(row.operation, step)));
   const layout = showingVersion(
     layoutOf(context, stack, spec, { backend, environment, profiles, onlyReads }),
     userProject?.files,

@@ -16,6 +16,7 @@ import type { HostPlan } from "../host/plan.js";
 import type { Order, RunnerMessage, Setup } from "../job.js";
 import { removeWorkspace, workDirOf } from "../workspace/workspace.js";
 import { SandboxLaunchers } from "./admission.js";
+import { unrecordedStore } from "./command.js";
 import { serveLanguage } from "./language-server.js";
 import { RunnerLog, secretsOfDatabaseUrl } from "./log.js";
 import { killTree, MARKER, thisProcess } from "./processes.js";
@@ -102,7 +103,7 @@ async function serveOrders({ databaseUrl, launcher }: Setup): Promise<void> {
     }
     const { job } = order;
     log.setContext({ deployment: job.deploymentId, run: job.key }, [...storeSecrets, ...job.sensitive]);
-    const reusable = await run(job, spare, runner);
+    const reusable = await run(job, spare, job.unrecorded ? { ...runner, store: unrecordedStore } : runner);
     spare = undefined;
     launchers?.forget();
     if (!reusable) return;

@@ -16,6 +16,8 @@ export interface Output {
   stderr: string;
   /** The end of the program host's error output, masked. */
   hostStderr: string;
+  /** For a user's command: the end of both of its streams, masked. */
+  printed: string;
   /** Resolves when every stream has ended. */
   ended: Promise<unknown>;
 }
@@ -29,15 +31,18 @@ export function followOutput(job: Job, { cli, host, masker, reader, pipe }: Engi
   const keepStderr = (text: string): void => {
     output.stderr = (output.stderr + text).slice(-KEPT_STDERR);
   };
+  const keepPrinted = (text: string): void => {
+    output.printed = (output.printed + text).slice(-KEPT_STDERR);
+  };
   const streams: Promise<unknown>[] = [
-    reporter.follow(cli.child.stdout),
-    reporter.follow(cli.child.stderr, keepStderr),
+    reporter.follow(cli.child.stdout, job.command && keepPrinted),
+    reporter.follow(cli.child.stderr, job.command ? keepPrinted : keepStderr),
     reporter.follow(host?.child.stdout),
     reporter.follow(host?.child.stderr, (text) => (output.hostStderr = (output.hostStderr + text).slice(-KEPT_STDERR))),
   ];
   if (host) streams.push(host.disconnected);
   if (reader && pipe) streams.push(pipe.readLines((line) => reporter.add(reader.readLine(line))));
-  const output: Output = { reporter, stderr: "", hostStderr: "", ended: Promise.all(streams) };
+  const output: Output = { reporter, stderr: "", hostStderr: "", printed: "", ended: Promise.all(streams) };
   return output;
 }
 
@@ -50,6 +55,8 @@ export async function finishOutputAndTidy(
   pipe?.close();
   output.reporter.readToEnd();
   const outcomes = await Promise.allSettled([waitForEnd(output), leaveStackFolder(workDir)]);
+  // The log's next line would otherwise be joined to a last line that has no end.
+  if (/[^\n]$/.test(output.printed)) output.reporter.addOutput("\n");
   await output.reporter.flush();
 
   const failures = outcomes.filter((outcome) => outcome.status === "rejected");

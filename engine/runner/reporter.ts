@@ -42,7 +42,7 @@ export class Reporter {
   private isBusy: boolean = false;
   private inGap: boolean = false;
 
-  /** A run without a `reader` is a short command, whose output is not part of the deployment's log. */
+  /** A run of Pulumi without a `reader` is a short command, whose output is not part of the deployment's log. */
   constructor(
     private readonly runStore: RunStore,
     private readonly log: RunnerLog,
@@ -60,7 +60,7 @@ export class Reporter {
     const masking = this.masker.stream();
     const take = (text: string): void => {
       onText?.(text);
-      if (this.reader) this.addOutput(text);
+      if (this.reader || this.job.command) this.addOutput(text);
     };
     this.streams.push(stream);
     stream.setEncoding("utf8");

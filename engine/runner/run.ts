@@ -14,6 +14,7 @@ import { EventReader } from "../events/reader.js";
 import type { Job, RunnerMessage, RunRequest } from "../job.js";
 import { fillWorkspace, folderOf, planWorkspace, removeWorkspace, type Workspace } from "../workspace/workspace.js";
 import { admissionTo, type SandboxLaunchers } from "./admission.js";
+import { commandResultOf } from "./command.js";
 import { EventPipe } from "./event-pipe.js";
 import { ModuleHost, newHost, type ProgramHost } from "./host-process.js";
 import { serveLanguage } from "./language-server.js";
@@ -78,11 +79,12 @@ export async function run(job: Job, spare: SpareHost | undefined, runner: Runner
   const stopper = stopperOf(job, engine, runner.log);
   const lease = holdLease(job, engine, runner, stopper, claimSentAt);
   const output = followOutput(job, engine, runner);
-  const timeLimit = setTimeout(
-    () => stopper.stop("timeout", { force: !job.events }),
-    Math.min(job.timeoutMs, LONGEST_TIMER_MS),
-  );
+  const onTimeout = (): void => stopper.stop("timeout", { force: !isInterruptible(job) });
+  const startClock = (): NodeJS.Timeout => setTimeout(onTimeout, Math.min(job.timeoutMs, LONGEST_TIMER_MS));
+  // A user's command may have only seconds, so the copying of its files does not count against it.
+  let timeLimit = job.command ? undefined : startClock();
   const workspaceError = await makeWorkspace(job, engine, runner, stopper);
+  timeLimit ??= startClock();
   const exit = workspaceError ? await abandonEngine(engine) : await runEngine(job, engine, runner);
   stopper.close();
   clearTimeout(timeLimit);
@@ -93,7 +95,7 @@ export async function run(job: Job, spare: SpareHost | undefined, runner: Runner
   const served = await engine.stateServer?.close();
   const leftNothing = await finishOutputAndTidy(engine, output, runner);
   const ending = { exit, stopReason: stopper.reason, workspaceError, served, codeFolders: job.codeFolders };
-  const result = await conclude(engine, output, ending);
+  const result = job.command ? commandResultOf(ending, output.printed) : await conclude(engine, output, ending);
   const recorded = await recordResult(job, result, runner);
   clearTimeout(handOverLimit);
   const leaseHeld = lease.release();
@@ -101,7 +103,7 @@ export async function run(job: Job, spare: SpareHost | undefined, runner: Runner
   const memoryBytes = process.memoryUsage.rss();
   const endedWell = recorded && leaseHeld && leftNothing && result.outcome !== "lost";
   const reusable = endedWell && memoryBytes < MOST_REUSABLE_BYTES;
-  runner.tellWorker({ ended: true });
+  runner.tellWorker({ ended: true, result: job.unrecorded && result });
   const isClean = await keepSpareCopy(runner);
   runner.tellWorker({ reusable: reusable && isClean });
   runner.log.info({ outcome: result.outcome, recorded, leaseHeld, memoryBytes, reusable }, "run ended");
@@ -145,7 +147,7 @@ async function prepareEngine(
   // Waiting here, before the claim, means that a host which cannot start fails no run. In a sandbox that is not
   // possible, since the host needs its workspace.
   if (!job.layout.sandbox && host instanceof ModuleHost) await host.ready;
-  const cli = new WaitingProcess([job.pulumi, ...args], workspace, launchers);
+  const cli = new WaitingProcess(job.command ?? [job.pulumi, ...args], workspace, launchers);
   const movesIn = spare?.hasWorkspace ? spare : undefined;
   return { workspace, cli, host, movesIn, stateServer, masker, reader, pipe };
 }
@@ -171,15 +173,20 @@ async function claim(job: Job, { cli }: Engine, runner: Runner, sentAt: number):
   return true;
 }
 
+/** A Pulumi command without events is short and cannot be interrupted safely, so a cancel leaves it to finish. */
+function isInterruptible({ events, command }: Job): boolean {
+  return events !== undefined || command !== undefined;
+}
+
 function stopperOf(job: Job, { cli, host, reader }: Engine, log: RunnerLog): EngineStopper {
-  const signalEngine = (signal: "SIGINT" | "SIGKILL"): void => {
+  const signalEngine = (signal: NodeJS.Signals): void => {
     cli.child.kill(signal);
     log.info({ signal, reason: stopper.reason }, "stopping the engine");
   };
   const engine: StoppableEngine = {
-    handlesInterrupts: () => reader?.hasSeenEvent ?? false,
+    handlesInterrupts: () => reader?.hasSeenEvent ?? job.command !== undefined,
     hasCallsInFlight: () => (reader?.inFlight.size ?? 0) > 0,
-    interrupt: () => signalEngine("SIGINT"),
+    interrupt: () => signalEngine(job.command ? "SIGTERM" : "SIGINT"),
     killProgram: () => host?.kill(),
     // Only the engine is killed here, and its providers after it. If it saw them die, it would drop their pending creates.
     kill: () => signalEngine("SIGKILL"),
@@ -198,8 +205,7 @@ function holdLease(
   watchdog.guard(job.key);
   return new Lease(store, log, job, claimSentAt, {
     onStopRequest(stop) {
-      // A command without events is short and cannot be interrupted safely, so it is left to finish.
-      if (job.events) stopper.stop("request", { force: stop === "force" });
+      if (isInterruptible(job)) stopper.stop("request", { force: stop === "force" });
     },
     onExtended: (milliseconds) => watchdog.killAfter(milliseconds),
     onOverdue: (mustKill) => stopper.stop("outage", { force: mustKill }),

@@ -1,4 +1,5 @@
 import { spawn, type ChildProcess } from "node:child_process";
+import { isAbsolute } from "node:path";
 import type { Admission } from "../../programs/sandbox/sandbox.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { admit, SandboxLaunchers, type Channel } from "./admission.js";
@@ -13,6 +14,9 @@ export interface Exit {
  * becomes the command, with the line's words as further arguments. The command keeps the shell's pid.
  */
 const WAIT_THEN_EXEC = 'read -r more && cd -P "$1" && shift && exec "$@" $more </dev/null';
+
+/** A sandbox's launcher does not search the run's PATH, so a shell does that. It interprets none of the words. */
+const SEARCH_PATH = ["/bin/sh", "-c", 'exec "$@"', "sh"];
 
 /** The code with which a shell reports a command that it could not start. */
 const COULD_NOT_START = 127;
@@ -51,7 +55,7 @@ export class WaitingProcess {
   /** `moreArgs` must not contain spaces, since the shell splits them at spaces. */
   start(moreArgs: string[], admission: Admission | undefined): void {
     const { cwd, env } = this.workspace;
-    const command = [...this.command, ...moreArgs];
+    const command = [...(isAbsolute(this.command[0] ?? "") ? [] : SEARCH_PATH), ...this.command, ...moreArgs];
     if (admission) admit(this.child, { ...admission, cwd, command, env: { ...env, PWD: cwd } });
     else this.child.stdin?.end(`${moreArgs.join(" ")}\n`);
   }

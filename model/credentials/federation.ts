@@ -1,5 +1,6 @@
 // The tokens with which a run signs in to a cloud that trusts Stackyard as an OIDC issuer.
 import type { EngineStep } from "../deployments/plan.js";
+import type { CommandStep } from "../runs/run.js";
 
 /** What a token says of the run. Each claim can be a part of the subject, which is safe since none can hold a colon. */
 export interface RunClaims {
@@ -43,9 +44,10 @@ export const RUN_FOLDER = "{run folder}";
 /** Azure's PKCS#12 bundle. A run's files travel as text, so this one is in base64 until it is written. */
 export const CERTIFICATE_FILE = `${TOKENS_FOLDER}/azure.pfx`;
 
-/** Only the two steps that change resources may write, and both come after any approval. */
-export function purposeOf(step: EngineStep | undefined): Pick<RunClaims, "access" | "operation"> {
-  if (step === "up" || step === "destroy") return { access: "write", operation: step };
+/** Only the two steps that change resources may write, and their hooks. All of them come after any approval. */
+export function purposeOf(step: EngineStep | CommandStep | undefined): Pick<RunClaims, "access" | "operation"> {
+  if (step === "up" || step === "beforeUp" || step === "afterUp") return { access: "write", operation: "up" };
+  if (step === "destroy" || step === "beforeDestroy") return { access: "write", operation: "destroy" };
   return { access: "read", operation: step === "preview" || step === "refresh" ? step : "inspect" };
 }
 

@@ -1,5 +1,6 @@
 // What passes between workflows and activities. It is stored in Temporal's history, so it holds IDs and small
 // summaries only.
+import type { HookPlan, HookStep } from "../hooks/rules.js";
 import type { JsonObject } from "../json.js";
 import type { Deployment, Failure } from "./deployment.js";
 import type { Operation } from "./operations.js";
@@ -8,6 +9,7 @@ import type { Operation } from "./operations.js";
 export type EngineStep = "createStack" | "refresh" | "preview" | "up" | "destroy" | "removeStack" | "adopt";
 export type StepName =
   | EngineStep
+  | HookStep
   | "installPlugins"
   | "verifyHealth"
   | "cancel"
@@ -36,6 +38,8 @@ export interface Plan {
   /** Whether the request or the stack demanded approval at the start, or a policy covered the stack. */
   approval: boolean;
   verifyHealth: boolean;
+  /** Absent if it runs none. */
+  hooks?: HookPlan;
   heartbeatTimeoutMs: number;
   lockWaitMs: number;
   retryMs: number;
@@ -72,6 +76,10 @@ export interface StepCall extends StepMode {
   runProgram?: boolean;
   /** Follow the run if there is one, but start none: this call holds no engine slot. */
   followOnly?: boolean;
+}
+
+export interface HookCall extends Pick<StepCall, "id" | "followOnly"> {
+  name: string;
 }
 
 export type StepResult =

@@ -16,6 +16,11 @@ export function bandOf(operation: Operation, step: StepName): Band {
       return isMainStep ? [0, 99] : [0, 20];
     case "preview":
       return isMainStep ? [0, 99] : [20, 30];
+    case "beforeUp":
+    case "beforeDestroy":
+      return [0, 15];
+    case "afterUp":
+      return [95, 97];
     case "up":
     case "destroy":
       return [30, 95];

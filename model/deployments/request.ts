@@ -145,12 +145,13 @@ export const deploymentRequestSchema = z.strictObject({
   requireApproval: z.boolean().optional(),
   allowDeletes: z.boolean().optional(),
   rollbackOnFailure: z.boolean().optional(),
+  skipHooks: z.array(nameSchema).min(1).max(20).optional().describe("The names of hooks not to run"),
   health: healthOptionsSchema.optional().describe("false skips the health gate"),
 });
 export type DeploymentRequest = z.infer<typeof deploymentRequestSchema>;
 
 export const rollbackRequestSchema = deploymentRequestSchema
-  .pick({ message: true, allowDeletes: true, requireApproval: true, ifRevision: true })
+  .pick({ message: true, allowDeletes: true, requireApproval: true, ifRevision: true, skipHooks: true })
   .extend({
     to: idSchema
       .optional()

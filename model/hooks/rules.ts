@@ -34,6 +34,8 @@ export interface Interruption {
   deploymentId: string;
   rolloutId: string | null;
   at: number;
+  /** The sequence of the last deployment that the stack had accepted by then. */
+  lastSequence: number;
 }
 
 /**
@@ -63,6 +65,12 @@ export function listHooks(
     const reason = reasonToSkip(hook);
     return { ...hook, status: reason ? "skipped" : "planned", reason, attempts: 0, startedAt: null, finishedAt: null };
   });
+}
+
+/** The hooks that are still to run, or that a preview says would. */
+export function plannedOf(hooks: DeploymentHook[]): Hook[] {
+  const planned = hooks.filter(({ status }) => status === "planned");
+  return planned.map(({ status, reason, attempts, startedAt, finishedAt, ...hook }) => hook);
 }
 
 /** The hooks of a deployment that has ended: those whose turn never came are skipped. */

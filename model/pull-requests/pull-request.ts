@@ -3,6 +3,7 @@
 import { sumBy } from "es-toolkit";
 import type { ResourceDiff } from "../deployments/deployment.js";
 import type { ChangeGroup } from "../rollouts/rollout.js";
+import { describeCommand } from "../runs/command.js";
 import { excerpt } from "../text/printable.js";
 
 export interface CommitStatus {
@@ -116,7 +117,7 @@ function previewBlocks({ program, version, rollout, isOver, groups, failures }: 
     ...(failed.length > 0
       ? [`**${stacksText(failed.length)} failed**\n${fenced(someOf(failed, STACKS_NAMED).join("\n"))}`]
       : []),
-    ...groups.map(groupText),
+    ...groups.map((group) => groupText(group) + hooksText(group)),
   ];
 }
 
@@ -135,6 +136,11 @@ function groupText(group: ChangeGroup): string {
   const warning = diff.some(({ destructive }) => destructive) ? ", with a delete or a replacement" : "";
   const lines = someOf(diff.map(resourceLine), RESOURCES_NAMED);
   return `**This change on ${stacksText(stacks.length)}${warning}:** ${names}\n${fenced(lines.join("\n"))}`;
+}
+
+function hooksText({ hooks }: ChangeGroup): string {
+  const lines = hooks.map(({ when, name, run }) => excerpt(`${when} ${name}: ${describeCommand(run)}`, LONGEST_LINE));
+  return lines.length > 0 ? `\n\nThese hooks would run:\n${fenced(lines.join("\n"))}` : "";
 }
 
 function resourceLine({ op, type, name, properties }: ResourceDiff): string {

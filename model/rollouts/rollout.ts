@@ -17,6 +17,7 @@ import {
   type Change,
   type LabelPatch,
 } from "../deployments/request.js";
+import { hookFields } from "../hooks/hook.js";
 import { limits } from "../limits.js";
 import { reasonSchema } from "../windows/windows.js";
 import { waveSchema } from "./waves.js";
@@ -258,6 +259,7 @@ export type RolloutMap = z.infer<typeof rolloutMapSchema>;
 export const changeGroupSchema = z.object({
   stacks: z.array(z.string()),
   diff: z.array(resourceDiffSchema).describe("The changes of the group's first stack"),
+  hooks: z.array(hookFields).describe("The hooks that would run on each of its stacks"),
   changingUpstreams: z
     .array(z.string())
     .describe(

@@ -14,6 +14,8 @@ export interface Claim extends RunIdentity {
   policies: PolicyScope[];
   /** For an `up`: the config that the stack's profiles give it, which the stack remembers. */
   profileConfig?: string;
+  /** The name of the hook that it runs. */
+  hook?: string;
 }
 
 /** Why a step may not start. `outdated` says to read the stack again and make a new job. */

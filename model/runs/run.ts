@@ -1,9 +1,11 @@
 import type { ResourceChange } from "../deployments/changes.js";
 import type { Failure } from "../deployments/deployment.js";
 import type { EngineStep, StepMode } from "../deployments/plan.js";
+import { isHookStep, type HookStep } from "../hooks/rules.js";
 import type { JsonObject } from "../json.js";
 import type { PolicyRecord } from "../policies/violations.js";
 import type { InventoryEntry } from "../resources/resources.js";
+import type { CommandEnd } from "./command.js";
 
 export interface ProcessId {
   pid: number;
@@ -44,6 +46,8 @@ export interface RunRecord {
    * damaged.
    */
   creates?: PendingResource[];
+  /** For a user's own command that was not cut off or cancelled. */
+  command?: CommandEnd;
 }
 
 /** A create that was cut off, in the form of Pulumi's state. */
@@ -75,10 +79,17 @@ export interface RunResult extends RunRecord {
  */
 export const STATE_COMMAND = "repair";
 
+/** The steps that run a user's own command in place of Pulumi. They never write the state. */
+export type CommandStep = HookStep | "check";
+
+export function isCommandStep(step: string): step is CommandStep {
+  return step === "check" || isHookStep(step);
+}
+
 export interface RunIdentity extends Pick<StepMode, "inMemory"> {
   key: string;
   deploymentId: string;
-  step: EngineStep | typeof STATE_COMMAND;
+  step: EngineStep | CommandStep | typeof STATE_COMMAND;
 }
 
 export interface Plugin {

@@ -9,10 +9,11 @@ import { mustExistError, orRefusal, stackNotFound, StackyardError } from "../../
 import { lockWaitSecondsOf, type Settings } from "../../model/settings.js";
 import { applyIntent, withoutFollowing, type Intent, type Spec } from "../../model/stacks/spec.js";
 import { isChecked } from "../../programs/check.js";
-import { getDeployment } from "../../store/deployments.js";
+import { getDeployment, updateDeployment } from "../../store/deployments.js";
 import { observeDuration } from "../../store/metrics.js";
 import { findStack } from "../../store/stacks.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
+import { planHooks } from "../hooks/plan.js";
 import { isServed } from "../monitoring/workers.js";
 import { covering, policyScopesOf } from "../policies/scopes.js";
 import { keepWayBack } from "../rollbacks/records.js";
@@ -64,8 +65,11 @@ export async function beginDeployment(service: Service, id: string, afterTermina
     const asItStarts = { ...row, program: resolved.spec.program, version: resolved.spec.version ?? null };
     const refusal = await orRefusal(checkDeployment(tx.db, asItStarts, stack, resolved.profiles));
     if (refusal) return refuse(tx, row, stack, refusal);
+    const hooks = await orRefusal(planHooks(tx, asItStarts, stack));
+    if (hooks instanceof StackyardError) return refuse(tx, row, stack, hooks);
     const policies = await covering(tx.db, row, policyScopesOf(service.settings, row.operation));
-    const plan = planOf(service.settings, row, stack, policies.length > 0);
+    const plan = { ...planOf(service.settings, row, stack, policies.length > 0), hooks: hooks?.plan };
+    if (hooks) await updateDeployment(tx.db, row, { hooks: hooks.listed });
     await start(tx, row, stack, resolved, plan);
     return plan;
   });

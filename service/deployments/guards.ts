@@ -103,7 +103,8 @@ export async function checkStep(
   // The resources are already destroyed, so refusing this step would only leave an empty stack behind.
   if (step === "removeStack") return "allowed";
   await checkDeployment(db, row, stack);
-  if (!appliesChanges(row.operation, step)) return "allowed";
+  // A hook before the changes is a change too. One after them is covered by the approval that they had.
+  if (!appliesChanges(row.operation, step) && step !== "beforeUp" && step !== "beforeDestroy") return "allowed";
   requireNoDenial(row);
   if ((await uncheckedPolicies(db, row, policies)).length > 0) return "unapproved";
   return mayApply(await approvalFactsOf(db, row, stack)) ? "allowed" : "unapproved";

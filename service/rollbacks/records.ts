@@ -17,7 +17,13 @@ export async function keepGoodSpec({ db, keys }: Store, row: DeploymentRow, stac
   const next = keys.open<Spec>(row.spec, stack.id);
   const isChange = good && next && !isSameRevert(good, next);
   const earlier = isChange ? { earlier_spec: stack.good_spec, earlier_version: stack.good_version } : {};
-  await updateStack(db, stack, { ...earlier, good_spec: row.spec, good_version: row.version, guarded: 0 });
+  await updateStack(db, stack, {
+    ...earlier,
+    good_spec: row.spec,
+    good_version: row.version,
+    version_change: null,
+    guarded: 0,
+  });
   if (good?.shared || next?.shared) await replaceSharedUses(db, stack.id, next?.shared?.revisions ?? {});
 }
 

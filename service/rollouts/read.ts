@@ -1,6 +1,7 @@
 import { maxBy, uniq } from "es-toolkit";
 import type { Page, Paging } from "../../model/deployments/deployment.js";
 import { describeDiff } from "../../model/deployments/diff.js";
+import { plannedOf } from "../../model/hooks/rules.js";
 import { stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { parseStackId } from "../../model/names.js";
@@ -86,8 +87,10 @@ export async function changeGroupsOf(db: Db, id: string): Promise<ChangeGroup[]>
     const diff = member.drift?.resources ?? member.diff;
     if (!diff) continue;
     const upstreams = changingUpstreams.get(member.stack_id) ?? [];
-    const description = `${upstreams.length > 0} ${describeDiff(diff, parseStackId(member.stack_id).stack)}`;
-    const group = groups.get(description) ?? { stacks: [], diff, changingUpstreams: [] };
+    const hooks = plannedOf(member.hooks);
+    const changes = describeDiff(diff, parseStackId(member.stack_id).stack);
+    const description = JSON.stringify([upstreams.length > 0, hooks, changes]);
+    const group = groups.get(description) ?? { stacks: [], diff, hooks, changingUpstreams: [] };
     group.stacks.push(member.stack_id);
     group.changingUpstreams.push(...upstreams);
     groups.set(description, group);

@@ -3,6 +3,7 @@
 import type { Step } from "../../model/deployments/deployment.js";
 import { traitsOf, writesState } from "../../model/deployments/operations.js";
 import type { EngineStep } from "../../model/deployments/plan.js";
+import { versionChangeTo } from "../../model/hooks/rules.js";
 import { noPolicyRecord } from "../../model/policies/violations.js";
 import { STATE_COMMAND, type RunIdentity, type RunResult } from "../../model/runs/run.js";
 import { updateDeployment } from "../../store/deployments.js";
@@ -40,6 +41,7 @@ export async function rememberRequest(trx: Db, row: DeploymentRow, stack: StackR
     program: row.program,
     program_digest: row.program_digest,
     version: row.version,
+    version_change: versionChangeTo(row.version, stack),
     version_assumed: Number(row.version === null),
     guarded: changesProgram ? 1 : stack.guarded,
     // Other code may bring other versions of providers, which no event shows.
@@ -52,7 +54,7 @@ export async function applyResult(
   trx: Db,
   row: DeploymentRow,
   stack: StackRow,
-  { key, step, inMemory }: RunIdentity,
+  { key, step, inMemory }: RunIdentity & { step: EngineStep | typeof STATE_COMMAND },
   result: RunResult,
 ): Promise<void> {
   const { outcome, changes = {}, cutOff = [] } = result;

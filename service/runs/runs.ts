@@ -7,7 +7,14 @@ import { failure } from "../../model/deployments/status.js";
 import { orRefusal, StackyardError } from "../../model/errors.js";
 import type { PolicyScope } from "../../model/policies/violations.js";
 import type { Batch, Claim, ClaimAnswer, Objection } from "../../model/runs/claim.js";
-import { STATE_COMMAND, type RunIdentity, type RunProcesses, type RunResult } from "../../model/runs/run.js";
+import {
+  isCommandStep,
+  STATE_COMMAND,
+  type CommandStep,
+  type RunIdentity,
+  type RunProcesses,
+  type RunResult,
+} from "../../model/runs/run.js";
 import { insertChanges } from "../../store/changes.js";
 import { lockPurpose } from "../../store/connect.js";
 import { updateDeployment, withDeployment } from "../../store/deployments.js";
@@ -17,6 +24,7 @@ import type { Db, DeploymentRow, StackRow } from "../../store/tables.js";
 import { appendEvents } from "../deployments/events.js";
 import { checkStep } from "../deployments/guards.js";
 import { setStep } from "../deployments/steps.js";
+import { endHook, startHook } from "../hooks/runs.js";
 import { applyResult, rememberRequest } from "./effects.js";
 
 /**
@@ -40,7 +48,8 @@ export function claimRun(db: Db, claim: Claim, processes: RunProcesses): Promise
     await insertRun(trx, run, claim.takeoverMs);
     await updateStack(trx, stack, { last_run: stack.last_run + 1, profile_config: claim.profileConfig });
     await updateDeployment(trx, row, { worker: hostname() });
-    if (step !== STATE_COMMAND) await setStep(trx, row, { name: step, status: "running" });
+    if (isCommandStep(step)) await startHook(trx, row, stack, claim.hook);
+    else if (step !== STATE_COMMAND) await setStep(trx, row, { name: step, status: "running" });
     return "claimed";
   });
 }
@@ -64,12 +73,12 @@ export async function objectionToStep(
   db: Db,
   row: DeploymentRow,
   stack: StackRow,
-  step: EngineStep,
+  step: EngineStep | CommandStep,
   policies: PolicyScope[],
 ): Promise<Objection | undefined> {
   if (isStopped(row, step)) return "stopped";
   // A step that only reads may run on a dirty stack, since cleaning that up first would write the state.
-  if (stack.dirty && writesState(row.operation, step)) return "blocked";
+  if (stack.dirty && !isCommandStep(step) && writesState(row.operation, step)) return "blocked";
   const verdict = await orRefusal(checkStep(db, row, stack, step, policies));
   if (verdict instanceof StackyardError) return failure(verdict.code, verdict.message);
   if (verdict === "unapproved") return verdict;
@@ -103,7 +112,10 @@ export function endRun(db: Db, run: RunIdentity, result: RunResult, onlyIfOverdu
   return withDeployment(db, run.deploymentId, async (trx, row, stack) => {
     const durationMs = await markEnded(trx, run.key, record, onlyIfOverdue);
     if (durationMs === undefined) return;
+    const { step } = run;
+    // A hook has a time limit of its own, and leaves the state as it is.
+    if (isCommandStep(step)) return endHook(trx, row, stack, record);
     await updateDeployment(trx, row, { running_ms: row.running_ms + durationMs });
-    await applyResult(trx, row, stack, run, result);
+    await applyResult(trx, row, stack, { ...run, step }, result);
   });
 }
