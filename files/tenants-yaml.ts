@@ -3,7 +3,9 @@ import { Document, visit } from "yaml";
 import type { Tenant } from "../model/fleet/fleet.js";
 
 export function listAsYaml(stacks: Tenant[]): string {
-  const document = new Document({ stacks }, { aliasDuplicateObjects: false });
+  // A reader looks for a row by its stack, so that comes first.
+  const rows = stacks.map(({ stack, ...values }) => ({ stack, ...values }));
+  const document = new Document({ stacks: rows }, { aliasDuplicateObjects: false });
   // The reader gives some plain text a meaning, or refuses it, where YAML's own rules do not.
   visit(document, {
     Scalar(_position, node) {

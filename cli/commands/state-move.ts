@@ -34,7 +34,7 @@ export async function move(stacks: string[], flags: MoveFlags): Promise<number> 
   const { items, alreadyThere } = await client.moveStates({ ...request, digest });
   const advice =
     "Run the same command again to finish. Until then, a stack cannot be updated if it reads one in another backend.";
-  return report(client, items, flags, { done: "Moved", leftOut: `already there ${alreadyThere}`, advice });
+  return report(client, items, flags, { done: "moved", leftOut: `${alreadyThere} already there`, advice });
 }
 
 /** Returns the digest of the stacks that were shown, so that no other joins them. */
@@ -64,8 +64,8 @@ export async function rekey(stack: string | undefined, flags: ManyFlags): Promis
   if (stacks.length > 0) await ask(countOf(stacks.length, "stack"));
   const queued: MoveOutcome[] = [];
   for (const id of stacks) queued.push(await queueRekey(client, id, message));
-  const leftOut = `not in the store ${matching.length - stacks.length}`;
-  return report(client, queued, flags, { done: "Rekeyed", leftOut });
+  const leftOut = `${matching.length - stacks.length} not in the store`;
+  return report(client, queued, flags, { done: "rekeyed", leftOut });
 }
 
 function requireOneChoice(namesStacks: boolean, { selector, project }: ManyFlags): void {
@@ -75,7 +75,7 @@ function requireOneChoice(namesStacks: boolean, { selector, project }: ManyFlags
 
 /** The words of a summary. */
 interface Summary {
-  /** Such as "Moved". */
+  /** Such as "moved". */
   done: string;
   /** Counts the stacks that needed nothing. */
   leftOut: string;
@@ -94,8 +94,8 @@ async function report(client: Stackyard, queued: MoveOutcome[], flags: ManyFlags
   }
 
   const failed = outcomes.filter(({ error, status }) => error !== null || (!flags.detach && status !== "succeeded"));
-  const done = `${flags.detach ? "Queued" : summary.done} ${outcomes.length - failed.length}`;
-  const counts = `${done}, not ${summary.done.toLowerCase()} ${failed.length}, ${summary.leftOut}.`;
+  const done = `${outcomes.length - failed.length} ${flags.detach ? "queued" : summary.done}`;
+  const counts = `${done}, ${failed.length} not ${summary.done}, ${summary.leftOut}.`;
   const advice = failed.some(({ id }) => id !== null) ? summary.advice : undefined;
   printResult(flags, outcomes, advice ? `${counts} ${advice}` : counts);
   return failed.length > 0 ? exitCodes.failed : exitCodes.succeeded;

@@ -70,7 +70,10 @@ export default defineProgram({
       .string()
       .regex(/^(#[0-9a-f]{3,8}|[a-z]+)$/i, "expected a CSS colour name or #hex")
       .default("teal"),
-    sites: z.string().optional().describe("The folder for all tenants' sites. Default: beside the programs folder"),
+    sites: z
+      .string()
+      .optional()
+      .describe("The folder for all tenants' sites. Default: beside the programs folder. Code from git needs one"),
   }),
   example: { title: "Acme", colour: "tomato" },
   run({ inputs: { title, colour, sites }, project, stack }) {

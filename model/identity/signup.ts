@@ -29,7 +29,7 @@ const MOST_ROWS = 50;
 export function requireSignupList(actor: Actor, request: ParsedApplyRequest): void {
   const { stacks } = request;
   if (stacks.length > MOST_ROWS) {
-    throw new StackyardError("invalid_request", `stacks: a signup has at most ${MOST_ROWS} rows`);
+    throw new StackyardError("invalid_request", `A signup can have at most ${MOST_ROWS} stacks.`);
   }
   const defaults: Record<string, unknown> = applyRequestSchema.parse({ stacks });
   const given = Object.entries(request).filter(([field, value]) => !isEqual(value, defaults[field]));

@@ -17,7 +17,7 @@ export function parseSelector(selector: string | undefined): LabelTest[] {
   if (terms.length > limits.selectorTerms) {
     throw new StackyardError(
       "invalid_request",
-      `selector: at most ${limits.selectorTerms} terms, and this has ${terms.length}`,
+      `A selector can have at most ${limits.selectorTerms} terms, and this one has ${terms.length}.`,
     );
   }
   return terms.map(parseTerm);
@@ -26,8 +26,8 @@ export function parseSelector(selector: string | undefined): LabelTest[] {
 function parseTerm(term: string): LabelTest {
   const { not, key, operator, value } = termPattern.exec(term)?.groups ?? {};
   if (key === undefined || (not && operator)) {
-    const expected = "expected key=value, key!=value, key or !key, joined by commas";
-    throw new StackyardError("invalid_request", `selector: cannot read "${term.slice(0, 100)}"; ${expected}`);
+    const expected = "Write key=value, key!=value, key or !key, with commas between them.";
+    throw new StackyardError("invalid_request", `"${term.slice(0, 100)}" cannot be part of a selector. ${expected}`);
   }
   return { key, value, negated: Boolean(not) || operator === "!=" };
 }

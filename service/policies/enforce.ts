@@ -15,6 +15,9 @@ import type { Service } from "../service.js";
 import { evaluateRules } from "./rules.js";
 import { keyOfPolicy, labelsDuring, policyRecordOf, policyScopesOf, uncheckedPolicies } from "./scopes.js";
 
+/** How the log introduces a violation of each level. */
+const verdicts = { deny: "denied by", approve: "approval required by", warn: "warning from" };
+
 /**
  * Evaluates the rules that have not seen the last preview, and records their violations. Returns false if a new preview
  * is needed: a policy pack has come to cover the stack since the last one, or that one recorded nothing for policies.
@@ -39,7 +42,7 @@ export async function checkPolicies(service: Service, id: string): Promise<boole
       violations: mostSevere([...violations, ...found]),
     };
     await updateDeployment(trx, latest, { policy: record });
-    const notices = mostSevere(found).map((one) => notice(`${one.level} by ${describeViolation(one)}`));
+    const notices = mostSevere(found).map((one) => notice(`${verdicts[one.level]} ${describeViolation(one)}`));
     await appendEvents(trx, latest, notices);
   });
   return rules.length === unchecked.length;

@@ -67,7 +67,7 @@ function lastGoodSpec(store: Store, stack: StackRow): Spec {
     if (spec && !isSameRevert(spec, present)) return spec;
   }
   const advice = "Choose the deployment to go back to.";
-  throw new StackyardError("wrong_status", `${stack.id} has no earlier up with other code or inputs. ${advice}`);
+  throw new StackyardError("wrong_status", `${stack.id} has no earlier update with other code or inputs. ${advice}`);
 }
 
 async function specOfUp(store: Store, stack: StackRow, id: string): Promise<Spec> {
@@ -75,7 +75,7 @@ async function specOfUp(store: Store, stack: StackRow, id: string): Promise<Spec
   if (row.stack_id !== stack.id)
     throw new StackyardError("invalid_request", `${id} is not a deployment of ${stack.id}`);
   if (!traitsOf(row.operation).remembersRequest || row.status !== "succeeded") {
-    throw new StackyardError("wrong_status", `${id} is not an up that succeeded.`);
+    throw new StackyardError("wrong_status", `${id} is not a successful update, so the stack cannot go back to it.`);
   }
   await checkBasis(store, { basis: basisAt(row), operation: row.operation }, stack);
   return specOf(store, row);
@@ -118,7 +118,7 @@ export async function membersToRollBack(store: Store, rollout: RolloutRow): Prom
   const refusal = (why: string): StackyardError =>
     new StackyardError("wrong_status", `The rollout cannot be rolled back: ${why}.`);
   if (!traitsOf(rollout.plan.operation).remembersRequest || rollout.rollback_of) {
-    throw refusal("it is not an up, or is a rollback itself");
+    throw refusal("it did not update stacks, or is a rollback itself");
   }
   const undoing = (await findRolloutsBy(db, "rollback_of", rollout.id)).find(({ status }) => !isOver(status));
   if (undoing) throw refusal(`${undoing.id} is doing that already`);

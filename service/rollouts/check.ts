@@ -97,7 +97,7 @@ function pickNamed(stacks: DeployedStack[], ids: string[]): DeployedStack[] {
   if (missing !== undefined) {
     const why =
       "it is not deployed, is not yours to deploy, or does not fit the rollout's selector, program or version";
-    throw new StackyardError("invalid_request", `stacks: ${missing} cannot be in this rollout: ${why}`);
+    throw refusalAt("stacks", `${missing} cannot be in this rollout: ${why}.`);
   }
   const named = new Set(ids);
   return stacks.filter(({ id }) => named.has(id));

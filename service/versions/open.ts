@@ -7,6 +7,7 @@ import { checkSpec, type Checked } from "../../programs/check.js";
 import type { ProgramEntry } from "../../programs/entry.js";
 import type { OpenVersion, VersionFiles } from "../../programs/versions/open.js";
 import { getVersion } from "../../store/versions.js";
+import { refusalAt } from "../rollouts/field-errors.js";
 import type { Service } from "../service.js";
 import { requireProgram } from "./known-programs.js";
 
@@ -19,7 +20,7 @@ export interface OpenProject {
 }
 
 export function noProgramError(): StackyardError {
-  return new StackyardError("invalid_request", "program: a stack's first deployment must name one");
+  return refusalAt("program", "This stack has not been deployed yet, so say which program it runs.");
 }
 
 /** A spec that was stored before there were versions has none, and gets its program's current one. */

@@ -108,7 +108,7 @@ describe.for(["pulumi", "pulumi-current"] as const)("with %s", (cli) => {
       const [{ version }] = (await yard.client.stateVersions("moving/b")).items;
 
       const rekeyed = await yard.cli(["state", "rekey", "--project", "moving", "--yes"]);
-      expect([rekeyed.code, rekeyed.stdout]).toEqual([0, expect.stringContaining("Rekeyed 3, not rekeyed 0")]);
+      expect([rekeyed.code, rekeyed.stdout]).toEqual([0, expect.stringContaining("3 rekeyed, 0 not rekeyed")]);
       expect(
         (await yard.final((await yard.client.editState("moving/b", { restoreVersion: version })).id)).error,
       ).toBeNull();

@@ -97,7 +97,7 @@ test.concurrent(
     expect(alone.stderr).toMatch(/read it: ring\/b\. Move them all together\.\nAdd --together/);
     const command = ["state", "move", "ring/a", "--to", folder, "--together"];
     const out = await yard.cli(command);
-    expect([out.code, out.stdout]).toEqual([0, expect.stringContaining("Moved 2, not moved 0")]);
+    expect([out.code, out.stdout]).toEqual([0, expect.stringContaining("2 moved, 0 not moved")]);
 
     // On the way back, the move of ring/b is held up and then cancelled.
     await yard.client.pause("ring/b");
@@ -118,7 +118,7 @@ test.concurrent(
     expect((await yard.deploy("ring/a", { operation: "up" })).error?.message).toContain("has no state of ring/b");
 
     const again = await yard.cli(["state", "move", "ring/a", "--together"]);
-    expect([again.code, again.stdout]).toEqual([0, expect.stringContaining("Moved 1, not moved 0, already there 1")]);
+    expect([again.code, again.stdout]).toEqual([0, expect.stringContaining("1 moved, 0 not moved, 1 already there")]);
     for (const stack of ["ring/a", "ring/b"]) expect((await succeed(stack, {})).diff).toEqual([]);
   },
 );
@@ -133,5 +133,5 @@ test.concurrent("a move is refused that would leave behind an upstream which Sta
   expect(error?.message).toContain("read it: loose/source. Move them all together.");
   const stacks = ["loose/reader", "loose/source"];
   const both = await yard.cli(["state", "move", ...stacks, "--together", "--from", "stackyard", "--to", folder]);
-  expect([both.code, both.stdout]).toEqual([0, expect.stringContaining("Moved 2, not moved 0")]);
+  expect([both.code, both.stdout]).toEqual([0, expect.stringContaining("2 moved, 0 not moved")]);
 });

@@ -217,7 +217,7 @@ describe("beside plain pulumi", () => {
     await plain(other, ["stack", "init", "b"], theirs);
     await plain(other, ["up", "--yes", "--skip-preview", "--stack", "b"], theirs);
     const { code, stdout } = await yard.cli(["state", "move", "-l", "wave=one", "--to", `file://${folder}`, "--yes"]);
-    expect([code, stdout]).toEqual([1, expect.stringMatching(/has another state of site\/b.*Moved 1, not moved 1/s)]);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/has another state of site\/b.*1 moved, 1 not moved/s)]);
     expect((await yard.client.stack("site/b")).backend).toBe("stackyard");
     expect((await move("site/b", "s3://elsewhere")).error?.message).toContain(
       "The worker does not know s3://elsewhere",
