@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { prometheusSchema } from "./checks/settings.js";
 import { profileSchema, valueSourceSchema } from "./credentials/profiles.js";
 import { healthRuleSchema } from "./deployments/health.js";
 import { nameSchema } from "./deployments/request.js";
@@ -151,6 +152,7 @@ const settingsFields = z.strictObject({
       rules: z.array(healthRuleSchema).default([]),
     })
     .prefault({}),
+  prometheus: z.record(nameSchema, prometheusSchema).default({}),
   policies: z.array(policySchema).max(200).refine(uniqueNames, "two policies have the same name").default([]),
   policyPacks: z.array(policyPackSchema).max(20).refine(uniqueNames, "two packs have the same name").default([]),
   profiles: z.record(nameSchema, profileSchema).default({}),

@@ -9,6 +9,7 @@ const tablesByStack = [
   "deployments",
   "runs",
   "changes",
+  "measurements",
   "resources",
   "orphans",
   "labels",

@@ -1,6 +1,7 @@
 // Times are milliseconds since 1970, booleans are 0 or 1, and JSON is text, so that one code path serves SQLite and
 // PostgreSQL. json-columns.ts turns that text into the types below. A column marked "sealed" is encrypted: see keyring.ts.
 import type { Generated, Kysely, Selectable } from "kysely";
+import type { CheckState } from "../model/checks/measurement.js";
 import type { Basis } from "../model/deployments/basis.js";
 import type {
   Approval,
@@ -30,6 +31,7 @@ import type { Options } from "../model/stacks/spec.js";
 import type { StackSettings } from "../model/stacks/stack.js";
 import type { StateMoves } from "../model/state/versions.js";
 import type { MaintenanceWindow } from "../model/windows/windows.js";
+import type { CheckTables } from "./check-tables.js";
 import type { CodeTables } from "./code-tables.js";
 import type { FleetTables } from "./fleet-tables.js";
 import type { GraphTables } from "./graph-tables.js";
@@ -196,6 +198,8 @@ interface Deployments {
   override: Override | null;
   drift: Deployment["drift"] | null;
   health: Deployment["health"] | null;
+  /** Null until its checks begin. If it succeeded, later measurements keep this up to date. */
+  checks: CheckState[] | null;
   possible_orphans: Generated<Deployment["possibleOrphans"]>;
   rollback_id: string | null;
   repair_id: string | null;
@@ -231,7 +235,7 @@ interface Runs {
   result: RunRecord | null;
 }
 
-export interface Tables extends CodeTables, FleetTables, GraphTables, IdentityTables, StateTables {
+export interface Tables extends CheckTables, CodeTables, FleetTables, GraphTables, IdentityTables, StateTables {
   stacks: Stacks;
   deployments: Deployments;
   runs: Runs;
@@ -304,6 +308,10 @@ export interface Tables extends CodeTables, FleetTables, GraphTables, IdentityTa
     open_wave: Generated<number>;
     approved_wave: Generated<number>;
     soak_until: number | null;
+    /** Before it goes past this wave, each check must pass a measurement that began at this time or later. */
+    checks_since: number | null;
+    /** When its soak began, or when it last measured a check. */
+    watched_at: number | null;
     /** While a provider throttles it, this takes the place of `maxParallel`. */
     slowed_to: number | null;
     rollback_of: string | null;
@@ -352,6 +360,10 @@ export interface Tables extends CodeTables, FleetTables, GraphTables, IdentityTa
     way_back: string | null;
     /** The version that the rollout moved the stack from, if it did. A rollback's member has a copy. */
     version_before: string | null;
+    /** Set while the rollout watches it: when its next check is due. */
+    check_due_at: number | null;
+    /** Each of its checks has passed a measurement that began at this time or later. */
+    checks_passed_at: number | null;
     applied: Generated<number>;
   };
   /** A row without an endpoint has yet to be copied to each webhook that wants it. */

@@ -20,6 +20,7 @@ import { pruneStateVersions } from "../service/state/lifetime.js";
 import { sweep } from "../service/sweep.js";
 import { COLLECT_PERIOD_MS, collectVersions, sweepHostCache } from "../service/versions/collect.js";
 import { takeTurn } from "../store/leases.js";
+import { pruneMeasurements } from "../store/measurements.js";
 import { pruneRevisions } from "../store/shared-values.js";
 import type { Endpoint } from "./endpoints.js";
 import { deliverWebhooks } from "./webhooks.js";
@@ -46,7 +47,7 @@ function loopsOf(host: EngineHost, version: string): Loop[] {
     { name: "store clean-up", periodMs: seldom, exclusive: true, tasks: [...pruneStore, auditSchedules] },
     { name: "versions", periodMs: COLLECT_PERIOD_MS, exclusive: true, tasks: [collectVersions] },
     { name: "presence", periodMs: often, tasks: [() => reportPresence(host, version), diskWatcher(host)] },
-    { name: "retention", periodMs: often, tasks: [pruneDeployments, pruneAudit] },
+    { name: "retention", periodMs: often, tasks: [pruneDeployments, pruneChecks, pruneAudit] },
     { name: "inventories", periodMs: often, tasks: [readDueInventory] },
     { name: "host clean-up", periodMs: often, tasks: [sweepFolders, () => host.workflows.registerSearchAttributes()] },
     { name: "state copies", periodMs: seldom, tasks: [pruneStateCopies] },
@@ -91,6 +92,10 @@ function retainedFrom({ logRetentionDays }: Settings): number {
 
 async function pruneDeployments({ store, settings }: EngineHost): Promise<boolean> {
   return (await pruneBefore(store.db, retainedFrom(settings))) > 0;
+}
+
+function pruneChecks({ store, settings }: EngineHost): Promise<boolean> {
+  return pruneMeasurements(store.db, retainedFrom(settings));
 }
 
 function pruneSharedValues({ store, settings }: EngineHost): Promise<void> {

@@ -32,7 +32,7 @@ import { runLayout } from "./run-layout.js";
 
 type StepRun = RunIdentity & { step: EngineStep };
 
-export function timeLeftMs({ options, context }: Session, row: DeploymentRow): number {
+export function timeLeftMs({ options, context }: Pick<Session, "options" | "context">, row: DeploymentRow): number {
   return (options.timeoutSeconds ?? context.settings.engine.timeoutSeconds) * 1000 - row.running_ms;
 }
 

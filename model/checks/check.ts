@@ -1,6 +1,7 @@
 // A check as a version declares it.
 import { z } from "zod";
 import { nameSchema, textSchema } from "../deployments/request.js";
+import { commandSchema } from "../runs/command.js";
 import { queryProblem, urlProblem } from "./template.js";
 
 /** The name of the health gate among a deployment's checks. A version cannot declare a check of this name. */
@@ -25,7 +26,7 @@ const checkFields = z.strictObject({
   min: z.number().optional(),
   max: z.number().optional(),
 
-  run: z.array(textSchema.max(4000)).min(1).max(100).optional().describe("A command, which passes by exiting with 0"),
+  run: commandSchema.optional().describe("A command, which passes by exiting with 0"),
 
   intervalSeconds: z.number().min(1).max(86_400).default(60).describe("The wait between two measurements"),
   timeoutSeconds: z.number().positive().max(3600).optional().describe("Default: 10, or 300 for a command"),
@@ -50,7 +51,6 @@ export const checkSchema = checkFields.superRefine((check, context) => {
   }
 
   if (check.http !== undefined) refuse("http", urlProblem(check.http));
-  if (check.run?.[0] === "") refuse("run", "must start with a program");
   if (kind !== "prometheus") return;
   refuse("query", check.query === undefined ? "is needed" : queryProblem(check.query));
   if (check.min === undefined && check.max === undefined) refuse("max", "give min, max or both");

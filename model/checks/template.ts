@@ -16,7 +16,7 @@ export interface StackValues {
 const placeholder = /\$\{([A-Za-z][^{}]*)\}/g;
 const knownName = /^(project|stack|(labels|outputs)\.\S+)$/;
 
-export function placeholdersOf(template: string): string[] {
+function placeholdersOf(template: string): string[] {
   return [...template.matchAll(placeholder)].map(([, name = ""]) => name);
 }
 
@@ -39,6 +39,14 @@ function unknownPlaceholder(template: string): string | undefined {
   const unknown = placeholdersOf(template).find((name) => !knownName.test(name));
   if (unknown === undefined) return undefined;
   return `\${${unknown}} is not known. Use \${project}, \${stack}, \${labels.NAME} or \${outputs.NAME}`;
+}
+
+/** Whether the template names a value that is masked, in whole or in part, or that lies inside a masked one. */
+export function hasMaskedValue(template: string, shownValues: StackValues): boolean {
+  return placeholdersOf(template).some((name) => {
+    const value = valueAt(name, shownValues);
+    return typeof value === "string" && value.includes(MASK);
+  });
 }
 
 /** A URL or a query, as it is sent and as it is kept. */
@@ -65,7 +73,7 @@ function fill(template: string, values: StackValues, shownValues: StackValues, e
       const value = textOf(name, values);
       // Masking the finished text would miss a secret that escaping has changed.
       const shown = valueAt(name, shownValues);
-      if (masks && !(isScalar(shown) && String(shown) === value)) return isScalar(shown) ? String(shown) : MASK;
+      if (masks && typeof shown === "string" && shown.includes(MASK)) return shown;
       const before = template.slice(0, index).replace(placeholder, "x");
       return escape(value, { name, before, after: template.slice(index + whole.length) });
     });
@@ -78,6 +86,7 @@ function valueAt(name: string, values: StackValues): Json | undefined {
   const path = name.startsWith("labels.") ? ["labels", name.slice("labels.".length)] : name.split(".");
   let value: Json | undefined = { labels: values.labels, outputs: values.outputs };
   for (const key of path) {
+    if (value === MASK) break;
     if (Array.isArray(value)) value = value[Number(key)];
     else value = isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
   }

@@ -146,6 +146,7 @@ export const deploymentRequestSchema = z.strictObject({
   allowDeletes: z.boolean().optional(),
   rollbackOnFailure: z.boolean().optional(),
   skipHooks: z.array(nameSchema).min(1).max(20).optional().describe("The names of hooks not to run"),
+  checks: z.boolean().optional().describe("false skips the checks that the version declares"),
   health: healthOptionsSchema.optional().describe("false skips the health gate"),
 });
 export type DeploymentRequest = z.infer<typeof deploymentRequestSchema>;

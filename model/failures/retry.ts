@@ -6,7 +6,7 @@ import { planShape } from "../rollouts/rollout.js";
 import { causeSchema, failureScopeSchema } from "./failures.js";
 
 const { waves, by, maxParallel, soakSeconds, approveWaves, message, override } = planShape;
-const { allowDeletes, rollbackOnFailure, health } = planShape;
+const { allowDeletes, rollbackOnFailure, health, checks } = planShape;
 
 export const retryRequestSchema = z
   .strictObject({
@@ -24,7 +24,7 @@ export const retryRequestSchema = z
     destroyCount: z.number().int().min(0).optional().describe("How many stacks it is meant to destroy"),
     maxFailures: z.number().int().min(0).optional().describe("Default: no limit, since they have all failed already"),
     ...{ waves, by, maxParallel, soakSeconds, approveWaves, message, override },
-    ...{ allowDeletes, rollbackOnFailure, health },
+    ...{ allowDeletes, rollbackOnFailure, health, checks },
   })
   .refine(({ failed, cause }) => failed || cause !== undefined, { error: "give failed or cause" });
 export type RetryRequest = z.input<typeof retryRequestSchema>;

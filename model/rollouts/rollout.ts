@@ -43,13 +43,19 @@ export const planShape = {
     .enum(["halt", "rollback"])
     .optional()
     .describe("What follows too many failures, or a failed check. Default: halt"),
-  soakSeconds: z.number().min(0).max(604_800).default(0).describe("The wait between waves"),
+  soakSeconds: z
+    .number()
+    .min(0)
+    .max(604_800)
+    .default(0)
+    .describe("The wait between waves, and after the last if it has checks"),
   approveWaves: z.boolean().default(false).describe("Wait for approval before each wave after the first"),
   dryRun: z.boolean().default(false),
   message: textSchema.max(1000).optional(),
   allowDeletes: z.boolean().optional(),
   rollbackOnFailure: z.boolean().optional(),
   health: healthOptionsSchema.optional(),
+  checks: z.boolean().optional().describe("false skips the checks that the version declares"),
   override: reasonSchema.optional().describe("Why it passes windows and freezes. Needs the scope approve"),
 };
 

@@ -18,7 +18,7 @@ export function ownPathsOf(settings: Settings): string[] {
 /** The files with secrets: each that a setting names with `{file: PATH}`, those for Temporal and the store, and `.env`. */
 export function secretFilesOf(settings: Settings): string[] {
   const { env, baseDir, databaseUrl = "", tokens, webhooks, profiles, sources, signIn } = settings;
-  const named = filesIn([tokens, webhooks, profiles, sources, signIn]);
+  const named = filesIn([tokens, webhooks, profiles, sources, signIn, settings.prometheus]);
   const forStore = isPostgresUrl(databaseUrl) ? secretFilesOfPostgres(databaseUrl, env) : [];
   return compact([...named, ...forStore, env.TEMPORAL_TLS_CLIENT_KEY_PATH, ".env"]).map((path) =>
     resolve(baseDir, path),

@@ -23,6 +23,7 @@ export async function retryOf(
     message: plan.message ?? own.message,
     allowDeletes: plan.allowDeletes ?? own.allowDeletes,
     rollbackOnFailure: plan.rollbackOnFailure ?? own.rollbackOnFailure,
+    checks: plan.checks ?? own.checks,
     health: plan.health ?? own.health,
   };
   // A first up may have failed before it gave the stack a program. The basis keeps a stack that is gone from coming back.

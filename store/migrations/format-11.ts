@@ -1,6 +1,7 @@
 // Adds what hooks, checks and the grouping of failures keep.
 import { sql } from "kysely";
 import type { Db } from "../tables.js";
+import { addChecks } from "./format-11-checks.js";
 import { addFailures } from "./format-11-failures.js";
 import { addHooks } from "./format-11-hooks.js";
 
@@ -12,5 +13,6 @@ export async function format11(trx: Db): Promise<void> {
   ];
   for (const statement of statements) await sql.raw(statement).execute(trx);
   await addFailures(trx);
+  await addChecks(trx);
   await addHooks(trx);
 }
