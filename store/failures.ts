@@ -114,3 +114,14 @@ export async function listStacksOfDeployments(db: Db, ids: string[], reach: Reac
   }
   return [...stackIds];
 }
+
+/** For each of these deployments whose rollout has been rolled back, the ID of a rollout that did that. */
+export async function findRollbacksOf(db: Db, ids: string[]): Promise<Map<string, string>> {
+  const rollbacks = new Map<string, string>();
+  for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
+    const query = db.selectFrom("deployments as d").innerJoin("rollouts as r", "r.rollback_of", "d.rollout_id");
+    const rows = await query.select(["d.id", "r.id as rollback"]).where("d.id", "in", some).execute();
+    for (const { id, rollback } of rows) rollbacks.set(id, rollback);
+  }
+  return rollbacks;
+}

@@ -2,14 +2,14 @@
 import { z } from "zod";
 import { waitSchema } from "../deployments/deployment.js";
 import { differenceSchema } from "../stacks/comparison.js";
-import { planShape, shownChangeSchema } from "./rollout.js";
+import { planSchema, shownChangeSchema } from "./rollout.js";
 
 const leftOutSchema = z.array(z.object({ stack: z.string(), reason: z.string() }));
 const versionsSchema = z.record(z.string(), z.string());
 
 export const rolloutProposalSchema = z.object({
   title: z.string(),
-  plan: z.object(planShape),
+  plan: planSchema,
   versions: versionsSchema.describe("By program, the version that it would ship"),
   change: shownChangeSchema,
   stacks: z

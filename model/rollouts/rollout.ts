@@ -154,9 +154,16 @@ function namesVersion({ version, versionOf }: { version?: string; versionOf?: st
   return version !== undefined || versionOf !== undefined;
 }
 
+/** A plan as it is shown. Only a retry has the last two fields: see model/failures/retry.ts. */
+export const planSchema = z.object({
+  ...planShape,
+  failed: z.literal(true).optional().describe("It retries failed updates"),
+  cause: z.string().optional().describe("Only those of this cause"),
+});
+
 export type RolloutRequest = z.input<typeof rolloutRequestSchema>;
 export type ParsedRolloutRequest = z.output<typeof rolloutRequestSchema>;
-export type RolloutPlan = z.infer<z.ZodObject<typeof planShape>> & {
+export type RolloutPlan = z.infer<typeof planSchema> & {
   /** It applies a list that was checked as a signup, so that scope is enough for it. No request can set this. */
   signup?: true;
 };
@@ -217,7 +224,7 @@ export const rolloutSchema = z.object({
   title: z.string().describe("Such as: Deploy v2.3 to 7 stacks"),
   status: z.enum(rolloutStatuses),
   reason: z.string().nullable().describe("Why it halted or failed"),
-  plan: z.object(planShape),
+  plan: planSchema,
   version: z.string().nullable().describe("The version that it ships, if that is the same for all its stacks"),
   versions: z.record(z.string(), z.string()).describe("By program, the version that it ships"),
   change: shownChangeSchema.nullable().describe("The values that it sets, with secrets masked. Null in a list"),

@@ -3,7 +3,7 @@ import { countOf } from "../text/count.js";
 import type { RolloutPlan } from "./rollout.js";
 
 interface TitleFacts {
-  plan: Pick<RolloutPlan, "operation" | "dryRun" | "stale"> & { failed?: true };
+  plan: Pick<RolloutPlan, "operation" | "dryRun" | "stale" | "failed">;
   stacks: number;
   /** What people call the version that it was asked to ship. */
   versionName?: string;

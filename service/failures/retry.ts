@@ -6,13 +6,14 @@ import type { ParsedRetryRequest } from "../../model/failures/retry.js";
 import { stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { Reach } from "../../model/identity/grants.js";
+import type { RolloutPlan } from "../../model/rollouts/rollout.js";
 import { lockPurpose } from "../../store/connect.js";
-import { listRetriable, listStacksOfDeployments, type RetriableRow } from "../../store/failures.js";
+import { findRollbacksOf, listRetriable, listStacksOfDeployments, type RetriableRow } from "../../store/failures.js";
 import type { Db } from "../../store/tables.js";
 import { basisOfRetry } from "../deployments/basis.js";
 import { requireDestroyConfirmed } from "../rollouts/mass-destroy.js";
 import type { LeftOut, NewMember, NewRollout } from "../rollouts/start.js";
-import { laterUpdateError } from "./retry-member.js";
+import { firstTryOf, laterUpdateError, rolledBackError } from "./retry-member.js";
 
 const REASONS_NAMED = 3;
 
@@ -28,11 +29,12 @@ export async function checkRetry(
   const filter = { ...stackFilterFor(actor, "deploy", project), selector, program, cause };
   if (!isProposal) await lockPurpose(trx, "retry failures");
   const failures = pickShown(await listRetriable(trx, filter), request);
+  const rollbacks = await findRollbacksOf(trx, failures.map(firstTryOf));
 
   const stacks: NewMember[] = [];
   const leftOut: LeftOut[] = [];
   for (const row of failures) {
-    const refusal = whyNotRetried(row, operation);
+    const refusal = whyNotRetried(row, operation, rollbacks.get(firstTryOf(row)));
     if (refusal) leftOut.push({ id: row.stack_id, refusal });
     else stacks.push(memberOf(row, selector));
   }
@@ -43,7 +45,7 @@ export async function checkRetry(
     const isNamed = (stackIds ?? deployments) !== undefined;
     await requireDestroyConfirmed(trx, actor, ids, { isNamed, stated: destroyCount });
   }
-  const plan = { ...asked, failed: true as const, dryRun: false, maxFailures: asked.maxFailures ?? stacks.length };
+  const plan: RolloutPlan = { ...asked, failed: true, dryRun: false, maxFailures: asked.maxFailures ?? stacks.length };
   return { plan, change: {}, versions: {}, stacks, leftOut };
 }
 
@@ -75,13 +77,18 @@ async function findOvertaken(db: Db, reach: Reach, shown: string[], failures: Re
   return stackIds.map((id) => ({ id, refusal }));
 }
 
-function whyNotRetried(row: RetriableRow, operation: ParsedRetryRequest["operation"]): StackyardError | undefined {
+function whyNotRetried(
+  row: RetriableRow,
+  operation: ParsedRetryRequest["operation"],
+  rollback: string | undefined,
+): StackyardError | undefined {
   if (row.operation !== operation) {
     const which = traitsOf(row.operation).destroysStack ? "a destroy" : "an up";
     return new StackyardError("wrong_status", `It failed in ${which}, and ups and destroys are retried separately.`);
   }
   if (row.retried_by) return new StackyardError("superseded", `${row.retried_by} is retrying it already.`);
   if (row.later_update) return laterUpdateError(row.later_update);
+  if (rollback) return rolledBackError(rollback);
   if (row.pruned) return new StackyardError("wrong_status", "Its request is no longer on record.");
   return undefined;
 }

@@ -50,7 +50,7 @@ test("each stack of a cause gets the version and values that its own failed depl
   expect((await run("newer", up())).version).not.toBe(early.version);
 
   const rollout = await retry({ cause: early.cause });
-  expect(await rollout.read()).toMatchObject({ title: "Retry 3 stacks" });
+  expect(await rollout.read()).toMatchObject({ title: "Retry 3 stacks", plan: { failed: true, cause: early.cause } });
   await rollout.advance();
   const [{ deploymentId }] = await rollout.members();
   expect((await desk.ask("admin", `GET /v1/deployments/${deploymentId}`)).request).toMatchObject(early.request);
@@ -151,6 +151,20 @@ test("it takes over from a rollout whose last try failed early, but not while th
   const second = await retry();
   await second.advance();
   expect(await results(second)).toEqual({ a: "running" });
+});
+
+test("it does not ship a change whose rollout has been rolled back, even to a stack that never got it", async () => {
+  for (const stack of ["a", "b"]) await run(stack, up());
+  const bad = await retry({ project: "shop", set: { title: "bad" } });
+  await bad.advance();
+  await failEarly((await bad.members())[1].deploymentId);
+  await bad.end("a");
+
+  const before = await retry();
+  const rollback = await desk.ask("admin", `POST /v1/rollouts/${bad.id}/rollback`);
+  await before.advance();
+  expect(await results(before)).toEqual({ b: expect.stringContaining(`rolled back, by ${rollback.id}`) });
+  expect((await desk.send("admin", "POST /v1/rollouts", { failed: true })).body.detail).toContain(rollback.id);
 });
 
 test("it takes only the caller's stacks, and says why it cannot take a pruned request", async () => {
