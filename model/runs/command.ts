@@ -12,7 +12,8 @@ export const commandSchema = z
   .array(wordSchema, { error: ({ code }) => (code === "invalid_type" ? NOT_A_LIST : undefined) })
   .min(1)
   .max(100)
-  .refine(([program = "?"]) => /^[^-]/.test(program), "must start with a program");
+  .refine(([program = "?"]) => /^[^-]/.test(program), "must start with a program")
+  .refine((words) => words.join(" ").length <= 8000, "at most 8,000 characters in all: put a long script in a file");
 
 /** The command as one would type it in a shell. */
 export function describeCommand(words: string[]): string {

@@ -1,4 +1,5 @@
 // Makes versions: of a program of the catalogue, and of the programs in a source's tree.
+import { partition } from "es-toolkit";
 import ignore from "ignore";
 import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, extname, join } from "node:path";
@@ -19,7 +20,7 @@ import { requireLinksInside } from "../sandbox/links.js";
 import type { CodeCache } from "./code-cache.js";
 import { withoutCachePaths } from "./host-cache.js";
 import { openVersion, sandboxOf, type OpenVersion, type StoredVersion } from "./open.js";
-import { scriptsLast, scriptsOf } from "./scripts.js";
+import { mayBeScript, scriptsOf } from "./scripts.js";
 import { storeTree, versionId, type TreeEntry } from "./tree.js";
 import type { UnpackedTree } from "./unpack.js";
 
@@ -71,21 +72,22 @@ export async function scanCandidates(
 ): Promise<SourceScan> {
   const found: Described[] = [];
   const broken: SourceScan["broken"] = [];
-  const scripts = new Set<string>();
+  // What may be a script comes last. By then the programs have said which files their commands name.
+  const [doubtful, likely] = partition(candidates, (candidate) => mayBeScript(tree, candidate));
+  const isScript = (candidate: Candidate): boolean =>
+    doubtful.includes(candidate) && found.some((program) => scriptsOf(program).includes(candidate.entry));
   // The modules of one folder have the same files and packages. They are given no secrets here, so they share a process.
   let inspector: Inspector | undefined;
   const inspectorFor = (version: OpenVersion): Inspector =>
     (inspector ??= new Inspector(codeCache.signal, sandboxOf(codeCache, version)));
   try {
     let installError: unknown;
-    for (const candidate of scriptsLast(tree, candidates)) {
-      if (scripts.has(candidate.entry)) continue;
+    for (const candidate of [...likely, ...doubtful]) {
+      if (isScript(candidate)) continue;
       try {
         if (installError instanceof Error && candidate.kind === "module") throw installError;
         const described = await describe(codeCache, tree, candidate, inspectorFor);
-        if (!described) continue;
-        found.push(described);
-        for (const path of scriptsOf(described)) scripts.add(path);
+        if (described) found.push(described);
       } catch (error) {
         if (isOutage(error) || codeCache.signal.aborted) throw error;
         if (error instanceof StackyardError && error.code === "install_failed") installError = error;

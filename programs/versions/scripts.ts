@@ -1,6 +1,5 @@
 // A hook's script may lie beside the module that declares it, where it looks like one more module. Loading it to see
 // whether it is a program would run it.
-import { partition } from "es-toolkit";
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { commandsOf, type Declarations } from "../../model/versions/declarations.js";
@@ -10,12 +9,11 @@ import type { UnpackedTree } from "./unpack.js";
 
 type Located = Pick<VersionLayout, "kind" | "entry">;
 
-/** A program has a default export, so a file without one is loaded last. By then it is known which are scripts. */
-export function scriptsLast<Candidate extends Located>(tree: UnpackedTree, candidates: Candidate[]): Candidate[] {
-  const exportsDefault = /export\s+default|as\s+default|{\s*default\s*}|module\.exports/;
-  const mayBeProgram = ({ kind, entry }: Located): boolean =>
-    kind !== "module" || exportsDefault.test(textOf(tree, entry));
-  return partition(candidates, mayBeProgram).flat();
+const defaultExport = /export\s+default|as\s+default|{\s*default\s*}|module\.exports/;
+
+/** Whether it is a module that seems to export no program. */
+export function mayBeScript(tree: UnpackedTree, { kind, entry }: Located): boolean {
+  return kind === "module" && !defaultExport.test(textOf(tree, entry));
 }
 
 /** A file that cannot be read is reported when it is loaded. */

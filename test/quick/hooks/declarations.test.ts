@@ -25,6 +25,7 @@ describe("a declaration", () => {
     [{ hooks: [{ ...migrate, run: ["sleep", 5] }] }, "hooks.0.run.1: expected text: put quotes around a number"],
     [{ hooks: [{ ...migrate, run: [] }] }, "hooks.0.run: Too small"],
     [{ hooks: [{ ...migrate, run: ["-c", "ls"] }] }, "hooks.0.run: must start with a program"],
+    [{ hooks: [{ ...migrate, run: Array(3).fill("x".repeat(3000)) }] }, "hooks.0.run: at most 8,000 characters"],
     [{ hooks: [{ ...migrate, timeoutSeconds: 86_401 }] }, "hooks.0.timeoutSeconds: Too big"],
     [{ hooks: [{ ...migrate, when: "before-destroy", onlyOnVersionChange: true }] }, "would never run"],
     [{ hooks: Array.from({ length: 21 }, (_, index) => ({ ...migrate, name: `h${index}` })) }, "hooks: Too big"],
@@ -68,14 +69,16 @@ test("a script beside the module that declares it is not loaded, and is a part o
   const desk = await openCodeDesk({ ignore: ["*.js"] });
   const trace = join(desk.dir, "ran");
   const script = (code: number) => `require("fs").writeFileSync(${JSON.stringify(trace)}, ""); process.exit(${code});`;
-  const hook = { ...migrate, run: ["node", "./a-migration.js"] };
+  const hook = { ...migrate, run: ["node", "./a-migration.js", "web"] };
+  // Another program stays one, though a word of the command is its name.
+  desk.repo.commit({ "programs/web/Pulumi.yaml": "name: web\nruntime: yaml\n" });
   for (const code of [1, 2]) {
     desk.repo.commit({ "programs/app.ts": moduleWith({ hooks: [hook] }), "programs/a-migration.js": script(code) });
     expect((await desk.sync()).error).toBeNull();
   }
   const hooks = [{ ...hook, ...defaults }];
   expect(await desk.versions()).toMatchObject([{ hooks }, { hooks }, { hooks: [], checks: [] }]);
-  expect(existsSync(trace)).toBe(false);
+  expect([existsSync(trace), (await desk.ask("GET /v1/programs/web")).error]).toEqual([false, null]);
 });
 
 test("a version that an earlier release stored without its hooks gets them at the next sync", async () => {
