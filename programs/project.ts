@@ -38,6 +38,8 @@ export interface Project {
   virtualenv?: string;
   /** What stands under `stackyard`, a key that Pulumi passes over. It has not been checked. */
   declarations?: Json;
+  /** The first fault in the file's YAML. The other fields then hold what could be read. */
+  syntaxError?: string;
 }
 
 /** A stack's `Pulumi.<stack>.yaml`, as the user saved it. */
@@ -79,6 +81,7 @@ export async function readProject(folder: string, file: string): Promise<Project
     toolchain: textAt(value, "runtime", "options", "toolchain"),
     virtualenv: textAt(value, "runtime", "options", "virtualenv"),
     declarations: value.stackyard,
+    syntaxError: error,
   };
 }
 

@@ -12,8 +12,15 @@ import { nonEmpty, readNewestFirst, ROWS_PER_STATEMENT } from "./queries.js";
 import { inReach } from "./reach.js";
 import type { Db, Tables } from "./tables.js";
 
-export function findVersion(db: Db, id: string): Promise<VersionRow | undefined> {
-  return db.selectFrom("versions").selectAll().where("id", "=", id).executeTakeFirst();
+export async function findVersion(db: Db, id: string): Promise<VersionRow | undefined> {
+  const row = await db.selectFrom("versions").selectAll().where("id", "=", id).executeTakeFirst();
+  return row && withDeclarations(row);
+}
+
+/** During an upgrade, the last release can store a version after the migration has given all others these lists. */
+function withDeclarations(row: VersionRow): VersionRow {
+  const { hooks = [], checks = [] } = row.info;
+  return { ...row, info: { ...row.info, hooks, checks } };
 }
 
 /** For an ID that came from the store. If it is missing now, the version has been collected. */
@@ -69,8 +76,9 @@ export async function setBlock(db: Db, id: string, block: Block | null): Promise
 }
 
 /** Newest first. */
-export function listVersions(db: Db, program: string, paging: Paging): Promise<Page<VersionRow>> {
-  return readNewestFirst(db.selectFrom("versions").selectAll().where("program", "=", program), paging);
+export async function listVersions(db: Db, program: string, paging: Paging): Promise<Page<VersionRow>> {
+  const page = await readNewestFirst(db.selectFrom("versions").selectAll().where("program", "=", program), paging);
+  return { ...page, items: page.items.map(withDeclarations) };
 }
 
 /** How many stacks run each of these versions. */

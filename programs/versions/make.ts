@@ -138,7 +138,9 @@ async function describe(
   const { entry, layout } = version;
   if (entry.kind === "project") {
     checkName(name);
-    const { description, declarations } = entry.project;
+    const { description, declarations, syntaxError } = entry.project;
+    // A hook runs before Pulumi has seen the file, so one that was only partly read must not get that far.
+    if (declarations !== undefined && syntaxError) throw new Error(syntaxError);
     return { layout, info: { ...entry.info, description, ...parseDeclarations(declarations) }, imports: [] };
   }
   const info = await inspectorFor(version).ask<ProgramInfo | null>({ moduleCode: entry.moduleCode });

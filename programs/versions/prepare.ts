@@ -109,7 +109,8 @@ function linksTo({ path, from, place }: PackageFolder, own: ReadonlySet<string>)
   const common = { size: 0, mode: 0o755, mtimeMs: 0 };
   const inner = readdirSync(from, { withFileTypes: true }).flatMap((item): TreeEntry[] => {
     const child = { path: `${path}/${asBytes(item.name)}`, from: join(from, item.name), place };
-    if (item.name.startsWith("@") && item.isDirectory()) return linksTo(child, own);
+    // Each program in `.bin` gets its own link, so that a hook finds a workspace's tool among this version's files.
+    if ((item.name.startsWith("@") || item.name === ".bin") && item.isDirectory()) return linksTo(child, own);
     if (item.isSymbolicLink() && !existsSync(child.from)) return [];
     const real = item.isSymbolicLink() ? realpathSync(child.from) : child.from;
     const member = place.at + entryPath(place.folder, real);

@@ -34,6 +34,9 @@ interface Reading {
   commit?: Commit;
 }
 
+/** Raise this when a release learns more from the same files, so that it reads again what an earlier one has read. */
+const READING_FORMAT = 2;
+
 /** The `programs` setting is a folder source that follows. */
 export function programsSourceOf({ programs }: Settings): CodeSource {
   return { name: PROGRAMS_SOURCE, folder: programs.join(", "), path: ".", follow: true, pollSeconds: 0, ignore: [] };
@@ -83,7 +86,7 @@ async function read(
 ): Promise<Reading> {
   const { codeCache } = service;
   const seenOf = (content: string): string =>
-    sha256(JSON.stringify([content, source.path, source.ignore, source.follow]));
+    sha256(JSON.stringify([READING_FORMAT, content, source.path, source.ignore, source.follow]));
   if (source.name === PROGRAMS_SOURCE) {
     const folders = await codeCache.programsFolders.read(retryBroken);
     return { seen: folders.hash, scan: folders.hash === lastSeen ? undefined : await folders.scan() };

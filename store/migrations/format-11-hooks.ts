@@ -7,10 +7,8 @@ export async function addHooks(trx: Db): Promise<void> {
     `alter table deployments add column hooks text not null default '[]'`,
     `alter table stacks add column version_change text`,
     `alter table stacks add column interrupted_hooks text`,
-    // Earlier releases passed over hooks and checks, so each version gets empty lists. The sources are then read again,
-    // since their newest code may have declared some before the upgrade.
+    // Earlier releases passed over hooks and checks, so each version gets empty lists.
     `update versions set info = '{"hooks":[],"checks":[],' || substr(info, 2)`,
-    `update sources set seen = null`,
   ];
   for (const statement of statements) await sql.raw(statement).execute(trx);
 }

@@ -16,19 +16,22 @@ describe("a declaration", () => {
   });
 
   test.for([
-    [{ hook: [migrate] }, 'Unrecognized key: "hook"'],
-    [[migrate], "expected object"],
+    [{ hook: [migrate] }, "hook: unknown field; the fields are hooks, checks"],
+    [[migrate], "must be a mapping"],
     [{ hooks: [migrate, { ...migrate, when: "after-up" }] }, 'hooks.1.name: another hook is named "migrate" too'],
-    [{ hooks: [{ ...migrate, timeout: 5 }] }, 'hooks.0: Unrecognized key: "timeout"'],
-    [{ hooks: [{ ...migrate, when: "after-destroy" }] }, "hooks.0.when: Invalid option"],
+    [{ hooks: [{ ...migrate, timeout: 5 }] }, "hooks.0.timeout: unknown field"],
+    [{ hooks: [{ ...migrate, when: "after-destroy" }] }, 'hooks.0.when: must be "before-up", "after-up" or'],
     [{ hooks: [{ ...migrate, run: "node migrate.js" }] }, "hooks.0.run: expected a list of words"],
     [{ hooks: [{ ...migrate, run: ["sleep", 5] }] }, "hooks.0.run.1: expected text: put quotes around a number"],
-    [{ hooks: [{ ...migrate, run: [] }] }, "hooks.0.run: Too small"],
+    [{ hooks: [{ ...migrate, run: [] }] }, "hooks.0.run: must have at least 1 item"],
     [{ hooks: [{ ...migrate, run: ["-c", "ls"] }] }, "hooks.0.run: must start with a program"],
     [{ hooks: [{ ...migrate, run: Array(3).fill("x".repeat(3000)) }] }, "hooks.0.run: at most 8,000 characters"],
-    [{ hooks: [{ ...migrate, timeoutSeconds: 86_401 }] }, "hooks.0.timeoutSeconds: Too big"],
+    [{ hooks: [{ ...migrate, timeoutSeconds: 86_401 }] }, "hooks.0.timeoutSeconds: must be at most 86400"],
     [{ hooks: [{ ...migrate, when: "before-destroy", onlyOnVersionChange: true }] }, "would never run"],
-    [{ hooks: Array.from({ length: 21 }, (_, index) => ({ ...migrate, name: `h${index}` })) }, "hooks: Too big"],
+    [
+      { hooks: Array.from({ length: 21 }, (_, index) => ({ ...migrate, name: `h${index}` })) },
+      "hooks: must have at most 20 items",
+    ],
     [{ checks: [{ name: "up" }] }, "checks.0: a check has exactly one of"],
   ] as const)("is refused with its cause: %#", ([given, cause]) => {
     expect(() => parseDeclarations(given)).toThrow(cause);
@@ -62,6 +65,8 @@ test("a Pulumi.yaml's hooks and checks belong to its version, and a bad one make
   desk.repo.commit(project("  hooks:\n    - { name: migrate, when: later, run: [ls] }\n"));
   const { body } = await desk.send("POST /v1/sources/platform/sync");
   expect(JSON.stringify(body)).toContain("programs/site: its hooks or checks are not valid: hooks.0.when");
+  desk.repo.commit(project("  hooks:\n    - { name: migrate, when: before-up, run: [rm, -r, old }\n"));
+  expect(JSON.stringify((await desk.send("POST /v1/sources/platform/sync")).body)).toContain("at line 5");
   expect((await desk.versions("site"))[0]).toMatchObject({ hooks, latest: true });
 });
 
@@ -87,10 +92,10 @@ test("a version that an earlier release stored without its hooks gets them at th
   await desk.sync();
   const program = await desk.ask("GET /v1/programs/app?version=latest");
   const [{ id }] = await desk.versions();
-  // This is how the migration leaves it.
-  const info = { ...program, hooks: [] };
+  const { hooks, checks, ...info } = program;
   await desk.db.updateTable("versions").set({ info }).where("id", "=", id).execute();
-  await desk.db.updateTable("sources").set({ seen: null }).execute();
+  await desk.db.updateTable("sources").set({ seen: "as that release wrote it" }).execute();
+  expect((await desk.versions())[0]).toMatchObject({ id, hooks: [], checks: [] });
   await desk.sync();
   expect((await desk.versions())[0]).toMatchObject({ id, hooks: [migrate] });
 });
