@@ -38,7 +38,8 @@ export async function cancel(context: Context, id: string, hasOnlyLooked: boolea
     if (!keepsState || (await findState(session))) unlocking = await releaseLocks(session, id, force);
   }
   const { lockedBy, notice } = unlocking;
-  await recordStep(context, id, { name: "cancel", status: lockedBy ? "skipped" : "succeeded", startedAt, notice });
+  const status = lockedBy ? "skipped" : "succeeded";
+  await recordStep(context, id, { name: "cancel", status, startedAt, notice, note: notice });
   return { lockedBy };
 }
 

@@ -21,26 +21,30 @@ export async function cleanup(context: Context, id: string, hasOnlyLooked: boole
   const { db } = context.store;
   const { row, stack } = await rowsOnceIdle(context, id);
   const keepsState = hasOnlyLooked && !(await hasBegunToWrite(context, row));
+  let note: string | undefined;
   try {
-    if (stack.dirty) await clearPending(await openSession(context, stack, row), id, keepsState);
+    if (stack.dirty) note = await clearPending(await openSession(context, stack, row), id, keepsState);
   } catch (error) {
     if (error instanceof StackyardError && error.code === "locked") return { lockedBy: "another update" };
     throw error;
   }
   await readInventoryIfDue(context, stack, row);
-  await recordStep(context, id, { name: "cleanup", status: "succeeded", startedAt });
+  await recordStep(context, id, { name: "cleanup", status: "succeeded", startedAt, note });
   if (keepsState) return { lockedBy: null };
   const settles = (await listOrphansToSettle(db, stack.id)).length > 0;
   return { lockedBy: null, held: await isHeldByOrphans(db, stack), settles };
 }
 
-async function clearPending(session: Session, id: string, keepsState: boolean): Promise<void> {
+/** Says what it has done, if anything. */
+async function clearPending(session: Session, id: string, keepsState: boolean): Promise<string | undefined> {
   const { context, stack } = session;
   const state = await findState(session);
-  if (state?.deployment?.pending_operations?.length) {
-    if (keepsState) return;
+  const hasPending = Boolean(state?.deployment?.pending_operations?.length);
+  if (state && hasPending) {
+    if (keepsState) return undefined;
     await recordPendingCreates(context, id, stack, pendingCreates(state).filter(existsInCloud));
     await importState(session, id, { ...state, deployment: { ...state.deployment, pending_operations: [] } });
   }
   await markClean(context, id, stack, countResources(state));
+  return hasPending ? "cleared the operations that were cut off" : undefined;
 }

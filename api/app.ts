@@ -34,6 +34,7 @@ import { maintenanceRoutes } from "./routes/maintenance.js";
 import { monitoringRoutes } from "./routes/monitoring.js";
 import { overviewRoutes } from "./routes/overview.js";
 import { plainPulumiRoutes } from "./routes/plain-pulumi.js";
+import { planRoutes } from "./routes/plans.js";
 import { policyRoutes } from "./routes/policies.js";
 import { programRoutes } from "./routes/programs.js";
 import { queueRoutes } from "./routes/queue.js";
@@ -53,6 +54,7 @@ const versionedRoutes: Routes[] = [
   deploymentRoutes,
   eventRoutes,
   stackRoutes,
+  planRoutes,
   failureRoutes,
   queueRoutes,
   maintenanceRoutes,

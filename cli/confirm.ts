@@ -1,8 +1,11 @@
 // Asking at the terminal before something is deleted or changed for good.
 import { createInterface } from "node:readline/promises";
 import type { Stackyard } from "../client/sdk/client.js";
-import { StackyardError } from "../model/errors.js";
+import type { DestroyPlan } from "../model/deployments/destroy-plan.js";
+import { StackyardError, type ErrorCode } from "../model/errors.js";
 import { usageError } from "./request.js";
+import { destroyPlanLines, rollbackPlanLines } from "./view/plans.js";
+import { say } from "./view/text.js";
 
 /** Whether there is a person at a terminal to ask, who has not said `--yes` already. */
 export function willAsk(flags: { yes?: boolean }): boolean {
@@ -39,4 +42,37 @@ export async function confirmOnStack(
   const { revision } = await client.stack(stack);
   await confirm(question, flags);
   return revision;
+}
+
+/** Shows the service's plan of a destroy, asks, and returns the fields that bind the request to that plan. */
+export async function confirmDestroy(
+  client: Stackyard,
+  stack: string,
+  flags: { yes?: boolean },
+): Promise<{ ifRevision?: string; ifPlan?: string }> {
+  if (!willAsk(flags)) return {};
+  const plan = await client.destroyPlan(stack);
+  say(...destroyPlanLines(plan));
+  requireNoRefusal(plan);
+  await confirm(`Destroy ${stack}?`, flags);
+  return { ifRevision: plan.revision, ifPlan: plan.digest };
+}
+
+/** The same for a rollback. It returns the revision that the plan was made from. */
+export async function confirmRollback(
+  client: Stackyard,
+  stack: string,
+  flags: { yes?: boolean; to?: string },
+): Promise<string | undefined> {
+  if (!willAsk(flags)) return undefined;
+  const plan = await client.rollbackPlan(stack, { to: flags.to });
+  say(...rollbackPlanLines(plan));
+  requireNoRefusal(plan);
+  await confirm(`Roll back ${stack}?`, flags);
+  return plan.revision;
+}
+
+/** Nobody should be asked to confirm what would then be refused. */
+function requireNoRefusal({ refusal }: Pick<DestroyPlan, "refusal">): void {
+  if (refusal) throw new StackyardError(refusal.code as ErrorCode, refusal.message);
 }

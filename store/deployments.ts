@@ -72,15 +72,25 @@ export async function readProgress(db: Db, id: string): Promise<Progress> {
   return row.progress;
 }
 
-export function readStatuses(
-  db: Db,
-  ids: string[],
-): Promise<Pick<DeploymentRow, "id" | "operation" | "status" | "created_at">[]> {
-  return db
+const briefColumns = ["id", "stack_id", "operation", "source", "options", "status", "created_at"] as const;
+export type BriefRow = Pick<DeploymentRow, (typeof briefColumns)[number]>;
+
+export function readStatuses(db: Db, ids: string[]): Promise<BriefRow[]> {
+  return db.selectFrom("deployments").select(briefColumns).where("id", "in", nonEmpty(ids)).execute();
+}
+
+/** By the stack's ID: its deployment that has started and is not over, or else its oldest queued one. */
+export async function readActive(db: Db, stackIds: string[]): Promise<Map<string, BriefRow>> {
+  const oldest = db
     .selectFrom("deployments")
-    .select(["id", "operation", "status", "created_at"])
-    .where("id", "in", nonEmpty(ids))
-    .execute();
+    .select((eb) => eb.fn.min("n").as("n"))
+    .where("stack_id", "in", nonEmpty(stackIds))
+    .where("status", "in", unfinishedStatuses)
+    .groupBy(["stack_id", "status"]);
+  const rows = await db.selectFrom("deployments").select(briefColumns).where("n", "in", oldest).execute();
+  const active = new Map<string, BriefRow>();
+  for (const row of rows) if (row.status !== "queued" || !active.has(row.stack_id)) active.set(row.stack_id, row);
+  return active;
 }
 
 export interface DeploymentFilter extends Omit<DeploymentSearch, "project" | "stack"> {

@@ -16,6 +16,7 @@ export interface FleetTables {
     id_start: string | null;
     parent: string | null;
     protect: number;
+    retain: number;
     external: number;
     /** Its name and its ID, in lower case. */
     search: string;

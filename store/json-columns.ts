@@ -43,6 +43,7 @@ const jsonColumns: { [Table in keyof Tables]?: (keyof Tables[Table])[] } = {
     "output_changes",
     "error",
     "diff",
+    "kept_counts",
     "approval",
     "policy",
     "override",

@@ -19,8 +19,8 @@ const SHORTEST_INDEXED_SEARCH = 3;
 
 /** Writes only the rows that differ. */
 export async function replaceResources(trx: Db, stack: StackRow, entries: InventoryEntry[]): Promise<void> {
-  const keyOf = ({ urn, id, parent, protect, external }: InventoryEntry | ResourceRow): string =>
-    JSON.stringify([urn, id, parent, Number(protect), Number(external)]);
+  const keyOf = ({ urn, id, parent, protect, retain, external }: InventoryEntry | ResourceRow): string =>
+    JSON.stringify([urn, id, parent, Number(protect), Number(retain ?? 0), Number(external)]);
   const rows = await trx.selectFrom("resources").selectAll().where("stack_id", "=", stack.id).execute();
   const wanted = new Map(entries.map((entry) => [keyOf(entry), entry]));
   const gone: number[] = [];
@@ -32,7 +32,10 @@ export async function replaceResources(trx: Db, stack: StackRow, entries: Invent
   await insertRows(trx, "resources", added);
 }
 
-function rowOf(stack: StackRow, { urn, id, parent, protect, external }: InventoryEntry): Omit<ResourceRow, "n"> {
+function rowOf(
+  stack: StackRow,
+  { urn, id, parent, protect, retain, external }: InventoryEntry,
+): Omit<ResourceRow, "n"> {
   const { type, name } = parseUrn(urn);
   return {
     stack_id: stack.id,
@@ -43,6 +46,7 @@ function rowOf(stack: StackRow, { urn, id, parent, protect, external }: Inventor
     id_start: id && startOf(id, LONGEST_INDEXED),
     parent,
     protect: Number(protect),
+    retain: Number(retain ?? 0),
     external: Number(external),
     search: `${name}\n${id ?? ""}`.toLowerCase(),
   };
@@ -81,6 +85,11 @@ export async function listResources(db: Db, filter: ResourceFilter, paging: Pagi
     select resources.* from ${from} where ${sql.join([sql`${order} > ${after}`, ...conditions], sql` and `)}
     order by ${order} limit ${paging.limit + 1}`.execute(db);
   return toPage(rows, paging.limit, (row) => String(row.n));
+}
+
+/** In the order in which they were recorded. */
+export function readResources(db: Db, stackId: string): Promise<ResourceRow[]> {
+  return db.selectFrom("resources").selectAll().where("stack_id", "=", stackId).orderBy("n").execute();
 }
 
 export async function readUrns(db: Db, stackId: string): Promise<string[]> {

@@ -2,12 +2,14 @@
 import { sql, type Expression, type ExpressionBuilder, type SelectQueryBuilder, type SqlBool } from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import type { Reach } from "../model/identity/grants.js";
+import { failedConditions, type Condition } from "../model/stacks/condition.js";
 import { parseSelector } from "../model/stacks/selector.js";
 import type { StackOrder } from "../model/stacks/stack.js";
 import { causeColumn } from "./error-columns.js";
 import { containing, countRows, nonEmpty, readFromOffset, readPage } from "./queries.js";
 import { inReach } from "./reach.js";
 import { isStale } from "./references.js";
+import { conditionOfStack } from "./stack-conditions.js";
 import type { Db, StackRow, Tables } from "./tables.js";
 
 export interface StackFilter {
@@ -22,7 +24,8 @@ export interface StackFilter {
   /** It runs one of these versions. */
   versions?: string[];
   behind?: boolean;
-  /** Its last up or destroy failed, or its last drift check. */
+  condition?: Condition;
+  /** It is partly updated, or its last up, destroy or drift check failed. */
   failed?: boolean;
   /** Its last up or destroy failed with this cause. */
   cause?: string;
@@ -44,13 +47,7 @@ const stackTests: Record<"behind" | "failed" | "held" | "awaitingApproval" | "st
     const program = eb.selectFrom("programs").select("name").whereRef("name", "=", "stacks.program");
     return eb.exists(program.where("current", "!=", eb.fn.coalesce("stacks.version", eb.val(""))));
   },
-  failed(eb) {
-    const hasFailed = (column: "stacks.last_update" | "stacks.last_drift_check"): Expression<SqlBool> =>
-      eb.exists(
-        eb.selectFrom("deployments as d").select("d.n").whereRef("d.id", "=", column).where("d.status", "=", "failed"),
-      );
-    return eb.or([hasFailed("stacks.last_update"), hasFailed("stacks.last_drift_check")]);
-  },
+  failed: (eb) => eb(conditionOfStack(), "in", failedConditions),
   held(eb) {
     const orphans = eb.selectFrom("orphans").select("urn").whereRef("stack_id", "=", "stacks.id");
     const holds = eb("protected", "=", 1).or("hold_on_orphans", "=", 1);
@@ -73,6 +70,7 @@ export function selectStacks(db: Db, filter: StackFilter): SelectQueryBuilder<Ta
     query = query.where(sql<boolean>`lower(stacks.id) like ${containing(filter.q.toLowerCase())} escape '!'`);
   if (filter.program) query = query.where("program", "=", filter.program);
   if (filter.drifted !== undefined) query = query.where("drifted", "=", Number(filter.drifted));
+  if (filter.condition) query = query.where(conditionOfStack(), "=", filter.condition);
   if (filter.versions) query = query.where("version", "in", nonEmpty(filter.versions));
   if (filter.cause !== undefined) {
     const failed = sql`select 1 from deployments d where d.id = stacks.last_update and d.status = 'failed'`;

@@ -112,6 +112,8 @@ interface Stacks {
   last_deployment: string | null;
   /** The last up or destroy that succeeded or failed. */
   last_update: string | null;
+  /** The up or destroy that left it partly updated. See service/stacks/partial-update.ts. */
+  partial_update: string | null;
   /** When the sweep last looked at it; null once the sweep has found it idle. */
   swept_at: number | null;
   /**
@@ -191,6 +193,8 @@ interface Deployments {
   cause: string | null;
   error_text: string | null;
   diff: ResourceDiff[] | null;
+  /** The counts of `diff`, once that has been pruned. */
+  kept_counts: Deployment["counts"]["resources"] | null;
   approval: Approval | null;
   policy: PolicyRecord | null;
   /** 1 if it must wait for its stack's window, and for the end of any freeze. */

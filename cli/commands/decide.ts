@@ -1,9 +1,9 @@
 // The commands that decide what becomes of an accepted deployment: cancel, approve and reject.
 import type { Verdict } from "../../client/sdk/filters.js";
 import type { Deployment } from "../../model/deployments/deployment.js";
-import { stackIdOf } from "../../model/names.js";
 import { connect, findDeployment } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
+import { subjectOf } from "../view/deployment.js";
 import { printResult } from "../view/text.js";
 
 export async function cancel(reference: string, flags: ApiFlags & { force?: boolean }): Promise<void> {
@@ -31,5 +31,5 @@ export async function decide(
 }
 
 function report(deployment: Deployment, flags: ApiFlags, outcome: string): void {
-  printResult(flags, deployment, `${stackIdOf(deployment)}: ${deployment.operation} ${deployment.id} ${outcome}`);
+  printResult(flags, deployment, `${subjectOf(deployment)} ${deployment.id} ${outcome}`);
 }

@@ -3,7 +3,7 @@ import type { Deployment } from "../../model/deployments/deployment.js";
 import { onlyLooks } from "../../model/deployments/operations.js";
 import type { DeploymentRequest } from "../../model/deployments/request.js";
 import { parseStackId, stackIdOf } from "../../model/names.js";
-import { confirm, confirmOnStack } from "../confirm.js";
+import { confirm, confirmDestroy, confirmOnStack, confirmRollback } from "../confirm.js";
 import { connect, findDeployment, isStackId } from "../connect.js";
 import type { DeployFlags, RollbackFlags } from "../declare/deploy.js";
 import { readChange, readLabelFlags } from "../request.js";
@@ -35,9 +35,10 @@ export async function deploy(
     refresh: refreshOf(flags),
     health: healthOf(flags),
   };
-  if (operation === "destroy") {
-    const resources = flags.target ? "the targeted resources" : "every resource";
-    request.ifRevision = await confirmOnStack(client, stack, `Delete ${resources} of ${stack}?`, flags);
+  if (operation === "destroy" && flags.target) {
+    request.ifRevision = await confirmOnStack(client, stack, `Delete the targeted resources of ${stack}?`, flags);
+  } else if (operation === "destroy") {
+    Object.assign(request, await confirmDestroy(client, stack, flags));
   }
   const accepted = await client.deploy(stack, request, { idempotencyKey: flags.idempotencyKey });
   return follow(client, accepted, flags);
@@ -64,8 +65,10 @@ async function findToRetry(client: Stackyard, reference: string): Promise<Deploy
 
 export async function rollback(stack: string, flags: RollbackFlags): Promise<number> {
   const client = connect(flags);
-  const { to, message, allowDeletes, requireApproval } = flags;
-  return follow(client, await client.rollback(stack, { to, message, allowDeletes, requireApproval }), flags);
+  const { to, message, allowDeletes, requireApproval, dryRun } = flags;
+  const ifRevision = dryRun ? undefined : await confirmRollback(client, stack, flags);
+  const request = { to, message, allowDeletes, requireApproval, dryRun, ifRevision };
+  return follow(client, await client.rollback(stack, request), flags);
 }
 
 function refreshOf({ refresh }: DeployFlags): DeploymentRequest["refresh"] {

@@ -18,7 +18,7 @@ import {
   requestLines,
   stepLines,
 } from "../view/deployment.js";
-import { stackLines, stackTable } from "../view/stack.js";
+import { failedStackTable, stackLines, stackTable } from "../view/stack.js";
 import { plain, printJson, printResult, say } from "../view/text.js";
 
 type StatusFlags = ApiFlags & ListFlags & { limit?: number };
@@ -128,7 +128,7 @@ export async function stacks(
     return printResult(flags, { stacks: rows }, listAsYaml(rows).trimEnd());
   }
   const items = await readAll((page) => client.stacks({ ...filter, q: flags.search, ...page }));
-  printList(items, flags, stackView);
+  printList(items, flags, failed ? { ...stackView, lines: failedStackTable } : stackView);
 }
 
 export async function outputs(

@@ -6,7 +6,8 @@ import { countOf, listTable, printJson, printResult, say, table } from "../view/
 export async function overview(flags: ApiFlags): Promise<void> {
   const found = await connect(flags).overview();
   if (flags.json) return printJson(found);
-  const { all, failed, awaitingApproval, drifted, held, behind } = found.stacks;
+  const { all, awaitingApproval, drifted, held, behind } = found.stacks;
+  const { failed, "partly-updated": partly, "drift-check-failed": unchecked } = found.conditions;
   const rows = found.versions.map(({ program, version, stacks, current, subject }) => [
     program,
     version ?? "",
@@ -15,7 +16,7 @@ export async function overview(flags: ApiFlags): Promise<void> {
     subject ?? "",
   ]);
   say(
-    `${countOf(all, "stack")}: ${failed} failed, ${awaitingApproval} await approval, ${drifted} drifted, ${held} held, ${behind} behind.`,
+    `${countOf(all, "stack")}: ${failed} failed, ${partly} partly updated, ${unchecked} with a failed drift check, ${awaitingApproval} await approval, ${drifted} drifted, ${held} held, ${behind} behind.`,
     `Deployments: ${found.deployments.running} running, ${found.deployments.queued} queued.${found.paused ? " All queues are paused." : ""}`,
     ...(rows.length > 0 ? table([["PROGRAM", "VERSION", "STACKS", "", ""], ...rows]) : []),
   );

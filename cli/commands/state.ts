@@ -5,10 +5,11 @@ import { readChecked } from "../../files/checked.js";
 import { readInputs } from "../../files/index.js";
 import { stackIdOf } from "../../model/names.js";
 import { stateEditsSchema, type StateEdit, type StateRequest } from "../../model/state/request.js";
-import { confirmOnStack, requireYes } from "../confirm.js";
+import { confirm, confirmOnStack, requireYes, willAsk } from "../confirm.js";
 import { connect, isStackId } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
 import type { EditFlags } from "../declare/state.js";
+import { exitCodes } from "../exit-codes.js";
 import { stackOfUrn, usageError } from "../request.js";
 import { follow } from "../view/follow.js";
 import { countOf, printJson, printResult } from "../view/text.js";
@@ -60,9 +61,15 @@ export async function restore(id: string, flags: EditFlags & { to?: number; allo
 async function submit(stack: string, request: StateRequest, flags: EditFlags): Promise<number> {
   const client = connect(flags);
   const { message, dryRun, requireApproval } = flags;
-  const question = `Change the state of ${stack}? --dry-run shows how.`;
-  const ifRevision = dryRun ? undefined : await confirmOnStack(client, stack, question, flags);
-  const accepted = await client.editState(stack, { ...request, message, dryRun, requireApproval, ifRevision });
+  let from: string | undefined;
+  if (!dryRun && willAsk(flags)) {
+    const preview = await client.editState(stack, { ...request, dryRun: true });
+    const code = await follow(client, preview, {});
+    if (code !== exitCodes.succeeded) return code;
+    await confirm(`Make these changes to the state of ${stack}?`, flags);
+    from = preview.id;
+  }
+  const accepted = await client.editState(stack, { ...request, message, dryRun, requireApproval, from });
   return follow(client, accepted, flags);
 }
 

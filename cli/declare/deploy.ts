@@ -39,10 +39,9 @@ const up = options(preview, guards, yes)
   .option("--no-health", "do not wait for its Kubernetes objects to become healthy")
   .option("--health-timeout <time>", "how long to wait for them, such as 5m", seconds);
 
-const rollback = options(message, guards, follow).option(
-  "--to <id>",
-  "the deployment to go back to (default: the last good one that differs)",
-);
+const rollback = options(message, guards, follow, yes)
+  .option("--to <id>", "the deployment to go back to (default: the last good one that differs)")
+  .option("--dry-run", "only preview what it would change");
 
 /** The other operations take some of the flags of `up`. */
 export type DeployFlags = Partial<ApiFlags<[typeof up]>>;

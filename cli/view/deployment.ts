@@ -1,9 +1,11 @@
 // The lines that describe a deployment. A function that has nothing to show returns no lines.
 import { partition } from "es-toolkit/array/partition";
+import { describeCounts, describeEffect, effectOf, totalOf } from "../../model/deployments/counts.js";
 import type { Deployment, ResourceDiff, Violation } from "../../model/deployments/deployment.js";
 import { traitsOf } from "../../model/deployments/operations.js";
-import { describeChanges, describeProgress } from "../../model/deployments/progress.js";
+import { describeProgress } from "../../model/deployments/progress.js";
 import { isFinal, type Status } from "../../model/deployments/status.js";
+import { shownSteps, stepTitleOf } from "../../model/deployments/titles.js";
 import type { Json, JsonObject } from "../../model/json.js";
 import { parseUrn, stackIdOf } from "../../model/names.js";
 import { describeViolation, describeWait } from "../../model/text/sentences.js";
@@ -35,16 +37,28 @@ export const orphanAdvice = [
 
 export function deploymentTable(deployments: Deployment[]): string[] {
   const rows = deployments.map((deployment) => {
-    const { id, operation, status, progress, createdAt } = deployment;
-    const state = status === "running" ? `running ${progress.percent}%` : status;
-    return [id, stackIdOf(deployment), operation, state, toTheSecond(createdAt), describeResult(deployment)];
+    const { id, title, status, progress, createdAt } = deployment;
+    const state = status === "running" ? `${statusOf(deployment)} ${progress.percent}%` : statusOf(deployment);
+    return [id, stackIdOf(deployment), title.toLowerCase(), state, toTheSecond(createdAt), describeResult(deployment)];
   });
   return listTable(["ID", "STACK", "OPERATION", "STATUS", "CREATED", "RESULT"], rows, "There are no deployments.");
 }
 
-function describeResult({ error, finishedAt, changes }: Deployment): string {
-  if (error) return error.code;
-  return finishedAt ? describeChanges(changes) : "";
+function statusOf({ status, stopping }: Deployment): string {
+  return stopping ? "stopping" : status.replace("_", " ");
+}
+
+/** A deployment that ended early is told by its error, and by what it had changed until then. */
+function describeResult({ error, finishedAt, counts }: Deployment): string {
+  if (!error) return finishedAt ? describeCounts(counts) : "";
+  return counts.kind === "applied" && totalOf(counts) > 0
+    ? `${error.code}, after ${describeCounts(counts)}`
+    : error.code;
+}
+
+/** Such as "shop/acme: drift check". */
+export function subjectOf(deployment: Deployment): string {
+  return `${stackIdOf(deployment)}: ${deployment.title.toLowerCase()}`;
 }
 
 /** The report of a deployment: its progress so far, or how it ended. */
@@ -69,13 +83,13 @@ export function reportLines(deployment: Deployment): string[] {
 }
 
 function headline(deployment: Deployment): string {
-  const { id, operation, status, startedAt, finishedAt } = deployment;
-  let outcome = paint(statusColours[status] ?? "yellow", status.replace("_", " "));
+  const { id, status, startedAt, finishedAt } = deployment;
+  let outcome = paint(statusColours[status] ?? "yellow", statusOf(deployment));
   if (startedAt && finishedAt) {
     const seconds = (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000;
     outcome += ` in ${seconds.toFixed(1)} s`;
   }
-  return `${stackIdOf(deployment)}: ${operation} ${outcome} (${id})`;
+  return `${subjectOf(deployment)} ${outcome} (${id})`;
 }
 
 /** The changes that were asked for. Options such as `refresh` are left out. */
@@ -94,7 +108,7 @@ export function approvalLines({ id, diff, approval }: Deployment): string[] {
     isLaterRound ? "The changes differ from those approved, and need approval again:" : "These changes need approval:",
     ...(changes.length > 0 ? diffLines(changes) : ["  none"]),
   ];
-  const destructive = changes.filter((resource) => resource.destructive).length;
+  const destructive = changes.filter((resource) => ["delete", "replace"].includes(effectOf(resource))).length;
   if (destructive > 0) {
     const verbs = destructive === 1 ? "deletes or replaces" : "delete or replace";
     lines.push(paint("red", `${destructive} of them ${verbs} a resource.`));
@@ -109,17 +123,25 @@ export function approvalLines({ id, diff, approval }: Deployment): string[] {
 }
 
 /** What a preview would change, what a drift check found, or what any other operation changed. */
-function changeLines({ operation, status, diff, drift, changes }: Deployment): string[] {
+function changeLines(deployment: Deployment): string[] {
+  const { operation, status, diff, drift } = deployment;
   const { previewOf, editsState } = traitsOf(operation);
   const showsDiff = previewOf || (editsState && status === "succeeded");
   const lines = showsDiff && diff ? diffLines(diff) : [];
   if (drift) {
     lines.push(drift.detected ? "Drift:" : "No drift.");
     lines.push(...diffLines(drift.resources, ({ op }) => findingOf(op)));
-  } else if (isFinal(status) && Object.keys(changes).length > 0) {
-    lines.push(`Changes: ${describeChanges(changes)}`);
+  } else if (isFinal(status)) {
+    lines.push(...countLines(deployment));
   }
   return lines;
+}
+
+function countLines({ operation, status, counts }: Deployment): string[] {
+  const { mainStep, previewOf } = traitsOf(operation);
+  if (totalOf(counts) === 0) return status === "succeeded" && mainStep ? ["Changes: none"] : [];
+  const labels = { applied: "Changes", found: "Found", planned: previewOf ? "Planned" : "Planned, and not applied" };
+  return [`${labels[counts.kind]}: ${describeCounts(counts)}`];
 }
 
 export function requesterLines({ requestedBy, source, rolloutId, createdAt, message, override }: Deployment): string[] {
@@ -130,11 +152,11 @@ export function requesterLines({ requestedBy, source, rolloutId, createdAt, mess
 }
 
 /** What an up, a refresh or a destroy has really changed, by resource and property. */
-export function madeLines({ operation, status, steps, diff }: Deployment): string[] {
-  const { mainStep, previewOf, editsState } = traitsOf(operation);
+export function madeLines({ operation, status, counts, diff }: Deployment): string[] {
+  const { previewOf, editsState } = traitsOf(operation);
   if (previewOf || editsState || !isFinal(status) || !diff?.length) return [];
-  if (!steps.some(({ name }) => name === mainStep)) return ["It would have changed:", ...diffLines(diff)];
-  return mainStep === "refresh"
+  if (counts.kind === "planned") return ["It would have changed:", ...diffLines(diff)];
+  return counts.kind === "found"
     ? ["It found:", ...diffLines(diff, ({ op }) => findingOf(op))]
     : ["It changed:", ...diffLines(diff)];
 }
@@ -189,12 +211,12 @@ export function orphanLines(orphans: { urn: string }[]): string[] {
 }
 
 export function stepLines({ steps }: Deployment): string[] {
-  if (steps.length === 0) return [];
-  const rows = steps.map(({ name, status, changes }) => {
-    const hasChanges = Object.keys(changes).length > 0;
-    return [name, status, hasChanges ? describeChanges(changes) : ""];
-  });
-  return ["Steps:", ...indent(table(rows))];
+  const rows = shownSteps(steps).map(({ name, status, retries, note = "" }) => [
+    stepTitleOf(name),
+    retries ? `${status}, on try ${retries + 1}` : status,
+    note,
+  ]);
+  return rows.length > 0 ? ["Steps:", ...indent(table(rows))] : [];
 }
 
 /** Each resource with its changed properties. `labelOf` gives the word that says what happens to it. */
@@ -203,12 +225,19 @@ export function diffLines(diff: ResourceDiff[], labelOf: (resource: ResourceDiff
   const [destructive, harmless] = partition(diff, (resource) => resource.destructive);
   return [...harmless, ...destructive].flatMap((resource) => {
     const name = plain(`${resource.type} ${resource.name}`);
-    return [`  ${signOf(resource.op)} ${labelOf(resource)} ${name}`, ...propertyLines(resource)];
+    return [`  ${signOf(resource.op)} ${labelOf(resource)} ${name}${remarkOn(resource)}`, ...propertyLines(resource)];
   });
 }
 
-function plannedLabel({ op, destructive }: ResourceDiff): string {
-  return destructive ? paint("red", paint("bold", op.toUpperCase())) : op;
+export function plannedLabel(resource: ResourceDiff): string {
+  const effect = effectOf(resource);
+  return resource.destructive ? paint("red", paint("bold", effect.toUpperCase())) : effect;
+}
+
+function remarkOn(resource: ResourceDiff): string {
+  const effect = effectOf(resource);
+  if (effect === "retain" || effect === "forget") return "  (stays in its cloud)";
+  return resource.retained ? "  (the old one stays in its cloud)" : "";
 }
 
 function propertyLines({ op, properties }: ResourceDiff): string[] {
@@ -237,5 +266,5 @@ export function signOf(op: string): string {
  * is gone from its cloud.
  */
 export function findingOf(op: string): string {
-  return op === "delete" ? "missing" : "changed";
+  return describeEffect(effectOf({ op }), "found");
 }

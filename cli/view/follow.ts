@@ -1,9 +1,10 @@
 import type { Stackyard } from "../../client/sdk/client.js";
 import type { Deployment, DeploymentEvent, Progress, ResourceEvent } from "../../model/deployments/deployment.js";
 import { describeProgress } from "../../model/deployments/progress.js";
+import { stepTitleOf } from "../../model/deployments/titles.js";
 import { stackIdOf } from "../../model/names.js";
 import { exitCodes } from "../exit-codes.js";
-import { approvalLines, findingOf, reportLines, signOf } from "./deployment.js";
+import { approvalLines, findingOf, reportLines, signOf, subjectOf } from "./deployment.js";
 import { onInterrupt, openScreen, type Screen } from "./screen.js";
 import { bar, paint, plain, printResult } from "./text.js";
 
@@ -45,7 +46,7 @@ async function showUntilFinal(client: Stackyard, accepted: Deployment, flags: Fo
     cancel: `stackyard cancel ${id}`,
     follow: `stackyard logs --follow ${id}`,
   });
-  screen.print(`${stackIdOf(accepted)}: ${accepted.operation} accepted as ${id}`);
+  screen.print(`${subjectOf(accepted)} accepted as ${id}`);
   if (accepted.temporalUrl) screen.print(paint("dim", accepted.temporalUrl));
   const queueTimer = setTimeout(() => {
     // The explanation is only a courtesy, so a failure to get it ends nothing.
@@ -114,7 +115,7 @@ class EventView {
   private showStep({ name, status }: EventData<"step">): void {
     this.step = name;
     this.inFlight.clear();
-    if (status === "running" && !this.screen.live) this.screen.print(`${name}…`);
+    if (status === "running" && !this.screen.live) this.screen.print(`${stepTitleOf(name)}…`);
   }
 
   private showResource(resource: ResourceEvent): void {
@@ -125,6 +126,8 @@ class EventView {
     if (onlyLooking || op === "replace" || this.verbose) return;
 
     if (status === "started") {
+      // Nothing is done to a resource that is retained.
+      if (resource.retained) return;
       if (this.screen.live) this.inFlight.set(urn, resourceLine(resource, paint("dim", `${op}…`)));
       else this.screen.print(resourceLine(resource, `${op}…`));
       return;
@@ -133,8 +136,9 @@ class EventView {
     this.screen.print(resourceLine(resource, this.outcomeOf(resource)));
   }
 
-  private outcomeOf({ op, status }: ResourceEvent): string {
+  private outcomeOf({ op, status, retained }: ResourceEvent): string {
     if (status === "failed") return paint("red", `${op} failed`);
+    if (retained) return "retained in its cloud";
     return this.step === "refresh" ? `found ${findingOf(op)}` : `${op} done`;
   }
 

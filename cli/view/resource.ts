@@ -7,7 +7,10 @@ import { listTable, plain, toTheSecond } from "./text.js";
 
 export function resourceTable(resources: Resource[]): string[] {
   const rows = resources.map((resource) => {
-    const notes = [resource.protect && "protected", resource.external && "read only"].filter(Boolean).join(", ");
+    const { protect, retain, external } = resource;
+    const notes = [protect && "protected", retain && "retained on delete", external && "read only"]
+      .filter(Boolean)
+      .join(", ");
     return [stackIdOf(resource), resource.name, resource.id ?? "", notes, resource.urn];
   });
   return listTable(["STACK", "NAME", "ID", "NOTES", "URN"], rows, "There are no such resources.");

@@ -1,10 +1,12 @@
 import { DEFAULT_POOL, stackIdOf } from "../../model/names.js";
+import { conditionNames } from "../../model/stacks/condition.js";
 import type { Stack, StackSummary } from "../../model/stacks/stack.js";
 import { orphanLines, outputLines } from "./deployment.js";
 import { describeStale } from "./graph.js";
-import { indent, listTable, table } from "./text.js";
+import { indent, listTable, shorten, table, toTheSecond } from "./text.js";
 
 const DEPENDENTS_SHOWN = 5;
+const LONGEST_CAUSE = 100;
 
 export function stackTable(stacks: StackSummary[]): string[] {
   const rows = stacks.map((stack) => [
@@ -12,17 +14,39 @@ export function stackTable(stacks: StackSummary[]): string[] {
     stack.program ?? "",
     stack.version ?? "",
     String(stack.resources),
-    describeLast(stack),
+    describeCondition(stack),
     describeNotes(stack),
   ]);
-  return listTable(["STACK", "PROGRAM", "VERSION", "RESOURCES", "LAST", "NOTES"], rows, "No stack was found.");
+  return listTable(["STACK", "PROGRAM", "VERSION", "RESOURCES", "CONDITION", "NOTES"], rows, "No stack was found.");
 }
 
-/** An update that failed is shown even if a drift check or a preview has run since. */
-function describeLast({ lastDeployment, lastUpdate }: StackSummary): string {
-  const hidesFailure = lastUpdate?.status === "failed" && lastUpdate.id !== lastDeployment?.id;
-  const shown = hidesFailure ? [lastUpdate, lastDeployment] : [lastDeployment];
-  return shown.flatMap((last) => (last ? `${last.operation} ${last.status}` : [])).join(", then ");
+/** For stacks that need a person: when each went wrong, in which deployment, and why. */
+export function failedStackTable(stacks: StackSummary[]): string[] {
+  const rows = stacks.map((stack) => {
+    const { failure, partialUpdate } = stack;
+    return [
+      stackIdOf(stack),
+      describeCondition(stack),
+      failure ? toTheSecond(failure.at) : "",
+      failure?.deploymentId ?? partialUpdate?.id ?? "",
+      describeCause(stack),
+    ];
+  });
+  return listTable(["STACK", "CONDITION", "FAILED", "DEPLOYMENT", "CAUSE"], rows, "No stack was found.");
+}
+
+function describeCondition({ condition, activeDeployment: active }: StackSummary): string {
+  const name = conditionNames[condition].toLowerCase();
+  return active ? `${name}; ${describeBrief(active)}` : name;
+}
+
+function describeBrief({ title, status }: NonNullable<StackSummary["lastUpdate"]>): string {
+  return `${title.toLowerCase()} ${status.replace("_", " ")}`;
+}
+
+function describeCause({ partialUpdate, failure }: StackSummary): string {
+  if (failure) return shorten(failure.message, LONGEST_CAUSE);
+  return partialUpdate ? `${describeBrief(partialUpdate)} part way` : "";
 }
 
 function describeNotes(stack: StackSummary): string {
@@ -31,8 +55,7 @@ function describeNotes(stack: StackSummary): string {
   if (stack.stale.length > 0) notes.push("stale");
   if (stack.settings.pinned) notes.push("pinned");
   if (stack.paused) notes.push("paused");
-  if (stack.drifted) notes.push("drifted");
-  if (stack.lastDriftCheck?.status === "failed") notes.push("drift check failed");
+  if (stack.drifted && stack.condition !== "drifted") notes.push("drifted");
   if (stack.settings.protected) notes.push("protected");
   notes.push(describeLabels(stack));
   return notes.join(" ");
@@ -45,7 +68,8 @@ export function stackLines(stack: Stack): string[] {
     ["Program", stack.program ?? ""],
     ["Version", describeVersion(stack)],
     ["Resources", String(stack.resources)],
-    ["Last", describeLast(stack)],
+    ["Condition", describeCondition(stack)],
+    ["Cause", describeCause(stack)],
     ["State", stack.backend ?? ""],
     ["Pool", stack.settings.pool === DEFAULT_POOL ? "" : stack.settings.pool],
     ["Profiles", stack.profiles.join(", ")],

@@ -1,3 +1,5 @@
+import type { DestroyPlan } from "../../model/deployments/destroy-plan.js";
+import type { RollbackPlan } from "../../model/rollbacks/plan.js";
 import type { RetryRequest } from "../../model/failures/retry.js";
 import type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";
 import { followEvents, waitForDeployment } from "./follow.js";
@@ -42,6 +44,16 @@ export class Stackyard {
   /** Queues an `up` with the version and inputs of an earlier one. By default that is the last good one before the present. */
   async rollback(stack: string, request: Api.RollbackRequest = {}, options: Once = {}): Promise<Api.Deployment> {
     return this.queue(`${stackPath(stack)}/rollback`, request, options);
+  }
+
+  /** What a rollback would go back to, and how that differs from what the stack has. */
+  async rollbackPlan(stack: string, options: { to?: string } = {}): Promise<RollbackPlan> {
+    return this.http.json("GET", `${stackPath(stack)}/rollback-plan`, { query: options });
+  }
+
+  /** What a destroy would delete or retain. Send its `digest` as `ifPlan` to destroy exactly that. */
+  async destroyPlan(stack: string): Promise<DestroyPlan> {
+    return this.http.json("GET", `${stackPath(stack)}/destroy-plan`);
   }
 
   deployment(id: string): Promise<Api.Deployment> {

@@ -4,6 +4,16 @@ export {
   actionsFor as rolloutActionsFor,
 } from "../../model/rollouts/rules.js";
 export { permissionsFor as permissionsForPatch } from "../../model/stacks/rules.js";
+export {
+  countEffects,
+  describeCounts,
+  describeEffect,
+  effectOf,
+  effects,
+  totalOf,
+} from "../../model/deployments/counts.js";
+export { shownSteps, stepTitleOf, titleOf } from "../../model/deployments/titles.js";
+export { conditionNames } from "../../model/stacks/condition.js";
 export { isFinal } from "../../model/deployments/status.js";
 export { Stackyard, all } from "./client.js";
 export { ApiError } from "./errors.js";

@@ -14,6 +14,7 @@ interface ResourceState {
   custom?: boolean;
   id?: string;
   protect?: boolean;
+  retainOnDelete?: boolean;
   parent?: string;
   provider?: string;
   inputs?: JsonObject;
@@ -68,11 +69,15 @@ function diffOf(step: StepMetadata, side: "inputs" | "outputs", masker: Masker):
 
   const replacingProperties = new Set(step.keys?.map(topProperty));
   const urn = printable(masker.text(step.urn));
+  const destructive = op === "delete" || op === "replace";
+  // A refresh's delete means that the resource is gone from its cloud, whatever its options say.
+  const isRetained = destructive && side === "inputs" && step.old?.retainOnDelete;
   return {
     urn,
     ...parseUrn(urn),
     op,
-    destructive: op === "delete" || op === "replace",
+    destructive,
+    ...(isRetained && { retained: true }),
     properties: changes.map((change) => ({
       path: printable(change.path),
       before: displayValue(change.before),

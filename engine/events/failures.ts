@@ -92,7 +92,9 @@ export interface Evidence {
 }
 
 /** Names the cause of a failure: a resource and its provider's message, or else the program's error, or the CLI's. */
-export function explain(evidence: Evidence): Failure {
+export function explain(reported: Evidence): Failure {
+  const errors = reported.errors.map((error) => ({ ...error, message: withOwnAdvice(error.message) }));
+  const evidence = { ...reported, errors };
   const resourceFailure = failureOfResources(evidence.errors);
   if (resourceFailure) return resourceFailure;
 
@@ -108,6 +110,14 @@ export function explain(evidence: Evidence): Failure {
   const programError = evidence.program ?? errorOfProject(evidence);
   if (programError) return failure("program_failed", shorten(asInRepository(programError, evidence.codeFolders)));
   return failure("engine_failed", text || "The Pulumi CLI failed without a message.");
+}
+
+/** Pulumi advises `pulumi up` or `pulumi state unprotect`, and neither can write a state that is in the store. */
+function withOwnAdvice(message: string): string {
+  const advice =
+    /To unprotect the resource, [^]*?run `pulumi up`(, or use the command:\s*`pulumi state unprotect .*`)?/g;
+  const own = "Unprotect it first, with an edit of the stack's state, or by deploying the program without `protect`.";
+  return message.replace(advice, own);
 }
 
 /** A Node project's SDK sends its errors to the engine. If it could not, the program has only printed the cause. */

@@ -10,10 +10,12 @@ export interface Described {
   id?: unknown;
   parent?: unknown;
   protect?: unknown;
+  retainOnDelete?: unknown;
   external?: unknown;
 }
 
-export function entryOf({ urn, id, parent, protect, external }: Described, masker: Masker): InventoryEntry {
+export function entryOf(resource: Described, masker: Masker): InventoryEntry {
+  const { urn, id, parent, protect, retainOnDelete, external } = resource;
   const show = (text: unknown): string | null =>
     typeof text === "string" && text ? excerpt(masker.text(text), LONGEST_TEXT) : null;
   return {
@@ -21,6 +23,7 @@ export function entryOf({ urn, id, parent, protect, external }: Described, maske
     id: show(id),
     parent: show(parent),
     protect: protect === true,
+    ...(retainOnDelete === true && { retain: true }),
     external: external === true,
   };
 }

@@ -207,6 +207,8 @@ export class EventReader {
     const urn = this.showUrn(step.urn);
     const event: ResourceEvent = { urn, ...parseUrn(urn), op: step.op, status };
     if (isComponent(step)) event.component = true;
+    const isDropped = step.op.startsWith("delete") && this.isPastRefresh;
+    if (isDropped && step.old?.retainOnDelete) event.retained = true;
     return event;
   }
 

@@ -23,6 +23,8 @@ export interface Basis {
   strict?: boolean;
   /** The deployment that the work retries. Other failed retries of it do not count as later work. */
   retries?: string;
+  /** For a destroy: the digest of the resources that its plan listed. */
+  plan?: string;
 }
 
 /** Where a value is in a spec, such as `["inputs", "image", "tag"]` or `["version"]`. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { hookFields } from "../hooks/hook.js";
 import { violationLevels } from "../policies/violations.js";
+import { countsSchema } from "./counts.js";
 import { objectHealthSchema } from "./health.js";
 import { operations } from "./operations.js";
 import { origins } from "./origins.js";
@@ -30,6 +31,8 @@ const stepSchema = z.object({
   name: z.string(),
   status: z.enum(["running", "succeeded", "failed", "cancelled", "skipped"]),
   attempts: z.number(),
+  retries: z.number().optional().describe("How many of its attempts followed one that had failed"),
+  note: z.string().optional().describe("What `cancel` or `cleanup` did. Absent if it found nothing to do"),
   changes: changesSchema,
   startedAt: timeSchema,
   finishedAt: timeSchema.nullable(),
@@ -54,6 +57,7 @@ export const resourceDiffSchema = z.object({
   name: z.string(),
   op: z.string(),
   destructive: z.boolean().describe("A delete or a replace"),
+  retained: z.boolean().optional().describe("The resource that it drops stays in its cloud"),
   properties: z.array(
     z.object({ path: z.string(), before: jsonSchema.optional(), after: jsonSchema.optional(), replaces: z.boolean() }),
   ),
@@ -119,7 +123,9 @@ export const deploymentSchema = z.object({
   stack: z.string(),
   sequence: z.number().describe("The order in which the stack accepted it"),
   operation: z.enum(operations),
+  title: z.string().describe("What people call it, such as Rollback or Drift check"),
   status: z.enum(statuses),
+  stopping: z.enum(["cancel", "force"]).nullable().describe("It has been told to stop, and has not ended yet"),
   source: z.enum(origins),
   requestedBy: z.string(),
   message: z.string().nullable(),
@@ -134,6 +140,7 @@ export const deploymentSchema = z.object({
     ),
   progress: progressSchema,
   changes: changesSchema,
+  counts: countsSchema.describe("Of the resources in `diff` or `drift`. Lists have it too"),
   outputs: jsonObjectSchema.nullable(),
   error: failureSchema.nullable(),
   cause: z.string().nullable().describe("If it failed: the same for errors that differ only in names, IDs and times"),
@@ -178,6 +185,8 @@ export interface ResourceEvent {
   status: "started" | "succeeded" | "failed";
   /** It is a component, which only groups other resources and does not exist in a cloud. */
   component?: true;
+  /** The delete only takes it out of the state, because of `retainOnDelete`. */
+  retained?: true;
 }
 
 export type EventBody =

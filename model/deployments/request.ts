@@ -140,6 +140,9 @@ export const deploymentRequestSchema = z.strictObject({
     .union([revisionSchema, z.literal(NO_REVISION)], "not the revision of a stack")
     .optional()
     .describe("The stack's `revision` as it was shown, or `none` for a new stack. Stop if it has moved on"),
+  ifPlan: idSchema
+    .optional()
+    .describe("For a destroy: the `digest` of its plan. Stop if it would affect other resources"),
   mustExist: z.boolean().optional().describe("Refuse to create the stack"),
   timeoutSeconds: z.number().positive().max(604_800).optional().describe("Running time only"),
   requireApproval: z.boolean().optional(),
@@ -157,6 +160,7 @@ export const rollbackRequestSchema = deploymentRequestSchema
     to: idSchema
       .optional()
       .describe("An up of this stack that succeeded. Default: the last good one before the present"),
+    dryRun: z.boolean().optional().describe("Only preview it"),
   });
 export type RollbackRequest = z.infer<typeof rollbackRequestSchema>;
 

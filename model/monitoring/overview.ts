@@ -1,9 +1,11 @@
 // The fleet and the workers at a glance.
 import { z } from "zod";
 import { timeSchema } from "../deployments/deployment.js";
+import { conditions } from "../stacks/condition.js";
 
 export const overviewSchema = z.object({
   stacks: z.record(z.enum(["all", "failed", "drifted", "held", "behind", "awaitingApproval"]), z.number()),
+  conditions: z.record(z.enum(conditions), z.number()).describe("Each stack counts in one"),
   deployments: z.record(z.enum(["queued", "running"]), z.number()),
   paused: z.boolean().describe("All queues are paused"),
   versions: z

@@ -12,12 +12,13 @@ export const resourceSchema = z.object({
   id: z.string().nullable().describe("Its ID in its cloud. Null for a component"),
   parent: z.string().nullable(),
   protect: z.boolean(),
+  retain: z.boolean().describe("It has `retainOnDelete`, so it stays in its cloud when the stack drops it"),
   external: z.boolean().describe("The stack only reads it"),
 });
 export type Resource = z.infer<typeof resourceSchema>;
 
 /** One resource as a run or an exported state reports it. Its texts are masked. */
-export type InventoryEntry = Pick<Resource, "urn" | "id" | "parent" | "protect" | "external">;
+export type InventoryEntry = Pick<Resource, "urn" | "id" | "parent" | "protect" | "external"> & { retain?: true };
 
 export const historyEntrySchema = resourceDiffSchema.extend({
   deploymentId: z.string(),

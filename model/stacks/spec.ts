@@ -71,6 +71,8 @@ export interface Options extends Omit<
   restore?: string;
   /** The version of the state that is to be restored. */
   restoreVersion?: number;
+  /** The dry run whose changes a state edit has to repeat. */
+  from?: string;
   /**
    * The backends of a move, each as its `backendIdentity`, and whether the stack moves alone or with its group. A move
    * that was accepted before references guarded it has no `extent`.

@@ -14,6 +14,7 @@ import { causeSchema, stackFailureSchema } from "../failures/failures.js";
 import { limits } from "../limits.js";
 import { declarationsSchema } from "../versions/declarations.js";
 import { windowSchema } from "../windows/windows.js";
+import { conditions } from "./condition.js";
 import { isCron } from "./cron.js";
 import { staleSchema } from "./graph-page.js";
 
@@ -58,7 +59,12 @@ export type StackPatch = z.infer<typeof stackPatchSchema>;
 /** A patch as it is sent, before its defaults are filled in. */
 export type StackPatchInput = z.input<typeof stackPatchSchema>;
 
-const briefDeploymentSchema = z.object({ id: z.string(), operation: z.string(), status: z.string() });
+const briefDeploymentSchema = z.object({
+  id: z.string(),
+  operation: z.string(),
+  title: z.string(),
+  status: z.string(),
+});
 
 /** A minus reverses the order. `activity` is the time of the stack's last deployment. */
 export const stackOrders = [
@@ -81,7 +87,8 @@ export const stackSearchSchema = z
     program: nameSchema,
     drifted: queryBoolean,
     stale: queryBoolean.describe("Outputs that it has read have changed since"),
-    failed: queryBoolean.describe("Its last up or destroy failed"),
+    condition: z.enum(conditions),
+    failed: queryBoolean.describe("It is partly updated, or its last up, destroy or drift check failed"),
     cause: causeSchema.describe("Its last up or destroy failed with this cause"),
     held: queryBoolean.describe("It is paused, or its possible orphans hold its queue"),
     awaitingApproval: queryBoolean,
@@ -113,6 +120,11 @@ export const stackSummarySchema = z.object({
   paused: z.boolean(),
   drifted: z.boolean(),
   expiresAt: timeSchema.nullable(),
+  condition: z.enum(conditions).describe("The first of these that fits it"),
+  partialUpdate: briefDeploymentSchema.nullable().describe("The up or destroy that left it partly updated"),
+  activeDeployment: briefDeploymentSchema
+    .nullable()
+    .describe("The one that runs or awaits approval, or else the oldest that is queued"),
   lastDeployment: briefDeploymentSchema.nullable(),
   lastDeploymentAt: timeSchema.nullable(),
   lastDriftCheck: briefDeploymentSchema

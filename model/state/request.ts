@@ -65,6 +65,7 @@ export const stateRequestSchema = deploymentRequestSchema
       .describe("A state version in the store"),
     allowDeletes: z.boolean().optional().describe("Restore, though that drops resources that were made since"),
     dryRun: z.boolean().optional().describe("Only show what would change"),
+    from: idSchema.optional().describe("A dry run of this edit. Stop if the changes would differ from those it showed"),
   })
   .refine(
     ({ edits, restore, restoreVersion }) =>

@@ -35,7 +35,7 @@ export interface Submission extends Pick<WaysBack, "undo" | "revert"> {
   /** Identifies the call for its idempotency key, if `request` is derived from it and may differ on a repeat. */
   askedFor?: Json;
   /** Options that no deployment request can set. */
-  internal?: Pick<Options, "adopt" | "restore" | "restoreVersion" | "move" | "mayCreate" | "signup">;
+  internal?: Pick<Options, "adopt" | "from" | "restore" | "restoreVersion" | "move" | "mayCreate" | "signup">;
 }
 
 export interface Authorized extends Submission {

@@ -1,10 +1,12 @@
 // Reads what has happened to a stack since a basis, for the model to compare.
 import { requireSameBasis, type Basis, type LaterWork, type Path } from "../../model/deployments/basis.js";
 import { endsStack, operations, traitsOf, type Operation } from "../../model/deployments/operations.js";
+import { StackyardError } from "../../model/errors.js";
 import { listLaterWork, type LaterRow } from "../../store/deployments.js";
 import { labelsOf } from "../../store/labels.js";
 import type { Store } from "../../store/store.js";
 import type { Db, DeploymentRow, StackRow } from "../../store/tables.js";
+import { readDestroyed } from "../resources/destroyed.js";
 
 const endingOperations: Operation[] = operations.filter(endsStack);
 
@@ -26,7 +28,7 @@ type Retried = Pick<DeploymentRow, "id" | "basis" | "applied" | "started_at" | "
  */
 export function basisOfRetry(row: Retried): Basis {
   const own = row.basis;
-  const { rollout, ...seen } = own && row.started_at === null ? own : basisAt(row);
+  const { rollout, plan, ...seen } = own && row.started_at === null ? own : basisAt(row);
   return { ...seen, selector: row.applied ? undefined : own?.selector, strict: true, retries: own?.retries ?? row.id };
 }
 
@@ -42,6 +44,10 @@ export async function checkBasis(store: Store, work: BasedWork, stack: StackRow,
   if (!work.basis) return;
   const now = { ...stack, labels: await labelsOf(store.db, stack.id), later: await laterWorkOf(store, work, stack.id) };
   requireSameBasis(work.basis, now, { operation: work.operation, changes });
+  const { plan } = work.basis;
+  if (plan !== undefined && plan !== (await readDestroyed(store.db, stack.id)).digest) {
+    throw new StackyardError("superseded", `${stack.id} no longer has exactly the resources that were shown.`);
+  }
 }
 
 /** For a deployment that has started. Nothing else can run on its stack, but the stack's labels can still change. */

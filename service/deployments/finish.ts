@@ -17,6 +17,7 @@ import { queueRollback } from "../rollbacks/automatic.js";
 import { keepGoodSpec } from "../rollbacks/records.js";
 import type { Service } from "../service.js";
 import { reportDrift } from "../stacks/drift.js";
+import { notePartialUpdate } from "../stacks/partial-update.js";
 import { transactOnDeployment, type Transaction } from "../transaction.js";
 import { notifyOfDeployment } from "../webhooks/notifications.js";
 import { finalDiffOf } from "./changes.js";
@@ -61,6 +62,8 @@ export async function finalize(
   }
 
   const { remembersRequest, changesResources, detectsDrift, editsState } = traitsOf(row.operation);
+  const diff = await finalDiffOf(tx.db, row);
+  await notePartialUpdate(tx.db, row, stack, status, diff);
   if (status === "succeeded") await afterSuccess(tx, row, stack);
   if (status === "failed" && remembersRequest) await queueRollback(tx, row, stack);
   if (status === "succeeded" || status === "failed") {
@@ -74,7 +77,7 @@ export async function finalize(
     changes: {
       error,
       ...errorColumnsOf(row.stack_id, status, error),
-      diff: await finalDiffOf(tx.db, row),
+      diff,
       finished_at: Date.now(),
     },
     events: closingEvents(tx, row, status, error),

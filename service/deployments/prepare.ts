@@ -18,7 +18,7 @@ import { takesSharedValues, withSharedFor } from "../shared-values/layer.js";
 import { chooseVersion } from "../versions/choose.js";
 import { checkProgram, openProgram } from "../versions/open.js";
 import type { Authorized } from "./authorize.js";
-import { checkBasis } from "./basis.js";
+import { basisOf, checkBasis } from "./basis.js";
 
 /** The fields that only an operation which runs the program takes. */
 const programFields = ["labels", "replace", "dependsOn"] as const;
@@ -30,13 +30,17 @@ export async function prepare(service: Service, authorized: Authorized): Promise
   const { store, settings } = service;
   const { stack, exists, ...submission } = authorized;
   const { stackId, request, actor, origin, before, carried = [], rollout } = submission;
-  const { operation, ifRevision } = request;
+  const { operation, ifRevision, ifPlan } = request;
   const name = parseStackId(stackId);
 
   // The basis is checked first, since a request for a stack that has moved on may fail in many other ways.
   if (ifRevision === NO_REVISION && exists) throw existsError(stackId);
   const hasRevision = ifRevision !== undefined && ifRevision !== NO_REVISION;
-  const basis = hasRevision ? { ...basisOfRevision(ifRevision), strict: true } : submission.basis;
+  let basis = hasRevision ? { ...basisOfRevision(ifRevision), strict: true } : submission.basis;
+  if (ifPlan !== undefined) {
+    if (!traitsOf(operation).destroysStack) throw new StackyardError("invalid_request", "Only a destroy has a plan.");
+    basis = { ...(basis ?? basisOf(stack)), plan: ifPlan };
+  }
   if (stack) await checkBasis(store, { basis, operation, rolloutId: rollout?.id }, stack);
   requireValidFor(authorized);
   requireNoMasks(splitRequest(request).change, before);

@@ -4,6 +4,7 @@ import { deleteEvents } from "../../store/events.js";
 import { deleteRuns } from "../../store/runs.js";
 import { deleteStates } from "../../store/states.js";
 import type { Db } from "../../store/tables.js";
+import { countsOf } from "./counts.js";
 
 const pruned: DeploymentChanges = {
   pruned: 1,
@@ -22,7 +23,7 @@ export async function pruneBefore(db: Db, time: number): Promise<number> {
   const ids = await listUnpruned(db, time);
   for (const id of ids) {
     await withDeployment(db, id, async (trx, row, stack) => {
-      await updateDeployment(trx, row, pruned);
+      await updateDeployment(trx, row, { ...pruned, kept_counts: countsOf(row).resources });
       await deleteEvents(trx, id);
       await deleteChanges(trx, id);
       await deleteStates(trx, id);

@@ -18,6 +18,7 @@ import { submitDeployment } from "./submit.js";
 
 const internalOptions = [
   "ifRevision",
+  "ifPlan",
   "settling",
   "sameProgram",
   "repairDrift",
@@ -68,7 +69,13 @@ export function requestOfRetry(
   const options = { ...omit(row.options, internalOptions), dependsOn };
   const code = row.version === null ? {} : { program: row.program ?? undefined, version: row.version };
   return {
-    request: { ...options, ...change, ...code, operation: row.operation, message: row.message ?? `Retry of ${id}` },
+    request: {
+      ...options,
+      ...change,
+      ...code,
+      operation: row.operation,
+      message: row.message ?? `Retry of #${row.sequence}`,
+    },
     carried: intent.changes.slice(0, -1),
     undo,
     revert: intent.restore ? revertTo(intent.restore) : revert,

@@ -17,6 +17,8 @@ interface StepUpdate {
   startedAt?: number;
   /** A line for the deployment's log. */
   notice?: string;
+  /** What a step that often has nothing to do has done. */
+  note?: string;
 }
 
 /** A step has one entry on its deployment, however often it is tried. The caller's transaction holds the row. */
@@ -26,10 +28,15 @@ export async function setStep(trx: Db, row: DeploymentRow, update: StepUpdate): 
   const earlier = steps.find((step) => step.name === name);
   const wasRunning = earlier?.status === "running";
   const isNewAttempt = !wasRunning && status !== "skipped";
+  // A step that has succeeded can run again, such as the preview after an approval. That is no retry.
+  const retries = (earlier?.retries ?? 0) + Number(isNewAttempt && earlier?.status === "failed");
+  const note = update.note ?? earlier?.note;
   const step: Step = {
     name,
     status,
     attempts: (earlier?.attempts ?? 0) + Number(isNewAttempt),
+    ...(retries > 0 && { retries }),
+    ...(note && { note }),
     changes,
     startedAt: wasRunning ? earlier.startedAt : toTime(update.startedAt ?? Date.now()),
     finishedAt: status === "running" ? null : toTime(Date.now()),

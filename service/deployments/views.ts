@@ -2,11 +2,14 @@
 import { pick } from "es-toolkit";
 import type { Deployment } from "../../model/deployments/deployment.js";
 import type { DeploymentResult } from "../../model/deployments/plan.js";
+import { isFinal } from "../../model/deployments/status.js";
+import { titleOf } from "../../model/deployments/titles.js";
 import { deploymentWorkflowId, parseStackId } from "../../model/names.js";
 import type { Settings } from "../../model/settings.js";
 import { toTime, type DeploymentRow } from "../../store/tables.js";
 import { policyRecordOf } from "../policies/scopes.js";
 import type { Service } from "../service.js";
+import { countsOf } from "./counts.js";
 import { maskedRequestOf } from "./request.js";
 
 /** Larger outputs are left out of a workflow's result, which is kept in Temporal's history. */
@@ -14,7 +17,7 @@ const LARGEST_OUTPUTS = 128 * 1024;
 
 /** A deployment as lists show it: without its request and its diff, which can be large. */
 export function toListedDeployment(service: Service, row: DeploymentRow): Deployment {
-  return toDeployment(service, { ...row, diff: null, intent: null, spec: null });
+  return { ...toDeployment(service, { ...row, intent: null, spec: null }), diff: null };
 }
 
 /** `wait` is null here. Callers that show it fill it in, since it depends on the stack and the time. */
@@ -24,7 +27,9 @@ export function toDeployment({ settings, store }: Service, row: DeploymentRow): 
     ...parseStackId(row.stack_id),
     sequence: row.sequence,
     operation: row.operation,
+    title: titleOf(row),
     status: row.status,
+    stopping: stoppingOf(row),
     source: row.source,
     requestedBy: row.requested_by,
     message: row.message,
@@ -35,6 +40,7 @@ export function toDeployment({ settings, store }: Service, row: DeploymentRow): 
     applied: Boolean(row.applied),
     progress: row.progress,
     changes: row.changes,
+    counts: countsOf(row),
     outputs: row.outputs,
     error: row.error,
     cause: row.cause,
@@ -58,6 +64,11 @@ export function toDeployment({ settings, store }: Service, row: DeploymentRow): 
     finishedAt: toTime(row.finished_at),
     temporalUrl: temporalUrlOf(settings, row.id),
   };
+}
+
+function stoppingOf({ status, stop }: DeploymentRow): Deployment["stopping"] {
+  if (stop === null || isFinal(status)) return null;
+  return stop === "force" ? "force" : "cancel";
 }
 
 function temporalUrlOf({ temporal }: Settings, id: string): string | null {

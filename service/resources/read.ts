@@ -40,13 +40,14 @@ export async function findStackResources(
 
 async function pageOfResources(db: Db, filter: ResourceFilter, paging: Paging): Promise<Page<Resource>> {
   const { items, next } = await listResources(db, filter, paging);
-  const toResource = ({ stack_id, urn, id, parent, protect, external }: ResourceRow): Resource => ({
+  const toResource = ({ stack_id, urn, id, parent, protect, retain, external }: ResourceRow): Resource => ({
     ...parseStackId(stack_id),
     urn,
     ...parseUrn(urn),
     id,
     parent,
     protect: Boolean(protect),
+    retain: Boolean(retain),
     external: Boolean(external),
   });
   return { items: items.map(toResource), next };

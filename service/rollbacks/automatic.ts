@@ -23,7 +23,7 @@ export async function queueRollback(tx: Transaction, failed: DeploymentRow, stac
     requestedBy: failed.requested_by,
     operation: "up",
     origin: "rollback",
-    message: `Rollback of ${failed.id}`,
+    message: `After #${failed.sequence} failed`,
     options: { allowDeletes, health, timeoutSeconds, signup },
     intent: { changes: [], restore },
     spec: restore,

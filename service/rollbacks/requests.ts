@@ -5,20 +5,17 @@ import { traitsOf } from "../../model/deployments/operations.js";
 import type { RollbackRequest } from "../../model/deployments/request.js";
 import { StackyardError } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
-import { isSameRevert, revertTo } from "../../model/rollbacks/go-back.js";
+import { revertTo } from "../../model/rollbacks/go-back.js";
 import type { Steering } from "../../model/rollouts/rollout.js";
 import { isOver } from "../../model/rollouts/rules.js";
-import type { Spec } from "../../model/stacks/spec.js";
 import { getDeployment } from "../../store/deployments.js";
 import { findMembers, hasMember } from "../../store/members.js";
 import { findRolloutsBy } from "../../store/rollouts.js";
 import { getStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
-import type { MemberRow, RolloutRow, StackRow } from "../../store/tables.js";
+import type { MemberRow, RolloutRow } from "../../store/tables.js";
 import type { Submission } from "../deployments/authorize.js";
-import { basisAt, basisOf, checkBasis } from "../deployments/basis.js";
-import { rememberedSpec } from "../deployments/queue.js";
-import { specOf } from "../deployments/request.js";
+import { basisAt, basisOf } from "../deployments/basis.js";
 import { findRepeat, submitDeployment } from "../deployments/submit.js";
 import { toDeployment } from "../deployments/views.js";
 import { authorizeStack } from "../identity/access.js";
@@ -29,6 +26,7 @@ import { undoPromotion } from "../rollouts/versions.js";
 import type { Service } from "../service.js";
 import type { Transaction } from "../transaction.js";
 import { wayBackOf } from "./records.js";
+import { findRollbackTarget } from "./target.js";
 
 /** Queues an `up` with the version, the inputs and the config of an earlier one. It goes ahead of the stack's queue. */
 export async function rollBackStack(
@@ -40,10 +38,10 @@ export async function rollBackStack(
 ): Promise<Deployment> {
   const { store } = service;
   await authorizeStack(store.db, actor, "deploy", stackId);
-  const { to, message = to === undefined ? "Rollback" : `Rollback to ${to}`, ...options } = request;
+  const { to, dryRun, ...options } = request;
   const submission: Submission = {
     stackId,
-    request: { ...options, operation: "up", message },
+    request: { ...options, operation: dryRun ? "preview" : "up" },
     origin: "rollback",
     idempotencyKey,
     askedFor: ["rollback", request],
@@ -52,33 +50,9 @@ export async function rollBackStack(
   if (repeated) return toDeployment(service, repeated);
 
   const stack = await getStack(store.db, stackId);
-  const target = to === undefined ? lastGoodSpec(store, stack) : await specOfUp(store, stack, to);
-  return submitDeployment(service, actor, { ...submission, revert: revertTo(target), basis: basisOf(stack) });
-}
-
-/**
- * The newest successful `up` that differs from the present spec. After a failed `up` that is the last one, and
- * otherwise the one before.
- */
-function lastGoodSpec(store: Store, stack: StackRow): Spec {
-  const present = rememberedSpec(store, stack);
-  for (const sealed of [stack.good_spec, stack.earlier_spec]) {
-    const spec = store.keys.open<Spec>(sealed, stack.id);
-    if (spec && !isSameRevert(spec, present)) return spec;
-  }
-  const advice = "Choose the deployment to go back to.";
-  throw new StackyardError("wrong_status", `${stack.id} has no earlier update with other code or inputs. ${advice}`);
-}
-
-async function specOfUp(store: Store, stack: StackRow, id: string): Promise<Spec> {
-  const row = await getDeployment(store.db, id);
-  if (row.stack_id !== stack.id)
-    throw new StackyardError("invalid_request", `${id} is not a deployment of ${stack.id}`);
-  if (!traitsOf(row.operation).remembersRequest || row.status !== "succeeded") {
-    throw new StackyardError("wrong_status", `${id} is not a successful update, so the stack cannot go back to it.`);
-  }
-  await checkBasis(store, { basis: basisAt(row), operation: row.operation }, stack);
-  return specOf(store, row);
+  const { spec, deployment } = await findRollbackTarget(store, stack, to);
+  submission.request.message ??= deployment && `Back to #${deployment.sequence}`;
+  return submitDeployment(service, actor, { ...submission, revert: revertTo(spec), basis: basisOf(stack) });
 }
 
 /** Starts a rollout that gives each changed stack its earlier version and values, and leaves all else as it is. */

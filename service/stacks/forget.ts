@@ -30,6 +30,7 @@ export const emptyStack: StackChanges = {
   readable_by: null,
   profile_config: null,
   last_drift_check: null,
+  partial_update: null,
   rollback_on_failure: 0,
   supersede: 0,
   drift: null,

@@ -51,6 +51,7 @@ export async function findStacks(
     awaitingApproval,
     q,
     cause: query.cause,
+    condition: query.condition,
   };
   const { items, next } = await (sort ? listSortedStacks(db, filter, sort, query) : listStacks(db, filter, query));
   return { items: await toSummaries(db, items, visible.reach), next, total: sort && (await countStacks(db, filter)) };

@@ -1,6 +1,7 @@
 // A stack's row in the forms that users get.
 import { compact, groupBy, pick } from "es-toolkit";
 import { revisionOf } from "../../model/deployments/basis.js";
+import { titleOf } from "../../model/deployments/titles.js";
 import { reachOf } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { Reach } from "../../model/identity/grants.js";
@@ -10,11 +11,12 @@ import { maskSpec } from "../../model/stacks/masked-spec.js";
 import type { Spec } from "../../model/stacks/spec.js";
 import type { Stack, StackSummary } from "../../model/stacks/stack.js";
 import { readDependencies } from "../../store/dependencies.js";
-import { countQueued, readStatuses } from "../../store/deployments.js";
+import { countQueued, readActive, readStatuses, type BriefRow } from "../../store/deployments.js";
 import { readFailures } from "../../store/failures.js";
 import { listDirectDependents } from "../../store/graph-pages.js";
 import { readLabels } from "../../store/labels.js";
 import { listPrograms } from "../../store/programs.js";
+import { readConditions } from "../../store/stack-conditions.js";
 import { settingsOf } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import { toTime, type Db, type StackRow } from "../../store/tables.js";
@@ -30,14 +32,15 @@ const DEPENDENTS_SHOWN = 100;
 /** `reach` has the stacks that the caller may read, which are the only ones named as references. */
 export async function toSummaries(db: Db, rows: StackRow[], reach: Reach): Promise<StackSummary[]> {
   const ids = rows.map((row) => row.id);
-  const lastIds = compact(rows.flatMap((row) => [row.last_deployment, row.last_update, row.last_drift_check]));
+  const lastIds = compact(
+    rows.flatMap((row) => [row.last_deployment, row.last_update, row.partial_update, row.last_drift_check]),
+  );
   const labels = groupBy(await readLabels(db, ids), (label) => label.stack_id);
   const dependencies = groupBy(await readDependencies(db, ids), (dependency) => dependency.stack_id);
   const lastDeployments = new Map((await readStatuses(db, lastIds)).map((found) => [found.id, found]));
-  const briefOf = (id: string | null): StackSummary["lastUpdate"] => {
-    const found = lastDeployments.get(id ?? "");
-    return found ? pick(found, ["id", "operation", "status"]) : null;
-  };
+  const briefOf = (id: string | null): StackSummary["lastUpdate"] => toBrief(lastDeployments.get(id ?? ""));
+  const conditions = await readConditions(db, ids);
+  const active = await readActive(db, ids);
   const failedIds = lastIds.filter((id) => lastDeployments.get(id)?.status === "failed");
   const failures = await readFailures(db, failedIds);
   const programs = new Map((await listPrograms(db)).map((program) => [program.name, program]));
@@ -66,6 +69,9 @@ export async function toSummaries(db: Db, rows: StackRow[], reach: Reach): Promi
       paused: Boolean(row.paused),
       drifted: Boolean(row.drifted),
       expiresAt: toTime(row.expires_at),
+      condition: conditions.get(row.id) ?? "not-deployed",
+      partialUpdate: briefOf(row.partial_update),
+      activeDeployment: toBrief(active.get(row.id)),
       lastDeployment: briefOf(row.last_deployment),
       lastDeploymentAt: toTime(lastDeployments.get(row.last_deployment ?? "")?.created_at ?? null),
       lastUpdate: briefOf(row.last_update),
@@ -73,6 +79,10 @@ export async function toSummaries(db: Db, rows: StackRow[], reach: Reach): Promi
       failure: failure ? toStackFailure(failure) : null,
     };
   });
+}
+
+function toBrief(row: BriefRow | undefined): StackSummary["lastUpdate"] {
+  return row ? { ...pick(row, ["id", "operation", "status"]), title: titleOf(row) } : null;
 }
 
 /**

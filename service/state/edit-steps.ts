@@ -1,12 +1,13 @@
 // What the steps of a state edit or a release record. Each can be tried again, so each looks at what is on record.
 import { countBy } from "es-toolkit";
 import type { ResourceChange } from "../../model/deployments/changes.js";
+import { describeDiff } from "../../model/deployments/diff.js";
 import type { StepName } from "../../model/deployments/plan.js";
 import { isFinal } from "../../model/deployments/status.js";
-import { cancelledError } from "../../model/errors.js";
+import { cancelledError, StackyardError } from "../../model/errors.js";
 import { noPolicyRecord } from "../../model/policies/violations.js";
 import { insertChanges, PREVIEW, readChanges } from "../../store/changes.js";
-import { updateDeployment } from "../../store/deployments.js";
+import { getDeployment, updateDeployment } from "../../store/deployments.js";
 import { updateStack } from "../../store/stacks.js";
 import { deleteStates, insertState, packState, type StateRole } from "../../store/states.js";
 import type { Db, DeploymentRow, StackRow } from "../../store/tables.js";
@@ -40,6 +41,7 @@ export async function recordPlan(
   }
   await ifNothingRanSince(service, id, stack, async (trx, row) => {
     if (row.status !== "running" || row.applied) return;
+    await requireAsShown(trx, row, plan.changes);
     await deleteStates(trx, id);
     for (const [role, parts] of packed) await insertState(trx, row, role, parts);
     const changes = countBy(plan.changes, ({ diff }) => diff.op);
@@ -47,6 +49,15 @@ export async function recordPlan(
     await updateDeployment(trx, row, { changes });
     await setStep(trx, row, { name: "preview", status: "succeeded", changes, startedAt });
   });
+}
+
+/** An edit that was confirmed on the strength of a dry run does what that showed, or nothing. */
+async function requireAsShown(trx: Db, { options }: DeploymentRow, changes: ResourceChange[]): Promise<void> {
+  if (options.from === undefined) return;
+  const { diff: shown } = await getDeployment(trx, options.from);
+  if (shown && describeDiff(shown) === describeDiff(changes.map(({ diff }) => diff))) return;
+  const message = "The state has changed since the preview, so this would no longer do what was shown.";
+  throw new StackyardError("superseded", `${message} The state was left as it is.`);
 }
 
 /** Checks the guards, and records that the edit is being applied. Returns false if it has to be reviewed again. */

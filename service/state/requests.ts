@@ -6,7 +6,7 @@ import { requireOwnUrn } from "../../model/names.js";
 import type { StateRequest } from "../../model/state/request.js";
 import { openStateStore } from "../../state/packing.js";
 import { readCurrentState, readStateVersion } from "../../state/read.js";
-import { getDeployment } from "../../store/deployments.js";
+import { findDeployment, getDeployment } from "../../store/deployments.js";
 import { getStack } from "../../store/stacks.js";
 import { hasStates } from "../../store/states.js";
 import type { Db } from "../../store/tables.js";
@@ -25,19 +25,25 @@ export async function submitStateEdit(
   idempotencyKey?: string,
 ): Promise<Deployment> {
   await authorizeStack(service.store.db, actor, "deploy", stackId);
-  const { edits, restore, restoreVersion, dryRun, ...options } = request;
+  const { edits, restore, restoreVersion, dryRun, from, ...options } = request;
   if (restore !== undefined) await requireRestorable(service.store.db, stackId, restore);
   if (restoreVersion !== undefined) await requireStateVersion(service.store.db, stackId, restoreVersion);
+  if (from !== undefined) await requireDryRun(service.store.db, stackId, from);
   for (const [index, edit] of (edits ?? []).entries()) requireOwnUrn(stackId, edit.urn, `edits.${index}.urn`);
   return submitDeployment(service, actor, {
     stackId,
     request: { ...options, operation: dryRun ? "preview-edit" : "edit-state" },
     edits,
-    internal: { restore, restoreVersion },
-
+    internal: { restore, restoreVersion, from },
     idempotencyKey,
     askedFor: ["state", request],
   });
+}
+
+async function requireDryRun(db: Db, stackId: string, id: string): Promise<void> {
+  const row = await findDeployment(db, id);
+  if (row?.stack_id === stackId && row.operation === "preview-edit" && row.status === "succeeded") return;
+  throw new StackyardError("invalid_request", `${id} is not a finished dry run of a state edit of ${stackId}.`);
 }
 
 async function requireRestorable(db: Db, stackId: string, id: string): Promise<void> {

@@ -2,6 +2,7 @@
 import { sql } from "kysely";
 import type { Db } from "../tables.js";
 import { addChecks } from "./format-11-checks.js";
+import { addConditions } from "./format-11-conditions.js";
 import { addFailures } from "./format-11-failures.js";
 import { addHooks } from "./format-11-hooks.js";
 
@@ -13,6 +14,7 @@ export async function format11(trx: Db): Promise<void> {
   ];
   for (const statement of statements) await sql.raw(statement).execute(trx);
   await addFailures(trx);
+  await addConditions(trx);
   await addChecks(trx);
   await addHooks(trx);
 }

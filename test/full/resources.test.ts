@@ -211,7 +211,7 @@ describe.for([
       { config: { "ledger:token": { value: "the-cloud-token", secret: true } } },
     );
     const { id, urn } = yard.cloud.things(stack)[1];
-    expect((await yard.cli(["state", "remove", urn])).stdout).toMatch(/- REMOVE ledger:index:Thing b/);
+    expect((await yard.cli(["state", "remove", urn])).stdout).toMatch(/- FORGET ledger:index:Thing b/);
     writeFileSync(join(yard.dir, "inputs.json"), JSON.stringify({ cloud: yard.cloud.dir }));
     const imported = await yard.cli(["state", "import", urn, id, "--inputs", "inputs.json"]);
     expect(imported).toMatchObject({ code: 0, stdout: expect.stringContaining('value: "kept"') });

@@ -53,8 +53,8 @@ test("the guide takes the TypeScript example over, with its state and its secret
 
   expect(serve).toBe("stackyard dev &\n");
   await new Service(["dev"], { cwd, env }).says("Stackyard is ready");
-  expect(await shell(preview)).toContain("Changes: 2 same");
-  expect(await shell(up)).toContain("Changes: 2 same");
+  expect(await shell(preview)).toContain("Changes: none");
+  expect(await shell(up)).toContain("Changes: none");
   expect(untouched()).toEqual(before);
   await shell(check);
   expect(await shell("cd programs/mailbox && npm test")).toMatch(/pass 1\b/);

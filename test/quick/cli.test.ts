@@ -61,7 +61,7 @@ test("up follows the run in plain lines, and reads inputs and secrets as people 
   });
   expect(up).toMatchObject({ code: 0, stderr: "" });
   expect(up.stdout).toMatch(
-    /\+ ledger:index:Thing a {2}create done\n[^]*up succeeded[^]*Changes: 2 create\nOutputs:\n {2}count +1\n/,
+    /\+ ledger:index:Thing a {2}create done\n[^]*deploy succeeded[^]*Changes: 1 created\nOutputs:\n {2}count +1\n/,
   );
   expect(cloud.things("shop/acme")).toMatchObject([{ tag: "1.10", password: "from-stdin" }]);
 
@@ -72,7 +72,7 @@ test("up follows the run in plain lines, and reads inputs and secrets as people 
     secrets: { password: "[secret]", spare: "[secret]" },
     deployments: [{ status: "succeeded" }],
   });
-  expect((await cli(["stacks"])).stdout).toMatch(/shop\/acme +things +ver_\w{16} +2 +up succeeded/);
+  expect((await cli(["stacks"])).stdout).toMatch(/shop\/acme +things +ver_\w{16} +2 +deployed/);
   expect((await cli(["outputs", "shop/acme", "count"])).stdout).toBe("1\n");
 });
 

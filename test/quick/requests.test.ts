@@ -106,7 +106,7 @@ test.for(["detect-drift", "preview", "refresh"])("a stack still shows as failed 
   await desk.carryOut(await submit(stack, { operation }));
   const { items } = await get(`/v1/stacks?selector=${stack.selector}`);
   expect(items).toMatchObject([{ lastUpdate: { id: failed.id, status: "failed" }, lastDeployment: { operation } }]);
-  expect(stackTable(items).join("\n")).toContain(`up failed, then ${operation} succeeded`);
+  expect(stackTable(items).join("\n")).toMatch(/ \d+ +failed /);
 });
 
 test("a rollout says what its stacks wait for", async () => {

@@ -214,7 +214,7 @@ export const routeRows: RouteRow[] = [
       async (stack) => (await configure(stack, { labels: { policy: "strict" } }), request(stack)),
     ),
   ),
-  ...["", "/outputs", "/orphans", "/resources", "/history", "/graph"].map((part) =>
+  ...["", "/outputs", "/orphans", "/resources", "/history", "/graph", "/destroy-plan"].map((part) =>
     read(`GET ${STACK}${part}`, (stack) => [`GET ${stack.path}${part}`]),
   ),
   ...["", "/outputs"].map((part) =>
@@ -237,6 +237,7 @@ export const routeRows: RouteRow[] = [
     ]),
   ]),
   deploy("POST /v1/deployments/{id}/retry", (stack) => [`POST /v1/deployments/${stack.first}/retry`]),
+  read(`GET ${STACK}/rollback-plan`, (stack) => [`GET ${stack.path}/rollback-plan?to=${stack.first}`]),
   deploy(`POST ${STACK}/rollback`, (stack) => [`POST ${stack.path}/rollback`, { to: stack.first }]),
   { ...manage("POST /v1/sources/{name}/sync", () => ["POST /v1/sources/programs/sync"]), otherProject: "allowed" },
   ...Object.entries({ promote: undefined, block: { reason: "A test" }, unblock: undefined }).map(([action, body]) =>
