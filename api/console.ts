@@ -1,6 +1,8 @@
 // Serves the console, which the build puts in dist/console.
 import fastifyStatic from "@fastify/static";
+import { escape } from "es-toolkit";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 
 /**
@@ -38,12 +40,27 @@ export async function serveConsole(app: FastifyInstance): Promise<void> {
 }
 
 /** The console has its own routes. Only a browser is given it, so a program with a wrong path still gets a 404. */
-export function isForConsole({ method, url, headers }: FastifyRequest): boolean {
-  return (
-    method === "GET" && !/^\/(v1|api|assets|auth|docs)\//.test(url) && (headers.accept ?? "").includes("text/html")
-  );
+export function isForConsole(request: FastifyRequest): boolean {
+  return request.method === "GET" && !/^\/(v1|api|assets|auth|docs)\//.test(request.url) && acceptsPage(request);
+}
+
+export function acceptsPage({ headers }: FastifyRequest): boolean {
+  return (headers.accept ?? "").includes("text/html");
 }
 
 export function sendConsole(reply: FastifyReply): FastifyReply {
   return reply.headers(pageHeaders).sendFile("index.html", folder, { maxAge: 0, immutable: false });
+}
+
+/** The console finds the reason in its page, and shows it with the ways to go on. */
+export async function sendFailedSignIn(reply: FastifyReply, reason: string): Promise<void> {
+  const page = await readFile(join(folder, "index.html"), "utf8");
+  const withReason = page.replace(
+    "</head>",
+    () => `<meta name="sign-in-failure" content="${escape(reason)}" /></head>`,
+  );
+  return reply
+    .headers({ ...pageHeaders, "cache-control": "no-store" })
+    .type("text/html; charset=utf-8")
+    .send(withReason);
 }

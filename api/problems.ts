@@ -6,6 +6,7 @@ import { limits } from "../model/limits.js";
 import { isOutage } from "../model/outage.js";
 import { explainOutage } from "../service/monitoring/readiness.js";
 import type { Service } from "../service/service.js";
+import { acceptsPage, sendFailedSignIn } from "./console.js";
 import type { ApiContext } from "./context.js";
 import { RateLimitError } from "./rate-limits.js";
 import { recordRefusal } from "./refusals.js";
@@ -37,8 +38,10 @@ export async function sendProblem(
   if (status === 503 || status === 429)
     reply.header("retry-after", answer instanceof RateLimitError ? answer.retryAfterSeconds : 5);
   const problem: Problem = { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail, code, issues };
-  // A browser shows this to a person who signs in. It would offer `application/problem+json` as a download.
-  if (request.routeOptions.url?.startsWith("/auth/")) return reply.code(status).headers(plainText).send(`${detail}\n`);
+  if (request.routeOptions.url?.startsWith("/auth/")) {
+    reply.code(status);
+    return acceptsPage(request) ? sendFailedSignIn(reply, detail) : reply.headers(plainText).send(`${detail}\n`);
+  }
   // This is the form that the Pulumi CLI shows.
   if (request.url.startsWith("/api/")) return reply.code(status).send({ code: status, message: detail });
   return reply.code(status).type("application/problem+json").send(JSON.stringify(problem));

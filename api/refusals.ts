@@ -80,6 +80,9 @@ export async function recordRefusal(
   request: FastifyRequest,
   error: StackyardError,
 ): Promise<StackyardError> {
+  if (error.code === "unauthorized" && asksIfSignedIn(request)) {
+    return (await orRefusal(rateLimits.countRequest(request.ip))) ?? error;
+  }
   const isKnown = Boolean(request.actor);
   let answer = error;
   // Only missing rights count toward the limit. A guard's refusal, such as of a protected stack, is an ordinary answer.
@@ -96,6 +99,11 @@ export async function recordRefusal(
     request.log.error({ actor: actor.name }, `A refusal is not in the audit log: ${messageOf(failure)}`);
   }
   return answer;
+}
+
+/** The console begins with this question. It tries no token, so "no" is an ordinary answer and not a refusal. */
+function asksIfSignedIn({ routeOptions, headers }: FastifyRequest): boolean {
+  return routeOptions.url === "/v1/me" && headers.authorization === undefined;
 }
 
 /** The path has not been validated yet, and may hold anything. */

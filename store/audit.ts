@@ -25,13 +25,25 @@ export function listAuditRows(db: Db, filter: AuditFilter & { reach: Reach }, pa
     const meant = auditActions.filter((known) => known === action || known.startsWith(`${action}.`));
     query = query.where("action", "in", nonEmpty(meant));
   }
-  if (target !== undefined) query = query.where("target", "=", target);
+  if (target !== undefined) {
+    const meant = sql<string>`(select cast(${target} as text)
+      union select id from tokens where name = ${target} union select id from people where name = ${target})`;
+    query = query.where("target", "in", meant);
+  }
   if (project !== undefined) query = query.where("project", "=", project);
   // The index of refusals is partial, so the planner uses it only if the value is a literal.
   if (outcome !== undefined) query = query.where("outcome", "=", sql.lit(outcome));
   if (since !== undefined) query = query.where("time", ">=", Date.parse(since));
   if (until !== undefined) query = query.where("time", "<", Date.parse(until));
   return readNewestFirst(query, paging);
+}
+
+/** The names of the tokens and the people among these targets. */
+export async function readNamesOfTargets(db: Db, targets: string[]): Promise<Map<string, string>> {
+  const ids = nonEmpty(targets);
+  const tokens = db.selectFrom("tokens").select(["id", "name"]).where("id", "in", ids);
+  const rows = await tokens.unionAll(db.selectFrom("people").select(["id", "name"]).where("id", "in", ids)).execute();
+  return new Map(rows.map(({ id, name }) => [id, name]));
 }
 
 export function hasAuditRowsBefore(db: Db, time: number): Promise<boolean> {

@@ -1,4 +1,4 @@
-import type { Insertable, SelectQueryBuilder, Updateable } from "kysely";
+import { sql, type Insertable, type SelectQueryBuilder, type Updateable } from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import type { TokenRow } from "./identity-tables.js";
 import { applyToRow, countRows, readNewestFirst } from "./queries.js";
@@ -48,6 +48,17 @@ function selectTokens(
 /** Newest first. */
 export function listTokens(db: Db, filter: TokenFilter, paging: Paging): Promise<Page<TokenRow>> {
   return readNewestFirst(selectTokens(db, filter).selectAll(), paging);
+}
+
+/** The tokens and sessions that have their rights from this one, directly or through others. A service account has not. */
+export function listLiveDescendants(db: Db, id: string, now: number): Promise<TokenRow[]> {
+  const descendants = sql<string>`(
+    with recursive made(id) as (
+      select id from tokens where id = ${id}
+      union select tokens.id from tokens join made on maker_id = made.id where not (of_service = 1 and depth = 1)
+    ) select id from made)`;
+  const others = db.selectFrom("tokens").selectAll().where("id", "in", descendants).where("id", "!=", id);
+  return others.where("revoked_at", "is", null).where("expires_at", ">", now).orderBy("n").execute();
 }
 
 export function countTokens(db: Db, filter: TokenFilter): Promise<number> {

@@ -10,6 +10,7 @@ import {
   tokenKinds,
   tokenRequestSchema,
   tokenSchema,
+  tokenWorkSchema,
   workSchema,
 } from "../../model/identity/identity.js";
 import {
@@ -61,7 +62,7 @@ export const identityRoutes = defineRoutes("Identity", (router, { service, token
   router.add("GET /tokens/:id/work", {
     summary: "List the work that revoking it would stop",
     needs: "nothing",
-    answer: pageOf(workSchema),
+    answer: tokenWorkSchema,
     handle: ({ actor, params }) => readTokenWork(service, actor, params.id),
   });
   router.add("POST /sessions/browser", {

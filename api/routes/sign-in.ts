@@ -25,6 +25,8 @@ const login = {
       .max(2000)
       .regex(/^\/(?![/\\])[!-~]*$/, "must be a path of this server")
       .default("/"),
+    /** `login` has the provider ask who is signing in, even if it has a session. */
+    prompt: z.string().max(100).optional(),
     state: z.string().regex(cliState).optional(),
     challenge: z
       .string()
@@ -81,11 +83,12 @@ export const signInRoutes = defineRoutes("Identity", (router, { service, rateLim
     handle: () => ({ provider: provider !== undefined, publicUrl: publicUrl ?? null }),
   });
 
-  app.get("/auth/login", { schema: login }, async ({ query: { next, state, challenge } }, reply) => {
+  app.get("/auth/login", { schema: login }, async ({ query: { next, prompt, state, challenge } }, reply) => {
     if (state && challenge) return reply.redirect((await requireProvider().authorizationUrl(state, challenge)).href);
     const ownState = randomState();
     const verifier = randomPKCECodeVerifier();
     const url = await requireProvider().authorizationUrl(ownState, await calculatePKCECodeChallenge(verifier));
+    if (prompt === "login") url.searchParams.set("prompt", prompt);
     return reply
       .setCookie(`stackyard_${ownState}`, encodePending({ verifier, next }), pendingCookie)
       .redirect(url.href);

@@ -26,9 +26,9 @@ export const tokenView: ListView<Token> = {
       token.id,
       token.name,
       token.createdBy,
-      token.revokedAt ? "revoked" : token.expiresAt,
+      token.status === "active" ? token.expiresAt : token.status,
       token.lastUsedAt ?? "never",
-      describeGrant(token),
+      token.statusReason ?? token.grants.map(describeGrant).join(" | "),
     ]);
     return listTable(["ID", "NAME", "MADE BY", "EXPIRES", "LAST USED", "RIGHTS"], rows, "There are no tokens.");
   },
@@ -47,6 +47,7 @@ export const tokenView: ListView<Token> = {
     "profiles",
     "selector",
     "programs",
+    "status",
   ],
 };
 
@@ -80,11 +81,11 @@ export function auditCells({ actor, ...entry }: AuditEntry): object {
 
 export function auditLines(entries: AuditEntry[], withHeader: boolean): string[] {
   if (entries.length === 0) return withHeader ? ["There are no such entries."] : [];
-  const rows = entries.map(({ time, actor, via, action, target, outcome, details }) => [
+  const rows = entries.map(({ time, actor, via, action, target, targetName, outcome, details }) => [
     time,
     [actor.name, actor.owner !== actor.name && `of ${actor.owner}`, via && `via ${via}`].filter(Boolean).join(" "),
     outcome === "refused" ? `${action} (refused)` : action,
-    target,
+    targetName ? `${targetName} (${target})` : target,
     shorten(typeof details.reason === "string" ? details.reason : JSON.stringify(details), LONGEST_DETAILS),
   ]);
   return table(withHeader ? [["TIME", "ACTOR", "ACTION", "TARGET", "DETAILS"], ...rows] : rows);

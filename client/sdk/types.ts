@@ -1,5 +1,5 @@
 // The types of the API's requests and answers.
-export type { AuditEntry, AuditFilter } from "../../model/audit/audit.js";
+export type { AuditAction, AuditEntry, AuditFilter } from "../../model/audit/audit.js";
 export type {
   Approval,
   Deployment,
@@ -35,6 +35,7 @@ export type {
   SigningKey,
   Token,
   TokenRequest,
+  TokenWork,
   Work,
 } from "../../model/identity/identity.js";
 export type { Json, JsonObject } from "../../model/json.js";

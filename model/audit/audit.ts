@@ -67,6 +67,7 @@ export const auditEntrySchema = z.object({
   address: z.string().nullable(),
   action: z.string(),
   target: z.string().describe("A stack as <project>/<stack>, or another thing's ID or name"),
+  targetName: z.string().optional().describe("What people call a target that is given by its ID"),
   outcome: z.enum(auditOutcomes),
   details: jsonObjectSchema,
 });
@@ -78,7 +79,7 @@ export const auditFilterSchema = z
   .strictObject({
     actor: textSchema.max(500).describe("The name of the actor or its owner, or a token's ID"),
     action: z.enum([...new Set([...auditActions, ...actionGroups])]).describe("An action, or the part before its dot"),
-    target: textSchema.max(500),
+    target: textSchema.max(500).describe("The whole target, or the name of a token or a person"),
     project: nameSchema,
     outcome: z.enum(auditOutcomes),
     since: z.iso.datetime({ offset: true }),

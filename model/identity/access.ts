@@ -106,10 +106,10 @@ export function requireSomewhere(actor: Actor, anyOf: readonly Permission[], pro
   if (!reasons.includes(undefined)) refuseFor(actor, reasons[0]);
 }
 
-/** Why the actor lacks the permission, as a sentence. Without a target, why it has it on no stack at all. */
+/** Tells the actor itself why it lacks the permission. Without a target, why it has it on no stack at all. */
 export function explainRefusal(actor: Actor, permission: Permission, target?: Target): string | undefined {
   const reason = reasonAgainst(actor, permission, testsOf(permission, target));
-  return reason && `${describeActor(actor)} ${reason}.`;
+  return reason && `You ${reason.replace(/^does /, "do ").replace(/^is /, "are ")}.`;
 }
 
 export function refuseFor(actor: Actor, reason: string | undefined): void {

@@ -1,9 +1,23 @@
 // A grant is a set of scopes on some stacks. An actor may do whatever any of its grants allows.
 import { intersection } from "es-toolkit/array/intersection";
 import { uniq } from "es-toolkit/array/uniq";
+import { xor } from "es-toolkit/array/xor";
 
 export const scopes = ["read", "deploy", "approve", "secrets", "admin", "preview", "signup"] as const;
 export type Scope = (typeof scopes)[number];
+
+export const roles = {
+  viewer: ["read"],
+  deployer: ["read", "deploy"],
+  approver: ["read", "approve"],
+  maintainer: ["read", "deploy", "approve", "secrets"],
+  admin: ["read", "deploy", "approve", "secrets", "admin"],
+} as const satisfies Record<string, Scope[]>;
+
+/** The role that has exactly these scopes, if there is one. */
+export function roleOf(given: readonly string[]): string | undefined {
+  return Object.entries(roles).find(([, own]) => xor(own, given).length === 0)?.[0];
+}
 
 /** A limit that is absent allows everything. */
 export interface Grant {

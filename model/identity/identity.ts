@@ -54,6 +54,13 @@ export const tokenSchema = grantSchema.extend({
   expiresAt: timeSchema,
   lastUsedAt: timeSchema.nullable().describe("To the minute"),
   revokedAt: timeSchema.nullable(),
+  status: z
+    .enum(["active", "expired", "revoked", "suspended"])
+    .describe("`suspended`: whoever it has its rights from has lost them. It works again if they get them back"),
+  statusReason: z.string().nullable().describe("Why it is suspended"),
+  grants: z
+    .array(grantSchema)
+    .describe("What it may do now, within the rights of its maker. Empty unless it is active"),
 });
 export type Token = z.infer<typeof tokenSchema>;
 
@@ -80,6 +87,13 @@ export const workSchema = z.object({
 });
 /** Something that acts later on behalf of a person or a token, and stops when they are removed. */
 export type Work = z.infer<typeof workSchema>;
+
+export const tokenWorkSchema = z.object({
+  items: z.array(workSchema),
+  next: z.null(),
+  tokens: z.array(z.string()).describe("The names of the tokens that are revoked with it"),
+});
+export type TokenWork = z.infer<typeof tokenWorkSchema>;
 
 export const removalSchema = z.strictObject({
   handOverTo: idSchema

@@ -10,7 +10,7 @@ import {
   textSchema,
 } from "../deployments/request.js";
 import { limits } from "../limits.js";
-import { scopes, type Grant, type Scope } from "./grants.js";
+import { roles, scopes, type Grant, type Scope } from "./grants.js";
 
 const names = z.array(nameSchema).max(limits.entries);
 
@@ -43,14 +43,6 @@ export function checkGrant(grant: Grant, context: z.RefinementCtx): void {
     if (grant[field] && (!isForSignup || deploys)) fault(field, "goes with the scope signup, and limits no other");
   }
 }
-
-const roles = {
-  viewer: ["read"],
-  deployer: ["read", "deploy"],
-  approver: ["read", "approve"],
-  maintainer: ["read", "deploy", "approve", "secrets"],
-  admin: ["read", "deploy", "approve", "secrets", "admin"],
-} as const satisfies Record<string, Scope[]>;
 
 export const adminScopes: readonly Scope[] = roles.admin;
 

@@ -11,6 +11,7 @@ import { toTime } from "../../store/tables.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
 import { audit, toAuditEntry } from "./record.js";
+import { withTargetNames } from "./target-names.js";
 
 /** Newest first. An administrator of some stacks sees only the entries about those. */
 export async function findAuditEntries(
@@ -20,7 +21,7 @@ export async function findAuditEntries(
 ): Promise<Page<AuditEntry>> {
   const { reach } = stackFilterFor(actor, "readAudit", query.project);
   const { items, next } = await listAuditRows(store.db, { ...query, reach }, query);
-  return { items: items.map(toAuditEntry), next };
+  return { items: await withTargetNames(store.db, items.map(toAuditEntry)), next };
 }
 
 /**

@@ -1,6 +1,6 @@
 // The secret values of tokens and sessions: how one is issued, and whom it identifies.
 import { randomBytes } from "node:crypto";
-import { orRefusal, StackyardError } from "../../model/errors.js";
+import { StackyardError } from "../../model/errors.js";
 import { callerIdOf, ownerOf, type Actor, type Owner } from "../../model/identity/actor.js";
 import type { Grant } from "../../model/identity/grants.js";
 import type { NewToken, Token } from "../../model/identity/identity.js";
@@ -11,7 +11,7 @@ import { hashOfText } from "../digest.js";
 import { newId } from "../ids.js";
 import type { Service } from "../service.js";
 import { toStoredActor } from "./actors.js";
-import { currentRightsOf, rightsWith } from "./rights.js";
+import { currentRightsOf, LostRightsError, rightsWith } from "./rights.js";
 
 /** Secret scanners can look for it. */
 const TOKEN_PREFIX = "styd_";
@@ -63,10 +63,10 @@ export async function issueToken(trx: Db, issue: Issue): Promise<{ row: TokenRow
     created_at: Date.now(),
     expires_at: Math.round(issue.expiresAt),
   });
-  return { row, shown: { ...toToken(row), token: value } };
+  return { row, shown: { ...(await toToken(trx, row)), token: value } };
 }
 
-export function toToken(row: TokenRow): Token {
+export async function toToken(db: Db, row: TokenRow): Promise<Token> {
   return {
     id: row.id,
     kind: row.kind,
@@ -79,7 +79,27 @@ export function toToken(row: TokenRow): Token {
     expiresAt: toTime(row.expires_at),
     lastUsedAt: toTime(row.used_at),
     revokedAt: toTime(row.revoked_at),
+    ...(await lifeOf(db, row)),
   };
+}
+
+/** Whether a token works, and with which rights. Each request is judged by this, and each list shows it. */
+async function lifeOf(db: Db, row: TokenRow): Promise<Pick<Token, "status" | "statusReason"> & { grants: Grant[] }> {
+  if (row.revoked_at !== null) return { status: "revoked", statusReason: null, grants: [] };
+  if (row.expires_at <= Date.now()) return { status: "expired", statusReason: null, grants: [] };
+  const caller = callerOf(row);
+  try {
+    const { grants } = await (caller.sessionId ? currentRightsOf(db, caller) : rightsWith(db, caller, row));
+    return { status: "active", statusReason: null, grants };
+  } catch (error) {
+    if (!(error instanceof LostRightsError)) throw error;
+    return { status: "suspended", statusReason: error.reason, grants: [] };
+  }
+}
+
+/** A session that was opened with a token acts as that token. */
+function callerOf(row: TokenRow): Actor {
+  return row.kind === "session" && row.maker ? { ...row.maker, sessionId: row.id } : holderOf(row);
 }
 
 /** Who the token stands for, without any rights. */
@@ -131,14 +151,14 @@ export async function credentialOf(db: Db, { sessionId, tokenId }: Actor): Promi
 }
 
 async function liveActorOf(db: Db, row: TokenRow): Promise<Actor> {
-  const standsFor = row.kind === "session" ? row.maker : null;
-  const holder = standsFor === null ? holderOf(row) : { ...standsFor, sessionId: row.id };
-  const refusal = (message: string): StackyardError => new KnownCallerError("unauthorized", holder, message);
+  const { status, statusReason, grants } = await lifeOf(db, row);
+  if (status === "active") return { ...callerOf(row), grants };
   const subject = row.kind === "session" ? "session" : "token";
   const advice = row.kind === "session" ? " Sign in again." : "";
-  if (row.revoked_at !== null) throw refusal(`This ${subject} has been revoked.${advice}`);
-  if (row.expires_at <= Date.now()) throw refusal(`This ${subject} expired at ${toTime(row.expires_at)}.${advice}`);
-  const actor = await orRefusal(standsFor === null ? rightsWith(db, holder, row) : currentRightsOf(db, holder));
-  if (actor instanceof StackyardError) throw refusal(actor.message);
-  return actor;
+  const messages = {
+    revoked: `This ${subject} has been revoked.${advice}`,
+    expired: `This ${subject} expired at ${toTime(row.expires_at)}.${advice}`,
+    suspended: `This ${subject} is suspended. ${statusReason}`,
+  };
+  throw new KnownCallerError("unauthorized", callerOf(row), messages[status]);
 }

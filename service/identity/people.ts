@@ -105,7 +105,7 @@ export function endSession(service: Service, actor: Actor): Promise<Token> {
       );
     await updateToken(db, row, { expires_at: Date.now() });
     await audit(db, actor, { action: "session.end", target: row.owner_id });
-    return toToken(row);
+    return toToken(db, row);
   });
 }
 

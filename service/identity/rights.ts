@@ -24,12 +24,13 @@ export async function currentRightsOf(db: Db, actor: Actor): Promise<Actor> {
 
 /** Like `currentRightsOf`, for a caller that has already read the actor's token. */
 export async function rightsWith(db: Db, actor: Actor, row: TokenRow | undefined): Promise<Actor> {
-  if (row?.revoked_at) throw lost(actor, actor.kind === "person" ? "has had this session revoked" : "has been revoked");
+  if (row?.revoked_at)
+    throw new LostRightsError(actor, actor.kind === "person" ? "has had this session revoked" : "has been revoked");
   if (actor.kind === "person") return { ...actor, grants: await grantsOfPerson(db, actor) };
   if (actor.kind === "job") return { ...actor, grants: await grantsOfJob(db, actor) };
   if (actor.tokenId === undefined) return { ...actor, grants: await grantsOfListedToken(db, actor) };
 
-  if (!row?.maker || row.expires_at <= Date.now()) throw lost(actor, "has expired");
+  if (!row?.maker || row.expires_at <= Date.now()) throw new LostRightsError(actor, "has expired");
   if (isServiceAccount(row)) return { ...actor, grants: [row.own_grant] };
   const maker = await currentRightsOf(db, row.maker);
   return { ...actor, grants: withinGrants(row.own_grant, maker.grants) };
@@ -45,8 +46,15 @@ export async function approverIdOf(db: Db, actor: Actor): Promise<string> {
   return maker && (await readAccessRules(db)).issuer !== undefined ? approverIdOf(db, maker) : id;
 }
 
-function lost(actor: Actor, what: string): StackyardError {
-  return new StackyardError("forbidden", `${describeActor(actor)}, on whose behalf this runs, ${what}.`);
+/** Says which actor has lost its rights. That may be one further up in a chain of tokens. */
+export class LostRightsError extends StackyardError {
+  /** The message, for where no work is concerned. */
+  readonly reason: string;
+
+  constructor(actor: Actor, what: string) {
+    super("forbidden", `${describeActor(actor)}, on whose behalf this runs, ${what}.`);
+    this.reason = `${describeActor(actor)} ${what}.`;
+  }
 }
 
 async function grantsOfListedToken(db: Db, actor: Actor): Promise<Grant[]> {
@@ -54,17 +62,17 @@ async function grantsOfListedToken(db: Db, actor: Actor): Promise<Grant[]> {
   // No API has published its tokens in this store yet.
   if (lists.length === 0) return actor.grants;
   const token = lists.flatMap((list) => list.tokens).find(({ name }) => name === actor.name);
-  if (!token) throw lost(actor, "has been removed");
+  if (!token) throw new LostRightsError(actor, "has been removed");
   return tokenActor(token).grants;
 }
 
 async function grantsOfPerson(db: Db, actor: Actor): Promise<Grant[]> {
   const person = await findPerson(db, ownerOf(actor).id);
-  if (!person) throw lost(actor, "has been removed");
+  if (!person) throw new LostRightsError(actor, "has been removed");
   const rules = await readAccessRules(db);
   // Groups count only for the provider that they came from, since another may use the same names.
   const grants = rules.issuer === person.issuer ? grantsOfGroups(rules.groups, person.group_names) : [];
-  if (grants.length === 0) throw lost(actor, "no longer has a role");
+  if (grants.length === 0) throw new LostRightsError(actor, "no longer has a role");
   return grants;
 }
 
@@ -75,7 +83,7 @@ export function grantsOfGroups(rules: GroupRule[], groups: string[]): Grant[] {
 
 async function grantsOfJob(db: Db, actor: Actor): Promise<Grant[]> {
   const rule = (await readAccessRules(db)).ci.find(({ name }) => name === ownerOf(actor).name);
-  if (!rule) throw lost(actor, "came by a rule that has been removed");
+  if (!rule) throw new LostRightsError(actor, "came by a rule that has been removed");
   const { name, ...grant } = rule;
   return [grant];
 }

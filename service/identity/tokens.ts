@@ -5,7 +5,15 @@ import { StackyardError } from "../../model/errors.js";
 import { authorize, authorizeGiving, isAllowed, refuseFor } from "../../model/identity/access.js";
 import { callerIdOf, ownerOf, type Actor, type Owner } from "../../model/identity/actor.js";
 import { givesScope, withinGrants, type Grant, type Scope } from "../../model/identity/grants.js";
-import type { Me, NewToken, Removal, RevokedToken, Token, TokenRequest, Work } from "../../model/identity/identity.js";
+import type {
+  Me,
+  NewToken,
+  Removal,
+  RevokedToken,
+  Token,
+  TokenRequest,
+  TokenWork,
+} from "../../model/identity/identity.js";
 import { DAY_MS, limits } from "../../model/limits.js";
 import type { Settings } from "../../model/settings.js";
 import { parseSelector } from "../../model/stacks/selector.js";
@@ -16,6 +24,7 @@ import {
   deleteTokensExpiredBefore,
   findToken,
   isServiceAccount,
+  listLiveDescendants,
   listTokens,
   updateToken,
   type TokenFilter,
@@ -131,26 +140,29 @@ interface TokenQuery extends Paging {
 export async function findTokens({ store }: Service, actor: Actor, query: TokenQuery): Promise<Page<Token>> {
   const filter = { ...managedBy(actor), kind: query.kind ?? "token", liveAt: query.ended ? undefined : Date.now() };
   const { items, next } = await listTokens(store.db, filter, query);
-  return { items: items.map(toToken), next };
+  return { items: await Promise.all(items.map((row) => toToken(store.db, row))), next };
 }
 
-/** It also stops the tokens that this one made, and the work that any of them asked for. */
+/** It also revokes the tokens that this one made, and stops the work that any of them asked for. */
 export function revokeToken(service: Service, actor: Actor, id: string, removal: Removal = {}): Promise<RevokedToken> {
   return transact(service, async (tx) => {
     const row = await getManagedToken(tx.db, actor, id);
-    if (row.revoked_at !== null) return { ...toToken(row), stopped: [], handedOver: [] };
+    if (row.revoked_at !== null) return { ...(await toToken(tx.db, row)), stopped: [], handedOver: [] };
     const work = await endWorkOf(tx, actor, id, await heirOf(tx.db, actor, removal));
-    await updateToken(tx.db, row, { revoked_at: Date.now() });
+    const now = Date.now();
+    await updateToken(tx.db, row, { revoked_at: now });
+    for (const made of await listLiveDescendants(tx.db, id, now)) await updateToken(tx.db, made, { revoked_at: now });
     const details = { kind: row.kind, name: row.name, owner: row.owner_name };
     await audit(tx.db, actor, { action: "token.revoke", target: id, details });
-    return { ...toToken(row), ...work };
+    return { ...(await toToken(tx.db, row)), ...work };
   });
 }
 
-/** The work that revoking the token would stop. */
-export async function readTokenWork({ store: { db } }: Service, actor: Actor, id: string): Promise<Page<Work>> {
+/** The work and the tokens that revoking the token would stop. */
+export async function readTokenWork({ store: { db } }: Service, actor: Actor, id: string): Promise<TokenWork> {
   await getManagedToken(db, actor, id);
-  return { items: await findWorkOf(db, id), next: null };
+  const tokens = (await listLiveDescendants(db, id, Date.now())).filter(({ kind }) => kind === "token");
+  return { items: await findWorkOf(db, id), next: null, tokens: tokens.map(({ name }) => name) };
 }
 
 /**
