@@ -16,6 +16,7 @@ type Subject =
   | "resources"
   | "rollout"
   | "rollouts"
+  | "secrets"
   | "shared"
   | "sources"
   | "stack"

@@ -9,24 +9,33 @@ export { FieldGroup } from "./frame.js";
 
 type InputProps = FieldProps & InputHTMLAttributes<HTMLInputElement>;
 
-/** What has been entered in a field, or undefined if it has not been touched. */
-function useEntered<T>(
-  name: string,
-  options: { isSecret?: boolean; key?: string } = {},
-): [T | undefined, (value: T) => void] {
+interface Entering<T> {
+  name: string;
+  initial: T;
+  isSecret?: boolean;
+  /** Tells apart the boxes that share a name. */
+  key?: string;
+}
+
+/** A field's value. While it is the initial one it follows that, so it never undoes a change that was made elsewhere. */
+function useEntered<T>({ name, initial, isSecret, key = name }: Entering<T>): [T, (value: T) => void] {
   const { noteChange } = use(FormContext);
-  const drafted = useDraftState<T | undefined>(`field ${options.key ?? name}`, undefined);
+  const drafted = useDraftState<T | undefined>(`field ${key}`, undefined);
   const unkept = useState<T>();
-  const [entered, setEntered] = options.isSecret ? unkept : drafted;
+  const [entered, setEntered] = isSecret ? unkept : drafted;
   function enter(value: T): void {
-    setEntered(value);
+    setEntered(value === initial ? undefined : value);
     noteChange(name);
   }
-  return [entered, enter];
+  return [entered ?? initial, enter];
 }
 
 export function TextField({ name, label, hint, defaultValue, value, onChange, ...input }: InputProps): ReactNode {
-  const [entered, enter] = useEntered<string>(name, { isSecret: input.type === "password" });
+  const [entered, enter] = useEntered({
+    name,
+    initial: String(defaultValue ?? ""),
+    isSecret: input.type === "password",
+  });
   return (
     <Field name={name} label={label} hint={hint} required={input.required}>
       {(props) => (
@@ -36,7 +45,7 @@ export function TextField({ name, label, hint, defaultValue, value, onChange, ..
           spellCheck={false}
           {...input}
           {...props}
-          value={value ?? entered ?? defaultValue ?? ""}
+          value={value ?? entered}
           onChange={(event) => {
             enter(event.target.value);
             onChange?.(event);
@@ -57,7 +66,7 @@ interface AreaProps extends FieldProps {
 }
 
 export function AreaField({ defaultValue = "", placeholder, isPlain, isSecret, ...field }: AreaProps): ReactNode {
-  const [value = defaultValue, enter] = useEntered<string>(field.name, { isSecret });
+  const [value, enter] = useEntered({ name: field.name, initial: defaultValue, isSecret });
   const box = { value, placeholder, required: field.required };
   return (
     <Field {...field}>
@@ -78,7 +87,7 @@ interface ChoiceProps extends FieldProps {
 }
 
 export function ChoiceField({ choices, defaultValue, ...field }: ChoiceProps): ReactNode {
-  const [value = defaultValue ?? choices[0]?.[0] ?? "", enter] = useEntered<string>(field.name);
+  const [value, enter] = useEntered({ name: field.name, initial: defaultValue ?? choices[0]?.[0] ?? "" });
   // A restored choice must not turn into the first one while the choices are loading.
   const isOffered = value === "" || choices.some(([choice]) => choice === value);
   return (
@@ -100,7 +109,8 @@ export function ChoiceField({ choices, defaultValue, ...field }: ChoiceProps): R
 export function CheckField({ label, hint, defaultChecked, checked, onChange, ...input }: InputProps): ReactNode {
   const { name, value } = input;
   const isOneOfSeveral = value !== undefined;
-  const [entered, enter] = useEntered<boolean>(name, { key: isOneOfSeveral ? `${name}=${String(value)}` : name });
+  const key = isOneOfSeveral ? `${name}=${String(value)}` : name;
+  const [entered, enter] = useEntered({ name, initial: defaultChecked ?? false, key });
   const { control, about } = useAbout(name, undefined);
   return (
     <div data-field={isOneOfSeveral ? undefined : name}>
@@ -109,7 +119,7 @@ export function CheckField({ label, hint, defaultChecked, checked, onChange, ...
           type="checkbox"
           {...input}
           {...(!isOneOfSeveral && control)}
-          checked={checked ?? entered ?? defaultChecked ?? false}
+          checked={checked ?? entered}
           onChange={(event) => {
             enter(event.target.checked);
             onChange?.(event);

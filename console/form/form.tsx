@@ -113,7 +113,7 @@ function afterFailure(error: Error, sending: Sending): Error {
 
 function fieldNamesIn(form: HTMLFormElement): string[] {
   const fields = [...form.querySelectorAll<HTMLElement>("[data-field]")].filter((field) => !field.closest("[hidden]"));
-  return fields.map((field) => field.dataset.field ?? "");
+  return fields.flatMap((field) => field.dataset.field || []);
 }
 
 function focusFirstProblem(form: HTMLFormElement): void {

@@ -81,11 +81,12 @@ export function Field({ name, label, hint, required, hidesLabel, children }: Fra
 
 interface GroupProps extends FieldProps {
   className?: string;
+  hidesLabel?: boolean;
   children: ReactNode;
 }
 
 /** Several controls that make one value, such as the boxes of a list of scopes. */
-export function FieldGroup({ name, label, hint, required, className, children }: GroupProps): ReactNode {
+export function FieldGroup({ name, label, hint, required, className, hidesLabel, children }: GroupProps): ReactNode {
   const { control, about } = useAbout(name, hint);
   const { "aria-describedby": describedBy, "data-problem": problem } = control;
   return (
@@ -96,7 +97,7 @@ export function FieldGroup({ name, label, hint, required, className, children }:
       aria-describedby={describedBy}
       tabIndex={-1}
     >
-      <legend>
+      <legend className={hidesLabel ? "unseen" : undefined}>
         {label}
         {required && <Required />}
       </legend>

@@ -1,9 +1,11 @@
 import { useId, type ReactNode } from "react";
-import { client, SLOW_MS, useLive } from "../data/live.js";
+import { useVersions } from "../data/programs.js";
+import { shortVersion } from "../ui/text.js";
 import { TextField } from "./fields.js";
 
 interface VersionFieldProps {
   program?: string;
+  /** What happens if it is left empty. */
   placeholder: string;
   defaultValue?: string;
 }
@@ -11,10 +13,7 @@ interface VersionFieldProps {
 /** Suggests the program's newest versions, and accepts any branch, tag or commit too. */
 export function VersionField({ program, placeholder, defaultValue }: VersionFieldProps): ReactNode {
   const listId = useId();
-  const { data } = useLive(["versions", program, undefined], () => client.versions(program ?? ""), {
-    enabled: Boolean(program),
-    every: SLOW_MS,
-  });
+  const { data } = useVersions(program ?? "", undefined, { enabled: Boolean(program) });
   return (
     <>
       <TextField
@@ -23,13 +22,13 @@ export function VersionField({ program, placeholder, defaultValue }: VersionFiel
         list={listId}
         placeholder={placeholder}
         defaultValue={defaultValue}
-        hint="An ID, a branch, a tag, a commit, latest or current. With none, a stack whose source follows gets the latest."
+        hint="A tag, a branch, a commit or a version's ID. You can also type latest or current."
       />
       <datalist id={listId}>
         {data?.items
           .filter(({ blocked }) => !blocked)
           .map(({ id, tags, subject }) => (
-            <option key={id} value={tags[0] ?? id}>
+            <option key={id} value={tags[0] ?? shortVersion(id)}>
               {subject}
             </option>
           ))}

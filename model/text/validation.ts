@@ -49,7 +49,7 @@ function describeIssue(issue: RawIssue): string {
         ? "is required"
         : `must be ${typeNames[issue.expected] ?? `a ${issue.expected}`}`;
     case "invalid_value":
-      return `must be ${either(issue.values.map(quote))}`;
+      return issue.input === undefined ? "is required" : `must be ${either(issue.values.map(quote))}`;
     case "too_small":
       return describeMinimum(issue);
     case "too_big":

@@ -11,12 +11,11 @@ import { maskRolloutChange } from "../../model/rollouts/shown-change.js";
 import type { Spec } from "../../model/stacks/spec.js";
 import { readNewestNumber } from "../../store/rollouts.js";
 import { listDeployedStacks, type DeployedStack } from "../../store/stack-lists.js";
-import { findVersion } from "../../store/versions.js";
 import { authorizeRequest } from "../deployments/authorize.js";
 import { basisOf } from "../deployments/basis.js";
 import { prepare } from "../deployments/prepare.js";
 import type { Service } from "../service.js";
-import { isVersionId } from "../versions/resolve.js";
+import { programOfVersionId } from "../versions/resolve.js";
 import { requireDestroyConfirmed, requireKnownNegations } from "./mass-destroy.js";
 import { findStaleAmong } from "./downstream.js";
 import { atField, refusalAt } from "./field-errors.js";
@@ -111,9 +110,8 @@ export async function findMatchingStacks(
   const filter = stackFilterFor(actor, permissionToRollOut(plan), plan.project);
 
   // A version's ID belongs to one program, so it limits the rollout to that program's stacks.
-  const named =
-    plan.version !== undefined && isVersionId(plan.version) ? await findVersion(store.db, plan.version) : undefined;
-  return listDeployedStacks(store.db, { ...filter, selector: plan.selector, program: plan.program ?? named?.program });
+  const named = plan.version === undefined ? undefined : await programOfVersionId(store.db, plan.version);
+  return listDeployedStacks(store.db, { ...filter, selector: plan.selector, program: plan.program ?? named });
 }
 
 /**

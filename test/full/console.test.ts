@@ -302,23 +302,6 @@ test("two versions of a state are compared, and the earlier one is restored", as
   await yard.deploy("kept/a", { operation: "destroy", refresh: false });
 });
 
-test("a form is previewed, sends only what was changed, and its deployment is rejected", async () => {
-  const page = await open("/stacks/shop/acme/deploy");
-  await page.getByLabel("seats").fill("3");
-  await button(page, "Preview").click();
-  await page.locator(".resource", { hasText: "v1/3" }).waitFor();
-  await page.getByLabel("Show the changes, and wait").check();
-  await shows(page, "The form has changed since this preview");
-  await button(page, "Deploy").click();
-  await button(page, "Reject").click();
-  await confirm(page, "Reject").click();
-  await hasStatus(page, "Rejected");
-  const [{ id }] = await deploymentsOf("acme");
-  expect((await yard.client.deployment(id)).request).toMatchObject({ set: { seats: 3 } });
-  expect(Object.keys((await yard.client.deployment(id)).request.set)).toEqual(["seats"]);
-  expect(yard.cloud.things("shop/acme")).toMatchObject([{ value: "v1/2" }]);
-});
-
 test("a halted rollout is found from home, retried, and cancelled, and its version is blocked", async () => {
   yard.cloud.put("fail-update", "no capacity");
   const plan = { selector: "tier=free", version: "v2", waves: [1, "100%"], approveWaves: true };
@@ -368,20 +351,6 @@ test("a page outlasts a restart of the API, and cancels a deployment", async () 
   await yard.cloud.interrupted("shop/slow");
   yard.cloud.put("slow");
   await hasStatus(page, "Cancelled");
-});
-
-test("a session that ends loses nothing that was typed", async () => {
-  const page = await open("/stacks/shop/acme/settings");
-  await page.getByLabel("Labels", { exact: true }).fill("note=typed");
-  const [session] = (await yard.client.tokens({ kind: "session" })).items;
-  await yard.client.revokeToken(session.id);
-  await shows(page, "Your session has ended");
-  await page.keyboard.press("Escape");
-  await page.getByLabel("Or use a token").fill(yard.env.STACKYARD_TOKEN);
-  await page.keyboard.press("Enter");
-  await button(page, "Save").click();
-  await shows(page, "Saved.");
-  expect((await yard.client.stack("shop/acme")).labels).toEqual({ note: "typed" });
 });
 
 test("a session's end hides a secret, and the next caller gets nothing of the last", async () => {

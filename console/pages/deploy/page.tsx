@@ -3,10 +3,10 @@ import type { ReactNode } from "react";
 import type { ProgramInfo, Stack } from "stackyard/client";
 import { Link, useLocation } from "wouter";
 import { useParams, withParams } from "../../data/address.js";
+import { usePrograms } from "../../data/programs.js";
+import { useStack } from "../../data/stack.js";
 import { Card, Page } from "../../ui/page.js";
 import { Empty, Loaded } from "../../ui/states.js";
-import { usePrograms } from "../programs/list.js";
-import { useStack } from "../stack/page.js";
 import { DeployForm } from "./form.js";
 
 export function DeployPage({ id }: { id: string }): ReactNode {

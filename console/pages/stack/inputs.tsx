@@ -2,27 +2,30 @@ import type { ReactNode } from "react";
 import type { Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf } from "../../data/address.js";
-import { client } from "../../data/live.js";
 import { Card } from "../../ui/page.js";
 import { Values } from "../../ui/values.js";
 import { hasMask, useRevealed } from "./secrets.js";
 
 export function StackInputs({ stack }: { stack: Stack }): ReactNode {
-  const [revealed, revealButton] = useRevealed(stack, () => client.stack(idOf(stack), { showSecrets: true }));
+  const [revealed, revealButton] = useRevealed(stack, "values");
   const shown = revealed ?? stack;
   const { inputs, config, secrets } = shown.effective ?? shown;
-  const change = <Link href={`/stacks/${idOf(stack)}/deploy`}>Deploy it with some</Link>;
   return (
     <>
-      {stack.shared.length > 0 && <p className="muted">These include the shared values {stack.shared.join(", ")}.</p>}
-      <Card
-        title="Inputs"
-        actions={hasMask([stack.inputs, stack.config, stack.secrets, stack.effective]) && revealButton}
-      >
-        <Values values={inputs} empty={<>It has no inputs. {change}</>} />
+      <div className="actions apart">
+        <p className="muted">
+          {stack.shared.length > 0 && `These include the shared values of ${stack.shared.join(", ")}. `}
+          To change any of them, <Link href={`/stacks/${idOf(stack)}/deploy`}>deploy the stack</Link>.
+        </p>
+        <div className="actions">
+          {hasMask([stack.inputs, stack.config, stack.secrets, stack.effective]) && revealButton}
+        </div>
+      </div>
+      <Card title="Inputs">
+        <Values values={inputs} empty="It has no inputs." />
       </Card>
       {Object.keys(config).length > 0 && (
-        <Card title="Config">
+        <Card title="Pulumi config">
           <Values values={config} empty="" />
         </Card>
       )}

@@ -23,7 +23,7 @@ export function StackOverview({ stack }: { stack: Stack }): ReactNode {
   const { lastDeployment, lastUpdate, settings, labels } = stack;
   const refusal = useRefusal();
   const open = useOpenDeployment();
-  const [revealed, revealButton] = useRevealed(stack, () => client.outputs(id, { showSecrets: true }));
+  const [revealed, revealButton] = useRevealed(stack, "outputs");
   const facts = {
     Program: stack.program && <Link href={`/programs/${stack.program}`}>{stack.program}</Link>,
     Version: stack.program && stack.version && (

@@ -13,7 +13,7 @@ import { StackHistory, StackQueue } from "./history.js";
 import { StackInputs } from "./inputs.js";
 import { StackOverview } from "./overview.js";
 import { ResourceTree } from "./resources.js";
-import { StackSettingsForm } from "./settings.js";
+import { StackSettingsForm } from "./settings/form.js";
 import { StackState } from "./state.js";
 
 const tabs = {

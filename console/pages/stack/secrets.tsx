@@ -2,22 +2,32 @@ import { useState, type ReactNode } from "react";
 import type { Stack } from "stackyard/client";
 import { useHasSession } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { ActionButton } from "../../ui/action-button.js";
+import { useSecrets, type Secrets } from "../../data/stack-settings.js";
+import { Button } from "../../ui/button.js";
 
 export function hasMask(values: unknown): boolean {
   return JSON.stringify(values).includes("[secret]");
 }
 
-/** Secrets are read only on request, since each read is audited. They are dropped when the page or the session ends. */
-export function useRevealed<T>(stack: Stack, read: () => Promise<T>): [revealed: T | undefined, button: ReactNode] {
-  const [revealed, setRevealed] = useState<T>();
-  if (!useHasSession() && revealed) setRevealed(undefined);
+/** Secrets are read only on request. They are hidden again when the page or the session ends, or the right is lost. */
+export function useRevealed<Part extends keyof Secrets>(
+  stack: Stack,
+  part: Part,
+): [revealed: Secrets[Part] | undefined, button: ReactNode] {
+  const [isWanted, setWanted] = useState(false);
+  const hasSession = useHasSession();
   const refusal = useRefusal()("readSecrets", stack);
-  const toggle = async (): Promise<void> => setRevealed(revealed ? undefined : await read());
+  if (isWanted && (!hasSession || refusal)) setWanted(false);
+  const { data, error, isFetching } = useSecrets(stack, part, isWanted);
   return [
-    revealed,
-    <ActionButton act={toggle} refusal={refusal}>
-      {revealed ? "Hide secrets" : "Show secrets"}
-    </ActionButton>,
+    isWanted && !error ? data : undefined,
+    <>
+      <span role="status" className={error ? "bad" : "muted"}>
+        {isWanted && (error?.message ?? (isFetching && "Reading them…"))}
+      </span>
+      <Button onClick={() => setWanted(!isWanted)} refusal={refusal}>
+        {isWanted ? "Hide secrets" : "Show secrets"}
+      </Button>
+    </>,
   ];
 }

@@ -1,0 +1,91 @@
+import { useState, type ReactNode } from "react";
+import { ApiError, permissionsForPatch, type FieldIssue, type Stack, type StackPatch } from "stackyard/client";
+import { idOf } from "../../../data/address.js";
+import { useRefusal } from "../../../data/rights.js";
+import { useConfigure, useReadStackNow } from "../../../data/stack-settings.js";
+import { Draft, useDiscardDraft, useDraftState } from "../../../form/draft.js";
+import { Form, Submit } from "../../../form/form.js";
+import { issuesError } from "../../../form/problems.js";
+import { Card } from "../../../ui/page.js";
+import { Destroy } from "../actions.js";
+import { SettingsFields } from "./fields.js";
+import { describeSetting, settingsPatchOf, shownOf, shownValuesOf, type Shown } from "./patch.js";
+
+export function StackSettingsForm({ stack }: { stack: Stack }): ReactNode {
+  // This is outside the draft, whose fields start afresh after a save.
+  const [outcome, setOutcome] = useState<string>();
+  return (
+    <div className="narrow pile">
+      <Draft name={`settings of ${idOf(stack)}`}>
+        <Editing stack={stack} outcome={outcome} onOutcome={setOutcome} />
+      </Draft>
+      <Card title="Destroy this stack" actions={<Destroy stack={stack} />} padded>
+        <p className="muted">This deletes its resources. Its history stays.</p>
+      </Card>
+    </div>
+  );
+}
+
+interface EditingProps {
+  stack: Stack;
+  outcome: string | undefined;
+  onOutcome: (outcome: string | undefined) => void;
+}
+
+function Editing({ stack, outcome, onOutcome }: EditingProps): ReactNode {
+  const id = idOf(stack);
+  // The form follows the stack until the first change. From then on it has to know what that change was made to.
+  const [held, hold] = useDraftState<Shown | undefined>("shown", undefined);
+  const shown = held ?? shownOf(stack);
+  const [patch, setPatch] = useState<StackPatch>({});
+  const configuring = useConfigure(id);
+  const readNow = useReadStackNow(id);
+  const discardDraft = useDiscardDraft();
+  const refusal = useRefusal();
+
+  async function save(data: FormData): Promise<void> {
+    onOutcome(undefined);
+    const change = settingsPatchOf(data, shown);
+    if (Object.keys(change).length === 0) return onOutcome("Nothing has changed.");
+    try {
+      await configuring.mutateAsync({ ...change, ifSettings: shownValuesOf(change, shown) });
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.code !== "superseded") throw error;
+      const latest = shownOf(await readNow());
+      hold(latest);
+      throw issuesError(error.issues.map(({ path }) => conflictAt(path, latest)));
+    }
+    discardDraft();
+    onOutcome("Saved.");
+  }
+  function onChange(data: FormData): void {
+    hold(shown);
+    onOutcome(undefined);
+    try {
+      setPatch(settingsPatchOf(data, shown));
+    } catch {
+      // The form is only half filled in. Saving it will say so.
+    }
+  }
+  const refused = permissionsForPatch(patch, shown.settings)
+    .map((permission) => refusal(permission, stack))
+    .find(Boolean);
+  return (
+    <Form onSubmit={save} onChange={onChange} keepsDraft>
+      <SettingsFields shown={shown} />
+      <div className="actions bar">
+        <Submit look="primary" refusal={refused}>
+          Save
+        </Submit>
+        <span role="status" className="muted">
+          {outcome}
+        </span>
+      </div>
+    </Form>
+  );
+}
+
+function conflictAt(path: string, latest: Shown): FieldIssue {
+  const change = `Somebody has meanwhile ${describeSetting(path, latest)}`;
+  return { path, message: `${change}, so nothing was saved. Save again to replace their change with yours.` };
+}
