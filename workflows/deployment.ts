@@ -11,8 +11,8 @@ import { stepsByOperation } from "./steps.js";
 /**
  * `deployment/<id>`:
  *
- *     installPlugins → [preview → approval] → refresh → up → verifyHealth
- *     installPlugins → [preview → approval] → refresh → destroy → removeStack
+ *     installPlugins → [preview → approval] → [hooks] → refresh → up → [hooks] → verifyHealth
+ *     installPlugins → [preview → approval] → [hooks] → refresh → destroy → removeStack
  *     on failure or cancel:  cancel → cleanup
  *
  * Nothing in it is cut short by Temporal's cancellation. That sets the stop flag, as the `cancel` signal does.

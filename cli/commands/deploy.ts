@@ -25,6 +25,7 @@ export async function deploy(
     message: flags.message,
     requireApproval: flags.requireApproval,
     allowDeletes: flags.allowDeletes,
+    skipHooks: flags.skipHook,
     rollbackOnFailure: flags.rollbackOnFailure,
     targets: flags.target,
     replace: flags.replace,
@@ -67,7 +68,7 @@ export async function rollback(stack: string, flags: RollbackFlags): Promise<num
   const client = connect(flags);
   const { to, message, allowDeletes, requireApproval, dryRun } = flags;
   const ifRevision = dryRun ? undefined : await confirmRollback(client, stack, flags);
-  const request = { to, message, allowDeletes, requireApproval, dryRun, ifRevision };
+  const request = { to, message, allowDeletes, requireApproval, dryRun, ifRevision, skipHooks: flags.skipHook };
   return follow(client, await client.rollback(stack, request), flags);
 }
 

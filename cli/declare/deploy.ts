@@ -28,7 +28,9 @@ const guards = options()
   .option("--require-approval", "preview the changes, and wait for somebody to approve them")
   .option("--allow-deletes", "allow it to delete or replace resources after a takeover or a change of program");
 
-const preview = options(operation, refresh, codeAndInputs)
+const skipHook = options().option("--skip-hook <name>", "do not run this hook", repeatable);
+
+const preview = options(operation, refresh, codeAndInputs, skipHook)
   .option("--replace <urn>", "replace this resource even if it has not changed", repeatable)
   .option("--label <key=value>", "set a label, or remove one with key-", repeatable)
   .option("--depends-on <project/stack>", "deploy it after this stack; replaces its present dependencies", repeatable)
@@ -39,7 +41,7 @@ const up = options(preview, guards, yes)
   .option("--no-health", "do not wait for its Kubernetes objects to become healthy")
   .option("--health-timeout <time>", "how long to wait for them, such as 5m", seconds);
 
-const rollback = options(message, guards, follow, yes)
+const rollback = options(message, guards, skipHook, follow, yes)
   .option("--to <id>", "the deployment to go back to (default: the last good one that differs)")
   .option("--dry-run", "only preview what it would change");
 
@@ -58,7 +60,7 @@ export function declareDeployCommands(program: Command): void {
   apiCommand(program, "refresh <project/stack>", operation)
     .description("update a stack's state from its real resources")
     .action((stack, flags) => runOperation("refresh", stack, flags));
-  apiCommand(program, "destroy <project/stack>", operation, refresh, guards, yes)
+  apiCommand(program, "destroy <project/stack>", operation, refresh, guards, skipHook, yes)
     .description("delete a stack and its resources")
     .option("--dry-run", "only show what it would delete")
     .action((stack, flags) => runOperation(flags.dryRun ? "preview-destroy" : "destroy", stack, flags));

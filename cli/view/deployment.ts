@@ -10,6 +10,7 @@ import type { Json, JsonObject } from "../../model/json.js";
 import { parseUrn, stackIdOf } from "../../model/names.js";
 import { describeViolation, describeWait } from "../../model/text/sentences.js";
 import { adviceOnFailure } from "./advice.js";
+import { hookLines } from "./hooks.js";
 import { indent, listTable, paint, plain, shorten, table, toTheSecond, type Style } from "./text.js";
 
 const longestValue = 200;
@@ -24,6 +25,7 @@ const requestFields = [
   "profiles",
   "targets",
   "replace",
+  "skipHooks",
   "labels",
   "edits",
   "restore",
@@ -71,6 +73,7 @@ export function reportLines(deployment: Deployment): string[] {
   lines.push(
     ...(status === "succeeded" ? [] : requestLines(deployment)),
     ...changeLines(deployment),
+    ...(status === "awaiting_approval" ? [] : hookLines(deployment.hooks)),
     ...violationLines(deployment.violations),
     ...healthLines(deployment),
     ...outputLines(deployment.outputs ?? {}),
@@ -101,7 +104,7 @@ export function requestLines({ operation, status, request, applied }: Deployment
   return [title, ...indent(table(fields.map(([name, value]) => [name, describeValue(value)])))];
 }
 
-export function approvalLines({ id, diff, approval }: Deployment): string[] {
+export function approvalLines({ id, diff, approval, hooks }: Deployment): string[] {
   const changes = diff ?? [];
   const isLaterRound = (approval?.round ?? 1) > 1;
   const lines = [
@@ -113,6 +116,7 @@ export function approvalLines({ id, diff, approval }: Deployment): string[] {
     const verbs = destructive === 1 ? "deletes or replaces" : "delete or replace";
     lines.push(paint("red", `${destructive} of them ${verbs} a resource.`));
   }
+  lines.push(...hookLines(hooks));
   if (approval && approval.needed > 1) {
     const names = approval.approvedBy.map(({ name }) => plain(name)).join(", ") || "none";
     lines.push(`It takes ${approval.needed} approvers. So far: ${names}.`);

@@ -11,6 +11,7 @@ import { updateStack } from "../../store/stacks.js";
 import { deleteStates } from "../../store/states.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
 import { auditDeployment, viaOf } from "../audit/record.js";
+import { closeHooks } from "../hooks/finish.js";
 import { checkPolicies } from "../policies/enforce.js";
 import { policyRecordOf } from "../policies/scopes.js";
 import { queueRollback } from "../rollbacks/automatic.js";
@@ -60,6 +61,7 @@ export async function finalize(
   for (const { name } of interrupted) {
     await setStep(tx.db, row, { name: name as StepName, status: status === "cancelled" ? "cancelled" : "failed" });
   }
+  await closeHooks(tx.db, row, stack, status);
 
   const { remembersRequest, changesResources, detectsDrift, editsState } = traitsOf(row.operation);
   const diff = await finalDiffOf(tx.db, row);

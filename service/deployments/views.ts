@@ -45,7 +45,7 @@ export function toDeployment({ settings, store }: Service, row: DeploymentRow): 
     error: row.error,
     cause: row.cause,
     steps: row.steps,
-    hooks: [],
+    hooks: row.hooks,
     possibleOrphans: row.possible_orphans,
     diff: row.diff,
     violations: policyRecordOf(row).violations,

@@ -45,6 +45,8 @@ export const emptyStack: StackChanges = {
   on_stale: "mark",
   stale_actor: null,
   stale_tried: null,
+  version_change: null,
+  interrupted_hooks: null,
 };
 
 /**
