@@ -217,3 +217,8 @@ export function timeFromNow(seconds: number): string {
   if (Number.isNaN(time.getTime())) throw usageError("That time is too far from now.");
   return time.toISOString();
 }
+
+/** A number stands for that many seconds ago. */
+export function timeOf(given: string | number | undefined): string | undefined {
+  return typeof given === "number" ? timeFromNow(-given) : given;
+}

@@ -106,9 +106,15 @@ export function listDeployments(db: Db, filter: DeploymentFilter, paging: Paging
   if (filter.stackId) query = query.where("stack_id", "=", filter.stackId);
   if (filter.status) query = query.where("status", "=", filter.status);
   if (filter.operation) query = query.where("operation", "=", filter.operation);
-  if (filter.since) query = query.where("created_at", ">=", Date.parse(filter.since));
+  if (filter.since) {
+    const since = Date.parse(filter.since);
+    // With a bound on `n`, the search stops at the first of these. The `+ 0` makes the planner find it by the time.
+    const first = sql<number>`(select min(n + 0) from deployments where created_at >= ${since})`;
+    query = query.where("created_at", ">=", since).$if(!filter.stackId, (all) => all.where("n", ">=", first));
+  }
   if (filter.until) query = query.where("created_at", "<", Date.parse(filter.until));
-  if (filter.actor) query = query.where("requested_by", "=", filter.actor);
+  // One stack has far fewer deployments than a busy actor, so the actor's index is then kept out of the plan.
+  if (filter.actor) query = query.where(filter.stackId ? sql`requested_by || ''` : "requested_by", "=", filter.actor);
   if (filter.cause) query = query.where("cause", "=", filter.cause);
   if (filter.error) {
     // The first condition lets the planner use the index of the deployments that have an error.

@@ -4,15 +4,10 @@ import { once } from "node:events";
 import type { AuditEntry } from "../../model/audit/audit.js";
 import { connect, largestPage } from "../connect.js";
 import type { AuditFlags } from "../declare/identity.js";
-import { timeFromNow } from "../request.js";
+import { timeOf } from "../request.js";
 import { csvOf, type ListFlags } from "../view/csv.js";
 import { auditCells, auditColumns, auditLines } from "../view/identity.js";
 import { note } from "../view/text.js";
-
-/** A number stands for that many seconds ago. */
-function timeOf(given: string | number | undefined): string | undefined {
-  return typeof given === "number" ? timeFromNow(-given) : given;
-}
 
 /** It prints a page at a time, so an export of any size takes little memory. */
 export async function audit(flags: AuditFlags): Promise<void> {

@@ -3,11 +3,14 @@ import { mapKeys } from "es-toolkit/object/mapKeys";
 import type { Stackyard } from "../../client/sdk/client.js";
 import type { StackFilter } from "../../client/sdk/filters.js";
 import type { Deployment } from "../../model/deployments/deployment.js";
+import type { DeploymentSearch } from "../../model/deployments/search.js";
 import { StackyardError } from "../../model/errors.js";
 import { parseStackId, stackIdOf } from "../../model/names.js";
 import type { StackSummary } from "../../model/stacks/stack.js";
 import { connect, findDeployment, isStackId, readAll } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
+import type { SearchFlags } from "../declare/inspect.js";
+import { timeOf, usageError } from "../request.js";
 import { printList, type ListFlags, type ListView } from "../view/csv.js";
 import {
   deploymentTable,
@@ -21,7 +24,7 @@ import {
 import { failedStackTable, stackLines, stackTable } from "../view/stack.js";
 import { plain, printJson, printResult, say } from "../view/text.js";
 
-type StatusFlags = ApiFlags & ListFlags & { limit?: number };
+type StatusFlags = ApiFlags & ListFlags & SearchFlags & { limit?: number };
 
 /** How many deployments `status` lists without `--limit`. */
 const defaultLimits = { ofFleet: 20, ofStack: 5 };
@@ -53,20 +56,35 @@ const stackView: ListView<StackSummary> = {
   }),
 };
 
+const failedStackView: ListView<StackSummary> = {
+  lines: failedStackTable,
+  columns: stackView.columns,
+  cells: (summary) => ({
+    ...stackView.cells?.(summary),
+    ...mapKeys(summary.failure ?? {}, (_value, key) => `failure.${String(key)}`),
+  }),
+};
+
 export function status(reference: string | undefined, flags: StatusFlags): Promise<void> {
   const client = connect(flags);
   if (reference === undefined) return showRecentDeployments(client, flags);
   if (isStackId(reference)) return showStack(client, reference, flags);
+  if (Object.values(searchOf(flags)).some((value) => value !== undefined))
+    throw usageError("Filters go with a list. Name a stack or nothing, in place of the deployment.");
   return showDeployment(client, reference, flags);
 }
 
+function searchOf({ since, until, actor, error, cause }: SearchFlags): DeploymentSearch {
+  return { since: timeOf(since), until: timeOf(until), actor, error, cause };
+}
+
 async function showRecentDeployments(client: Stackyard, flags: StatusFlags): Promise<void> {
-  const { items } = await client.deployments({ limit: flags.limit ?? defaultLimits.ofFleet });
+  const { items } = await client.deployments({ ...searchOf(flags), limit: flags.limit ?? defaultLimits.ofFleet });
   printList(items, flags, deploymentView);
 }
 
 async function showStack(client: Stackyard, id: string, flags: StatusFlags): Promise<void> {
-  const filter = { ...parseStackId(id), limit: flags.limit ?? defaultLimits.ofStack };
+  const filter = { ...parseStackId(id), ...searchOf(flags), limit: flags.limit ?? defaultLimits.ofStack };
   const [stack, deployments] = await Promise.all([client.stack(id), client.deployments(filter)]);
   if (flags.json) printJson({ ...stack, deployments: deployments.items });
   else if (flags.csv) printList(deployments.items, flags, deploymentView);
@@ -121,14 +139,15 @@ export async function stacks(
   const client = connect(flags);
   const { project, selector, program, version, behind, drifted, failed, held, awaitingApproval, stale } = flags;
   const filter = { project, selector, program, version, behind, drifted, failed, held, awaitingApproval, stale };
+  const { cause } = flags;
   if (flags.export) {
-    const rows = await readAll((page) => client.exportStacks({ ...filter, q: flags.search, ...page }));
+    const rows = await readAll((page) => client.exportStacks({ ...filter, cause, q: flags.search, ...page }));
     // The YAML library is loaded only here, since it would slow the start of every other command of this file.
     const { listAsYaml } = await import("../../files/tenants-yaml.js");
     return printResult(flags, { stacks: rows }, listAsYaml(rows).trimEnd());
   }
-  const items = await readAll((page) => client.stacks({ ...filter, q: flags.search, ...page }));
-  printList(items, flags, failed ? { ...stackView, lines: failedStackTable } : stackView);
+  const items = await readAll((page) => client.stacks({ ...filter, cause, q: flags.search, ...page }));
+  printList(items, flags, failed || cause !== undefined ? failedStackView : stackView);
 }
 
 export async function outputs(

@@ -1,6 +1,6 @@
 import { Option, type Command } from "@commander-js/extra-typings";
-import { actionsOf, apiCommand, command, json } from "./command.js";
-import { csv, wholeNumber } from "./options.js";
+import { actionsOf, apiCommand, command, json, options, type FlagsOf } from "./command.js";
+import { csv, timeOrAgo, wholeNumber } from "./options.js";
 
 const inspect = actionsOf(() => import("../commands/inspect.js"));
 const programs = actionsOf(() => import("../commands/programs.js"));
@@ -9,9 +9,19 @@ const failures = actionsOf(() => import("../commands/failures.js"));
 const graph = actionsOf(() => import("../commands/graph.js"));
 const health = actionsOf(() => import("../commands/health.js"));
 
+/** The filters of a list of deployments. */
+const search = options()
+  .option("--since <time>", "list only those since then, such as 2h, 2027-01-04 or 2027-01-04T08:00:00Z", timeOrAgo)
+  .option("--until <time>", "list only those before then, in the same forms", timeOrAgo)
+  .option("--actor <name>", "list only those that this person or token asked for")
+  .option("--error <text>", "list only those with this in their error's code or message")
+  .option("--cause <cause>", "list only those that failed with this cause");
+
+export type SearchFlags = FlagsOf<[typeof search]>;
+
 export function declareInspectCommands(program: Command): void {
   program.commandsGroup("Inspect:");
-  apiCommand(program, "status [id|project/stack]", csv)
+  apiCommand(program, "status [id|project/stack]", csv, search)
     .description("show a deployment or a stack, or list recent deployments")
     .option("-n, --limit <count>", "how many deployments to list", wholeNumber)
     .action(inspect("status"));
@@ -32,6 +42,7 @@ export function declareInspectCommands(program: Command): void {
     .option("--behind", "only those that are not on their program's current version")
     .option("--drifted", "only those that have drifted")
     .option("--failed", "only those whose last update or destroy failed")
+    .option("--cause <cause>", "only those whose last update failed with this cause")
     .option("--held", "only those that are paused, or held by possible orphans")
     .option("--awaiting-approval", "only those that wait for an approval")
     .option("--stale", "only those that read outputs which have changed since")

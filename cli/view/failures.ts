@@ -1,11 +1,9 @@
-// Failures, grouped by cause or stack by stack.
+// Failures, grouped by cause.
 import type { FailureGroup } from "../../model/failures/failures.js";
 import { stackIdOf } from "../../model/names.js";
-import type { StackSummary } from "../../model/stacks/stack.js";
-import { countOf, indent, listTable, paint, plain, shorten, toTheSecond } from "./text.js";
+import { countOf, indent, paint, plain, shorten, toTheSecond } from "./text.js";
 
 const LONGEST_EXAMPLE = 400;
-const LONGEST_IN_TABLE = 80;
 
 /** `scope` has the flags that narrowed the list, so that the commands which it suggests mean the same stacks. */
 export function failureGroupLines(groups: FailureGroup[], scope: string[]): string[] {
@@ -31,13 +29,4 @@ function groupLines({ cause, code, message, count, destroys, since, example }: F
     ...indent([text, `Example: ${stackIdOf(example)}, ${example.deploymentId}`]),
     "",
   ];
-}
-
-export function failedStackTable(stacks: StackSummary[]): string[] {
-  const rows = stacks.map(({ failure, ...stack }) => {
-    if (!failure) return [stackIdOf(stack)];
-    const { operation, at, deploymentId, cause, message } = failure;
-    return [stackIdOf(stack), operation, toTheSecond(at), deploymentId, cause, shorten(message, LONGEST_IN_TABLE)];
-  });
-  return listTable(["STACK", "OPERATION", "FAILED", "DEPLOYMENT", "CAUSE", "ERROR"], rows, "No stack was found.");
 }

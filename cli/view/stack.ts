@@ -29,10 +29,11 @@ export function failedStackTable(stacks: StackSummary[]): string[] {
       describeCondition(stack),
       failure ? toTheSecond(failure.at) : "",
       failure?.deploymentId ?? partialUpdate?.id ?? "",
+      failure?.cause ?? "",
       describeCause(stack),
     ];
   });
-  return listTable(["STACK", "CONDITION", "FAILED", "DEPLOYMENT", "CAUSE"], rows, "No stack was found.");
+  return listTable(["STACK", "CONDITION", "FAILED", "DEPLOYMENT", "CAUSE", "ERROR"], rows, "No stack was found.");
 }
 
 function describeCondition({ condition, activeDeployment: active }: StackSummary): string {

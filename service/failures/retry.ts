@@ -101,7 +101,7 @@ function memberOf(row: RetriableRow, selector: string | undefined): NewMember {
 
 function nothingToRetry(leftOut: LeftOut[]): StackyardError {
   const [first] = leftOut;
-  if (!first) return new StackyardError("invalid_request", "No stack that matches has a failed update to retry.");
+  if (!first) return new StackyardError("invalid_request", "No stack matches whose last update has failed.");
   const lines = leftOut.slice(0, REASONS_NAMED).map(({ id, refusal }) => `${id}: ${refusal.message}`);
   if (leftOut.length > REASONS_NAMED) lines.push(`${leftOut.length - REASONS_NAMED} more are left out too.`);
   return new StackyardError(first.refusal.code, ["None of the failures can be retried.", ...lines].join("\n"));

@@ -94,6 +94,7 @@ export async function membersToRollBack(store: Store, rollout: RolloutRow): Prom
   if (!traitsOf(rollout.plan.operation).remembersRequest || rollout.rollback_of) {
     throw refusal("it did not update stacks, or is a rollback itself");
   }
+  if (rollout.plan.failed) throw refusal("it only retries earlier requests. Roll back the stacks themselves");
   const undoing = (await findRolloutsBy(db, "rollback_of", rollout.id)).find(({ status }) => !isOver(status));
   if (undoing) throw refusal(`${undoing.id} is doing that already`);
 

@@ -61,7 +61,7 @@ test("each stack of a cause gets the version and values that its own failed depl
   expect(await stackOf("first")).toMatchObject({ version, inputs: { title: "first" }, labels: { tier: "paid" } });
   expect(await stackOf("late")).toMatchObject({ version, inputs: { title: "late" }, failure: null });
   expect((await desk.ask("admin", "GET /v1/failures")).items).toMatchObject([{ message: full.message }]);
-  expect((await desk.send("admin", `POST /v1/rollouts/${rollout.id}/rollback`)).body.code).toBe("wrong_status");
+  expect((await desk.send("admin", `POST /v1/rollouts/${rollout.id}/rollback`)).body.detail).toContain("only retries");
 });
 
 test("a failed destroy is retried only as a destroy, and a failed up only as an up", async () => {

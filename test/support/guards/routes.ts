@@ -303,6 +303,12 @@ export const routeRows: RouteRow[] = [
       { project: "shop", selector: stack.selector, ...plan },
     ]),
   ),
+  ...["up", "destroy"].map((operation) =>
+    deploy(`POST /v1/rollouts, retrying a failed ${operation}`, async (stack) => {
+      await desk.carryOut(await submit(stack, { operation }), broke);
+      return ["POST /v1/rollouts", { failed: true, operation, project: "shop", selector: stack.selector }];
+    }),
+  ),
   deploy("POST /v1/rollouts, with one stack of many out of reach", async (stack) => {
     await configure(await desk.deployedStack(), { labels: { id: stack.id }, dependsOn: [] });
     return ["POST /v1/rollouts", { project: "shop", selector: stack.selector }];

@@ -148,6 +148,15 @@ export const waysIn: WayIn[] = [
     operation: "preview",
     queue: async (stack) => member(stack, await rollout(stack, { dryRun: true }, "user")),
   },
+  ...(["up", "destroy"] as const).map((operation): WayIn => ({
+    source: "rollout",
+    operation,
+    note: "after a failure",
+    queue: async (stack) => {
+      await desk.carryOut(await submit(stack, { operation }), broke);
+      return member(stack, await rollout(stack, { failed: true, operation }, "user"));
+    },
+  })),
   { source: "rollout", operation: "up", note: "resumed", queue: steeredBy("resume", pausedRollout) },
   {
     source: "rollout",
