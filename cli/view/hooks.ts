@@ -9,7 +9,7 @@ export function hookLines(hooks: DeploymentHook[]): string[] {
   return rows.length === 0 ? [] : ["Hooks:", ...indent(table(rows))];
 }
 
-/** For a dry run, under the changes of a group of stacks. */
+/** These go with the changes of a dry run, or of a destroy that is to be confirmed. */
 export function plannedHookLines(hooks: Hook[]): string[] {
   return indent(table(hooks.map(({ name, when, run }) => [`${when} hook ${name}:`, describeCommand(run)])));
 }

@@ -3,12 +3,14 @@ import { describeCounts } from "../../model/deployments/counts.js";
 import type { DestroyPlan } from "../../model/deployments/destroy-plan.js";
 import type { RollbackPlan } from "../../model/rollbacks/plan.js";
 import { diffLines, plannedLabel } from "./deployment.js";
+import { plannedHookLines } from "./hooks.js";
 import { differenceLines } from "./resource.js";
 import { indent, paint, plain, toTheSecond } from "./text.js";
 
-export function destroyPlanLines({ resources, counts, outdated }: DestroyPlan): string[] {
+export function destroyPlanLines({ resources, counts, hooks, outdated }: DestroyPlan): string[] {
   const isProtected = new Set(resources.filter(({ protect }) => protect).map(({ urn }) => urn));
   return [
+    ...plannedHookLines(hooks),
     ...diffLines(resources, (resource) =>
       isProtected.has(resource.urn) ? paint("yellow", "PROTECTED") : plannedLabel(resource),
     ),

@@ -1,5 +1,6 @@
 // What a destroy would do. A confirmation shows it, and sends its digest back.
 import { z } from "zod";
+import { hookFields } from "../hooks/hook.js";
 import { countsSchema } from "./counts.js";
 import { resourceDiffSchema } from "./deployment.js";
 
@@ -13,6 +14,7 @@ export const destroyPlanSchema = z.object({
   digest: z.string().describe("Send it as `ifPlan`"),
   resources: z.array(resourceDiffSchema.extend({ id: z.string().nullable(), protect: z.boolean() })),
   counts: countsSchema,
+  hooks: z.array(hookFields).describe("The hooks that would run first"),
   outdated: z.boolean().describe("The state may have changed, and has not been read again yet"),
   refusal: refusalSchema,
 });

@@ -13,5 +13,6 @@ export function rankOf(operation: Operation, origin: Origin): number {
 
 /** Whether a deployment can take the place of another that is queued, or give up its own. */
 export function canSupersede(operation: Operation, origin: Origin, options: Options): boolean {
-  return traitsOf(operation).remembersRequest && originTraitsOf(origin).direct && !options.targets && !options.replace;
+  const isPlain = !options.targets && !options.replace && !options.skipHooks;
+  return traitsOf(operation).remembersRequest && originTraitsOf(origin).direct && isPlain;
 }

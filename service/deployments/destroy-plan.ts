@@ -6,6 +6,7 @@ import { orRefusal } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { getStack } from "../../store/stacks.js";
 import type { Db, StackRow } from "../../store/tables.js";
+import { declaredHooks } from "../hooks/plan.js";
 import { authorizeStack } from "../identity/access.js";
 import { readDestroyed } from "../resources/destroyed.js";
 import type { Service } from "../service.js";
@@ -25,6 +26,7 @@ export async function planDestroy({ store }: Service, actor: Actor, stackId: str
     digest,
     resources,
     counts: { kind: "planned", resources: countEffects(resources) },
+    hooks: (await declaredHooks(store.db, version)).filter(({ when }) => when === "before-destroy"),
     outdated: stack.inventory_due !== null,
     refusal: (await refusalOf(store.db, work, stack)) ?? refusalOfProtected(resources),
   };

@@ -5,6 +5,7 @@ import { meantOperation, onlyLooks } from "../../model/deployments/operations.js
 import { originTraitsOf } from "../../model/deployments/origins.js";
 import { StackyardError } from "../../model/errors.js";
 import { notAskedAgain } from "../../model/hooks/failures.js";
+import type { Hook } from "../../model/hooks/hook.js";
 import { listHooks, versionChangeTo, type HookPlan, type Interruption } from "../../model/hooks/rules.js";
 import type { Intent } from "../../model/stacks/spec.js";
 import { getRollout } from "../../store/rollouts.js";
@@ -21,10 +22,10 @@ interface PlannedHooks {
 
 /** Undefined if the deployment has no hooks. It throws if the deployment must not start. */
 export async function planHooks(store: Store, row: DeploymentRow, stack: StackRow): Promise<PlannedHooks | undefined> {
-  const version = row.version === null ? undefined : await findVersion(store.db, row.version);
+  const declared = await declaredHooks(store.db, row.version);
   const change = versionChangeTo(row.version, stack);
   const { skipHooks = [] } = row.options;
-  const listed = listHooks(version?.info.hooks ?? [], meantOperation(row.operation), change !== null, skipHooks);
+  const listed = listHooks(declared, meantOperation(row.operation), change !== null, skipHooks);
   requireKnown(skipHooks, listed);
   if (listed.length === 0) return undefined;
 
@@ -42,6 +43,12 @@ export async function planHooks(store: Store, row: DeploymentRow, stack: StackRo
     isRollback: await isRollback(store.db, row, intent),
   };
   return { listed, plan };
+}
+
+/** A stack can be refreshed or destroyed without a version, and then has no hooks. */
+export async function declaredHooks(db: Db, versionId: string | null): Promise<Hook[]> {
+  const version = versionId === null ? undefined : await findVersion(db, versionId);
+  return version?.info.hooks ?? [];
 }
 
 /** A misspelt name must not let the hook run that was to be skipped. */

@@ -1,10 +1,12 @@
 // Which hooks a deployment runs, and when one may start. The test makes the calls that a runner would.
 import { describe, expect, test } from "vitest";
+import { destroyPlanLines } from "../../../cli/view/plans.js";
 import { hookSteps } from "../../../model/hooks/rules.js";
 import { commentOf } from "../../../model/pull-requests/pull-request.js";
 import type { RunRecord } from "../../../model/runs/run.js";
 import { beginDeployment } from "../../../service/deployments/begin.js";
 import { finishDeployment } from "../../../service/deployments/finish.js";
+import { advanceRollout } from "../../../service/rollouts/advance.js";
 import { claimRun, endRun } from "../../../service/runs/runs.js";
 import { getDeployment } from "../../../store/deployments.js";
 import { getStack } from "../../../store/stacks.js";
@@ -90,6 +92,9 @@ test("a preview and a dry run list the hooks that would run, and plan none", asy
     expect([plan, await desk.statuses(id)]).toEqual([undefined, listed]);
   }
 
+  const destroyPlan = await desk.ask("GET /v1/stacks/shop/acme/destroy-plan");
+  expect(destroyPlanLines(destroyPlan)[0]).toBe("  before-destroy hook backup:  backup");
+
   const { id } = await desk.ask("POST /v1/rollouts", { program: "web", version: "two", dryRun: true });
   await desk.runRollout(id);
   const { items: groups } = await desk.ask(`GET /v1/rollouts/${id}/changes`);
@@ -108,7 +113,12 @@ test("a request can skip hooks by name, and a name that is not there stops it", 
     code: "invalid_request",
     message: 'This deployment has no hook "migrat" to skip. Its hooks are: migrate, seed.',
   });
-  const { id, toRun } = await desk.start({ skipHooks: ["migrate"] });
+
+  // A later request does not take its place, since the hook would then run with its changes.
+  await desk.ask("PATCH /v1/stacks/shop/acme?create=true", { supersede: true });
+  const skipping = await desk.submit("acme", { program: "web", skipHooks: ["migrate"] });
+  await desk.submit("acme", { program: "web" });
+  const { id, toRun } = await desk.begin(skipping.id);
   await finishDeployment(desk.service, id, failed);
   expect([toRun, (await desk.read(id)).hooks.map(({ reason }) => reason)]).toEqual([
     ["seed"],
@@ -128,6 +138,22 @@ describe("a hook may not start", () => {
     await desk.ask(`POST /v1/deployments/${id}/cancel`, {});
     expect(await desk.runHook(id, "migrate")).toBe("stopped");
     expect(await desk.statuses(id)).toEqual(["migrate planned", "seed planned"]);
+  });
+
+  test("while its stack is paused, or a freeze holds its rollout", async () => {
+    const desk = await openHookDesk();
+    await desk.carryOut((await desk.start({ version: "one" })).id);
+    const rollout = await desk.ask("POST /v1/rollouts", { program: "web", version: "two" });
+    await advanceRollout(desk.service, rollout.id);
+    const [{ deploymentId }] = (await desk.ask(`GET /v1/rollouts/${rollout.id}/stacks`)).items;
+    await desk.ask("POST /v1/freezes", { until: new Date(Date.now() + 3_600_000).toISOString(), reason: "holiday" });
+    await desk.begin(deploymentId);
+
+    await desk.carryOut((await desk.start({}, "paused")).id);
+    await desk.ask("POST /v1/stacks/shop/paused/pause");
+    const paused = await desk.start({}, "paused");
+    for (const id of [deploymentId, paused.id])
+      expect(await desk.read(id)).toMatchObject({ status: "queued", hooks: [] });
   });
 
   test("once its stack is protected, or its requester has lost the right", async () => {
