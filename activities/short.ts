@@ -14,11 +14,13 @@ import {
 import { nextDeployment } from "../service/deployments/queue.js";
 import { readResult } from "../service/deployments/read.js";
 import { recordStep } from "../service/deployments/steps.js";
+import { pauseForPool } from "../service/rollouts/watch.js";
 import type { Service } from "../service/service.js";
 import { submitDriftCheck } from "../service/stacks/drift.js";
 import { submitIfExpired } from "../service/stacks/expiry.js";
 import { timeToWait } from "../service/stacks/timer.js";
 import { releaseStack } from "../service/state/edit-steps.js";
+import { giveUpChecks } from "./checks/again.js";
 
 export const shortActivities = {
   submit: submitFromWorkflow,
@@ -39,5 +41,7 @@ export const shortActivities = {
   cancelDeployment: cancelBySignal,
   finish: finishDeployment,
   readResult,
+  giveUpChecks,
+  pauseForPool,
   hasSearchAttributes: (service: Service): Promise<boolean> => Promise.resolve(service.workflows.hasSearchAttributes()),
 };

@@ -25,6 +25,7 @@ import type { ApiContext, Routes } from "./context.js";
 import { sendProblem } from "./problems.js";
 import { RateLimits } from "./rate-limits.js";
 import { auditRoutes } from "./routes/audit.js";
+import { checkRoutes } from "./routes/checks.js";
 import { deploymentRoutes } from "./routes/deployments.js";
 import { eventRoutes } from "./routes/events.js";
 import { failureRoutes } from "./routes/failures.js";
@@ -59,6 +60,7 @@ const versionedRoutes: Routes[] = [
   queueRoutes,
   maintenanceRoutes,
   rolloutRoutes,
+  checkRoutes,
   resourceRoutes,
   stateRoutes,
   policyRoutes,

@@ -38,6 +38,7 @@ export const routeActions: Record<string, AuditAction> = {
   "POST /v1/state/move": "deployment.request",
   "PATCH /v1/stacks": "stack.configure",
   [`PATCH ${STACK}`]: "stack.configure",
+  [`POST ${STACK}/check`]: "stack.check",
   [`POST ${STACK}/pause`]: "stack.pause",
   [`POST ${STACK}/resume`]: "stack.resume",
   [`POST ${STACK}/purge`]: "stack.purge",

@@ -11,8 +11,9 @@ import {
 import { chunk } from "es-toolkit";
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
+import type { Trigger } from "../model/checks/measurement.js";
 import type { Progress } from "../model/deployments/deployment.js";
-import { messageOf } from "../model/errors.js";
+import { messageOf, StackyardError } from "../model/errors.js";
 import { deploymentWorkflowId, driftScheduleId, rolloutWorkflowId, stackWorkflowId } from "../model/names.js";
 import type { WorkflowCondition } from "../model/workflow-condition.js";
 import type { Settings } from "../model/settings.js";
@@ -63,9 +64,22 @@ export class Temporal {
   }
 
   wakeRollout(id: string): Promise<void> {
-    const heartbeatTimeoutMs = Math.round(this.settings.temporal.heartbeatTimeoutSeconds * 1000);
-    const start = { workflowId: rolloutWorkflowId(id), args: [id, heartbeatTimeoutMs] };
+    const start = { workflowId: rolloutWorkflowId(id), args: [id, this.heartbeatTimeoutMs] };
     return this.signal({ rollout: id }, () => this.wakeOrStart("rollout", start, []));
+  }
+
+  async startChecks(id: string, pool: string, trigger: Trigger): Promise<void> {
+    const start = { workflowId: `checks/${id}`, args: [id, this.heartbeatTimeoutMs], taskQueue: this.taskQueue };
+    const options = { ...start, signal: "measure", signalArgs: [trigger, pool] };
+    await this.withDeadline(() => this.client.workflow.signalWithStart("checks", options)).catch((error: unknown) => {
+      throw new StackyardError("unavailable", "Temporal did not answer, so the checks were not started.", {
+        cause: error,
+      });
+    });
+  }
+
+  private get heartbeatTimeoutMs(): number {
+    return Math.round(this.settings.temporal.heartbeatTimeoutSeconds * 1000);
   }
 
   private wakeOrStart(

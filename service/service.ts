@@ -1,6 +1,7 @@
 // The application layer. Each thing that can be asked of Stackyard is one function in this folder. It takes the
 // actor who asks, authorises it, applies the model's rule and writes, in one transaction.
 import type { Logger } from "pino";
+import type { Trigger } from "../model/checks/measurement.js";
 import type { Progress } from "../model/deployments/deployment.js";
 import type { Settings } from "../model/settings.js";
 import type { WorkflowCondition } from "../model/workflow-condition.js";
@@ -35,6 +36,8 @@ export interface Workflows {
   revealOutputs(stackId: string, pool: string): Promise<string>;
   /** The same for what `pulumi stack export` prints. */
   exportState(stackId: string, showSecrets: boolean, pool: string): Promise<string>;
+  /** Has a worker of the pool run the checks of this deployment. It throws if Temporal does not take the request. */
+  startChecks(deploymentId: string, pool: string, trigger: Trigger): Promise<void>;
   /** Deletes the stack's schedule, and the histories of its queue and its deployments. */
   deleteHistories(stackId: string, deploymentIds: string[]): Promise<void>;
   /** Null removes the schedule. */

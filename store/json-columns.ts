@@ -49,6 +49,7 @@ const jsonColumns: { [Table in keyof Tables]?: (keyof Tables[Table])[] } = {
     "override",
     "drift",
     "health",
+    "checks",
     "possible_orphans",
     "hooks",
   ],

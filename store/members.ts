@@ -81,12 +81,12 @@ export function listMembers(db: Db, rolloutId: string, filter: MemberFilter, pag
 }
 
 export type EndedMember = Pick<MemberRow, "position" | "stack_id" | "throttled"> &
-  Pick<DeploymentRow, "id" | "status" | "error" | "applied">;
+  Pick<DeploymentRow, "id" | "status" | "error" | "applied" | "checks">;
 
 /** The members that are marked as running although their deployment has ended, each with that deployment's result. */
 export function findEndedMembers(db: Db, rolloutId: string): Promise<EndedMember[]> {
   return selectWithDeployments(db, rolloutId)
-    .select(["m.position", "m.stack_id", "m.throttled", "d.id", "d.status", "d.error", "d.applied"])
+    .select(["m.position", "m.stack_id", "m.throttled", "d.id", "d.status", "d.error", "d.applied", "d.checks"])
     .where("m.status", "=", "running")
     .where("d.finished_at", "is not", null)
     .execute();

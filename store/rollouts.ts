@@ -59,7 +59,7 @@ export function listRollouts(
   return readNewestFirst(query.status ? visible.where("status", "=", query.status) : visible, query);
 }
 
-/** The rollouts that are running or soaking, or that still have a running member or a rollback to start. */
+/** The rollouts that are running or soaking, or that have a running member, a rollback to start or checks to measure. */
 export function listActiveRollouts(db: Db): Promise<RolloutRow[]> {
   return db
     .selectFrom("rollouts")
@@ -67,7 +67,15 @@ export function listActiveRollouts(db: Db): Promise<RolloutRow[]> {
     .where((eb) => {
       const members = eb.selectFrom("members").select("position").whereRef("rollout_id", "=", "rollouts.id");
       const hasRunningMember = eb.exists(members.where("status", "=", "running"));
-      return eb.or([eb("status", "in", ["running", "soaking"]), eb("rollback_due", "=", 1), hasRunningMember]);
+      const isWatching = eb("status", "=", "awaiting_approval").and(
+        eb.exists(members.where("check_due_at", "is not", null)),
+      );
+      return eb.or([
+        eb("status", "in", ["running", "soaking"]),
+        eb("rollback_due", "=", 1),
+        hasRunningMember,
+        isWatching,
+      ]);
     })
     .execute();
 }

@@ -2,6 +2,7 @@
 // name or an error can become a link or a mention.
 import { compact } from "es-toolkit";
 import type { AuditEntry } from "../model/audit/audit.js";
+import type { Measurement } from "../model/checks/measurement.js";
 import type { Deployment } from "../model/deployments/deployment.js";
 import { BURST_ENDED, STACKS_NAMED_IN_BURST, type BurstSummary } from "../model/failures/bursts.js";
 import { stackIdOf } from "../model/names.js";
@@ -15,12 +16,16 @@ const BUTTON = "Open in Stackyard";
 
 type DeploymentData = Pick<Deployment, "id" | "project" | "stack" | "operation" | "status" | "changes" | "error"> &
   Partial<Pick<Deployment, "approval" | "cause">> & { urn?: string; resources?: { urn: string }[] };
-type DeploymentType = Exclude<NotificationType, "rollout.changed" | "audit.recorded">;
+type DeploymentType = Exclude<NotificationType, "rollout.changed" | "audit.recorded" | "check.failed">;
 
 export type Notification =
   | { type: DeploymentType; data: DeploymentData }
   | { type: "rollout.changed"; data: { id: string; status: string; reason: string | null; wave: number } }
   | { type: typeof BURST_ENDED; data: BurstSummary }
+  | {
+      type: "check.failed";
+      data: { id: string } & Pick<Measurement, "project" | "stack" | "check" | "outcome" | "message">;
+    }
   | { type: "audit.recorded"; data: AuditEntry };
 
 interface Message {
@@ -46,6 +51,10 @@ function messageOf({ type, data }: Notification): Message {
   if (type === "rollout.changed") {
     const title = `Rollout ${data.id}, wave ${data.wave}: ${data.status.replace("_", " ")}`;
     return { title, detail: data.reason, path: `/rollouts/${data.id}` };
+  }
+  if (type === "check.failed") {
+    const title = `${stackIdOf(data)}: the check "${data.check}" ${data.outcome === "failed" ? "failed" : "is inconclusive"}`;
+    return { title, detail: data.message, path: `/deployments/${data.id}` };
   }
   if (type === BURST_ENDED) return summaryOf(data);
   const [news, detail] = newsOf(type, data);

@@ -36,13 +36,21 @@ export const stepsByOperation: Record<Operation, (context: StepContext) => Promi
 };
 
 async function up(context: StepContext, state: StackState): Promise<void> {
-  const { plan, engine, control } = context;
+  const { plan, engine } = context;
   await prepare(context, state, "before-up");
   const { kubernetes } = await engine.run("up");
   await engine.runHooks("after-up");
-  if (kubernetes && plan.verifyHealth) {
-    control.display.phase("verifyHealth");
-    await control.stoppable(() => engine.activities.verifyHealth(plan.id));
+  await runChecks(context, kubernetes && plan.verifyHealth);
+}
+
+/** The activity measures the checks that are due, and says how long it is until the next one. */
+async function runChecks({ plan, engine, control }: StepContext, kubernetes: boolean): Promise<void> {
+  if (!kubernetes && !plan.checks) return;
+  control.display.phase("verifyHealth");
+  while (true) {
+    const wait = await control.stoppable(() => engine.activities.verifyHealth(plan.id, kubernetes));
+    if (!wait) return;
+    await control.sleep(wait.sleepMs);
   }
 }
 

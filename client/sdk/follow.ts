@@ -55,7 +55,12 @@ export async function* followEvents(
 }
 
 /** Waits before the next try. Throws if the error is not temporary, or the outage has lasted too long. */
-async function pauseOrGiveUp(http: Http, error: unknown, lastHeardAt: number, signal?: AbortSignal): Promise<void> {
+export async function pauseOrGiveUp(
+  http: Http,
+  error: unknown,
+  lastHeardAt: number,
+  signal?: AbortSignal,
+): Promise<void> {
   const failure = http.toApiError(error, signal);
   const isTemporary = failure.temporary || failure.code === "rate_limited";
   if (!isTemporary || Date.now() - lastHeardAt > longestOutageMs) throw failure;

@@ -1,6 +1,14 @@
 // The types of the API's requests and answers.
 export type { AuditAction, AuditEntry, AuditFilter } from "../../model/audit/audit.js";
 export type {
+  CheckRequest,
+  CheckState,
+  CheckStatus,
+  Measurement,
+  MeasurementFilter,
+  RolloutCheck,
+} from "../../model/checks/measurement.js";
+export type {
   Approval,
   Deployment,
   DeploymentEvent,

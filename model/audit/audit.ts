@@ -12,6 +12,7 @@ export const auditActions = [
   "deployment.override",
   "deployment.finish",
   "stack.configure",
+  "stack.check",
   "stack.pause",
   "stack.resume",
   "stack.purge",

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { checkStateSchema } from "../checks/measurement.js";
 import { hookFields } from "../hooks/hook.js";
 import { violationLevels } from "../policies/violations.js";
 import { countsSchema } from "./counts.js";
@@ -157,6 +158,7 @@ export const deploymentSchema = z.object({
   approval: approvalSchema.nullable(),
   drift: z.object({ detected: z.boolean(), resources: z.array(resourceDiffSchema) }).nullable(),
   health: z.object({ verdict: z.string(), objects: z.array(objectHealthSchema) }).nullable(),
+  checks: z.array(checkStateSchema).describe("If it succeeded, later measurements keep them up to date"),
   rollbackId: z.string().nullable().describe("The rollback that its failure queued"),
   repairId: z.string().nullable().describe("The repair that its drift queued"),
   rolloutId: z.string().nullable(),

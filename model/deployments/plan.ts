@@ -37,7 +37,10 @@ export interface Plan {
   refresh: boolean;
   /** Whether the request or the stack demanded approval at the start, or a policy covered the stack. */
   approval: boolean;
+  /** Whether it has the Kubernetes check, if its stack has such objects. */
   verifyHealth: boolean;
+  /** Present if it runs checks that its version declares. */
+  checks?: true;
   /** Absent if it runs none. */
   hooks?: HookPlan;
   heartbeatTimeoutMs: number;
@@ -113,8 +116,14 @@ export interface Compensation {
   settles?: boolean;
 }
 
-/** How long a rollout's workflow sleeps unless it is woken. Null when the rollout needs nothing more from it. */
-export type RolloutWait = { sleepMs: number } | null;
+/** How long it is until a deployment's next check is due. Null when all have passed. */
+export type ChecksWait = { sleepMs: number } | null;
+
+/**
+ * How long a rollout's workflow sleeps unless it is woken, and the pools in which checks are due. Null when the rollout
+ * needs nothing more from it.
+ */
+export type RolloutWait = { sleepMs: number; measureIn?: string[] } | null;
 
 export interface DeploymentResult extends Pick<Deployment, "id" | "status" | "progress" | "changes" | "error"> {
   /** Masked. Null when they are too large for Temporal: read them from the API. */

@@ -5,6 +5,7 @@ import { StackyardError } from "../errors.js";
 import type { StackPermission } from "../identity/access.js";
 import { rollsItselfBack } from "./on-failure.js";
 import type { MemberStatus, RolloutAction, RolloutPlan, RolloutStatus } from "./rollout.js";
+import { holdAfterWave, type Watch } from "./soak.js";
 
 export function isOver(status: RolloutStatus): boolean {
   return status === "succeeded" || status === "failed" || status === "cancelled";
@@ -76,12 +77,15 @@ export interface RolloutState<M extends Member> {
   failures: number;
   /** The failures that no `resume` has accepted. */
   newFailures: number;
+  /** How many of those have the code `check_failed`, `check_inconclusive` and `unhealthy`. */
+  byChecks: { failed: number; inconclusive: number; unhealthy: number };
+  watch: Watch;
+  isRollback: boolean;
 }
 
 interface WaveResults {
   anySucceeded: boolean;
   anyFailed: boolean;
-  anyUnhealthy: boolean;
 }
 
 export type RolloutMove<M> =
@@ -91,12 +95,12 @@ export type RolloutMove<M> =
   | { kind: "endWave" }
   | { kind: "openWave" }
   | { kind: "soak"; until: number }
-  | { kind: "stop"; status: "halted" | "awaiting_approval" | "succeeded" | "failed"; reason: string | null };
+  | { kind: "stop"; status: "halted" | "paused" | "awaiting_approval" | "succeeded" | "failed"; reason: string | null };
 
 const halt = (reason: string): RolloutMove<never> => ({ kind: "stop", status: "halted", reason });
 
-export function nextRolloutMove<M extends Member>(state: RolloutState<M>): RolloutMove<M> {
-  const { plan, running, next, due, failures, newFailures } = state;
+export function nextRolloutMove<M extends Member>(state: RolloutState<M>, now: number): RolloutMove<M> {
+  const { plan, running, next, due, failures, byChecks } = state;
   if (state.refusal && (next || failures > 0)) return halt(state.refusal);
 
   if (next && state.after && state.after.status !== "succeeded") {
@@ -106,11 +110,18 @@ export function nextRolloutMove<M extends Member>(state: RolloutState<M>): Rollo
   }
   // One that undoes itself halts in its last wave too, so that the deployments which still wait do not start.
   const canStillStop = next !== undefined || (running.length > 0 && rollsItselfBack(plan));
-  if (canStillStop && newFailures > plan.maxFailures && !plan.dryRun) {
-    return halt(`${newFailures} failed, and maxFailures is ${plan.maxFailures}`);
+  const reason = reasonToHalt(state);
+  if (reason && canStillStop) return halt(reason);
+  if (!reason && byChecks.inconclusive > 0 && !state.isRollback) {
+    // A member that still runs may yet fail, and that would count for more.
+    if (running.length > 0) return { kind: "wait" };
+    return { kind: "stop", status: "paused", reason: `a check of wave ${state.openWave + 1} is inconclusive` };
   }
   if (!next) {
     if (running.length > 0) return { kind: "wait" };
+    // After the last wave there is nothing to hold back, but the checks can still keep the rollout from succeeding.
+    const hold = !reason && byChecks.unhealthy === 0 && state.watch.nextDueAt !== null && holdAfterWave(state, now);
+    if (hold) return hold;
     if (failures > 0) return { kind: "stop", status: "failed", reason: `${failures} failed` };
     return { kind: "stop", status: "succeeded", reason: null };
   }
@@ -124,16 +135,29 @@ export function nextRolloutMove<M extends Member>(state: RolloutState<M>): Rollo
   return { kind: "start", members: ready.slice(0, freePlaces) };
 }
 
-/** Between two waves come the health gates, the soak and the approval, in that order. */
+/** A check that the version declares halts a rollout at once. It never stops a rollback, which would leave the rest broken. */
+function reasonToHalt({ plan, newFailures, byChecks, openWave, isRollback }: RolloutState<Member>): string | undefined {
+  if (byChecks.failed > 0 && !isRollback) return `a check failed in wave ${openWave + 1}`;
+  const others = newFailures - byChecks.failed - byChecks.inconclusive;
+  return others > plan.maxFailures && !plan.dryRun
+    ? `${others} failed, and maxFailures is ${plan.maxFailures}`
+    : undefined;
+}
+
+/** Whether a member that has failed with this code keeps the stacks that come after it from being deployed. */
+export function blocksDependents(code: string | undefined, isRollback: boolean): boolean {
+  // After an inconclusive check the rollout pauses, and then deploys that member again before the others.
+  return code !== "check_inconclusive" && !(isRollback && code === "check_failed");
+}
+
+/** Between two waves come the wave's results, the soak, a fresh pass of the checks, and the approval, in that order. */
 export function moveBetweenWaves(state: RolloutState<Member>, results: WaveResults, now: number): RolloutMove<never> {
   const { plan, openWave } = state;
-  if (results.anyUnhealthy) return halt(`wave ${openWave + 1} did not pass its health gates`);
+  if (state.byChecks.unhealthy > 0) return halt(`wave ${openWave + 1} did not pass its health gates`);
   if (results.anyFailed && !results.anySucceeded) return halt(`no stack of wave ${openWave + 1} succeeded`);
 
-  if (plan.soakSeconds > 0) {
-    const until = state.soakUntil ?? Math.ceil(now + plan.soakSeconds * 1000);
-    if (until > now) return { kind: "soak", until };
-  }
+  const hold = holdAfterWave(state, now);
+  if (hold) return hold;
   if (plan.approveWaves && state.approvedWave <= openWave) {
     return { kind: "stop", status: "awaiting_approval", reason: null };
   }

@@ -41,6 +41,7 @@ const settingsShape = {
     .strictObject({
       cron: z.string().refine(isCron, 'expected five cron fields, in UTC, such as "0 3 * * *"'),
       repair: z.boolean().optional(),
+      checks: z.boolean().optional().describe("Run the stack's checks too"),
     })
     .nullable(),
   window: windowSchema.nullable().describe("Outside it, rollouts, repairs and expiry wait"),

@@ -9,6 +9,7 @@ const notificationTypes = [
   "approval.requested",
   "approval.decided",
   "drift.detected",
+  "check.failed",
   "orphan.found",
   "rollout.changed",
   "audit.recorded",

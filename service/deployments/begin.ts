@@ -14,6 +14,7 @@ import { observeDuration } from "../../store/metrics.js";
 import { findStack } from "../../store/stacks.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
 import { planHooks } from "../hooks/plan.js";
+import { runsDeclaredChecks } from "../checks/subject.js";
 import { isServed } from "../monitoring/workers.js";
 import { covering, policyScopesOf } from "../policies/scopes.js";
 import { keepWayBack } from "../rollbacks/records.js";
@@ -68,8 +69,9 @@ export async function beginDeployment(service: Service, id: string, afterTermina
     const hooks = await orRefusal(planHooks(tx, asItStarts, stack));
     if (hooks instanceof StackyardError) return refuse(tx, row, stack, hooks);
     const policies = await covering(tx.db, row, policyScopesOf(service.settings, row.operation));
-    const plan = { ...planOf(service.settings, row, stack, policies.length > 0), hooks: hooks?.plan };
+    const plan: Plan = { ...planOf(service.settings, row, stack, policies.length > 0), hooks: hooks?.plan };
     if (hooks) await updateDeployment(tx.db, row, { hooks: hooks.listed });
+    if (await runsDeclaredChecks(tx.db, asItStarts)) plan.checks = true;
     await start(tx, row, stack, resolved, plan);
     return plan;
   });

@@ -67,7 +67,9 @@ export async function finalize(
   const diff = await finalDiffOf(tx.db, row);
   await notePartialUpdate(tx.db, row, stack, status, diff);
   if (status === "succeeded") await afterSuccess(tx, row, stack);
-  if (status === "failed" && remembersRequest) await queueRollback(tx, row, stack);
+  // A check that could not tell has not shown the change to be bad.
+  if (status === "failed" && remembersRequest && error?.code !== "check_inconclusive")
+    await queueRollback(tx, row, stack);
   if (status === "succeeded" || status === "failed") {
     if (changesResources) await updateStack(tx.db, stack, { last_update: row.id });
     if (detectsDrift) await updateStack(tx.db, stack, { last_drift_check: row.id });

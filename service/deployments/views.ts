@@ -54,6 +54,7 @@ export function toDeployment({ settings, store }: Service, row: DeploymentRow): 
     approval: row.approval,
     drift: row.drift,
     health: row.health,
+    checks: row.checks ?? [],
     rollbackId: row.rollback_id,
     repairId: row.repair_id,
     rolloutId: row.rollout_id,

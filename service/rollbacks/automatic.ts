@@ -11,7 +11,7 @@ import type { Transaction } from "../transaction.js";
  * for. It runs on behalf of the same actor, so the guards refuse it if that actor may not use the earlier profiles.
  */
 export async function queueRollback(tx: Transaction, failed: DeploymentRow, stack: StackRow): Promise<void> {
-  const { rollbackOnFailure, allowDeletes, health, timeoutSeconds, signup } = failed.options;
+  const { rollbackOnFailure, allowDeletes, health, checks, timeoutSeconds, signup } = failed.options;
   const wanted = rollbackOnFailure ?? settingsOf(stack).rollbackOnFailure;
   if (!wanted || !failed.applied || failed.source === "rollback") return;
   if (await isHeldByOrphans(tx.db, stack)) return;
@@ -24,7 +24,7 @@ export async function queueRollback(tx: Transaction, failed: DeploymentRow, stac
     operation: "up",
     origin: "rollback",
     message: `After #${failed.sequence} failed`,
-    options: { allowDeletes, health, timeoutSeconds, signup },
+    options: { allowDeletes, health, checks, timeoutSeconds, signup },
     intent: { changes: [], restore },
     spec: restore,
   });

@@ -1,6 +1,8 @@
 // A rollout moves when its workflow is woken: by the end of a member's deployment, by a person, or by the sweep.
 import { clamp } from "es-toolkit";
+import type { Wait } from "../../model/deployments/deployment.js";
 import type { RolloutWait } from "../../model/deployments/plan.js";
+import type { ErrorCode } from "../../model/errors.js";
 import {
   isOver,
   moveBetweenWaves,
@@ -22,6 +24,7 @@ import { refusalOf } from "./rights.js";
 import { changeRolloutStatus } from "./status.js";
 import { nextTryOf, placesOf } from "./throttling.js";
 import { promoteShipped } from "./versions.js";
+import { demandPassSince, readWatch, withMeasurements } from "./watch.js";
 
 /** How long the workflow sleeps while members run. The end of each wakes it sooner. */
 const LONG_SLEEP_MS = 3_600_000;
@@ -54,20 +57,25 @@ export async function advanceRollout(service: Service, id: string): Promise<Roll
   }
   // No deployment will end for a member that was refused, so nothing would wake the workflow.
   if (!allStarted) return { sleepMs: 0 };
+  const { db } = service.store;
+  return withMeasurements(db, rollout, await sleepOf(db, rollout, wait, startedAt));
+}
+
+async function sleepOf(db: Db, rollout: RolloutRow, wait: Wait | null, startedAt: number): Promise<RolloutWait> {
   if (rollout.status === "soaking") return { sleepMs: Math.max(1, (rollout.soak_until ?? 0) - Date.now()) };
   if (rollout.status === "running") {
-    const nextTry = (await nextTryOf(service.store.db, rollout, startedAt)) ?? Infinity;
+    const nextTry = (await nextTryOf(db, rollout, startedAt)) ?? Infinity;
     const until = Math.min(wait ? Date.parse(wait.until) : Infinity, nextTry);
     return { sleepMs: clamp(until - Date.now(), 1, LONG_SLEEP_MS) };
   }
-  return (await hasMember(service.store.db, id, { status: "running" })) ? { sleepMs: LONG_SLEEP_MS } : null;
+  return (await hasMember(db, rollout.id, { status: "running" })) ? { sleepMs: LONG_SLEEP_MS } : null;
 }
 
 /** Moves the rollout on until it has to wait, and returns the members to start. */
 async function makeMoves(trx: Db, rollout: RolloutRow): Promise<MemberRow[]> {
   while (rollout.status === "running" || rollout.status === "soaking") {
     const state = await readState(trx, rollout);
-    let move: RolloutMove<MemberRow> = nextRolloutMove(state);
+    let move: RolloutMove<MemberRow> = nextRolloutMove(state, Date.now());
     if (move.kind === "endWave" && (await chooseOtherCanary(trx, rollout, state))) continue;
     if (move.kind === "endWave") move = await endWave(trx, rollout, state);
 
@@ -75,11 +83,16 @@ async function makeMoves(trx: Db, rollout: RolloutRow): Promise<MemberRow[]> {
       case "start":
         return move.members;
       case "openWave":
-        await changeRolloutStatus(trx, rollout, "running", { open_wave: state.next?.wave, soak_until: null });
+        await changeRolloutStatus(trx, rollout, "running", {
+          open_wave: state.next?.wave,
+          soak_until: null,
+          checks_since: null,
+        });
         break;
       case "soak":
-        if (rollout.status !== "soaking")
-          await changeRolloutStatus(trx, rollout, "soaking", { soak_until: move.until });
+        if (rollout.status === "soaking") return [];
+        await changeRolloutStatus(trx, rollout, "soaking", { soak_until: move.until });
+        await demandPassSince(trx, rollout, move.until);
         return [];
       case "stop": {
         const notPromoted = move.status === "succeeded" ? await promoteShipped(trx, rollout) : undefined;
@@ -113,6 +126,10 @@ function auditHalt(trx: Db, rollout: RolloutRow, message: string): Promise<void>
 async function readState(trx: Db, rollout: RolloutRow): Promise<RolloutState<MemberRow>> {
   const { id, plan } = rollout;
   const now = Date.now();
+  const newFailure = { status: "failed", forgiven: 0 } as const;
+  const newFailures = await countMembers(trx, id, newFailure);
+  const countWith = async (code: ErrorCode): Promise<number> =>
+    newFailures === 0 ? 0 : countMembers(trx, id, { ...newFailure, error_code: code });
   return {
     plan: { ...plan, maxParallel: await placesOf(trx, rollout, now) },
     openWave: rollout.open_wave,
@@ -124,7 +141,14 @@ async function readState(trx: Db, rollout: RolloutRow): Promise<RolloutState<Mem
     next: (await findMembers(trx, id, { status: "pending" }, 1))[0],
     due: (await freezeOn(trx, rollout, now)) ? [] : await findDueMembers(trx, id, now, plan.maxParallel),
     failures: await countMembers(trx, id, { status: "failed" }),
-    newFailures: await countMembers(trx, id, { status: "failed", forgiven: 0 }),
+    newFailures,
+    byChecks: {
+      failed: await countWith("check_failed"),
+      inconclusive: await countWith("check_inconclusive"),
+      unhealthy: await countWith("unhealthy"),
+    },
+    watch: await readWatch(trx, rollout),
+    isRollback: rollout.rollback_of !== null,
   };
 }
 
@@ -137,7 +161,6 @@ async function endWave(
   const results = {
     anySucceeded: await hasMember(trx, id, { wave, status: "succeeded" }),
     anyFailed: await hasMember(trx, id, newFailure),
-    anyUnhealthy: await hasMember(trx, id, { ...newFailure, error_code: "unhealthy" }),
   };
   return moveBetweenWaves(state, results, Date.now());
 }

@@ -1,10 +1,12 @@
 // Starts a rollout's members, and collects their results.
 import { chunk, isEqual } from "es-toolkit";
+import type { CheckState } from "../../model/checks/measurement.js";
+import { dueTimeOf } from "../../model/checks/rules.js";
 import { statusAfter } from "../../model/deployments/status.js";
 import { isGuardRefusal, orRefusal, StackyardError } from "../../model/errors.js";
 import type { Undo } from "../../model/rollbacks/undo.js";
 import type { MemberChange, RolloutPlan } from "../../model/rollouts/rollout.js";
-import { memberStatusAfter, operationOf } from "../../model/rollouts/rules.js";
+import { blocksDependents, memberStatusAfter, operationOf } from "../../model/rollouts/rules.js";
 import { reachable, reversed } from "../../model/stacks/graph.js";
 import { changeOfMember, countMembers, findEndedMembers, hasMember, updateMembers } from "../../store/members.js";
 import { ROWS_PER_STATEMENT } from "../../store/queries.js";
@@ -39,16 +41,30 @@ export async function collectResults(trx: Db, rollout: RolloutRow): Promise<void
     if (await deferIfThrottled(trx, rollout, ended)) continue;
     const { error } = ended;
     const status = memberStatusAfter(ended.status);
-    if (status === "failed") failedStacks.push(ended.stack_id);
+    if (status === "failed" && blocksDependents(error?.code, rollout.rollback_of !== null))
+      failedStacks.push(ended.stack_id);
     // Once any attempt has changed the stack, the member stays marked as applied.
     const applied = ended.applied ? 1 : undefined;
     const result = { status, applied, throttled: 0, error_code: error?.code ?? null, error: error?.message ?? null };
-    await updateMembers(trx, rollout.id, { position: ended.position }, result);
+    const watch = watchColumnsOf(rollout, status === "succeeded" ? ended.checks : null);
+    await updateMembers(trx, rollout.id, { position: ended.position }, { ...result, ...watch });
   }
   await skipDependents(trx, rollout, failedStacks);
 }
 
-async function skipDependents(trx: Db, rollout: RolloutRow, failedStacks: string[]): Promise<void> {
+/** What a member's row keeps of its checks, so that a query can find those that are due. A rollback watches nothing. */
+export function watchColumnsOf(
+  rollout: RolloutRow,
+  states: CheckState[] | null,
+): Pick<MemberRow, "check_due_at" | "checks_passed_at"> {
+  if (!states?.length || rollout.rollback_of !== null) return { check_due_at: null, checks_passed_at: null };
+  return {
+    check_due_at: Math.min(...states.map((state) => dueTimeOf(state, rollout.checks_since))),
+    checks_passed_at: Math.min(...states.map(({ passedAt }) => (passedAt ? Date.parse(passedAt) : 0))),
+  };
+}
+
+export async function skipDependents(trx: Db, rollout: RolloutRow, failedStacks: string[]): Promise<void> {
   if (failedStacks.length === 0) return;
   const followers = reversed(await orderOf(trx, rollout.plan, rollout.rollback_of !== null));
   for (const failed of failedStacks) {
@@ -117,8 +133,8 @@ function workOf(store: Store, rollout: RolloutRow, member: MemberRow): { undo?: 
 }
 
 function requestOf(plan: RolloutPlan, change: MemberChange): Submission["request"] {
-  const { operation, message, allowDeletes, rollbackOnFailure, health } = plan;
-  const request = { operation, ...change, message, allowDeletes, rollbackOnFailure, health };
+  const { operation, message, allowDeletes, rollbackOnFailure, health, checks } = plan;
+  const request = { operation, ...change, message, allowDeletes, rollbackOnFailure, health, checks };
   if (!plan.dryRun) return request;
   return { ...request, operation: operationOf(plan), refresh: "combined" };
 }

@@ -19,6 +19,7 @@ import { transact, type Transaction } from "../transaction.js";
 import { BLOCKED } from "./members.js";
 import { toRollout } from "./read.js";
 import { changeRolloutStatus, cancelRollout } from "./status.js";
+import { demandPassSince, resumeWatch } from "./watch.js";
 
 /** An action returns a rollout only if it has started a new one. */
 type Action = (tx: Transaction, actor: Actor, rollout: RolloutRow, shown: Steering) => Promise<RolloutRow | void>;
@@ -59,7 +60,11 @@ function pause({ db }: Transaction, _actor: Actor, rollout: RolloutRow): Promise
   return changeRolloutStatus(db, rollout, "paused");
 }
 
+const pendingAgain = { status: "pending", forgiven: 0, error: null, error_code: null } as const;
+
 async function resume(tx: Transaction, actor: Actor, rollout: RolloutRow): Promise<void> {
+  // An inconclusive check is never accepted as a pass, so its stack is deployed and checked again.
+  await updateMembers(tx.db, rollout.id, { status: "failed", error_code: "check_inconclusive" }, pendingAgain);
   // Resuming after a halt accepts the failures so far, so they no longer count toward `maxFailures`.
   if (rollout.status === "halted") await updateMembers(tx.db, rollout.id, { status: "failed" }, { forgiven: 1 });
   await continueAs(tx, actor, rollout);
@@ -69,7 +74,6 @@ async function retry(tx: Transaction, actor: Actor, rollout: RolloutRow): Promis
   const [undoing] = await findRolloutsBy(tx.db, "rollback_of", rollout.id);
   if (undoing)
     throw new StackyardError("superseded", `The rollout has been rolled back, by ${undoing.id}. Start a new one.`);
-  const pendingAgain = { status: "pending", forgiven: 0, error: null, error_code: null } as const;
   await updateMembers(tx.db, rollout.id, { status: "failed" }, pendingAgain);
   await updateMembers(tx.db, rollout.id, { error_code: BLOCKED }, pendingAgain);
   await continueAs(tx, actor, rollout);
@@ -79,6 +83,7 @@ async function retry(tx: Transaction, actor: Actor, rollout: RolloutRow): Promis
 async function continueAs(tx: Transaction, actor: Actor, rollout: RolloutRow): Promise<void> {
   await authorizeStacks(tx, actor, "deploy", await listMemberStacks(tx.db, rollout.id, { status: "pending" }));
   await changeRolloutStatus(tx.db, rollout, "running", { actor: toStoredActor(actor) });
+  await resumeWatch(tx.db, rollout);
 }
 
 async function approve(tx: Transaction, actor: Actor, rollout: RolloutRow, shown: Steering): Promise<void> {
@@ -100,6 +105,7 @@ async function approve(tx: Transaction, actor: Actor, rollout: RolloutRow, shown
     approvals,
     reason: `approved by ${actor.name}`,
   });
+  await demandPassSince(tx.db, rollout, Date.now());
 }
 
 async function requireSeparateApprover(

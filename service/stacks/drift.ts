@@ -12,6 +12,7 @@ import {
   updateStack,
 } from "../../store/stacks.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
+import { startScheduledChecks } from "../checks/requests.js";
 import { enqueue } from "../deployments/queue.js";
 import type { Service } from "../service.js";
 import { transact, type Transaction } from "../transaction.js";
@@ -21,7 +22,9 @@ const SCHEDULE = "drift schedule";
 
 /** For a tick of a stack's schedule. It does nothing while an earlier check or repair is unfinished. */
 export async function submitDriftCheck(service: Service, stackId: string): Promise<void> {
-  if (!(await findStack(service.store.db, stackId))) return;
+  const found = await findStack(service.store.db, stackId);
+  if (!found) return;
+  if (found.drift?.checks && found.drift_actor) await startScheduledChecks(service, found, found.drift_actor);
   await transact(service, async (tx) => {
     const stack = await lockStack(tx.db, stackId);
     const { drift } = stack;

@@ -214,7 +214,7 @@ export const routeRows: RouteRow[] = [
       async (stack) => (await configure(stack, { labels: { policy: "strict" } }), request(stack)),
     ),
   ),
-  ...["", "/outputs", "/orphans", "/resources", "/history", "/graph", "/destroy-plan"].map((part) =>
+  ...["", "/outputs", "/orphans", "/resources", "/history", "/graph", "/measurements", "/destroy-plan"].map((part) =>
     read(`GET ${STACK}${part}`, (stack) => [`GET ${stack.path}${part}`]),
   ),
   ...["", "/outputs"].map((part) =>
@@ -222,10 +222,10 @@ export const routeRows: RouteRow[] = [
       scopes: ["read", "secrets"],
     }),
   ),
-  ...["", "/events", "/logs", "/log-lines"].map((part) =>
+  ...["", "/events", "/logs", "/log-lines", "/measurements"].map((part) =>
     read(`GET /v1/deployments/{id}${part}`, (stack) => [`GET /v1/deployments/${stack.first}${part}`]),
   ),
-  ...["", "/stacks", "/map", "/changes", "/violations"].map((part) =>
+  ...["", "/stacks", "/map", "/changes", "/violations", "/checks", "/measurements"].map((part) =>
     read(`GET /v1/rollouts/{id}${part}`, async (stack) => [`GET /v1/rollouts/${await rollout(stack)}${part}`]),
   ),
 
@@ -246,6 +246,7 @@ export const routeRows: RouteRow[] = [
       body,
     ]),
   ),
+  deploy(`POST ${STACK}/check`, (stack) => [`POST ${stack.path}/check`]),
   deploy(`POST ${STACK}/unlock`, (stack) => [`POST ${stack.path}/unlock`]),
   deploy(`POST ${STACK}/forget`, (stack) => [`POST ${stack.path}/forget`]),
   {

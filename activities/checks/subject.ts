@@ -1,0 +1,50 @@
+// The stack that is being measured. Most measurements need only its row, so the rest is read when first asked for.
+import { once } from "es-toolkit";
+import { fillQuery, fillUrl, hasMaskedValue, type Filled, type StackValues } from "../../model/checks/template.js";
+import type { JsonObject } from "../../model/json.js";
+import { unwrapSecrets } from "../../state/secrets/values.js";
+import { outputsOf, type State } from "../../state/snapshot.js";
+import { readLabels } from "../../store/labels.js";
+import type { DeploymentRow, StackRow } from "../../store/tables.js";
+import type { Context } from "../session/context.js";
+import { openSession, type Session } from "../session/session.js";
+import { findState } from "../state/read.js";
+
+export class Subject {
+  /** `row` is the stack's last `up`. When `signal` aborts, a measurement throws its reason. */
+  constructor(
+    readonly context: Context,
+    readonly stack: StackRow,
+    readonly row: DeploymentRow,
+    readonly signal: AbortSignal,
+  ) {}
+
+  /** Whether the checks are a step of the `up`, which is still running. */
+  get isStep(): boolean {
+    return this.row.status === "running";
+  }
+
+  readonly session: () => Promise<Session> = once(() =>
+    openSession(this.context, this.stack, this.isStep ? this.row : undefined),
+  );
+
+  /** With its secrets shown. */
+  readonly state: () => Promise<State | undefined> = once(async () => findState(await this.session(), true));
+
+  async fillUrl(template: string): Promise<Filled> {
+    return fillUrl(template, ...(await this.valuesFor(template)));
+  }
+
+  async fillQuery(template: string): Promise<Filled> {
+    return fillQuery(template, ...(await this.valuesFor(template)));
+  }
+
+  private async valuesFor(template: string): Promise<[real: StackValues, shown: StackValues]> {
+    const { context, stack, row } = this;
+    const labelRows = template.includes("${labels.") ? await readLabels(context.store.db, [stack.id]) : [];
+    const labels = Object.fromEntries(labelRows.map(({ key, value }) => [key, value]));
+    const shown = { project: stack.project, stack: stack.stack, labels, outputs: row.outputs ?? stack.outputs ?? {} };
+    const state = hasMaskedValue(template, shown) ? await this.state() : undefined;
+    return [state ? { ...shown, outputs: unwrapSecrets(outputsOf(state)) as JsonObject } : shown, shown];
+  }
+}
