@@ -1,6 +1,5 @@
 import type { DestroyPlan } from "../../model/deployments/destroy-plan.js";
 import type { RollbackPlan } from "../../model/rollbacks/plan.js";
-import type { RetryRequest } from "../../model/failures/retry.js";
 import type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";
 import { followEvents, waitForDeployment } from "./follow.js";
 import { Http, type ClientOptions } from "./http.js";
@@ -222,13 +221,13 @@ export class Stackyard {
   }
 
   /** Starts a rollout that sends again what each stack's failed last update asked for. With `cause`, only one group's. */
-  retryFailures(request: RetryRequest = {}, { idempotencyKey = randomKey() }: Once = {}): Promise<Api.Rollout> {
+  retryFailures(request: Api.RetryRequest = {}, { idempotencyKey = randomKey() }: Once = {}): Promise<Api.Rollout> {
     const headers = { "idempotency-key": idempotencyKey };
     return this.http.json("POST", "/rollouts", { ...mayFetch, body: { ...request, failed: true }, headers });
   }
 
   /** What `retryFailures` would do. Add its `confirmation` to the request, so that only what was shown is retried. */
-  proposeRetry(request: RetryRequest = {}): Promise<Api.RolloutProposal> {
+  proposeRetry(request: Api.RetryRequest = {}): Promise<Api.RolloutProposal> {
     return this.http.json("POST", "/rollouts/proposal", { ...mayFetch, body: { ...request, failed: true } });
   }
 

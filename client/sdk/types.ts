@@ -29,6 +29,7 @@ export type { DeployArgument, DeploymentRequest, RollbackRequest } from "../../m
 export type { DeploymentSearch } from "../../model/deployments/search.js";
 export type { ErrorCode, FieldIssue } from "../../model/errors.js";
 export type { FailureGroup, FailureScope, StackFailure } from "../../model/failures/failures.js";
+export type { RetryRequest } from "../../model/failures/retry.js";
 export type { ApplyRequest, ApplyResult, ListedSet, SetPlan, Tenant, TenantPlan } from "../../model/fleet/fleet.js";
 export type { Hook } from "../../model/hooks/hook.js";
 export type { Permission, Target } from "../../model/identity/access.js";
