@@ -40,7 +40,9 @@ export async function list(flags: ApiFlags & ListFlags & { kind?: Token["kind"];
 
 export async function revoke(id: string, flags: RemovalFlags): Promise<void> {
   const client = connect(flags);
-  if (!(await reviewWork(await client.tokenWork(id), flags))) return;
+  const work = await client.tokenWork(id);
+  if (!flags.json) say(...work.tokens.map((name) => `This also revokes the token ${plain(name)}.`));
+  if (!(await reviewWork(work, flags))) return;
   const revoked = await client.revokeToken(id, removalOf(flags));
   printResult(flags, revoked, `${id} (${plain(revoked.name)}) is revoked.`);
 }

@@ -430,7 +430,7 @@ export class Stackyard {
   }
 
   /** What revoking the token would stop. */
-  tokenWork(id: string): Promise<Api.Page<Api.Work>> {
+  tokenWork(id: string): Promise<Api.TokenWork> {
     return this.http.json("GET", `/tokens/${encodeURIComponent(id)}/work`);
   }
 
