@@ -46,6 +46,7 @@ import { signInRoutes } from "./routes/sign-in.js";
 import { forgeWebhookRoutes, sourceRoutes } from "./routes/sources.js";
 import { stackRoutes } from "./routes/stacks.js";
 import { stateRoutes } from "./routes/state.js";
+import { tenantRoutes } from "./routes/tenants.js";
 import { versionRoutes } from "./routes/versions.js";
 import { windowRoutes } from "./routes/windows.js";
 import { useSchemas } from "./validation.js";
@@ -60,6 +61,7 @@ const versionedRoutes: Routes[] = [
   queueRoutes,
   maintenanceRoutes,
   rolloutRoutes,
+  tenantRoutes,
   checkRoutes,
   resourceRoutes,
   stateRoutes,

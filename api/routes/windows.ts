@@ -10,7 +10,7 @@ import {
   overrideDeployment,
   overrideRollout,
 } from "../../service/windows/requests.js";
-import { defineRoutes } from "../route.js";
+import { defineRoutes, idempotencyHeader } from "../route.js";
 import { pageOf } from "../schemas.js";
 
 export const windowRoutes = defineRoutes("Windows and freezes", (router, { service }) => {
@@ -26,9 +26,10 @@ export const windowRoutes = defineRoutes("Windows and freezes", (router, { servi
   });
   router.add("POST /freezes", {
     summary: "Keep rollouts, repairs and expiry from starting",
+    headers: idempotencyHeader,
     body: freezeRequestSchema,
     answer: freezeSchema,
-    handle: ({ actor, body }) => createFreeze(service, actor, body),
+    handle: ({ actor, body, idempotencyKey }) => createFreeze(service, actor, body, idempotencyKey),
   });
   router.add("DELETE /freezes/:id", {
     summary: "Lift a freeze",

@@ -1,21 +1,27 @@
+import { omit } from "es-toolkit/object/omit";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Stackyard } from "../../client/sdk/client.js";
 import { ApiError } from "../../client/sdk/errors.js";
 import type { ApplyRequest } from "../../model/fleet/fleet.js";
-import { stackIdOf } from "../../model/names.js";
-import type { Rollout, RolloutAction, RolloutRequest, StackChoice } from "../../model/rollouts/rollout.js";
+import type {
+  Rollout,
+  RolloutAction,
+  RolloutRequest,
+  ShipRequest,
+  StackChoice,
+  Steering,
+} from "../../model/rollouts/rollout.js";
 import { parseWaves } from "../../model/rollouts/waves-text.js";
-import type { StackSearch } from "../../model/stacks/stack.js";
-import { requireYes } from "../confirm.js";
+import { confirm, requireYes, willAsk } from "../confirm.js";
 import { connect, readAll } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
 import type { PaceFlags, StartFlags } from "../declare/fleet.js";
 import { exitCodes } from "../exit-codes.js";
-import { codeNamedBy, readCode, readValues, schemaOfMatching, usageError } from "../request.js";
+import { codeNamedBy, readCode, readValues, schemaOfMatching } from "../request.js";
 import { printList, type ListFlags } from "../view/csv.js";
-import { rolloutReportLines, rolloutTable, waveLines } from "../view/rollout.js";
+import { destroyQuestion, rollbackQuestion, rolloutReportLines, rolloutTable, waveLines } from "../view/rollout.js";
 import { onInterrupt, openScreen } from "../view/screen.js";
-import { countOf, printResult } from "../view/text.js";
+import { printResult } from "../view/text.js";
 
 const pollMs = 500;
 
@@ -70,7 +76,6 @@ async function startNew(client: Stackyard, flags: StartFlags): Promise<Rollout> 
     const named = await codeNamedBy(client, { program, ...code });
     return schemaOfMatching(client, { ...scope, program: named.program, q: flags.stack?.[0] }, named.version);
   });
-  const choice = flags.destroy && !dryRun ? await confirmDestroy(client, scope, flags) : { stacks: flags.stack };
   const work = {
     operation: operationOf(flags),
     stale: flags.stale,
@@ -80,48 +85,46 @@ async function startNew(client: Stackyard, flags: StartFlags): Promise<Rollout> 
     profiles: flags.profile,
     ...values,
   };
-  return client.startRollout({ ...paceOf(flags), ...scope, ...choice, ...work });
+  const request = { ...paceOf(flags), ...scope, stacks: flags.stack, ...work };
+  const confirmation = flags.destroy && !dryRun ? await confirmDestroy(client, request, flags) : {};
+  return client.startRollout({ ...request, ...confirmation });
 }
 
-/** Returns the stacks that were shown, so that a stack which starts to match meanwhile is not destroyed. */
-async function confirmDestroy(client: Stackyard, scope: StackSearch, flags: StartFlags): Promise<StackChoice> {
-  // There is nothing to ask, since the API refuses a rollout that does not say which stacks it is for.
-  if (!Object.values(scope).some(Boolean) && !flags.stack) return {};
-  const matching = await readAll((page) => client.stacks({ ...scope, ...page }));
-  const shown = matching.filter((stack) => stack.program !== null && (flags.stack?.includes(stackIdOf(stack)) ?? true));
-  const stacks = flags.stack ?? shown.map(stackIdOf);
-  if (stacks.length === 0) throw usageError("No deployed stack matches the selector, project and program.");
-  await requireYes(`Destroy ${countOf(stacks.length, "stack")}: ${stacks.join(", ")}?`, flags);
-  return { stacks, revisions: Object.fromEntries(shown.map((stack) => [stackIdOf(stack), stack.revision])) };
+/** Returns what was shown, so that a stack which starts to match meanwhile is not destroyed. */
+async function confirmDestroy(
+  client: Stackyard,
+  request: RolloutRequest | ShipRequest,
+  flags: StartFlags,
+): Promise<StackChoice> {
+  const proposal = await client.proposeRollout(request);
+  await requireYes(destroyQuestion(proposal), flags);
+  return proposal.confirmation;
 }
 
 async function ship(client: Stackyard, id: string, flags: StartFlags): Promise<Rollout> {
-  const { plan, counts } = await client.rollout(id);
-  const stacks = countOf(counts.succeeded + counts.failed, "stack");
-  if (plan.operation === "destroy") await requireYes(`Destroy the ${stacks} of ${id}?`, flags);
-  const { waves, by, maxParallel, maxFailures, onFailure, soakSeconds, approveWaves, message, override } =
-    paceOf(flags);
-  return client.shipDryRun(id, {
-    waves,
-    by,
-    maxParallel,
-    maxFailures,
-    onFailure,
-    soakSeconds,
-    approveWaves,
-    message,
-    override,
-  });
+  const pace = omit(paceOf(flags), ["allowDeletes", "rollbackOnFailure"]);
+  const { plan } = await client.rollout(id);
+  if (plan.operation === "destroy") await confirmDestroy(client, { ...pace, from: id }, flags);
+  return client.shipDryRun(id, pace);
+}
+
+/** A script is not asked, since it has named the rollout that it means. */
+async function confirmRollback(client: Stackyard, id: string, flags: { yes?: boolean }): Promise<Steering> {
+  if (!willAsk(flags)) return {};
+  const rollback = await client.proposeRolloutRollback(id);
+  await confirm(rollbackQuestion(rollback), flags);
+  return rollback.confirmation;
 }
 
 /** Pauses, resumes, approves, cancels, retries or rolls back a rollout. */
 export async function steer(
   action: RolloutAction,
   id: string,
-  flags: ApiFlags & { detach?: boolean },
+  flags: ApiFlags & { detach?: boolean; yes?: boolean },
 ): Promise<number> {
   const client = connect(flags);
-  const rollout = await client.steerRollout(id, action);
+  const shown = action === "rollback" ? await confirmRollback(client, id, flags) : {};
+  const rollout = await client.steerRollout(id, action, shown);
   const startsWork = action !== "pause" && action !== "cancel";
   if (startsWork && !flags.detach) return follow(client, rollout, flags);
   await reportRollout(client, rollout, flags);

@@ -3,7 +3,7 @@ import { connect, readAll } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
 import { printList, type ListFlags } from "../view/csv.js";
 import { countOf, printJson, printResult, say } from "../view/text.js";
-import { sourceLines, versionTable } from "../view/version.js";
+import { foundLines, sourceLines, versionTable } from "../view/version.js";
 
 export async function sources(flags: ApiFlags): Promise<void> {
   const { items } = await connect(flags).sources();
@@ -12,7 +12,7 @@ export async function sources(flags: ApiFlags): Promise<void> {
 
 export async function sync(name: string, flags: ApiFlags): Promise<void> {
   const source = await connect(flags).sync(name);
-  printResult(flags, source, sourceLines(source));
+  printResult(flags, source, [...sourceLines(source), ...foundLines(source)]);
 }
 
 export async function versions(program: string, flags: ApiFlags & ListFlags & { limit?: number }): Promise<void> {

@@ -3,7 +3,7 @@ import { connect } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
 import type { FreezeFlags } from "../declare/windows.js";
 import { usageError } from "../request.js";
-import { freezeTable } from "../view/fleet.js";
+import { freezeTable, windowTable } from "../view/fleet.js";
 import { printResult } from "../view/text.js";
 
 export async function freeze(flags: FreezeFlags): Promise<void> {
@@ -19,6 +19,11 @@ export async function freeze(flags: FreezeFlags): Promise<void> {
 export async function freezes(flags: ApiFlags): Promise<void> {
   const { items } = await connect(flags).freezes();
   printResult(flags, items, freezeTable(items));
+}
+
+export async function windows(flags: ApiFlags): Promise<void> {
+  const { items } = await connect(flags).windows();
+  printResult(flags, items, windowTable(items));
 }
 
 export async function unfreeze(id: string, flags: ApiFlags): Promise<void> {

@@ -7,6 +7,7 @@ import { declareWindowCommands } from "./windows.js";
 
 const runApply = actionsOf(() => import("../commands/apply.js"));
 const runConfigure = actionsOf(() => import("../commands/configure.js"));
+const runTenants = actionsOf(() => import("../commands/tenants.js"));
 const runRollout = actionsOf(() => import("../commands/rollout.js"));
 
 /** How a rollout goes through its stacks. */
@@ -128,6 +129,11 @@ export function declareFleetCommands(program: Command): void {
   apiCommand(program, "resume [project/stack]", all)
     .description("resume a stack's queue")
     .action(runConfigure("resume"));
+  apiCommand(program, "tenants", csv)
+    .description("list the tenants, with how many of their stacks are stale")
+    .option("--by <label>", "the label that names a tenant (default: tenant)")
+    .option("--stale", "only those that have a stale stack")
+    .action(runTenants("list"));
   declareRollouts(program.command("rollout").description("deploy to many stacks, in waves"));
   declareSharedValues(program.command("shared").description("give many stacks the same inputs, config and secrets"));
   declareWindowCommands(program);
@@ -141,9 +147,10 @@ function declareRollouts(rollout: Command): void {
     .option("-f, --follow", "keep showing its progress until it stops")
     .action(runRollout("status"));
   for (const [action, description] of rolloutActions) {
-    apiCommand(rollout, `${action} <id>`)
+    const command = apiCommand(rollout, `${action} <id>`)
       .description(description)
       .option("-d, --detach", "return without waiting")
       .action((id, flags) => runRollout("steer")(action, id, flags));
+    if (action === "rollback") command.option("-y, --yes", "go ahead without showing the changes and asking");
   }
 }

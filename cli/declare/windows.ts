@@ -14,6 +14,9 @@ export type FreezeFlags = ApiFlags<[typeof freeze]>;
 
 export function declareWindowCommands(program: Command): void {
   apiCommand(program, "freeze", freeze).description("hold back all rollouts, repairs and expiry").action(run("freeze"));
+  apiCommand(program, "windows")
+    .description("list the maintenance windows, and when each opens")
+    .action(run("windows"));
   apiCommand(program, "freezes").description("list current and coming freezes").action(run("freezes"));
   apiCommand(program, "unfreeze <id>").description("lift a freeze").action(run("unfreeze"));
   apiCommand(program, "override <id>")

@@ -1,11 +1,12 @@
-// The lines that describe a list's plan, shared values and freezes.
+// The lines that describe a list's plan, tenants, shared values, windows and freezes.
 import { groupBy } from "es-toolkit/array/groupBy";
 import type { ApplyResult, TenantPlan } from "../../model/fleet/fleet.js";
 import { stackIdOf } from "../../model/names.js";
 import type { SharedSet, SharedUse } from "../../model/shared-values/shared-values.js";
-import type { Freeze } from "../../model/windows/windows.js";
+import type { TenantSummary } from "../../model/tenants/tenants.js";
+import type { Freeze, WindowUse } from "../../model/windows/windows.js";
 import { differenceLines } from "./resource.js";
-import { describeScope } from "./rollout.js";
+import { describeScope, nameSome } from "./rollout.js";
 import { countOf, indent, listTable, paint, shorten } from "./text.js";
 
 const signs: Record<TenantPlan["action"], string> = {
@@ -69,6 +70,18 @@ export function sharedTable(sets: SharedSet[]): string[] {
 export function sharedUseTable(uses: SharedUse[]): string[] {
   const rows = uses.map((use) => [stackIdOf(use), use.status, use.overrides.join(", ")]);
   return listTable(["STACK", "STATUS", "ITS OWN VALUES"], rows, "There are no such stacks.");
+}
+
+export function tenantTable(tenants: TenantSummary[]): string[] {
+  const rows = tenants.map(({ name, stacks, stale }) => [name, String(stacks), String(stale)]);
+  return listTable(["TENANT", "STACKS", "STALE"], rows, "There are no such tenants.");
+}
+
+export function windowTable(uses: WindowUse[]): string[] {
+  const rows = uses.map(({ window: { cron, minutes, timezone }, opensAt, stacks }) => {
+    return [cron, timezone, String(minutes), opensAt ?? "open now", nameSome(stacks)];
+  });
+  return listTable(["SCHEDULE", "TIME ZONE", "MINUTES", "OPENS", "STACKS"], rows, "No stack has a window.");
 }
 
 export function freezeTable(freezes: Freeze[]): string[] {

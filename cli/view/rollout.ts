@@ -1,27 +1,42 @@
 import { sum } from "es-toolkit/math/sum";
+import type { JsonObject } from "../../model/json.js";
 import { stackIdOf } from "../../model/names.js";
 import type { ViolationGroup } from "../../model/policies/policy.js";
-import type { ChangeGroup, MemberCounts, Rollout, RolloutMember, RolloutStatus } from "../../model/rollouts/rollout.js";
+import type { RolloutProposal, RolloutRollback } from "../../model/rollouts/proposal.js";
+import type { ChangeGroup, MemberCounts, Rollout, RolloutMember } from "../../model/rollouts/rollout.js";
 import type { StackScope } from "../../model/stacks/selector.js";
+import { describeWait } from "../../model/text/sentences.js";
 import { diffLines } from "./deployment.js";
-import { bar, countOf, indent, listTable, paint, plain, table } from "./text.js";
+import { differenceLines } from "./resource.js";
+import { bar, countOf, indent, listTable, paint, plain, shorten, table } from "./text.js";
 
 const stacksNamedInGroup = 5;
 const failuresShown = 20;
-
-/** What a person can do with a rollout that has stopped. */
-const nextActions: Partial<Record<RolloutStatus, string>> = {
-  halted: "retry, resume, rollback or cancel",
-  paused: "resume or cancel",
-  awaiting_approval: "approve or cancel",
-  failed: "retry or rollback",
-};
+const longestValue = 200;
 
 export function rolloutTable(rollouts: Rollout[]): string[] {
-  const rows = rollouts.map(({ id, status, plan, counts, createdAt }) => {
-    return [id, status, describeScope(plan), plan.version ?? "", describeCounts(counts), createdAt];
+  const rows = rollouts.map(({ id, status, title, plan, counts, createdAt }) => {
+    return [id, status, title, describeScope(plan), describeCounts(counts), createdAt];
   });
-  return listTable(["ID", "STATUS", "STACKS", "VERSION", "RESULTS", "CREATED"], rows, "There are no rollouts.");
+  return listTable(["ID", "STATUS", "WHAT", "STACKS", "RESULTS", "CREATED"], rows, "There are no rollouts.");
+}
+
+/** It names every stack, since nobody should agree to a destroy that they were not shown. */
+export function destroyQuestion({ title, stacks, wait }: RolloutProposal): string {
+  const rows = stacks.map(({ stack, resources, refusal }) => [stack, countOf(resources, "resource"), refusal ?? ""]);
+  const waits = wait ? [plain(`It ${describeWait(wait)}.`)] : [];
+  return ["These stacks match:", ...indent(table(rows)), ...waits, `${title}?`].join("\n");
+}
+
+export function rollbackQuestion({ title, groups, leftOut, promotes }: RolloutRollback): string {
+  const lines = groups.flatMap(({ stacks, differences }) => [
+    `${nameSome(stacks)}:`,
+    ...indent(differenceLines(differences)),
+  ]);
+  if (leftOut.length > 0)
+    lines.push("These cannot go back:", ...indent(table(leftOut.map(({ stack, reason }) => [stack, reason]))));
+  for (const [program, id] of Object.entries(promotes)) lines.push(`New stacks of ${program} will get ${id} again.`);
+  return [...lines, `${plain(title)}?`].join("\n");
 }
 
 export function describeScope({ selector, project, program }: StackScope & { program?: string | null }): string {
@@ -29,7 +44,7 @@ export function describeScope({ selector, project, program }: StackScope & { pro
   return parts.filter(Boolean).join(", ") || "all";
 }
 
-/** The rollout's status, and a line for each wave. */
+/** The rollout's title and status, and a line for each wave. */
 export function waveLines(rollout: Rollout, { bars }: { bars: boolean }): string[] {
   let title = `Rollout ${rollout.id}: ${rollout.status.replace("_", " ")}`;
   if (rollout.soakUntil) title += ` until ${rollout.soakUntil}`;
@@ -46,7 +61,8 @@ export function waveLines(rollout: Rollout, { bars }: { bars: boolean }): string
   const waits = rollout.waitingFor.map((sentence) => `Waiting: ${plain(sentence)}`);
   if (rollout.override)
     waits.push(plain(`${rollout.override.by} let it pass windows and freezes: ${rollout.override.reason}`));
-  return [title, ...indent(waves), ...indent(waits)];
+  const warnings = rollout.warnings.map((warning) => paint("yellow", plain(warning)));
+  return [plain(rollout.title), title, ...indent([...waves, ...waits, ...warnings])];
 }
 
 /** The report of a rollout. `groups` are the changes that a dry run or a drift check found. */
@@ -59,6 +75,7 @@ export function rolloutReportLines(
   const lines = [
     ...waveLines(rollout, { bars: process.stdout.isTTY }),
     ...Object.entries(rollout.versions).map(([program, version]) => `Version of ${program}: ${version}`),
+    ...valueLines(rollout),
     ...rollout.approvals.map(({ wave, by, at }) => `Wave ${wave} was approved by ${plain(by)} at ${at}.`),
     ...groups.flatMap(groupLines),
     ...violations.map(violationLine),
@@ -68,15 +85,35 @@ export function rolloutReportLines(
     const rows = members.slice(0, failuresShown).map((member) => [stackIdOf(member), member.error ?? ""]);
     if (rows.length > 0) lines.push(`${title}:`, ...indent(table(rows)));
   }
-  if (rollout.plan.dryRun && rollout.status === "succeeded")
-    lines.push(`To ship it: stackyard rollout --from ${rollout.id}`);
-  const next = nextActions[rollout.status];
-  if (next && !rollout.plan.dryRun && !rollout.rolledBackBy)
-    lines.push(`Next: stackyard rollout <${next}> ${rollout.id}`);
-  return lines;
+  return [...lines, ...nextStepLines(rollout)];
 }
 
-function nameSome(stacks: string[]): string {
+function valueLines({ change, plan }: Rollout): string[] {
+  const { profiles, ...parts } = change ?? { profiles: null };
+  const lines = Object.entries<JsonObject>(parts).flatMap(([part, values]) =>
+    Object.entries(values).map(([key, value]) =>
+      value === null
+        ? `Removes ${part}.${key}`
+        : `Sets ${part}.${key} to ${shorten(JSON.stringify(value), longestValue)}`,
+    ),
+  );
+  if (profiles) lines.push(`Sets the profiles to: ${profiles.join(", ") || "none"}`);
+  if (plan.promote) lines.push("Gives its version to new stacks too, if it succeeds");
+  return lines.map(plain);
+}
+
+function nextStepLines({ id, plan, status, warnings, offers, rolledBackBy }: Rollout): string[] {
+  const lines = rolledBackBy ? [`Its rollback is ${rolledBackBy}.`] : [];
+  if (plan.dryRun && status === "succeeded" && warnings.length === 0)
+    lines.push(`To ship it: stackyard rollout --from ${id}`);
+  const needsPerson = !["running", "soaking", "succeeded", "cancelled"].includes(status);
+  const rows = offers
+    .filter(({ action }) => action !== "pause")
+    .map(({ action, effect }) => [`stackyard rollout ${action} ${id}`, effect]);
+  return needsPerson && rows.length > 0 ? [...lines, "Next:", ...indent(table(rows))] : lines;
+}
+
+export function nameSome(stacks: string[]): string {
   const names = stacks.slice(0, stacksNamedInGroup);
   if (stacks.length > names.length) names.push("…");
   return `${countOf(stacks.length, "stack")} (${names.join(", ")})`;

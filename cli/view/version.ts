@@ -1,4 +1,4 @@
-import type { SourceStatus } from "../../model/sources/source.js";
+import type { SourceStatus, SyncResult } from "../../model/sources/source.js";
 import type { Version } from "../../model/versions/versions.js";
 import { indent, paint, plain, shorten, table, toTheSecond } from "./text.js";
 
@@ -39,6 +39,13 @@ export function sourceLines(source: SourceStatus): string[] {
     ...programs.flatMap((program) => errorLines(`${program.name} was not rolled out`, program.rolloutError)),
   ];
   return [plain(`${name}: ${location} (${facts.filter(Boolean).join(", ")})`), ...indent(details)];
+}
+
+export function foundLines({ found }: SyncResult): string[] {
+  if (found.length === 0) return ["It found no new code."];
+  return found.map(({ program, name, subject }) =>
+    plain(`It found ${name} of ${program}${subject ? `: ${subject}` : ""}`),
+  );
 }
 
 function errorLines(title: string, error: string | null): string[] {

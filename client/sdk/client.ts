@@ -121,6 +121,16 @@ export class Stackyard {
     return this.http.json("GET", `${stackPath(stack)}/graph`, { query: paging });
   }
 
+  /** The links between the stacks that match. Those that are alike share a box, if there are many. */
+  diagram(filter: { selector?: string } = {}): Promise<Api.Diagram> {
+    return this.http.json("GET", "/diagram", { query: filter });
+  }
+
+  /** The values of the label `by`, which is `tenant` by default, each with how many stacks have it. */
+  tenants(filter: Paging & { by?: string; q?: string; stale?: boolean } = {}): Promise<Api.Page<Api.TenantSummary>> {
+    return this.http.json("GET", "/tenants", { query: filter });
+  }
+
   async stack(stack: string, options: { showSecrets?: boolean } = {}): Promise<Api.Stack> {
     return this.http.json("GET", stackPath(stack), { query: options });
   }
@@ -212,28 +222,27 @@ export class Stackyard {
   }
 
   /** Resolves once the source's newest versions can be deployed. */
-  sync(source: string): Promise<Api.SourceStatus> {
+  sync(source: string): Promise<Api.SyncResult> {
     return this.http.json("POST", `/sources/${encodeURIComponent(source)}/sync`, mayFetch);
   }
 
-  startRollout(request: Api.RolloutRequest): Promise<Api.Rollout> {
-    return this.http.json("POST", "/rollouts", { ...mayFetch, body: request });
+  /** Says which stacks, versions and values the request would take, and starts nothing. */
+  proposeRollout(request: Api.RolloutRequest | Api.ShipRequest): Promise<Api.RolloutProposal> {
+    return this.http.json("POST", "/rollouts/proposal", { ...mayFetch, body: request });
   }
 
-  /** Starts a rollout that sends again what each stack's failed last update asked for. With `cause`, only one group's. */
-  retryFailures(request: Api.RetryRequest = {}, { idempotencyKey = randomKey() }: Once = {}): Promise<Api.Rollout> {
+  /** It is sent with an idempotency key, yours or a random one, so a retry never starts it twice. */
+  startRollout(
+    request: Api.RolloutRequest | Api.ShipRequest,
+    { idempotencyKey = randomKey() }: Once = {},
+  ): Promise<Api.Rollout> {
     const headers = { "idempotency-key": idempotencyKey };
-    return this.http.json("POST", "/rollouts", { ...mayFetch, body: { ...request, failed: true }, headers });
-  }
-
-  /** What `retryFailures` would do. Add its `confirmation` to the request, so that only what was shown is retried. */
-  proposeRetry(request: Api.RetryRequest = {}): Promise<Api.RolloutProposal> {
-    return this.http.json("POST", "/rollouts/proposal", { ...mayFetch, body: { ...request, failed: true } });
+    return this.http.json("POST", "/rollouts", { ...mayFetch, body: request, headers });
   }
 
   /** Starts the rollout that a dry run has previewed: its stacks, its versions and its values. */
   shipDryRun(id: string, pace: Omit<Api.ShipRequest, "from"> = {}): Promise<Api.Rollout> {
-    return this.http.json("POST", "/rollouts", { body: { ...pace, from: id } });
+    return this.startRollout({ ...pace, from: id });
   }
 
   rollout(id: string): Promise<Api.Rollout> {
@@ -258,8 +267,13 @@ export class Stackyard {
   }
 
   /** `rollback` returns the new rollout that undoes this one. */
-  steerRollout(id: string, action: Api.RolloutAction): Promise<Api.Rollout> {
-    return this.http.json("POST", `${rolloutPath(id)}/${encodeURIComponent(action)}`);
+  steerRollout(id: string, action: Api.RolloutAction, shown: Api.Steering = {}): Promise<Api.Rollout> {
+    return this.http.json("POST", `${rolloutPath(id)}/${encodeURIComponent(action)}`, { body: shown });
+  }
+
+  /** Says what rolling the rollout back would change, and starts nothing. */
+  proposeRolloutRollback(id: string): Promise<Api.RolloutRollback> {
+    return this.http.json("GET", `${rolloutPath(id)}/rollback`, mayFetch);
   }
 
   /** A rollout's violations of policies, each with its stacks. */
@@ -375,12 +389,17 @@ export class Stackyard {
     return this.http.json("GET", `${sharedPath(name)}/stacks`, { query: filter });
   }
 
+  /** The maintenance windows, each with its stacks. */
+  windows(): Promise<Api.Page<Api.WindowUse>> {
+    return this.http.json("GET", "/windows");
+  }
+
   freezes(): Promise<Api.Page<Api.Freeze>> {
     return this.http.json("GET", "/freezes");
   }
 
-  freeze(request: Api.FreezeRequest): Promise<Api.Freeze> {
-    return this.http.json("POST", "/freezes", { body: request });
+  freeze(request: Api.FreezeRequest, { idempotencyKey = randomKey() }: Once = {}): Promise<Api.Freeze> {
+    return this.http.json("POST", "/freezes", { body: request, headers: { "idempotency-key": idempotencyKey } });
   }
 
   liftFreeze(id: string): Promise<Api.Freeze> {

@@ -3,6 +3,7 @@ export {
   permissionFor as permissionForRolloutAction,
   actionsFor as rolloutActionsFor,
 } from "../../model/rollouts/rules.js";
+export { parseWaves } from "../../model/rollouts/waves-text.js";
 export { permissionsFor as permissionsForPatch } from "../../model/stacks/rules.js";
 export {
   countEffects,

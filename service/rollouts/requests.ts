@@ -2,7 +2,7 @@
 import { StackyardError } from "../../model/errors.js";
 import { requireSomewhere } from "../../model/identity/access.js";
 import { isRetry, type ParsedRetryRequest } from "../../model/failures/retry.js";
-import { callerIdOf, type Actor } from "../../model/identity/actor.js";
+import type { Actor } from "../../model/identity/actor.js";
 import type { RolloutProposal } from "../../model/rollouts/proposal.js";
 import {
   splitRolloutRequest,
@@ -16,6 +16,7 @@ import type { RolloutRow } from "../../store/tables.js";
 import { hashOfValue } from "../digest.js";
 import { checkRetry } from "../failures/retry.js";
 import { authorizeRollout } from "../identity/access.js";
+import { idForKey } from "../ids.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
 import { resolveVersionOf } from "../versions/version-of.js";
@@ -36,13 +37,12 @@ export async function requestRollout(
   idempotencyKey?: string,
 ): Promise<Rollout> {
   if (idempotencyKey === undefined) return toRollout(service, await start(service, actor, request));
-  // The key decides the ID, so the store refuses the second of two requests that run at once.
-  const id = `rol_${hashOfValue([callerIdOf(actor), idempotencyKey]).slice(0, 20)}`;
-  const keyed = { id, bodyHash: hashOfValue(request) };
+  const keyed = { id: idForKey("rol", actor, idempotencyKey), bodyHash: hashOfValue(request) };
   try {
     const row = (await findRepeat(service, actor, keyed)) ?? (await start(service, actor, request, keyed));
     return await toRollout(service, row);
   } catch (error) {
+    // Of two requests that run at once, the store refuses the second.
     const first = await findRepeat(service, actor, keyed);
     if (!first) throw error;
     return toRollout(service, first);

@@ -7,6 +7,7 @@ import { limits } from "../../model/limits.js";
 import type { Rollout } from "../../model/rollouts/rollout.js";
 import { isOver } from "../../model/rollouts/rules.js";
 import type { Freeze, FreezeRequest } from "../../model/windows/windows.js";
+import { lockPurpose } from "../../store/connect.js";
 import { updateDeployment } from "../../store/deployments.js";
 import { deleteFreeze, insertFreeze, listFreezes } from "../../store/freezes.js";
 import { findMembers, listMemberStacks, updateMembers } from "../../store/members.js";
@@ -18,7 +19,7 @@ import { rememberedSpec, wakeIfReady } from "../deployments/queue.js";
 import { findAwaitedUpstream } from "../deployments/upstreams.js";
 import { toDeployment } from "../deployments/views.js";
 import { authorizeDeployment, authorizeRollout, authorizeStacks } from "../identity/access.js";
-import { newId } from "../ids.js";
+import { idForKey, newId } from "../ids.js";
 import { refusalAt } from "../rollouts/field-errors.js";
 import { toRollout } from "../rollouts/read.js";
 import { wakeRollouts } from "../rollouts/status.js";
@@ -26,21 +27,31 @@ import type { Service } from "../service.js";
 import { transact, transactOnDeployment, type Transaction } from "../transaction.js";
 import { obeysWindows, overrideBy } from "./waits.js";
 
-export function createFreeze(service: Service, actor: Actor, request: FreezeRequest): Promise<Freeze> {
+export function createFreeze(
+  service: Service,
+  actor: Actor,
+  request: FreezeRequest,
+  idempotencyKey?: string,
+): Promise<Freeze> {
   authorize(actor, "manageAll");
   const now = Date.now();
   const from = request.from === undefined ? now : Date.parse(request.from);
   const until = Date.parse(request.until);
   if (until <= Math.max(from, now)) throw refusalAt("until", "A freeze must end in the future, and after it starts.");
   const freeze = {
-    id: newId("frz"),
+    id: idempotencyKey === undefined ? newId("frz") : idForKey("frz", actor, idempotencyKey),
     reason: request.reason,
     from: toTime(from),
     until: toTime(until),
     createdBy: actor.name,
   };
   return transact(service, async ({ db }) => {
-    if ((await listFreezes(db, now)).length >= limits.freezes) {
+    await lockPurpose(db, "freezes");
+    const others = await listFreezes(db, now);
+    const first = others.find(({ id }) => id === freeze.id);
+    if (first?.reason === freeze.reason && first.until === freeze.until) return first;
+    if (first) throw new StackyardError("idempotency_conflict", "This idempotency key has made another freeze.");
+    if (others.length >= limits.freezes) {
       throw new StackyardError(
         "invalid_request",
         `There are already ${limits.freezes} freezes, which is the limit. Lift one first.`,

@@ -100,6 +100,9 @@ export const routeRows: RouteRow[] = [
   list("/v1/failures", async (stack) => desk.carryOut(await submit(stack, { operation: "up" }), broke)),
   list("/v1/orphans", withOrphan),
   list("/v1/rollouts", rollout),
+  list("/v1/tenants", (stack) => configure(stack, { labels: { tenant: "acme" } })),
+  list("/v1/diagram"),
+  list("/v1/windows", (stack) => configure(stack, { window: closedWindow })),
   read("GET /v1/queue", () => ["GET /v1/queue"], { otherProject: "allowed" }),
   read("GET /v1/programs", () => ["GET /v1/programs"], { otherProject: "allowed" }),
   read("GET /v1/programs/{name}", () => ["GET /v1/programs/site"], { otherProject: "allowed" }),
@@ -323,6 +326,19 @@ export const routeRows: RouteRow[] = [
   deploy("POST /v1/rollouts/{id}/retry", async (stack) => [
     `POST /v1/rollouts/${await rolledOut(stack, { operation: "destroy" }, broke)}/retry`,
   ]),
+  {
+    ...deploy("POST /v1/rollouts/proposal", (stack) => [
+      "POST /v1/rollouts/proposal",
+      { project: "shop", selector: stack.selector },
+    ]),
+    onlyReads: true,
+  },
+  {
+    ...deploy("GET /v1/rollouts/{id}/rollback", async (stack) => [
+      `GET /v1/rollouts/${await rolledOut(stack, { set: { a: 1 } })}/rollback`,
+    ]),
+    scopes: ["read", "deploy"],
+  },
   deploy("POST /v1/rollouts/{id}/rollback", async (stack) => [
     `POST /v1/rollouts/${await rolledOut(stack, { set: { a: 1 } })}/rollback`,
   ]),
