@@ -15,6 +15,7 @@ export {
 } from "../../model/deployments/counts.js";
 export { shownSteps, stepTitleOf, titleOf } from "../../model/deployments/titles.js";
 export { conditionNames } from "../../model/stacks/condition.js";
+export { roleOf } from "../../model/identity/grants.js";
 export { isFinal } from "../../model/deployments/status.js";
 export { Stackyard, all } from "./client.js";
 export { ApiError } from "./errors.js";
