@@ -1,6 +1,7 @@
 // Which hooks a deployment runs, and when one may start. The test makes the calls that a runner would.
 import { describe, expect, test } from "vitest";
 import { destroyPlanLines } from "../../../cli/view/plans.js";
+import { purposeOf } from "../../../model/credentials/federation.js";
 import { hookSteps } from "../../../model/hooks/rules.js";
 import { commentOf } from "../../../model/pull-requests/pull-request.js";
 import type { RunRecord } from "../../../model/runs/run.js";
@@ -123,6 +124,15 @@ test("a request can skip hooks by name, and a name that is not there stops it", 
   expect([toRun, (await desk.read(id)).hooks.map(({ reason }) => reason)]).toEqual([
     ["seed"],
     ["The request skips it", "The deployment ended before its turn"],
+  ]);
+});
+
+test("a hook's cloud tokens are those of its up or destroy, and a check's may only read", () => {
+  expect([...Object.values(hookSteps), "check" as const].map(purposeOf)).toEqual([
+    { access: "write", operation: "up" },
+    { access: "write", operation: "up" },
+    { access: "write", operation: "destroy" },
+    { access: "read", operation: "inspect" },
   ]);
 });
 
