@@ -1,6 +1,6 @@
 // What a deployment does to resources, counted and put into words once for the API, the CLI and the console.
+// The console loads this file, so it has no schema: Zod compiles code, which the content security policy forbids.
 import { countBy, sum } from "es-toolkit";
-import { z } from "zod";
 
 /** Each effect as it is planned, and once it has happened. Counts are given in this order. */
 const effectWords = {
@@ -21,13 +21,11 @@ const effectWords = {
 export type Effect = keyof typeof effectWords;
 export const effects = Object.keys(effectWords) as Effect[];
 
-export const countsSchema = z.object({
-  kind: z
-    .enum(["planned", "applied", "found"])
-    .describe("`planned` has not happened, and `found` had happened in the cloud without Stackyard"),
-  resources: z.partialRecord(z.enum(effects), z.number()).describe("`retain` and `forget` leave it in its cloud"),
-});
-export type Counts = z.infer<typeof countsSchema>;
+export interface Counts {
+  /** `planned` has not happened, and `found` had happened in the cloud without Stackyard. */
+  kind: "planned" | "applied" | "found";
+  resources: Partial<Record<Effect, number>>;
+}
 
 interface Changed {
   op: string;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { checkStateSchema } from "../checks/measurement.js";
 import { hookFields } from "../hooks/hook.js";
 import { violationLevels } from "../policies/violations.js";
-import { countsSchema } from "./counts.js";
+import { effects } from "./counts.js";
 import { objectHealthSchema } from "./health.js";
 import { operations } from "./operations.js";
 import { origins } from "./origins.js";
@@ -11,6 +11,13 @@ import { statuses } from "./status.js";
 
 export const timeSchema = z.string().meta({ format: "date-time" });
 const changesSchema = z.record(z.string(), z.number()).describe("Counts by Pulumi's operation names");
+
+export const countsSchema = z.object({
+  kind: z
+    .enum(["planned", "applied", "found"])
+    .describe("`planned` has not happened, and `found` had happened in the cloud without Stackyard"),
+  resources: z.partialRecord(z.enum(effects), z.number()).describe("`retain` and `forget` leave it in its cloud"),
+});
 
 const progressSchema = z.object({
   percent: z.number().describe("Never falls, and is 100 only on success"),

@@ -1,8 +1,7 @@
 // What a destroy would do. A confirmation shows it, and sends its digest back.
 import { z } from "zod";
 import { hookFields } from "../hooks/hook.js";
-import { countsSchema } from "./counts.js";
-import { resourceDiffSchema } from "./deployment.js";
+import { countsSchema, resourceDiffSchema } from "./deployment.js";
 
 export const refusalSchema = z
   .object({ code: z.string(), message: z.string() })
