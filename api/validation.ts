@@ -7,7 +7,13 @@ import { invalid, StackyardError } from "../model/errors.js";
 import { deeperThan, isObject } from "../model/json.js";
 import { limits } from "../model/limits.js";
 
-const partNames: Record<string, string> = { body: "body", querystring: "query", params: "path", headers: "headers" };
+/** People who send a body through the CLI or the console know it only as their request. */
+const BAD_BODY = "The request is not valid";
+const subjects: Record<string, string> = {
+  querystring: "The request's query is not valid",
+  params: "The request's path is not valid",
+  headers: "The request's headers are not valid",
+};
 
 export function useSchemas(app: FastifyInstance): void {
   app.setSerializerCompiler(serializerCompiler);
@@ -30,7 +36,7 @@ export function validatorOf(
 ): (value: unknown) => { value?: unknown; error?: Error } {
   return (value) => {
     try {
-      const subject = `The request's ${partNames[httpPart] ?? httpPart} is wrong`;
+      const subject = subjects[httpPart] ?? BAD_BODY;
       return { value: parseWith(schemaFor(value), value ?? {}, "invalid_request", subject) };
     } catch (error) {
       return { error: error as Error };
@@ -63,9 +69,7 @@ function requireSafeKeys(value: unknown, path: string): void {
     const reachesPrototype = key === "constructor" && isObject(item) && Object.hasOwn(item, "prototype");
     if (key === "__proto__" || reachesPrototype) {
       const field = path + (reachesPrototype ? "constructor.prototype" : key);
-      throw invalid("invalid_request", "The request's body is wrong", [
-        { path: field, message: "is a name that cannot be used" },
-      ]);
+      throw invalid("invalid_request", BAD_BODY, [{ path: field, message: "is a name that cannot be used" }]);
     }
     requireSafeKeys(item, `${path}${key}.`);
   }

@@ -10,7 +10,11 @@ export interface StackName {
 export function parseStackId(id: string): StackName {
   const [project = "", stack = "", ...rest] = id.split("/");
   if (rest.length > 0 || !limits.name.test(project) || !limits.name.test(stack)) {
-    throw new StackyardError("invalid_request", `"${id.slice(0, 220)}" is not <project>/<stack>: ${nameRule}`);
+    const form = `"${id.slice(0, 220)}" is not of the form project/stack, such as shop/acme`;
+    throw new StackyardError(
+      "invalid_request",
+      project && stack && rest.length === 0 ? `${form}: ${nameRule}.` : `${form}.`,
+    );
   }
   return { project, stack };
 }
@@ -49,8 +53,9 @@ export function parseUrn(urn: string): { type: string; name: string } {
 export function requireOwnUrn(stackId: string, urn: string, field: string): void {
   const { project, stack } = parseStackId(stackId);
   const prefix = `urn:pulumi:${stack}::${project}::`;
-  if (!urn.startsWith(prefix))
-    throw new StackyardError("invalid_request", `${field}: the URNs of ${stackId} start with ${prefix}`);
+  if (urn.startsWith(prefix)) return;
+  const message = `That resource is not in ${stackId}, whose URNs start with ${prefix}`;
+  throw new StackyardError("invalid_request", message, { issues: [{ path: field, message }] });
 }
 
 /** The engine makes these by itself, and leaves them out of its own counts. */

@@ -83,7 +83,7 @@ export async function requireLabelsAllowed(
   if (count > Math.max(Object.keys(before).length, limits.labels)) {
     throw new StackyardError(
       "invalid_request",
-      `labels: a stack has at most ${limits.labels}, and ${id} would have ${count}`,
+      `A stack can have at most ${limits.labels} labels, and ${id} would have ${count}.`,
     );
   }
 }

@@ -81,7 +81,7 @@ test("the exit code gives the result", async () => {
   expect([failed.code, JSON.parse(failed.stdout).error.message]).toEqual([1, 'ledger:index:Thing "db": no capacity']);
   for (const [args, message] of [
     [["up", "shop/known", "--set", "tga=1"], "inputs.tga: unknown field"],
-    [["up", "acme"], "not <project>/<stack>"],
+    [["up", "acme"], "not of the form project/stack"],
     [["up", "shop/known", "--inputs", "absent.yaml"], "absent.yaml"],
     [["up", "shop/known", "--secret-env", "UNSET"], "not set"],
     [["destroy", "shop/nobody"], "no stack shop/nobody"],

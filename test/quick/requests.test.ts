@@ -150,7 +150,7 @@ test("labels, selectors and a request's lists hold up to their limits, and are r
   const label = (labels: object) => desk.send("admin", `PATCH ${stack.path}`, { labels });
   expect(await label(entries(20_000))).toMatchObject(refusal(/labels: at most 200/));
   expect((await label(entries(limits.labels - 1))).status).toBe(200);
-  expect(await label(entries(1, 500))).toMatchObject(refusal(/a stack has at most 200/));
+  expect(await label(entries(1, 500))).toMatchObject(refusal(/A stack can have at most 200 labels/));
   expect((await label({ k0: null, ...entries(1, 500) })).status).toBe(200);
 
   const selector = (terms: number) => Object.keys(entries(terms, 1)).join(",");
