@@ -50,7 +50,7 @@ test("bad requests are refused by name, as problem documents, and queue nothing"
   const refusals: [string, object, number, string, RegExp][] = [
     ["bad/a", yard.things({}, { program: "nope" }), 400, "unknown_program", /"nope".*things/],
     ["bad/a", { operation: "up" }, 400, "invalid_request", /program/],
-    ["bad/a", yard.things({ cloud: 7 }), 400, "invalid_inputs", /inputs\.cloud: .*string/],
+    ["bad/a", yard.things({ cloud: 7 }), 400, "invalid_inputs", /inputs\.cloud: must be text/],
     ["bad/a", yard.things({ thngs: {} }), 400, "invalid_inputs", /inputs\.thngs: unknown field/],
     ["bad/a", { ...yard.things(), refersh: false }, 400, "invalid_request", /refersh/],
     ["bad/a", { operation: "deploy" }, 400, "invalid_request", /operation/],

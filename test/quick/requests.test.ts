@@ -148,7 +148,7 @@ test.for([
 test("labels, selectors and a request's lists hold up to their limits, and are refused by name above them", async () => {
   const stack = await desk.deployedStack();
   const label = (labels: object) => desk.send("admin", `PATCH ${stack.path}`, { labels });
-  expect(await label(entries(20_000))).toMatchObject(refusal(/labels: at most 200/));
+  expect(await label(entries(20_000))).toMatchObject(refusal(/labels: must have at most 200/));
   expect((await label(entries(limits.labels - 1))).status).toBe(200);
   expect(await label(entries(1, 500))).toMatchObject(refusal(/A stack can have at most 200 labels/));
   expect((await label({ k0: null, ...entries(1, 500) })).status).toBe(200);
@@ -164,7 +164,7 @@ test("labels, selectors and a request's lists hold up to their limits, and are r
   for (const field of ["secrets", "config", "setConfig"]) {
     expect((await post(stack, { [field]: entries(limits.entries) })).status).toBe(202);
     expect(await post(stack, { [field]: entries(limits.entries + 1) })).toMatchObject(
-      refusal(new RegExp(`${field}: at most`)),
+      refusal(new RegExp(`${field}: must have at most`)),
     );
   }
   expect(await post(stack, { targets: Array(limits.entries + 1).fill("**") })).toMatchObject(refusal(/targets/));
