@@ -6,6 +6,8 @@ export const exitCodes = {
   /** Cancelled, rejected or skipped. For a rollout, also paused or waiting for approval. */
   stopped: 3,
   drifted: 4,
+  /** A check could not tell, or there is none. */
+  inconclusive: 5,
   /** Ended by Ctrl-C, while the work goes on. */
   detached: 130,
 } as const;

@@ -12,6 +12,7 @@ const approvalSettings = { always: true, destructive: "destructive", never: fals
 /** A flag that is absent leaves its setting alone. False comes from a flag's `--no-` form, and clears the setting. */
 export async function configure(stack: string | undefined, flags: ConfigureFlags): Promise<void> {
   if (flags.repair && !flags.drift) throw usageError("--repair needs a schedule. Add --drift.");
+  if (flags.checks && !flags.drift) throw usageError("--checks needs a schedule. Add --drift.");
   const patch: StackPatchInput = {
     labels: readLabelFlags(flags.label),
     pool: flags.pool,
@@ -56,9 +57,9 @@ function readersOf({ readableBy, readableBySelector: selector }: ConfigureFlags)
   return readableBy === false ? null : undefined;
 }
 
-function driftOf({ drift, repair }: ConfigureFlags): StackPatch["drift"] {
+function driftOf({ drift, repair, checks }: ConfigureFlags): StackPatch["drift"] {
   if (drift === undefined) return undefined;
-  return drift === false ? null : { cron: drift, repair };
+  return drift === false ? null : { cron: drift, repair, checks };
 }
 
 type PauseFlags = ApiFlags & { all?: boolean };

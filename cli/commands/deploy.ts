@@ -35,6 +35,7 @@ export async function deploy(
     timeoutSeconds: flags.timeout,
     refresh: refreshOf(flags),
     health: healthOf(flags),
+    checks: flags.checks === false ? false : undefined,
   };
   if (operation === "destroy" && flags.target) {
     request.ifRevision = await confirmOnStack(client, stack, `Delete the targeted resources of ${stack}?`, flags);

@@ -41,6 +41,7 @@ export function paceOf(flags: PaceFlags): Omit<ApplyRequest, "stacks"> {
     approveWaves,
     allowDeletes,
     rollbackOnFailure,
+    checks: flags.checks === false ? false : undefined,
     override,
     message,
   };
@@ -206,9 +207,10 @@ export async function reportRollout(client: Stackyard, rollout: Rollout, flags: 
   const findsChanges = plan.dryRun || plan.operation === "detect-drift";
   const changes = findsChanges ? await client.rolloutChanges(id) : undefined;
   const { items: violations } = await client.rolloutViolations(id);
+  const { items: checks } = await client.rolloutChecks(id);
   printResult(
     flags,
-    { ...rollout, failed, skipped, groups: changes?.items, violations },
-    rolloutReportLines(rollout, { failed, skipped }, changes?.items ?? [], violations),
+    { ...rollout, failed, skipped, groups: changes?.items, violations, checks },
+    rolloutReportLines(rollout, { failed, skipped }, changes?.items ?? [], violations, checks),
   );
 }

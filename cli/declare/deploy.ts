@@ -38,6 +38,7 @@ const preview = options(operation, refresh, codeAndInputs, skipHook)
 
 const up = options(preview, guards, yes)
   .option("--rollback-on-failure", "if it fails, go back to the last good version and inputs")
+  .option("--no-checks", "do not run the checks that its version declares")
   .option("--no-health", "do not wait for its Kubernetes objects to become healthy")
   .option("--health-timeout <time>", "how long to wait for them, such as 5m", seconds);
 

@@ -23,10 +23,11 @@ const pace = options(message, detach)
       "rollback",
     ]),
   )
-  .option("--soak <time>", "how long to wait between waves, such as 10m", seconds)
+  .option("--soak <time>", "how long to wait, and repeat the checks, after each wave, such as 10m", seconds)
   .option("--approve-waves", "wait for approval between waves")
   .option("--allow-deletes", "allow deletes and replacements after a takeover or a change of program")
   .option("--rollback-on-failure", "roll back each stack whose update fails")
+  .option("--no-checks", "do not run the checks that the version declares")
   .option("--override <reason>", "do not wait for windows and freezes, if you may approve");
 
 const apply = options(pace)
@@ -70,6 +71,7 @@ const configure = options()
   .option("--drift <cron>", "check for drift on this schedule, in UTC")
   .option("--no-drift", "stop checking for drift")
   .option("--repair", "with --drift: repair what it finds")
+  .option("--checks", "with --drift: run the stack's checks too")
   .option("--window <cron>", "make rollouts, repairs and expiry wait for a window that opens on this schedule")
   .option("--no-window", "remove its window")
   .option("--window-minutes <count>", "with --window: how long it stays open", wholeNumber)
@@ -97,7 +99,12 @@ const work = options(version, stackValues)
   .addOption(new Option("--detect-drift", "check the stacks for drift").conflicts("destroy"))
   .addOption(new Option("--refresh", "only refresh the stacks").conflicts(["destroy", "detectDrift"]));
 
-const fixedByDryRun = [...work.options.map((option) => option.attributeName()), "allowDeletes", "rollbackOnFailure"];
+const fixedByDryRun = [
+  ...work.options.map((option) => option.attributeName()),
+  "allowDeletes",
+  "rollbackOnFailure",
+  "checks",
+];
 
 const start = options(pace, work)
   .addOption(new Option("--from <id>", "deploy exactly what this dry run previewed").conflicts(fixedByDryRun))

@@ -1,4 +1,5 @@
 import { Option, type Command } from "@commander-js/extra-typings";
+import { declareCheckCommands } from "./checks.js";
 import { actionsOf, apiCommand, command, json, options, type FlagsOf } from "./command.js";
 import { csv, timeOrAgo, wholeNumber } from "./options.js";
 
@@ -83,6 +84,7 @@ export function declareInspectCommands(program: Command): void {
     .description("list the credential profiles that you may use")
     .action(overview("profiles"));
 
+  declareCheckCommands(program);
   command(program, "health <file>", json)
     .description("check the health of the Kubernetes objects in a file")
     .option("--settings <file>", "the settings file with your own rules")

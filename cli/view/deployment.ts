@@ -10,6 +10,7 @@ import type { Json, JsonObject } from "../../model/json.js";
 import { parseUrn, stackIdOf } from "../../model/names.js";
 import { describeViolation, describeWait } from "../../model/text/sentences.js";
 import { adviceOnFailure } from "./advice.js";
+import { checkLines } from "./checks.js";
 import { hookLines } from "./hooks.js";
 import { indent, listTable, paint, plain, shorten, table, toTheSecond, type Style } from "./text.js";
 
@@ -76,6 +77,7 @@ export function reportLines(deployment: Deployment): string[] {
     ...(status === "awaiting_approval" ? [] : hookLines(deployment.hooks)),
     ...violationLines(deployment.violations),
     ...healthLines(deployment),
+    ...checkLines(deployment.checks),
     ...outputLines(deployment.outputs ?? {}),
     ...errorLines(deployment),
     ...orphanLines(deployment.possibleOrphans),

@@ -1,11 +1,13 @@
 import { sum } from "es-toolkit/math/sum";
 import type { JsonObject } from "../../model/json.js";
+import type { RolloutCheck } from "../../model/checks/measurement.js";
 import { stackIdOf } from "../../model/names.js";
 import type { ViolationGroup } from "../../model/policies/policy.js";
 import type { RolloutProposal, RolloutRollback } from "../../model/rollouts/proposal.js";
 import type { ChangeGroup, MemberCounts, Rollout, RolloutMember } from "../../model/rollouts/rollout.js";
 import type { StackScope } from "../../model/stacks/selector.js";
 import { describeWait } from "../../model/text/sentences.js";
+import { rolloutCheckLines } from "./checks.js";
 import { diffLines } from "./deployment.js";
 import { differenceLines } from "./resource.js";
 import { bar, countOf, indent, listTable, paint, plain, shorten, table } from "./text.js";
@@ -71,6 +73,7 @@ export function rolloutReportLines(
   { failed, skipped }: Record<"failed" | "skipped", RolloutMember[]>,
   groups: ChangeGroup[],
   violations: ViolationGroup[],
+  checks: RolloutCheck[] = [],
 ): string[] {
   const lines = [
     ...waveLines(rollout, { bars: process.stdout.isTTY }),
@@ -79,6 +82,7 @@ export function rolloutReportLines(
     ...rollout.approvals.map(({ wave, by, at }) => `Wave ${wave} was approved by ${plain(by)} at ${at}.`),
     ...groups.flatMap(groupLines),
     ...violations.map(violationLine),
+    ...rolloutCheckLines(checks),
   ];
   const explained = { Failed: failed, Skipped: skipped.filter(({ error }) => error !== null) };
   for (const [title, members] of Object.entries(explained)) {

@@ -128,6 +128,7 @@ function describeDrift({ settings, drifted, lastDriftCheck }: Stack): string {
   const parts: string[] = [];
   if (settings.drift) parts.push(`checked at "${settings.drift.cron}"`);
   if (settings.drift?.repair) parts.push("repaired");
+  if (settings.drift?.checks) parts.push("with its checks");
   if (drifted) parts.push("DRIFTED");
   if (lastDriftCheck?.status === "failed") parts.push(`its last check FAILED (${lastDriftCheck.id})`);
   return parts.join(", ");

@@ -2,6 +2,7 @@ import type { DestroyPlan } from "../../model/deployments/destroy-plan.js";
 import type { RollbackPlan } from "../../model/rollbacks/plan.js";
 import type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";
 import { followEvents, waitForDeployment } from "./follow.js";
+import { waitForChecks } from "./checks.js";
 import { Http, type ClientOptions } from "./http.js";
 import { deploymentPath, programPath, rolloutPath, sharedPath, stackPath, versionPath } from "./paths.js";
 import type * as Api from "./types.js";
@@ -279,6 +280,37 @@ export class Stackyard {
   /** A rollout's violations of policies, each with its stacks. */
   rolloutViolations(id: string): Promise<Api.Page<Api.ViolationGroup>> {
     return this.http.json("GET", `${rolloutPath(id)}/violations`);
+  }
+
+  /** Starts the checks of the stack's last `up`. The answer says where their results will appear. */
+  async startChecks(stack: string): Promise<Api.CheckRequest> {
+    return this.http.json("POST", `${stackPath(stack)}/check`);
+  }
+
+  /** Runs the stack's checks now, and resolves with one measurement for each, whatever its outcome. */
+  async check(stack: string, { signal }: { signal?: AbortSignal } = {}): Promise<Api.Measurement[]> {
+    return waitForChecks(this.http, await this.startChecks(stack), signal);
+  }
+
+  /** How each check stands on the stacks that the rollout has deployed. */
+  rolloutChecks(id: string): Promise<Api.Page<Api.RolloutCheck>> {
+    return this.http.json("GET", `${rolloutPath(id)}/checks`);
+  }
+
+  /** The measurements of a deployment's checks, newest first. */
+  measurements(id: string, filter: Paging & Api.MeasurementFilter = {}): Promise<Api.Page<Api.Measurement>> {
+    return this.http.json("GET", `${deploymentPath(id)}/measurements`, { query: filter });
+  }
+
+  async stackMeasurements(
+    stack: string,
+    filter: Paging & Api.MeasurementFilter = {},
+  ): Promise<Api.Page<Api.Measurement>> {
+    return this.http.json("GET", `${stackPath(stack)}/measurements`, { query: filter });
+  }
+
+  rolloutMeasurements(id: string, filter: Paging & Api.MeasurementFilter = {}): Promise<Api.Page<Api.Measurement>> {
+    return this.http.json("GET", `${rolloutPath(id)}/measurements`, { query: filter });
   }
 
   /** Makes the fleet match a list of tenants. With `dryRun`, it only says what that would take. */

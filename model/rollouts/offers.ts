@@ -14,6 +14,10 @@ export interface OfferFacts {
   approvedWave: number;
   /** The stacks that were skipped because one that had to go first has failed. */
   skippedAfterFailure: number;
+  /** The stacks that count as failed because a check after their up was inconclusive. */
+  inconclusive: number;
+  /** It measures the checks of stacks that it has deployed. */
+  isWatching: boolean;
   isRollback: boolean;
   /** The status of its newest rollback, if it has one. */
   rollbackStatus: RolloutStatus | undefined;
@@ -71,12 +75,18 @@ function pendingOf({ plan, waves, counts, openWave, approvedWave }: OfferFacts):
 }
 
 function effectOfResume(facts: OfferFacts): string {
-  const { status, counts } = facts;
+  const { status, counts, inconclusive } = facts;
   const { free, heldWave } = pendingOf(facts);
-  const accepts = status === "halted" && counts.failed > 0 ? `This accepts ${countOf(counts.failed, "failure")}. ` : "";
-  if (free > 0) return `${accepts}${willRun(free, facts)}.${approvalAfter(heldWave)}`;
-  if (heldWave === undefined) return `${accepts}No stack is left to start.`;
-  return `${accepts}No stack will be ${verbOf(facts)} until wave ${heldWave + 1} is approved.`;
+  const failures = counts.failed - inconclusive;
+  const sentences = [
+    status === "halted" && failures > 0 && `This accepts ${countOf(failures, "failure")}. `,
+    inconclusive > 0 && `${willRun(inconclusive, facts)} and checked again. `,
+    facts.isWatching && "The checks must pass before it goes past this wave. ",
+  ];
+  const first = sentences.filter(Boolean).join("");
+  if (free > 0) return `${first}${willRun(free, facts)}.${approvalAfter(heldWave)}`;
+  if (heldWave === undefined) return `${first}No ${inconclusive > 0 ? "other " : ""}stack is left to start.`;
+  return `${first}No stack will be ${verbOf(facts)} until wave ${heldWave + 1} is approved.`;
 }
 
 function effectOfRetry(facts: OfferFacts): string {

@@ -8,6 +8,7 @@ import { countMembers, findMembers } from "../../store/members.js";
 import { changeOfRollout, findRolloutsBy } from "../../store/rollouts.js";
 import type { Store } from "../../store/store.js";
 import type { Db, RolloutRow } from "../../store/tables.js";
+import { readNextDue } from "../../store/watched-members.js";
 import { readBlock } from "../../store/versions.js";
 import { wayBackOf } from "../rollbacks/records.js";
 import { nameOfVersion } from "../versions/names.js";
@@ -37,6 +38,8 @@ export async function describeRollout(
     openWave: row.open_wave,
     approvedWave: row.approved_wave,
     skippedAfterFailure: await countSkipped(BLOCKED),
+    inconclusive: await countMembers(db, row.id, { status: "failed", error_code: "check_inconclusive" }),
+    isWatching: (await readNextDue(db, row.id)) !== null,
     isRollback,
     rollbackStatus: (await findRolloutsBy(db, "rollback_of", row.id)).at(-1)?.status,
     hasWayBack: actionsFor(row.status).includes("rollback") && (await hasWayBack(store, row)),
