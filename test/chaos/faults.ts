@@ -23,6 +23,8 @@ export interface Field {
   yard: Yard;
   postgres: Postgres;
   source: ChaosSource;
+  /** The URL that the releases' checks ask. */
+  tenantServices: string;
   hosts: Host[];
   apis: { url: string; client: Stackyard; restart(): Promise<void> }[];
   /** The deployments that the faults themselves have asked for, each with the errors that it may end in. */
@@ -37,6 +39,7 @@ async function victim({ yard, pick }: Field) {
     .selectAll()
     .where("exited_at", "is", null)
     .where("step", "=", "up")
+    .where("stack_id", "like", "chaos/%")
     .orderBy("key")
     .execute();
   const live = runs
@@ -70,7 +73,7 @@ export const during =
     }
   };
 
-const reset = (yard: Yard, id: string) =>
+export const reset = (yard: Yard, id: string) =>
   yard.temporalCli(["workflow", "reset", "--workflow-id", id, "--type", "FirstWorkflowTask", "--reason", "chaos"]);
 
 export const faults: Record<string, (field: Field) => Promise<boolean>> = {

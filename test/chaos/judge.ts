@@ -70,3 +70,21 @@ export function wrongCode(ledger: LedgerEntry[], onRecord: (stack: string, tag?:
     .filter(({ stack, tag, code }) => code === undefined || code !== onRecord(stack, tag))
     .map(({ stack, tag, code }) => `${stack}: ${tag} ran ${code}, and its record says ${onRecord(stack, tag)}`);
 }
+
+/** The tag of a release that fails its check during the soak. */
+export const BAD = "bad";
+
+export interface HookStart {
+  stack: string;
+  deployment: string;
+  tag: string;
+}
+
+/** Goes by the hook's own notes. It is not repeatable, and nobody asks for a retry. */
+export function wrongHooks(starts: HookStart[]): string[] {
+  return starts.flatMap(({ stack, deployment, tag }, index) => {
+    if (starts.findIndex((other) => other.deployment === deployment) < index)
+      return [`${stack}: the hook of ${deployment} ran twice`];
+    return tag === BAD && !stack.includes("/canary-") ? [`${stack}: its wave started after a failed check`] : [];
+  });
+}

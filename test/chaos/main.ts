@@ -10,7 +10,7 @@ const { values } = parseArgs({
     seed: option(1),
     stacks: option(6),
     deployments: option(120),
-    faults: option(58),
+    faults: option(72),
     sandbox: { type: "boolean" },
     "file-backend": { type: "boolean" },
   },

@@ -14,11 +14,19 @@ import { processesUnder } from "../support/service.js";
 import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
 import { faults as plainFaults, type Field, type Host } from "./faults.js";
-import { judge, wrongCode, type Evidence } from "./judge.js";
+import { judge, wrongCode, wrongHooks, type Evidence } from "./judge.js";
+import {
+  hookStarts,
+  releaseErrors,
+  releaseFaults,
+  RELEASES,
+  settledRollouts,
+  startTenantServices,
+} from "./releases.js";
 import { FORBIDDEN, policies, requestFaults } from "./requests.js";
 import { ChaosSource } from "./source.js";
 
-const faults = { ...plainFaults, ...requestFaults };
+const faults = { ...plainFaults, ...requestFaults, ...releaseFaults };
 const FULL_DISK = "fill a worker's disk";
 
 export interface ChaosPlan {
@@ -57,6 +65,7 @@ export async function runChaos(plan: ChaosPlan) {
     settings,
     env: { STACKYARD_DATABASE_URL: await postgres.createDatabase(), ...plan.env },
   });
+  const tenantServices = await startTenantServices();
   const hosts: Host[] = [];
   const names = ["host-1", "host-2", "host-3"];
   const disks: string[] = [];
@@ -72,6 +81,7 @@ export async function runChaos(plan: ChaosPlan) {
       yard,
       postgres,
       source,
+      tenantServices: tenantServices.url,
       hosts,
       apis: [],
       extras: new Map(),
@@ -85,6 +95,7 @@ export async function runChaos(plan: ChaosPlan) {
     for (const disk of disks) execFileSync("umount", ["--lazy", disk]);
     await yard.stop();
     await postgres.stop();
+    tenantServices.stop();
     source.remove();
   }
 }
@@ -163,6 +174,7 @@ async function play(field: Field, plan: ChaosPlan) {
   await clients;
   const orphans = await adopted;
   for (const id of field.extras.keys()) await apis[0].client.wait(id);
+  const rollouts = await settledRollouts(field);
 
   const deployments = await all((cursor) => apis[0].client.deployments({ cursor, limit: 500 }));
   const evidence = await gather(
@@ -177,12 +189,17 @@ async function play(field: Field, plan: ChaosPlan) {
     const { version } = deployments.find(({ id }) => id === request?.id) ?? {};
     return versions.find(({ id }) => id === version)?.subject;
   };
-  const violations = [...judge(evidence), ...wrongCode(evidence.ledger, codeOnRecord)];
+  const violations = [...judge(evidence), ...wrongCode(evidence.ledger, codeOnRecord), ...wrongHooks(hookStarts(yard))];
   const results: Record<string, number> = {};
-  for (const { id, status, error } of deployments) {
+  for (const { id, project, status, error } of deployments) {
     const result = status === "failed" ? `failed: ${error?.code}` : status;
     results[result] = (results[result] ?? 0) + 1;
-    const expected = ["engine_lost", "orphans_pending", ...(field.extras.get(id) ?? [])];
+    const expected = [
+      "engine_lost",
+      "orphans_pending",
+      ...(field.extras.get(id) ?? []),
+      ...(project === RELEASES ? releaseErrors : []),
+    ];
     if (status === "failed" && !expected.includes(error?.code))
       violations.push(`unexpected failure: ${JSON.stringify(error)}`);
   }
@@ -214,6 +231,8 @@ async function play(field: Field, plan: ChaosPlan) {
     versionsRun: new Set(evidence.ledger.map(({ code }) => code)).size,
     injected,
     results,
+    hooksRun: hookStarts(yard).length,
+    rollouts: rollouts.map(({ status, rollbackOf }) => (rollbackOf ? `rollback ${status}` : status)).sort(),
     orphans,
     seconds: Math.round((Date.now() - started) / 1000),
     violations,

@@ -5,6 +5,7 @@ import { Repository } from "../support/git.js";
 import { fixturePrograms, tempDir } from "../support/yard.js";
 
 const things = readFileSync(join(fixturePrograms, "things.ts"), "utf8");
+const release = readFileSync(join(import.meta.dirname, "release-program.ts"), "utf8");
 
 export class ChaosSource {
   private readonly dir = tempDir();
@@ -19,7 +20,7 @@ export class ChaosSource {
   push() {
     const code = `code-${++this.commits}`;
     this.repository.commit(
-      { "things.ts": things.replace("{ cloud, tag, ...", `{ code: "${code}", cloud, tag, ...`) },
+      { "release.ts": release, "things.ts": things.replace("{ cloud, tag, ...", `{ code: "${code}", cloud, tag, ...`) },
       code,
     );
   }

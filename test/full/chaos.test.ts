@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { endRun } from "../../service/runs/runs.js";
-import { judge, wrongCode } from "../chaos/judge.js";
+import { BAD, judge, wrongCode, wrongHooks } from "../chaos/judge.js";
 import { gather, runChaos } from "../chaos/run.js";
 import { midCreateWithoutHold } from "../support/faults.js";
 import { tool } from "../support/tools.js";
@@ -20,6 +20,8 @@ test(
       "push, and kill a runner",
       "force-push",
       "git outage",
+      "kill a hook's host",
+      "break a canary, and terminate its rollout",
     ];
     const report = await runChaos({
       seed: 7,
@@ -32,6 +34,7 @@ test(
     });
     expect(report).toMatchObject({ violations: [], faults: kinds.length });
     expect(report.versionsRun).toBeGreaterThan(1);
+    expect(report.hooksRun).toBeGreaterThan(3);
   },
 );
 
@@ -41,6 +44,16 @@ test("the judge fails a write by other code than that on the record", () => {
   expect(wrongCode(ledger as never, () => "old")).toEqual([
     "chaos/a: first ran new, and its record says old",
     "chaos/a: first ran undefined, and its record says old",
+  ]);
+});
+
+test("the judge fails a hook that runs twice, and a wave after a failed check", () => {
+  const canary = { stack: "release/canary-1", deployment: "one", tag: BAD };
+  const later = { stack: "release/later-2", deployment: "two", tag: BAD };
+  expect(wrongHooks([canary, { ...later, tag: "good" }])).toEqual([]);
+  expect(wrongHooks([canary, canary, later])).toEqual([
+    "release/canary-1: the hook of one ran twice",
+    "release/later-2: its wave started after a failed check",
   ]);
 });
 
