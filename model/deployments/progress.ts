@@ -52,8 +52,3 @@ function describeCount({ done, total }: Progress): string {
   if (total !== null) return ` ${done}/${total}`;
   return done > 0 ? ` ${done} done, total unknown` : "";
 }
-
-export function describeChanges(changes: Record<string, number>): string {
-  const counts = Object.entries(changes).map(([op, count]) => `${count} ${op}`);
-  return counts.join(", ") || "none";
-}

@@ -1,4 +1,4 @@
-// The demo's second part: new code goes to one tenant, and is rolled back.
+// The demo's second part: a bad version fails its check on the canary, and the rollout undoes it.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,27 +8,29 @@ import { tenants } from "./tenants.js";
 
 const pollMs = 200;
 
-/** Returns whether both steps ended as they should. */
+/** Returns whether the bad version was caught and undone. */
 export async function shipAndRollBack(client: Stackyard, sites: string): Promise<boolean> {
-  say("", "Shipping v2 to a canary:", "  stackyard rollout --version v2 --waves 1,100% --approve-waves", "");
-  const plan = { program: "tenant-site", version: "v2", waves: [1, "100%"], approveWaves: true };
-  const canary = await untilItStops(client, await client.startRollout(plan));
-  await showPages(client, sites);
-  if (canary.status !== "awaiting_approval") return false;
+  const command = "stackyard rollout --version v2 --waves 1,100% --on-failure rollback";
+  say("", "Shipping v2, which has a bug, to a canary first:", `  ${command}`, "");
+  const plan = { program: "tenant-site", version: "v2", waves: [1, "100%"] };
+  const release = await untilItStops(client, await client.startRollout({ ...plan, onFailure: "rollback" }));
+  const { items: members } = await client.rolloutStacks(release.id);
+  for (const { project, stack, status, error } of members) say(`${project}/${stack}: ${error ?? status}`);
+  say(release.reason ?? release.status);
+  if (release.rolledBackBy === null) return false;
 
-  say("", "Rolling it back, in place of approving the next wave:", `  stackyard rollout rollback ${canary.id}`, "");
-  const rollback = await untilItStops(client, await client.steerRollout(canary.id, "rollback"));
+  const rollback = await untilItStops(client, await client.rollout(release.rolledBackBy));
+  say("", `The rollback has ${rollback.status}, and nobody had to ask for it:`, "");
   await showPages(client, sites);
   return rollback.status === "succeeded";
 }
 
 export async function untilItStops(client: Stackyard, started: Rollout): Promise<Rollout> {
   let rollout = started;
-  while (rollout.status === "running") {
+  while (rollout.status === "running" || rollout.rollbackDue) {
     await sleep(pollMs);
     rollout = await client.rollout(rollout.id);
   }
-  if (rollout.reason) say(rollout.reason);
   return rollout;
 }
 

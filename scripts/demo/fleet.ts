@@ -58,7 +58,7 @@ export async function makeFleet(client: Stackyard, sites: string): Promise<void>
     deploy("shop/globex", { ...move, set: { sites: join(sites, "new"), colour: "green" } }, "awaiting_approval"),
   ]);
 
-  say("Shipping v2 to the first wave…");
-  const plan = { version: "v2", selector: "tier=free", waves: [2, "60%", "100%"], message: "Announce the sale" };
+  say("Shipping v3 to the first wave…");
+  const plan = { version: "v3", selector: "tier=free", waves: [2, "60%", "100%"], message: "Announce the sale" };
   await untilItStops(client, await client.startRollout({ ...plan, approveWaves: true }));
 }

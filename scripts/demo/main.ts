@@ -1,4 +1,5 @@
-// npm run demo: starts the embedded service, deploys three tenants, ships new code to one, rolls it back, and stops.
+// npm run demo: starts the embedded service, deploys three tenants, and ships a bad version, which a check on the
+// canary catches and the rollout undoes.
 // With --explore, it makes a larger fleet in a temporary folder, and runs until it is interrupted.
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";

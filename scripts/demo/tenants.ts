@@ -3,7 +3,9 @@ import { pathToFileURL } from "node:url";
 import { openScreen, type Screen } from "../../cli/view/screen.js";
 import { bar, say, table } from "../../cli/view/text.js";
 import type { Deployment, Stackyard } from "../../client/sdk/index.js";
-import { describeChanges, describeProgress } from "../../model/deployments/progress.js";
+import { describeCounts } from "../../model/deployments/counts.js";
+import { describeProgress } from "../../model/deployments/progress.js";
+import { stepTitleOf } from "../../model/deployments/titles.js";
 
 interface Tenant {
   stack: string;
@@ -28,7 +30,7 @@ function deployAll(client: Stackyard, screen: Screen, sites: string): Promise<De
       if (type === "progress") {
         progressLines.set(stack, `${label} ${bar(data.percent / 100)} ${describeProgress(data)}`);
       } else if (type === "step" && data.status === "running" && !screen.live) {
-        screen.print(`${label} ${data.name}…`);
+        screen.print(`${label} ${stepTitleOf(data.name)}…`);
       } else if (type === "resource" && data.status !== "started") {
         screen.print(`${label} ${data.op} ${data.name}: ${data.status}`);
       }
@@ -45,9 +47,9 @@ export async function deployTenants(client: Stackyard, sites: string): Promise<b
   say("Deploying v1 of examples/programs/tenant-site.ts for three tenants:", "");
   const screen = await openScreen();
   const results = await deployAll(client, screen, sites).finally(() => screen.close());
-  const rows = results.map(({ project, stack, status, changes, outputs, error }) => {
+  const rows = results.map(({ project, stack, status, counts, outputs, error }) => {
     const pageOrError = typeof outputs?.page === "string" ? pathToFileURL(outputs.page).href : error?.message;
-    return [`${project}/${stack}`, status, describeChanges(changes), pageOrError ?? ""];
+    return [`${project}/${stack}`, status, describeCounts(counts), pageOrError ?? ""];
   });
   say("", ...table(rows));
   return results.every(({ status }) => status === "succeeded");

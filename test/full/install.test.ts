@@ -60,7 +60,11 @@ test("npm run demo works in a bare clone, and leaves no process", () => {
   const pages = [...printed.matchAll(/succeeded .* file:\/\/(\S+)/g)].map(([, page]) => readFileSync(page, "utf8"));
   expect(pages).toEqual(["Acme", "Globex", "Initech"].map((name) => expect.stringContaining(`<h1>${name}`)));
   const says = [...printed.matchAll(/^shop\/\w+ +(v\d) +"(.*)"$/gm)].map(([, tag, text]) => `${tag} ${text}`);
-  expect(says).toEqual(["v2 now with a sale.", ...Array(5).fill("v1 deployed by Stackyard.")]);
+  expect(printed).toMatch(
+    /^shop\/acme: [^]*The page has no heading\.[^]*^shop\/globex: skipped\nshop\/initech: skipped$/m,
+  );
+  expect(printed).toContain("The rollback has succeeded");
+  expect(says).toEqual(Array(3).fill("v1 deployed by Stackyard."));
   expect(printed).toContain("npx stackyard dev --programs examples/programs");
   expect(processes).toEqual([]);
   expect(changes).toBe("");
