@@ -17,6 +17,7 @@ export { shownSteps, stepTitleOf, titleOf } from "../../model/deployments/titles
 export { conditionNames } from "../../model/stacks/condition.js";
 export { roleOf } from "../../model/identity/grants.js";
 export { isFinal } from "../../model/deployments/status.js";
+export { limits, nameRule } from "../../model/limits.js";
 export { Stackyard, all } from "./client.js";
 export { ApiError } from "./errors.js";
 export type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";

@@ -35,7 +35,7 @@ export function useSecrets<Part extends keyof Secrets>(
   wanted: boolean,
 ): UseQueryResult<Secrets[Part]> {
   const id = idOf(stack);
-  const { revision, lastUpdate, outputs } = stack;
-  const key = ["secrets", id, part, wanted && { revision, lastUpdate, outputs }];
+  // The masks look the same before and after a change, so any deployment that starts or ends counts as one.
+  const key = ["secrets", id, part, wanted && [stack.revision, stack.lastUpdate, stack.lastDeployment]];
   return useQuery({ ...liveQuery(key, () => readers[part](id), { every: false, enabled: wanted }), gcTime: 0 });
 }

@@ -66,7 +66,7 @@ function contentOf(form: HTMLFormElement, button: HTMLElement | null): string {
   const controls = [...form.querySelectorAll<HTMLInputElement>("input, select, textarea")];
   const entered = controls
     .filter((control) => !control.closest("[data-secret], [type=password], [type=hidden]"))
-    .filter(({ type, checked }) => checked || (type !== "checkbox" && type !== "radio"))
+    .filter(({ type, checked, value }) => (type === "checkbox" || type === "radio" ? checked : value !== ""))
     .map(({ name, value }) => [name, value]);
   return JSON.stringify([location.pathname, button?.textContent, entered]);
 }

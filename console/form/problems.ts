@@ -1,6 +1,6 @@
 // Works out where in a form each part of an error is shown, and in which words.
 import { ApiError, type FieldIssue } from "stackyard/client";
-import { words } from "../ui/text.js";
+import { inSentence, labelOf } from "./value/names.js";
 
 export interface Problems {
   /** What no field accounts for. */
@@ -27,19 +27,25 @@ export function issuesError(issues: FieldIssue[]): ApiError {
 }
 
 /** The server's messages follow a field's path, as in "name: is required". */
-export function sentenceOf(message: string): string {
+function sentenceOf(message: string): string {
   let text = message.trim();
   if (/^(is|must|needs|cannot|has|holds|would|goes|does|takes)\b/.test(text)) text = `this ${text}`;
+  else if (text.startsWith("expected ")) text = text.replace("expected", "this must be");
   else if (/^not an?\b|^not the\b/.test(text)) text = `this is ${text}`;
   // A first word such as "shop/acme" or "minPerZone" is a name, and stays as it is written.
   if (/^[a-z]+[ ,]/.test(text)) text = text.charAt(0).toUpperCase() + text.slice(1);
   return text.replaceAll("`", "") + (/[.?!]$/.test(text) ? "" : ".");
 }
 
+/** A program's message may name another of its inputs, such as minPerZone. Values are quoted, or part of a longer word. */
+function withLabels(message: string): string {
+  return message.replace(/(?<=^|[ (`])[a-z]+(?:[A-Z][a-z]+)+(?=$|[ ,;)`])/g, (name) => `“${labelOf(name)}”`);
+}
+
 /** Such as "Node pools, item 2, name". */
 function describePath(path: string): string {
-  const parts = path.split(".").map((part) => (/^\d+$/.test(part) ? `item ${Number(part) + 1}` : words(part)));
-  return words(parts.join(", ").toLowerCase());
+  const parts = path.split(".").map((part) => (/^\d+$/.test(part) ? `Item ${Number(part) + 1}` : labelOf(part)));
+  return parts.map((part, index) => (index === 0 ? part : inSentence(part))).join(", ");
 }
 
 /** `names` are those of the fields on show. An issue goes to the one whose name is the longest start of its path. */
@@ -56,7 +62,10 @@ export function problemsOf(error: Error, names: string[]): Problems {
   for (const { path, message } of error.issues) {
     const name = longestFirst.find((field) => path === field || path.startsWith(`${field}.`));
     const rest = name === undefined ? path : path.slice(name.length + 1);
-    const sentence = rest ? `${describePath(rest)}: ${sentenceOf(message)}` : sentenceOf(message);
+    const said = sentenceOf(
+      path.startsWith("inputs") && error.code === "invalid_inputs" ? withLabels(message) : message,
+    );
+    const sentence = rest ? `${describePath(rest)}: ${said}` : said;
     if (name === undefined) problems.top.push(sentence);
     else problems.fields.push({ path: name, message: sentence });
   }

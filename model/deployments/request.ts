@@ -46,11 +46,11 @@ export const labelKeySchema = z
   .string()
   .regex(
     /^[A-Za-z0-9][\w./-]{0,99}$/,
-    "a label's name is 1 to 100 letters, digits or . _ / -, and starts with a letter or digit",
+    "a label's name is 1 to 100 letters, digits or signs (._/-), and starts with a letter or digit",
   );
 export const labelValueSchema = z
   .string()
-  .regex(/^[\w.:/@+-]{0,200}$/, "a label's value is at most 200 letters, digits or . _ : / @ + -, with no spaces");
+  .regex(/^[\w.:/@+-]{0,200}$/, "a label's value is at most 200 letters, digits or signs (._:/@+-), with no spaces");
 export const labelPatchSchema = z
   .record(labelKeySchema, labelValueSchema.nullable())
   .refine(...atMostEntries(limits.labels))

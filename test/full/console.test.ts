@@ -102,47 +102,6 @@ const deploymentsOf = async (stack: string, on = yard) =>
 const paidIn = (zone: string) =>
   yard.things({ things: { database: { zone } } }, { labels: { tier: "paid" }, message: MARKUP });
 
-test("a first visit leads to a first deployment, with the server's errors beside their fields", async ({
-  onTestFinished,
-}) => {
-  const empty = await startWithSignIn();
-  onTestFinished(() => empty.stop());
-  const page = await open("/", null, {}, empty);
-  await page.getByLabel("Or use a token").fill("wrong");
-  await page.keyboard.press("Enter");
-  await shows(page, "your token is not valid");
-  expect(await flawsOf(page)).toEqual([]);
-  await page.getByLabel("Or use a token").fill(empty.env.STACKYARD_TOKEN);
-  await page.keyboard.press("Enter");
-  await button(page, "Choose a program").click();
-  await page.getByRole("link", { name: /^app/ }).click();
-
-  await page.getByLabel(/^Project/).fill("shop");
-  await page.getByLabel(/^Stack/).fill("acme");
-  await page.getByLabel("Version").fill("v1");
-  await page.getByLabel("cloud").fill(empty.cloud.dir);
-  await page.getByLabel("seats").fill("many");
-  await button(page, "Deploy").click();
-  await page
-    .locator(".field", { hasText: "seats" })
-    .getByText(/number/)
-    .waitFor();
-  expect(await page.locator(":focus").getAttribute("name")).toBe("inputs.seats");
-  expect(await flawsOf(page)).toEqual([]);
-
-  await page.getByLabel("seats").fill("2");
-  await page.getByLabel("gate").fill("first");
-  await button(page, "Deploy").dblclick();
-  await page.getByRole("progressbar").waitFor();
-  await shows(page, /Release v1 <img/);
-  empty.cloud.put("first");
-  await hasStatus(page, "Succeeded");
-  expect(await deploymentsOf("acme", empty)).toHaveLength(1);
-  expect(empty.cloud.things("shop/acme")).toMatchObject([{ value: "v1/2" }]);
-  expect(await page.getByRole("link", { name: "Temporal UI" }).getAttribute("href")).toContain(empty.uiUrl);
-  expect(JSON.stringify(await page.context().storageState())).not.toContain(empty.env.STACKYARD_TOKEN);
-});
-
 test("selected stacks get a dry run, a canary, an approved wave and a rollback", async () => {
   const codes = () => Object.keys(tenants).map((name) => yard.cloud.things(`shop/${name}`)[0].tag);
 

@@ -114,7 +114,7 @@ test("each bad row is named with its line", async () => {
     "7: shop/a is on line 3 too",
     expect.stringMatching(/^8: inputs.seats: the comma of "1,5" may mark decimals or thousands/),
     expect.stringMatching(/^9: cell 5 is under no column/),
-    "10: shop/e: labels.tier: a label's value is at most 200 letters, digits or . _ : / @ + -, with no spaces",
+    "10: shop/e: labels.tier: a label's value is at most 200 letters, digits or signs (._:/@+-), with no spaces",
     expect.stringMatching(/^11: .*stack/),
   ]);
   expect(await faults("- stack: shop/a\n  input: {}\n- shop/b\n", "list.yaml")).toEqual([

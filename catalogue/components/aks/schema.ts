@@ -32,7 +32,7 @@ const nodePool = z
     ...sizing,
     min: floor.min(0).default(1),
     spot: z.boolean().default(false).describe("Cheap nodes that Azure may take back. AKS taints them"),
-    taints: z.array(taint).default([]),
+    taints: z.array(taint).default([]).describe("Keep away the pods that do not tolerate them"),
   })
   .refine((pool) => pool.min <= pool.max, belowMin);
 

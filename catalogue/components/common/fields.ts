@@ -89,7 +89,7 @@ export const directory = z.string().regex(/^(\/(?!\.\.?(\/|$))[\w.-]+)+$/, "must
 export const protect = z
   .boolean()
   .default(true)
-  .describe("Refuse to delete or replace what holds data. Apply `false` with an `up` before you destroy");
+  .describe("Refuse to delete or replace what holds data. Turn it off and deploy before you destroy");
 
 export const gcpProject = z
   .string()

@@ -23,7 +23,7 @@ const nodePool = z
     diskGb: z.int().min(30).max(65536).default(100),
     spot: z.boolean().default(false).describe("Cheap nodes that Google may take back"),
     labels: nodeLabels,
-    taints: z.array(taint).default([]),
+    taints: z.array(taint).default([]).describe("Keep away the pods that do not tolerate them"),
   })
   .refine((pool) => pool.minPerZone <= pool.maxPerZone, { path: ["maxPerZone"], error: "is below minPerZone" });
 

@@ -17,7 +17,7 @@ export function roleName(of: Role = "worker"): "controller" | "worker" {
   return of === "worker" ? "worker" : "controller";
 }
 
-const commands = z.array(text.min(1)).max(50).optional();
+const commands = z.array(text.min(1)).max(50).optional().describe("Shell commands");
 const stages = z.object({ before: commands, after: commands }).optional();
 
 /** The fields of a node that k0s-cluster and hetzner-cluster share. */
@@ -32,7 +32,10 @@ export const nodeShape = {
     .object({ apply: stages, install: stages, upgrade: stages, backup: stages, reset: stages })
     .default({})
     .describe("Commands that k0sctl runs on the host"),
-  remove: z.boolean().default(false).describe("Take the node out of the cluster. Delete its entry after that `up`"),
+  remove: z
+    .boolean()
+    .default(false)
+    .describe("Take the node out of the cluster. Delete its entry after that deployment"),
 };
 
 export type NodeSettings = z.output<z.ZodObject<typeof nodeShape>>;

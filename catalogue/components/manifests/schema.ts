@@ -48,7 +48,7 @@ const manifestsEntry = z
 export type ManifestsEntry = z.output<typeof manifestsEntry>;
 
 const component = z.object({
-  manifests: z.array(manifestsEntry).min(1),
+  manifests: z.array(manifestsEntry).min(1).describe("Each is a URL, YAML text or a list of objects"),
   enabled: z.boolean().default(true),
   ifServed: z.object(identity).optional().describe("Install only when the cluster serves this kind"),
   unlessServed: z.object(identity).optional().describe("Install only when it does not: for a legacy variant"),

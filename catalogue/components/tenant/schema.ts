@@ -14,8 +14,8 @@ const host = z
   .refine((text) => objectNameSchema.safeParse(text.replace(/^\*\./, "")).success, "must be a lower-case host name");
 
 const step = z.union([
-  z.strictObject({ setWeight: z.int().min(0).max(100) }),
-  z.strictObject({ pause: z.strictObject({ duration: duration.optional() }) }),
+  z.strictObject({ setWeight: z.int().min(0).max(100).describe("The percentage that runs the new version") }),
+  z.strictObject({ pause: z.strictObject({ duration: duration.optional().describe("Such as 30s, 5m or 1h") }) }),
 ]);
 
 const rollout = z.discriminatedUnion("strategy", [
@@ -44,7 +44,7 @@ const externalSecret = z.object({
     .enum(["v1", "v1beta1"])
     .default("v1")
     .describe("The version of external-secrets.io that the cluster serves"),
-  refreshInterval: duration.default("1h"),
+  refreshInterval: duration.default("1h").describe("How often the values are read again"),
   data: z
     .record(variableName, z.object({ key: z.string().min(1), property: z.string().min(1).optional() }))
     .refine((data) => Object.keys(data).length > 0, "must name at least one variable")
@@ -58,7 +58,7 @@ const dns = z
     target: z
       .union([z.ipv4(), z.ipv6(), objectNameSchema])
       .describe("An IP address for an A or AAAA record, or a host for a CNAME"),
-    proxied: z.boolean().default(false),
+    proxied: z.boolean().default(false).describe("Send the traffic through Cloudflare"),
     ttl: z
       .union([z.literal(1), z.int().min(30).max(86_400)])
       .default(1)

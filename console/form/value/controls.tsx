@@ -33,7 +33,7 @@ export function hintOf({ description }: Schema): ReactNode {
 
 export function defaultTextOf(schema: Schema): string | undefined {
   const text = schema.default === undefined ? "" : describeValue(schema.default);
-  return text ? `Default: ${text}` : undefined;
+  return text ? `${schema.isShared ? "Shared" : "Default"}: ${text}` : undefined;
 }
 
 /** `onChange`, which also drops the errors of the field and of all that is inside it. */

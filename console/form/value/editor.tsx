@@ -2,6 +2,7 @@
 import type { ReactNode } from "react";
 import { Button } from "../../ui/button.js";
 import { FieldGroup } from "../frame.js";
+import { Collection } from "./collection.js";
 import { ChoiceEditor, defaultTextOf, hintOf, TextEditor, useEdit, type EditorProps } from "./controls.js";
 import {
   blank,
@@ -103,6 +104,7 @@ function OptionsEditor(props: EditorProps & { shape: ShapeOf<"options"> }): Reac
   const controls = (
     <div className={isSingle ? "option single" : "option"}>
       <select
+        name={`kind of ${name}`}
         aria-label={`Kind of ${inSentence(label)}`}
         value={index}
         onChange={(event) => choose(Number(event.target.value))}
@@ -136,6 +138,7 @@ function OptionsEditor(props: EditorProps & { shape: ShapeOf<"options"> }): Reac
       label={label}
       hint={hintOf(schema)}
       required={required}
+      className={option && !isSingle ? "members nested" : "members"}
     >
       {controls}
     </FieldGroup>
@@ -150,49 +153,6 @@ function newEntryFor(schema: Schema): Entry {
   if (shape.kind === "mapping") return { kind: "mapping", rows: [] };
   if (shape.kind === "options") return shape.options[0] ? { ...newEntryFor(shape.options[0]), option: 0 } : blank;
   return shape.kind === "choice" && shape.choices.length === 1 ? entryOf(shape.choices[0]) : blank;
-}
-
-interface CollectionProps extends EditorProps {
-  empty: Entry;
-  hasFields?: boolean;
-  items: ReactNode;
-}
-
-/** The frame of a list or a mapping. One that means something else when it is left out is added and removed as a whole. */
-function Collection(props: CollectionProps): ReactNode {
-  const { name, label, schema, entry, required, isRow, isSecret, placeholder, empty, hasFields, items } = props;
-  const edit = useEdit(props);
-  const defaultText = placeholder ?? defaultTextOf(schema);
-  const isOptional = !required && !isRow && (hasFields || defaultText !== undefined);
-  const isGiven = entry.kind === empty.kind;
-  const hasDefault = schema.default !== undefined || placeholder !== undefined;
-  const [open, close] = hasDefault ? ["Change", isSecret ? "Leave it as it is" : "Use the default"] : ["Add", "Remove"];
-  const start = (): Entry =>
-    defaultText && schema.default !== undefined && !isSecret ? entryOf(schema.default) : empty;
-  return (
-    <FieldGroup
-      name={name}
-      label={label}
-      hint={hintOf(schema)}
-      required={required}
-      hidesLabel={isRow}
-      className={hasFields && !isRow && (isGiven || !isOptional) ? "members nested" : "members"}
-    >
-      {(isGiven || !isOptional) && items}
-      {isOptional && (
-        <div className="actions">
-          {!isGiven && defaultText && <span className="hint">{defaultText}</span>}
-          <Button
-            look="quiet"
-            label={`${isGiven ? close : open}: ${inSentence(label)}`}
-            onClick={() => edit(isGiven ? blank : start())}
-          >
-            {isGiven ? close : open}
-          </Button>
-        </div>
-      )}
-    </FieldGroup>
-  );
 }
 
 /** A list or a map whose last row is removed counts as left out, unless its default would then come back. */

@@ -3,7 +3,7 @@ import type { Json } from "stackyard/client";
 import { isFixed, isMapping, shapeOf, type Schema } from "./schema.js";
 
 const abbreviations =
-  "AMI API ARN AWS CCM CIDR CPU CSI DNS GB GCP HTTP HTTPS ID IP JSON MTU SHA256 SQL SSH TLS TTL URL VM VPC YAML";
+  "AMI API ARN AWS CCM CIDR CPU CSI DB DNS GB GCP HTTP HTTPS ID IP JSON MTU SHA256 SQL SSH TLS TTL URL VM VPC YAML";
 const spellings = new Map(
   abbreviations
     .split(" ")

@@ -12,6 +12,8 @@ export interface Schema {
   secret?: boolean;
   /** It is sent as `{ value, secret: true }`, which is how Pulumi config marks a secret. */
   isConfigSecret?: boolean;
+  /** Its `default` is a shared value. */
+  isShared?: boolean;
   const?: Json;
   enum?: Json[];
   properties?: Record<string, Schema>;
@@ -76,14 +78,14 @@ export function withoutRefs(given: JsonObject): Schema {
   return root;
 }
 
-/** Shows the values that apply where a stack has none of its own, such as shared ones, as the fields' defaults. */
+/** Makes the shared values that apply, where a stack has none of its own, the fields' defaults. */
 export function withInherited(schema: Schema, effective: JsonObject, own: JsonObject): Schema {
   if (!schema.properties) return schema;
   const fields = Object.entries(schema.properties).map(([name, field]): [string, Schema] => {
     if (!Object.hasOwn(effective, name)) return [name, field];
     const [applied, ownValue] = [effective[name], Object.hasOwn(own, name) ? own[name] : undefined];
     const inner = isMapping(applied) ? withInherited(field, applied, isMapping(ownValue) ? ownValue : {}) : field;
-    return [name, ownValue === undefined ? { ...inner, default: applied } : inner];
+    return [name, ownValue === undefined ? { ...inner, default: applied, isShared: true } : inner];
   });
   return { ...schema, properties: Object.fromEntries(fields) };
 }

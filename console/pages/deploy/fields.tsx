@@ -41,7 +41,7 @@ export function DeployFields({ info, shown, usualVersion }: DeployFieldsProps): 
         {!shown && <NewStackFields isProject={info.kind === "project"} />}
         <VersionField program={info.name} placeholder={usualVersion} />
       </Card>
-      <Card title="Inputs" padded>
+      <Card title="Inputs" actions={<span className="hint for-keyboard">Shift+Enter starts a new line</span>} padded>
         {takesNone && <p className="muted">This program takes no inputs.</p>}
         <ValueField name="inputs" label="Inputs" hidesLabel schema={inputs} defaultValue={shown?.inputs} />
       </Card>

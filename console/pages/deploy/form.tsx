@@ -32,7 +32,7 @@ export function DeployForm({ program, stack }: DeployFormProps): ReactNode {
 
 /** The fields are those of the version that would run. */
 function ForVersion({ program, stack }: DeployFormProps): ReactNode {
-  const [typed, setTyped] = useState<string>();
+  const [typed, setTyped] = useDraftState<string | undefined>("version", undefined);
   const named = useSettled(typed);
   const mayFollow = stack !== undefined && stack.behind && !stack.settings.pinned;
   const follows = useFollowsLatest(program, mayFollow);

@@ -19,11 +19,11 @@ interface MovedOnProps {
 export function MovedOn({ stack, shown, onCatchUp }: MovedOnProps): ReactNode {
   const id = idOf(stack);
   if (stack.revision === shown.revision) {
-    if (stack.queued === 0) return null;
+    if (stack.activeDeployment?.operation !== "up") return null;
     return (
-      <Note tone="idle" title="Other deployments are ahead of this one">
+      <Note tone="idle" title="Another deployment has not ended yet">
         <p>
-          If one of them deploys the stack, this one stops before it changes anything.{" "}
+          If it changes the stack, yours will stop before it does anything.{" "}
           <Link href={`/stacks/${id}/queue`}>See the queue</Link>
         </p>
       </Note>

@@ -1,6 +1,5 @@
 // Reads the deploy form as a request.
-import { limits, nameRule } from "../../../model/limits.js";
-import { type DeploymentRequest, type JsonObject, type Stack } from "stackyard/client";
+import { limits, nameRule, type DeploymentRequest, type JsonObject, type Stack } from "stackyard/client";
 import { textOf } from "../../form/form.js";
 import { issuesError } from "../../form/problems.js";
 import { patchOf, valueOf } from "../../form/value-field.js";

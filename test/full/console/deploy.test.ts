@@ -95,7 +95,7 @@ test("a new stack's errors stand beside their fields, and the first has the focu
   await field(page, "Version").fill("");
 
   await field(page, "Seats").fill("many");
-  await press(page, "Add: db");
+  await press(page, "Add DB");
   await press(page, "Deploy");
   expect(await issueOf(field(page, "Seats"))).toBe("This must be a number.");
   expect(await issueOf(field(page, "Password"))).toBe("This is required.");
@@ -105,7 +105,7 @@ test("a new stack's errors stand beside their fields, and the first has the focu
   await expectNoFlaws(page, "deploy errors");
 
   await field(page, "Seats").fill("2");
-  await press(page, "Remove: db");
+  await press(page, "Remove DB");
   await press(page, "Add label");
   await page.keyboard.type("tier");
   await field(page, "Value of label 1").fill("free");
@@ -147,6 +147,10 @@ test("gke-cluster is filled in with its controls alone", async () => {
   await expectNoFlaws(page, "deploy gke");
 
   await field(pool, "Disk GB").fill("50");
+  await field(pool, "Min per zone").fill("9");
+  await press(page, "Deploy");
+  expect(await issueOf(field(pool, "Max per zone"))).toMatch(/^This .* below “Min per zone”\.$/);
+  await field(pool, "Min per zone").fill("");
   const taints = [{ key: "dedicated", effect: "NoSchedule" }];
   expect((await deploy(page)).request.inputs).toEqual({
     ...{ name: "prod", project: "acme-platform", location: "europe-west1", releaseChannel: "STABLE" },
@@ -168,7 +172,7 @@ test("tenant-service's unions, and a map that has a default, are filled in", asy
   await field(page, "Kind of step 2").selectOption("Pause");
   await field(page, "Duration").fill("5m");
   await shows(page, "Default: PASSWORD (length 32)");
-  await press(page, "Change: credentials");
+  await press(page, "Change credentials");
   await field(page, "Length").fill("40");
   await expectNoFlaws(page, "deploy unions");
   expect((await deploy(page)).request.inputs).toMatchObject({
@@ -202,7 +206,7 @@ test("Enter adds no line end, and secrets are hidden, kept whole, and not stored
   const id = await appStack();
   const page = await site.open(`/stacks/${id}/deploy`);
   await field(page, "Title").fill("Ours");
-  await press(page, "Add: db");
+  await press(page, "Add DB");
   await field(page, "Password").fill("hunter2");
   await press(page, "Add host");
   await page.keyboard.type("one");
@@ -307,7 +311,7 @@ test("a form that is sent again after a lost answer, and after a reload, deploys
 
 test("a new stack whose answer was lost is not made twice, though the reload has lost its secret", async () => {
   const page = await openNew("app", "lost");
-  await press(page, "Add: db");
+  await press(page, "Add DB");
   await field(page, "Password").fill("hunter2");
   await loseNextAnswer(page, "POST");
   await press(page, "Deploy");

@@ -39,6 +39,7 @@ test("each setting is saved, and can be taken back", async () => {
   await page.getByLabel("Pinned").check();
   await field(page, "Check for drift at").fill("0 3 * * *");
   await page.getByLabel("Repair the drift").check();
+  await page.getByLabel("Run the stack's checks too").check();
   await field(page, "Opens at").fill("0 2 * * SAT");
   await field(page, "Minutes that it stays open").fill("90");
   await page.getByLabel("Destroy it this many days").fill("3");
@@ -51,7 +52,7 @@ test("each setting is saved, and can be taken back", async () => {
     expiresAt: expect.any(String),
     settings: {
       ...{ onStale: "up", readableBy: { projects: ["billing"] }, requireApproval: "destructive", pinned: true },
-      drift: { cron: "0 3 * * *", repair: true },
+      drift: { cron: "0 3 * * *", repair: true, checks: true },
       window: { cron: "0 2 * * SAT", minutes: 90, timezone: "UTC" },
     },
   });

@@ -1,4 +1,4 @@
-import { useState, type ReactNode } from "react";
+import { useEffect, useRef, useState, type ReactNode } from "react";
 import { ApiError, permissionsForPatch, type FieldIssue, type Stack, type StackPatch } from "stackyard/client";
 import { idOf } from "../../../data/address.js";
 import { useRefusal } from "../../../data/rights.js";
@@ -43,6 +43,12 @@ function Editing({ stack, outcome, onOutcome }: EditingProps): ReactNode {
   const discardDraft = useDiscardDraft();
   const refusal = useRefusal();
 
+  const status = useRef<HTMLSpanElement>(null);
+  // A save draws the form anew, which would leave a keyboard's focus nowhere.
+  useEffect(() => {
+    if (outcome) status.current?.focus({ preventScroll: true });
+  }, [outcome]);
+
   async function save(data: FormData): Promise<void> {
     onOutcome(undefined);
     const change = settingsPatchOf(data, shown);
@@ -77,7 +83,7 @@ function Editing({ stack, outcome, onOutcome }: EditingProps): ReactNode {
         <Submit look="primary" refusal={refused}>
           Save
         </Submit>
-        <span role="status" className="muted">
+        <span ref={status} role="status" className="muted outcome" tabIndex={-1}>
           {outcome}
         </span>
       </div>

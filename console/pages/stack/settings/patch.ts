@@ -96,6 +96,7 @@ function namesOf(data: FormData, name: string): string[] {
 
 export const driftOptions = {
   repair: "Repair the drift that it finds",
+  checks: "Run the stack's checks too",
 } as const;
 
 function driftOf(data: FormData, before: JsonObject | null): Json {
