@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import { Link, Route, Switch } from "wouter";
 import { idOf } from "./data/address.js";
-import { AuditPage } from "./pages/audit.js";
+import { AccountPage } from "./pages/account.js";
+import { AuditPage } from "./pages/audit/page.js";
 import { DeployPage, NewStackPage } from "./pages/deploy/page.js";
 import { DeploymentsPage } from "./pages/deployments/list.js";
 import { DeploymentPage } from "./pages/deployments/page.js";
@@ -42,6 +43,7 @@ export function Pages(): ReactNode {
       <Route path="/resources" component={ResourcesPage} />
       <Route path="/workers" component={WorkersPage} />
       <Route path="/audit" component={AuditPage} />
+      <Route path="/account" component={AccountPage} />
       <Route path="/tokens" component={TokensPage} />
       <Route>
         <Page title="There is no such page">

@@ -58,14 +58,16 @@ export interface ResourceFilter {
   stackId?: string;
   type?: string;
   id?: string;
-  /** A part of the name or the ID, in any case. */
+  /** A part of the name or the ID, in any case, or a whole URN. */
   q?: string;
 }
 
 /** In the order in which they were recorded. */
 export async function listResources(db: Db, filter: ResourceFilter, paging: Paging): Promise<Page<ResourceRow>> {
   const { projects, stackId, type, id } = filter;
-  const text = filter.q?.toLowerCase() ?? "";
+  // The search's index holds names and IDs, so a URN is looked for among the resources that have its name.
+  const urn = filter.q?.startsWith("urn:pulumi:") ? filter.q : undefined;
+  const text = (urn ? parseUrn(urn).name : (filter.q ?? "")).toLowerCase();
   const after = Number(paging.cursor ?? 0);
   const isNarrow = stackId !== undefined || id !== undefined;
   const usesFullText = !isPostgres(db) && !isNarrow && [...text].length >= SHORTEST_INDEXED_SEARCH;
@@ -73,6 +75,7 @@ export async function listResources(db: Db, filter: ResourceFilter, paging: Pagi
   const conditions: RawBuilder<unknown>[] = [inReach(filter.reach, "resources")];
   if (stackId !== undefined) conditions.push(sql`stack_id = ${stackId}`);
   if (projects) conditions.push(sql`project in (${sql.join(nonEmpty(projects))})`);
+  if (urn !== undefined) conditions.push(sql`urn = ${urn}`);
   if (type !== undefined) conditions.push(sql`type = ${type}`);
   if (id !== undefined) conditions.push(sql`id_start = ${startOf(id, LONGEST_INDEXED)} and id = ${id}`);
   if (usesFullText) conditions.push(sql`resources_search match ${`"${text.replaceAll('"', '""')}"`}`);

@@ -9,7 +9,7 @@ import { pageOf, paging } from "../schemas.js";
 const filter = {
   type: textSchema.max(500).optional(),
   id: textSchema.max(4000).optional().describe("Its whole ID in its cloud"),
-  q: textSchema.max(200).optional().describe("A part of its name or its ID, in any case"),
+  q: textSchema.max(1000).optional().describe("A part of its name or its ID, in any case, or its whole URN"),
   ...paging,
 };
 

@@ -20,6 +20,6 @@ export interface ResourceFilter extends Paging {
   type?: string;
   /** Its whole ID in its cloud. */
   id?: string;
-  /** A part of its name or its ID, in any case. */
+  /** A part of its name or its ID, in any case, or its whole URN. */
   q?: string;
 }

@@ -7,8 +7,14 @@ export function useMe(): Me {
   return use(MeContext) as Me;
 }
 
-/** Gives the reason why the caller may not do something, or undefined if they may. */
-export function useRefusal(): (permission: Permission, stack?: Target) => string | undefined {
+/**
+ * Gives the reason why the caller may not do something, or undefined if they may. Of several permissions any one will
+ * do, and the reason is that of the first.
+ */
+export function useRefusal(): (anyOf: Permission | Permission[], stack?: Target) => string | undefined {
   const me = useMe();
-  return (permission, stack) => whyNot(me, permission, stack);
+  return (anyOf, stack) => {
+    const reasons = [anyOf].flat().map((permission) => whyNot(me, permission, stack));
+    return reasons.includes(undefined) ? undefined : reasons[0];
+  };
 }

@@ -1,5 +1,5 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { NewToken, Page, Person, Removal, Token, TokenRequest, Work } from "stackyard/client";
+import type { NewToken, Page, Person, Removal, Token, TokenRequest, TokenWork, Work } from "stackyard/client";
 import { useChange, type Change } from "./change.js";
 import { client, useLive } from "./live.js";
 
@@ -8,7 +8,7 @@ export function useTokens(filter: Parameters<typeof client.tokens>[0]): UseQuery
 }
 
 /** What revoking the token would stop. */
-export function useTokenWork(id: string): UseQueryResult<Page<Work>> {
+export function useTokenWork(id: string): UseQueryResult<TokenWork> {
   return useLive(["tokens", id, "work"], () => client.tokenWork(id));
 }
 

@@ -1,8 +1,7 @@
-// A deployment's log. It is read in pages and searched on the server, so the browser never holds all of a long one.
-import { useQueries } from "@tanstack/react-query";
+// A deployment's log. Only the lines in view are read and drawn.
 import { useLayoutEffect, useRef, useState, type ReactNode } from "react";
-import type { Deployment, LogLines } from "stackyard/client";
-import { client, FAST_MS, liveQuery, useLive } from "../data/live.js";
+import type { Deployment } from "stackyard/client";
+import { logDownloadUrl, useLogLines, useLogSize } from "../data/log.js";
 import { CheckField } from "../form/fields.js";
 import { Card } from "../ui/page.js";
 import { Empty, Loaded } from "../ui/states.js";
@@ -11,21 +10,13 @@ import { LogText } from "./line.js";
 import { geometryOf, LINE_PX, linesAt, scrollFor, VIEW_LINES } from "./scroll.js";
 import { LogSearch } from "./search.js";
 
-const PAGE_LINES = 200;
-const CATCH_UP_MS = 100;
-/** How long a page stays in memory once it is out of view. */
-const KEPT_MS = 10_000;
-
 function lineInAddress(): number | undefined {
   return Number(/^#L(\d+)$/.exec(location.hash)?.[1]) || undefined;
 }
 
 export function Log({ deployment: { id, finishedAt } }: { deployment: Deployment }): ReactNode {
   const isLive = finishedAt === null;
-  const head = useLive(["log", id, isLive], () => client.logLines(id, { limit: 1 }), {
-    every: isLive && FAST_MS,
-    keepsLast: true,
-  });
+  const head = useLogSize(id, isLive);
   const [chosen, setChosen] = useState(lineInAddress);
   const [follows, setFollows] = useState(chosen === undefined);
   const [wanted, setWanted] = useState("");
@@ -45,7 +36,7 @@ export function Log({ deployment: { id, finishedAt } }: { deployment: Deployment
           onChange={(event) => setFollows(event.target.checked)}
         />
       )}
-      <a className="button" href={client.logsUrl(id)} download={`${id}.log`}>
+      <a className="button" href={logDownloadUrl(id)} download={`${id}.log`}>
         Download
       </a>
     </>
@@ -55,10 +46,10 @@ export function Log({ deployment: { id, finishedAt } }: { deployment: Deployment
       <Loaded query={head}>
         {({ total, pruned }) => {
           if (total === 0)
-            return <Empty>{pruned ? "This log is past its retention time." : "Nothing has been logged."}</Empty>;
+            return <Empty>{pruned ? "This log has been deleted, as it was old." : "Nothing has been logged."}</Empty>;
           return (
             <>
-              <LogSearch id={id} onSearch={setWanted} onFound={choose} />
+              <LogSearch id={id} isLive={isLive} wanted={wanted} onSearch={setWanted} onFound={choose} />
               <Lines
                 id={id}
                 total={total}
@@ -92,7 +83,7 @@ function Lines({ id, total, chosen, wanted, follows, onChoose, onFollow }: Lines
   const { heightPx } = geometryOf(total);
   const [scrollTop, setScrollTop] = useState(Math.max(0, scrollFor(chosen ?? total, total)));
   const { first, last, topPx } = linesAt(scrollTop, total);
-  const texts = useLines(id, first, last, total);
+  const texts = useLogLines(id, first, last, total);
 
   useLayoutEffect(() => {
     if (follows) view.current?.scrollTo({ top: heightPx });
@@ -142,21 +133,4 @@ function Lines({ id, total, chosen, wanted, follows, onChoose, onFollow }: Lines
       </div>
     </div>
   );
-}
-
-/** The text of each line, by its number. A page is read again only if it was not full and the log has grown. */
-function useLines(id: string, first: number, last: number, total: number): Map<number, string> {
-  const pageOf = (line: number): number => Math.floor((line - 1) / PAGE_LINES);
-  const pages = [...new Set([pageOf(first), pageOf(last)])];
-  const isBehind = (page: LogLines | undefined): boolean => page?.next === null && page.total < total;
-  const results = useQueries({
-    queries: pages.map((page) => {
-      const read = (): Promise<LogLines> => client.logLines(id, { from: page * PAGE_LINES + 1, limit: PAGE_LINES });
-      return {
-        ...liveQuery(["lines", id, page], read, { every: (data) => isBehind(data) && CATCH_UP_MS }),
-        gcTime: KEPT_MS,
-      };
-    }),
-  });
-  return new Map(results.flatMap(({ data }) => data?.items.map(({ number, text }) => [number, text] as const) ?? []));
 }

@@ -1,53 +1,53 @@
-import { useState, type FormEvent, type ReactNode } from "react";
-import { client } from "../data/live.js";
-
-const MATCHES_AT_ONCE = 500;
-
-interface Matches {
-  text: string;
-  lines: number[];
-  /** Where the search goes on. Null once it has reached the end. */
-  next: string | null;
-  position: number;
-}
+import { useEffect, useEffectEvent, useState, type FormEvent, type ReactNode } from "react";
+import { useLogMatches } from "../data/log.js";
 
 interface LogSearchProps {
   id: string;
+  isLive: boolean;
+  /** The text that was last searched for. */
+  wanted: string;
   onSearch: (text: string) => void;
   onFound: (line: number) => void;
 }
 
 /** Enter goes to the next match. */
-export function LogSearch({ id, onSearch, onFound }: LogSearchProps): ReactNode {
+export function LogSearch({ id, isLive, wanted, onSearch, onFound }: LogSearchProps): ReactNode {
   const [text, setText] = useState("");
-  const [matches, setMatches] = useState<Matches>();
-  const [error, setError] = useState<Error>();
-  const current = matches?.text === text ? matches : undefined;
+  const [position, setPosition] = useState(0);
+  const { data: lines, error, hasNextPage, fetchNextPage, refetch } = useLogMatches(id, wanted, isLive);
+
+  const line = lines?.[position];
+  const show = useEffectEvent(onFound);
+  useEffect(() => {
+    if (line !== undefined) show(line);
+  }, [line]);
 
   async function move(step: number): Promise<void> {
-    const found = current?.lines.length
-      ? { ...current, position: current.position + step }
-      : { text, lines: [], next: "1", position: 0 };
-    if (found.position >= found.lines.length && found.next !== null) {
-      const page = await client.logLines(id, { q: text, from: Number(found.next), limit: MATCHES_AT_ONCE });
-      found.lines = [...found.lines, ...page.items.map(({ number }) => number)];
-      found.next = page.next;
+    if (text !== wanted) {
+      setPosition(0);
+      return onSearch(text);
     }
-    found.position = (found.position + found.lines.length) % found.lines.length || 0;
-    setMatches(found);
-    onSearch(text);
-    const line = found.lines[found.position];
-    if (line !== undefined) onFound(line);
+    if (error) return void refetch();
+    const next = position + step;
+    const known = next === lines?.length && hasNextPage ? (await fetchNextPage()).data : lines;
+    if (known?.length) setPosition((next + known.length) % known.length);
   }
-  function go(step: number, event?: FormEvent): void {
-    event?.preventDefault();
-    setError(undefined);
-    if (text) move(step).catch(setError);
-    else onSearch("");
+  function submit(event: FormEvent): void {
+    event.preventDefault();
+    void move(1);
+  }
+  function describe(): string {
+    if (!wanted || text !== wanted) return "";
+    if (error) return `The search failed. ${error.message}`;
+    if (!lines) return "Searching…";
+    if (lines.length === 0) return isLive ? "No line has that yet." : "No line has that.";
+    const place = `${position + 1} of ${lines.length.toLocaleString("en")}`;
+    if (hasNextPage) return `${place} or more`;
+    return isLive ? `${place} so far` : place;
   }
 
   return (
-    <form className="toolbar" onSubmit={(event) => go(1, event)}>
+    <form className="toolbar" onSubmit={submit}>
       <input
         type="search"
         aria-label="Search the log"
@@ -56,19 +56,13 @@ export function LogSearch({ id, onSearch, onFound }: LogSearchProps): ReactNode 
         value={text}
         onChange={(event) => setText(event.target.value)}
       />
-      <button type="button" className="button" onClick={() => go(-1)}>
+      <button type="button" className="button" onClick={() => void move(-1)}>
         Previous
       </button>
       <button className="button">Next</button>
       <span className="muted" role="status">
-        {error?.message ?? describe(current)}
+        {describe()}
       </span>
     </form>
   );
-}
-
-function describe(matches: Matches | undefined): string {
-  if (!matches) return "";
-  const { lines, position, next } = matches;
-  return lines.length === 0 ? "No line has that." : `${position + 1} of ${lines.length}${next ? " or more" : ""}`;
 }

@@ -17,16 +17,19 @@ const columns: Column<Worker>[] = [
     looks: "lead",
     cell: ({ hostname, pid }) => (
       <>
-        <span className="name">{hostname}</span> <span className="muted">pid {pid}</span>
+        <span className="name">{hostname}</span> <span className="muted">process {pid}</span>
       </>
     ),
   },
-  { name: "Pool", cell: ({ pool }) => pool },
-  { name: "Status", cell: ({ alive }) => <Status of={alive ? "alive" : "silent"} /> },
+  { name: "Pool", looks: "under", cell: ({ pool }) => pool },
+  {
+    name: "Status",
+    cell: ({ alive }) => <Status of={alive ? "alive" : "silent"}>{alive ? "Online" : "Not answering"}</Status>,
+  },
   { name: "Slots in use", looks: "grow", cell: ({ running, slots }) => `${running} of ${slots}` },
   { name: "Stackyard", looks: "wide", cell: ({ version }) => version },
   { name: "Pulumi", looks: "wide", cell: ({ pulumi }) => pulumi },
-  { name: "Sandbox", looks: "wide", cell: ({ sandbox }) => (sandbox ? "on" : "off") },
+  { name: "Sandbox", looks: "wide", cell: ({ sandbox }) => (sandbox ? "On" : "Off") },
   { name: "Started", looks: "wide end muted", cell: ({ startedAt }) => <Time at={startedAt} /> },
 ];
 
@@ -42,14 +45,12 @@ export function WorkersPage(): ReactNode {
     </ActionButton>
   ) : (
     <Ask button="Pause all queues" title="Pause all queues?" refusal={refusal} onSubmit={() => pauseAll.mutateAsync()}>
-      <p>
-        What is running finishes, and nothing else starts on any of the {count(overview?.stacks.all ?? 0, "stack")}.
-      </p>
+      <p>Deployments that are running will finish. No other starts, on any stack, until somebody resumes the queues.</p>
     </Ask>
   );
   const empty = (
     <>
-      No worker is running, so deployments wait. Start <code>stackyard worker</code>.
+      No worker is running, so deployments wait. Start one with <code>stackyard worker</code>.
     </>
   );
   return (

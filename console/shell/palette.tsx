@@ -1,16 +1,35 @@
-// Jumps to any stack or page from the keyboard.
-import { useQuery } from "@tanstack/react-query";
+// Jumps to any stack, resource or page from the keyboard.
 import { useEffect, useState, type KeyboardEvent, type ReactNode } from "react";
-import type { StackSummary } from "stackyard/client";
 import { useLocation } from "wouter";
 import { idOf } from "../data/address.js";
-import { client, liveQuery, queries } from "../data/live.js";
+import { pathOfResource } from "../data/resources.js";
 import { useRefusal } from "../data/rights.js";
+import { awaitSearch, useSearch, type Found } from "../data/search.js";
 import { Dialog } from "../ui/dialog.js";
 import { Icon } from "../ui/icons.js";
 import { destinations } from "./destinations.js";
 
-const STACKS_SHOWN = 8;
+interface Choice {
+  href: string;
+  name: string;
+  kind: string;
+}
+
+function choicesFor(q: string, { stacks, resources }: Found = { stacks: [], resources: [] }): Choice[] {
+  return [
+    ...(/^dep_\w+$/.test(q) ? [{ href: `/deployments/${q}`, name: q, kind: "Deployment" }] : []),
+    ...(/^rol_\w+$/.test(q) ? [{ href: `/rollouts/${q}`, name: q, kind: "Rollout" }] : []),
+    ...destinations
+      .filter(({ name }) => q && name.toLowerCase().startsWith(q.toLowerCase()))
+      .map((page) => ({ ...page, kind: "Page" })),
+    ...stacks.map((stack) => ({ href: `/stacks/${idOf(stack)}`, name: idOf(stack), kind: stack.program ?? "Stack" })),
+    ...resources.map((found) => ({
+      href: pathOfResource(found),
+      name: found.name,
+      kind: `Resource of ${idOf(found)}`,
+    })),
+  ];
+}
 
 export function Palette(): ReactNode {
   const [isOpen, setOpen] = useState(false);
@@ -43,22 +62,8 @@ function Choices({ onChosen }: { onChosen: () => void }): ReactNode {
   const [position, setPosition] = useState(0);
   const q = text.trim();
   const mayRead = !useRefusal()("read");
-  const query = liveQuery(["palette", q], () => client.stacks({ q, limit: STACKS_SHOWN }), {
-    every: false,
-    keepsLast: true,
-    enabled: mayRead,
-  });
-  const { data } = useQuery(query);
-
-  const choicesOf = (stacks: StackSummary[] = []): { href: string; name: string; kind: string }[] => [
-    ...(/^dep_\w+$/.test(q) ? [{ href: `/deployments/${q}`, name: q, kind: "Deployment" }] : []),
-    ...(/^rol_\w+$/.test(q) ? [{ href: `/rollouts/${q}`, name: q, kind: "Rollout" }] : []),
-    ...destinations
-      .filter(({ name }) => q && name.toLowerCase().startsWith(q.toLowerCase()))
-      .map((page) => ({ ...page, kind: "Page" })),
-    ...stacks.map((stack) => ({ href: `/stacks/${idOf(stack)}`, name: idOf(stack), kind: stack.program ?? "Stack" })),
-  ];
-  const choices = choicesOf(data?.items);
+  const { data, error, isFetching } = useSearch(q, mayRead);
+  const choices = choicesFor(q, data);
 
   function go(href: string | undefined): void {
     if (!href) return;
@@ -71,20 +76,20 @@ function Choices({ onChosen }: { onChosen: () => void }): ReactNode {
     if (step) setPosition((position + step + choices.length) % choices.length || 0);
     if (event.key !== "Enter") return;
     // Enter can be pressed before the list for the typed text has arrived, so this waits for that list.
-    const stacks = mayRead ? await queries.ensureQueryData(query).catch(() => undefined) : undefined;
-    go(choicesOf(stacks?.items)[position]?.href);
+    const found = mayRead ? await awaitSearch(q).catch(() => undefined) : undefined;
+    go(choicesFor(q, found)[position]?.href);
   }
 
   return (
     <>
       <input
         role="combobox"
-        aria-label="A stack, a page or an ID"
-        placeholder="A stack, a page or an ID"
+        aria-label="A stack, a resource, a page or an ID"
+        placeholder="A stack, a resource, a page or an ID"
         aria-expanded={choices.length > 0}
         aria-controls="choices"
         aria-activedescendant={choices[position] && `choice-${position}`}
-        maxLength={200}
+        maxLength={1000}
         value={text}
         onChange={(event) => {
           setText(event.target.value);
@@ -95,17 +100,22 @@ function Choices({ onChosen }: { onChosen: () => void }): ReactNode {
       <ul id="choices" role="listbox" aria-label="Choices" className="choices" hidden={choices.length === 0}>
         {choices.map(({ href, name, kind }, index) => (
           <li
-            key={href}
+            key={index}
             id={`choice-${index}`}
             role="option"
             aria-selected={index === position}
             onClick={() => go(href)}
           >
-            <span className="clip">{name}</span> <span className="muted">{kind}</span>
+            <span className="clip">{name}</span> <span className="clip muted">{kind}</span>
           </li>
         ))}
       </ul>
-      {choices.length === 0 && <p className="muted">Nothing has that in its name.</p>}
+      {error && (
+        <p className="bad" role="alert">
+          Stacks and resources could not be searched. {error.message}
+        </p>
+      )}
+      {choices.length === 0 && !error && <p className="muted">{isFetching ? "Searching…" : "Nothing matches."}</p>}
     </>
   );
 }

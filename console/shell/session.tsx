@@ -1,97 +1,101 @@
 // Signing in. When a session ends, the page stays as it is under a dialog, so nothing that was typed is lost.
-import { onlineManager, useQuery } from "@tanstack/react-query";
 import { useEffect, type ReactNode } from "react";
-import { Stackyard, type Me } from "stackyard/client";
+import { useLocation } from "wouter";
 import { withParams } from "../data/address.js";
-import { client, SLOW_MS, useLive, useHasSession } from "../data/live.js";
+import { useHasSession } from "../data/live.js";
 import { MeContext } from "../data/rights.js";
+import { resumeSession, useCaller, useSignInMethods, useSignInWithToken } from "../data/session.js";
 import { TextField } from "../form/fields.js";
 import { Form, Submit, textOf } from "../form/form.js";
-import { keepOnlyFor } from "../form/tab-storage.js";
 import { Dialog } from "../ui/dialog.js";
 import { Logo } from "../ui/icons.js";
 import { Loaded } from "../ui/states.js";
+import { Note } from "../ui/status.js";
 
-function startSession(token: string): Promise<unknown> {
-  return new Stackyard({ url: client.url, token }).startBrowserSession();
-}
+/** Where a sign-in ends that was begun in another tab's dialog. */
+const SIGNED_IN_PATH = "/signed-in";
 
-/**
- * `stackyard dev` prints a link with a session in its fragment. This trades it for a cookie, and clears the address.
- */
-async function readMe(): Promise<Me> {
-  const fromLink = new URLSearchParams(location.hash.slice(1)).get("session");
-  if (fromLink) {
-    history.replaceState(null, "", location.pathname + location.search);
-    // If the link is too old, the browser may still have a session.
-    await startSession(fromLink).catch(() => undefined);
-  }
-  return requireSameCaller(await client.me());
-}
+/** The server puts it into the page with which it answers a sign-in that has failed. */
+const signInFailure = document.querySelector<HTMLMetaElement>("meta[name=sign-in-failure]")?.content;
 
-let caller: string | undefined;
-
-/** Reloads the page if somebody else has signed in, so that they see nothing of the earlier caller's data. */
-function requireSameCaller(me: Me): Promise<Me> {
-  // A person has a new session at each sign-in, and two tokens may have one name.
-  const id = JSON.stringify([me.kind, me.name, me.owner, me.kind === "person" ? null : me.tokenId]);
-  caller ??= id;
-  keepOnlyFor(id);
-  if (caller === id) return Promise.resolve(me);
-  document.body.hidden = true;
-  history.replaceState(null, "");
-  location.reload();
-  return new Promise(() => undefined);
-}
-
-async function resume(): Promise<void> {
-  await requireSameCaller(await client.me());
-  onlineManager.setOnline(true);
-}
-
+/** Shows its children to somebody who is signed in, and the way to sign in to anybody else. */
 export function SignedIn({ children }: { children: ReactNode }): ReactNode {
-  const me = useLive(["me"], readMe, { every: SLOW_MS });
+  return signInFailure === undefined ? <Session>{children}</Session> : <FailedSignIn reason={signInFailure} />;
+}
+
+function Session({ children }: { children: ReactNode }): ReactNode {
+  const me = useCaller();
   const hasSession = useHasSession();
-  if (me.data) {
+  const [path] = useLocation();
+  if (!me.data) return <Welcome>{hasSession ? <Loaded query={me}>{() => null}</Loaded> : <SignIn />}</Welcome>;
+  if (path === SIGNED_IN_PATH) {
     return (
-      <MeContext value={me.data}>
-        {children}
-        {!hasSession && (
-          <Dialog title="Your session has ended">
-            <p>Sign in again to go on. What you have typed is still there.</p>
-            <SignIn keepsPage />
-          </Dialog>
-        )}
-      </MeContext>
+      <Welcome>
+        <Note tone="good" title={`You are signed in as ${me.data.name}`}>
+          <p>Close this tab. Your page is waiting in the other one.</p>
+        </Note>
+        <a href="/">Go to the home page instead</a>
+      </Welcome>
     );
   }
+  return (
+    <MeContext value={me.data}>
+      {children}
+      {!hasSession && (
+        <Dialog title="Your session has ended">
+          <p>Sign in as {me.data.name} again to go on. What you have typed waits here.</p>
+          <SignIn keepsPage />
+        </Dialog>
+      )}
+    </MeContext>
+  );
+}
+
+function Welcome({ children }: { children: ReactNode }): ReactNode {
   return (
     <main className="welcome">
       <div className="card padded">
         <h1 className="brand">
           <Logo /> Stackyard
         </h1>
-        {hasSession ? <Loaded query={me}>{() => null}</Loaded> : <SignIn />}
+        {children}
       </div>
     </main>
   );
 }
 
+function FailedSignIn({ reason }: { reason: string }): ReactNode {
+  const methods = useSignInMethods().data;
+  return (
+    <Welcome>
+      <Note tone="bad" title="You could not be signed in">
+        <p className="message">{reason}</p>
+      </Note>
+      <p>If you should have access, show this to an administrator.</p>
+      {methods?.provider && (
+        <a className="button primary" href={withParams(`${methods.publicUrl}/auth/login`, { prompt: "login" })}>
+          Try again, or use another account
+        </a>
+      )}
+      <a className="button" href="/">
+        Use a token
+      </a>
+    </Welcome>
+  );
+}
+
 /** With `keepsPage`, the provider opens in another tab, and this tab resumes when it gets the focus again. */
 function SignIn({ keepsPage }: { keepsPage?: boolean }): ReactNode {
-  const { data: methods } = useQuery({
-    queryKey: ["sign-in"],
-    queryFn: () => client.signInMethods(),
-    networkMode: "always",
-  });
+  const methods = useSignInMethods().data;
+  const signIn = useSignInWithToken();
 
   useEffect(() => {
-    const check = (): void => void resume().catch(() => undefined);
+    const check = (): void => void resumeSession().catch(() => undefined);
     if (keepsPage) addEventListener("focus", check);
     return () => removeEventListener("focus", check);
   }, [keepsPage]);
 
-  const next = keepsPage ? "/" : location.pathname + location.search + location.hash;
+  const next = keepsPage ? SIGNED_IN_PATH : location.pathname + location.search + location.hash;
   return (
     <>
       {methods?.provider && (
@@ -100,16 +104,16 @@ function SignIn({ keepsPage }: { keepsPage?: boolean }): ReactNode {
           href={withParams(`${methods.publicUrl}/auth/login`, { next })}
           target={keepsPage ? "_blank" : undefined}
         >
-          Sign in
+          {keepsPage ? "Sign in, in a new tab" : "Sign in"}
         </a>
       )}
-      <Form onSubmit={(data) => startSession(textOf(data, "token") ?? "").then(resume)}>
+      <Form onSubmit={(data) => signIn.mutateAsync(textOf(data, "token") ?? "")}>
         <TextField
           name="token"
           label={methods?.provider ? "Or use a token" : "Token"}
           type="password"
           required
-          hint="stackyard dev prints a link that signs you in."
+          hint={!methods?.provider && "On your own machine, open the link that Stackyard printed when it started."}
         />
         <Submit look={methods?.provider ? undefined : "primary"}>Sign in with the token</Submit>
       </Form>

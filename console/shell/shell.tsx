@@ -2,12 +2,12 @@
 import { notifyManager } from "@tanstack/react-query";
 import { useEffect, useRef, useState, useSyncExternalStore, type ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import { usePress } from "../data/change.js";
-import { client, isSignedOut, isRefusal, queries } from "../data/live.js";
+import { isSignedOut, isRefusal, queries } from "../data/live.js";
 import { useMe } from "../data/rights.js";
+import { useSignOut } from "../data/session.js";
+import { ActionButton } from "../ui/action-button.js";
 import { Button } from "../ui/button.js";
 import { Icon, Logo } from "../ui/icons.js";
-import { ErrorNote } from "../ui/states.js";
 import { destinations } from "./destinations.js";
 import { Palette } from "./palette.js";
 import { switchTheme } from "./theme.js";
@@ -17,7 +17,7 @@ export function Shell({ children }: { children: ReactNode }): ReactNode {
   const [path] = useLocation();
   const [menuIsOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
-  const signOut = usePress();
+  const signOut = useSignOut();
 
   // Switching between the tabs of one stack does not count as a new page, and keeps the scroll position.
   const page = path.split("/").slice(0, 4).join("/");
@@ -51,16 +51,15 @@ export function Shell({ children }: { children: ReactNode }): ReactNode {
           ))}
         </nav>
         <div className="account">
-          <span className="clip" title={me.name}>
+          <Link href="/account" className="clip name" title="Your access">
             {me.name}
-          </span>
+          </Link>
           <Button look="quiet" onClick={switchTheme}>
             Theme
           </Button>
-          <Button look="quiet" onClick={() => signOut.run(() => client.signOut().then(() => location.assign("/")))}>
+          <ActionButton look="quiet" act={() => signOut.mutateAsync()}>
             Sign out
-          </Button>
-          <ErrorNote error={signOut.error} />
+          </ActionButton>
         </div>
       </header>
       <main id="main" ref={main} tabIndex={-1}>

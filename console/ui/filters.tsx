@@ -32,7 +32,7 @@ export function TextFilter({ param, label, onEnter }: { param: string; label: st
       aria-label={label}
       placeholder={label}
       defaultValue={value}
-      maxLength={500}
+      maxLength={1000}
       onChange={onTyping}
       onBlur={apply}
       onKeyDown={(event) => event.key === "Enter" && apply()}

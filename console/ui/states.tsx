@@ -2,6 +2,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { ApiError } from "stackyard/client";
+import { Link } from "wouter";
 import { isSignedOut, isRefusal } from "../data/live.js";
 import { Button } from "./button.js";
 
@@ -20,6 +21,7 @@ export function Loaded<T>({ query, children }: LoadedProps<T>): ReactNode {
         Loading…
       </p>
     );
+  if (error instanceof ApiError && error.status === 403) return <Forbidden reason={error.message} />;
   const { title, advice } = explain(error);
   return (
     <div className="state" role="alert">
@@ -33,18 +35,25 @@ export function Loaded<T>({ query, children }: LoadedProps<T>): ReactNode {
 
 function explain(error: Error): { title: string; advice: string } {
   const status = error instanceof ApiError ? error.status : 0;
-  if (status === 403)
-    return {
-      title: "You may not see this",
-      advice: "Ask an administrator for the right, or sign in as somebody else.",
-    };
   if (status === 404)
     return { title: "This is not here", advice: "Check the address, or press Ctrl K to find a stack." };
   if (status === 400) return { title: "That cannot be looked up", advice: "Change the filter, or clear it." };
   return {
     title: "Stackyard cannot answer",
-    advice: "This page keeps trying. If it lasts, run stackyard doctor on the server.",
+    advice: "This page keeps trying. If it lasts, tell whoever runs Stackyard.",
   };
+}
+
+export function Forbidden({ reason }: { reason: string }): ReactNode {
+  return (
+    <div className="state" role="alert">
+      <strong>You may not see this</strong>
+      <p className="message">{reason}</p>
+      <p>
+        See <Link href="/account">your access</Link>, or ask an administrator.
+      </p>
+    </div>
+  );
 }
 
 export function Empty({ children }: { children: ReactNode }): ReactNode {

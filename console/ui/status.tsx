@@ -6,10 +6,22 @@ import { words } from "./text.js";
 export type Tone = "good" | "bad" | "busy" | "waiting" | "idle";
 
 const tones: Record<Exclude<Tone, "idle">, string[]> = {
-  good: ["succeeded", "healthy", "alive", "allowed", "synced"],
-  bad: ["failed", "halted", "rejected", "degraded", "silent", "refused", "blocked", "deny", "missing"],
+  good: ["succeeded", "healthy", "alive", "allowed", "synced", "deployed"],
+  bad: [
+    "failed",
+    "halted",
+    "rejected",
+    "degraded",
+    "silent",
+    "refused",
+    "blocked",
+    "deny",
+    "missing",
+    "partly-updated",
+    "drift-check-failed",
+  ],
   busy: ["running", "soaking", "progressing"],
-  waiting: ["awaiting_approval", "paused", "drifted", "approve", "warn", "held"],
+  waiting: ["awaiting_approval", "paused", "drifted", "approve", "warn", "held", "stale", "suspended"],
 };
 
 export function toneOf(status: string): Tone {

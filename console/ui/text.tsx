@@ -1,7 +1,7 @@
 // Small pieces of text that many pages have.
 import { useSyncExternalStore, type ReactNode } from "react";
-import { Link } from "wouter";
-import { withParams } from "../data/address.js";
+import { Link, useLocation } from "wouter";
+import { useParams, withParams } from "../data/address.js";
 
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
@@ -83,12 +83,20 @@ export function shortVersion(id: string): string {
   return id.replace("ver_", "").slice(0, 8);
 }
 
+/** Each label leads to the stacks that have it. In the list of stacks, it narrows the filters that are set. */
 export function Labels({ labels }: { labels: Record<string, string> }): ReactNode {
-  return Object.entries(labels).map(([key, value]) => (
-    <Link key={key} className="tag" href={withParams("/stacks", { selector: `${key}=${value}` })}>
-      {key}={value}
-    </Link>
-  ));
+  const [path] = useLocation();
+  const [params] = useParams();
+  const filters = path === "/stacks" ? params : {};
+  const terms = filters.selector?.split(",").map((term) => term.trim()) ?? [];
+  return Object.entries(labels).map(([key, value]) => {
+    const selector = [...new Set([...terms, `${key}=${value}`])].join(",");
+    return (
+      <Link key={key} className="tag" href={withParams("/stacks", { ...filters, selector, cursor: undefined })}>
+        {key}={value}
+      </Link>
+    );
+  });
 }
 
 const signs: Record<string, string> = { create: "+", update: "~", replace: "±", delete: "−" };

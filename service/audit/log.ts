@@ -15,13 +15,13 @@ import { withTargetNames } from "./target-names.js";
 
 /** Newest first. An administrator of some stacks sees only the entries about those. */
 export async function findAuditEntries(
-  { store }: Service,
+  service: Service,
   actor: Actor,
   query: AuditFilter & Paging,
 ): Promise<Page<AuditEntry>> {
   const { reach } = stackFilterFor(actor, "readAudit", query.project);
-  const { items, next } = await listAuditRows(store.db, { ...query, reach }, query);
-  return { items: await withTargetNames(store.db, items.map(toAuditEntry)), next };
+  const { items, next } = await listAuditRows(service.store.db, { ...query, reach }, query);
+  return { items: await withTargetNames(service, actor, items.map(toAuditEntry)), next };
 }
 
 /**

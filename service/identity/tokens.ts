@@ -1,7 +1,7 @@
 // Making, listing and revoking tokens.
 import { uniq } from "es-toolkit";
 import type { Page, Paging } from "../../model/deployments/deployment.js";
-import { StackyardError } from "../../model/errors.js";
+import { invalid, StackyardError } from "../../model/errors.js";
 import { authorize, authorizeGiving, isAllowed, refuseFor } from "../../model/identity/access.js";
 import { callerIdOf, ownerOf, type Actor, type Owner } from "../../model/identity/actor.js";
 import { givesScope, withinGrants, type Grant, type Scope } from "../../model/identity/grants.js";
@@ -76,7 +76,8 @@ export function createToken(service: Service, maker: Actor, request: TokenReques
     const details = { name, service: isService, ...grant, expiresAt: shown.expiresAt };
     await audit(db, maker, { action: "token.create", target: row.id, details });
     const isLimited = !isAllowed({ ...maker, grants: [grant] }, "administer");
-    return isLimited && service.settings.isDev && !service.codeCache.sandbox
+    const canRunCode = givesScope(grant, "preview") || givesScope(grant, "signup");
+    return isLimited && canRunCode && service.settings.isDev && !service.codeCache.sandbox
       ? { ...shown, warning: UNCONFINED }
       : shown;
   });
@@ -103,7 +104,7 @@ function ownerOfTokenBy(maker: Actor): Owner | undefined {
 
 function requireFreeName({ tokens }: Settings, name: string): void {
   if (name === "admin" || tokens.some((token) => token.name === name)) {
-    throw new StackyardError("invalid_request", `name: "${name}" is taken by a token of the settings`);
+    throw invalidField("name", `"${name}" is taken by a token of the settings`);
   }
 }
 
@@ -122,7 +123,11 @@ function expiryOf(asked: string | undefined, parent: TokenRow | undefined): numb
   const time = Date.parse(asked);
   if (time > now && time <= latest) return time;
   const rule = `a token lasts at most ${limits.tokenDays} days, and no longer than a token that made it`;
-  throw new StackyardError("invalid_request", `expiresAt: must be between now and ${toTime(latest)}; ${rule}`);
+  throw invalidField("expiresAt", `must be between now and ${toTime(latest)}; ${rule}`);
+}
+
+function invalidField(path: string, message: string): StackyardError {
+  return invalid("invalid_request", "The token cannot be made", [{ path, message }]);
 }
 
 /** An administrator manages every token, a person their own, and a token those that it made. */

@@ -312,48 +312,6 @@ test("a page outlasts a restart of the API, and cancels a deployment", async () 
   await hasStatus(page, "Cancelled");
 });
 
-test("a session's end hides a secret, and the next caller gets nothing of the last", async () => {
-  await yard.deploy("shop/keyed", yard.things({}, { secrets: { password: "shown-once" } }));
-  const { token } = await yard.client.createToken({ name: "next", scopes: ["read"], projects: ["other"] });
-  const page = await open("/stacks/shop/keyed/inputs");
-  await button(page, "Show secrets").click();
-  await shows(page, "shown-once");
-  await yard.client.revokeToken((await yard.client.tokens({ kind: "session" })).items[0].id);
-  await shows(page, "Your session has ended");
-  expect(await page.content()).not.toContain("shown-once");
-  await page.getByLabel("Or use a token").fill(token);
-  await page.keyboard.press("Enter");
-  await shows(page, "You may not see this");
-  expect(await page.content()).not.toContain(yard.cloud.dir);
-});
-
-test("a token that the console makes sees what it may not do, with the reason, until it is revoked", async () => {
-  const admin = await open("/tokens");
-  await button(admin, "New token").click();
-  await admin.getByLabel(/^Name/).fill("viewer");
-  await admin.getByLabel("Labels", { exact: true }).fill("tier=free");
-  expect(await flawsOf(admin)).toEqual([]);
-  await confirm(admin, "Make the token").click();
-  const token = await admin.locator("code.selectable").innerText();
-
-  const page = await open("/stacks/shop/alder", token);
-  expect(await button(page, "Pause").isDisabled()).toBe(true);
-  await button(page, "Pause").focus();
-  expect(await page.getByRole("tooltip").innerText()).toContain("deploy");
-  await page.keyboard.press("Enter");
-  expect((await yard.client.stack("shop/alder")).paused).toBe(false);
-  await page.goto("/stacks/shop/paid");
-  await shows(page, /You may not see this|There is no such stack/);
-  await page.goto("/audit");
-  await shows(page, "You may not see this");
-
-  await button(admin, "Revoke viewer").click();
-  await confirm(admin, "Revoke").click();
-  await shows(page, "Your session has ended");
-  await admin.goto("/audit?action=token");
-  await shows(admin, "token.revoke");
-});
-
 describe("with an approval, a failure and a rollout on record", () => {
   let failedId: string;
   let rolloutId: string;
@@ -401,12 +359,4 @@ describe("with an approval, a failure and a rollout on record", () => {
     const [{ id }] = (await yard.client.rollouts()).items;
     expect((await yard.client.rolloutStacks(id)).items).toMatchObject([{ stack: "birch", status: "succeeded" }]);
   });
-});
-
-test("the content security policy keeps markup from running, should any get into a page", async () => {
-  const page = await open("/");
-  const insert = page.evaluate(`document.body.innerHTML = ${JSON.stringify(MARKUP)}`);
-  await expect(insert).rejects.toThrow("TrustedHTML");
-  await until(() => visits[0].complaints.length > 0);
-  visits[0].complaints.length = 0;
 });

@@ -8,7 +8,7 @@ import { covers } from "../../model/identity/access.js";
 import { systemActor } from "../../model/identity/actor.js";
 import type { Claim } from "../../model/runs/claim.js";
 import { emptySpec } from "../../model/stacks/spec.js";
-import { pruneAudit } from "../../service/audit/log.js";
+import { findAuditEntries, pruneAudit } from "../../service/audit/log.js";
 import { cancelDeployment } from "../../service/deployments/cancel.js";
 import { appendEvents } from "../../service/deployments/events.js";
 import { enqueue, headOf, type NewDeployment } from "../../service/deployments/queue.js";
@@ -275,6 +275,8 @@ export function storeSuite(freshUrl: () => Promise<string>) {
       [{ q: "logs", projects: ["q"] }, ["b-3"]],
       [{ q: "logs", projects: [] }, []],
       [{ q: "logs", stackId: "p/a" }, ["b-1"]],
+      [{ q: urnOf("aws:s3:Bucket", "Logs") }, ["b-1"]],
+      [{ q: urnOf("aws:rds:Db", "Logs") }, []],
       [{ q: "%" }, ["b-2"]],
       [{ q: "0%_s" }, ["b-2"]],
       [{ q: "l_gs" }, []],
@@ -390,8 +392,13 @@ export function storeSuite(freshUrl: () => Promise<string>) {
     const own = { ...service(), settings, workflows: {} } as unknown as Service;
     const { id, token } = await createToken(own, systemActor("test", ["read"]), { name: "a", scopes: ["read"] });
     expect(await identifyToken(own, token)).toMatchObject({ tokenId: id, grants: [{ scopes: ["read"] }] });
+    const made = await createToken(own, await identifyToken(own, token), { name: "b", scopes: ["read"] });
     await revokeToken(own, systemActor("test", ["read"]), id);
     await expect(identifyToken(own, token)).rejects.toThrow("revoked");
+    await expect(identifyToken(own, made.token)).rejects.toThrow("This token has been revoked.");
+
+    const { items } = await findAuditEntries(own, systemActor("test", ["admin"]), { target: "b", limit: 10 });
+    expect(items).toMatchObject([{ action: "token.create", target: made.id, targetName: "b" }]);
   });
 
   test("stacks are counted, searched and sorted in every order", async () => {

@@ -1,54 +1,99 @@
 import { useState, type ReactNode } from "react";
-import { all, type StackFilter, type StackOrder } from "stackyard/client";
+import { conditionNames, type StackFilter, type StackOrder } from "stackyard/client";
 import { Link, useLocation } from "wouter";
 import { idOf, useParams, type Params } from "../../data/address.js";
-import { client, SLOW_MS, useLive } from "../../data/live.js";
+import { SLOW_MS } from "../../data/live.js";
+import { useOverview } from "../../data/overview.js";
 import { useRefusal } from "../../data/rights.js";
+import { readAllStacks, useStacks } from "../../data/stacks.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button } from "../../ui/button.js";
 import { ChoiceFilter, choicesOf, TextFilter } from "../../ui/filters.js";
 import { Page } from "../../ui/page.js";
+import { CountedPager } from "../../ui/pager.js";
 import { Loaded } from "../../ui/states.js";
 import { count, shortVersion } from "../../ui/text.js";
 import { StackTable } from "./table.js";
 
-const PAGE_SIZE = 100;
-const LARGEST_PAGE = 500;
+const PER_PAGE = 100;
 
-const conditions = {
+/** Each is a filter of its own in the API. */
+const marks = {
   awaitingApproval: "Awaiting approval",
-  failed: "Failed",
+  failed: "Failed or partly updated",
   drifted: "Drifted",
-  held: "Held",
+  stale: "Stale",
+  held: "Paused or held",
   behind: "Not on the current version",
 };
 
-function filterOf({ q, selector, project, program, version, show }: Params): StackFilter {
-  return { q, selector, project, program, version, ...(show && show in conditions && { [show]: true }) };
+function filterOf({ q, selector, project, program, version, cause, show = "" }: Params): StackFilter {
+  const filter = { q, selector, project, program, version, cause };
+  if (Object.hasOwn(marks, show)) return { ...filter, [show]: true };
+  return Object.hasOwn(conditionNames, show) ? { ...filter, condition: show as StackFilter["condition"] } : filter;
 }
 
 export function StacksPage(): ReactNode {
-  const [params, change] = useParams();
-  const [, navigate] = useLocation();
-  const refusal = useRefusal();
-  const [selected, setSelected] = useState<ReadonlySet<string>>(new Set());
+  const [params] = useParams();
+  const refusal = useRefusal()("deploy");
   const filter = filterOf(params);
-  const paging = { sort: (params.sort ?? "name") as StackOrder, cursor: params.cursor, limit: PAGE_SIZE };
-  const query = useLive(["stacks", filter, paging], () => client.stacks({ ...filter, ...paging }), { keepsLast: true });
-  const spread = useLive(["overview"], () => client.overview(), { every: SLOW_MS }).data?.versions ?? [];
+  const newStack = (
+    <Button look="primary" href="/new" refusal={refusal}>
+      New stack
+    </Button>
+  );
+  return (
+    <Page title="Stacks" actions={newStack}>
+      <div className="card">
+        <Filters />
+        <Matches filter={filter} />
+      </div>
+    </Page>
+  );
+}
+
+function Filters(): ReactNode {
+  const [params] = useParams();
+  const spread = useOverview({ every: SLOW_MS }).data?.versions ?? [];
   const programs = spread.map(({ program }) => program);
   const versions = spread
     .filter(({ program }) => (params.program ?? program) === program)
     .flatMap(({ version }) => version || []);
+  return (
+    <div className="toolbar">
+      <TextFilter param="q" label="Search by name" />
+      <TextFilter param="selector" label="Labels: tier=free,region!=eu" onEnter />
+      <ChoiceFilter param="show" label="Any condition" choices={{ ...conditionNames, ...marks }} />
+      <ChoiceFilter param="program" label="Any program" choices={choicesOf(programs, String)} />
+      <ChoiceFilter param="version" label="Any version" choices={choicesOf(versions, shortVersion)} />
+      {params.project && <ChoiceFilter param="project" label="Any project" choices={{}} />}
+      {params.cause && <ChoiceFilter param="cause" label="Any cause" choices={{ [params.cause]: "Of one cause" }} />}
+    </div>
+  );
+}
+
+const nothing: ReadonlySet<string> = new Set();
+
+/** The ticked stacks. They belong to one filter, so that no stack is selected that the filter hides. */
+function useSelection(filter: StackFilter): [ReadonlySet<string>, (ids: ReadonlySet<string>) => void] {
+  const key = JSON.stringify(filter);
+  const [selection, setSelection] = useState({ key, ids: nothing });
+  if (selection.key !== key) setSelection({ key, ids: nothing });
+  return [selection.ids, (ids) => setSelection({ key, ids })];
+}
+
+function Matches({ filter }: { filter: StackFilter }): ReactNode {
+  const [{ sort = "name", cursor }, change] = useParams();
+  const [, navigate] = useLocation();
+  const refusal = useRefusal()(["deploy", "preview"]);
+  const [selected, select] = useSelection(filter);
+  const query = useStacks({ ...filter, sort: sort as StackOrder, cursor, limit: PER_PAGE });
   const total = query.data?.total ?? 0;
-  const offset = Number(params.cursor ?? 0);
 
   async function selectAll(): Promise<void> {
-    const stacks = await all((cursor) => client.stacks({ ...filter, cursor, limit: LARGEST_PAGE }));
-    setSelected(new Set(stacks.filter(({ program }) => program).map(idOf)));
+    select(new Set((await readAllStacks(filter)).filter(({ program }) => program).map(idOf)));
   }
-  const isFiltered = Object.values(filter).some(Boolean);
-  const empty = isFiltered ? (
+  const empty = Object.values(filter).some(Boolean) ? (
     <>
       No stack matches. <Link href="/stacks">Clear the filters</Link>
     </>
@@ -57,65 +102,46 @@ export function StacksPage(): ReactNode {
       There are no stacks. <Link href="/new">Deploy the first</Link>
     </>
   );
-
   return (
-    <Page
-      title="Stacks"
-      actions={
-        <Button look="primary" href="/new" refusal={refusal("deploy")}>
-          New stack
-        </Button>
-      }
-    >
-      <div className="card">
-        <div className="toolbar">
-          <TextFilter param="q" label="Search by name" />
-          <TextFilter param="selector" label="Labels: tier=free,region!=eu" onEnter />
-          <ChoiceFilter param="show" label="Any condition" choices={conditions} />
-          <ChoiceFilter param="program" label="Any program" choices={choicesOf(programs, String)} />
-          <ChoiceFilter param="version" label="Any version" choices={choicesOf(versions, shortVersion)} />
-          {params.project && <ChoiceFilter param="project" label="Any project" choices={{}} />}
-        </div>
-        <div className="toolbar selection">
-          <span className="grow" role="status">
-            {selected.size > 0 ? `${selected.size.toLocaleString("en")} selected` : query.data && count(total, "stack")}
-          </span>
-          {selected.size > 0 && (
-            <Button look="quiet" onClick={() => setSelected(new Set())}>
-              Clear
-            </Button>
-          )}
-          {total > 1 && (
-            <ActionButton look="quiet" act={selectAll}>
-              Select all {total.toLocaleString("en")}
-            </ActionButton>
-          )}
-          <Button
-            refusal={refusal("preview") ?? (selected.size === 0 ? "Select some stacks first." : undefined)}
-            onClick={() => navigate("/rollouts/new", { state: { stacks: [...selected] } })}
-          >
-            Start a rollout
+    <>
+      <div className="toolbar selection">
+        <span className="grow" role="status">
+          {selected.size > 0 ? `${selected.size.toLocaleString("en")} selected` : query.data && count(total, "stack")}
+        </span>
+        {selected.size > 0 && (
+          <Button look="quiet" onClick={() => select(nothing)}>
+            Clear
           </Button>
-        </div>
-        <Loaded query={query}>
-          {({ items }) => <StackTable stacks={items} selected={selected} onSelect={setSelected} empty={empty} />}
-        </Loaded>
-        {(total > PAGE_SIZE || offset > 0) && (
-          <div className="card-foot actions end">
-            <span className="muted">
-              {(offset + 1).toLocaleString("en")} to {Math.min(total, offset + PAGE_SIZE).toLocaleString("en")}
-            </span>
-            {offset > 0 && (
-              <Button onClick={() => change({ cursor: offset > PAGE_SIZE ? String(offset - PAGE_SIZE) : undefined })}>
-                Previous page
-              </Button>
-            )}
-            {offset + PAGE_SIZE < total && (
-              <Button onClick={() => change({ cursor: String(offset + PAGE_SIZE) })}>Next page</Button>
-            )}
-          </div>
         )}
+        {total > 1 && selected.size < total && (
+          <ActionButton look="quiet" act={selectAll}>
+            Select all {total.toLocaleString("en")}
+          </ActionButton>
+        )}
+        <Button
+          refusal={refusal ?? (selected.size === 0 ? "Select some stacks first." : undefined)}
+          onClick={() => navigate("/rollouts/new", { state: { stacks: [...selected] } })}
+        >
+          Start a rollout
+        </Button>
       </div>
-    </Page>
+      <Loaded query={query}>
+        {({ items }) => (
+          // While another filter is loading, the rows are still those of the last one, and must not be ticked.
+          <StackTable
+            stacks={items}
+            selected={selected}
+            onSelect={query.isPlaceholderData ? undefined : select}
+            empty={empty}
+          />
+        )}
+      </Loaded>
+      <CountedPager
+        offset={Number(cursor ?? 0)}
+        perPage={PER_PAGE}
+        total={total}
+        onMove={(offset) => change({ cursor: offset > 0 ? String(offset) : undefined })}
+      />
+    </>
   );
 }

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { StackSummary } from "stackyard/client";
+import { conditionNames, type StackSummary } from "stackyard/client";
 import { idOf, useParams } from "../../data/address.js";
 import { Status } from "../../ui/status.js";
 import { Table, type Column } from "../../ui/table.js";
@@ -8,7 +8,8 @@ import { Labels, StackLink, Time, shortVersion } from "../../ui/text.js";
 interface StackTableProps {
   stacks: StackSummary[];
   selected: ReadonlySet<string>;
-  onSelect: (selected: ReadonlySet<string>) => void;
+  /** Without it, nothing can be ticked. */
+  onSelect?: (selected: ReadonlySet<string>) => void;
   empty: ReactNode;
 }
 
@@ -35,8 +36,8 @@ export function StackTable({ stacks, selected, onSelect, empty }: StackTableProp
         type="checkbox"
         aria-label={label}
         checked={isChecked}
-        disabled={ids.length === 0}
-        onChange={() => onSelect(new Set(next()))}
+        disabled={ids.length === 0 || !onSelect}
+        onChange={() => onSelect?.(new Set(next()))}
       />
     );
   };
@@ -55,11 +56,11 @@ export function StackTable({ stacks, selected, onSelect, empty }: StackTableProp
       cell: (stack) => checkbox(`Select ${idOf(stack)}`, deployed([stack])),
     },
     { ...sortable("Stack", "name"), looks: "lead", cell: (stack) => <StackLink id={idOf(stack)} /> },
-    { name: "Status", cell: (stack) => <StackStatus stack={stack} /> },
+    { name: "Condition", cell: (stack) => <StackStatus stack={stack} /> },
     { ...sortable("Program", "program"), looks: "wide", cell: ({ program }) => program },
     {
       name: "Version",
-      looks: "wide",
+      looks: "under",
       cell: ({ version, behind }) =>
         version && (
           <>
@@ -90,15 +91,15 @@ export function StackTable({ stacks, selected, onSelect, empty }: StackTableProp
   return <Table rows={stacks} columns={columns} keyOf={idOf} empty={empty} />;
 }
 
-/** The most urgent fact about a stack. An update that failed is shown even if a preview has run since. */
+/** The stack's condition, and beside it what the stack is doing or waiting for. */
 export function StackStatus({ stack }: { stack: StackSummary }): ReactNode {
-  const { lastDeployment, lastUpdate, lastDriftCheck, paused, drifted } = stack;
-  const last = lastDeployment?.status ?? "";
-  if (["running", "awaiting_approval"].includes(last)) return <Status of={last} />;
-  if (lastUpdate?.status === "failed") return <Status of="failed" />;
-  if (lastDriftCheck?.status === "failed") return <Status of="failed">Check failed</Status>;
-  if (paused) return <Status of="paused" />;
-  if (last === "queued") return <Status of={last} />;
-  if (drifted) return <Status of="drifted" />;
-  return lastUpdate ? <Status of="succeeded">Deployed</Status> : <Status of="none">Not deployed</Status>;
+  const { condition, activeDeployment, paused, stale } = stack;
+  return (
+    <span className="statuses">
+      <Status of={condition}>{conditionNames[condition]}</Status>
+      {activeDeployment && <Status of={activeDeployment.status} />}
+      {paused && <Status of="paused" />}
+      {stale.length > 0 && <Status of="stale" />}
+    </span>
+  );
 }

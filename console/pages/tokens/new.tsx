@@ -1,76 +1,93 @@
-import type { ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import type { NewToken, TokenRequest } from "stackyard/client";
-import { client } from "../../data/live.js";
 import { useMe } from "../../data/rights.js";
-import { CheckField, TextField } from "../../form/fields.js";
-import { labelsOf, listOf, numberOf, textOf } from "../../form/form.js";
+import { useCreateToken } from "../../data/tokens.js";
+import { CheckField, FieldGroup, TextField } from "../../form/fields.js";
+import { fieldError, labelsOf, listOf, numberOf, textOf } from "../../form/form.js";
+import { rightNames } from "../../ui/access.js";
 import { Ask } from "../../ui/dialog.js";
 
 const DAY_MS = 86_400_000;
+/** The right to deploy includes these. */
+const partsOfDeploy = ["preview", "signup"];
 
-const scopes = {
-  read: "See stacks and logs",
-  deploy: "Change stacks",
-  approve: "Approve and reject",
-  secrets: "Show secrets",
-  admin: "Audit log and others' tokens",
-  preview: "Only previews",
-  signup: "Only a program's inputs",
-};
+function isForSignup(scopes: string[]): boolean {
+  return scopes.includes("signup") && !scopes.includes("deploy");
+}
+
+function requestOf(data: FormData): TokenRequest {
+  const scopes = data.getAll("scopes") as TokenRequest["scopes"];
+  if (scopes.length === 0) throw fieldError("scopes", "Choose at least one right.");
+  const days = numberOf(data, "expiresAt");
+  const newStacks = { profiles: listOf(data, "newStacks.profiles"), labels: labelsOf(data, "newStacks.labels") };
+  return {
+    name: textOf(data, "name") ?? "",
+    scopes,
+    service: data.has("service") || undefined,
+    projects: listOf(data, "projects"),
+    profiles: listOf(data, "profiles"),
+    selector: textOf(data, "selector"),
+    ...(isForSignup(scopes) && { programs: listOf(data, "programs"), newStacks }),
+    expiresAt: days === undefined ? undefined : new Date(Date.now() + days * DAY_MS).toISOString(),
+  };
+}
 
 export function NewTokenButton({ onMade }: { onMade: (token: NewToken) => void }): ReactNode {
-  const me = useMe();
-  const has = (scope: string): boolean =>
-    me.scopes.includes(scope) || (["preview", "signup"].includes(scope) && me.scopes.includes("deploy"));
+  const create = useCreateToken();
   async function submit(data: FormData): Promise<void> {
-    const days = numberOf(data, "expiresAt");
-    const newStacks = { profiles: listOf(data, "newStacks.profiles"), labels: labelsOf(data, "newStacks.labels") };
-    const request: TokenRequest = {
-      name: textOf(data, "name") ?? "",
-      scopes: data.getAll("scopes") as TokenRequest["scopes"],
-      service: data.has("service") || undefined,
-      projects: listOf(data, "projects"),
-      profiles: listOf(data, "profiles"),
-      selector: textOf(data, "selector"),
-      programs: listOf(data, "programs"),
-      newStacks:
-        data.getAll("scopes").includes("signup") && !data.getAll("scopes").includes("deploy") ? newStacks : undefined,
-      expiresAt: days === undefined ? undefined : new Date(Date.now() + days * DAY_MS).toISOString(),
-    };
-    onMade(await client.createToken(request));
+    onMade(await create.mutateAsync(requestOf(data)));
+    // The mutation would otherwise hold the token's value for as long as the page is open.
+    create.reset();
   }
   return (
     <Ask button="New token" look="primary" confirm="Make the token" title="New token" onSubmit={submit}>
+      <TokenFields />
+    </Ask>
+  );
+}
+
+function TokenFields(): ReactNode {
+  const own = useMe().scopes;
+  const has = (scope: string): boolean =>
+    own.includes(scope) || (partsOfDeploy.includes(scope) && own.includes("deploy"));
+  const [chosen, setChosen] = useState(["read"].filter(has));
+  const toggle = (scope: string): void =>
+    setChosen(chosen.includes(scope) ? chosen.filter((other) => other !== scope) : [...chosen, scope]);
+  return (
+    <>
       <div className="fields">
         <TextField name="name" label="Name" placeholder="deploy-bot" required />
-        <TextField name="expiresAt" label="Lasts for days" type="number" min={1} max={365} placeholder="30" />
+        <TextField name="expiresAt" label="Days until it expires" type="number" min={1} max={365} placeholder="30" />
       </div>
-      <fieldset className="fields">
-        <legend>Scopes</legend>
-        {Object.entries(scopes).map(([scope, hint]) => (
+      <FieldGroup name="scopes" label="What it may do">
+        {Object.entries(rightNames).map(([scope, label]) => (
           <CheckField
             key={scope}
             name="scopes"
             value={scope}
-            label={scope}
-            hint={has(scope) ? hint : "You lack it yourself"}
+            label={label}
+            hint={!has(scope) && "You do not have this right yourself."}
             disabled={!has(scope)}
-            defaultChecked={scope === "read" && has(scope)}
+            checked={chosen.includes(scope)}
+            onChange={() => toggle(scope)}
           />
         ))}
-      </fieldset>
+      </FieldGroup>
       <div className="fields">
-        <TextField name="projects" label="Projects" placeholder="All of yours" />
-        <TextField name="selector" label="Labels" placeholder="Any" />
-        <TextField name="profiles" label="Profiles" placeholder="All of yours" />
+        <TextField name="projects" label="Only in these projects" placeholder="All of yours" />
+        <TextField name="selector" label="Only on stacks labelled" placeholder="tier=free" />
+        <TextField name="profiles" label="Only with these profiles" placeholder="All of yours" />
       </div>
-      {has("admin") && <CheckField name="service" label="Service account" hint="It keeps working when you are gone" />}
-      <details className="group">
-        <summary>For the scope signup</summary>
-        <TextField name="programs" label="Programs whose inputs it may set" />
-        <TextField name="newStacks.labels" label="Labels of each new stack" placeholder="tier=free" />
-        <TextField name="newStacks.profiles" label="Profiles of each new stack" />
-      </details>
-    </Ask>
+      {isForSignup(chosen) && (
+        <div className="fields">
+          <TextField name="programs" label="Programs for signups" required />
+          <TextField name="newStacks.labels" label="Labels of each new stack" placeholder="tier=free" />
+          <TextField name="newStacks.profiles" label="Profiles of each new stack" />
+        </div>
+      )}
+      {has("admin") && (
+        <CheckField name="service" label="Service account" hint="It keeps working after you have lost your access." />
+      )}
+    </>
   );
 }
