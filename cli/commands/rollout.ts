@@ -19,9 +19,11 @@ import type { PaceFlags, StartFlags } from "../declare/fleet.js";
 import { exitCodes } from "../exit-codes.js";
 import { codeNamedBy, readCode, readValues, schemaOfMatching } from "../request.js";
 import { printList, type ListFlags } from "../view/csv.js";
+import { NO_FAILURES } from "../view/failures.js";
 import { destroyQuestion, rollbackQuestion, rolloutReportLines, rolloutTable, waveLines } from "../view/rollout.js";
 import { onInterrupt, openScreen } from "../view/screen.js";
 import { printResult } from "../view/text.js";
+import { hasAnyFailed, startRetry } from "./failures.js";
 
 const pollMs = 500;
 
@@ -59,10 +61,20 @@ export async function start(flags: StartFlags): Promise<number> {
     printResult(flags, null, "No stack is stale.");
     return exitCodes.succeeded;
   }
-  const rollout = await (flags.from === undefined ? startNew(client, flags) : ship(client, flags.from, flags));
+  if (flags.failed && flags.cause === undefined && !(await hasAnyFailed(client, flags))) {
+    printResult(flags, null, NO_FAILURES);
+    return exitCodes.succeeded;
+  }
+  const rollout = await startAsAsked(client, flags);
   if (!flags.detach) return follow(client, rollout, flags);
   printResult(flags, rollout, rollout.id);
   return exitCodes.succeeded;
+}
+
+function startAsAsked(client: Stackyard, flags: StartFlags): Promise<Rollout> {
+  if (flags.from !== undefined) return ship(client, flags.from, flags);
+  const isRetry = flags.failed || flags.cause !== undefined;
+  return isRetry ? startRetry(client, paceOf(flags), flags) : startNew(client, flags);
 }
 
 async function isAnyStale(client: Stackyard, { selector, project, program }: StartFlags): Promise<boolean> {

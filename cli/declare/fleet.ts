@@ -106,7 +106,21 @@ const fixedByDryRun = [
   "checks",
 ];
 
+/** A retry takes its code and values from each failed request. */
+const allowedInRetry = ["selector", "stack", "project", "program", "destroy"];
+const fixedByFailure = [
+  ...work.options.map((option) => option.attributeName()).filter((name) => !allowedInRetry.includes(name)),
+  "from",
+  "onFailure",
+];
+
 const start = options(pace, work)
+  .addOption(
+    new Option("--failed", "retry each failed last update; with --destroy, the failed destroys").conflicts(
+      fixedByFailure,
+    ),
+  )
+  .addOption(new Option("--cause <cause>", "retry only the failures of this cause").conflicts(fixedByFailure))
   .addOption(new Option("--from <id>", "deploy exactly what this dry run previewed").conflicts(fixedByDryRun))
   .option("-y, --yes", "destroy without asking first; a script needs this");
 

@@ -3,11 +3,13 @@ import type { FailureGroup } from "../../model/failures/failures.js";
 import { stackIdOf } from "../../model/names.js";
 import { countOf, indent, paint, plain, shorten, toTheSecond } from "./text.js";
 
+export const NO_FAILURES = "No stack's last update has failed.";
+
 const LONGEST_EXAMPLE = 400;
 
 /** `scope` has the flags that narrowed the list, so that the commands which it suggests mean the same stacks. */
 export function failureGroupLines(groups: FailureGroup[], scope: string[]): string[] {
-  if (groups.length === 0) return ["No stack's last update has failed."];
+  if (groups.length === 0) return [NO_FAILURES];
   const command = (...words: string[]): string => ["stackyard", ...words, ...scope].join(" ");
   const [only, another] = groups;
   const cause = only && !another ? only.cause : "CAUSE";

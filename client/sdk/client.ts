@@ -228,13 +228,13 @@ export class Stackyard {
   }
 
   /** Says which stacks, versions and values the request would take, and starts nothing. */
-  proposeRollout(request: Api.RolloutRequest | Api.ShipRequest): Promise<Api.RolloutProposal> {
+  proposeRollout(request: Api.RolloutRequest | Api.ShipRequest | Api.RetryRequest): Promise<Api.RolloutProposal> {
     return this.http.json("POST", "/rollouts/proposal", { ...mayFetch, body: request });
   }
 
   /** It is sent with an idempotency key, yours or a random one, so a retry never starts it twice. */
   startRollout(
-    request: Api.RolloutRequest | Api.ShipRequest,
+    request: Api.RolloutRequest | Api.ShipRequest | Api.RetryRequest,
     { idempotencyKey = randomKey() }: Once = {},
   ): Promise<Api.Rollout> {
     const headers = { "idempotency-key": idempotencyKey };
