@@ -72,6 +72,8 @@ export const adviceTable: Advice[] = [
   { code: "hook_interrupted", text: "To run the hook again: `stackyard retry STACK`" },
   { code: "hook_interrupted", text: "To go on without it, send the request again with --skip-hook NAME." },
   { code: "hook_failed", commands: ["destroy"], text: "To go on without it, add --skip-hook NAME." },
+  { code: "check_failed", text: "To see what was sent: `stackyard measurements STACK`" },
+  { code: "check_inconclusive", text: "The update is in place. To run the checks again: `stackyard check STACK`" },
   { code: "timeout", text: "To give it longer, add --timeout." },
   { code: "resources_gone", text: "To accept the loss: `stackyard refresh STACK`" },
   { code: "backend_mismatch", text: "Only if its state is gone for good: `stackyard forget STACK`" },
