@@ -5,10 +5,6 @@ import { failure } from "../deployments/status.js";
 import { KUBERNETES_CHECK, kindOf, type Check } from "./check.js";
 import type { CheckState, Reading } from "./measurement.js";
 
-export function isFailedCheck(code: string | null): boolean {
-  return code === "check_failed" || code === "unhealthy";
-}
-
 /** The health gate, as a check. It has its own patience, so one failure is enough. */
 export const kubernetesCheck: Check = {
   name: KUBERNETES_CHECK,

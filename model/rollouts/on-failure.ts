@@ -1,5 +1,4 @@
 // When a rollout undoes itself, with nobody asking.
-import { isFailedCheck } from "../checks/rules.js";
 import { traitsOf } from "../deployments/operations.js";
 import { statusAfter } from "../deployments/status.js";
 import type { RolloutPlan } from "./rollout.js";
@@ -21,6 +20,6 @@ interface Outcome {
  */
 export function hasProvedBad({ maxFailures }: RolloutPlan, { codes, anySucceeded }: Outcome): boolean {
   const faults = codes.filter((code) => code !== "check_inconclusive" && statusAfter(code ?? "") === "failed");
-  if (faults.some(isFailedCheck)) return true;
+  if (faults.some((code) => code === "unhealthy" || code === "check_failed")) return true;
   return faults.length > (anySucceeded ? maxFailures : 0);
 }
