@@ -10,6 +10,7 @@ import { describeWait } from "../../model/text/sentences.js";
 import { rolloutCheckLines } from "./checks.js";
 import { diffLines } from "./deployment.js";
 import { differenceLines } from "./resource.js";
+import { plannedHookLines } from "./hooks.js";
 import { bar, countOf, indent, listTable, paint, plain, shorten, table } from "./text.js";
 
 const stacksNamedInGroup = 5;
@@ -127,13 +128,13 @@ function violationLine({ level, policy, message, stacks }: ViolationGroup): stri
   return plain(`Policy ${policy} (${level}) on ${nameSome(stacks)}: ${message}`);
 }
 
-function groupLines({ stacks, diff, changingUpstreams }: ChangeGroup): string[] {
+function groupLines({ stacks, diff, hooks, changingUpstreams }: ChangeGroup): string[] {
   const changes = diff.length > 0 ? diffLines(diff) : [];
   if (changingUpstreams.length > 0) {
     const which = diff.length > 0 ? "more changes" : "changes";
     changes.push(`  ${which} may follow from new outputs of ${nameSome(changingUpstreams)}`);
   }
-  return [`${nameSome(stacks)}:`, ...(changes.length > 0 ? changes : ["  no changes"])];
+  return [`${nameSome(stacks)}:`, ...(changes.length > 0 ? changes : ["  no changes"]), ...plannedHookLines(hooks)];
 }
 
 /** Such as "8 succeeded, 2 failed". */

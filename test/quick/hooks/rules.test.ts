@@ -1,6 +1,7 @@
 // Which hooks a deployment runs, and when one may start. The test makes the calls that a runner would.
 import { describe, expect, test } from "vitest";
 import { destroyPlanLines } from "../../../cli/view/plans.js";
+import { rolloutReportLines } from "../../../cli/view/rollout.js";
 import { purposeOf } from "../../../model/credentials/federation.js";
 import { hookSteps } from "../../../model/hooks/rules.js";
 import { commentOf } from "../../../model/pull-requests/pull-request.js";
@@ -97,12 +98,14 @@ test("a preview and a dry run list the hooks that would run, and plan none", asy
   expect(destroyPlanLines(destroyPlan)[0]).toBe("  before-destroy hook backup:  backup");
 
   const { id } = await desk.ask("POST /v1/rollouts", { program: "web", version: "two", dryRun: true });
-  await desk.runRollout(id);
+  const dryRun = await desk.runRollout(id);
   const { items: groups } = await desk.ask(`GET /v1/rollouts/${id}/changes`);
   expect(groups).toMatchObject([
     { stacks: ["shop/acme"], hooks: [{ name: "migrate", run: ["migrate", "--all"] }, { name: "seed" }] },
     { stacks: ["shop/ahead"], hooks: [{ name: "seed" }] },
   ]);
+  const report = rolloutReportLines(dryRun, { failed: [], skipped: [] }, groups, []);
+  expect(report).toContain("  before-up hook migrate:  migrate --all");
   const previews = [{ program: "web", version: desk.two, rollout: id, isOver: true, groups, failures: [] }];
   expect(commentOf("platform", { commit: "c", errors: [], previews })).toContain(" before-up migrate: migrate --all\n");
 });
