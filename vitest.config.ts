@@ -23,7 +23,7 @@ const longFiles = [
   "full/node-projects",
   "full/differential",
   "full/upgrade",
-  "full/console",
+  "full/console/every-page",
   "full/faults-engines",
   "full/resources",
   "full/warm-hosts",

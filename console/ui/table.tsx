@@ -71,7 +71,7 @@ function Rows<Row>({ rows, columns, keyOf, isMarked }: Omit<TableProps<Row>, "em
                 {column.cell(row)}
                 {column === lead &&
                   moved.map(({ name, cell }) => (
-                    <div key={name} className="beneath">
+                    <div key={name} className="beneath" data-name={name}>
                       {cell(row)}
                     </div>
                   ))}

@@ -72,8 +72,9 @@ export function StackLink({ id }: { id: string }): ReactNode {
 
 /** A resource's ID in its cloud. A long one is cut off, and shown whole in its tooltip. */
 export function CloudId({ id }: { id: string | null }): ReactNode {
+  if (!id) return null;
   return (
-    <div className="clip" title={id ?? undefined}>
+    <div className="clip" title={id}>
       <code>{id}</code>
     </div>
   );

@@ -50,7 +50,7 @@ export const actionNames: Record<AuditAction, string> = {
   "key.rotate": "Rotate the signing keys",
   "store.restore": "Restore a backup",
   "audit.prune": "Delete old audit entries",
-  read: "Look at something",
+  read: "View a page or list",
 };
 
 /** The API also takes the part of an action before its dot. These are the parts that several actions share. */

@@ -94,6 +94,7 @@ function Who({ entry: { actor, via } }: { entry: AuditEntry }): ReactNode {
 function Target({ entry }: { entry: AuditEntry }): ReactNode {
   const name = entry.targetName ?? entry.target;
   const path = pathOfTarget(entry);
+  if (!name) return null;
   return (
     <div className="clip" title={entry.target}>
       {path ? <Link href={path}>{name}</Link> : name}

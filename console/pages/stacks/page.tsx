@@ -58,14 +58,16 @@ function Filters(): ReactNode {
   const programs = spread.map(({ program }) => program);
   const versions = spread
     .filter(({ program }) => (params.program ?? program) === program)
-    .flatMap(({ version }) => version || []);
+    .flatMap(({ version, subject }) =>
+      version ? [[version, `${shortVersion(version)} ${subject ?? ""}`] as const] : [],
+    );
   return (
     <div className="toolbar">
       <TextFilter param="q" label="Search by name" />
       <TextFilter param="selector" label="Labels: tier=free,region!=eu" onEnter />
       <ChoiceFilter param="show" label="Any condition" choices={{ ...conditionNames, ...marks }} />
       <ChoiceFilter param="program" label="Any program" choices={choicesOf(programs, String)} />
-      <ChoiceFilter param="version" label="Any version" choices={choicesOf(versions, shortVersion)} />
+      <ChoiceFilter param="version" label="Any version" choices={Object.fromEntries(versions)} />
       {params.project && <ChoiceFilter param="project" label="Any project" choices={{}} />}
       {params.cause && <ChoiceFilter param="cause" label="Any cause" choices={{ [params.cause]: "Of one cause" }} />}
     </div>

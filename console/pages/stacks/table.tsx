@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { conditionNames, type StackSummary } from "stackyard/client";
 import { idOf, useParams } from "../../data/address.js";
+import { useVersion } from "../../data/programs.js";
 import { Status } from "../../ui/status.js";
 import { Table, type Column } from "../../ui/table.js";
 import { Labels, StackLink, Time, shortVersion } from "../../ui/text.js";
@@ -61,10 +62,11 @@ export function StackTable({ stacks, selected, onSelect, empty }: StackTableProp
     {
       name: "Version",
       looks: "under",
-      cell: ({ version, behind }) =>
+      cell: ({ program, version, behind }) =>
+        program &&
         version && (
           <>
-            <code>{shortVersion(version)}</code> {behind && <span className="tag">not current</span>}
+            <VersionTag program={program} id={version} /> {behind && <span className="tag">not current</span>}
           </>
         ),
     },
@@ -89,6 +91,12 @@ export function StackTable({ stacks, selected, onSelect, empty }: StackTableProp
     },
   ];
   return <Table rows={stacks} columns={columns} keyOf={idOf} empty={empty} />;
+}
+
+/** The version's tag if it has one, and otherwise its short ID. */
+function VersionTag({ program, id }: { program: string; id: string }): ReactNode {
+  const { data } = useVersion(program, id);
+  return <span title={data?.subject ?? undefined}>{data?.tags[0] ?? <code>{shortVersion(id)}</code>}</span>;
 }
 
 /** The stack's condition, and beside it what the stack is doing or waiting for. */
