@@ -34,7 +34,8 @@ export function Form({ onSubmit, onChange, keepsDraft, children }: FormProps): R
   const outerDraft = use(DraftContext);
   const draft = keepsDraft ? outerDraft : undefined;
   const [problems, setProblems] = useState(noProblems);
-  const { run, busy, error } = usePress();
+  const [failures, setFailures] = useState(0);
+  const { run, busy } = usePress();
 
   // The form's data is read after the render, when a field that has added or removed a row has its new value.
   const [changes, setChanges] = useState(draft?.isRestored ? 1 : 0);
@@ -43,8 +44,8 @@ export function Form({ onSubmit, onChange, keepsDraft, children }: FormProps): R
     if (changes > 0) report();
   }, [changes]);
   useEffect(() => {
-    if (error && form.current) focusFirstProblem(form.current);
-  }, [error]);
+    if (failures > 0 && form.current) focusFirstProblem(form.current);
+  }, [failures]);
 
   async function send(element: HTMLFormElement, button: HTMLElement | null): Promise<void> {
     const sending = new Sending(element, button);
@@ -56,6 +57,7 @@ export function Form({ onSubmit, onChange, keepsDraft, children }: FormProps): R
       sending.settle();
     } catch (failure) {
       setProblems(problemsOf(afterFailure(failure as Error, sending), fieldNamesIn(element)));
+      setFailures((count) => count + 1);
       throw failure;
     }
   }

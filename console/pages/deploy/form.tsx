@@ -6,13 +6,13 @@ import { useFollowsLatest, useSendDeployment } from "../../data/deploy.js";
 import { useProgram } from "../../data/programs.js";
 import { useRefusal } from "../../data/rights.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
-import { fieldError, Form, Submit, textOf, type Once } from "../../form/form.js";
+import { Form, Submit, textOf, type Once } from "../../form/form.js";
 import { Loaded } from "../../ui/states.js";
 import { shortVersion } from "../../ui/text.js";
 import { DeployFields } from "./fields.js";
 import { MovedOn } from "./moved-on.js";
 import { PreviewResult, useLastPreview } from "./preview.js";
-import { newStackIdOf, requestOf, shownOf } from "./request.js";
+import { inFormTerms, newStackIdOf, requestOf, shownOf } from "./request.js";
 
 const TYPING_PAUSE_MS = 300;
 
@@ -79,17 +79,7 @@ function Editing({ info, stack, usualVersion, onVersion }: EditingProps): ReactN
     try {
       return await deploying.mutateAsync({ stack: id, request, ...once() });
     } catch (error) {
-      if (!(error instanceof ApiError) || error.code !== "superseded") throw error;
-      if (!stack)
-        throw fieldError(
-          "stack",
-          `There is already a stack ${id}. Choose another name, or deploy that one from its own page.`,
-        );
-      throw new ApiError(
-        `Nothing was done, because ${id} has changed since you opened this form.`,
-        error.code,
-        error.status,
-      );
+      throw error instanceof ApiError ? inFormTerms(error, id, stack === undefined) : error;
     }
   }
   async function submit(data: FormData, once: Once): Promise<void> {

@@ -44,22 +44,31 @@ export function useLastPreview(): LastPreview {
   );
   // It holds secrets, so it is not in the draft.
   const previewed = useRef<string>(undefined);
+  // The form may be changed while the request for a preview is under way.
+  const latest = useRef<string>(undefined);
   return {
     preview,
     remember({ id, version }, data) {
       previewed.current = workOf(data);
       const hasSecrets = ["inputs", "secrets", "config"].some((name) => hasTypedSecret(data, name));
-      setPreview({ id, version, isStale: false, hasSecrets });
+      setPreview({
+        id,
+        version,
+        isStale: latest.current !== undefined && latest.current !== previewed.current,
+        hasSecrets,
+      });
     },
     compareWith(data) {
+      latest.current = workOf(data);
       if (!preview) return;
       // After a reload, the first call has the form as it was restored.
-      if (!preview.isStale) previewed.current ??= workOf(data);
-      const isStale = previewed.current !== workOf(data);
+      if (!preview.isStale) previewed.current ??= latest.current;
+      const isStale = previewed.current !== latest.current;
       if (isStale !== preview.isStale) setPreview({ ...preview, isStale });
     },
     outdate() {
       previewed.current = undefined;
+      latest.current = undefined;
       setPreview(preview && { ...preview, isStale: true });
     },
   };

@@ -1,6 +1,6 @@
 // Reads the deploy form as a request.
-import { limits, nameRule, type DeploymentRequest, type JsonObject, type Stack } from "stackyard/client";
-import { textOf } from "../../form/form.js";
+import { ApiError, limits, nameRule, type DeploymentRequest, type JsonObject, type Stack } from "stackyard/client";
+import { fieldError, textOf } from "../../form/form.js";
 import { issuesError } from "../../form/problems.js";
 import { patchOf, valueOf } from "../../form/value-field.js";
 import { isPlainMapping } from "../../form/value/read.js";
@@ -50,4 +50,23 @@ function configChangeOf(data: FormData, before: JsonObject): Pick<DeploymentRequ
     config: whole.length > 0 ? Object.fromEntries(whole) : undefined,
     setConfig: patched.length > 0 ? Object.fromEntries(patched) : undefined,
   };
+}
+
+/** The server's refusal, with the names that the form has for the request's fields. */
+export function inFormTerms({ message, code, status, issues }: ApiError, id: string, isNew: boolean): ApiError {
+  if (code !== "superseded") {
+    const fieldOf = (path: string): string => path.replace(/^set\b/, "inputs").replace(/^setConfig\b/, "config");
+    return new ApiError(
+      message,
+      code,
+      status,
+      issues.map((issue) => ({ ...issue, path: fieldOf(issue.path) })),
+    );
+  }
+  if (isNew)
+    return fieldError(
+      "stack",
+      `There is already a stack ${id}. Choose another name, or deploy that one from its own page.`,
+    );
+  return new ApiError(`Nothing was done, because ${id} has changed since you opened this form.`, code, status);
 }

@@ -27,7 +27,7 @@ test("each setting is saved, and can be taken back", async () => {
   const upstream = await site.desk.deployedStack();
   const { id, page } = await openSettings();
   await press(page, "Save");
-  await shows(page, "Nothing has changed.");
+  await shows(page, "These are its settings already.");
 
   await addLabel(page, "tier", "paid");
   await press(page, "Add dependency");
@@ -91,6 +91,7 @@ test("a colleague's newer change is kept, and one to the same setting is shown b
   await field(page, "People who must approve").fill("2");
   await addLabel(page, "mine", "1");
   await site.client.configure(id, { approvers: 3, pinned: true, labels: { theirs: "1", tier: "paid" } });
+  await page.getByRole("checkbox", { name: "Pinned", checked: true }).waitFor();
   await press(page, "Save");
   expect(await issueOf(field(page, "People who must approve"))).toMatch(/^Somebody has meanwhile set this to “3”/);
   expect((await site.client.stack(id)).settings.approvers).toBe(3);
@@ -108,13 +109,17 @@ test("a save is sent again after a lost answer, and after a session has ended", 
   await loseNextAnswer(page, "PATCH");
   await press(page, "Save");
   await shows(page, "Stackyard did not answer");
+  await page.reload();
+  await press(page, "Save");
+  await shows(page, "These are its settings already.");
 
+  await addLabel(page, "more", "typed");
   await page.context().clearCookies();
   await shows(page, "Your session has ended");
   await page.getByRole("dialog").locator("[type=password]").fill("admin");
   await page.keyboard.press("Enter");
   await save(page);
-  expect((await site.client.stack(id)).labels).toEqual({ note: "typed" });
+  expect((await site.client.stack(id)).labels).toEqual({ note: "typed", more: "typed" });
 });
 
 test("secrets that are shown follow a deployment, and can be hidden again", async () => {

@@ -1,5 +1,12 @@
 import { useEffect, useRef, useState, type ReactNode } from "react";
-import { ApiError, permissionsForPatch, type FieldIssue, type Stack, type StackPatch } from "stackyard/client";
+import {
+  ApiError,
+  permissionsForPatch,
+  type FieldIssue,
+  type JsonObject,
+  type Stack,
+  type StackPatch,
+} from "stackyard/client";
 import { idOf } from "../../../data/address.js";
 import { useRefusal } from "../../../data/rights.js";
 import { useConfigure, useReadStackNow } from "../../../data/stack-settings.js";
@@ -34,9 +41,9 @@ interface EditingProps {
 
 function Editing({ stack, outcome, onOutcome }: EditingProps): ReactNode {
   const id = idOf(stack);
-  // The form follows the stack until the first change. From then on it has to know what that change was made to.
-  const [held, hold] = useDraftState<Shown | undefined>("shown", undefined);
-  const shown = held ?? shownOf(stack);
+  const shown = shownOf(stack);
+  // Untouched fields follow the stack. For each changed one, this has the value that the change was made to.
+  const [seen, setSeen] = useDraftState<JsonObject>("seen", {});
   const [patch, setPatch] = useState<StackPatch>({});
   const configuring = useConfigure(id);
   const readNow = useReadStackNow(id);
@@ -49,26 +56,36 @@ function Editing({ stack, outcome, onOutcome }: EditingProps): ReactNode {
     if (outcome) status.current?.focus({ preventScroll: true });
   }, [outcome]);
 
+  function seenOf(change: StackPatch): JsonObject {
+    const present = Object.entries(shownValuesOf(change, shown));
+    return Object.fromEntries(
+      present.map(([path, value]) => [path, Object.hasOwn(seen, path) ? (seen[path] ?? null) : value]),
+    );
+  }
   async function save(data: FormData): Promise<void> {
     onOutcome(undefined);
     const change = settingsPatchOf(data, shown);
-    if (Object.keys(change).length === 0) return onOutcome("Nothing has changed.");
+    if (Object.keys(change).length === 0) {
+      discardDraft();
+      return onOutcome("These are its settings already.");
+    }
     try {
-      await configuring.mutateAsync({ ...change, ifSettings: shownValuesOf(change, shown) });
+      await configuring.mutateAsync({ ...change, ifSettings: seenOf(change) });
     } catch (error) {
       if (!(error instanceof ApiError) || error.code !== "superseded") throw error;
       const latest = shownOf(await readNow());
-      hold(latest);
+      setSeen(shownValuesOf(change, latest));
       throw issuesError(error.issues.map(({ path }) => conflictAt(path, latest)));
     }
     discardDraft();
     onOutcome("Saved.");
   }
   function onChange(data: FormData): void {
-    hold(shown);
     onOutcome(undefined);
     try {
-      setPatch(settingsPatchOf(data, shown));
+      const change = settingsPatchOf(data, shown);
+      setPatch(change);
+      setSeen(seenOf(change));
     } catch {
       // The form is only half filled in. Saving it will say so.
     }
