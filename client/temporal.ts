@@ -69,8 +69,12 @@ export class Temporal {
   }
 
   async startChecks(id: string, pool: string, trigger: Trigger): Promise<void> {
-    const start = { workflowId: `checks/${id}`, args: [id, this.heartbeatTimeoutMs], taskQueue: this.taskQueue };
-    const options = { ...start, signal: "measure", signalArgs: [trigger, pool] };
+    const start = {
+      workflowId: `checks/${id}/${trigger}`,
+      args: [id, trigger, this.heartbeatTimeoutMs],
+      taskQueue: this.taskQueue,
+    };
+    const options = { ...start, signal: "measure", signalArgs: [pool] };
     await this.withDeadline(() => this.client.workflow.signalWithStart("checks", options)).catch((error: unknown) => {
       throw new StackyardError("unavailable", "Temporal did not answer, so the checks were not started.", {
         cause: error,

@@ -42,6 +42,7 @@ export async function createEngineHost(service: Service, pulumi: Pulumi): Promis
     site: place.workRoot,
     slots,
     shortCommands: new Semaphore(slots),
+    checkCommands: new Semaphore(slots),
     launcher: new Launcher(
       place.workRoot,
       bareEnvironment(settings),

@@ -1,8 +1,16 @@
 // Measurements outside a deployment. They are taken by a worker of the stack's pool.
-import { ActivityFailure, isCancellation, setHandler, sleep, TimeoutFailure, workflowInfo } from "@temporalio/workflow";
-import type { LongActivities } from "../activities/index.js";
+import {
+  ActivityFailure,
+  isCancellation,
+  setHandler,
+  sleep,
+  TimeoutFailure,
+  workflowInfo,
+  type ActivityOptions,
+} from "@temporalio/workflow";
 import type { Trigger } from "../model/checks/measurement.js";
-import { poolQueue } from "../model/names.js";
+import { originTraitsOf } from "../model/deployments/origins.js";
+import { engineQueue, poolQueue } from "../model/names.js";
 import { longActivities, shortActivities } from "./activities.js";
 import { measureSignal } from "./messages.js";
 
@@ -10,18 +18,23 @@ import { measureSignal } from "./messages.js";
 const TIMEOUTS_FOR_A_WORKER = 8;
 const PAUSE_AFTER_ERROR_MS = 1000;
 
-function activitiesOf(pool: string, heartbeatTimeoutMs: number, maximumAttempts: number): LongActivities {
-  return longActivities(heartbeatTimeoutMs, {
-    taskQueue: poolQueue(workflowInfo().taskQueue, pool),
-    scheduleToStartTimeout: heartbeatTimeoutMs * TIMEOUTS_FOR_A_WORKER,
-    retry: { maximumAttempts },
-  });
+/** It waits for no engine slot, and fails if the pool has no worker. */
+function atOnce(pool: string, heartbeatTimeoutMs: number): ActivityOptions {
+  const taskQueue = poolQueue(workflowInfo().taskQueue, pool);
+  return { taskQueue, scheduleToStartTimeout: heartbeatTimeoutMs * TIMEOUTS_FOR_A_WORKER };
+}
+
+/** A whole fleet can have one schedule, so its checks take turns behind other work, as its drift checks do. */
+function inEngineSlot(pool: string): ActivityOptions {
+  const taskQueue = engineQueue(poolQueue(workflowInfo().taskQueue, pool));
+  return { taskQueue, priority: { priorityKey: originTraitsOf("drift").priority } };
 }
 
 /** Measures a batch of a rollout's stacks. A batch that is cut off is not repeated, since what it left is still due. */
 export async function measureInPool(id: string, pool: string, heartbeatTimeoutMs: number): Promise<void> {
+  const options = { ...atOnce(pool, heartbeatTimeoutMs), retry: { maximumAttempts: 1 } };
   try {
-    await activitiesOf(pool, heartbeatTimeoutMs, 1).measureRollout(id, pool);
+    await longActivities(heartbeatTimeoutMs, options).measureRollout(id, pool);
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
     const foundNoWorker = error.cause instanceof TimeoutFailure && error.cause.timeoutType === "SCHEDULE_TO_START";
@@ -30,15 +43,19 @@ export async function measureInPool(id: string, pool: string, heartbeatTimeoutMs
   }
 }
 
-/** `checks/<deployment>`: runs the checks of a stack's last `up`. Requests that come meanwhile share one more round. */
-export async function checks(id: string, heartbeatTimeoutMs: number): Promise<void> {
-  const poolByTrigger = new Map<Trigger, string>();
-  setHandler(measureSignal, (trigger, pool) => void poolByTrigger.set(trigger, pool));
-  // A loop over a Map also reaches the entries that are added while it runs.
-  for (const [trigger, pool] of poolByTrigger) {
-    poolByTrigger.delete(trigger);
+/**
+ * `checks/<deployment>/<trigger>`: runs the checks of a stack's last `up`. Signals that come meanwhile share one more
+ * round.
+ */
+export async function checks(id: string, trigger: Trigger, heartbeatTimeoutMs: number): Promise<void> {
+  const pools = new Set<string>();
+  setHandler(measureSignal, (pool) => void pools.add(pool));
+  // A loop over a Set also reaches the entries that are added while it runs.
+  for (const pool of pools) {
+    pools.delete(pool);
+    const options = trigger === "schedule" ? inEngineSlot(pool) : atOnce(pool, heartbeatTimeoutMs);
     try {
-      await activitiesOf(pool, heartbeatTimeoutMs, 3).measureStack(id, trigger);
+      await longActivities(heartbeatTimeoutMs, { ...options, retry: { maximumAttempts: 3 } }).measureStack(id, trigger);
     } catch (error) {
       if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
       await shortActivities.giveUpChecks(id, trigger);

@@ -1,4 +1,5 @@
 // Takes one measurement of any kind of check.
+import { setMaxListeners } from "node:events";
 import type { Check } from "../../model/checks/check.js";
 import type { Reading } from "../../model/checks/measurement.js";
 import type { TimedReading } from "../../model/checks/rules.js";
@@ -45,6 +46,8 @@ export async function untilStopped<T>(
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const stop = new AbortController();
+  // All the measurements of a batch listen to it.
+  setMaxListeners(0, stop.signal);
   const poll = setInterval(() => {
     throwIfStopped().catch((reason: unknown) => isOutage(reason) || stop.abort(reason));
   }, STOP_POLL_MS);

@@ -20,6 +20,8 @@ export interface EngineHost extends Service {
   slots: number;
   /** Limits how many short Pulumi commands run at once. They start no runner, so `slots` does not cover them. */
   shortCommands: Semaphore;
+  /** Limits how many checks' commands run at once. They are not recorded as runs, so `slots` does not cover them either. */
+  checkCommands: Semaphore;
 }
 
 /** What a step needs of the Temporal activity in which it runs. */

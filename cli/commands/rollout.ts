@@ -115,7 +115,7 @@ async function confirmDestroy(
 }
 
 async function ship(client: Stackyard, id: string, flags: StartFlags): Promise<Rollout> {
-  const pace = omit(paceOf(flags), ["allowDeletes", "rollbackOnFailure"]);
+  const pace = omit(paceOf(flags), ["allowDeletes", "rollbackOnFailure", "checks"]);
   const { plan } = await client.rollout(id);
   if (plan.operation === "destroy") await confirmDestroy(client, { ...pace, from: id }, flags);
   return client.shipDryRun(id, pace);

@@ -2,8 +2,9 @@
 import { minBy } from "es-toolkit";
 import type { Failure } from "../deployments/deployment.js";
 import { failure } from "../deployments/status.js";
+import type { CommandEnd } from "../runs/command.js";
 import { KUBERNETES_CHECK, kindOf, type Check } from "./check.js";
-import type { CheckState, Reading } from "./measurement.js";
+import type { CheckState, Outcome, Reading } from "./measurement.js";
 
 /** The health gate, as a check. It has its own patience, so one failure is enough. */
 export const kubernetesCheck: Check = {
@@ -16,6 +17,16 @@ export const kubernetesCheck: Check = {
 export function pendingState(check: Check): CheckState {
   const neverMeasured = { value: null, message: null, measuredAt: null, passedAt: null, dueAt: null };
   return { name: check.name, kind: kindOf(check), status: "pending", failures: 0, inconclusives: 0, ...neverMeasured };
+}
+
+/** A shell exits with these if it cannot start a program. */
+const NOT_STARTED = [126, 127];
+
+/** A command that never started, or that something else has killed, has given no verdict. One that hangs has. */
+export function outcomeOfCommand({ exitCode, timedOut }: CommandEnd): Outcome {
+  if (timedOut) return "failed";
+  if (exitCode === null || NOT_STARTED.includes(exitCode)) return "inconclusive";
+  return exitCode === 0 ? "passed" : "failed";
 }
 
 export interface TimedReading extends Reading {

@@ -22,6 +22,7 @@ export async function addChecks(trx: Db): Promise<void> {
     `alter table rollouts add column watched_at bigint`,
     `alter table members add column check_due_at bigint`,
     `alter table members add column checks_passed_at bigint`,
+    `create index members_deployment on members (deployment_id, rollout_id, status) where deployment_id is not null`,
     `create index members_watched on members (rollout_id, check_due_at) where check_due_at is not null`,
   ];
   for (const statement of statements) await sql.raw(statement).execute(trx);

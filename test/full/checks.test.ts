@@ -2,21 +2,26 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startSites } from "../support/check-desk.js";
+import { startReceiver } from "../support/receiver.js";
 import { root } from "../support/service.js";
 import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
 
 let yard: Yard;
 let sites: Awaited<ReturnType<typeof startSites>>;
+let chat: Awaited<ReturnType<typeof startReceiver>>;
 
 beforeAll(async () => {
+  chat = await startReceiver();
+  const settings = { webhooks: [{ name: "chat", url: `${chat.url}/chat`, format: "slack", events: ["check.failed"] }] };
   [yard, sites] = await Promise.all([
-    startYard({ programs: [join(root, "test", "fixtures", "checks")] }),
+    startYard({ programs: [join(root, "test", "fixtures", "checks")], settings }),
     startSites(),
   ]);
 });
 afterAll(async () => {
   sites?.stop();
+  chat?.stop();
   await yard?.stop();
 });
 
@@ -37,6 +42,12 @@ test("they run after an up, on request and on a schedule, and keep a secret outp
   ]);
   expect(stdout).toContain("the cart of shop/acme answered 500 to [secret]");
 
+  sites.statuses.set("acme-cart", 404);
+  expect(await yard.cli(["check", "shop/acme"])).toMatchObject({
+    code: 5,
+    stdout: expect.stringContaining("inconclusive"),
+  });
+
   await yard.client.configure("shop/acme", { drift: { cron: "0 0 1 1 *", checks: true } });
   await until(() =>
     yard.temporal.schedule
@@ -47,6 +58,8 @@ test("they run after an up, on request and on a schedule, and keep a secret outp
   await until(
     async () => (await yard.client.stackMeasurements("shop/acme", { trigger: "schedule" })).items.length === 2,
   );
+  await until(() => chat.at("/chat").length > 0);
+  expect(JSON.stringify(chat.at("/chat"))).toContain('shop/acme: the check \\"smoke\\" is inconclusive');
   const listed = (await yard.cli(["measurements", "shop/acme", "--json"])).stdout;
   expect(listed).toContain("/acme/healthz?key=[secret]");
   expect(listed).not.toMatch(/key( |%20)of/);

@@ -100,6 +100,13 @@ describe.concurrent("three tenants on one cluster", () => {
       health: { verdict: "healthy" },
     });
     expect(await imageOf("globex")).toBe("shop:1");
+    expect([failed.checks, rollback.checks]).toMatchObject([
+      [{ name: "kubernetes", status: "failed" }],
+      [{ status: "passed" }],
+    ]);
+    expect(await platform.yard.client.check("shop/globex")).toMatchObject([
+      { check: "kubernetes", outcome: "passed", value: 0 },
+    ]);
   });
 
   test("initech: a Rollout and an ExternalSecret pass through their states", async () => {
@@ -151,6 +158,7 @@ describe.concurrent("three tenants on one cluster", () => {
         .sort(),
     ).toEqual(["RolloutAborted", "SecretSyncedError"]);
     expectNoChanges(failed);
+    expect(await platform.yard.client.check("shop/initech")).toMatchObject([{ outcome: "failed", value: 2 }]);
   });
 });
 
