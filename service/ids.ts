@@ -7,6 +7,6 @@ export function newId(prefix: "dep" | "rol" | "frz" | "tok" | "per"): string {
 }
 
 /** For a request with an idempotency key. Its repeat gets the same ID, so the store holds what it makes only once. */
-export function idForKey(prefix: "rol" | "frz", actor: Actor, idempotencyKey: string): string {
+export function idForKey(prefix: "rol" | "frz" | "tok", actor: Actor, idempotencyKey: string): string {
   return `${prefix}_${hashOfValue([callerIdOf(actor), idempotencyKey]).slice(0, 20)}`;
 }

@@ -23,7 +23,7 @@ import {
 import { createToken, findTokens, readMe, readTokenWork, revokeToken } from "../../service/identity/tokens.js";
 import { listedHashOf, SESSION_COOKIE, setSessionCookie } from "../callers.js";
 import { sendNewToken } from "../context.js";
-import { defineRoutes } from "../route.js";
+import { defineRoutes, idempotencyHeader } from "../route.js";
 import { noFields, pageOf, paging } from "../schemas.js";
 
 export const identityRoutes = defineRoutes("Identity", (router, { service, tokens }) => {
@@ -36,10 +36,12 @@ export const identityRoutes = defineRoutes("Identity", (router, { service, token
   router.add("POST /tokens", {
     summary: "Make a token. It never has more rights than its maker",
     needs: "nothing",
+    headers: idempotencyHeader,
     body: tokenRequestSchema,
     status: 201,
     answer: newTokenSchema,
-    handle: async ({ actor, body, reply }) => sendNewToken(reply, await createToken(service, actor, body)),
+    handle: async ({ actor, body, idempotencyKey, reply }) =>
+      sendNewToken(reply, await createToken(service, actor, body, idempotencyKey)),
   });
   router.add("GET /tokens", {
     summary: "List one's own tokens, or with the scope `admin` everyone's. Newest first",

@@ -170,8 +170,8 @@ export class Stackyard {
     return this.http.json("GET", path, { query: paging });
   }
 
-  async adopt(stack: string, urn: string, id: string): Promise<Api.Deployment> {
-    return this.queue(`${stackPath(stack)}/orphans/adopt`, { urn, id });
+  async adopt(stack: string, urn: string, id: string, options: Once = {}): Promise<Api.Deployment> {
+    return this.queue(`${stackPath(stack)}/orphans/adopt`, { urn, id }, options);
   }
 
   async dismiss(stack: string, urn: string): Promise<Api.Page<Api.Orphan>> {
@@ -466,9 +466,10 @@ export class Stackyard {
     return this.http.json("GET", "/me");
   }
 
-  /** The answer's `token` is shown this once. */
-  createToken(request: Api.TokenRequest): Promise<Api.NewToken> {
-    return this.http.json("POST", "/tokens", { body: request });
+  /** The answer's `token` is shown this once, so a repeat with the same idempotency key is refused. */
+  createToken(request: Api.TokenRequest, { idempotencyKey }: Once = {}): Promise<Api.NewToken> {
+    const headers = idempotencyKey === undefined ? undefined : { "idempotency-key": idempotencyKey };
+    return this.http.json("POST", "/tokens", { body: request, headers });
   }
 
   /** Newest first. With `ended`, also those that are revoked or expired. */

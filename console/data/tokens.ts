@@ -12,8 +12,8 @@ export function useTokenWork(id: string): UseQueryResult<TokenWork> {
   return useLive(["tokens", id, "work"], () => client.tokenWork(id));
 }
 
-export function useCreateToken(): Change<TokenRequest, NewToken> {
-  return useChange((request) => client.createToken(request), [["tokens"]]);
+export function useCreateToken(): Change<TokenRequest & { idempotencyKey: string }, NewToken> {
+  return useChange(({ idempotencyKey, ...request }) => client.createToken(request, { idempotencyKey }), [["tokens"]]);
 }
 
 export function useRevokeToken(id: string): Change<Removal> {

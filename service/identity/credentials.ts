@@ -27,6 +27,8 @@ export function hashOfToken(value: string): string {
 }
 
 interface Issue {
+  /** Default: a random one. */
+  id?: string;
   kind: TokenRow["kind"];
   name: string;
   /** Absent if the token is its own owner. */
@@ -42,8 +44,7 @@ interface Issue {
 
 /** Only the value's hash is stored, so this answer is the one place that has it. */
 export async function issueToken(trx: Db, issue: Issue): Promise<{ row: TokenRow; shown: NewToken }> {
-  const { kind, name, maker } = issue;
-  const id = newId("tok");
+  const { kind, name, maker, id = newId("tok") } = issue;
   const value = TOKEN_PREFIX + randomBytes(TOKEN_BYTES).toString("hex");
   const owner = issue.owner ?? { id, name };
   const row = await insertToken(trx, {

@@ -30,6 +30,7 @@ import {
   type TokenFilter,
 } from "../../store/tokens.js";
 import { audit } from "../audit/record.js";
+import { idForKey } from "../ids.js";
 import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
 import { credentialOf, holderOf, issueToken, toToken } from "./credentials.js";
@@ -57,7 +58,12 @@ const UNCONFINED =
   "This server runs programs without a sandbox. A token that can run one can read the server's keys, whatever its limits.";
 
 /** Unless it is a service account, the token never has more rights than its maker has at the moment of its use. */
-export function createToken(service: Service, maker: Actor, request: TokenRequest): Promise<NewToken> {
+export function createToken(
+  service: Service,
+  maker: Actor,
+  request: TokenRequest,
+  idempotencyKey?: string,
+): Promise<NewToken> {
   const { name, expiresAt: asked, service: isService, ...grant } = request;
   if (isService) authorizeServiceAccount(maker, grant);
   if (maker.kind === "job") refuseFor(maker, "cannot make tokens, since they would outlast it");
@@ -66,13 +72,18 @@ export function createToken(service: Service, maker: Actor, request: TokenReques
   for (const { selector } of withinGrants(grant, maker.grants)) if (selector) parseSelector(selector);
 
   return transact(service, async ({ db }) => {
+    const id = idempotencyKey === undefined ? undefined : idForKey("tok", maker, idempotencyKey);
+    if (id !== undefined && (await findToken(db, id))) {
+      const message = `This request has made the token ${id} already. Its value cannot be shown again, so revoke it and make another.`;
+      throw new StackyardError("idempotency_conflict", message);
+    }
     const parent =
       maker.kind === "token" && maker.tokenId && !isService ? await findToken(db, maker.tokenId) : undefined;
     const depth = (parent?.depth ?? 0) + 1;
     await requireWithinTokenLimits(db, maker, depth);
     const expiresAt = expiryOf(asked, parent);
     const issue = { kind: "token", name, owner: ownerOfTokenBy(maker), grant, expiresAt, maker, depth } as const;
-    const { row, shown } = await issueToken(db, { ...issue, ofService: isService ?? parent?.of_service === 1 });
+    const { row, shown } = await issueToken(db, { ...issue, id, ofService: isService ?? parent?.of_service === 1 });
     const details = { name, service: isService, ...grant, expiresAt: shown.expiresAt };
     await audit(db, maker, { action: "token.create", target: row.id, details });
     const isLimited = !isAllowed({ ...maker, grants: [grant] }, "administer");

@@ -3,7 +3,7 @@ import type { NewToken, TokenRequest } from "stackyard/client";
 import { useMe } from "../../data/rights.js";
 import { useCreateToken } from "../../data/tokens.js";
 import { CheckField, FieldGroup, TextField } from "../../form/fields.js";
-import { fieldError, labelsOf, listOf, numberOf, textOf } from "../../form/form.js";
+import { fieldError, labelsOf, listOf, numberOf, textOf, type Once } from "../../form/form.js";
 import { rightNames } from "../../ui/access.js";
 import { Ask } from "../../ui/dialog.js";
 
@@ -34,8 +34,8 @@ function requestOf(data: FormData): TokenRequest {
 
 export function NewTokenButton({ onMade }: { onMade: (token: NewToken) => void }): ReactNode {
   const create = useCreateToken();
-  async function submit(data: FormData): Promise<void> {
-    onMade(await create.mutateAsync(requestOf(data)));
+  async function submit(data: FormData, once: Once): Promise<void> {
+    onMade(await create.mutateAsync({ ...requestOf(data), ...once() }));
     // The mutation would otherwise hold the token's value for as long as the page is open.
     create.reset();
   }

@@ -1,6 +1,7 @@
 // Tokens, the end of a session, and the audit log.
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
+import { loseNextAnswer } from "../../support/console-forms.js";
 import { button, confirm, consoleOnDesk, expectNoFlaws, MARKUP, shows } from "../../support/console.js";
 import { makeToken } from "../../support/identity.js";
 import { until } from "../../support/until.js";
@@ -59,6 +60,18 @@ test("a token that the console makes is told what it may not do, until it is rev
   await confirm(admin, "Revoke").click();
   await button(admin, "Revoke viewer").waitFor({ state: "detached" });
   await shows(page, "Your session has ended");
+});
+
+test("a token whose answer was lost is not made twice", async () => {
+  const page = await site.open("/tokens");
+  await button(page, "New token").click();
+  await page.getByLabel(/^Name/).fill("lost");
+  await loseNextAnswer(page, "POST");
+  await confirm(page, "Make the token").click();
+  await shows(page, "Stackyard did not answer");
+  await confirm(page, "Make the token").click();
+  await shows(page, "Your earlier attempt did go through");
+  expect((await site.client.tokens()).items.filter(({ name }) => name === "lost")).toHaveLength(1);
 });
 
 test("a token for signups asks for its programs", async () => {
