@@ -15,13 +15,14 @@ const cli = async (...args: string[]) => {
 
 test("failures are shown by cause, found again, and retried with one command", async () => {
   yard.cloud.put("fail-create", 'the name "app-3f9c" is taken\nthe name "app-77b1" is taken\n');
-  const [a, b] = await Promise.all(["a", "b"].map((name) => yard.deploy(`shop/${name}`, request(name))));
+  const a = await yard.deploy("shop/a", request("a"));
+  const b = await yard.deploy("shop/b", request("b"));
   expect([a.status, b.cause]).toEqual(["failed", a.cause]);
 
   const shown = await cli("failures", "--project", "shop");
   expect(shown).toMatch(new RegExp(`^${a.cause}  2 stacks since .* resource_failed\n.* is taken\n`));
   expect(await cli("stacks", "--cause", a.cause)).toMatch(new RegExp(`shop/a .*${a.id}  ${a.cause} .*\nshop/b `));
-  expect(await cli("status", "--since", "1h", "--error", "APP-3F9C")).toMatch(/^ID .*\n.* shop\/[ab] .*\n$/);
+  expect(await cli("status", "--since", "1h", "--error", "APP-3F9C")).toMatch(/^ID .*\n.* shop\/a .*\n$/);
 
   const suggested = /^To retry a group: stackyard (.*)/m.exec(shown)[1];
   await cli(...suggested.replaceAll("'", "").split(" "));
