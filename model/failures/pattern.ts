@@ -35,7 +35,7 @@ const wordPattern = /(["'`(]?)([\p{L}\p{N}_@%+~./:$#?&-]+)(?=(\\?["'`)])?)/gu;
 /** What follows one of these says what went wrong, even if it looks like a name. */
 const beforeSubject = new RegExp(
   "\\b(propert(y|ies)|field|key|variable|argument|attribute|parameter|input|module( named)?|reading|permission|action|perform" +
-    "|quota|metric|column|kind|state|plugin|KeyError|hook|check|webhook|cannot \\w+ resource|API group)$",
+    "|quota|metric|column|kind|state|plugin|KeyError|webhook|cannot \\w+ resource|API group)$",
   "i",
 );
 const beforeStatus = /\b(status|StatusCode|code|error|HTTP|response|answered|SQLSTATE)$/i;
@@ -89,6 +89,7 @@ function wordsOfLine(line: string, stackName: string): string[] {
 /** Whether the word is likely to be another on another stack, or at another time. */
 function varies(word: string, before: string, isEnclosed: boolean): boolean {
   if (beforeName.test(before)) return true;
+  if (isEnclosed && /\b(hook|check)$/.test(before)) return false;
   if (codeWord.test(word) || (/^\d[\dA-Z]{0,4}$/.test(word) && beforeStatus.test(before))) return false;
   if (beforeSubject.test(before) && !generatedName.test(word) && (isEnclosed || !word.includes("-"))) return false;
   if (/[\d/@+%:-]/.test(word) || hostName.test(word)) return true;

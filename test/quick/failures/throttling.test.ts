@@ -112,6 +112,19 @@ test.for([
   expect((await rollout.read()).status).toBe("failed");
 });
 
+test.for([
+  [{ attempts: 1, repeatable: false }, "failed"],
+  [{ attempts: 1, repeatable: true }, "pending"],
+  [{ attempts: 0, repeatable: false }, "pending"],
+] as const)("after a hook with %j, a throttled stack is %s", async ([hook, status]) => {
+  const rollout = await start(1);
+  const [{ deploymentId }] = await rollout.members();
+  await desk.carryOut(deploymentId, throttled);
+  await desk.db.updateTable("deployments").set({ hooks: [hook] }).where("id", "=", deploymentId).execute();
+  await rollout.advance();
+  expect(await rollout.members()).toMatchObject([{ status }]);
+});
+
 test("it is a failure if a create was cut off, or the rollout has been cancelled", async () => {
   const rollout = await start(2, { maxFailures: 2 });
   const [first, second] = await rollout.members();
