@@ -86,6 +86,7 @@ describe.for(readdirSync(recorded))("the recording %s", (name) => {
     expect(new Set(deployments.map(({ status }) => status))).toEqual(
       new Set(["queued", "awaiting_approval", "succeeded", "failed", "cancelled"]),
     );
+    expect(deployments.filter(({ status, cause }) => (status === "failed") !== (cause !== null))).toEqual([]);
     const stored = await store.db.selectFrom("deployments").selectAll().execute();
     expect(stored.filter((row) => row.actor.grants.length !== 1)).toEqual([]);
     expect((await headOf(store.db, "shop/acme"))?.operation).toBe("destroy");

@@ -120,7 +120,11 @@ test.for([
   const rollout = await start(1);
   const [{ deploymentId }] = await rollout.members();
   await desk.carryOut(deploymentId, throttled);
-  await desk.db.updateTable("deployments").set({ hooks: [hook] }).where("id", "=", deploymentId).execute();
+  await desk.db
+    .updateTable("deployments")
+    .set({ hooks: [hook] })
+    .where("id", "=", deploymentId)
+    .execute();
   await rollout.advance();
   expect(await rollout.members()).toMatchObject([{ status }]);
 });
