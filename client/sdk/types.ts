@@ -23,6 +23,10 @@ export type {
   Violation,
   Wait,
 } from "../../model/deployments/deployment.js";
+export type { Counts, Effect } from "../../model/deployments/counts.js";
+export type { DestroyPlan } from "../../model/deployments/destroy-plan.js";
+export type { RollbackPlan } from "../../model/rollbacks/plan.js";
+export type { Condition } from "../../model/stacks/condition.js";
 export type { Operation } from "../../model/deployments/operations.js";
 export type { DeploymentResult } from "../../model/deployments/plan.js";
 export type { DeployArgument, DeploymentRequest, RollbackRequest } from "../../model/deployments/request.js";

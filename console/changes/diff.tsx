@@ -1,32 +1,45 @@
 // What a deployment changes. Deletes and replacements come first.
-import { countBy } from "es-toolkit";
 import { memo, useState, type ReactNode } from "react";
-import type { ResourceDiff } from "stackyard/client";
+import { describeEffect, effectOf, type Counts, type Effect, type ResourceDiff } from "stackyard/client";
 import { Empty } from "../ui/states.js";
-import { count, signOf, someOf } from "../ui/text.js";
+import { count, someOf, words } from "../ui/text.js";
+import { signOf } from "./counts.js";
 import { PropertyChange } from "./property.js";
 
 /** With more resources than this, they start collapsed. Deletes and replacements are counted apart. */
 const MOST_OPEN = 12;
 
-export const Diff = memo(function Diff({ diff }: { diff: ResourceDiff[] }): ReactNode {
+interface DiffProps {
+  diff: ResourceDiff[];
+  /** Whether the changes are planned, which is the default, have been applied, or were found in the cloud. */
+  kind?: Counts["kind"];
+  /** Other words for what happens to a resource. */
+  labels?: Partial<Record<Effect, string>>;
+}
+
+export const Diff = memo(function Diff({ diff, kind = "planned", labels }: DiffProps): ReactNode {
   const [filter, setFilter] = useState("");
-  if (diff.length === 0) return <Empty>No resource changes.</Empty>;
+  if (diff.length === 0)
+    return <Empty>{kind === "planned" ? "No resource would change." : "No resource changed."}</Empty>;
+  const labelOf = (resource: ResourceDiff): string => {
+    const effect = effectOf(resource);
+    return labels?.[effect] ?? (kind === "planned" ? effect : describeEffect(effect, kind));
+  };
   const destructive = diff.filter((resource) => resource.destructive);
-  const isShown = ({ urn, op }: ResourceDiff): boolean =>
-    `${op} ${urn}`.toLowerCase().includes(filter.trim().toLowerCase());
+  const isShown = (resource: ResourceDiff): boolean =>
+    `${labelOf(resource)} ${resource.urn}`.toLowerCase().includes(filter.trim().toLowerCase());
   const shown = [...destructive, ...diff.filter((resource) => !resource.destructive)].filter(isShown);
   const startsOpen = (resource: ResourceDiff): boolean =>
     (resource.destructive ? destructive : diff).length <= MOST_OPEN;
   return (
     <>
-      {destructive.length > 0 && <p className="warning">{describeDestructive(diff)}</p>}
+      {destructive.length > 0 && <p className="warning">{describeDestructive(destructive, kind)}</p>}
       {diff.length > MOST_OPEN && (
         <div className="toolbar">
           <input
             type="search"
             aria-label="Filter the changes"
-            placeholder="Filter by name, type or operation"
+            placeholder="Filter by name, type or change"
             value={filter}
             onChange={(event) => setFilter(event.target.value)}
           />
@@ -34,29 +47,36 @@ export const Diff = memo(function Diff({ diff }: { diff: ResourceDiff[] }): Reac
         </div>
       )}
       {shown.map((resource) => (
-        <ResourceChange key={`${resource.op} ${resource.urn}`} resource={resource} startsOpen={startsOpen(resource)} />
+        <ResourceChange
+          key={`${resource.op} ${resource.urn}`}
+          resource={resource}
+          label={labelOf(resource)}
+          startsOpen={startsOpen(resource)}
+        />
       ))}
     </>
   );
 });
 
-export function describeDestructive(diff: ResourceDiff[]): string | undefined {
-  const names = diff.filter((resource) => resource.destructive).map(({ name }) => name);
-  return names.length > 0 ? `Deleted or replaced: ${someOf(names)}.` : undefined;
-}
-
-export function countsOf(diff: ResourceDiff[]): Record<string, number> {
-  return countBy(diff, ({ op }) => op);
+/** Such as "To delete: a, b. To retain: c." */
+function describeDestructive(destructive: ResourceDiff[], kind: Counts["kind"]): string {
+  const sentences = [...Map.groupBy(destructive, effectOf)].map(
+    ([effect, resources]) => `${words(describeEffect(effect, kind))}: ${someOf(resources.map(({ name }) => name))}.`,
+  );
+  return sentences.join(" ");
 }
 
 interface ChangeProps {
   resource: ResourceDiff;
+  label: string;
   startsOpen: boolean;
 }
 
-const ResourceChange = memo(function ResourceChange({ resource, startsOpen }: ChangeProps): ReactNode {
+const ResourceChange = memo(function ResourceChange({ resource, label, startsOpen }: ChangeProps): ReactNode {
   const [isOpen, setOpen] = useState(startsOpen);
-  const { op, name, type, urn, destructive, properties } = resource;
+  const { name, type, urn, destructive, retained, properties } = resource;
+  const effect = effectOf(resource);
+  const staysInCloud = destructive && (effect === "forget" || retained);
   return (
     <details
       className={destructive ? "resource destructive" : "resource"}
@@ -64,13 +84,18 @@ const ResourceChange = memo(function ResourceChange({ resource, startsOpen }: Ch
       onToggle={(event) => setOpen(event.currentTarget.open)}
     >
       <summary title={urn}>
-        <span className={`op op-${op}`}>
-          {signOf(op)} {op}
+        <span className={`op op-${effect}`}>
+          {signOf(effect)} {label}
         </span>
         <strong className="clip">{name}</strong>
         <span className="muted clip">{type}</span>
+        {staysInCloud && (
+          <span className="tag">{effect === "replace" ? "the old one stays in its cloud" : "stays in its cloud"}</span>
+        )}
       </summary>
       {isOpen && properties.map((property) => <PropertyChange key={property.path} {...property} />)}
     </details>
   );
 });
+
+export { countEffects as countsOf } from "stackyard/client";

@@ -1,12 +1,15 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { Deployment, Page } from "stackyard/client";
-import { idOf } from "./address.js";
+import { uniqBy } from "es-toolkit";
+import { all, type Deployment, type Page, type Verdict } from "stackyard/client";
+import { idOf, nameOf } from "./address.js";
+import { useChange, type Change } from "./change.js";
 import type { Key } from "./keys.js";
-import { client, FAST_MS, useLive, type LiveOptions } from "./live.js";
+import { client, FAST_MS, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
 export function useDeployment(id: string): UseQueryResult<Deployment> {
   const every = (found: Deployment | undefined): number | false => {
-    if (found?.finishedAt) return false;
+    // Its checks are measured again after it has ended.
+    if (found?.finishedAt) return found.checks.length > 0 && SLOW_MS;
     return found?.status === "running" ? FAST_MS : 2 * FAST_MS;
   };
   return useLive(["deployment", id], () => client.deployment(id), { every });
@@ -22,4 +25,38 @@ export function useDeployments(
 /** What a change that queues or steers a deployment has changed. */
 export function changedBy(deployment: Deployment): Key[] {
   return [["deployment", deployment.id], ["deployments"], ["stack", idOf(deployment)]];
+}
+
+/** A change that queues a deployment. Sent again with the same key, it queues nothing more. */
+export type Queuing<Request> = Change<{ request: Request; idempotencyKey?: string }, Deployment>;
+
+/** A stack's unfinished deployments: the one that has started, and then those that wait, oldest first. */
+export function useQueue(stackId: string): UseQueryResult<Deployment[]> {
+  const read = (status: Deployment["status"]): Promise<Deployment[]> =>
+    all((cursor) => client.deployments({ ...nameOf(stackId), status, cursor, limit: 500 }));
+  return useLive(["stack", stackId, "queue"], async () => {
+    const found = await Promise.all([read("running"), read("awaiting_approval"), read("queued")]);
+    // A deployment that starts between the reads is in two of the lists.
+    return uniqBy(
+      found.flatMap((some) => some.toReversed()),
+      ({ id }) => id,
+    );
+  });
+}
+
+export function useRetryDeployment(id: string): Change<{ idempotencyKey: string }, Deployment> {
+  return useChange((once) => client.retry(id, once), changedBy);
+}
+
+export function useCancelDeployment(id: string): Change<{ force: boolean }, Deployment> {
+  return useChange((options) => client.cancel(id, options), changedBy);
+}
+
+export function useDecide(id: string, decision: "approve" | "reject"): Change<Verdict, Deployment> {
+  return useChange((verdict) => client[decision](id, verdict), changedBy);
+}
+
+/** Lets it pass windows and freezes, for the reason given. */
+export function useOverrideDeployment(id: string): Change<string, Deployment> {
+  return useChange((reason) => client.override(id, reason), changedBy);
 }

@@ -48,7 +48,7 @@ const stepTitles: Record<string, string> = {
   beforeDestroy: "Hooks before",
   destroy: "Destroy",
   removeStack: "Remove the stack",
-  verifyHealth: "Check health",
+  verifyHealth: "Checks",
   adopt: "Look in the cloud",
   cancel: "Unlock",
   cleanup: "Clean up",

@@ -13,10 +13,9 @@ import { recordStep } from "../../service/deployments/steps.js";
 import { endRun } from "../../service/runs/runs.js";
 import { recordPlan } from "../../service/state/edit-steps.js";
 import { markPartialUpdates } from "../../store/migrations/format-11-conditions.js";
-import { replaceResources } from "../../store/resources.js";
-import { getStack, updateStack } from "../../store/stacks.js";
+import { getStack } from "../../store/stacks.js";
 import { openDesk, type Desk } from "../support/desk.js";
-import { broke, cancelled, change, endAfter, held, queue, startChanging } from "../support/endings.js";
+import { broke, cancelled, change, endAfter, give, held, queue, startChanging } from "../support/endings.js";
 
 let desk: Desk;
 beforeAll(async () => void (desk = await openDesk()));
@@ -151,21 +150,14 @@ test("a deployment says that it is stopping, until it has", async () => {
 });
 
 describe("a destroy's plan", () => {
-  async function give(id: string, ...entries: ReturnType<typeof held>[]) {
-    const stack = await getStack(desk.db, id);
-    await replaceResources(desk.db, stack, entries);
-    await updateStack(desk.db, stack, { inventory_due: null });
-  }
-
   test("marks what is protected or retained, and leaves out what the stack only reads", async () => {
     const stack = await desk.deployedStack();
-    await give(
-      stack.id,
+    await give(desk, stack.id, [
       held("a"),
       held("db", { retain: true }),
       held("key", { protect: true }),
       held("net", { external: true }),
-    );
+    ]);
     const plan = await get(`${stack.path}/destroy-plan`);
     expect(destroyPlanLines(plan)).toEqual([
       "  - DELETE ledger:index:Thing a",
@@ -180,10 +172,10 @@ describe("a destroy's plan", () => {
 
   test("binds the destroy when it is accepted and when it starts, and does not bind its retry", async () => {
     const stack = await desk.deployedStack();
-    await give(stack.id, held("a"));
+    await give(desk, stack.id, [held("a")]);
     const request = { operation: "destroy", ifPlan: (await get(`${stack.path}/destroy-plan`)).digest };
     const id = await queue(desk, stack.id, request);
-    await give(stack.id, held("a"), held("imported"));
+    await give(desk, stack.id, [held("a"), held("imported")]);
     await expect(queue(desk, stack.id, request)).rejects.toThrow("superseded");
     await beginDeployment(desk.service, id, false);
     expect(await read(id)).toMatchObject({ status: "skipped", error: { code: "superseded" } });

@@ -6,6 +6,8 @@ import type { InventoryEntry } from "../../model/resources/resources.js";
 import { beginDeployment } from "../../service/deployments/begin.js";
 import { finishDeployment } from "../../service/deployments/finish.js";
 import { endRun, writeBatch } from "../../service/runs/runs.js";
+import { replaceResources } from "../../store/resources.js";
+import { getStack, updateStack } from "../../store/stacks.js";
 import { changeOf } from "./changes.js";
 import type { Desk } from "./desk.js";
 
@@ -53,4 +55,11 @@ export async function endAfter(
     await startChanging(desk, id, changes)
   )(error);
   return id;
+}
+
+/** Makes these the stack's inventory, as a reading of its state would. */
+export async function give(desk: Desk, stackId: string, entries: InventoryEntry[]) {
+  const stack = await getStack(desk.db, stackId);
+  await replaceResources(desk.db, stack, entries);
+  await updateStack(desk.db, stack, { inventory_due: null });
 }

@@ -9,7 +9,7 @@ import { Card } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Status } from "../../ui/status.js";
 import { Trial } from "../../ui/trial.js";
-import { Cause } from "../deployments/page.js";
+import { Cause } from "../deployments/cause.js";
 import { Steps } from "../deployments/steps.js";
 
 interface Preview {

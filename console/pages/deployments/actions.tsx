@@ -1,12 +1,15 @@
 import type { ReactNode } from "react";
 import { isFinal, type Deployment, type Operation, type Stack } from "stackyard/client";
-import { idOf } from "../../data/address.js";
-import { client } from "../../data/live.js";
+import { useCancelDeployment, useRetryDeployment } from "../../data/deployments.js";
 import { useRefusal } from "../../data/rights.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Ask } from "../../ui/dialog.js";
+import { Destroy } from "../stack/destroy.js";
 import { useOpenDeployment } from "../stack/hooks.js";
+import { Restore } from "../stack/planned-edit.js";
+import { isWayBack, RollBack } from "../stack/roll-back.js";
+import { thisDeployment } from "./status.js";
 
 interface ActionProps {
   deployment: Deployment;
@@ -18,10 +21,6 @@ const retriable: Operation[] = ["up", "preview", "refresh", "destroy", "detect-d
 
 export function DeploymentActions({ deployment, stack }: ActionProps): ReactNode {
   const { id, status, operation, temporalUrl, applied } = deployment;
-  const stackId = idOf(deployment);
-  const refusal = useRefusal()(operation.startsWith("preview") ? "preview" : "deploy", stack);
-  const open = useOpenDeployment();
-  const isDestroy = operation === "destroy";
   return (
     <>
       {temporalUrl && (
@@ -30,62 +29,84 @@ export function DeploymentActions({ deployment, stack }: ActionProps): ReactNode
         </a>
       )}
       {!isFinal(status) && <Cancel deployment={deployment} stack={stack} />}
-      {isFinal(status) && status !== "succeeded" && retriable.includes(operation) && (
-        <Ask
-          button="Retry"
-          title={`Retry this ${operation} of ${stackId}?`}
-          isDestructive={isDestroy}
-          refusal={refusal}
-          onSubmit={() => open(client.retry(id))}
-        >
-          <p>
-            {isDestroy
-              ? `This deletes every resource that ${stackId} still has.`
-              : "The same request runs again, with the same version."}
-          </p>
-        </Ask>
-      )}
-      {operation === "edit-state" && applied && (
-        <Ask
-          button="Undo"
-          title={`Restore the state of ${stackId}?`}
-          isDestructive
-          refusal={refusal}
-          onSubmit={() => open(client.editState(stackId, { restore: id }))}
-        >
-          <p>
-            Its state becomes what it was before this edit. That is refused if it would drop resources that were made
-            since.
-          </p>
-        </Ask>
-      )}
+      {isFinal(status) && status !== "succeeded" && <TryAgain deployment={deployment} stack={stack} />}
+      {stack && isWayBack(deployment, stack) && <RollBack stack={stack} to={deployment} />}
+      {stack && operation === "edit-state" && applied && <Restore stack={stack} to={id} button="Undo" />}
     </>
   );
 }
 
+/** A destroy or a restore is planned afresh, since the stack may hold other resources by now. */
+function TryAgain({ deployment, stack }: ActionProps): ReactNode {
+  const { operation, request, applied } = deployment;
+  const restored = (request?.restoreVersion ?? request?.restore) as number | string | undefined;
+  if (operation === "edit-state" && restored !== undefined && !applied) {
+    return stack && <Restore stack={stack} to={restored} button="Review and restore" />;
+  }
+  if (operation === "destroy" && !request?.targets) return stack && <Destroy stack={stack} button="Retry" />;
+  return retriable.includes(operation) && <Retry deployment={deployment} stack={stack} />;
+}
+
+function Retry({ deployment, stack }: ActionProps): ReactNode {
+  const { id, operation, request } = deployment;
+  const retry = useRetryDeployment(id);
+  const open = useOpenDeployment();
+  const isDestroy = operation === "destroy";
+  return (
+    <Ask
+      button="Retry"
+      title={`Retry ${thisDeployment(deployment)}?`}
+      isDestructive={isDestroy}
+      refusal={useRefusal()(operation.startsWith("preview") ? "preview" : "deploy", stack)}
+      onSubmit={(_data, once) => open(retry.mutateAsync(once()))}
+    >
+      <p>
+        {isDestroy
+          ? "This deletes the resources that match these targets:"
+          : "The same request runs again, with the same version."}
+      </p>
+      {isDestroy && <pre>{(request?.targets as string[]).join("\n")}</pre>}
+    </Ask>
+  );
+}
+
+const KILL_WARNING = "A create that is cut off may leave a resource that Stackyard does not know of.";
+
 export function Cancel({ deployment, stack }: ActionProps): ReactNode {
-  const { id, operation, status } = deployment;
+  const { id, title, status, stopping } = deployment;
+  const cancel = useCancelDeployment(id);
+  const refusal = useRefusal()("manage", stack);
+  if (stopping === "force") return null;
+  if (stopping) {
+    return (
+      <Ask
+        key="force"
+        button="Stop it now"
+        title={`Stop ${thisDeployment(deployment)} at once?`}
+        isDestructive
+        refusal={refusal}
+        onSubmit={() => cancel.mutateAsync({ force: true })}
+      >
+        <p>It no longer waits for the changes that are under way. {KILL_WARNING}</p>
+      </Ask>
+    );
+  }
+  const isRunning = status === "running";
   return (
     <Ask
       button="Cancel"
-      confirm={`Cancel the ${operation}`}
-      title={`Cancel this ${operation} of ${idOf(deployment)}?`}
+      confirm={`Cancel the ${title.toLowerCase()}`}
+      title={`Cancel ${thisDeployment(deployment)}?`}
       isDestructive
-      refusal={useRefusal()("manage", stack)}
-      onSubmit={(data) => client.cancel(id, { force: data.has("force") })}
+      refusal={refusal}
+      onSubmit={(data) => cancel.mutateAsync({ force: data.has("force") })}
     >
       <p>
-        {status === "running"
-          ? "Steps in flight finish first. What it has changed so far stays."
-          : "It has changed nothing, and the stack will not remember its request."}
+        {isRunning
+          ? "Changes that are under way finish first. What it has changed so far stays."
+          : "It has changed nothing yet, and its request is dropped."}
       </p>
-      {status === "running" && (
-        <CheckField
-          name="force"
-          label="Kill the engine at once"
-          hint="A create that is cut off may leave a resource outside the state."
-        />
-      )}
+      {isRunning && <CheckField name="force" label="Stop it at once, without waiting" hint={KILL_WARNING} />}
     </Ask>
   );
 }

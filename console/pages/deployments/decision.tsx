@@ -1,35 +1,34 @@
 // The bar that approves or rejects a deployment. It stays in view while the changes are scrolled.
 import type { ReactNode } from "react";
-import type { Deployment, Stack } from "stackyard/client";
-import { countsOf, describeDestructive } from "../../changes/diff.js";
-import { idOf } from "../../data/address.js";
-import { client } from "../../data/live.js";
+import { describeCounts, totalOf, type Deployment, type Stack, type Verdict } from "stackyard/client";
+import { AffectedResources } from "../../changes/affected.js";
+import { useDecide } from "../../data/deployments.js";
 import { useMe, useRefusal } from "../../data/rights.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Ask } from "../../ui/dialog.js";
-import { Changes, Time, count } from "../../ui/text.js";
+import { Time } from "../../ui/text.js";
+import { HookList } from "./hooks.js";
+import { thisDeployment } from "./status.js";
 
 export function Decision({ deployment, stack }: { deployment: Deployment; stack?: Stack }): ReactNode {
-  const { id, operation, approval, diff } = deployment;
+  const { id, approval, diff, counts, hooks } = deployment;
   const me = useMe();
   const refusal = useRefusal();
+  const approve = useDecide(id, "approve");
+  const reject = useDecide(id, "reject");
   if (!approval) return null;
   const { digest, round, needed, approvedBy, expiresAt } = approval;
-  const what = `this ${operation} of ${idOf(deployment)}`;
-  const destructive = describeDestructive(diff ?? []);
+  const destructive = (diff ?? []).filter((resource) => resource.destructive);
   const isOwn = stack?.settings.separateApprover && deployment.requestedBy === me.name;
   const hasApproved =
     approvedBy.some(({ name }) => name === me.name) && approvedBy.length < (stack?.settings.approvers ?? needed);
   const reason =
     refusal("approve", stack) ??
-    (isOwn ? "You asked for this, and the stack demands another approver." : undefined) ??
-    (hasApproved ? "You have approved this. It takes somebody else too." : undefined);
+    (isOwn ? "You asked for this, so somebody else has to approve it." : undefined) ??
+    (hasApproved ? "You have approved this. Somebody else has to as well." : undefined);
   // With the digest, a decision counts only for the changes that were on the page.
-  const verdict = (data: FormData): { comment?: string; digest: string } => ({
-    comment: textOf(data, "comment"),
-    digest,
-  });
+  const verdict = (data: FormData): Verdict => ({ comment: textOf(data, "comment"), digest });
   return (
     <section key={digest} className="decision" aria-label="Approval">
       <div className="grow">
@@ -40,26 +39,29 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
       </div>
       <Ask
         button="Reject"
-        title={`Reject ${what}?`}
+        title={`Reject ${thisDeployment(deployment)}?`}
         isDestructive
         refusal={refusal("reject", stack)}
-        onSubmit={(data) => client.reject(id, verdict(data))}
+        onSubmit={(data) => reject.mutateAsync(verdict(data))}
       >
-        <p>Nothing is changed, and the stack will not remember the request.</p>
+        <p>Nothing is changed, and the request is dropped.</p>
         <TextField name="comment" label="Comment" maxLength={1000} />
       </Ask>
       <Ask
         button="Approve"
         look="primary"
-        title={`Approve ${what}?`}
-        isDestructive={destructive !== undefined}
+        title={`Approve ${thisDeployment(deployment)}?`}
+        isDestructive={destructive.length > 0}
         refusal={reason}
-        onSubmit={(data) => client.approve(id, verdict(data))}
+        onSubmit={(data) => approve.mutateAsync(verdict(data))}
       >
-        <p>
-          It changes {count(diff?.length ?? 0, "resource")}. <Changes changes={countsOf(diff ?? [])} />
-        </p>
-        {destructive && <p className="note bad">{destructive}</p>}
+        <p>{totalOf(counts) > 0 ? `Resources: ${describeCounts(counts)}.` : "It changes no resource."}</p>
+        {destructive.length > 0 && <AffectedResources diff={destructive} />}
+        {hooks.length > 0 && (
+          <div className="card" role="group" aria-label="Hooks">
+            <HookList deployment={deployment} />
+          </div>
+        )}
         <TextField name="comment" label="Comment" maxLength={1000} />
       </Ask>
     </section>

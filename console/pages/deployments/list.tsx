@@ -1,20 +1,22 @@
 import type { ReactNode } from "react";
-import type { Deployment } from "stackyard/client";
+import { titleOf, type Deployment, type Operation } from "stackyard/client";
 import { Link } from "wouter";
-import { idOf, useParams } from "../../data/address.js";
-import { client, useLive } from "../../data/live.js";
+import { ChangeCounts } from "../../changes/counts.js";
+import { useParams } from "../../data/address.js";
+import { useDeployments } from "../../data/deployments.js";
 import { ChoiceFilter, choicesOf, TextFilter } from "../../ui/filters.js";
 import { Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
-import { Status } from "../../ui/status.js";
 import { actionsColumn, Pager, Table, type Column } from "../../ui/table.js";
-import { Changes, NameLink, shortVersion, Time } from "../../ui/text.js";
+import { NameLink, shortVersion, Time } from "../../ui/text.js";
 import { SearchFilters } from "./filters.js";
+import { DeploymentStatus, describeDeployment } from "./status.js";
 
 const statuses = ["queued", "running", "awaiting_approval", "succeeded", "failed", "cancelled", "rejected", "skipped"];
-const operations = ["up", "preview", "refresh", "destroy", "detect-drift", "edit-state", "move-state"];
+const operations: Operation[] = ["up", "preview", "refresh", "destroy", "detect-drift", "edit-state", "move-state"];
+const operationChoices = Object.fromEntries(operations.map((operation) => [operation, titleOf({ operation })]));
 
-type Filter = NonNullable<Parameters<typeof client.deployments>[0]>;
+type Filter = NonNullable<Parameters<typeof useDeployments>[0]>;
 
 export function DeploymentsPage(): ReactNode {
   const [{ status, operation, project, actor, error, cause, since, until, cursor }] = useParams();
@@ -24,7 +26,7 @@ export function DeploymentsPage(): ReactNode {
         <div className="toolbar">
           <TextFilter param="project" label="Project" onEnter />
           <ChoiceFilter param="status" label="Any status" choices={choicesOf(statuses)} />
-          <ChoiceFilter param="operation" label="Any operation" choices={choicesOf(operations, String)} />
+          <ChoiceFilter param="operation" label="Any kind" choices={operationChoices} />
         </div>
         <SearchFilters />
         <DeploymentList filter={{ status, operation, project, actor, error, cause, since, until, cursor } as Filter} />
@@ -40,14 +42,14 @@ interface ListProps {
 }
 
 export function DeploymentList({ filter, ...props }: ListProps & { filter: Filter }): ReactNode {
-  const query = useLive(["deployments", filter], () => client.deployments(filter), { keepsLast: true });
+  const query = useDeployments(filter);
   const { actor, error, cause, since, until } = filter;
   const isSearch = [actor, error, cause, since, until].some(Boolean);
   const empty = isSearch ? (
     "No deployment matches these filters."
   ) : (
     <>
-      There are no such deployments. <Link href="/stacks">Deploy a stack</Link>
+      No deployment was found. <Link href="/stacks">Deploy a stack</Link>
     </>
   );
   return (
@@ -66,11 +68,12 @@ interface TableProps extends ListProps {
   deployments: Deployment[];
   ofOneStack: boolean;
   empty: ReactNode;
+  perPage?: number;
 }
 
-export function DeploymentTable({ deployments, ofOneStack, isBrief, action, empty }: TableProps): ReactNode {
-  const title = (found: Deployment): string =>
-    ofOneStack ? `#${found.sequence} ${found.operation}` : `${found.operation} ${idOf(found)}`;
+export function DeploymentTable({ deployments, ofOneStack, isBrief, action, ...table }: TableProps): ReactNode {
+  const nameOf = (found: Deployment): string =>
+    ofOneStack ? `${found.title} #${found.sequence}` : describeDeployment(found);
   const details: Column<Deployment>[] = [
     { name: "Version", looks: "wide", cell: ({ version }) => version && <code>{shortVersion(version)}</code> },
     { name: "By", looks: "wide", cell: ({ requestedBy }) => requestedBy },
@@ -79,10 +82,10 @@ export function DeploymentTable({ deployments, ofOneStack, isBrief, action, empt
     {
       name: "Deployment",
       looks: "lead",
-      cell: (found) => <NameLink href={`/deployments/${found.id}`} name={title(found)} />,
+      cell: (found) => <NameLink href={`/deployments/${found.id}`} name={nameOf(found)} />,
     },
-    { name: "Status", cell: ({ status }) => <Status of={status} /> },
-    { name: "Changes", looks: "wide", cell: ({ changes }) => <Changes changes={changes} /> },
+    { name: "Status", looks: action && "under", cell: (found) => <DeploymentStatus deployment={found} /> },
+    { name: "Changes", looks: "under", cell: ({ counts }) => <ChangeCounts counts={counts} /> },
     {
       name: "Why",
       looks: "wide grow muted",
@@ -91,8 +94,8 @@ export function DeploymentTable({ deployments, ofOneStack, isBrief, action, empt
       ),
     },
     ...(isBrief ? [] : details),
-    { name: "When", looks: action ? "wide end muted" : "end muted", cell: ({ createdAt }) => <Time at={createdAt} /> },
+    { name: "When", looks: "under end muted", cell: ({ createdAt }) => <Time at={createdAt} /> },
     ...(action ? [actionsColumn(action)] : []),
   ];
-  return <Table rows={deployments} columns={columns} keyOf={({ id }) => id} empty={empty} />;
+  return <Table rows={deployments} columns={columns} keyOf={({ id }) => id} {...table} />;
 }

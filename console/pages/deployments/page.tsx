@@ -1,31 +1,30 @@
 // A deployment's page: who asked for it, what it changes, how far it is, and why it failed.
-import type { UseQueryResult } from "@tanstack/react-query";
+import { omit } from "es-toolkit";
 import type { ReactNode } from "react";
 import type { Deployment, Stack } from "stackyard/client";
 import { Link } from "wouter";
-import { countsOf, Diff } from "../../changes/diff.js";
-import { nameInUrn, ViolationsOf } from "../../changes/violations.js";
+import { ChangeCounts } from "../../changes/counts.js";
+import { Diff } from "../../changes/diff.js";
+import { ViolationsOf } from "../../changes/violations.js";
 import { idOf } from "../../data/address.js";
-import { client, FAST_MS, isRefusal, SLOW_MS, useLive } from "../../data/live.js";
+import { useDeployment, useOverrideDeployment } from "../../data/deployments.js";
+import { isRefusal } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
+import { useStack } from "../../data/stack.js";
 import { Log } from "../../log/log.js";
 import { Card, Facts, Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Note, Status } from "../../ui/status.js";
-import { Changes, duration, someOf, Time, words } from "../../ui/text.js";
+import { duration, Time } from "../../ui/text.js";
 import { Values } from "../../ui/values.js";
 import { VersionName } from "../programs/version-name.js";
 import { DeploymentActions, LetPass } from "./actions.js";
+import { Cause } from "./cause.js";
+import { CheckList } from "./checks.js";
 import { Decision } from "./decision.js";
+import { Hooks } from "./hooks.js";
+import { DeploymentStatus, thisDeployment } from "./status.js";
 import { Steps } from "./steps.js";
-
-export function useDeployment(id: string): UseQueryResult<Deployment> {
-  const every = (found: Deployment | undefined): number | false => {
-    if (found?.finishedAt) return false;
-    return found?.status === "running" ? FAST_MS : 2 * FAST_MS;
-  };
-  return useLive(["deployment", id], () => client.deployment(id), { every });
-}
 
 export function DeploymentPage({ id }: { id: string }): ReactNode {
   const query = useDeployment(id);
@@ -41,20 +40,27 @@ export function DeploymentPage({ id }: { id: string }): ReactNode {
 
 function DeploymentView({ deployment }: { deployment: Deployment }): ReactNode {
   const stackId = idOf(deployment);
-  const { status, operation, sequence, diff, drift, applied, outputs, health, finishedAt } = deployment;
+  const { status, stopping, title, sequence, outputs } = deployment;
   const mayRead = !useRefusal()("read");
   // The stack's labels and profiles decide what the caller may do. A destroyed stack cannot be read.
-  const stack = useLive(["stack", stackId], () => client.stack(stackId), { every: SLOW_MS, enabled: mayRead }).data;
-  const changes = drift?.resources ?? diff;
-  const isMade = applied || (operation === "destroy" && status === "succeeded");
-  const changesTitle = isMade && finishedAt ? "Changes" : "Planned changes";
+  const stackQuery = useStack(stackId, { enabled: mayRead });
+  const stack = isRefusal(stackQuery.error) ? undefined : stackQuery.data;
+  // These only bind the request to what a dialog showed.
+  const request = omit(deployment.request ?? {}, ["ifRevision", "ifPlan", "from"]);
   return (
     <Page
-      title={`${words(operation)} #${sequence}`}
+      title={`${title} #${sequence}`}
       parent={{ href: `/stacks/${stackId}`, name: stackId }}
-      badges={<Status of={status} />}
+      badges={<DeploymentStatus deployment={deployment} />}
       actions={<DeploymentActions deployment={deployment} stack={stack} />}
     >
+      {stopping && (
+        <Note tone="busy" title="It has been told to stop">
+          <p role="status">
+            {stopping === "force" ? "It is being stopped at once." : "Changes that are under way finish first."}
+          </p>
+        </Note>
+      )}
       <Cause deployment={deployment} />
       <Waiting deployment={deployment} stack={stack} />
       <Facts inRow facts={factsOf(deployment)} />
@@ -62,42 +68,67 @@ function DeploymentView({ deployment }: { deployment: Deployment }): ReactNode {
         <Steps deployment={deployment} />
       </div>
       <ViolationsOf deployment={deployment} />
-      {changes && (
-        <Card title={drift ? "Drift" : changesTitle} actions={<Changes changes={countsOf(changes)} />}>
-          <Diff diff={changes} />
+      <Hooks deployment={deployment} />
+      <ResourceChanges deployment={deployment} />
+      {status === "awaiting_approval" && !stopping && <Decision deployment={deployment} stack={stack} />}
+      {deployment.checks.length > 0 && (
+        <Card title="Checks">
+          <CheckList deployment={deployment} />
         </Card>
       )}
-      {status === "awaiting_approval" && <Decision deployment={deployment} stack={stack} />}
-      {health && health.objects.length > 0 && (
-        <Card title="Health">
-          <ul className="rows">
-            {health.objects.map(({ kind, namespace, name, status: rating, message }) => (
-              <li key={`${kind} ${namespace} ${name}`}>
-                <Status of={rating} />
-                <div className="grow">
-                  <strong>
-                    {kind} {name}
-                  </strong>
-                  <p className="muted message">{message}</p>
-                </div>
-              </li>
-            ))}
-          </ul>
-        </Card>
-      )}
+      <Health deployment={deployment} />
       {outputs && Object.keys(outputs).length > 0 && (
         <Card title="Outputs">
           <Values values={outputs} empty="" />
         </Card>
       )}
       <Log deployment={deployment} />
-      {deployment.request && Object.keys(deployment.request).length > 0 && (
+      {Object.keys(request).length > 0 && (
         <details className="card request">
           <summary>What was asked for</summary>
-          <Values values={deployment.request} empty="" />
+          <Values values={request} empty="" />
         </details>
       )}
     </Page>
+  );
+}
+
+function ResourceChanges({ deployment }: { deployment: Deployment }): ReactNode {
+  const { operation, status, diff, drift, counts, finishedAt } = deployment;
+  const changes = drift?.resources ?? diff;
+  // An empty list would claim too much here. There may have been no plan, and a step that fails can still change its resource.
+  if (!changes || (changes.length === 0 && finishedAt && status !== "succeeded")) return null;
+  const isDropped = finishedAt && !operation.startsWith("preview");
+  const titles = {
+    planned: isDropped ? "Planned, and not applied" : "Planned changes",
+    applied: "Changes",
+    found: "Found in the cloud",
+  };
+  return (
+    <Card title={titles[counts.kind]} actions={<ChangeCounts counts={counts} />}>
+      <Diff diff={changes} kind={counts.kind} />
+    </Card>
+  );
+}
+
+function Health({ deployment: { health } }: { deployment: Deployment }): ReactNode {
+  if (!health?.objects.length) return null;
+  return (
+    <Card title="Kubernetes objects">
+      <ul className="rows">
+        {health.objects.map(({ kind, namespace, name, status, message }) => (
+          <li key={`${kind} ${namespace} ${name}`}>
+            <Status of={status} />
+            <div className="grow">
+              <strong>
+                {kind} {name}
+              </strong>
+              <p className="muted message">{message}</p>
+            </div>
+          </li>
+        ))}
+      </ul>
+    </Card>
   );
 }
 
@@ -125,59 +156,27 @@ function factsOf(deployment: Deployment): Record<string, ReactNode> {
   };
 }
 
-export function Cause({ deployment }: { deployment: Deployment }): ReactNode {
-  const { error, status, possibleOrphans, rollbackId, repairId } = deployment;
-  return (
-    <>
-      {error && (
-        <Note tone={status === "failed" ? "bad" : "idle"} title={words(error.code)}>
-          {error.resources.length === 0 && <pre>{error.message}</pre>}
-          {error.resources.map(({ urn, message }) => (
-            <pre key={urn + message}>
-              <strong>{nameInUrn(urn)}</strong>: {message}
-            </pre>
-          ))}
-          {rollbackId && <Link href={`/deployments/${rollbackId}`}>It is being rolled back</Link>}
-        </Note>
-      )}
-      {possibleOrphans.length > 0 && (
-        <Note
-          tone="waiting"
-          title={`A create was cut off: ${someOf(possibleOrphans.map(({ urn }) => nameInUrn(urn)))}`}
-        >
-          <Link href={`/stacks/${idOf(deployment)}`}>Adopt or dismiss it on the stack's page</Link>
-        </Note>
-      )}
-      {repairId && (
-        <Note tone="idle" title="It found drift">
-          <Link href={`/deployments/${repairId}`}>See the repair</Link>
-        </Note>
-      )}
-    </>
-  );
-}
-
 function Waiting({ deployment, stack }: { deployment: Deployment; stack?: Stack }): ReactNode {
   const { id, status, wait } = deployment;
   const refusal = useRefusal();
+  const override = useOverrideDeployment(id);
   if (status !== "queued") return null;
   if (!wait) {
     return (
-      <Note tone="idle" title={stack?.held ? "Its queue is held" : "It waits for its turn, or for a worker"}>
+      <Note
+        tone="idle"
+        title={stack?.held ? "The stack's queue is held" : "It is waiting for its turn, or for a worker"}
+      >
         <Link href={`/stacks/${idOf(deployment)}/queue`}>See the queue</Link>
       </Note>
     );
   }
   return (
-    <Note tone="waiting" title={`It waits for ${wait.reason}`}>
+    <Note tone="waiting" title={`It is waiting for ${wait.reason}`}>
       <p>
         It can start <Time at={wait.until} />.
       </p>
-      <LetPass
-        what={`this ${deployment.operation} of ${idOf(deployment)}`}
-        refusal={refusal("override", stack)}
-        override={(reason) => client.override(id, reason)}
-      />
+      <LetPass what={thisDeployment(deployment)} refusal={refusal("override", stack)} override={override.mutateAsync} />
     </Note>
   );
 }

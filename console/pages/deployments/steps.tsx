@@ -1,31 +1,35 @@
 import type { ReactNode } from "react";
-import type { Deployment } from "stackyard/client";
+import { shownSteps, stepTitleOf, type Deployment } from "stackyard/client";
 import { Status } from "../../ui/status.js";
-import { duration, words } from "../../ui/text.js";
+import { duration } from "../../ui/text.js";
 
-export function Steps({ deployment: { steps, progress, status } }: { deployment: Deployment }): ReactNode {
-  const { percent, done, total, current } = progress;
+export function Steps({ deployment }: { deployment: Deployment }): ReactNode {
+  const { percent, done, total, current } = deployment.progress;
+  const steps = shownSteps(deployment.steps);
   return (
     <div className="steps">
       {steps.length === 0 ? (
-        <p className="muted">No step has started.</p>
+        <p className="muted">
+          {deployment.finishedAt ? "It ended before its first step." : "No step has started yet."}
+        </p>
       ) : (
         <ol aria-label="Steps">
-          {steps.map(({ name, status: outcome, attempts, startedAt, finishedAt }) => (
+          {steps.map(({ name, status, retries, note, startedAt, finishedAt }) => (
             <li key={name}>
-              <Status of={outcome}>
-                {words(name)}
-                <span className="unseen">: {outcome}</span>
+              <Status of={status}>
+                {stepTitleOf(name)}
+                <span className="unseen">: {status}</span>
               </Status>
               <span className="muted">
                 {finishedAt && duration(Date.parse(finishedAt) - Date.parse(startedAt))}
-                {attempts > 1 && ` · ${attempts} tries`}
+                {retries && ` · ${retries + 1} tries`}
+                {note && ` · ${note}`}
               </span>
             </li>
           ))}
         </ol>
       )}
-      {status === "running" && (
+      {deployment.status === "running" && (
         <>
           <div className="meter" role="progressbar" aria-label="Progress" aria-valuenow={percent}>
             <span className="current" style={{ width: `${percent}%` }} />

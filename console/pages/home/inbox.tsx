@@ -1,116 +1,121 @@
-// Lists what waits for a person: approvals, halted rollouts, failures, orphans and drift.
+// Lists what waits for a person: approvals, halted rollouts, partly updated stacks, orphans and drift.
 import type { ReactNode } from "react";
-import type { Page, Rollout, StackSummary } from "stackyard/client";
+import { conditionNames, type Page, type Rollout, type StackSummary } from "stackyard/client";
 import { Link } from "wouter";
 import { nameInUrn } from "../../changes/violations.js";
-import { READ_ONCE } from "../../data/action.js";
 import { idOf } from "../../data/address.js";
-import { client, queries, useLive } from "../../data/live.js";
+import { useFailures } from "../../data/failures.js";
+import { useWaiting, type Waiting } from "../../data/inbox.js";
 import { Card } from "../../ui/page.js";
 import { Empty, Loaded } from "../../ui/states.js";
 import { Status } from "../../ui/status.js";
 import { count, NameLink } from "../../ui/text.js";
-import { describeRollout } from "../rollouts/list.js";
-
-const OF_EACH_KIND = 5;
+import { describeDeployment } from "../deployments/status.js";
+import { describePartialUpdate } from "../stack/notes.js";
 
 interface Item {
-  status: string;
-  label: string;
   href: string;
   title: string;
   detail: string;
 }
 
 interface Kind {
+  /** The status whose colour the label has. */
+  status: string;
+  label: string;
   items: Item[];
   /** A link to the whole list, if there are more than these. */
   more?: { href: string; name: string };
 }
 
-async function readInbox(): Promise<Kind[]> {
-  const limit = OF_EACH_KIND;
-  const [approvals, waves, halted, failed, orphans, drifted] = await Promise.all([
-    client.deployments({ status: "awaiting_approval", limit }),
-    client.rollouts({ status: "awaiting_approval", limit }),
-    client.rollouts({ status: "halted", limit }),
-    client.stacks({ failed: true, sort: "-activity", limit }),
-    client.orphans(undefined, { limit }),
-    client.stacks({ drifted: true, limit }),
-  ]);
-  const linkToRest = ({ next }: Page<unknown>, href: string, name: string): Kind["more"] =>
-    next ? { href, name } : undefined;
-  const ofRollout = (rollout: Rollout, label: string): Item => ({
-    status: rollout.status,
-    label,
-    href: `/rollouts/${rollout.id}`,
-    title: describeRollout(rollout),
-    detail: rollout.reason ?? `${count(rollout.counts.pending, "stack")} to go`,
-  });
-  const failures = await Promise.all(failed.items.map(failureOf));
+function listed<T>(
+  { items, next }: Page<T>,
+  toItem: (found: T) => Item,
+  more?: Kind["more"],
+): Pick<Kind, "items" | "more"> {
+  return { items: items.map(toItem), more: next ? more : undefined };
+}
+
+function ofRollout({ id, title, reason, counts }: Rollout): Item {
+  return { href: `/rollouts/${id}`, title, detail: reason ?? `${count(counts.pending, "stack")} to go` };
+}
+
+function ofStack(stack: Pick<StackSummary, "project" | "stack">, detail: string): Item {
+  return { href: `/stacks/${idOf(stack)}`, title: idOf(stack), detail };
+}
+
+function kindsOf({ approvals, waves, halted, partlyUpdated, unchecked, orphans, drifted }: Waiting): Kind[] {
   return [
     {
-      items: approvals.items.map((found) => ({
-        status: found.status,
-        label: "Approval",
-        href: `/deployments/${found.id}`,
-        title: `${found.operation} ${idOf(found)}`,
-        detail: [found.requestedBy, found.message].filter(Boolean).join(": "),
-      })),
-      more: linkToRest(approvals, "/deployments?status=awaiting_approval", "All approvals"),
+      status: "awaiting_approval",
+      label: "Approval",
+      ...listed(
+        approvals,
+        (found) => ({
+          href: `/deployments/${found.id}`,
+          title: describeDeployment(found),
+          detail: [found.requestedBy, found.message].filter(Boolean).join(": "),
+        }),
+        { href: "/deployments?status=awaiting_approval", name: "All approvals" },
+      ),
     },
     {
-      items: waves.items.map((found) => ofRollout(found, "Next wave")),
-      more: linkToRest(waves, "/rollouts?status=awaiting_approval", "All waiting rollouts"),
+      status: "awaiting_approval",
+      label: "Next wave",
+      ...listed(waves, ofRollout, { href: "/rollouts?status=awaiting_approval", name: "All waiting rollouts" }),
     },
     {
-      items: halted.items.map((found) => ofRollout(found, "Halted")),
-      more: linkToRest(halted, "/rollouts?status=halted", "All halted rollouts"),
-    },
-    { items: failures, more: linkToRest(failed, "/stacks?show=failed", "All failed stacks") },
-    {
-      items: orphans.items.map((found) => ({
-        status: "held",
-        label: "Orphan",
-        href: `/stacks/${idOf(found)}`,
-        title: idOf(found),
-        detail: `${nameInUrn(found.urn)} may exist outside its state`,
-      })),
+      status: "halted",
+      label: "Halted",
+      ...listed(halted, ofRollout, { href: "/rollouts?status=halted", name: "All halted rollouts" }),
     },
     {
-      items: drifted.items.map((found) => ({
-        status: "drifted",
-        label: "Drifted",
-        href: `/stacks/${idOf(found)}`,
-        title: idOf(found),
-        detail: "Its cloud differs from its state",
-      })),
-      more: linkToRest(drifted, "/stacks?show=drifted", "All drifted stacks"),
+      status: "failed",
+      label: conditionNames["partly-updated"],
+      ...listed(
+        partlyUpdated,
+        (stack) => ofStack(stack, stack.partialUpdate ? describePartialUpdate(stack.partialUpdate) : ""),
+        { href: "/stacks?show=partly-updated", name: "All partly updated stacks" },
+      ),
+    },
+    {
+      status: "failed",
+      label: conditionNames["drift-check-failed"],
+      ...listed(unchecked, (stack) => ofStack(stack, stack.failure?.message ?? ""), {
+        href: "/stacks?show=drift-check-failed",
+        name: "All stacks whose drift check failed",
+      }),
+    },
+    {
+      status: "held",
+      label: "Orphan",
+      ...listed(orphans, (orphan) => ofStack(orphan, `${nameInUrn(orphan.urn)} may exist without being managed`)),
+    },
+    {
+      status: "drifted",
+      label: conditionNames.drifted,
+      ...listed(drifted, (stack) => ofStack(stack, "Something was changed in its cloud"), {
+        href: "/stacks?show=drifted",
+        name: "All drifted stacks",
+      }),
     },
   ];
 }
 
-/** A deployment that has failed never changes, so it is read once. */
-async function failureOf(stack: StackSummary): Promise<Item> {
-  const id = [stack.lastUpdate, stack.lastDriftCheck].find((last) => last?.status === "failed")?.id ?? "";
-  const detail = await queries.ensureQueryData({
-    queryKey: [READ_ONCE, "failure", id],
-    queryFn: async () => (await client.deployment(id)).error?.message ?? "",
-  });
-  return { status: "failed", label: "Failed", href: `/deployments/${id}`, title: idOf(stack), detail };
-}
-
 export function Inbox(): ReactNode {
-  const query = useLive(["inbox"], readInbox);
+  const query = useWaiting();
+  const hasFailures = Boolean(useFailures().data?.items.length);
   return (
     <Card title="Needs a person">
       <Loaded query={query}>
-        {(kinds) => {
-          if (kinds.every(({ items }) => items.length === 0)) return <Empty>Nothing waits for anybody.</Empty>;
+        {(waiting) => {
+          const kinds = kindsOf(waiting).filter(({ items }) => items.length > 0);
+          if (kinds.length === 0)
+            return <Empty>{hasFailures ? "Only the failures below." : "Nothing needs anybody."}</Empty>;
           return (
-            <ul className="rows">
-              {kinds.flatMap(({ items, more }) => [
-                ...items.map(({ status, label, href, title, detail }) => (
+            <ul className="rows inbox">
+              {kinds.flatMap(({ status, label, items, more }) => [
+                ...items.map(({ href, title, detail }) => (
                   <li key={label + href + detail}>
                     <Status of={status}>{label}</Status>
                     <div className="grow">

@@ -1,9 +1,12 @@
 import type { ReactNode } from "react";
 import type { Overview } from "stackyard/client";
 import { Link } from "wouter";
-import { idOf, withParams } from "../../data/address.js";
+import { withParams } from "../../data/address.js";
+import { useActivity } from "../../data/inbox.js";
 import { client, SLOW_MS, useLive } from "../../data/live.js";
+import { useOverview } from "../../data/overview.js";
 import { useRefusal } from "../../data/rights.js";
+import { useResumeAll, useWorkers } from "../../data/workers.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button } from "../../ui/button.js";
 import { Logo } from "../../ui/icons.js";
@@ -11,12 +14,14 @@ import { Card, Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Note, Status, type Tone } from "../../ui/status.js";
 import { Time } from "../../ui/text.js";
-import { CountsBar, describeRollout } from "../rollouts/list.js";
+import { DeploymentStatus, describeDeployment } from "../deployments/status.js";
+import { CountsBar } from "../rollouts/list.js";
+import { Failures } from "./failures.js";
 import { Inbox } from "./inbox.js";
 import { Spread } from "./spread.js";
 
 export function HomePage(): ReactNode {
-  const overview = useLive(["overview"], () => client.overview());
+  const overview = useOverview();
   const refusal = useRefusal();
   return (
     <Page
@@ -55,11 +60,12 @@ function FirstVisit(): ReactNode {
 }
 
 function Fleet({ overview }: { overview: Overview }): ReactNode {
-  const { stacks } = overview;
+  const { stacks, conditions } = overview;
   const figures: [name: string, amount: number, filter?: string, tone?: Tone][] = [
     ["Stacks", stacks.all],
     ["Await approval", stacks.awaitingApproval, "awaitingApproval", "waiting"],
-    ["Failed", stacks.failed, "failed", "bad"],
+    ["Failed", conditions.failed, "failed", "bad"],
+    ["Partly updated", conditions["partly-updated"], "partly-updated", "bad"],
     ["Drifted", stacks.drifted, "drifted", "waiting"],
     ["Held", stacks.held, "held", "waiting"],
     ["Not current", stacks.behind, "behind"],
@@ -78,6 +84,7 @@ function Fleet({ overview }: { overview: Overview }): ReactNode {
       <div className="columns">
         <div className="pile">
           <Inbox />
+          <Failures />
           <Activity overview={overview} />
         </div>
         <Spread versions={overview.versions} />
@@ -90,7 +97,8 @@ function Fleet({ overview }: { overview: Overview }): ReactNode {
 function Holds({ overview }: { overview: Overview }): ReactNode {
   const refusal = useRefusal();
   const freezes = useLive(["freezes"], () => client.freezes(), { every: SLOW_MS }).data?.items ?? [];
-  const workers = useLive(["workers"], () => client.workers()).data?.items;
+  const resumeAll = useResumeAll();
+  const workers = useWorkers().data?.items;
   return (
     <>
       {workers?.every(({ alive }) => !alive) && (
@@ -102,7 +110,7 @@ function Holds({ overview }: { overview: Overview }): ReactNode {
       )}
       {overview.paused && (
         <Note tone="waiting" title="All queues are paused">
-          <ActionButton act={() => client.resumeAll()} refusal={refusal("manageAll")}>
+          <ActionButton act={() => resumeAll.mutateAsync()} refusal={refusal("manageAll")}>
             Resume all
           </ActionButton>
         </Note>
@@ -121,15 +129,7 @@ function Holds({ overview }: { overview: Overview }): ReactNode {
 }
 
 function Activity({ overview: { deployments } }: { overview: Overview }): ReactNode {
-  const query = useLive(["activity"], async () => {
-    const [running, recent, ...rollouts] = await Promise.all([
-      client.deployments({ status: "running", limit: 8 }),
-      client.deployments({ limit: 6 }),
-      ...(["running", "soaking"] as const).map((status) => client.rollouts({ status, limit: 5 })),
-    ]);
-    const shown = running.items.length > 0 ? running : recent;
-    return { deployments: shown.items, rollouts: rollouts.flatMap(({ items }) => items) };
-  });
+  const query = useActivity();
   const title =
     deployments.running > 0 ? `${deployments.running} running, ${deployments.queued} queued` : "Latest deployments";
   return (
@@ -140,7 +140,7 @@ function Activity({ overview: { deployments } }: { overview: Overview }): ReactN
             {found.rollouts.map((rollout) => (
               <li key={rollout.id}>
                 <Link className="name grow clip" href={`/rollouts/${rollout.id}`}>
-                  {describeRollout(rollout)}
+                  {rollout.title}
                 </Link>
                 <CountsBar counts={rollout.counts} />
                 <Status of={rollout.status} />
@@ -149,9 +149,9 @@ function Activity({ overview: { deployments } }: { overview: Overview }): ReactN
             {found.deployments.map((deployment) => (
               <li key={deployment.id}>
                 <Link className="name grow clip" href={`/deployments/${deployment.id}`}>
-                  {deployment.operation} {idOf(deployment)}
+                  {describeDeployment(deployment)}
                 </Link>
-                <Status of={deployment.status} />
+                <DeploymentStatus deployment={deployment} />
                 <span className="muted when">
                   {deployment.status === "running" ? (
                     `${deployment.progress.percent}%`

@@ -1,22 +1,19 @@
 import type { ReactNode } from "react";
-import { all, type Deployment, type Stack } from "stackyard/client";
+import type { Deployment, Stack } from "stackyard/client";
 import { idOf, nameOf, useParams } from "../../data/address.js";
-import { client, useLive } from "../../data/live.js";
+import { useQueue } from "../../data/deployments.js";
 import { Card } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Note } from "../../ui/status.js";
 import { Cancel } from "../deployments/actions.js";
 import { DeploymentList, DeploymentTable } from "../deployments/list.js";
-import { RollBack } from "./actions.js";
+import { isWayBack, RollBack } from "./roll-back.js";
 
 /** `stack` is absent if it has been destroyed. Its history is still shown, with no way to roll back. */
 export function StackHistory({ id, stack }: { id: string; stack?: Stack }): ReactNode {
   const [{ cursor }] = useParams();
-  const rollBack = (deployment: Deployment): ReactNode => {
-    const isEarlierUp =
-      deployment.operation === "up" && deployment.status === "succeeded" && deployment.id !== stack?.lastUpdate?.id;
-    return stack && isEarlierUp && <RollBack stack={stack} to={deployment} />;
-  };
+  const rollBack = (deployment: Deployment): ReactNode =>
+    stack && isWayBack(deployment, stack) && <RollBack stack={stack} to={deployment} isQuiet />;
   return (
     <Card title="Deployments">
       <DeploymentList filter={{ ...nameOf(id), cursor }} action={rollBack} />
@@ -27,17 +24,11 @@ export function StackHistory({ id, stack }: { id: string; stack?: Stack }): Reac
 const holds = {
   paused: "The stack is paused. Resume it to go on.",
   "all-paused": "All queues are paused.",
-  orphans: "Its possible orphans hold the queue. Adopt or dismiss them.",
+  orphans: "A create was cut off. Adopt or dismiss each possible orphan on the stack's overview.",
 };
 
 export function StackQueue({ stack }: { stack: Stack }): ReactNode {
-  const name = nameOf(idOf(stack));
-  const query = useLive(["queue", name], async () => {
-    const read = (status: Deployment["status"]): Promise<Deployment[]> =>
-      all((cursor) => client.deployments({ ...name, status, cursor, limit: 500 }));
-    const found = await Promise.all([read("running"), read("awaiting_approval"), read("queued")]);
-    return found.flatMap((some) => some.toReversed());
-  });
+  const query = useQueue(idOf(stack));
   return (
     <>
       {stack.held && (
@@ -51,6 +42,7 @@ export function StackQueue({ stack }: { stack: Stack }): ReactNode {
             <DeploymentTable
               deployments={deployments}
               ofOneStack
+              perPage={100}
               action={(deployment) => <Cancel deployment={deployment} stack={stack} />}
               empty="Nothing is queued. A new deployment would be next."
             />

@@ -1,9 +1,9 @@
-import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { ApiError, type Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf } from "../../data/address.js";
-import { client, isRefusal, useLive } from "../../data/live.js";
+import { isRefusal } from "../../data/live.js";
+import { useStack } from "../../data/stack.js";
 import { Page, Tabs } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Note } from "../../ui/status.js";
@@ -25,10 +25,6 @@ const tabs = {
   settings: "Settings",
   queue: "Queue",
 };
-
-export function useStack(id: string): UseQueryResult<Stack> {
-  return useLive(["stack", id], () => client.stack(id));
-}
 
 export function StackPage({ id, tab }: { id: string; tab: string }): ReactNode {
   const query = useStack(id);

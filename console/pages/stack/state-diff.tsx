@@ -2,22 +2,23 @@ import type { ReactNode } from "react";
 import type { ResourceDiff, StateDifference } from "stackyard/client";
 import { Diff } from "../../changes/diff.js";
 import { nameInUrn } from "../../changes/violations.js";
-import { client, useLive } from "../../data/live.js";
+import { useStateComparison } from "../../data/state.js";
 import { TextFilter } from "../../ui/filters.js";
 import { Card } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 
 const stepByDifference = { added: "create", removed: "remove", changed: "update" };
+/** Two states do not say whether a resource was deleted or only forgotten. */
+const labels = { create: "added", forget: "removed", update: "changed" };
 
-/** The comparison is not polled, since each read is recorded in the audit log. */
 export function StateDiff({ id, to, from }: { id: string; to: number; from?: number }): ReactNode {
-  const query = useLive(["state diff", id, to, from], () => client.compareState(id, to, { from }), {
-    every: false,
-  });
+  const query = useStateComparison(id, to, from);
   const title = query.data ? `From version ${query.data.from} to ${to}` : `Version ${to}`;
   return (
     <Card title={title} actions={<TextFilter param="from" label="Compare with version" onEnter />}>
-      <Loaded query={query}>{({ resources }) => <Diff diff={resources.map(toDiff)} />}</Loaded>
+      <Loaded query={query}>
+        {({ resources }) => <Diff diff={resources.map(toDiff)} kind="applied" labels={labels} />}
+      </Loaded>
     </Card>
   );
 }

@@ -2,62 +2,65 @@
 import { useState, type ReactNode } from "react";
 import type { Resource, Stack, StateEdit } from "stackyard/client";
 import { idOf } from "../../data/address.js";
-import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
+import { useEditState } from "../../data/state.js";
 import { CheckField, TextField } from "../../form/fields.js";
-import { textOf } from "../../form/form.js";
+import { textOf, type Once, type OnSubmit } from "../../form/form.js";
+import { Confirmation, DialogButton } from "../../ui/confirmation.js";
 import { Ask } from "../../ui/dialog.js";
-import { words } from "../../ui/text.js";
 import { useOpenDeployment } from "./hooks.js";
+import { PlannedEdit } from "./planned-edit.js";
 
-function useEdit(stack: Stack): (edit: StateEdit, data: FormData) => Promise<void> {
+const choices = { protect: "Protect", unprotect: "Unprotect", rename: "Rename", remove: "Forget" };
+type Action = keyof typeof choices;
+
+function useEdit(stack: Stack): (edit: StateEdit, data: FormData, once: Once) => Promise<void> {
   const open = useOpenDeployment();
-  return (edit, data) => open(client.editState(idOf(stack), { edits: [edit], requireApproval: data.has("review") }));
+  const editState = useEditState(idOf(stack));
+  return (edit, data, once) =>
+    open(editState.mutateAsync({ request: { edits: [edit], requireApproval: data.has("review") }, ...once() }));
 }
 
 export function EditResource({ stack, resource }: { stack: Stack; resource: Resource }): ReactNode {
-  const { urn, name, protect } = resource;
-  const edit = useEdit(stack);
-  const id = resource.id ?? undefined;
-  function submit(data: FormData): Promise<void> {
-    const action = data.get("action") as "protect" | "unprotect" | "rename" | "remove";
-    if (action === "rename") return edit({ action, urn, name: textOf(data, "edits.0.name") ?? "" }, data);
-    if (action === "remove") return edit({ action, urn, id, dependents: data.has("dependents") }, data);
-    return edit({ action, urn, id }, data);
-  }
   return (
-    <Ask
+    <DialogButton
       button="Edit"
-      label={`Edit ${name}`}
+      label={`Edit ${resource.name}`}
       look="quiet"
-      confirm="Edit the state"
-      title={`Edit the state of ${name}`}
+      title={`Edit ${resource.name} in the state`}
       refusal={useRefusal()("deploy", stack)}
-      onSubmit={submit}
     >
-      <p>
-        <code>{urn}</code>
-      </p>
-      <EditFields name={name} isProtected={protect} />
-      <CheckField name="review" label="Show the changes, and wait for approval" />
-    </Ask>
+      <EditForm stack={stack} resource={resource} />
+    </DialogButton>
   );
 }
 
-function EditFields({ name, isProtected }: { name: string; isProtected: boolean }): ReactNode {
-  const first = isProtected ? "unprotect" : "protect";
-  const [action, setAction] = useState<string>(first);
+function EditForm({ stack, resource }: { stack: Stack; resource: Resource }): ReactNode {
+  const { urn, name, type, protect } = resource;
+  const offered: Action[] = [protect ? "unprotect" : "protect", "rename", "remove"];
+  const [action, setAction] = useState(offered[0] as Action);
+  const [removal, setRemoval] = useState<StateEdit>();
+  const edit = useEdit(stack);
+  if (removal) return <PlannedEdit id={idOf(stack)} request={{ edits: [removal] }} confirm="Forget" />;
+
+  const id = resource.id ?? undefined;
+  const submit: OnSubmit = async (data, once) => {
+    if (action === "remove") setRemoval({ action, urn, id, dependents: data.has("dependents") });
+    else if (action === "rename") await edit({ action, urn, name: textOf(data, "edits.0.name") ?? "" }, data, once);
+    else await edit({ action, urn, id }, data, once);
+  };
   return (
-    <>
+    <Confirmation confirm={action === "remove" ? "Show what is forgotten" : choices[action]} onSubmit={submit}>
+      <p className="muted">{type}. An edit changes nothing in its cloud.</p>
       <fieldset className="inline">
         <legend>What to do</legend>
-        {[first, "rename", "remove"].map((choice) => (
+        {offered.map((choice) => (
           <CheckField
             key={choice}
             type="radio"
             name="action"
             value={choice}
-            label={words(choice)}
+            label={choices[choice]}
             checked={action === choice}
             onChange={() => setAction(choice)}
           />
@@ -72,24 +75,21 @@ function EditFields({ name, isProtected }: { name: string; isProtected: boolean 
           hint="Rename it in the program too."
         />
       )}
-      {action === "remove" && (
-        <>
-          <p className="note bad">
-            {name} stays in its cloud, and nothing manages it any more. The edit's own page can undo this.
-          </p>
-          <CheckField name="dependents" label="Also remove its children, and all that depends on it" />
-        </>
+      {action === "remove" ? (
+        <CheckField name="dependents" label="Also forget its children, and all that depends on it" />
+      ) : (
+        <CheckField name="review" label="Wait for approval before it changes anything" />
       )}
-    </>
+    </Confirmation>
   );
 }
 
 export function ImportResource({ stack }: { stack: Stack }): ReactNode {
   const edit = useEdit(stack);
-  function submit(data: FormData): Promise<void> {
+  const submit: OnSubmit = (data, once) => {
     const urn = `urn:pulumi:${stack.stack}::${stack.project}::${textOf(data, "type")}::${textOf(data, "name")}`;
-    return edit({ action: "import", urn, id: textOf(data, "edits.0.id") ?? "" }, data);
-  }
+    return edit({ action: "import", urn, id: textOf(data, "edits.0.id") ?? "" }, data, once);
+  };
   return (
     <Ask
       button="Import"
@@ -97,10 +97,13 @@ export function ImportResource({ stack }: { stack: Stack }): ReactNode {
       refusal={useRefusal()("deploy", stack)}
       onSubmit={submit}
     >
+      <p>
+        The stack takes over a resource that already exists. Add it to the program too, or the next deploy deletes it.
+      </p>
       <TextField name="type" label="Type" placeholder="aws:s3/bucket:Bucket" required />
       <TextField name="name" label="Its name in the program" required />
       <TextField name="edits.0.id" label="Its ID in its cloud" required />
-      <CheckField name="review" label="Show the changes, and wait for approval" />
+      <CheckField name="review" label="Wait for approval before it changes anything" />
     </Ask>
   );
 }

@@ -20,7 +20,6 @@ const PER_PAGE = 100;
 /** Each is a filter of its own in the API. */
 const marks = {
   awaitingApproval: "Awaiting approval",
-  failed: "Failed or partly updated",
   drifted: "Drifted",
   stale: "Stale",
   held: "Paused or held",

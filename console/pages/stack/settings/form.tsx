@@ -14,7 +14,7 @@ import { Draft, useDiscardDraft, useDraftState } from "../../../form/draft.js";
 import { Form, Submit } from "../../../form/form.js";
 import { issuesError } from "../../../form/problems.js";
 import { Card } from "../../../ui/page.js";
-import { Destroy } from "../actions.js";
+import { Destroy } from "../destroy.js";
 import { SettingsFields } from "./fields.js";
 import { describeSetting, settingsPatchOf, shownOf, shownValuesOf, type Shown } from "./patch.js";
 
