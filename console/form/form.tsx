@@ -5,7 +5,7 @@ import { usePress } from "../data/change.js";
 import { Button, type ButtonProps } from "../ui/button.js";
 import { DraftContext, RestoredNote } from "./draft.js";
 import { Sending, type Once } from "./once.js";
-import { constraintIssues, issuesError, noProblems, problemsOf, type Problems } from "./problems.js";
+import { constraintIssues, issuesError, noProblems, problemsOf } from "./problems.js";
 
 export type { Once };
 

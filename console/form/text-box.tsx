@@ -1,4 +1,5 @@
 import { useState, type ClipboardEvent, type KeyboardEvent, type ReactNode } from "react";
+import { useHasSession } from "../data/live.js";
 import { Button } from "../ui/button.js";
 import type { ControlProps } from "./frame.js";
 
@@ -18,6 +19,8 @@ interface TextBoxProps extends Partial<ControlProps> {
  */
 export function TextBox({ value, onChange, isSecret, ...props }: TextBoxProps): ReactNode {
   const [isShown, setShown] = useState(false);
+  const hasSession = useHasSession();
+  if (isShown && !hasSession) setShown(false);
   const lines = value.split("\n").length;
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>): void {

@@ -30,7 +30,7 @@ export function requireAsShown(id: string, shown: JsonObject, now: JsonObject, p
     const present = valueAt(now, path) ?? null;
     const isPresent = (value: Json | undefined): boolean =>
       value !== undefined && canonical(value) === canonical(present);
-    if (isPresent(seen) || isPresent(valueAt(patch as JsonObject, path))) return [];
+    if (isPresent(seen) || isPresent(valueAt(patch, path))) return [];
     return [{ path, message: "has been changed since it was shown" }];
   });
   if (issues.length > 0) throw invalid("superseded", `The settings of ${id} were not saved`, issues);

@@ -97,11 +97,8 @@ test("the start of a version's ID names it, unless another version starts alike"
   expect(rollout.version).toBe(v2);
   expect((await desk.send(`GET /v1/programs/site/versions/${short}`)).body.detail).toContain('a version of "app"');
 
-  const { n, ...row } = (await findVersion(desk.db, v2)) as any;
-  await insertVersion(desk.db, {
-    ...row,
-    id: `ver_${short}${v2.endsWith("0") ? "1" : "0"}`.padEnd(v2.length, v2.endsWith("0") ? "1" : "0"),
-  });
+  const { n, ...row } = await findVersion(desk.db, v2);
+  await insertVersion(desk.db, { ...row, id: v2.slice(0, -1) + (v2.endsWith("0") ? "1" : "0") });
   const { body } = await desk.send("POST /v1/stacks/shop/a/deployments", { operation: "up", version: short });
   expect(body).toMatchObject({ code: "unknown_version", detail: expect.stringContaining("Several versions") });
   expect((await desk.ask(`GET /v1/programs/app/versions/${v2}`)).id).toBe(v2);

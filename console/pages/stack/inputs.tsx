@@ -15,7 +15,7 @@ export function StackInputs({ stack }: { stack: Stack }): ReactNode {
       <div className="actions apart">
         <p className="muted">
           {stack.shared.length > 0 && `These include the shared values of ${stack.shared.join(", ")}. `}
-          To change any of them, <Link href={`/stacks/${idOf(stack)}/deploy`}>deploy the stack</Link>.
+          To change these values, <Link href={`/stacks/${idOf(stack)}/deploy`}>deploy the stack</Link>.
         </p>
         <div className="actions">
           {hasMask([stack.inputs, stack.config, stack.secrets, stack.effective]) && revealButton}

@@ -1,4 +1,5 @@
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { afterAll, expect, test } from "vitest";
 import {
@@ -15,10 +16,10 @@ import { button, consoleOnDesk, expectNoFlaws, shows } from "../../support/conso
 import { Repository } from "../../support/git.js";
 import { tempDir } from "../../support/yard.js";
 
-const module = (more: string) => `
+const module = (more: string, name = "app") => `
 import { defineProgram, secret, z } from "stackyard";
 export default defineProgram({
-  name: "app",
+  name: "${name}",
   inputs: z.object({
     seats: z.int().min(1).default(1).describe("How many people, as in \`5\`"),
     title: z.string().optional(),
@@ -202,10 +203,13 @@ test("a preview shows beside the form and outlasts a reload, and only what was c
   expect(request.set).toEqual({ seats: 4 });
 });
 
-test("Enter adds no line end, and secrets are hidden, kept whole, and not stored by the browser", async () => {
+test("neither Enter nor a pasted line adds a line end, and secrets are hidden, kept whole, and not stored by the browser", async () => {
   const id = await appStack();
   const page = await site.open(`/stacks/${id}/deploy`);
-  await field(page, "Title").fill("Ours");
+  await page.context().grantPermissions(["clipboard-write"]);
+  await field(page, "Title").focus();
+  await page.evaluate("navigator.clipboard.writeText('Ours\\n')");
+  await page.keyboard.press("Control+v");
   await press(page, "Add DB");
   await field(page, "Password").fill("hunter2");
   await press(page, "Add host");
@@ -215,6 +219,8 @@ test("Enter adds no line end, and secrets are hidden, kept whole, and not stored
   await page.keyboard.type("token");
   await field(page, "Value of secret 1").fill("open-sesame");
   for (const label of ["Password", "Key", "Value of secret 1"]) expect(await isMasked(field(page, label))).toBe(true);
+  await press(group(page, "DB"), "Show");
+  expect(await isMasked(field(page, "Password"))).toBe(false);
   await field(page, "Title").press("Enter");
   await page.getByRole("link", { name: "Open its log" }).waitFor();
   expect(await storedText(page)).toContain("Ours");
@@ -234,6 +240,10 @@ test("a stored secret stays until it is removed, and one in a changed list is as
   const id = await appStack({ inputs, secrets: { kept: "open-sesame", unwanted: "abracadabra" } });
   const page = await site.open(`/stacks/${id}/deploy`);
   await press(page, "Remove unwanted");
+  await press(page, "Remove password");
+  await press(page, "Deploy");
+  expect(await issueOf(field(page, "Password"))).toBe("This is required.");
+  await press(page, "Keep password");
   await field(page, "Size").fill("5");
   await field(group(page, "Host 1"), "Name").fill("two");
   await press(page, "Deploy");
@@ -284,6 +294,20 @@ test("a stack moves, by a short ID, to a version that has dropped one of its inp
     version: v2,
     inputs: expect.toSatisfy((inputs) => !("legacyMode" in inputs)),
   });
+});
+
+test("a stack whose source follows gets the fields of the latest version", async () => {
+  const file = join(site.desk.dir, "programs", "local.ts");
+  writeFileSync(file, module("legacyMode: z.boolean(),", "local"));
+  const { id } = await site.desk.deployedStack({ program: "local", inputs: { seats: 2, legacyMode: true } });
+  writeFileSync(file, module("region: z.string(),", "local"));
+  await site.client.sync((await site.client.sources()).items.find(({ follow }) => follow).name);
+
+  const page = await site.open(`/stacks/${id}/deploy`);
+  await shows(page, "This version does not take “Legacy mode”");
+  await field(page, "Region").fill("north");
+  await deployToEnd(page);
+  expect((await site.client.stack(id)).inputs).toEqual({ seats: 2, region: "north" });
 });
 
 test("a form that is sent again after a lost answer, and after a reload, deploys once", async () => {
