@@ -9,11 +9,12 @@ export function findLastAppliedUp(db: Db, stackId: string): Promise<DeploymentRo
   return db.selectFrom("deployments").selectAll().where("id", "=", last).executeTakeFirst();
 }
 
-/** Whether an `up` is applying, or a destroy is running. */
+/** Whether an `up` or a destroy is running, whose hooks count too, or has stopped half-way for an approval. */
 export function isBeingChanged(db: Db, stackId: string): Promise<boolean> {
   const started = db
     .selectFrom("deployments")
     .where("stack_id", "=", stackId)
-    .where("status", "in", ["running", "awaiting_approval"]);
-  return hasRows(started.where((eb) => eb("applied", "=", 1).or(eb.and({ operation: "destroy", status: "running" }))));
+    .where("status", "in", ["running", "awaiting_approval"])
+    .where("operation", "in", ["up", "destroy"]);
+  return hasRows(started.where((eb) => eb("status", "=", "running").or("applied", "=", 1)));
 }

@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { measureRollout } from "../../../activities/checks/again.js";
 import { verifyHealth } from "../../../activities/verify-health.js";
+import { beginDeployment } from "../../../service/deployments/begin.js";
 import { advanceRollout } from "../../../service/rollouts/advance.js";
 import { pauseForPool } from "../../../service/rollouts/watch.js";
 import { insertMeasurement, pruneMeasurements } from "../../../store/measurements.js";
@@ -280,6 +281,19 @@ describe("in a rollout", () => {
     });
     await steer("resume");
     expect((await run()).counts).toMatchObject({ succeeded: 3 });
+  });
+
+  test("a stack is not measured while other work changes it, and the next wave waits for it", async () => {
+    const { canary, run } = await startRollout({ soakSeconds: 10 });
+    await run(1);
+    const other = await at.submit(canary, {});
+    await beginDeployment(at.service, other.id, false);
+    at.sites.statuses.set(canary, 503);
+    expect(await run(120)).toMatchObject({ status: "soaking", counts: { succeeded: 1, pending: 2 } });
+    await expect(at.check(canary)).rejects.toThrow("wrong_status");
+    at.sites.statuses.delete(canary);
+    await at.carryOut(other.id);
+    expect((await run(20)).status).toBe("succeeded");
   });
 
   test("a measurement that hangs holds up no deployment, and ends when the rollout is paused", async () => {
