@@ -1,7 +1,6 @@
 // The stack that is being measured. Most measurements need only its row, so the rest is read when first asked for.
 import { once } from "es-toolkit";
 import { fillQuery, fillUrl, hasMaskedValue, type Filled, type StackValues } from "../../model/checks/template.js";
-import type { JsonObject } from "../../model/json.js";
 import { unwrapSecrets } from "../../state/secrets/values.js";
 import { outputsOf, type State } from "../../state/snapshot.js";
 import { readLabels } from "../../store/labels.js";
@@ -45,6 +44,6 @@ export class Subject {
     const labels = Object.fromEntries(labelRows.map(({ key, value }) => [key, value]));
     const shown = { project: stack.project, stack: stack.stack, labels, outputs: row.outputs ?? stack.outputs ?? {} };
     const state = hasMaskedValue(template, shown) ? await this.state() : undefined;
-    return [state ? { ...shown, outputs: unwrapSecrets(outputsOf(state)) as JsonObject } : shown, shown];
+    return [state ? { ...shown, outputs: unwrapSecrets(outputsOf(state)) } : shown, shown];
   }
 }

@@ -13,9 +13,12 @@ const batches: string[] = [];
 let scripted: Scripted;
 
 beforeAll(async () => {
-  scripted = await startScripted({ ...queue.activities, advanceRollout: (id: string) => advanceRollout(id),
+  scripted = await startScripted({
+    ...queue.activities,
+    advanceRollout: (id: string) => advanceRollout(id),
     measureRollout: async (_id: string, pool: string) => void batches.push(`measured ${pool}`),
-    pauseForPool: async (_id: string, pool: string) => void batches.push(`paused for ${pool}`), });
+    pauseForPool: async (_id: string, pool: string) => void batches.push(`paused for ${pool}`),
+  });
 });
 afterAll(() => scripted.stop());
 
@@ -70,6 +73,10 @@ test("a rollout advances once for each wake, and its next run has the same argum
 test("a rollout has each pool measure its own stacks, and pauses for a pool that has no worker", async () => {
   const isPaused = () => batches.includes("paused for empty");
   advanceRollout = async () => (isPaused() ? null : { sleepMs: 0, measureIn: ["default", "empty"] });
-  await scripted.temporal.workflow.execute("rollout", { workflowId: rolloutWorkflowId("pools"), taskQueue, args: ["pools", 1500] });
+  await scripted.temporal.workflow.execute("rollout", {
+    workflowId: rolloutWorkflowId("pools"),
+    taskQueue,
+    args: ["pools", 1500],
+  });
   expect(batches).toEqual(["measured default", "paused for empty"]);
 });
