@@ -3,6 +3,7 @@
 import { compact } from "es-toolkit";
 import type { AuditEntry } from "../model/audit/audit.js";
 import type { Measurement } from "../model/checks/measurement.js";
+import { describeCounts } from "../model/deployments/counts.js";
 import type { Deployment } from "../model/deployments/deployment.js";
 import { BURST_ENDED, STACKS_NAMED_IN_BURST, type BurstSummary } from "../model/failures/bursts.js";
 import { stackIdOf } from "../model/names.js";
@@ -14,8 +15,8 @@ const LONGEST_TEXT = 1000;
 const RESOURCES_NAMED = 10;
 const BUTTON = "Open in Stackyard";
 
-type DeploymentData = Pick<Deployment, "id" | "project" | "stack" | "operation" | "status" | "changes" | "error"> &
-  Partial<Pick<Deployment, "approval" | "cause">> & { urn?: string; resources?: { urn: string }[] };
+type DeploymentData = Pick<Deployment, "id" | "project" | "stack" | "operation" | "status" | "error"> &
+  Partial<Pick<Deployment, "approval" | "cause" | "counts">> & { urn?: string; resources?: { urn: string }[] };
 type DeploymentType = Exclude<NotificationType, "rollout.changed" | "audit.recorded" | "check.failed">;
 
 export type Notification =
@@ -75,15 +76,15 @@ function summaryOf({ cause, operation, failures, stacks, message, durationMs }: 
 }
 
 function newsOf(type: DeploymentType, data: DeploymentData): [news: string, detail?: string | null] {
-  const { operation, status, changes, error, approval, urn, resources = [] } = data;
-  const counts = Object.entries(changes).map(([op, count]) => `${count} ${op}`);
+  const { operation, status, error, approval, urn, resources = [] } = data;
+  const counts = data.counts && `Changes: ${describeCounts(data.counts)}`;
   switch (type) {
     case "deployment.started":
       return [`${operation} has started`];
     case "deployment.finished":
-      return [`${operation} ${status}`, error?.message ?? counts.join(", ")];
+      return [`${operation} ${status}`, error?.message ?? counts];
     case "approval.requested":
-      return [`${operation} needs approval`, counts.join(", ")];
+      return [`${operation} needs approval`, counts];
     case "approval.decided":
       return [`${operation} was ${approval?.decision} by ${approval?.decidedBy}`, approval?.comment];
     case "drift.detected": {

@@ -42,7 +42,7 @@ export function declareInspectCommands(program: Command): void {
     .option("--search <text>", "only those with this in their name")
     .option("--behind", "only those that are not on their program's current version")
     .option("--drifted", "only those that have drifted")
-    .option("--failed", "only those whose last update or destroy failed")
+    .option("--failed", "only those that failed or are partly updated, each with the cause")
     .option("--cause <cause>", "only those whose last update failed with this cause")
     .option("--held", "only those that are paused, or held by possible orphans")
     .option("--awaiting-approval", "only those that wait for an approval")

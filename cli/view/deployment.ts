@@ -1,5 +1,6 @@
 // The lines that describe a deployment. A function that has nothing to show returns no lines.
 import { partition } from "es-toolkit/array/partition";
+import { takeWhile } from "es-toolkit/array/takeWhile";
 import { describeCounts, describeEffect, effectOf, totalOf } from "../../model/deployments/counts.js";
 import type { Deployment, ResourceDiff, Violation } from "../../model/deployments/deployment.js";
 import { traitsOf } from "../../model/deployments/operations.js";
@@ -75,7 +76,7 @@ export function reportLines(deployment: Deployment): string[] {
     ...(status === "succeeded" ? [] : requestLines(deployment)),
     ...changeLines(deployment),
     ...(status === "awaiting_approval" ? [] : hookLines(deployment.hooks)),
-    ...violationLines(deployment.violations),
+    ...violationLines(deployment.violations.filter((violation) => !isInError(violation, deployment))),
     ...healthLines(deployment),
     ...checkLines(deployment.checks),
     ...outputLines(deployment.outputs ?? {}),
@@ -85,6 +86,10 @@ export function reportLines(deployment: Deployment): string[] {
   if (rollbackId) lines.push(`It is rolled back by ${rollbackId}.`);
   if (repairId) lines.push(`It is repaired by ${repairId}.`);
   return lines;
+}
+
+function isInError(violation: Violation, { error }: Deployment): boolean {
+  return error?.code === "policy_denied" && error.message.includes(describeViolation(violation));
 }
 
 function headline(deployment: Deployment): string {
@@ -247,12 +252,28 @@ function remarkOn(resource: ResourceDiff): string {
 }
 
 function propertyLines({ op, properties }: ResourceDiff): string[] {
-  return properties.map(({ path, before, after, replaces }) => {
+  return properties.flatMap(({ path, before, after, replaces }) => {
+    const warning = replaces ? paint("red", "  (forces the replacement)") : "";
+    if (typeof before === "string" && typeof after === "string" && (before + after).includes("\n")) {
+      return [`      ${plain(path)}:${warning}`, ...changedLines(before, after).map((line) => `        ${line}`)];
+    }
     const change =
       op === "create" || op === "import" ? describeValue(after) : `${describeValue(before)} → ${describeValue(after)}`;
-    const warning = replaces ? paint("red", "  (forces the replacement)") : "";
     return `      ${plain(path)}: ${change}${warning}`;
   });
+}
+
+/** Two texts, without the lines at their start and their end that they have in common. */
+function changedLines(before: string, after: string): string[] {
+  const [old, now] = [before.split("\n"), after.split("\n")];
+  while (old.length > 0 && old.at(-1) === now.at(-1)) {
+    old.pop();
+    now.pop();
+  }
+  const start = takeWhile(old, (line, index) => line === now[index]).length;
+  const show = (lines: string[], sign: string): string[] =>
+    lines.slice(start).map((line) => `${sign} ${shorten(plain(line), longestValue)}`);
+  return [...show(old, paint("red", "-")), ...show(now, paint("green", "+"))];
 }
 
 export function describeValue(value: Json | undefined): string {

@@ -19,8 +19,8 @@ type EventData<Type extends DeploymentEvent["type"]> = Extract<DeploymentEvent, 
 const resourcesShownAtOnce = 8;
 /** A deployment that is still queued after this long gets a line that says why. */
 const explainQueueAfterMs = 3000;
-/** The log's last notice, which the final report repeats. */
-const endingNotice = /^stackyard: (failed|cancelled|rejected|skipped):/;
+/** The notices that the final report repeats. */
+const reportedNotice = /^stackyard: ((failed|cancelled|rejected|skipped):|denied by |the request was not applied)/;
 
 /** Follows a deployment to its end, prints its result, and returns the exit code. */
 export async function follow(client: Stackyard, accepted: Deployment, flags: FollowFlags): Promise<number> {
@@ -47,7 +47,7 @@ async function showUntilFinal(client: Stackyard, accepted: Deployment, flags: Fo
     follow: `stackyard logs --follow ${id}`,
   });
   screen.print(`${subjectOf(accepted)} accepted as ${id}`);
-  if (accepted.temporalUrl) screen.print(paint("dim", accepted.temporalUrl));
+  if (accepted.temporalUrl) screen.print(paint("dim", `In Temporal UI: ${accepted.temporalUrl}`));
   const queueTimer = setTimeout(() => {
     // The explanation is only a courtesy, so a failure to get it ends nothing.
     explainQueue(client, accepted, screen).catch(() => undefined);
@@ -144,7 +144,7 @@ class EventView {
 
   /** Without `--verbose`, only Stackyard's own notices are shown. */
   private showLog({ text, notice }: EventData<"log">): void {
-    const isWanted = this.verbose || (notice && !endingNotice.test(text));
+    const isWanted = this.verbose || (notice && !reportedNotice.test(text));
     if (!isWanted) return;
     const lines = (this.unfinishedLine + text).split("\n");
     this.unfinishedLine = lines.pop() ?? "";

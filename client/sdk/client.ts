@@ -1,5 +1,3 @@
-import type { DestroyPlan } from "../../model/deployments/destroy-plan.js";
-import type { RollbackPlan } from "../../model/rollbacks/plan.js";
 import type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";
 import { followEvents, waitForDeployment } from "./follow.js";
 import { waitForChecks } from "./checks.js";
@@ -47,12 +45,12 @@ export class Stackyard {
   }
 
   /** What a rollback would go back to, and how that differs from what the stack has. */
-  async rollbackPlan(stack: string, options: { to?: string } = {}): Promise<RollbackPlan> {
+  async rollbackPlan(stack: string, options: { to?: string } = {}): Promise<Api.RollbackPlan> {
     return this.http.json("GET", `${stackPath(stack)}/rollback-plan`, { query: options });
   }
 
   /** What a destroy would delete or retain. Send its `digest` as `ifPlan` to destroy exactly that. */
-  async destroyPlan(stack: string): Promise<DestroyPlan> {
+  async destroyPlan(stack: string): Promise<Api.DestroyPlan> {
     return this.http.json("GET", `${stackPath(stack)}/destroy-plan`);
   }
 

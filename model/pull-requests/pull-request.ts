@@ -1,6 +1,7 @@
 // What is reported on a pull request: one commit status, and one comment. More people can read a pull request than can
 // read the stacks, so the comment names resources and properties, and never shows a value.
 import { sumBy } from "es-toolkit";
+import { effectOf } from "../deployments/counts.js";
 import type { ResourceDiff } from "../deployments/deployment.js";
 import type { ChangeGroup } from "../rollouts/rollout.js";
 import { describeCommand } from "../runs/command.js";
@@ -143,9 +144,13 @@ function hooksText({ hooks }: ChangeGroup): string {
   return lines.length > 0 ? `\n\nThese hooks would run:\n${fenced(lines.join("\n"))}` : "";
 }
 
-function resourceLine({ op, type, name, properties }: ResourceDiff): string {
+function resourceLine(resource: ResourceDiff): string {
+  const { op, type, name, properties } = resource;
   const paths = op === "create" || op === "delete" ? [] : properties.map(({ path }) => path);
-  return excerpt(`${op} ${type} ${name}${paths.length > 0 ? `: ${paths.join(", ")}` : ""}`, LONGEST_LINE);
+  return excerpt(
+    `${effectOf(resource)} ${type} ${name}${paths.length > 0 ? `: ${paths.join(", ")}` : ""}`,
+    LONGEST_LINE,
+  );
 }
 
 function someOf(items: string[], most: number): string[] {

@@ -3,6 +3,7 @@ import { parseStackId } from "../../model/names.js";
 import type { NotificationType } from "../../model/webhooks/webhooks.js";
 import { insertNotification } from "../../store/outbox.js";
 import { toTime, type Db, type DeploymentRow } from "../../store/tables.js";
+import { countsOf } from "../deployments/counts.js";
 
 export function notify(trx: Db, type: NotificationType, data: object): Promise<void> {
   return insertNotification(trx, type, JSON.stringify({ type, timestamp: toTime(Date.now()), data }));
@@ -21,6 +22,7 @@ export function notifyOfDeployment(
     status: row.status,
     source: row.source,
     changes: row.changes,
+    counts: countsOf(row),
     error: row.error,
     cause: row.cause,
     ...more,

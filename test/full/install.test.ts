@@ -120,7 +120,7 @@ async function showsStack(link: string, stack: string) {
   try {
     const { page, complaints } = await visit(browser, link);
     await page.goto(link);
-    await page.getByRole("link", { name: `up ${stack}` }).waitFor();
+    await page.getByRole("link", { name: `Deploy of ${stack}` }).waitFor();
     expect([new URL(page.url()).hash, complaints]).toEqual(["", []]);
   } finally {
     await browser.close();

@@ -1,6 +1,6 @@
 // What the service claims of a stack and of a deployment, and the plans that confirmations are bound to.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { deploymentTable, reportLines, stepLines } from "../../cli/view/deployment.js";
+import { deploymentTable, diffLines, reportLines, stepLines } from "../../cli/view/deployment.js";
 import { destroyPlanLines } from "../../cli/view/plans.js";
 import { failedStackTable } from "../../cli/view/stack.js";
 import { explain } from "../../engine/events/failures.js";
@@ -233,4 +233,10 @@ test("the error for a protected resource advises what works here", () => {
   const explained = JSON.stringify(explain({ errors: [{ urn, message }], stderr: "", started: true }));
   expect(explained).toContain("because it is protected. Unprotect it first");
   expect(explained).not.toMatch(/pulumi (up|state)/);
+});
+
+test("the CLI shows a changed text by the lines that differ", () => {
+  const properties = [{ path: "script", before: "a\nb\nc\n", after: "a\nB\nmore\nc\n", replaces: false }];
+  const lines = diffLines([change("update", "job", { properties }).diff]);
+  expect(lines.slice(1).map((line) => line.trim())).toEqual(["script:", "- b", "+ B", "+ more"]);
 });

@@ -111,7 +111,7 @@ export function Inbox(): ReactNode {
         {(waiting) => {
           const kinds = kindsOf(waiting).filter(({ items }) => items.length > 0);
           if (kinds.length === 0)
-            return <Empty>{hasFailures ? "Only the failures below." : "Nothing needs anybody."}</Empty>;
+            return <Empty>{hasFailures ? "Nothing else is waiting." : "Nothing is waiting."}</Empty>;
           return (
             <ul className="rows inbox">
               {kinds.flatMap(({ status, label, items, more }) => [

@@ -83,8 +83,8 @@ function Fleet({ overview }: { overview: Overview }): ReactNode {
       </div>
       <div className="columns">
         <div className="pile">
-          <Inbox />
           <Failures />
+          <Inbox />
           <Activity overview={overview} />
         </div>
         <Spread versions={overview.versions} />

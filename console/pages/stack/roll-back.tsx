@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Deployment, RollbackPlan, Stack } from "stackyard/client";
+import type { Deployment, Difference, RollbackPlan, Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { Diff } from "../../changes/diff.js";
 import { PropertyChange } from "../../changes/property.js";
@@ -13,7 +13,7 @@ import { ActionButton } from "../../ui/action-button.js";
 import { boundTo, Confirmation, DialogButton, PlanOf } from "../../ui/confirmation.js";
 import { Facts } from "../../ui/page.js";
 import { Note } from "../../ui/status.js";
-import { Time } from "../../ui/text.js";
+import { shortVersion, Time } from "../../ui/text.js";
 import { VersionName } from "../programs/version-name.js";
 import { DryRun } from "./dry-run.js";
 import { useOpenDeployment } from "./hooks.js";
@@ -91,7 +91,7 @@ function Plan({ plan: { target, program, version, differences, refusal } }: { pl
       {differences.length > 0 ? (
         <div className="card differences" role="group" aria-label="What changes" tabIndex={0}>
           {differences.map((difference) => (
-            <PropertyChange key={difference.path} {...difference} />
+            <PropertyChange key={difference.path} {...withShortVersions(difference)} />
           ))}
         </div>
       ) : (
@@ -100,6 +100,12 @@ function Plan({ plan: { target, program, version, differences, refusal } }: { pl
       <p className="muted">Its secrets and profiles stay as they are.</p>
     </>
   );
+}
+
+function withShortVersions(difference: Difference): Difference {
+  const { path, before, after } = difference;
+  if (path !== "version" || typeof before !== "string" || typeof after !== "string") return difference;
+  return { path, before: shortVersion(before), after: shortVersion(after) };
 }
 
 /** A preview takes a while and holds the stack's queue, so it runs only on request. */
