@@ -13,10 +13,16 @@ import { ResourcesPage } from "./pages/resources.js";
 import { RolloutsPage } from "./pages/rollouts/list.js";
 import { NewRolloutPage } from "./pages/rollouts/new.js";
 import { RolloutPage } from "./pages/rollouts/page.js";
+import { ChangeSharedSetPage, NewSharedSetPage } from "./pages/shared-values/form.js";
+import { SharedSetsPage } from "./pages/shared-values/list.js";
+import { SharedSetPage } from "./pages/shared-values/page.js";
 import { SourcesPage } from "./pages/sources.js";
 import { StackPage } from "./pages/stack/page.js";
 import { StacksPage } from "./pages/stacks/page.js";
+import { TenantsPage } from "./pages/tenants/list.js";
+import { TenantPage } from "./pages/tenants/page.js";
 import { TokensPage } from "./pages/tokens/page.js";
+import { WindowsPage } from "./pages/windows/page.js";
 import { WorkersPage } from "./pages/workers.js";
 import { Page } from "./ui/page.js";
 import { Empty } from "./ui/states.js";
@@ -37,6 +43,13 @@ export function Pages(): ReactNode {
       <Route path="/rollouts" component={RolloutsPage} />
       <Route path="/rollouts/new" component={NewRolloutPage} />
       <Route path="/rollouts/:id">{({ id }) => <RolloutPage key={id} id={id} />}</Route>
+      <Route path="/tenants" component={TenantsPage} />
+      <Route path="/tenants/stacks" component={TenantPage} />
+      <Route path="/shared-values" component={SharedSetsPage} />
+      <Route path="/shared-values/_new" component={NewSharedSetPage} />
+      <Route path="/shared-values/:name">{({ name }) => <SharedSetPage key={name} name={name} />}</Route>
+      <Route path="/shared-values/:name/change">{({ name }) => <ChangeSharedSetPage key={name} name={name} />}</Route>
+      <Route path="/windows" component={WindowsPage} />
       <Route path="/programs" component={ProgramsPage} />
       <Route path="/programs/:name">{({ name }) => <ProgramPage key={name} name={name} />}</Route>
       <Route path="/sources" component={SourcesPage} />

@@ -26,7 +26,9 @@ export function rolloutTable(rollouts: Rollout[]): string[] {
 
 /** It names every stack, since nobody should agree to a destroy that they were not shown. */
 export function destroyQuestion({ title, stacks, wait }: RolloutProposal): string {
-  const rows = stacks.map(({ stack, resources, refusal }) => [stack, countOf(resources, "resource"), refusal ?? ""]);
+  const rows = stacks.map(({ stack, resources, retained, refusal }) => {
+    return [stack, countOf(resources, "resource") + (retained > 0 ? `, ${retained} retained` : ""), refusal ?? ""];
+  });
   const waits = wait ? [plain(`It ${describeWait(wait)}.`)] : [];
   return ["These stacks match:", ...indent(table(rows)), ...waits, `${title}?`].join("\n");
 }

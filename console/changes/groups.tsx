@@ -1,9 +1,11 @@
 // A dry run's result, with the stacks grouped by their changes.
 import { useState, type ReactNode } from "react";
 import type { ChangeGroup, Rollout } from "stackyard/client";
-import { client, SLOW_MS, useLive } from "../data/live.js";
+import { useChangeGroups, useRolloutViolations } from "../data/rollouts.js";
+import { HookCommand } from "../pages/deployments/hooks.js";
 import { Button } from "../ui/button.js";
 import { Card } from "../ui/page.js";
+import { StackNames } from "../ui/stack-names.js";
 import { Empty, Loaded } from "../ui/states.js";
 import { Changes, count, someOf } from "../ui/text.js";
 import { countsOf, Diff } from "./diff.js";
@@ -13,9 +15,7 @@ const GROUPS_AT_ONCE = 20;
 
 export function ChangeGroups({ rollout }: { rollout: Rollout }): ReactNode {
   const [shown, setShown] = useState(GROUPS_AT_ONCE);
-  // Grouping reads every stack's diff, so it is polled slowly. The status in the key reads it once more at the end.
-  const options = { every: !rollout.finishedAt && SLOW_MS, keepsLast: true };
-  const query = useLive(["groups", rollout.id, rollout.status], () => client.rolloutChanges(rollout.id), options);
+  const query = useChangeGroups(rollout);
   return (
     <Card title={summarize(query.data?.items ?? [])}>
       <Loaded query={query}>
@@ -54,7 +54,7 @@ function summarize([largest, ...others]: ChangeGroup[]): string {
 
 function Group({ group, startsOpen }: { group: ChangeGroup; startsOpen: boolean }): ReactNode {
   const [isOpen, setOpen] = useState(startsOpen);
-  const { stacks, diff, changingUpstreams } = group;
+  const { stacks, diff, hooks, changingUpstreams } = group;
   return (
     <details className="change-group" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
@@ -62,16 +62,27 @@ function Group({ group, startsOpen }: { group: ChangeGroup; startsOpen: boolean 
         {diff.length > 0 && <Changes changes={countsOf(diff)} />}
         {changingUpstreams.length > 0 && <span>may change with new outputs of {someOf(changingUpstreams)}</span>}
         {diff.length === 0 && changingUpstreams.length === 0 && <span>no change</span>}
-        <span className="muted clip">{someOf(stacks)}</span>
+        {!isOpen && <span className="muted clip">{someOf(stacks)}</span>}
       </summary>
+      {isOpen && <StackNames stacks={stacks} />}
       {isOpen && diff.length > 0 && <Diff diff={diff} />}
+      {isOpen && hooks.length > 0 && (
+        <ul className="rows" aria-label="Hooks that would run">
+          {hooks.map((hook) => (
+            <li key={hook.name}>
+              <span className="tag">hook</span>
+              <div className="grow">
+                <HookCommand hook={hook} />
+              </div>
+            </li>
+          ))}
+        </ul>
+      )}
     </details>
   );
 }
 
 export function RolloutViolations({ rollout }: { rollout: Rollout }): ReactNode {
-  const options = { every: !rollout.finishedAt && SLOW_MS, keepsLast: true };
-  const key = ["violations", rollout.id, rollout.status];
-  const { data } = useLive(key, () => client.rolloutViolations(rollout.id), options);
+  const { data } = useRolloutViolations(rollout);
   return <Violations violations={(data?.items ?? []).map((group) => ({ ...group, where: someOf(group.stacks) }))} />;
 }

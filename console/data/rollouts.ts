@@ -1,10 +1,30 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { Page, Rollout } from "stackyard/client";
+import type {
+  ChangeGroup,
+  Page,
+  Rollout,
+  RolloutAction,
+  RolloutMap,
+  RolloutMember,
+  RolloutProposal,
+  RolloutRequest,
+  RolloutRollback,
+  ShipRequest,
+  Steering,
+  ViolationGroup,
+} from "stackyard/client";
+import { nameOf } from "./address.js";
+import { useChange, type Change } from "./change.js";
+import type { Key } from "./keys.js";
 import { client, FAST_MS, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
+export type StartRequest = RolloutRequest | ShipRequest;
+
 export function useRollout(id: string): UseQueryResult<Rollout> {
+  const isAtRest = (found?: Rollout): boolean =>
+    Boolean(found?.finishedAt) && found?.counts.running === 0 && !found.rollbackDue;
   return useLive(["rollout", id], () => client.rollout(id), {
-    every: (found) => (found?.finishedAt && found.counts.running === 0 ? SLOW_MS : 2 * FAST_MS),
+    every: (found) => (isAtRest(found) ? SLOW_MS : 2 * FAST_MS),
   });
 }
 
@@ -13,4 +33,73 @@ export function useRollouts(
   options?: LiveOptions<Page<Rollout>>,
 ): UseQueryResult<Page<Rollout>> {
   return useLive(["rollouts", filter], () => client.rollouts(filter), { keepsLast: true, ...options });
+}
+
+/** The counts in the key read it again as soon as a stack has moved on. */
+export function useRolloutStacks(
+  { id, counts }: Rollout,
+  filter: Parameters<typeof client.rolloutStacks>[1],
+): UseQueryResult<Page<RolloutMember>> {
+  const read = (): Promise<Page<RolloutMember>> => client.rolloutStacks(id, filter);
+  return useLive(["rollout", id, "stacks", filter, counts], read, { keepsLast: true, every: SLOW_MS });
+}
+
+export function useRolloutMap({ id, waves }: Rollout): UseQueryResult<RolloutMap> {
+  return useLive(["rollout", id, "map", waves], () => client.rolloutMap(id), { every: false, keepsLast: true });
+}
+
+/** The IDs of its stacks, in the order of its map. */
+export function useRolloutStackIds(id: string): UseQueryResult<string[]> {
+  const read = async (): Promise<string[]> => (await client.rolloutMap(id, { names: true })).stacks ?? [];
+  return useLive(["constant", "stacks of rollout", id], read, { every: false });
+}
+
+/** The ID of the rollout's newest deployment on a stack, if it has made one lately. */
+export async function findDeploymentOf(rolloutId: string, stack: string): Promise<string | undefined> {
+  return (await client.deployments(nameOf(stack))).items.find((found) => found.rolloutId === rolloutId)?.id;
+}
+
+/** For a read that goes through all its stacks. It is polled slowly, and the status in the key reads it at the end. */
+function useSummary<T>({ id, status, finishedAt }: Rollout, part: string, read: () => Promise<T>): UseQueryResult<T> {
+  return useLive(["rollout", id, part, status, finishedAt], read, { every: !finishedAt && SLOW_MS, keepsLast: true });
+}
+
+export function useChangeGroups(rollout: Rollout): UseQueryResult<Page<ChangeGroup>> {
+  return useSummary(rollout, "changes", () => client.rolloutChanges(rollout.id));
+}
+
+export function useRolloutViolations(rollout: Rollout): UseQueryResult<Page<ViolationGroup>> {
+  return useSummary(rollout, "violations", () => client.rolloutViolations(rollout.id));
+}
+
+/** A proposal is asked for at a press, and never polled, so that what a person reads stays what they confirm. */
+export function useProposeRollout(): Change<StartRequest, RolloutProposal> {
+  return useChange((request: StartRequest) => client.proposeRollout(request), []);
+}
+
+export function useProposeRollback(id: string): Change<void, RolloutRollback> {
+  return useChange(() => client.proposeRolloutRollback(id), []);
+}
+
+interface Start {
+  request: StartRequest;
+  idempotencyKey: string;
+}
+
+export function useStartRollout(): Change<Start, Rollout> {
+  return useChange(({ request, ...once }: Start) => client.startRollout(request, once), [["rollouts"]]);
+}
+
+type Steer = Steering & { action: RolloutAction };
+
+export function useSteerRollout(id: string): Change<Steer, Rollout> {
+  return useChange(({ action, ...shown }: Steer) => client.steerRollout(id, action, shown), changedWith(id));
+}
+
+export function useOverrideRollout(id: string): Change<string> {
+  return useChange((reason: string) => client.overrideRollout(id, reason), changedWith(id));
+}
+
+function changedWith(id: string): Key[] {
+  return [["rollout", id], ["rollouts"]];
 }

@@ -1,16 +1,16 @@
 import type { ReactNode } from "react";
-import type { SourceStatus } from "stackyard/client";
+import type { SourceStatus, SyncResult } from "stackyard/client";
 import { Link } from "wouter";
-import { client, SLOW_MS, useLive } from "../data/live.js";
 import { useRefusal } from "../data/rights.js";
+import { useSources, useSync } from "../data/sources.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Card, Facts, Page } from "../ui/page.js";
 import { Empty, Loaded } from "../ui/states.js";
-import { Status } from "../ui/status.js";
-import { Time } from "../ui/text.js";
+import { Note, Status } from "../ui/status.js";
+import { count, Time } from "../ui/text.js";
 
 export function SourcesPage(): ReactNode {
-  const query = useLive(["sources"], () => client.sources(), { every: SLOW_MS });
+  const query = useSources();
   const empty = (
     <div className="card">
       <Empty>
@@ -33,15 +33,18 @@ export function SourcesPage(): ReactNode {
 function Source({ source }: { source: SourceStatus }): ReactNode {
   const { name, kind, location, ref, follow, commit, syncedAt, error, pullRequestError, programs } = source;
   const refusal = useRefusal()("operate");
+  const sync = useSync(name);
   const problems = [error, pullRequestError, ...programs.map(({ rolloutError }) => rolloutError)].filter(Boolean);
   const facts = {
     [kind === "git" ? "Repository" : "Folder"]: <code>{location}</code>,
-    Ref: kind === "git" && (
+    "Branch or tag": kind === "git" && (
       <>
-        {ref ?? "its HEAD"} {commit && <span className="muted">at {commit.slice(0, 7)}</span>}
+        {ref ?? "The default branch"} {commit && <span className="muted">at {commit.slice(0, 7)}</span>}
       </>
     ),
-    "New code": follow ? "reaches a stack with its next up" : "reaches a stack when it is shipped",
+    "New code": follow
+      ? "Reaches a stack when that is next deployed"
+      : "Reaches a stack only when somebody deploys its version",
     "Last read": <Time at={syncedAt} />,
     Programs: programs.length > 0 && (
       <div className="actions">
@@ -62,15 +65,36 @@ function Source({ source }: { source: SourceStatus }): ReactNode {
   };
   const actions = (
     <>
-      <Status of={error ? "failed" : "synced"} />
-      <ActionButton label={`Sync ${name}`} act={() => client.sync(name)} refusal={refusal}>
+      {error ? <Status of="failed" /> : <Status of={syncedAt ? "synced" : "not_read_yet"} />}
+      <ActionButton label={`Sync ${name}`} act={() => sync.mutateAsync()} refusal={refusal}>
         Sync
       </ActionButton>
     </>
   );
   return (
     <Card title={name} actions={actions}>
+      <div role="status">{sync.data && <Found {...sync.data} />}</div>
       <Facts facts={facts} />
     </Card>
+  );
+}
+
+function Found({ found }: SyncResult): ReactNode {
+  return (
+    <div className="padded">
+      <Note
+        tone={found.length > 0 ? "good" : "idle"}
+        title={found.length > 0 ? `The sync found ${count(found.length, "new version")}` : "The sync found no new code"}
+      >
+        {found.map(({ program, name, subject }) => (
+          <p key={program}>
+            <Link href={`/programs/${program}`}>
+              {name} of {program}
+            </Link>
+            {subject && `: ${subject}`}
+          </p>
+        ))}
+      </Note>
+    </div>
   );
 }

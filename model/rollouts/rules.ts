@@ -3,6 +3,7 @@ import { traitsOf, type Operation } from "../deployments/operations.js";
 import type { Status } from "../deployments/status.js";
 import { StackyardError } from "../errors.js";
 import type { StackPermission } from "../identity/access.js";
+import { countOf } from "../text/count.js";
 import { rollsItselfBack } from "./on-failure.js";
 import type { MemberStatus, RolloutAction, RolloutPlan, RolloutStatus } from "./rollout.js";
 import { holdAfterWave, type Watch } from "./soak.js";
@@ -122,7 +123,7 @@ export function nextRolloutMove<M extends Member>(state: RolloutState<M>, now: n
     // After the last wave there is nothing to hold back, but the checks can still keep the rollout from succeeding.
     const hold = !reason && byChecks.unhealthy === 0 && state.watch.nextDueAt !== null && holdAfterWave(state, now);
     if (hold) return hold;
-    if (failures > 0) return { kind: "stop", status: "failed", reason: `${failures} failed` };
+    if (failures > 0) return { kind: "stop", status: "failed", reason: `${countOf(failures, "stack")} failed` };
     return { kind: "stop", status: "succeeded", reason: null };
   }
   if (next.wave > state.openWave) return running.length > 0 ? { kind: "wait" } : { kind: "endWave" };
@@ -139,9 +140,8 @@ export function nextRolloutMove<M extends Member>(state: RolloutState<M>, now: n
 function reasonToHalt({ plan, newFailures, byChecks, openWave, isRollback }: RolloutState<Member>): string | undefined {
   if (byChecks.failed > 0 && !isRollback) return `a check failed in wave ${openWave + 1}`;
   const others = newFailures - byChecks.failed - byChecks.inconclusive;
-  return others > plan.maxFailures && !plan.dryRun
-    ? `${others} failed, and maxFailures is ${plan.maxFailures}`
-    : undefined;
+  if (others <= plan.maxFailures || plan.dryRun) return undefined;
+  return `${countOf(others, "stack")} failed, and it tolerates ${plan.maxFailures || "none"}`;
 }
 
 /** Whether a member that has failed with this code keeps the stacks that come after it from being deployed. */

@@ -3,7 +3,11 @@ import { z } from "zod";
 import { selectorSchema } from "../deployments/request.js";
 
 export const waveSchema = z.union(
-  [z.number().int().positive(), z.string().regex(/^(100|[1-9]\d?)%$/), z.strictObject({ selector: selectorSchema })],
+  [
+    z.number().int().positive(),
+    z.string().regex(/^(100|[1-9]\d?)%$/, "must be a number of stacks, a percentage from 1% to 100%, or a label"),
+    z.strictObject({ selector: selectorSchema }),
+  ],
   { error: 'a wave is a number of stacks, a percentage or a selector, such as 1, "10%" or canary=true' },
 );
 export type Wave = z.infer<typeof waveSchema>;

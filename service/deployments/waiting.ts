@@ -7,7 +7,8 @@ import { findDeferredMembers, findWaitingDeployments, hasMember, type WaitingRow
 import { getRollout } from "../../store/rollouts.js";
 import { findLiveRun } from "../../store/runs.js";
 import { findStack } from "../../store/stacks.js";
-import type { RolloutRow, StackRow } from "../../store/tables.js";
+import type { Db, RolloutRow, StackRow } from "../../store/tables.js";
+import { hasUnconfirmedMember } from "../../store/watched-members.js";
 import { visibleNamesOf } from "../identity/access.js";
 import { describeFullStoreDisk } from "../monitoring/disks.js";
 import { countWorkersByPool } from "../monitoring/workers.js";
@@ -99,6 +100,7 @@ export async function waitingFor(service: Service, rollout: RolloutRow): Promise
     const reason = await whyWaiting(service, row, ["approval", "queue", "upstream"], isMember);
     if (reason) sentences.push(`${row.stack_id} ${reason}`);
   }
+  if (await waitsForChecks(db, rollout)) sentences.push("The rollout waits until each of its checks has passed again");
   const freeze = await freezeOn(db, rollout, Date.now());
   if (freeze) return [`The rollout ${describeWait(freeze)}`, ...sentences].slice(0, MEMBERS_SHOWN);
   for (const { stack_id } of await findDeferredMembers(db, rollout.id, Date.now(), MEMBERS_SHOWN - sentences.length)) {
@@ -106,4 +108,10 @@ export async function waitingFor(service: Service, rollout: RolloutRow): Promise
     if (wait) sentences.push(`${stack_id} ${describeWait(wait)}`);
   }
   return sentences;
+}
+
+/** Whether no stack is running, and a check has yet to pass since the end of the soak, the approval or the resume. */
+async function waitsForChecks(db: Db, { id, status, checks_since: since }: RolloutRow): Promise<boolean> {
+  if (status !== "running" || since === null || (await hasMember(db, id, { status: "running" }))) return false;
+  return hasUnconfirmedMember(db, id, since);
 }

@@ -4,9 +4,10 @@ import type { Actor } from "../../model/identity/actor.js";
 import type { RolloutProposal } from "../../model/rollouts/proposal.js";
 import { maskRolloutChange } from "../../model/rollouts/shown-change.js";
 import { titleOfRollout } from "../../model/rollouts/title.js";
+import { countOf } from "../../model/text/count.js";
 import { waitAt } from "../../model/windows/windows.js";
 import { listFreezes } from "../../store/freezes.js";
-import { readOutlines, type StackOutline } from "../../store/stack-outlines.js";
+import { countKeptResources, readOutlines, type KeptResources, type StackOutline } from "../../store/stack-outlines.js";
 import type { Store } from "../../store/store.js";
 import { obeysWindows } from "../windows/waits.js";
 import { nameOfShipped, warningsAbout } from "./describe.js";
@@ -45,21 +46,28 @@ async function stacksOf({ db }: Store, actor: Actor, rollout: NewRollout): Promi
   const outlines = await readOutlines(db, ids);
   const destroys = traitsOf(plan.operation).destroysStack && !plan.dryRun;
   const dependents = destroys ? await orderOf(db, plan, false) : undefined;
+  const kept = await countKeptResources(db, destroys ? ids : []);
 
   // A stack's dependents come before it, so it is known by then whether they will be gone.
   const destroyed = new Set<string>();
   return (await placeNewRollout(db, actor, rollout)).map(({ stack, wave }) => {
     const outline = outlines.get(stack.id);
     const isNeeded = dependents?.get(stack.id)?.some((other) => !destroyed.has(other)) ?? false;
-    const refusal = destroys ? refusalToDestroy(outline, isNeeded) : null;
+    const refusal = destroys ? refusalToDestroy(outline, kept.get(stack.id), isNeeded) : null;
     if (refusal === null) destroyed.add(stack.id);
     const unchanged = stack.isUnchanged ?? false;
-    return { stack: stack.id, wave: wave + 1, resources: outline?.resources ?? 0, unchanged, refusal };
+    const counts = { resources: outline?.resources ?? 0, retained: kept.get(stack.id)?.retain ?? 0 };
+    return { stack: stack.id, wave: wave + 1, ...counts, unchanged, refusal };
   });
 }
 
 /** The dependent is not named, since the caller may not see every stack. */
-function refusalToDestroy(outline: StackOutline | undefined, isNeeded: boolean): string | null {
+function refusalToDestroy(
+  outline: StackOutline | undefined,
+  kept: KeptResources | undefined,
+  isNeeded: boolean,
+): string | null {
   if (outline?.protected) return "It is protected, so it will not be destroyed.";
+  if (kept?.protect) return `It has ${countOf(kept.protect, "protected resource")}, so it will not be destroyed.`;
   return isNeeded ? "A stack that stays depends on it, so it will not be destroyed." : null;
 }

@@ -75,12 +75,15 @@ test("waves go in order, soak and wait for approval, halt at the budget, and are
   await yard.client.steerRollout(id, "approve");
   await yard.startWorker();
   expect(await reaches(id, "halted")).toMatchObject({
-    reason: "2 failed, and maxFailures is 1",
+    reason: "2 stacks failed, and it tolerates 1",
     counts: { failed: 2, pending: 2 },
   });
   expect((await rollout("status", id)).stdout).toMatch(/Wave 2 was approved by \S+ at 20[^]*shop\/a .*no capacity/);
 
-  expect(await rollout("resume", id)).toMatchObject({ code: 1, stdout: expect.stringContaining("failed (2 failed)") });
+  expect(await rollout("resume", id)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("failed (2 stacks failed)"),
+  });
   expect(tags()).toBe("v2 v1 v1 v2 v2 v1");
   const before = (await yard.client.deployments({ limit: 500 })).items.length;
   expect((await rollout("retry", id)).code).toBe(0);

@@ -7,11 +7,15 @@ import { usePrograms } from "../../data/programs.js";
 import { useStack } from "../../data/stack.js";
 import { Card, Page } from "../../ui/page.js";
 import { Empty, Loaded } from "../../ui/states.js";
+import { FreezeNote } from "../windows/freeze-note.js";
 import { DeployForm } from "./form.js";
+
+const PASSES_FREEZE = "A deployment that you start here is not held back.";
 
 export function DeployPage({ id }: { id: string }): ReactNode {
   return (
     <Page title={`Deploy ${id}`} parent={{ href: `/stacks/${id}`, name: id }}>
+      <FreezeNote effect={PASSES_FREEZE} />
       <Loaded query={useStack(id)}>
         {(stack) =>
           stack.program ? <DeployForm program={stack.program} stack={stack} /> : <ChooseAndDeploy stack={stack} />
@@ -24,6 +28,7 @@ export function DeployPage({ id }: { id: string }): ReactNode {
 export function NewStackPage(): ReactNode {
   return (
     <Page title="New stack" parent={{ href: "/stacks", name: "Stacks" }}>
+      <FreezeNote effect={PASSES_FREEZE} />
       <ChooseAndDeploy />
     </Page>
   );

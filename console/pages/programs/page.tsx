@@ -2,7 +2,8 @@ import type { ReactNode } from "react";
 import type { Version } from "stackyard/client";
 import { Link } from "wouter";
 import { useParams, withParams } from "../../data/address.js";
-import { client, SLOW_MS, useLive } from "../../data/live.js";
+import { SLOW_MS } from "../../data/live.js";
+import { useBlock, usePrograms, usePromote, useUnblock, useVersion, useVersions } from "../../data/programs.js";
 import { useRefusal } from "../../data/rights.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
@@ -13,23 +14,27 @@ import { Card, Page } from "../../ui/page.js";
 import { Note, Status } from "../../ui/status.js";
 import { actionsColumn, PagedTable, type Column } from "../../ui/table.js";
 import { count, shortVersion, Time } from "../../ui/text.js";
-import { usePrograms } from "./list.js";
+
+const NEW_STACKS_REFUSED = "New stacks will be refused until you promote another version, unless they ask for one.";
 
 export function ProgramPage({ name }: { name: string }): ReactNode {
   const [{ cursor }] = useParams();
   const refusal = useRefusal();
   const info = usePrograms().data?.find((program) => program.name === name);
-  const query = useLive(["versions", name, cursor], () => client.versions(name, { cursor }), { every: SLOW_MS });
+  const query = useVersions(name, cursor);
+  const current = useVersion(name, "current", { every: SLOW_MS, enabled: query.isSuccess }).data;
   const columns: Column<Version>[] = [
     { name: "Version", looks: "lead", cell: (version) => <VersionMarks version={version} /> },
     {
       name: "Commit",
-      looks: "wide grow",
+      looks: "under grow wraps",
       cell: ({ commit, subject, author, block }) => (
-        <div className="clip">
-          {subject} <span className="muted">{commit && `· ${commit.slice(0, 7)} by ${author}`}</span>
+        <div>
+          <p className="few-lines">
+            {subject} <span className="muted">{commit && `· ${commit.slice(0, 7)} by ${author}`}</span>
+          </p>
           {block && (
-            <p className="bad clip">
+            <p className="bad">
               {block.by}: {block.reason}
             </p>
           )}
@@ -64,12 +69,17 @@ export function ProgramPage({ name }: { name: string }): ReactNode {
     >
       {info?.description && <p className="muted">{info.description}</p>}
       {info?.error && (
-        <Note tone="bad" title="It cannot be loaded">
+        <Note tone="bad" title="This program cannot be loaded">
           <pre>{info.error}</pre>
         </Note>
       )}
+      {current?.blocked && (
+        <Note tone="bad" title="Its current version is blocked">
+          <p>{NEW_STACKS_REFUSED}</p>
+        </Note>
+      )}
       <Card title="Versions">
-        <PagedTable query={query} columns={columns} keyOf={({ id }) => id} empty="There are no more." />
+        <PagedTable query={query} columns={columns} keyOf={({ id }) => id} empty="It has no more versions." />
       </Card>
     </Page>
   );
@@ -96,13 +106,14 @@ function VersionMarks({ version: { id, tags, current, latest, blocked, error } }
 }
 
 function VersionActions({ version }: { version: Version }): ReactNode {
-  const { id, program, current, blocked, stacks } = version;
+  const { id, program, tags, current, blocked, stacks } = version;
   const refusalOf = useRefusal();
   const refusal = refusalOf("release");
-  const name = `${shortVersion(id)} of ${program}`;
+  const [promote, block, unblock] = [usePromote(version), useBlock(version), useUnblock(version)];
+  const name = `${tags[0] ?? shortVersion(id)} of ${program}`;
   if (blocked)
     return (
-      <ActionButton look="quiet" label={`Unblock ${name}`} act={() => client.unblock(program, id)} refusal={refusal}>
+      <ActionButton look="quiet" label={`Unblock ${name}`} act={() => unblock.mutateAsync()} refusal={refusal}>
         Unblock
       </ActionButton>
     );
@@ -115,9 +126,9 @@ function VersionActions({ version }: { version: Version }): ReactNode {
           look="quiet"
           title={`Promote ${name}?`}
           refusal={refusal}
-          onSubmit={() => client.promote(program, id)}
+          onSubmit={() => promote.mutateAsync()}
         >
-          <p>New stacks get it from now on. No stack that exists is changed.</p>
+          <p>New stacks will get it from now on. The stacks that you have keep their versions.</p>
         </Ask>
       )}
       <Ask
@@ -127,10 +138,16 @@ function VersionActions({ version }: { version: Version }): ReactNode {
         title={`Block ${name}?`}
         isDestructive
         refusal={refusal}
-        onSubmit={(data) => client.block(program, id, textOf(data, "reason") ?? "")}
+        onSubmit={(data) => block.mutateAsync(textOf(data, "reason") ?? "")}
       >
+        {current && (
+          <Note tone="bad" title="This is the version that new stacks get">
+            <p>{NEW_STACKS_REFUSED}</p>
+          </Note>
+        )}
         <p>
-          No stack can move to it, and queued deployments that would are refused. It stays on {count(stacks, "stack")}.
+          No stack can move to it, not even by a rollback or a deployment that is already queued.
+          {stacks > 0 && ` It stays on the ${count(stacks, "stack")} that it is on.`}
         </p>
         <TextField name="reason" label="Why" required />
       </Ask>

@@ -1,17 +1,13 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { READ_ONCE } from "../../data/action.js";
-import { client, useLive } from "../../data/live.js";
+import { useVersion } from "../../data/programs.js";
 import { useRefusal } from "../../data/rights.js";
 import { shortVersion } from "../../ui/text.js";
 
 /** Names a version by its short ID, its tags, and the subject of its commit. */
 export function VersionName({ program, id }: { program: string; id: string }): ReactNode {
   const mayRead = !useRefusal()("read");
-  const { data } = useLive([READ_ONCE, "version", id], () => client.version(program, id), {
-    every: false,
-    enabled: mayRead,
-  });
+  const { data } = useVersion(program, id, { enabled: mayRead });
   return (
     <>
       <Link href={`/programs/${program}`} title={id}>
@@ -22,6 +18,7 @@ export function VersionName({ program, id }: { program: string; id: string }): R
           {tag}
         </span>
       ))}
+      {data?.blocked && <span className="tag bad">blocked</span>}
       {data?.commit && (
         <span className="commit">
           {data.subject}{" "}

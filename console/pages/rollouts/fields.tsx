@@ -1,10 +1,12 @@
 import type { ReactNode } from "react";
 import { useParams } from "../../data/address.js";
-import { client, SLOW_MS, useLive } from "../../data/live.js";
-import { AreaField, CheckField, ChoiceField, TextField } from "../../form/fields.js";
-import { VersionField } from "../../form/version-field.js";
+import { SLOW_MS } from "../../data/live.js";
+import { useOverview } from "../../data/overview.js";
+import { CheckField, ChoiceField, TextField } from "../../form/fields.js";
 import { Card } from "../../ui/page.js";
-import { count, someOf } from "../../ui/text.js";
+import { StackNames } from "../../ui/stack-names.js";
+import { count } from "../../ui/text.js";
+import { ChangeFields } from "./change-fields.js";
 
 const operations: [string, string][] = [
   ["up", "Deploy"],
@@ -13,21 +15,24 @@ const operations: [string, string][] = [
   ["destroy", "Destroy"],
 ];
 
-interface RolloutFieldsProps {
-  stacks?: string[];
+/** The values that decide which other fields are shown. */
+export interface Choices {
   operation: string;
   program?: string;
+  version?: string;
+  stale: boolean;
 }
 
-export function RolloutFields({ stacks, operation, program }: RolloutFieldsProps): ReactNode {
+export function RolloutFields({ stacks, choices }: { stacks?: string[]; choices: Choices }): ReactNode {
   const [params] = useParams();
-  const spread = useLive(["overview"], () => client.overview(), { every: SLOW_MS }).data?.versions ?? [];
+  const spread = useOverview({ every: SLOW_MS }).data?.versions ?? [];
   const programs = [...new Set([params.program ?? [], ...spread.map((row) => row.program)].flat())];
+  const deploys = choices.operation === "up";
   return (
     <>
       <Card title={stacks ? count(stacks.length, "selected stack") : "Which stacks"} padded>
         {stacks ? (
-          <p className="muted">{someOf(stacks, 10)}</p>
+          <StackNames stacks={stacks} />
         ) : (
           <>
             <div className="fields">
@@ -42,52 +47,80 @@ export function RolloutFields({ stacks, operation, program }: RolloutFieldsProps
             <TextField
               name="selector"
               label="Labels"
-              placeholder="tier=free,region!=eu"
+              hint="Such as tier=free,region!=eu"
               defaultValue={params.selector}
             />
           </>
         )}
+        <div hidden={!deploys}>
+          <CheckField
+            name="stale"
+            label="Only the stale stacks"
+            hint="And then those that this makes stale. Each keeps its version and values."
+            defaultChecked={params.stale === "true"}
+          />
+        </div>
       </Card>
-      <Card title="What changes" padded>
-        <ChoiceField name="operation" label="Operation" choices={operations} />
-        <div className="pile" hidden={operation !== "up"}>
-          <VersionField
-            program={program ?? (programs.length === 1 ? programs[0] : undefined)}
-            placeholder="Each keeps its own"
-            defaultValue={params.version}
+      <Card title="What to do" padded>
+        <ChoiceField name="operation" label="Action" choices={operations} />
+        <div className="pile" hidden={!deploys || choices.stale}>
+          <ChangeFields
+            program={choices.program ?? (programs.length === 1 ? programs[0] : undefined)}
+            version={choices.version}
+            defaultVersion={params.version}
           />
-          <CheckField name="promote" label="Give it to new stacks too, if the rollout succeeds" />
-          <AreaField
-            name="set"
-            label="Inputs to change, as JSON"
-            placeholder='{"replicas": 3}'
-            hint="Each stack keeps its other inputs. null removes one."
-          />
-          <CheckField name="rollbackOnFailure" label="Roll back each stack that fails" />
         </div>
         <TextField name="message" label="Why" hint="A note for the history" maxLength={1000} />
       </Card>
-      <Card title="Pace" padded>
+      <PaceFields deploys={deploys} defaultBy={params.by} />
+    </>
+  );
+}
+
+function PaceFields({ deploys, defaultBy }: { deploys: boolean; defaultBy?: string }): ReactNode {
+  return (
+    <Card title="Pace" padded>
+      <TextField
+        name="waves"
+        label="Waves"
+        defaultValue="1, 10%, 100%"
+        hint="How much is done after each wave. A label picks a wave's stacks, as in canary=true, 100%."
+      />
+      <TextField
+        name="by"
+        label="Keep together by label"
+        defaultValue={defaultBy}
+        hint="Such as tenant. Each tenant's stacks then go in one wave, and waves count tenants."
+      />
+      <div className="fields">
+        <TextField name="maxParallel" label="Stacks at once" type="number" min={1} max={500} defaultValue={10} />
         <TextField
-          name="waves"
-          label="Waves"
-          defaultValue="1, 10%, 100%"
-          hint="How much of the fleet is done after each. The first is the canary."
+          name="soakSeconds"
+          label="Minutes between waves"
+          type="number"
+          min={0}
+          max={10_080}
+          step="any"
+          defaultValue={0}
         />
-        <div className="fields">
-          <TextField name="maxParallel" label="At once" type="number" min={1} max={500} defaultValue={10} />
-          <TextField name="maxFailures" label="Failures to tolerate" type="number" min={0} defaultValue={0} />
-          <TextField
-            name="soakSeconds"
-            label="Minutes between waves"
-            type="number"
-            min={0}
-            step="any"
-            defaultValue={0}
+      </div>
+      <CheckField name="approveWaves" label="Wait for approval before each further wave" />
+      <div className="fields">
+        <TextField name="maxFailures" label="Failures to tolerate" type="number" min={0} defaultValue={0} />
+        <div hidden={!deploys}>
+          <ChoiceField
+            name="onFailure"
+            label="After more, or a failed check"
+            choices={[
+              ["halt", "Halt, and wait for a person"],
+              ["rollback", "Roll the whole rollout back"],
+            ]}
           />
         </div>
-        <CheckField name="approveWaves" label="Wait for approval before each further wave" />
-      </Card>
-    </>
+      </div>
+      <div hidden={!deploys}>
+        <CheckField name="rollbackOnFailure" label="Roll back each stack that fails" />
+      </div>
+    </Card>
   );
 }

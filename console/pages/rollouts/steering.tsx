@@ -1,96 +1,77 @@
+// The buttons of a rollout. The service says which actions make sense, and what each would do.
 import type { ReactNode } from "react";
-import { permissionForRolloutAction, rolloutActionsFor, type Rollout, type RolloutAction } from "stackyard/client";
-import { useLocation } from "wouter";
-import { client } from "../../data/live.js";
+import { permissionForRolloutAction, type Rollout, type RolloutOffer } from "stackyard/client";
 import { useRefusal } from "../../data/rights.js";
+import { useRolloutMap, useRolloutStackIds, useSteerRollout } from "../../data/rollouts.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Ask } from "../../ui/dialog.js";
-import { count } from "../../ui/text.js";
-import { describeRollout } from "./list.js";
-
-interface Question {
-  button: string;
-  /** What it will affect. Without it, the action is taken at once. */
-  effect?: string;
-  isDestructive?: boolean;
-}
-
-function questionsFor(rollout: Rollout): Record<RolloutAction, Question | undefined> {
-  const { counts, waves, status, plan, rolledBackBy } = rollout;
-  const next = waves.findIndex((wave) => wave?.pending > 0);
-  const destroys = plan.operation === "destroy" && !plan.dryRun;
-  const verb = destroys ? "destroyed" : "deployed";
-  const changed = counts.succeeded + counts.failed;
-  return {
-    pause: { button: "Pause" },
-    cancel: {
-      button: "Cancel",
-      effect: `${count(counts.running, "running deployment")} will be stopped, and ${count(counts.pending, "stack")} skipped. What has changed so far stays.`,
-      isDestructive: true,
-    },
-    rollback:
-      plan.operation === "up" && !plan.dryRun && changed > 0
-        ? {
-            button: "Roll back",
-            effect: `Up to ${count(changed, "stack")} that it has changed will get back their earlier version and inputs, all at once.`,
-            isDestructive: true,
-          }
-        : undefined,
-    retry:
-      counts.failed > 0 && !rolledBackBy
-        ? {
-            button: "Retry",
-            effect: `${count(counts.failed, "failed stack")} will be ${verb} again, and then the rest.`,
-            isDestructive: destroys,
-          }
-        : undefined,
-    resume: {
-      button: "Resume",
-      effect: `${status === "halted" ? `This accepts ${count(counts.failed, "failure")}. ` : ""}${count(counts.pending, "stack")} will be ${verb}.`,
-      isDestructive: destroys,
-    },
-    approve: {
-      button: `Approve wave ${next + 1}`,
-      effect: `${count(waves[next]?.pending ?? 0, "stack")} will be ${verb}.`,
-      isDestructive: destroys,
-    },
-  };
-}
+import { Facts } from "../../ui/page.js";
+import { StackNames } from "../../ui/stack-names.js";
+import { Note } from "../../ui/status.js";
+import { RollBack } from "./rollback.js";
+import { StartButton } from "./start-dialog.js";
+import { factsOfWork } from "./work.js";
 
 export function Steering({ rollout }: { rollout: Rollout }): ReactNode {
-  const [, navigate] = useLocation();
-  const refusalOf = useRefusal();
-  const possible = rolloutActionsFor(rollout.status).filter((action) => action !== "rollback" || !rollout.rollbackOf);
-  // A rollback is a new rollout, so the page goes there.
-  const steer = async (action: RolloutAction): Promise<void> => {
-    const { id } = await client.steerRollout(rollout.id, action);
-    if (id !== rollout.id) navigate(`/rollouts/${id}`);
-  };
-  return (Object.entries(questionsFor(rollout)) as [RolloutAction, Question | undefined][]).map(
-    ([action, question]) => {
-      if (!question || !possible.includes(action)) return null;
-      const { button, effect, isDestructive } = question;
-      const refusal = refusalOf(permissionForRolloutAction(action));
-      if (!effect)
-        return (
-          <ActionButton key={action} act={() => steer(action)} refusal={refusal}>
-            {button}
-          </ActionButton>
-        );
-      return (
-        <Ask
-          key={action + button}
-          button={button}
-          look={action === "approve" ? "primary" : undefined}
-          title={`${button}: ${describeRollout(rollout)}`}
-          confirm={action === "cancel" ? "Cancel the rollout" : button}
-          isDestructive={isDestructive}
-          refusal={refusal}
-          onSubmit={() => steer(action)}
-        >
-          <p>{effect}</p>
-        </Ask>
-      );
-    },
+  const { id, plan, status, offers, warnings } = rollout;
+  const refusal = useRefusal();
+  return (
+    <>
+      {/* With the wave in its key, a dialog closes if somebody else approves that wave first. */}
+      {offers.map((offer) => (
+        <Action key={`${offer.action} ${offer.wave}`} rollout={rollout} offer={offer} />
+      ))}
+      {plan.dryRun && (status === "succeeded" || status === "failed") && (
+        <StartButton look="primary" request={{ from: id }} refusal={refusal("deploy") ?? warnings[0]}>
+          Start it for real
+        </StartButton>
+      )}
+    </>
   );
+}
+
+function Action({ rollout, offer }: { rollout: Rollout; offer: RolloutOffer }): ReactNode {
+  const { id, plan, warnings } = rollout;
+  const { action, effect, wave } = offer;
+  const steer = useSteerRollout(id);
+  const refusal = useRefusal()(permissionForRolloutAction(action));
+  const act = (): Promise<Rollout> => steer.mutateAsync({ action, wave });
+  if (action === "rollback") return <RollBack id={id} refusal={refusal} />;
+  if (action === "pause")
+    return (
+      <ActionButton act={act} refusal={refusal}>
+        Pause
+      </ActionButton>
+    );
+
+  const it = plan.dryRun ? "the dry run" : "the rollout";
+  const { button, title, confirm } = {
+    resume: { button: "Resume", title: `Resume ${it}?`, confirm: undefined },
+    retry: { button: "Retry", title: "Retry the stacks that failed?", confirm: undefined },
+    approve: { button: `Approve wave ${wave}`, title: `Approve wave ${wave}?`, confirm: undefined },
+    cancel: { button: "Cancel", title: `Cancel ${it}?`, confirm: `Cancel ${it}` },
+  }[action];
+  const startsWork = action !== "cancel";
+  return (
+    <Ask
+      {...{ button, title, confirm, refusal }}
+      look={action === "approve" ? "primary" : undefined}
+      isDestructive={!startsWork || (plan.operation === "destroy" && !plan.dryRun)}
+      onSubmit={act}
+    >
+      {startsWork && warnings.map((warning) => <Note key={warning} tone="bad" title={warning} />)}
+      <p>{effect}</p>
+      {wave !== undefined && (
+        <Facts facts={{ Stacks: <PendingStacks rollout={rollout} wave={wave} />, ...factsOfWork(rollout) }} />
+      )}
+    </Ask>
+  );
+}
+
+function PendingStacks({ rollout, wave }: { rollout: Rollout; wave: number }): ReactNode {
+  const waves = useRolloutMap(rollout).data?.waves ?? [];
+  const ids = useRolloutStackIds(rollout.id).data ?? [];
+  const start = waves.slice(0, wave - 1).join("").length;
+  const letters = waves[wave - 1] ?? "";
+  return <StackNames stacks={ids.slice(start, start + letters.length).filter((_id, at) => letters[at] === "p")} />;
 }

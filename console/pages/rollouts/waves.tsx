@@ -2,13 +2,12 @@
 import { memo, useState, type MouseEvent, type ReactNode } from "react";
 import type { MemberStatus, Rollout } from "stackyard/client";
 import { useLocation } from "wouter";
-import { READ_ONCE } from "../../data/action.js";
-import { nameOf } from "../../data/address.js";
-import { client, noteSignedOut, useLive } from "../../data/live.js";
+import { noteSignedOut } from "../../data/live.js";
+import { findDeploymentOf, useRolloutMap, useRolloutStackIds } from "../../data/rollouts.js";
 import { Card } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { count } from "../../ui/text.js";
-import { describeCounts, memberStatuses, sizeOf } from "./list.js";
+import { describeCounts, memberStatuses } from "./counts.js";
 
 const statusOfLetter: Record<string, MemberStatus> = {
   p: "pending",
@@ -25,12 +24,8 @@ export function Waves({ rollout }: { rollout: Rollout }): ReactNode {
   const { id, counts, approvals } = rollout;
   const [, navigate] = useLocation();
   const [pointedAt, setPointedAt] = useState<number>();
-  const query = useLive(["map", id, rollout.waves], () => client.rolloutMap(id), { every: false, keepsLast: true });
-  const { data: names } = useLive(
-    [READ_ONCE, "names", id],
-    async () => (await client.rolloutMap(id, { names: true })).stacks,
-    { every: false, enabled: query.isSuccess },
-  );
+  const query = useRolloutMap(rollout);
+  const names = useRolloutStackIds(id).data;
 
   const positionOf = ({ target }: MouseEvent): number | undefined => {
     const { at } = (target as HTMLElement).dataset;
@@ -39,9 +34,8 @@ export function Waves({ rollout }: { rollout: Rollout }): ReactNode {
   async function open(event: MouseEvent): Promise<void> {
     const stack = names?.[positionOf(event) ?? -1];
     if (!stack) return;
-    const { items } = await client.deployments(nameOf(stack));
-    const own = items.find(({ rolloutId }) => rolloutId === id);
-    navigate(own ? `/deployments/${own.id}` : `/stacks/${stack}`);
+    const own = await findDeploymentOf(id, stack);
+    navigate(own ? `/deployments/${own}` : `/stacks/${stack}`);
   }
   const pointed =
     pointedAt === undefined
@@ -74,7 +68,7 @@ export function Waves({ rollout }: { rollout: Rollout }): ReactNode {
                     {approval && <p className="muted">Approved by {approval.by}</p>}
                   </div>
                   <div
-                    className={sizeOf(counts) > MANY_CELLS ? "cells many" : "cells"}
+                    className={waves.join("").length > MANY_CELLS ? "cells many" : "cells"}
                     role="img"
                     aria-label={describeCounts(waveCounts)}
                     onMouseOver={(event) => setPointedAt(positionOf(event))}

@@ -1,0 +1,68 @@
+// Removing a set. Its stacks keep the values until they are deployed, so the list then offers that rollout.
+import { useState, type ReactNode } from "react";
+import { useLocation } from "wouter";
+import { useRefusal } from "../../data/rights.js";
+import { findStacksWithSet, useUnshare } from "../../data/shared-values.js";
+import { Form, Submit } from "../../form/form.js";
+import { ActionButton } from "../../ui/action-button.js";
+import { Button } from "../../ui/button.js";
+import { Dialog } from "../../ui/dialog.js";
+import { StackNames } from "../../ui/stack-names.js";
+import { Note } from "../../ui/status.js";
+import { count } from "../../ui/text.js";
+import { RollOutTo } from "./roll-out.js";
+
+interface Removed {
+  name: string;
+  stacks: string[];
+}
+
+export function RemoveSet({ name }: { name: string }): ReactNode {
+  const [, navigate] = useLocation();
+  const unshare = useUnshare(name);
+  const [stacks, setStacks] = useState<string[]>();
+  const close = (): void => setStacks(undefined);
+  async function remove(): Promise<void> {
+    await unshare.mutateAsync();
+    navigate("/shared-values", { state: { removed: { name, stacks } } });
+  }
+  return (
+    <>
+      <ActionButton act={async () => setStacks(await findStacksWithSet(name))} refusal={useRefusal()("share")}>
+        Remove
+      </ActionButton>
+      {stacks && (
+        <Dialog title={`Remove ${name}?`} onClose={close}>
+          <Form onSubmit={remove}>
+            <p>
+              This cannot be undone.{" "}
+              {stacks.length === 0
+                ? "No stack has these values."
+                : `${count(stacks.length, "stack")} will lose these values when next deployed:`}
+            </p>
+            <StackNames stacks={stacks} />
+            <div className="actions end">
+              <Button onClick={close}>Go back</Button>
+              <Submit look="danger">Remove</Submit>
+            </div>
+          </Form>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+export function RemovedNote(): ReactNode {
+  const removed = (history.state as { removed?: Removed } | null)?.removed;
+  if (!removed) return null;
+  return (
+    <Note tone="good" title={`You removed ${removed.name}`}>
+      {removed.stacks.length > 0 && (
+        <>
+          <p>Its stacks keep the values until they are deployed.</p>
+          <RollOutTo stacks={removed.stacks} />
+        </>
+      )}
+    </Note>
+  );
+}
