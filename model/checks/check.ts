@@ -1,7 +1,7 @@
 // A check as a version declares it.
 import { z } from "zod";
 import { nameSchema, textSchema } from "../deployments/request.js";
-import { commandSchema } from "../runs/command.js";
+import { commandSchema } from "../runs/command-schema.js";
 import { queryProblem, urlProblem } from "./template.js";
 
 /** The name of the health gate among a deployment's checks. A version cannot declare a check of this name. */

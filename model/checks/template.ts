@@ -1,5 +1,5 @@
 // Fills a stack's values into a check's URL or query. Each value is escaped for its position, so it stays text.
-import { escapeRegExp } from "es-toolkit";
+import { escapeRegExp } from "es-toolkit/string/escapeRegExp";
 import { StackyardError } from "../errors.js";
 import { isObject, type Json, type JsonObject } from "../json.js";
 import { MASK } from "../text/mask.js";

@@ -1,6 +1,7 @@
 // What a deployment does to resources, counted and put into words once for the API, the CLI and the console.
 // The console loads this file, so it has no schema: Zod compiles code, which the content security policy forbids.
-import { countBy, sum } from "es-toolkit";
+import { countBy } from "es-toolkit/array/countBy";
+import { sum } from "es-toolkit/math/sum";
 
 /** Each effect as it is planned, and once it has happened. Counts are given in this order. */
 const effectWords = {

@@ -1,7 +1,7 @@
 // A hook as a version declares it. docs/guides/hooks.md has the rules.
 import { z } from "zod";
 import { nameSchema } from "../deployments/request.js";
-import { commandSchema } from "../runs/command.js";
+import { commandSchema } from "../runs/command-schema.js";
 
 export const MOST_HOOKS = 20;
 

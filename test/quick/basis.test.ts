@@ -145,7 +145,9 @@ test("a dry run ships once, with the stacks and the commit that it previewed", a
   await desk.runRollout(dryRun.id);
   await desk.release("v3");
   await desk.up("late", gold);
-  expect((await desk.send("POST /v1/rollouts", { from: dryRun.id, version: "v3" })).body.detail).toContain('"version"');
+  expect((await desk.send("POST /v1/rollouts", { from: dryRun.id, version: "v3" })).body.detail).toContain(
+    "version: unknown field",
+  );
   const { id } = await desk.ask("POST /v1/rollouts", { from: dryRun.id, message: "Ship it" });
   expect(await desk.runRollout(id)).toMatchObject({
     status: "succeeded",

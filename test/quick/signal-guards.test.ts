@@ -13,8 +13,8 @@ const signalRows: Record<string, (stack: Stack) => Promise<void>> = {
   cancel: (stack) => staysInItsStack(stack, false),
   forceCancel: (stack) => staysInItsStack(stack, true),
 };
-/** These only tell a workflow to read the store again, or what to show. */
-const harmlessSignals = ["wake", "showProgress"];
+/** These only tell a workflow to read the store again, what to show, or to measure the checks that are on record. */
+const harmlessSignals = ["wake", "showProgress", "measure"];
 
 async function isIgnored(stack: Stack, decision: "approved" | "rejected") {
   const id = await awaitingApproval(stack);
