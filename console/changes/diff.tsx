@@ -97,5 +97,3 @@ const ResourceChange = memo(function ResourceChange({ resource, label, startsOpe
     </details>
   );
 });
-
-export { countEffects as countsOf } from "stackyard/client";

@@ -1,14 +1,15 @@
 // A dry run's result, with the stacks grouped by their changes.
 import { useState, type ReactNode } from "react";
-import type { ChangeGroup, Rollout } from "stackyard/client";
+import { countEffects, type ChangeGroup, type Rollout } from "stackyard/client";
 import { useChangeGroups, useRolloutViolations } from "../data/rollouts.js";
 import { HookCommand } from "../pages/deployments/hooks.js";
 import { Button } from "../ui/button.js";
 import { Card } from "../ui/page.js";
 import { StackNames } from "../ui/stack-names.js";
 import { Empty, Loaded } from "../ui/states.js";
-import { Changes, count, someOf } from "../ui/text.js";
-import { countsOf, Diff } from "./diff.js";
+import { count, someOf } from "../ui/text.js";
+import { ChangeCounts } from "./counts.js";
+import { Diff } from "./diff.js";
 import { Violations } from "./violations.js";
 
 const GROUPS_AT_ONCE = 20;
@@ -59,7 +60,7 @@ function Group({ group, startsOpen }: { group: ChangeGroup; startsOpen: boolean 
     <details className="change-group" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
         <strong>{count(stacks.length, "stack")}</strong>
-        {diff.length > 0 && <Changes changes={countsOf(diff)} />}
+        {diff.length > 0 && <ChangeCounts counts={{ kind: "planned", resources: countEffects(diff) }} />}
         {changingUpstreams.length > 0 && <span>may change with new outputs of {someOf(changingUpstreams)}</span>}
         {diff.length === 0 && changingUpstreams.length === 0 && <span>no change</span>}
         {!isOpen && <span className="muted clip">{someOf(stacks)}</span>}

@@ -99,20 +99,3 @@ export function Labels({ labels }: { labels: Record<string, string> }): ReactNod
     );
   });
 }
-
-const signs: Record<string, string> = { create: "+", update: "~", replace: "±", delete: "−" };
-
-export function signOf(op: string): string {
-  return signs[op] ?? "·";
-}
-
-/** Such as "+3 ~1". What stayed the same is left out. */
-export function Changes({ changes }: { changes: Record<string, number> }): ReactNode {
-  const shown = Object.keys(signs).filter((op) => changes[op]);
-  return shown.map((op) => (
-    <span key={op} className={`change op-${op}`} title={`${changes[op]} to ${op}`}>
-      {signOf(op)}
-      {changes[op]}
-    </span>
-  ));
-}

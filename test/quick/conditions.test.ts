@@ -14,6 +14,7 @@ import { endRun } from "../../service/runs/runs.js";
 import { recordPlan } from "../../service/state/edit-steps.js";
 import { markPartialUpdates } from "../../store/migrations/format-11-conditions.js";
 import { getStack } from "../../store/stacks.js";
+import { openCodeDesk } from "../support/code-desk.js";
 import { openDesk, type Desk } from "../support/desk.js";
 import { broke, cancelled, change, endAfter, give, held, queue, startChanging } from "../support/endings.js";
 
@@ -201,6 +202,15 @@ test("a rollback's plan names its target and its changes, shows no secret, and b
   await desk.carryOut(await queue(desk, stack.id, { config: { title: "three" } }));
   const late = await desk.send("admin", `POST ${stack.path}/rollback`, { ifRevision: plan.revision });
   expect(late.body.code).toBe("superseded");
+});
+
+test("a rollback's plan says that its version is blocked", async () => {
+  const code = await openCodeDesk();
+  await code.up("a", { version: "v1" });
+  await code.up("a", { version: await code.release("v2") });
+  await code.ask(`POST /v1/programs/app/versions/${code.v1}/block`, { reason: "It leaks" });
+  const plan = await code.ask("GET /v1/stacks/shop/a/rollback-plan");
+  expect(plan).toMatchObject({ version: code.v1, refusal: { code: "version_blocked" } });
 });
 
 test("a state edit does what its dry run showed, or nothing", async () => {

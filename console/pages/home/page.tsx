@@ -3,7 +3,6 @@ import type { Overview } from "stackyard/client";
 import { Link } from "wouter";
 import { withParams } from "../../data/address.js";
 import { useActivity } from "../../data/inbox.js";
-import { client, SLOW_MS, useLive } from "../../data/live.js";
 import { useOverview } from "../../data/overview.js";
 import { useRefusal } from "../../data/rights.js";
 import { useResumeAll, useWorkers } from "../../data/workers.js";
@@ -16,6 +15,7 @@ import { Note, Status, type Tone } from "../../ui/status.js";
 import { Time } from "../../ui/text.js";
 import { DeploymentStatus, describeDeployment } from "../deployments/status.js";
 import { CountsBar } from "../rollouts/list.js";
+import { FreezeNote } from "../windows/freeze-note.js";
 import { Failures } from "./failures.js";
 import { Inbox } from "./inbox.js";
 import { Spread } from "./spread.js";
@@ -96,7 +96,6 @@ function Fleet({ overview }: { overview: Overview }): ReactNode {
 /** Warns of what keeps work from starting anywhere: no worker, paused queues, or a freeze. */
 function Holds({ overview }: { overview: Overview }): ReactNode {
   const refusal = useRefusal();
-  const freezes = useLive(["freezes"], () => client.freezes(), { every: SLOW_MS }).data?.items ?? [];
   const resumeAll = useResumeAll();
   const workers = useWorkers().data?.items;
   return (
@@ -115,15 +114,7 @@ function Holds({ overview }: { overview: Overview }): ReactNode {
           </ActionButton>
         </Note>
       )}
-      {freezes
-        .filter(({ from }) => Date.parse(from) <= Date.now())
-        .map(({ id, reason, until, createdBy }) => (
-          <Note key={id} tone="waiting" title={`A freeze by ${createdBy}: ${reason}`}>
-            <p>
-              Rollouts, repairs and expiry wait. It ends <Time at={until} />.
-            </p>
-          </Note>
-        ))}
+      <FreezeNote effect="Rollouts, drift repairs and expiry wait until then." />
     </>
   );
 }

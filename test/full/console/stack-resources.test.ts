@@ -14,7 +14,10 @@ const PROGRAM = `import * as k8s from "@pulumi/kubernetes";
 export default {
   name: "maps",
   plugins: ["kubernetes"],
-  hooks: [{ name: "announce", when: "before-up", run: ["echo", "on its way"] }],
+  hooks: [
+    { name: "announce", when: "before-up", run: ["echo", "on its way"] },
+    { name: "backup", when: "before-destroy", run: ["false"] },
+  ],
   run({ inputs, stack }) {
     const made = Object.entries(inputs.maps).map(([name, { object = name, ...options }]) =>
       new k8s.core.v1.ConfigMap(name, { metadata: { name: stack + "-" + object, labels: { stack } } }, options));
@@ -86,7 +89,11 @@ test("an approver on a phone sees what is replaced and which hook will run, and 
 
 test("a protected resource stops a destroy until it is unprotected, and a retained one is never called deleted", async () => {
   await up("ending", { plain: {}, guarded: { protect: true }, kept: { retainOnDelete: true } });
-  const refused = await site.yard.deploy("shop/ending", { operation: "destroy", refresh: false });
+  const refused = await site.yard.deploy("shop/ending", {
+    operation: "destroy",
+    refresh: false,
+    skipHooks: ["backup"],
+  });
   expect(refused.error.message).toContain("Unprotect it first");
   expect(refused.error.message).not.toContain("pulumi state");
 
@@ -106,6 +113,7 @@ test("a protected resource stops a destroy until it is unprotected, and a retain
   await button(page, "Destroy").click();
   await shows(page, "This deletes 2 resources");
   expect(await rowOf(page, "kept").innerText()).toContain("Retained");
+  await page.getByLabel("Skip backup").check();
   await page.getByLabel(/to confirm/).fill("shop/ending");
   await confirm(page, "Destroy").click();
   await succeeds(page, /^Destroy/);
@@ -131,7 +139,13 @@ test("a deploy that is cancelled while a Pod starts leaves the stack partly upda
 test("restoring an older state says what it forgets, and can be undone", async () => {
   await up("older", { first: {} });
   await up("older", { first: {}, later: {} });
-  const page = await site.open("/stacks/shop/older/state");
+  const refused = await site.yard.final((await site.client.editState("shop/older", { restoreVersion: 2 })).id);
+  expect(refused.error.code).toBe("edit_refused");
+  const page = await site.open(`/deployments/${refused.id}`);
+  await button(page, "Review and restore").click();
+  await rowOf(page, "later").waitFor();
+
+  await page.goto("/stacks/shop/older/state");
   await button(page, "Changes of version 3").click();
   await page.locator(".resource", { hasText: "added" }).getByText("later", { exact: true }).waitFor();
   await expectNoFlaws(page, "state");
@@ -147,7 +161,7 @@ test("restoring an older state says what it forgets, and can be undone", async (
   await button(page, "Undo").click();
   await rowOf(page, "later").waitFor();
   await confirm(page, "Undo").click();
-  await succeeds(page, /^State restore #6/);
+  await succeeds(page, /^State restore #8/);
   expect(await namesIn("older")).toEqual(["first", "later"]);
 });
 

@@ -221,3 +221,20 @@ test("a stack's page shows what it reads, what reads it, and which outputs have 
   await related.getByText("has changed").waitFor();
   await expectNoFlaws(page, "stale");
 });
+
+test("Home retries the failures of all causes at once, and resumes all queues", async () => {
+  const stacks = [await site.desk.deployedStack(), await site.desk.deployedStack()];
+  await endAfter(site.desk, stacks[0].id, [], broke);
+  await endAfter(site.desk, stacks[1].id, [], failure("program_failed", "There is no such plan."));
+  await site.client.pauseAll();
+  const page = await site.open("/");
+  await button(page, "Resume all").click();
+  await page.getByText("All queues are paused").waitFor({ state: "detached" });
+  await button(page, "Retry all").click();
+  await dialog(page)
+    .getByRole("button", { name: /^Retry \d+ stacks$/ })
+    .click();
+  await page.waitForURL(/rollouts\/\w+$/);
+  const { items } = await site.client.rolloutStacks(page.url().split("/").at(-1));
+  expect(items.map(({ stack }) => `shop/${stack}`)).toEqual(expect.arrayContaining(stacks.map(({ id }) => id)));
+});
