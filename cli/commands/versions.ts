@@ -38,7 +38,8 @@ export async function promote(program: string, ref: string, flags: ApiFlags): Pr
 export async function block(program: string, ref: string, flags: ApiFlags & { reason: string }): Promise<void> {
   const version = await connect(flags).block(program, ref, flags.reason);
   if (flags.json) return printJson(version);
-  say(`${version.id} is blocked. It stays on the ${countOf(version.stacks, "stack")} that it is on.`);
+  const kept = version.stacks > 0 ? ` It keeps running on ${countOf(version.stacks, "stack")}.` : "";
+  say(`${version.id} is blocked.${kept}`);
   if (version.current) say(`It is the current version, so ${program} gets no new stacks until you promote another.`);
 }
 
