@@ -3,7 +3,6 @@ import { use, useState, type InputHTMLAttributes, type ReactNode } from "react";
 import { useDraftState } from "./draft.js";
 import { FormContext } from "./form.js";
 import { Field, useAbout, type FieldProps } from "./frame.js";
-import { TextBox } from "./text-box.js";
 
 export { FieldGroup } from "./frame.js";
 
@@ -52,31 +51,6 @@ export function TextField({ name, label, hint, defaultValue, value, onChange, ..
           }}
         />
       )}
-    </Field>
-  );
-}
-
-interface AreaProps extends FieldProps {
-  defaultValue?: string;
-  placeholder?: string;
-  /** For ordinary text: the area starts one line high, and is not styled as code. */
-  isPlain?: boolean;
-  /** It is hidden as it is typed, and never kept in a draft. */
-  isSecret?: boolean;
-}
-
-export function AreaField({ defaultValue = "", placeholder, isPlain, isSecret, ...field }: AreaProps): ReactNode {
-  const [value, enter] = useEntered({ name: field.name, initial: defaultValue, isSecret });
-  const box = { value, placeholder, required: field.required };
-  return (
-    <Field {...field}>
-      {(props) =>
-        isPlain || isSecret ? (
-          <TextBox {...props} {...box} isSecret={isSecret} onChange={enter} />
-        ) : (
-          <textarea {...props} {...box} rows={3} spellCheck={false} onChange={(event) => enter(event.target.value)} />
-        )
-      }
     </Field>
   );
 }
