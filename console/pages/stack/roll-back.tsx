@@ -19,7 +19,9 @@ import { DryRun } from "./dry-run.js";
 import { useOpenDeployment } from "./hooks.js";
 
 /** Whether the deployment is a good `up` that the stack has since left. */
-export function isWayBack(deployment: Deployment, { lastUpdate, partialUpdate }: Stack): boolean {
+export function isWayBack(deployment: Deployment, { lastUpdate, partialUpdate, activeDeployment }: Stack): boolean {
+  // The stack may have been read just before this deployment ended.
+  if (deployment.id === activeDeployment?.id) return false;
   const isPresent = deployment.id === lastUpdate?.id && !partialUpdate;
   return deployment.operation === "up" && deployment.status === "succeeded" && !isPresent;
 }

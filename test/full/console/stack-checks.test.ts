@@ -17,7 +17,7 @@ test("a deployment shows each check's value and what it asked, and its stack run
   const card = page.getByRole("region", { name: "Checks" });
   await card.getByText("Passed").waitFor();
   await card.getByText("Value: 200").waitFor();
-  await card.locator("code", { hasText: `${checks.sites.url}/acme/healthz` }).waitFor();
+  expect(await card.locator("code").innerText()).toContain(`${checks.sites.url}/acme/healthz`);
 
   checks.sites.statuses.set("acme", 503);
   await page.getByRole("link", { name: "shop/acme" }).click();
