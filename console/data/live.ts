@@ -12,6 +12,7 @@ import {
 } from "@tanstack/react-query";
 import { useSyncExternalStore } from "react";
 import { ApiError, Stackyard } from "stackyard/client";
+import type { Key } from "./keys.js";
 
 /** The client has no token, since the browser sends the session cookie. */
 export const client = new Stackyard({ url: location.origin, retries: 0 });
@@ -60,11 +61,7 @@ export interface LiveOptions<T> {
   keepsLast?: boolean;
 }
 
-export function liveQuery<T>(
-  key: readonly unknown[],
-  read: () => Promise<T>,
-  options: LiveOptions<T> = {},
-): UseQueryOptions<T> {
+export function liveQuery<T>(key: Key, read: () => Promise<T>, options: LiveOptions<T> = {}): UseQueryOptions<T> {
   const { every = USUAL_MS, enabled, keepsLast } = options;
   return {
     queryKey: key,
@@ -80,10 +77,6 @@ export function liveQuery<T>(
   };
 }
 
-export function useLive<T>(
-  key: readonly unknown[],
-  read: () => Promise<T>,
-  options?: LiveOptions<T>,
-): UseQueryResult<T> {
+export function useLive<T>(key: Key, read: () => Promise<T>, options?: LiveOptions<T>): UseQueryResult<T> {
   return useQuery(liveQuery(key, read, options));
 }

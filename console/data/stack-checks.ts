@@ -3,6 +3,7 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import type { CheckState, Deployment, Measurement, Page, Stack } from "stackyard/client";
 import { idOf } from "./address.js";
 import { useChange, type Change } from "./change.js";
+import type { Key } from "./keys.js";
 import { client, SLOW_MS, useLive } from "./live.js";
 
 const UPS_SEARCHED = 10;
@@ -14,7 +15,7 @@ export function useLastAppliedUp(stack: Stack): UseQueryResult<Deployment | null
     const { items } = await client.deployments({ project, stack: name, operation: "up", limit: UPS_SEARCHED });
     return items.find(({ applied }) => applied) ?? null;
   }
-  const key = ["stack", idOf(stack), "checks", lastUpdate?.id, partialUpdate?.id];
+  const key: Key = ["stack", idOf(stack), "checks", lastUpdate?.id, partialUpdate?.id];
   return useLive(key, read, { every: SLOW_MS, keepsLast: true, enabled: stack.program !== null });
 }
 

@@ -3,6 +3,7 @@ import { useQuery, type UseQueryResult } from "@tanstack/react-query";
 import type { JsonObject, Stack, StackPatch } from "stackyard/client";
 import { idOf } from "./address.js";
 import { useChange, type Change } from "./change.js";
+import type { Key } from "./keys.js";
 import { client, liveQuery } from "./live.js";
 
 export function useConfigure(id: string): Change<StackPatch & { ifSettings: JsonObject }, Stack> {
@@ -36,6 +37,6 @@ export function useSecrets<Part extends keyof Secrets>(
 ): UseQueryResult<Secrets[Part]> {
   const id = idOf(stack);
   // The masks look the same before and after a change, so any deployment that starts or ends counts as one.
-  const key = ["secrets", id, part, wanted && [stack.revision, stack.lastUpdate, stack.lastDeployment]];
+  const key: Key = ["secrets", id, part, wanted && [stack.revision, stack.lastUpdate, stack.lastDeployment]];
   return useQuery({ ...liveQuery(key, () => readers[part](id), { every: false, enabled: wanted }), gcTime: 0 });
 }

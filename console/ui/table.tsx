@@ -5,8 +5,6 @@ import type { Page } from "stackyard/client";
 import { CountedPager, Pager } from "./pager.js";
 import { Empty, Loaded } from "./states.js";
 
-export { Pager };
-
 export interface Column<Row> {
   name: string;
   cell: (row: Row) => ReactNode;

@@ -6,9 +6,11 @@ import { useParams } from "../../data/address.js";
 import { useDeployments } from "../../data/deployments.js";
 import { ChoiceFilter, choicesOf, TextFilter } from "../../ui/filters.js";
 import { Page } from "../../ui/page.js";
+import { Pager } from "../../ui/pager.js";
 import { Loaded } from "../../ui/states.js";
-import { actionsColumn, Pager, Table, type Column } from "../../ui/table.js";
-import { NameLink, shortVersion, Time } from "../../ui/text.js";
+import { actionsColumn, Table, type Column } from "../../ui/table.js";
+import { NameLink, Time } from "../../ui/text.js";
+import { VersionTag } from "../programs/version-name.js";
 import { SearchFilters } from "./filters.js";
 import { DeploymentStatus, describeDeployment } from "./status.js";
 
@@ -75,7 +77,11 @@ export function DeploymentTable({ deployments, ofOneStack, isBrief, action, ...t
   const nameOf = (found: Deployment): string =>
     ofOneStack ? `${found.title} #${found.sequence}` : describeDeployment(found);
   const details: Column<Deployment>[] = [
-    { name: "Version", looks: "wide", cell: ({ version }) => version && <code>{shortVersion(version)}</code> },
+    {
+      name: "Version",
+      looks: "wide",
+      cell: ({ program, version }) => program && version && <VersionTag program={program} id={version} />,
+    },
     { name: "By", looks: "wide", cell: ({ requestedBy }) => requestedBy },
   ];
   const columns: Column<Deployment>[] = [

@@ -30,3 +30,10 @@ export function VersionName({ program, id }: { program: string; id: string }): R
     </>
   );
 }
+
+/** For a list: the version's tag if it has one, and otherwise its short ID. */
+export function VersionTag({ program, id }: { program: string; id: string }): ReactNode {
+  const mayRead = !useRefusal()("read");
+  const { data } = useVersion(program, id, { enabled: mayRead });
+  return <span title={data?.subject ?? undefined}>{data?.tags[0] ?? <code>{shortVersion(id)}</code>}</span>;
+}

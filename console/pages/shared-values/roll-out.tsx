@@ -11,7 +11,7 @@ export function RollOutTo({ stacks }: { stacks: string[] }): ReactNode {
     <Button
       look="primary"
       onClick={() => navigate("/rollouts/new", { state: { stacks } })}
-      refusal={useRefusal()("preview")}
+      refusal={useRefusal()(["deploy", "preview"])}
     >
       Roll out to {count(stacks.length, "stack")}
     </Button>

@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { conditionNames, type StackSummary } from "stackyard/client";
 import { idOf, useParams } from "../../data/address.js";
-import { useVersion } from "../../data/programs.js";
 import { Status } from "../../ui/status.js";
 import { Table, type Column } from "../../ui/table.js";
-import { Labels, StackLink, Time, shortVersion } from "../../ui/text.js";
+import { Labels, StackLink, Time } from "../../ui/text.js";
+import { VersionTag } from "../programs/version-name.js";
 
 interface StackTableProps {
   stacks: StackSummary[];
@@ -91,12 +91,6 @@ export function StackTable({ stacks, selected, onSelect, empty }: StackTableProp
     },
   ];
   return <Table rows={stacks} columns={columns} keyOf={idOf} empty={empty} />;
-}
-
-/** The version's tag if it has one, and otherwise its short ID. */
-function VersionTag({ program, id }: { program: string; id: string }): ReactNode {
-  const { data } = useVersion(program, id);
-  return <span title={data?.subject ?? undefined}>{data?.tags[0] ?? <code>{shortVersion(id)}</code>}</span>;
 }
 
 /** The stack's condition, and beside it what the stack is doing or waiting for. */

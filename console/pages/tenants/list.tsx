@@ -38,7 +38,7 @@ export function TenantsPage(): ReactNode {
     <Button
       look="primary"
       href={withParams("/rollouts/new", { stale: "true", by: hasStaleTenant ? label : undefined })}
-      refusal={refusal("preview")}
+      refusal={refusal(["deploy", "preview"])}
     >
       Deploy {count(diagram.stale, "stale stack")}
     </Button>

@@ -7,6 +7,7 @@ import { until } from "../../support/until.js";
 const review = { name: "review", level: "approve", when: 'change.op == "replace"', message: "Look at it first." };
 const site = consoleOnYard({ settings: { policies: [review] } });
 
+let approvedId: string;
 let failedId: string;
 let rolloutId: string;
 beforeAll(async () => {
@@ -14,9 +15,9 @@ beforeAll(async () => {
   const inZone = (zone: string) => yard.things({ things: { database: { zone } } }, { message: MARKUP, refresh: false });
   async function replaceAndRollOut() {
     await yard.deploy("shown/paid", inZone("north"));
-    const { id } = await yard.deploy("shown/paid", inZone("south"));
-    await client.approve(id);
-    await yard.final(id);
+    approvedId = (await yard.deploy("shown/paid", inZone("south"))).id;
+    await client.approve(approvedId);
+    await yard.final(approvedId);
     rolloutId = (await client.startRollout({ project: "shown", set: { tag: "v2" } })).id;
     await until(async () => (await client.rollout(rolloutId)).status === "succeeded");
   }
@@ -47,6 +48,14 @@ test.for([
   expect(flaws).toEqual([]);
 });
 
+test("a policy's message, a request's message and a provider's error are shown as text", async () => {
+  const page = await site.open(`/deployments/${approvedId}`);
+  await shows(page, review.message);
+  await shows(page, MARKUP);
+  await page.goto(`/deployments/${failedId}`);
+  await page.locator(".note.bad", { hasText: MARKUP }).waitFor();
+});
+
 test("the commands show what the pages do", async () => {
   const { yard, client } = site;
   const printed = async (...args: string[]) => (await yard.cli(args)).stdout;
@@ -66,6 +75,7 @@ test("a page outlasts a restart of the API", async () => {
   const { id } = await yard.submit("shop/slow", yard.things({ things: { a: { gate: "slow" } } }));
   const page = await site.open(`/deployments/${id}`);
   await hasStatus(page, "Running");
+  await page.getByRole("progressbar").waitFor();
   await yard.api.kill();
   await shows(page, "Stackyard cannot be reached");
   await yard.startApi();

@@ -1,10 +1,12 @@
 // The form of a new rollout, its dry run and its confirmation.
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
+import { changeOf } from "../../support/changes.js";
 import { button, confirm, consoleOnDesk, expectNoFlaws, shows } from "../../support/console.js";
 import { loseNextAnswer } from "../../support/console-forms.js";
 import { give, held } from "../../support/endings.js";
 import { deployStack, deployTeam, rolloutOn, runRollout } from "../../support/fleet-console.js";
+import { driverOf } from "../../support/rollout-desk.js";
 
 const site = consoleOnDesk();
 
@@ -80,6 +82,16 @@ test("a reload keeps the form and its dry run, whose group lists all its stacks"
   expect((await site.client.rollout(await rolloutOn(page))).from).toBe(dryRun);
   await page.goto("/rollouts/new");
   expect(await labels.inputValue()).toBe("");
+});
+
+test("a dry run says how many stacks are alike, and how many differ", async () => {
+  const { selector } = await deployTeam(site.desk, "unlike", 3);
+  const { id } = await site.client.startRollout({ selector, dryRun: true });
+  const driver = driverOf(site.desk, id);
+  await driver.advance();
+  await driver.end((await driver.running())[0], null, { planned: [changeOf("create", "extra")] });
+  await runRollout(site.desk, id, [], { planned: [] });
+  await shows(await site.open(`/rollouts/${id}`), "2 alike, 1 differs");
 });
 
 test("a destroy lists every stack, says which will stay, and asks for their number", async () => {

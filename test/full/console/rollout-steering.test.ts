@@ -44,6 +44,9 @@ test("a pause and a resume pass no approval, and the approval shows its stacks a
 
 test("a halted rollout says why, and is retried", async () => {
   const { id, page } = await openRollout("retried", {}, [0]);
+  await page.goto("/");
+  await page.getByRole("listitem").filter({ hasText: "Halted" }).locator(`a[href="/rollouts/${id}"]`).click();
+  await hasStatus(page, "Halted");
   await shows(page, "no capacity");
   await expectNoFlaws(page, "halted rollout");
   await button(page, "Retry").click();

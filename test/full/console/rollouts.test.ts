@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import { field, isMasked, issueOf, storedText } from "../../support/console-forms.js";
-import { button, confirm, consoleOnYard, hasStatus, shows } from "../../support/console.js";
+import { button, confirm, consoleOnYard, hasStatus, MARKUP, shows } from "../../support/console.js";
 import { appModule, Repository } from "../../support/git.js";
 import { tempDir } from "../../support/yard.js";
 
@@ -11,7 +11,10 @@ afterAll(() => rmSync(repository.dir, { recursive: true }));
 const site = consoleOnYard(() => {
   for (const tag of ["v1", "v2"]) {
     const code = appModule(tag, { inputs: "key: secret(z.string()).optional()" });
-    repository.commit({ "app.ts": code.replace("defineProgram, z", "defineProgram, secret, z") }, `Release ${tag}`);
+    repository.commit(
+      { "app.ts": code.replace("defineProgram, z", "defineProgram, secret, z") },
+      `Release ${tag} ${MARKUP}`,
+    );
     repository.git("tag", tag);
   }
   return { settings: { sources: [{ name: "apps", git: repository.dir }] } };
@@ -51,6 +54,8 @@ test("selected stacks get a dry run, a canary, an approved wave and a rollback",
   expect(values()).toEqual(["v2/5", "v1/1"]);
   await confirm(page, "Approve wave 2").click();
   await hasStatus(page, "Succeeded");
+  await page.locator(".cells .is-succeeded").nth(1).waitFor();
+  await shows(page, `Release v2 ${MARKUP}`);
   expect(values()).toEqual(["v2/5", "v2/5"]);
 
   await button(page, "Roll back").click();
