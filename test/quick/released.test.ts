@@ -33,6 +33,7 @@ const firstWorkflows = ["stack", "deployment", "deploy", "rollout", "driftCheck"
 
 describe.for(readdirSync(recorded))("the recording %s", (name) => {
   const first = name === "format-1";
+  const hasChecks = Number(name.replace("format-", "")) >= 11;
   const read = (file: string) => gunzipSync(readFileSync(join(recorded, name, file)));
 
   test("has histories of every workflow, which replay or can be started again", async () => {
@@ -40,7 +41,9 @@ describe.for(readdirSync(recorded))("the recording %s", (name) => {
     const types = histories.map(
       ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name,
     );
-    expect(new Set(types)).toEqual(new Set(first ? firstWorkflows : [...firstWorkflows, "exportState"]));
+    expect(new Set(types)).toEqual(
+      new Set([...firstWorkflows, ...(first ? [] : ["exportState"]), ...(hasChecks ? ["checks"] : [])]),
+    );
     const results = [];
     const workflowBundle = { codePath: join(root, "dist", "workflow-bundle.js") };
     for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, histories))
@@ -97,6 +100,12 @@ describe.for(readdirSync(recorded))("the recording %s", (name) => {
       const state = await readCurrentState(await openStateStore(store), "shop/stored");
       expect(state?.deployment?.resources?.at(-1)).toMatchObject({ inputs: { tag: "v2" } });
     }
+    const checked = deployments.filter(({ hooks, checks }) => hooks.length + checks.length > 0);
+    const passed = {
+      hooks: [{ name: "migrate", status: "succeeded" }],
+      checks: [{ name: "answers", status: "passed" }],
+    };
+    expect(checked).toMatchObject(hasChecks ? [passed] : []);
     const count = (table: string) => rows[tables.findIndex((each) => each.name === table)].length;
     expect(["shared_values", "freezes"].map(count)).toEqual(first ? [0, 0] : [1, 1]);
     expect(["tokens", "signing_keys", "audit"].every(count)).toBe(!["format-1", "format-4"].includes(name));
