@@ -1,6 +1,8 @@
 // Printing to the terminal.
 import { stripVTControlCharacters, styleText } from "node:util";
 
+export { countOf } from "../../model/text/count.js";
+
 export type Style = "red" | "green" | "yellow" | "dim" | "bold";
 
 const barWidth = 24;
@@ -44,11 +46,6 @@ export function indent(lines: string[]): string[] {
 
 export function shorten(text: string, longest: number): string {
   return text.length > longest ? `${text.slice(0, longest)}…` : text;
-}
-
-/** Such as "1 stack" or "2 stacks". */
-export function countOf(count: number, noun: string): string {
-  return count === 1 ? `1 ${noun}` : `${count} ${noun}s`;
 }
 
 /** Lines up the cells in columns. Each row becomes one line, whatever its cells hold. */

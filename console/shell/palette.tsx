@@ -20,7 +20,7 @@ function choicesFor(q: string, { stacks, resources }: Found = { stacks: [], reso
     ...(/^dep_\w+$/.test(q) ? [{ href: `/deployments/${q}`, name: q, kind: "Deployment" }] : []),
     ...(/^rol_\w+$/.test(q) ? [{ href: `/rollouts/${q}`, name: q, kind: "Rollout" }] : []),
     ...destinations
-      .filter(({ name }) => q && name.toLowerCase().startsWith(q.toLowerCase()))
+      .filter(({ name }) => q && ` ${name}`.toLowerCase().includes(` ${q.toLowerCase()}`))
       .map((page) => ({ ...page, kind: "Page" })),
     ...stacks.map((stack) => ({ href: `/stacks/${idOf(stack)}`, name: idOf(stack), kind: stack.program ?? "Stack" })),
     ...resources.map((found) => ({

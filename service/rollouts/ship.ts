@@ -38,12 +38,12 @@ export async function checkShipping(
 
 async function requireShippable(db: Db, dryRun: RolloutRow): Promise<void> {
   const refusal = (why: string): StackyardError =>
-    new StackyardError("wrong_status", `${dryRun.id} cannot be shipped: ${why}.`);
-  if (!dryRun.plan.dryRun) throw refusal("it is not a dry run");
+    new StackyardError("wrong_status", `The dry run cannot be shipped: ${why}.`);
+  if (!dryRun.plan.dryRun) throw new StackyardError("wrong_status", `${dryRun.id} is not a dry run.`);
   if (dryRun.shared === null) throw refusal("an earlier release made it. Run it again");
   if (dryRun.status === "cancelled" || !isOver(dryRun.status)) throw refusal(`it is ${dryRun.status}`);
   const [shipped] = await findRolloutsBy(db, "from_id", dryRun.id);
-  if (shipped) throw new StackyardError("superseded", `${dryRun.id} has been shipped already, by ${shipped.id}.`);
+  if (shipped) throw new StackyardError("superseded", `The dry run has been shipped already, by ${shipped.id}.`);
 }
 
 /** Includes the stacks whose preview failed, so that they fail visibly in the rollout and are not left out silently. */
@@ -55,5 +55,5 @@ async function membersOf(db: Db, dryRun: RolloutRow): Promise<NewMember[]> {
     status === "skipped" || basis === null ? [] : [{ id, basis, isUnchanged: !changing.has(id) }],
   );
   if (members.length > 0) return members;
-  throw new StackyardError("wrong_status", `${dryRun.id} cannot be shipped: it has skipped every stack.`);
+  throw new StackyardError("wrong_status", "The dry run cannot be shipped: it has skipped every stack.");
 }

@@ -1,6 +1,7 @@
 import { afterAll } from "vitest";
 import { startPostgres } from "../support/postgres.js";
 import { failuresSuite } from "../support/failures-suite.js";
+import { fleetSuite } from "../support/fleet-suite.js";
 import { stateSuite } from "../support/state-suite.js";
 import { storeSuite } from "../support/store-suite.js";
 
@@ -10,3 +11,4 @@ afterAll(() => postgres.stop());
 storeSuite(() => postgres.createDatabase());
 stateSuite(() => postgres.createDatabase());
 failuresSuite(() => postgres.createDatabase());
+fleetSuite(() => postgres.createDatabase());

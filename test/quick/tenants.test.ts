@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { diagramOf } from "../../model/stacks/diagram.js";
 import { openLinkedDesk } from "../support/linked-desk.js";
+import { runCli } from "../support/service.js";
 
 test("tenants are counted, and their diagram has the upstreams that the caller may see", async () => {
   const desk = await openLinkedDesk({ narrow: { scopes: ["read"], selector: "tenant=acme" } });
@@ -46,4 +47,23 @@ test("ten thousand stacks fold into a box for each kind", () => {
     { program: "app", count: 3, upstreams: [1] },
     { program: "app", count: 4997, upstreams: [2] },
   ]);
+});
+
+test("the commands list tenants and windows, and say what a destroy and a halted rollout's actions would do", async () => {
+  const desk = await openLinkedDesk();
+  for (const name of ["data", "app"]) await desk.up(name, [], { labels: { tenant: "acme" } });
+  const { id } = await desk.ask("POST /v1/rollouts", { project: "shop", set: { title: "new" }, waves: [1] });
+  await desk.runRollout(id, ["app"]);
+  await desk.ask("PATCH /v1/stacks/shop/data", { protected: true, window: { cron: "* * * * *", minutes: 60 } });
+  const env = { STACKYARD_URL: await desk.app.listen({ host: "127.0.0.1", port: 0 }), STACKYARD_TOKEN: "admin" };
+  const cli = (...args: string[]) => runCli(args, { cwd: desk.dir, env: { ...env, HOME: desk.dir } });
+
+  expect((await cli("tenants")).stdout).toMatch(/^acme +2 +0$/m);
+  expect((await cli("windows")).stdout).toMatch(/UTC +60 +open now +1 stack \(shop\/data\)/);
+  expect((await cli("rollout", "--destroy", "--selector", "tenant=acme")).stderr).toMatch(
+    /shop\/data +0 resources +It is protected[^]*Destroy 2 stacks\?/,
+  );
+  const { stdout } = await cli("rollout", "status", id);
+  expect(stdout).toMatch(/^Deploy 2 stacks\n[^]*Sets inputs.title to "new"/);
+  expect(stdout).toMatch(/rollout resume \w+ +This accepts 1 failure. 1 stack will be deployed./);
 });

@@ -14,7 +14,7 @@ import { Loaded } from "../../ui/states.js";
 import { Note, Status, type Tone } from "../../ui/status.js";
 import { Time } from "../../ui/text.js";
 import { DeploymentStatus, describeDeployment } from "../deployments/status.js";
-import { CountsBar } from "../rollouts/list.js";
+import { CountsBar } from "../rollouts/counts.js";
 import { FreezeNote } from "../windows/freeze-note.js";
 import { Failures } from "./failures.js";
 import { Inbox } from "./inbox.js";

@@ -13,8 +13,6 @@ import { NameLink, Time } from "../../ui/text.js";
 import { FreezeNote } from "../windows/freeze-note.js";
 import { CountsBar } from "./counts.js";
 
-export { CountsBar };
-
 const statuses = ["running", "soaking", "awaiting_approval", "paused", "halted", "succeeded", "failed", "cancelled"];
 
 const columns: Column<Rollout>[] = [

@@ -1,5 +1,5 @@
 // Making or changing a set. Only what was changed is sent, so nobody needs to see the other values.
-import type { ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import type { SharedPatch, SharedSet } from "stackyard/client";
 import { useLocation } from "wouter";
 import { usePrograms } from "../../data/programs.js";
@@ -36,9 +36,14 @@ export function ChangeSharedSetPage({ name }: { name: string }): ReactNode {
 
 function ChangeForm({ set }: { set: SharedSet }): ReactNode {
   const { values, isRevealed, button } = useSetValues(set);
+  // When the values are hidden again the form starts afresh, since an edited field holds parts of them.
+  const [seen, setSeen] = useState({ isRevealed, hidings: 0 });
+  if (seen.isRevealed !== isRevealed) setSeen({ isRevealed, hidings: seen.hidings + Number(!isRevealed) });
   // A hidden input gets no field, since its kind is not known.
   const shown = { ...(isRevealed ? values : noValues), secrets: masksFor(set.keys.secrets) };
-  return <SetForm set={set} values={shown} isRevealed={isRevealed} revealButton={button} />;
+  return (
+    <SetForm key={seen.hidings} set={set} values={shown} isRevealed={isRevealed} revealButton={!isRevealed && button} />
+  );
 }
 
 interface SetFormProps {

@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
 import type { Stack } from "stackyard/client";
+import { Link } from "wouter";
+import { withParams } from "../../data/address.js";
 import { Card, Facts } from "../../ui/page.js";
 import { StackLink } from "../../ui/text.js";
 
@@ -15,6 +17,7 @@ export function RelatedStacks({ stack }: { stack: Stack }): ReactNode {
       {stale.some((upstream) => upstream.stack === id) && <span className="tag">has changed</span>}
     </div>
   );
+  const { tenant } = stack.labels;
   const unlisted = totalDependents - dependents.length;
   const facts = {
     Reads: references.length > 0 && references.map(linkTo),
@@ -33,7 +36,10 @@ export function RelatedStacks({ stack }: { stack: Stack }): ReactNode {
     ),
   };
   return (
-    <Card title="Related stacks">
+    <Card
+      title="Related stacks"
+      actions={tenant && <Link href={withParams("/tenants/stacks", { name: tenant })}>All of {tenant}</Link>}
+    >
       <Facts facts={facts} />
     </Card>
   );

@@ -32,6 +32,8 @@ test("a tenant is found from the palette, shows what is stale, and only its stac
   expect(await boxes.getByRole("link").allInnerTexts()).toEqual(["shop/network", "shop/acme-data", "shop/acme-app"]);
   expect(await boxes.filter({ hasText: "Stale" }).getByRole("link").allInnerTexts()).toEqual(["shop/acme-data"]);
   await expectNoFlaws(page, "tenant");
+  await boxes.getByRole("link", { name: "shop/acme-app" }).click();
+  await page.getByRole("link", { name: "All of acme" }).click();
 
   await button(page, "Deploy the stale stacks").click();
   await page.getByRole("row", { name: "shop/acme-app Only if it becomes stale" }).waitFor();
