@@ -155,7 +155,7 @@ function VersionActions({ version }: { version: Version }): ReactNode {
         look="quiet"
         label={`Roll out ${name}`}
         href={withParams("/rollouts/new", { program, version: id })}
-        refusal={refusalOf("preview")}
+        refusal={refusalOf(["deploy", "preview"])}
       >
         Roll out
       </Button>

@@ -52,7 +52,7 @@ export function RolloutsPage(): ReactNode {
     <Page
       title="Rollouts"
       actions={
-        <Button look="primary" href="/rollouts/new" refusal={useRefusal()("preview")}>
+        <Button look="primary" href="/rollouts/new" refusal={useRefusal()(["deploy", "preview"])}>
           New rollout
         </Button>
       }

@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
 import { useParams } from "../../data/address.js";
 import { useRefusal } from "../../data/rights.js";
-import { useProposeRollout, useRollout, useStartRollout } from "../../data/rollouts.js";
+import { useProposeRollout, useRollout, useStartRollout, type StartRequest } from "../../data/rollouts.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
 import { Card, Page } from "../../ui/page.js";
@@ -51,16 +51,19 @@ function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
   const [proposed, setProposed] = useState<Proposed>();
 
   async function submit(data: FormData, once: Once): Promise<void> {
+    const pace = paceOf(data);
+    const isDryRun = data.get("intent") === "dryRun";
+    // The dry run itself is shipped, since a branch may have moved after it was reviewed.
+    if (!isDryRun && dryRun && !dryRun.isStale) return review({ ...pace, from: dryRun.id });
+
     const work = workOf(data, stacks);
     requireScope(work);
-    const pace = paceOf(data);
-    if (data.get("intent") === "dryRun") {
-      const { id } = await start.mutateAsync({ request: { ...work, ...pace, dryRun: true }, ...once() });
-      previewed.current = JSON.stringify(work);
-      return setDryRun({ id, isStale: false });
-    }
-    // The dry run itself is shipped, since a branch may have moved after it was reviewed.
-    const request = dryRun && !dryRun.isStale ? { ...pace, from: dryRun.id } : { ...work, ...pace };
+    if (!isDryRun) return review({ ...work, ...pace });
+    const { id } = await start.mutateAsync({ request: { ...work, ...pace, dryRun: true }, ...once() });
+    previewed.current = JSON.stringify(work);
+    setDryRun({ id, isStale: false });
+  }
+  async function review(request: StartRequest): Promise<void> {
     setProposed({ request, proposal: await propose.mutateAsync(request) });
   }
   function onChange(data: FormData): void {

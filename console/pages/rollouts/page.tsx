@@ -73,19 +73,21 @@ const memberColumns: Column<RolloutMember>[] = [
   {
     name: "Why",
     looks: "under grow wraps muted",
-    cell: ({ error, notBefore }) => (
-      <div className="few-lines" title={error ?? undefined}>
-        {error ? (
-          <Sentence text={error} />
-        ) : (
+    cell: ({ error, notBefore }) => {
+      if (!error)
+        return (
           notBefore && (
             <>
               Its window opens <Time at={notBefore} />
             </>
           )
-        )}
-      </div>
-    ),
+        );
+      return (
+        <div className="few-lines" title={error}>
+          <Sentence text={error} />
+        </div>
+      );
+    },
   },
   actionsColumn(
     (member) =>

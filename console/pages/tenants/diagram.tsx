@@ -14,7 +14,10 @@ export function StackDiagram({ diagram: { items, total } }: { diagram: Diagram }
   const lines = items.flatMap(({ upstreams }, index) =>
     upstreams.map((upstream) => {
       const [from, to] = [places[upstream], places[index]];
-      return from && to && <path key={`${upstream} ${index}`} d={lineBetween(from, to)} markerEnd={`url(#${arrow})`} />;
+      return (
+        from &&
+        to && <path key={`${upstream} ${index}`} d={lineBetween(from, to, width)} markerEnd={`url(#${arrow})`} />
+      );
     }),
   );
   return (

@@ -40,15 +40,15 @@ export function layOut(boxes: DiagramBox[]): Layout {
   return { width, height: rows.length * (BOX.height + GAP.y) - GAP.y, places };
 }
 
-/** An SVG path from an upstream's box to that of a stack which needs it. */
-export function lineBetween(from: Place, to: Place): string {
-  if (to.y - from.y > BOX.height + GAP.y) {
-    // Straight down, it would run behind the row between, and seem to end there.
-    const [start, end] = [from.y + BOX.height / 2, to.y + BOX.height / 2];
-    const side = Math.max(from.x, to.x) + BOX.width + MARGIN;
-    return `M${from.x + BOX.width} ${start} C${side} ${start} ${side} ${end} ${to.x + BOX.width} ${end}`;
-  }
+/** An SVG path from an upstream's box to that of a stack which needs it. `width` is that of the layout. */
+export function lineBetween(from: Place, to: Place, width: number): string {
   const [start, end] = [from.x + BOX.width / 2, to.x + BOX.width / 2];
-  const middle = to.y - GAP.y / 2;
-  return `M${start} ${from.y + BOX.height} C${start} ${middle} ${end} ${middle - GAP.y / 4} ${end} ${to.y}`;
+  const bottom = from.y + BOX.height;
+  if (to.y - bottom <= GAP.y) {
+    const middle = bottom + GAP.y / 2;
+    return `M${start} ${bottom} C${start} ${middle} ${end} ${middle - GAP.y / 4} ${end} ${to.y}`;
+  }
+  // It goes round the rows between, since behind one of their boxes it would seem to come from there.
+  const [lane, shift] = end < width / 2 ? [MARGIN / 2, -BOX.width / 3] : [width - MARGIN / 2, BOX.width / 3];
+  return `M${start + shift} ${bottom} v${GAP.y / 4} H${lane} V${to.y - GAP.y / 2} H${end + shift} V${to.y}`;
 }

@@ -40,7 +40,7 @@ test("selected stacks get a dry run, a canary, an approved wave and a rollback",
   await field(page, "Seats").fill("5");
   await button(page, "Dry run").click();
   await shows(page, "All 2 alike");
-  await shows(page, "Succeeded");
+  await shows(page, /^Succeeded$/);
   expect(await isMasked(field(page, "Key"))).toBe(true);
   expect(await storedText(page)).not.toContain("hush-hush");
 
