@@ -10,7 +10,7 @@ import { StackyardError } from "../../model/errors.js";
 import { backendIdentity, stateFolderOf } from "../../model/state/backend.js";
 import { describeIfFull } from "../../service/monitoring/disks.js";
 import { reportCreatesSince } from "../../service/orphans/lost-creates.js";
-import { toTime, type StackRow } from "../../store/tables.js";
+import { toTime } from "../../store/tables.js";
 import type { Session } from "../session/session.js";
 
 /** An update writes the checkpoint, its `.bak`, a temporary file, a backup and a history entry, and the state may grow. */
