@@ -18,7 +18,6 @@ type Subject =
   | "rollout"
   | "rollouts"
   | "secrets"
-  | "secrets"
   | "shared"
   | "sources"
   | "stack"
