@@ -3,7 +3,7 @@ import { sql, type RawBuilder } from "kysely";
 import { ROWS_PER_STATEMENT } from "./queries.js";
 import type { Db, StackRow } from "./tables.js";
 
-const outlineColumns = ["id", "program", "resources", "protected"] as const;
+const outlineColumns = ["id", "program", "protected"] as const;
 export type StackOutline = Pick<StackRow, (typeof outlineColumns)[number]>;
 
 /** A few small facts of any number of stacks, by ID. */
@@ -16,25 +16,31 @@ export async function readOutlines(db: Db, ids: string[]): Promise<Map<string, S
   return outlines;
 }
 
-export interface KeptResources {
+export interface ResourceCounts {
+  total: number;
   protect: number;
   retain: number;
 }
 
-/** How many resources a destroy would not delete, by stack. A stack that has none is left out. */
-export async function countKeptResources(db: Db, ids: string[]): Promise<Map<string, KeptResources>> {
-  const counts = new Map<string, KeptResources>();
-  const countWith = (mark: keyof KeptResources): RawBuilder<number> => sql`count(nullif(${sql.ref(mark)}, 0))`;
+/** Counts the resources that each stack manages, but for those of the type `except`. A stack that has none is left out. */
+export async function countResources(db: Db, ids: string[], except: string): Promise<Map<string, ResourceCounts>> {
+  const counts = new Map<string, ResourceCounts>();
+  const countWith = (mark: "protect" | "retain"): RawBuilder<number> => sql`count(nullif(${sql.ref(mark)}, 0))`;
   for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
     const rows = await db
       .selectFrom("resources")
-      .select(["stack_id", countWith("protect").as("protect"), countWith("retain").as("retain")])
+      .select([
+        "stack_id",
+        db.fn.countAll<number>().as("total"),
+        countWith("protect").as("protect"),
+        countWith("retain").as("retain"),
+      ])
       .where("stack_id", "in", some)
       .where("external", "=", 0)
-      .where((eb) => eb("protect", "=", 1).or("retain", "=", 1))
+      .where("type", "!=", except)
       .groupBy("stack_id")
       .execute();
-    for (const { stack_id, ...kept } of rows) counts.set(stack_id, kept);
+    for (const { stack_id, ...ofStack } of rows) counts.set(stack_id, ofStack);
   }
   return counts;
 }

@@ -17,7 +17,7 @@ export const rolloutProposalSchema = z.object({
       z.object({
         stack: z.string(),
         wave: z.number(),
-        resources: z.number(),
+        resources: z.number().describe("How many its destroy would affect. 0 for other operations"),
         retained: z.number().describe("How many of those its destroy would leave in their cloud"),
         unchanged: z.boolean().describe("It would keep its code and values. With `stale`, it is not stale yet"),
         refusal: z.string().nullable().describe("Why its destroy would fail, as things stand"),

@@ -6,8 +6,9 @@ import { maskRolloutChange } from "../../model/rollouts/shown-change.js";
 import { titleOfRollout } from "../../model/rollouts/title.js";
 import { countOf } from "../../model/text/count.js";
 import { waitAt } from "../../model/windows/windows.js";
+import { STACK_TYPE } from "../../state/snapshot.js";
 import { listFreezes } from "../../store/freezes.js";
-import { countKeptResources, readOutlines, type KeptResources, type StackOutline } from "../../store/stack-outlines.js";
+import { countResources, readOutlines, type ResourceCounts, type StackOutline } from "../../store/stack-outlines.js";
 import type { Store } from "../../store/store.js";
 import { obeysWindows } from "../windows/waits.js";
 import { nameOfShipped, warningsAbout } from "./describe.js";
@@ -46,17 +47,17 @@ async function stacksOf({ db }: Store, actor: Actor, rollout: NewRollout): Promi
   const outlines = await readOutlines(db, ids);
   const destroys = traitsOf(plan.operation).destroysStack && !plan.dryRun;
   const dependents = destroys ? await orderOf(db, plan, false) : undefined;
-  const kept = await countKeptResources(db, destroys ? ids : []);
+  const held = await countResources(db, destroys ? ids : [], STACK_TYPE);
 
   // A stack's dependents come before it, so it is known by then whether they will be gone.
   const destroyed = new Set<string>();
   return (await placeNewRollout(db, actor, rollout)).map(({ stack, wave }) => {
     const outline = outlines.get(stack.id);
     const isNeeded = dependents?.get(stack.id)?.some((other) => !destroyed.has(other)) ?? false;
-    const refusal = destroys ? refusalToDestroy(outline, kept.get(stack.id), isNeeded) : null;
+    const refusal = destroys ? refusalToDestroy(outline, held.get(stack.id), isNeeded) : null;
     if (refusal === null) destroyed.add(stack.id);
     const unchanged = stack.isUnchanged ?? false;
-    const counts = { resources: outline?.resources ?? 0, retained: kept.get(stack.id)?.retain ?? 0 };
+    const counts = { resources: held.get(stack.id)?.total ?? 0, retained: held.get(stack.id)?.retain ?? 0 };
     return { stack: stack.id, wave: wave + 1, ...counts, unchanged, refusal };
   });
 }
@@ -64,10 +65,10 @@ async function stacksOf({ db }: Store, actor: Actor, rollout: NewRollout): Promi
 /** The dependent is not named, since the caller may not see every stack. */
 function refusalToDestroy(
   outline: StackOutline | undefined,
-  kept: KeptResources | undefined,
+  held: ResourceCounts | undefined,
   isNeeded: boolean,
 ): string | null {
   if (outline?.protected) return "It is protected, so it will not be destroyed.";
-  if (kept?.protect) return `It has ${countOf(kept.protect, "protected resource")}, so it will not be destroyed.`;
+  if (held?.protect) return `It has ${countOf(held.protect, "protected resource")}, so it will not be destroyed.`;
   return isNeeded ? "A stack that stays depends on it, so it will not be destroyed." : null;
 }

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { Keyring } from "../../store/keyring.js";
 import { mergeLabels } from "../../store/labels.js";
 import { replaceResources } from "../../store/resources.js";
-import { countKeptResources } from "../../store/stack-outlines.js";
+import { countResources } from "../../store/stack-outlines.js";
 import { getStack } from "../../store/stacks.js";
 import { openStore } from "../../store/store.js";
 import { listTenants } from "../../store/tenants.js";
@@ -21,10 +21,16 @@ export function fleetSuite(freshUrl: () => Promise<string>) {
         .execute();
       await mergeLabels(db, `p/${stack}`, { tenant: "Acme" });
     }
-    await replaceResources(db, await getStack(db, "p/a"), [held("disk", { retain: true }), held("cache")]);
+    await replaceResources(db, await getStack(db, "p/a"), [
+      held("disk", { retain: true }),
+      held("cache"),
+      held("a", { urn: "urn:pulumi:a::p::pulumi:pulumi:Stack::p-a" }),
+    ]);
 
     const { items } = await listTenants(db, [{ projects: ["p"] }], { by: "tenant", q: "ac", stale: false, limit: 10 });
     expect(items).toEqual([{ name: "Acme", stacks: 2, stale: 0 }]);
-    expect([...(await countKeptResources(db, ["p/a", "p/b"]))]).toEqual([["p/a", { protect: 0, retain: 1 }]]);
+    expect([...(await countResources(db, ["p/a", "p/b"], "pulumi:pulumi:Stack"))]).toEqual([
+      ["p/a", { total: 2, protect: 0, retain: 1 }],
+    ]);
   });
 }

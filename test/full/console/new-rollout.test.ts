@@ -105,6 +105,7 @@ test("a destroy lists every stack, says which will stay, and asks for their numb
   const dialog = page.getByRole("dialog", { name: "Destroy 12 stacks?" });
   await dialog.getByText("It is protected, so it will not be destroyed.").waitFor();
   await dialog.getByText("It has 1 protected resource, so it will not be destroyed.").waitFor();
+  await dialog.getByText("2 resources").waitFor();
   await dialog.getByText("1 retained").click();
   await dialog.getByRole("row", { name: /^database ledger:index:Thing Retained/ }).waitFor();
   const listed = await dialog.locator("summary .name").allInnerTexts();
