@@ -41,7 +41,7 @@ export async function makeFleet(client: Stackyard, sites: string): Promise<void>
   const firstUp = { operation: "up", program: "tenant-site", version: "v1", message: "Signed up" } as const;
   await Promise.all(
     tenants.map(([name, title, colour, tier, region]) =>
-      deploy(`shop/${name}`, { ...firstUp, inputs: { title, colour, sites }, labels: { tier, region } }),
+      deploy(`shop/${name}`, { ...firstUp, inputs: { title, colour, sites }, labels: { tenant: name, tier, region } }),
     ),
   );
   await client.promote("tenant-site", "v1");
