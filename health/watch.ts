@@ -24,6 +24,8 @@ export interface WatchOptions {
   signal: AbortSignal;
   /** Called whenever a status or a message changes. */
   onProgress(objects: ObjectHealth[]): void;
+  /** What an earlier watch of the same state saw. A Job that had completed by then may have been removed since. */
+  seenBefore?: ObjectHealth[];
   /** Default: 5 s and 60 s. */
   patience?: Patience;
 }
@@ -81,9 +83,11 @@ export async function watchHealth(options: WatchOptions): Promise<HealthResult> 
 }
 
 async function poll(options: WatchOptions, clusters: Clusters, stop: AbortSignal): Promise<HealthResult> {
-  const { rules, patience = defaultPatience } = options;
+  const { rules, seenBefore = [], patience = defaultPatience } = options;
   const deadline = performance.now() + options.timeoutMs;
-  const all = targetsOf(options.resources, rules).map(notYetRead);
+  const all = targetsOf(options.resources, rules)
+    .filter((target) => !hasCompleted(target, seenBefore))
+    .map(notYetRead);
   const read = limitAsync((item: Watched) => readAgain(item, clusters, rules, stop), readsAtOnce);
 
   let lastReport = "";
@@ -114,6 +118,12 @@ async function poll(options: WatchOptions, clusters: Clusters, stop: AbortSignal
       await sleep(pauseMs, undefined, { signal: stop }).catch(() => undefined);
     }
   }
+}
+
+function hasCompleted(target: Target, seenBefore: ObjectHealth[]): boolean {
+  const isIt = ({ kind, name, namespace }: ObjectHealth): boolean =>
+    kind === target.kind && name === target.name && namespace === target.namespace;
+  return target.kind === "Job" && seenBefore.find(isIt)?.status === "Healthy";
 }
 
 function notYetRead(target: Target): Watched {

@@ -33,6 +33,7 @@ export async function measureKubernetes(subject: Subject): Promise<Reading> {
       ...options,
       ...surroundings,
       resources,
+      seenBefore: isStep ? undefined : row.health?.objects,
       signal,
       onProgress,
     });

@@ -9,6 +9,7 @@ export interface Waiting {
   approvals: Page<Deployment>;
   waves: Page<Rollout>;
   halted: Page<Rollout>;
+  paused: Page<Rollout>;
   partlyUpdated: Page<StackSummary>;
   unchecked: Page<StackSummary>;
   orphans: Page<Orphan>;
@@ -18,16 +19,17 @@ export interface Waiting {
 export function useWaiting(): UseQueryResult<Waiting> {
   return useLive(["overview", "waiting"], async () => {
     const limit = OF_EACH_KIND;
-    const [approvals, waves, halted, partlyUpdated, unchecked, orphans, drifted] = await Promise.all([
+    const [approvals, waves, halted, paused, partlyUpdated, unchecked, orphans, drifted] = await Promise.all([
       client.deployments({ status: "awaiting_approval", limit }),
       client.rollouts({ status: "awaiting_approval", limit }),
       client.rollouts({ status: "halted", limit }),
+      client.rollouts({ status: "paused", limit }),
       client.stacks({ condition: "partly-updated", limit }),
       client.stacks({ condition: "drift-check-failed", limit }),
       client.orphans(undefined, { limit }),
       client.stacks({ drifted: true, limit }),
     ]);
-    return { approvals, waves, halted, partlyUpdated, unchecked, orphans, drifted };
+    return { approvals, waves, halted, paused, partlyUpdated, unchecked, orphans, drifted };
   });
 }
 

@@ -99,3 +99,8 @@ export function Labels({ labels }: { labels: Record<string, string> }): ReactNod
     );
   });
 }
+
+/** A first word such as "shop/acme" is a name, and stays as it is written. */
+export function asSentence(phrase: string): string {
+  return phrase.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()) + (/[.?!]$/.test(phrase) ? "" : ".");
+}

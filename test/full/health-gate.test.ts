@@ -131,6 +131,15 @@ describe.concurrent("workloads", () => {
     expect((await watch([job("broken")])).message).toMatch(/Job default\/broken is Degraded: .*BackoffLimitExceeded/);
   });
 
+  test("a Job that an earlier watch saw complete may be gone, and nothing else may", async () => {
+    const [job, gone] = [object("batch/v1", "Job", "removed"), workload("Deployment", "removed", "good")];
+    const seen = (kind: string, status = "Healthy") =>
+      ({ kind, name: "removed", namespace: "default", status, message: "" }) as ObjectHealth;
+    expect((await watch([job, service], { seenBefore: [seen("Job")] })).verdict).toBe("healthy");
+    expect((await watch([job], { seenBefore: [seen("Job", "Progressing")] })).message).toContain("is Missing");
+    expect((await watch([gone], { seenBefore: [seen("Deployment")] })).message).toContain("is Missing");
+  });
+
   test.for(["v1", "v2"])(
     "an autoscaler in %s fails without its target, and passes once that exists",
     async (version) => {

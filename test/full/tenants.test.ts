@@ -84,7 +84,7 @@ describe.concurrent("three tenants on one cluster", () => {
     expect(rival.error?.message).toContain("The namespace acme belongs to the stack shop/acme");
   });
 
-  test("globex: a crash loop fails the gate, and the rollback that runs next restores the last good image", async () => {
+  test("globex: a crash loop fails the gate, also in a soak, and a rollback restores the last good image", async () => {
     await platform.up(
       "shop/globex",
       tenant("globex", { cluster: { ...registry, provider: "aws", region: "eu-west-3" } }),
@@ -107,6 +107,16 @@ describe.concurrent("three tenants on one cluster", () => {
     expect(await platform.yard.client.check("shop/globex")).toMatchObject([
       { check: "kubernetes", outcome: "passed", value: 0 },
     ]);
+
+    // It breaks during a soak. A resume has the rollout measure at once, where it would wait for a minute.
+    const { client } = platform.yard;
+    const { id } = await client.startRollout({ stacks: ["shop/globex"], soakSeconds: 3600 });
+    await until(async () => expect((await client.rollout(id)).status).toBe("soaking"));
+    await client.steerRollout(id, "pause");
+    await platform.cluster.kubectl(["--namespace=globex", "set", "image", "deployment/app", "*=shop:broken"]);
+    await client.steerRollout(id, "resume");
+    await until(async () => expect((await client.rollout(id)).status).toBe("failed"));
+    expect((await client.rolloutStacks(id)).items[0].error).toContain("CrashLoopBackOff");
   });
 
   test("initech: a Rollout and an ExternalSecret pass through their states", async () => {

@@ -1,4 +1,4 @@
-// Lists what waits for a person: approvals, halted rollouts, partly updated stacks, orphans and drift.
+// Lists what waits for a person: approvals, halted and paused rollouts, partly updated stacks, orphans and drift.
 import type { ReactNode } from "react";
 import { conditionNames, type Page, type Rollout, type StackSummary } from "stackyard/client";
 import { Link } from "wouter";
@@ -9,7 +9,7 @@ import { useWaiting, type Waiting } from "../../data/inbox.js";
 import { Card } from "../../ui/page.js";
 import { Empty, Loaded } from "../../ui/states.js";
 import { Status } from "../../ui/status.js";
-import { count, NameLink } from "../../ui/text.js";
+import { asSentence, count, NameLink } from "../../ui/text.js";
 import { describeDeployment } from "../deployments/status.js";
 import { describePartialUpdate } from "../stack/notes.js";
 
@@ -37,14 +37,18 @@ function listed<T>(
 }
 
 function ofRollout({ id, title, reason, counts }: Rollout): Item {
-  return { href: `/rollouts/${id}`, title, detail: reason ?? `${count(counts.pending, "stack")} to go` };
+  return {
+    href: `/rollouts/${id}`,
+    title,
+    detail: reason ? asSentence(reason) : `${count(counts.pending, "stack")} to go`,
+  };
 }
 
 function ofStack(stack: Pick<StackSummary, "project" | "stack">, detail: string): Item {
   return { href: `/stacks/${idOf(stack)}`, title: idOf(stack), detail };
 }
 
-function kindsOf({ approvals, waves, halted, partlyUpdated, unchecked, orphans, drifted }: Waiting): Kind[] {
+function kindsOf({ approvals, waves, halted, paused, partlyUpdated, unchecked, orphans, drifted }: Waiting): Kind[] {
   return [
     {
       status: "awaiting_approval",
@@ -68,6 +72,11 @@ function kindsOf({ approvals, waves, halted, partlyUpdated, unchecked, orphans, 
       status: "halted",
       label: "Halted",
       ...listed(halted, ofRollout, { href: "/rollouts?status=halted", name: "All halted rollouts" }),
+    },
+    {
+      status: "paused",
+      label: "Paused",
+      ...listed(paused, ofRollout, { href: "/rollouts?status=paused", name: "All paused rollouts" }),
     },
     {
       status: "failed",

@@ -9,7 +9,7 @@ import { ChoiceFilter, choicesOf } from "../../ui/filters.js";
 import { Page } from "../../ui/page.js";
 import { Status } from "../../ui/status.js";
 import { PagedTable, type Column } from "../../ui/table.js";
-import { NameLink, Time } from "../../ui/text.js";
+import { asSentence, NameLink, Time } from "../../ui/text.js";
 import { FreezeNote } from "../windows/freeze-note.js";
 import { CountsBar } from "./counts.js";
 
@@ -31,7 +31,7 @@ const columns: Column<Rollout>[] = [
     name: "Why",
     looks: "wide grow muted",
     cell: ({ plan, reason, rollbackOf }) => (
-      <div className="clip">{rollbackOf ? reason : (plan.message ?? reason)}</div>
+      <div className="clip">{plan.message && !rollbackOf ? plan.message : reason && asSentence(reason)}</div>
     ),
   },
   { name: "By", looks: "wide", cell: ({ requestedBy }) => requestedBy },

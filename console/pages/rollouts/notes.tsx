@@ -5,7 +5,7 @@ import { Link } from "wouter";
 import { useRefusal } from "../../data/rights.js";
 import { useOverrideRollout, useRollout } from "../../data/rollouts.js";
 import { Note, toneOf } from "../../ui/status.js";
-import { Time, words } from "../../ui/text.js";
+import { asSentence, Time, words } from "../../ui/text.js";
 import { LetPass } from "../deployments/actions.js";
 import { describeCounts } from "./counts.js";
 import { Sentence } from "./sentence.js";
@@ -43,11 +43,6 @@ export function RolloutNotes({ rollout }: { rollout: Rollout }): ReactNode {
       )}
     </>
   );
-}
-
-/** A first word such as "shop/acme" is a name, and stays as it is written. */
-function asSentence(phrase: string): string {
-  return phrase.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()) + (/[.?!]$/.test(phrase) ? "" : ".");
 }
 
 export function Warnings({ rollout }: { rollout: Rollout }): ReactNode {

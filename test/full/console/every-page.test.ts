@@ -1,7 +1,7 @@
 // Every page, on a whole service with an approval, a failure and a rollout on record.
 import { beforeAll, expect, test } from "vitest";
 import { flawsOf } from "../../support/browser.js";
-import { consoleOnYard, hasStatus, MARKUP, phone, shows } from "../../support/console.js";
+import { button, confirm, consoleOnYard, hasStatus, MARKUP, phone, shows } from "../../support/console.js";
 import { until } from "../../support/until.js";
 
 const review = { name: "review", level: "approve", when: 'change.op == "replace"', message: "Look at it first." };
@@ -70,7 +70,7 @@ test("the commands show what the pages do", async () => {
   expect((await client.rolloutStacks(id)).items).toMatchObject([{ stack: "paid", status: "succeeded" }]);
 });
 
-test("a page outlasts a restart of the API", async () => {
+test("a page outlasts a restart of the API, and cancels a deployment", async () => {
   const { yard } = site;
   const { id } = await yard.submit("shop/slow", yard.things({ things: { a: { gate: "slow" } } }));
   const page = await site.open(`/deployments/${id}`);
@@ -80,6 +80,11 @@ test("a page outlasts a restart of the API", async () => {
   await shows(page, "Stackyard cannot be reached");
   await yard.startApi();
   await page.getByText("Stackyard cannot be reached").waitFor({ state: "detached" });
+
+  await yard.cloud.sees({ stack: "shop/slow" });
+  await button(page, "Cancel").click();
+  await confirm(page, "Cancel the deploy").click();
+  await yard.cloud.interrupted("shop/slow");
   yard.cloud.put("slow");
-  await hasStatus(page, "Succeeded");
+  await hasStatus(page, "Cancelled");
 });

@@ -70,4 +70,7 @@ test("an inconclusive check is said to have paused the rollout, and is drawn apa
   await card.getByText("Inconclusive on 1 stack").waitFor();
   await card.getByRole("img", { name: "1 passed, 1 inconclusive" }).getByText("No value", { exact: true }).waitFor();
   await expectNoFlaws(page, "rollout inconclusive");
+
+  const waiting = (await site.open("/")).getByRole("listitem").filter({ hasText: "Paused" });
+  await waiting.getByText("A check of wave 1 is inconclusive.").waitFor();
 });

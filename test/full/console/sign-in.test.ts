@@ -1,6 +1,7 @@
 // People sign in at a real OpenID provider. The console is served over HTTPS by a proxy, as it is in production.
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
+import { reviewDeployment } from "../../../service/deployments/approvals.js";
 import { browsing, button, confirm, expectNoFlaws, MARKUP, phone, shows } from "../../support/console.js";
 import { openDesk, type Desk } from "../../support/desk.js";
 import { startHttpsProxy } from "../../support/https-proxy.js";
@@ -64,6 +65,20 @@ test("a person signs in on a phone, gets to the page that they asked for, acts t
   await page.getByRole("link", { name: "Sign in" }).waitFor();
   expect(await page.content()).not.toContain(id);
   expect((await desk.send(cookie.value, "GET /v1/me")).status).toBe(401);
+});
+
+test("an approval is on record under the name of the person who gave it", async () => {
+  const { path } = await desk.deployedStack();
+  const { id } = await desk.ask("admin", `POST ${path}/deployments`, { operation: "up", requireApproval: true });
+  await desk.preview(id, []);
+  await reviewDeployment(desk.service, id, false);
+  const page = await openAs("lead", `/deployments/${id}`);
+  await button(page, "Approve").click();
+  await page.getByLabel("Comment").fill("Agreed");
+  await confirm(page, "Approve").click();
+  await shows(page, "lead@example.test: Agreed");
+  const { approval } = await desk.ask("admin", `GET /v1/deployments/${id}`);
+  expect(approval.approvedBy).toMatchObject([{ name: "lead@example.test", comment: "Agreed" }]);
 });
 
 test("a refused sign-in is a page that says why, and leads to another account", async () => {

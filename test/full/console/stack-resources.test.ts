@@ -157,6 +157,8 @@ test("restoring an older state says what it forgets, and can be undone", async (
   await succeeds(page, /^State restore #/);
   await shows(page, "1 forgotten");
   expect([await namesIn("older"), await objectsOf("older")]).toEqual([["first"], ["first", "later"]]);
+  const [restored] = (await site.client.stateVersions("shop/older")).items;
+  expect((await site.client.compareState("shop/older", restored.version, { from: 2 })).resources).toEqual([]);
 
   await button(page, "Undo").click();
   await rowOf(page, "later").waitFor();
@@ -169,7 +171,8 @@ test("a resource is forgotten, imported again, and renamed", async () => {
   await up("edited", { first: {}, second: {} });
   const page = await site.open("/stacks/shop/edited/resources");
   await button(page, "Edit second").click();
-  await page.getByLabel("Forget", { exact: true }).check();
+  await page.getByLabel("Protect", { exact: true }).press("ArrowRight");
+  await page.keyboard.press("ArrowRight");
   await confirm(page, "Show what is forgotten").click();
   await confirm(page, "Forget").click();
   await succeeds(page, /^State edit #/);
