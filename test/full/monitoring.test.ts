@@ -112,8 +112,9 @@ test("Prometheus evaluates every rule, and those of a failed stack and of a pool
 
 test("each metric that a rule names exists, and each query of the dashboard has data", async () => {
   const { rules } = parse(readFileSync(join(shipped, "alerts.yaml"), "utf8")).groups[0];
-  const known = await ask("label/__name__/values");
-  expect(known).toEqual(expect.arrayContaining(rules.flatMap(({ expr }) => expr.match(/stackyard_\w+/g))));
+  const named = rules.flatMap(({ expr }) => expr.match(/stackyard_\w+/g));
+  // The API and the worker are scraped separately, so either's metrics may come later.
+  await expect.poll(() => ask("label/__name__/values"), { timeout: 120_000 }).toEqual(expect.arrayContaining(named));
   const { panels } = JSON.parse(readFileSync(join(shipped, "dashboard.json"), "utf8"));
   for (const { expr } of panels.flatMap(({ targets }) => targets)) {
     await until(async () => (await query(expr.replace("$__rate_interval", "1m"))).length > 0, expr);
