@@ -1,4 +1,5 @@
 // The store's tests, which run on SQLite in the quick suite and on PostgreSQL in the full one.
+import { createHash } from "node:crypto";
 import { sql } from "kysely";
 import { setImmediate } from "node:timers/promises";
 import { afterEach, beforeEach, expect, test } from "vitest";
@@ -250,7 +251,8 @@ export function storeSuite(freshUrl: () => Promise<string>) {
     });
 
   test("resources are found by type, ID and any part of a name, which is never a pattern", async () => {
-    const longId = makeKey() + Array.from({ length: 200 }, makeKey).join("");
+    // It does not compress to the size of an index entry, and its hex digits spell none of the words that are sought.
+    const longId = Array.from({ length: 200 }, (_, n) => createHash("sha256").update(`${n}`).digest("hex")).join("");
     await holds("p/a", [
       ["aws:s3:Bucket", "Logs", "b-1"],
       ["aws:s3:Bucket", "100%_sure", "b-2"],
