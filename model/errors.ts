@@ -136,6 +136,11 @@ export function invalid(code: ErrorCode, subject: string, issues: FieldIssue[]):
   return new StackyardError(code, `${subject}: ${lines.join("; ")}`, { issues: issues.slice(0, 100) });
 }
 
+/** A refusal that names the request's field which it is about, so that a form can show it beside that field. */
+export function refusalAt(path: string, message: string, code: ErrorCode = "invalid_request"): StackyardError {
+  return new StackyardError(code, message, { issues: [{ path, message }] });
+}
+
 /** Returns the result, or the refusal that `work` throws. Any other error, such as an outage, is thrown on. */
 export async function orRefusal<T>(work: Promise<T>): Promise<T | StackyardError> {
   try {

@@ -1,4 +1,4 @@
-import { StackyardError } from "./errors.js";
+import { refusalAt, StackyardError } from "./errors.js";
 import { limits, nameRule } from "./limits.js";
 
 export interface StackName {
@@ -54,8 +54,7 @@ export function requireOwnUrn(stackId: string, urn: string, field: string): void
   const { project, stack } = parseStackId(stackId);
   const prefix = `urn:pulumi:${stack}::${project}::`;
   if (urn.startsWith(prefix)) return;
-  const message = `That resource is not in ${stackId}, whose URNs start with ${prefix}`;
-  throw new StackyardError("invalid_request", message, { issues: [{ path: field, message }] });
+  throw refusalAt(field, `That resource is not in ${stackId}, whose URNs start with ${prefix}`);
 }
 
 /** The engine makes these by itself, and leaves them out of its own counts. */

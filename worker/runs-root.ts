@@ -1,8 +1,8 @@
 import { join, resolve } from "node:path";
 import { makePrivateRoot } from "../engine/workspace/stack-folder.js";
 import { hasCode } from "../programs/files/listing.js";
+import { storeIdOf } from "../service/ids.js";
 import type { Service } from "../service/service.js";
-import { storeIdOf } from "../service/store-id.js";
 
 /** Every host has this folder. Unlike `/tmp`, it is on a disk and survives a restart. */
 const DEFAULT_RUNS_DIR = "/var/tmp";

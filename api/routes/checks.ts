@@ -4,12 +4,7 @@ import {
   measurementSchema,
   rolloutCheckSchema,
 } from "../../model/checks/measurement.js";
-import {
-  readDeploymentMeasurements,
-  readRolloutChecks,
-  readRolloutMeasurements,
-  readStackMeasurements,
-} from "../../service/checks/read.js";
+import { findMeasurements, readRolloutChecks } from "../../service/checks/read.js";
 import { requestChecks } from "../../service/checks/requests.js";
 import { readOrOwnWork } from "../auth.js";
 import { defineRoutes } from "../route.js";
@@ -27,19 +22,19 @@ export const checkRoutes = defineRoutes("Checks", (router, { service }) => {
   router.add("GET /stacks/:project/:stack/measurements", {
     summary: "List the measurements of a stack's checks, newest first",
     ...listing,
-    handle: ({ actor, stackId, query }) => readStackMeasurements(service, actor, stackId, query),
+    handle: ({ actor, stackId, query }) => findMeasurements(service, actor, { stack_id: stackId }, query),
   });
   router.add("GET /deployments/:id/measurements", {
     summary: "List the measurements of a deployment's checks, newest first",
     needs: readOrOwnWork,
     ...listing,
-    handle: ({ actor, params, query }) => readDeploymentMeasurements(service, actor, params.id, query),
+    handle: ({ actor, params, query }) => findMeasurements(service, actor, { deployment_id: params.id }, query),
   });
   router.add("GET /rollouts/:id/measurements", {
     summary: "List the measurements of a rollout's stacks, newest first",
     needs: readOrOwnWork,
     ...listing,
-    handle: ({ actor, params, query }) => readRolloutMeasurements(service, actor, params.id, query),
+    handle: ({ actor, params, query }) => findMeasurements(service, actor, { rollout_id: params.id }, query),
   });
   router.add("GET /rollouts/:id/checks", {
     summary: "How each check stands on the stacks deployed so far",

@@ -7,7 +7,7 @@ import { cancelDeployment } from "../../service/deployments/cancel.js";
 import { findDeployments, readDeployment } from "../../service/deployments/read.js";
 import { retryDeployment } from "../../service/deployments/retry.js";
 import { submitDeployment } from "../../service/deployments/submit.js";
-import { rollBackStack } from "../../service/rollbacks/requests.js";
+import { rollBackStack } from "../../service/rollbacks/stack.js";
 import { anyDeployScope, readOrOwnWork } from "../auth.js";
 import { whileOpen } from "../context.js";
 import { defineRoutes } from "../route.js";

@@ -3,7 +3,7 @@ import { destroyPlanSchema } from "../../model/deployments/destroy-plan.js";
 import { rollbackRequestSchema } from "../../model/deployments/request.js";
 import { rollbackPlanSchema } from "../../model/rollbacks/plan.js";
 import { planDestroy } from "../../service/deployments/destroy-plan.js";
-import { planRollback } from "../../service/rollbacks/plan.js";
+import { planRollback } from "../../service/rollbacks/stack.js";
 import { defineRoutes } from "../route.js";
 
 export const planRoutes = defineRoutes("Plans", (router, { service }) => {

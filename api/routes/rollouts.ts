@@ -20,7 +20,7 @@ import {
 } from "../../model/rollouts/rollout.js";
 import { permissionFor } from "../../model/rollouts/rules.js";
 import { applyTenants } from "../../service/fleet/apply.js";
-import { proposeRolloutRollback } from "../../service/rollbacks/rollout-proposal.js";
+import { proposeRolloutRollback } from "../../service/rollbacks/rollout.js";
 import {
   findRollouts,
   readChangeGroups,

@@ -2,8 +2,8 @@ import { z } from "zod";
 import { labelValueSchema, selectorSchema } from "../../model/deployments/request.js";
 import { diagramSchema } from "../../model/stacks/diagram.js";
 import { tenantSearchSchema, tenantSummarySchema } from "../../model/tenants/tenants.js";
-import { readDiagram } from "../../service/graph/diagram.js";
-import { findTenants } from "../../service/tenants/read.js";
+import { readDiagram } from "../../service/graph/read.js";
+import { findTenants } from "../../service/stacks/read.js";
 import { defineRoutes } from "../route.js";
 import { pageOf, paging } from "../schemas.js";
 

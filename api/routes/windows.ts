@@ -2,10 +2,10 @@ import { z } from "zod";
 import { deploymentSchema } from "../../model/deployments/deployment.js";
 import { rolloutSchema } from "../../model/rollouts/rollout.js";
 import { freezeRequestSchema, freezeSchema, reasonSchema, windowUseSchema } from "../../model/windows/windows.js";
-import { findWindows } from "../../service/windows/read.js";
 import {
   createFreeze,
   findFreezes,
+  findWindows,
   liftFreeze,
   overrideDeployment,
   overrideRollout,

@@ -4,49 +4,26 @@ import type { Page, Paging } from "../../model/deployments/deployment.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { parseStackId } from "../../model/names.js";
 import type { MeasurementRow } from "../../store/check-tables.js";
-import { listMeasurements, type MeasurementScope } from "../../store/measurements.js";
+import { listMeasurements } from "../../store/measurements.js";
 import { toTime } from "../../store/tables.js";
 import { readMemberChecks } from "../../store/watched-members.js";
 import { authorizeStack, getVisibleDeployment, getVisibleRollout } from "../identity/access.js";
 import type { Service } from "../service.js";
 
-type Query = MeasurementFilter & Paging;
-
 const TROUBLES_SHOWN = 10;
 const worstFirst: CheckStatus[] = ["failed", "inconclusive", "retrying"];
 
-export async function readDeploymentMeasurements(
-  service: Service,
+/** The measurements of a deployment, a rollout or a stack. */
+export async function findMeasurements(
+  { store: { db } }: Service,
   actor: Actor,
-  id: string,
-  query: Query,
+  scope: { deployment_id: string } | { rollout_id: string } | { stack_id: string },
+  query: MeasurementFilter & Paging,
 ): Promise<Page<Measurement>> {
-  await getVisibleDeployment(service.store.db, actor, id);
-  return readMeasurements(service, { deployment_id: id }, query);
-}
-
-export async function readStackMeasurements(
-  service: Service,
-  actor: Actor,
-  stackId: string,
-  query: Query,
-): Promise<Page<Measurement>> {
-  await authorizeStack(service.store.db, actor, "read", stackId);
-  return readMeasurements(service, { stack_id: stackId }, query);
-}
-
-export async function readRolloutMeasurements(
-  service: Service,
-  actor: Actor,
-  id: string,
-  query: Query,
-): Promise<Page<Measurement>> {
-  await getVisibleRollout(service.store.db, actor, id);
-  return readMeasurements(service, { rollout_id: id }, query);
-}
-
-async function readMeasurements({ store }: Service, scope: MeasurementScope, query: Query): Promise<Page<Measurement>> {
-  const { items, next } = await listMeasurements(store.db, scope, query);
+  if ("deployment_id" in scope) await getVisibleDeployment(db, actor, scope.deployment_id);
+  else if ("rollout_id" in scope) await getVisibleRollout(db, actor, scope.rollout_id);
+  else await authorizeStack(db, actor, "read", scope.stack_id);
+  const { items, next } = await listMeasurements(db, scope, query);
   return { items: items.map(toMeasurement), next };
 }
 

@@ -1,4 +1,4 @@
-import type { EventBody, Failure, Progress } from "../../model/deployments/deployment.js";
+import type { EventBody, Failure, Progress, ResourceDiff } from "../../model/deployments/deployment.js";
 import { onlyLooks, traitsOf } from "../../model/deployments/operations.js";
 import type { DeploymentResult, StepName } from "../../model/deployments/plan.js";
 import { isFinal, statusAfter, stopFailure, type FinalStatus } from "../../model/deployments/status.js";
@@ -9,16 +9,15 @@ import { errorColumnsOf } from "../../store/error-columns.js";
 import { increment } from "../../store/metrics.js";
 import { updateStack } from "../../store/stacks.js";
 import { deleteStates } from "../../store/states.js";
-import type { DeploymentRow, StackRow } from "../../store/tables.js";
+import type { Db, DeploymentRow, StackRow } from "../../store/tables.js";
 import { auditDeployment, viaOf } from "../audit/record.js";
-import { closeHooks } from "../hooks/finish.js";
+import { closeHooks } from "../hooks/runs.js";
 import { checkPolicies } from "../policies/enforce.js";
 import { policyRecordOf } from "../policies/scopes.js";
 import { queueRollback } from "../rollbacks/automatic.js";
 import { keepGoodSpec } from "../rollbacks/records.js";
 import type { Service } from "../service.js";
 import { reportDrift } from "../stacks/drift.js";
-import { notePartialUpdate } from "../stacks/partial-update.js";
 import { transactOnDeployment, type Transaction } from "../transaction.js";
 import { notifyOfDeployment } from "../webhooks/notifications.js";
 import { finalDiffOf } from "./changes.js";
@@ -124,4 +123,28 @@ function closingEvents(tx: Transaction, row: DeploymentRow, status: FinalStatus,
     ...droppedRequestNotices(tx, row),
     { type: "progress", data: progress },
   ];
+}
+
+/** Keeps track of whether the stack is left between two versions of itself. `diff` is the deployment's final one. */
+async function notePartialUpdate(
+  trx: Db,
+  row: DeploymentRow,
+  stack: StackRow,
+  status: FinalStatus,
+  diff: ResourceDiff[] | null,
+): Promise<void> {
+  const { changesResources, mainStep, remembersRequest } = traitsOf(row.operation);
+  const step = row.steps.find(({ name }) => name === mainStep);
+  if (!changesResources || !step) return;
+
+  const gotThrough = step.status === "succeeded";
+  const hasChanged = Boolean(diff?.length) || row.possible_orphans.length > 0;
+  // An `up` that has begun to apply has already given the stack its version and inputs. If it fails, the stack says so.
+  // If it is cancelled, nothing else would show that the resources may not match them.
+  const isAbandoned = status !== "succeeded" && status !== "failed" && Boolean(row.applied);
+  if (isAbandoned || (!gotThrough && hasChanged)) {
+    await updateStack(trx, stack, { partial_update: row.id });
+  } else if (gotThrough && remembersRequest && !row.options.targets && stack.partial_update !== null) {
+    await updateStack(trx, stack, { partial_update: null });
+  }
 }

@@ -17,8 +17,7 @@ import type { StackPatch } from "../../model/stacks/stack.js";
 import { lockStack, settingsOf } from "../../store/stacks.js";
 import type { Db, StackRow } from "../../store/tables.js";
 import type { Service } from "../service.js";
-import { configureLocked } from "../stacks/configure.js";
-import { defaultSettings } from "../stacks/defaults.js";
+import { configureLocked, defaultSettings } from "../stacks/configure.js";
 import { dependsOnOf, lockDependsOn } from "../stacks/depends-on.js";
 import type { Transaction } from "../transaction.js";
 

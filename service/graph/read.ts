@@ -1,14 +1,18 @@
 // Shows the links between stacks. A stack that the caller may not see is left out, with all that lies beyond it.
 import { groupBy, partition } from "es-toolkit";
 import type { Paging } from "../../model/deployments/deployment.js";
-import { reachOf } from "../../model/identity/access.js";
+import { reachOf, stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { Reach } from "../../model/identity/grants.js";
+import { withoutCycles } from "../../model/rollouts/order.js";
+import { diagramOf, type Diagram } from "../../model/stacks/diagram.js";
 import type { GraphNode, GraphPage } from "../../model/stacks/graph-page.js";
 import { cycleThrough, type Graph } from "../../model/stacks/graph.js";
 import { readDependencies, readUpstreams } from "../../store/dependencies.js";
 import { listAllDependents, readVisible } from "../../store/graph-pages.js";
 import { readReferences, readStale } from "../../store/references.js";
+import { listStackIds } from "../../store/stack-lists.js";
+import { readOutlines } from "../../store/stack-outlines.js";
 import { getStack } from "../../store/stacks.js";
 import type { Db } from "../../store/tables.js";
 import { authorizeStack } from "../identity/access.js";
@@ -37,7 +41,7 @@ export async function readGraphPage({ store }: Service, actor: Actor, id: string
 }
 
 /** The stacks and all that lie above them, nearest first. */
-export async function graphAbove(db: Db, reach: Reach, ids: string[]): Promise<Graph> {
+async function graphAbove(db: Db, reach: Reach, ids: string[]): Promise<Graph> {
   const graph = new Map<string, string[]>();
   let level = ids;
   while (level.length > 0) {
@@ -71,4 +75,17 @@ export async function readNodes(db: Db, reach: Reach, ids: string[]): Promise<Gr
       stale: hidden.length > 0 ? [...shown, { stack: null, outputs: [] }] : shown,
     };
   });
+}
+
+/** The stacks that match, with all their upstreams that the actor may see. */
+export async function readDiagram({ store: { db } }: Service, actor: Actor, selector?: string): Promise<Diagram> {
+  const { reach } = stackFilterFor(actor, "read");
+  const matching = new Set(await listStackIds(db, { reach, selector }));
+  const graph = await graphAbove(db, reach, [...matching]);
+  const stale = new Set(await listStackIds(db, { reach, stale: true }));
+  const outlines = await readOutlines(db, [...graph.keys()]);
+  const stacks = [...outlines.values()].map(({ id, program }) => {
+    return { id, program, stale: stale.has(id), matches: matching.has(id) };
+  });
+  return diagramOf(stacks, withoutCycles(graph, new Map()));
 }

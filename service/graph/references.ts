@@ -1,10 +1,11 @@
 // Records which stacks a stack reads, and which outputs it got from them.
 import { isEqual } from "es-toolkit";
+import { StackyardError } from "../../model/errors.js";
 import { digestsOf, partlyRead } from "../../model/stacks/outputs.js";
 import { placesOf, referencesNamed, type Reference } from "../../model/stacks/references.js";
 import type { ReferenceRow } from "../../store/graph-tables.js";
 import { findOutputDigests } from "../../store/output-digests.js";
-import { readReferenceRows, replaceReferenceRows } from "../../store/references.js";
+import { readReferenceRows, replaceReferenceRows, staleOf } from "../../store/references.js";
 import { findStack } from "../../store/stacks.js";
 import type { Db, StackRow } from "../../store/tables.js";
 import { asRead } from "./outputs.js";
@@ -54,4 +55,10 @@ async function rowOf(
   const read = digestsOf(records, run?.startedAt);
   const earlierRead = run?.isWhole ? null : earlier?.read_outputs;
   return { ...row, ...asRead(earlierRead ? partlyRead(earlierRead, read) : read) };
+}
+
+/** Work that was started for a stale stack is skipped if something else has brought the stack up to date meanwhile. */
+export async function requireStale(db: Db, stackId: string): Promise<void> {
+  if ((await staleOf(db, stackId)).length > 0) return;
+  throw new StackyardError("not_needed", "It already has the latest outputs of the stacks that it reads.");
 }

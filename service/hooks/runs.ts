@@ -1,8 +1,10 @@
 // What a hook's start and end change in its deployment and its stack. This is written in the run's own transaction.
 import type { DeploymentHook } from "../../model/deployments/deployment.js";
+import { onlyLooks } from "../../model/deployments/operations.js";
 import { bandOf, measure } from "../../model/deployments/progress.js";
+import type { FinalStatus } from "../../model/deployments/status.js";
 import { titleOfHook, whatBecameOf } from "../../model/hooks/failures.js";
-import { hookSteps } from "../../model/hooks/rules.js";
+import { hookSteps, withoutPlanned } from "../../model/hooks/rules.js";
 import { describeCommand } from "../../model/runs/command.js";
 import type { RunRecord } from "../../model/runs/run.js";
 import { printable } from "../../model/text/printable.js";
@@ -78,4 +80,11 @@ function updateHook(
   changes: Partial<DeploymentHook>,
 ): Promise<void> {
   return updateDeployment(trx, row, { hooks: row.hooks.with(row.hooks.indexOf(hook), { ...hook, ...changes }) });
+}
+
+/** For the transaction that ends a deployment. A preview's hooks stay planned, since that is what it shows. */
+export async function closeHooks(trx: Db, row: DeploymentRow, stack: StackRow, status: FinalStatus): Promise<void> {
+  if (row.hooks.length === 0 || onlyLooks(row.operation)) return;
+  await updateDeployment(trx, row, { hooks: withoutPlanned(row.hooks) });
+  if (status === "succeeded") await forgetInterruptions(trx, stack, row.options.skipHooks ?? []);
 }

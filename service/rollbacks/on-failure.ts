@@ -12,7 +12,7 @@ import { collectResults } from "../rollouts/members.js";
 import { changeRolloutStatus } from "../rollouts/status.js";
 import type { Service } from "../service.js";
 import { transact, transactOnDeployment, type Transaction } from "../transaction.js";
-import { rollBackRollout } from "./requests.js";
+import { rollBackRollout } from "./rollout.js";
 
 /**
  * For a rollout whose `rollback_due` is set. While members run it stays set, and the end of each brings the workflow

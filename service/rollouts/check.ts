@@ -2,7 +2,7 @@
 import { isEqual, partition, pick, uniqBy } from "es-toolkit";
 import { basisOfRevision, changedPaths, revisionOf } from "../../model/deployments/basis.js";
 import { traitsOf } from "../../model/deployments/operations.js";
-import { aboutStack, orRefusal, StackyardError } from "../../model/errors.js";
+import { aboutStack, orRefusal, refusalAt, StackyardError } from "../../model/errors.js";
 import { authorize, stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { RolloutChange, RolloutPlan, StackChoice } from "../../model/rollouts/rollout.js";
@@ -18,7 +18,6 @@ import type { Service } from "../service.js";
 import { programOfVersionId } from "../versions/resolve.js";
 import { requireDestroyConfirmed, requireKnownNegations } from "./mass-destroy.js";
 import { findStaleAmong } from "./downstream.js";
-import { atField, refusalAt } from "./field-errors.js";
 import type { NewMember, NewRollout } from "./start.js";
 import { isPinnedAgainst, resolveShipped, versionToShip, type Shipped } from "./versions.js";
 
@@ -62,7 +61,8 @@ export async function checkRollout(
     throw refusalAt(field ?? "version", "No deployed stack matches this.");
   }
   const programs = matching.map((stack) => stack.program);
-  const versions = await atField("version", resolveShipped(service, plan, programs));
+  const versions = await orRefusal(resolveShipped(service, plan, programs));
+  if (versions instanceof StackyardError) throw refusalAt("version", versions.message, versions.code);
   if (ifVersions) requireShownVersions(versions, ifVersions, programs);
   const meant = matching.filter(({ program }) => plan.version === undefined || Object.hasOwn(versions, program));
   if (stackIds) pickNamed(meant, stackIds);

@@ -11,7 +11,7 @@ import type { Db, RolloutRow } from "../../store/tables.js";
 import { readNextDue } from "../../store/watched-members.js";
 import { readBlock } from "../../store/versions.js";
 import { wayBackOf } from "../rollbacks/records.js";
-import { nameOfVersion } from "../versions/names.js";
+import { nameOfVersion } from "../versions/read.js";
 import { BLOCKED } from "./members.js";
 import type { Shipped } from "./versions.js";
 

@@ -1,6 +1,7 @@
 // Reads what decides the order of a rollout's stacks: the links between them, and their labels.
 import { chunk, groupBy } from "es-toolkit";
 import { traitsOf } from "../../model/deployments/operations.js";
+import { refusalAt } from "../../model/errors.js";
 import { parseStackId } from "../../model/names.js";
 import { placeStacks, placeTenants, withoutCycles, type Placed } from "../../model/rollouts/order.js";
 import type { MemberChange, RolloutPlan } from "../../model/rollouts/rollout.js";
@@ -12,7 +13,6 @@ import { readDeclaredGraph, readGraph } from "../../store/dependencies.js";
 import { readLabels } from "../../store/labels.js";
 import { ROWS_PER_STATEMENT } from "../../store/queries.js";
 import type { Db } from "../../store/tables.js";
-import { refusalAt } from "./field-errors.js";
 
 interface Member extends Candidate {
   change?: MemberChange;

@@ -1,5 +1,5 @@
 // A request to start a rollout, and the question what it would do.
-import { StackyardError } from "../../model/errors.js";
+import { refusalAt, StackyardError } from "../../model/errors.js";
 import { requireSomewhere } from "../../model/identity/access.js";
 import { isRetry, type ParsedRetryRequest } from "../../model/failures/retry.js";
 import type { Actor } from "../../model/identity/actor.js";
@@ -21,7 +21,6 @@ import type { Service } from "../service.js";
 import { transact } from "../transaction.js";
 import { resolveVersionOf } from "../versions/version-of.js";
 import { checkRollout } from "./check.js";
-import { refusalAt } from "./field-errors.js";
 import { proposalOf } from "./propose.js";
 import { toRollout } from "./read.js";
 import { checkShipping } from "./ship.js";

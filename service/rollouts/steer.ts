@@ -13,7 +13,7 @@ import { cancelDeployment } from "../deployments/cancel.js";
 import { authorizeRollout, authorizeStacks } from "../identity/access.js";
 import { actorOfRollout, toStoredActor } from "../identity/actors.js";
 import { approverIdOf } from "../identity/rights.js";
-import { rollBackRollout } from "../rollbacks/requests.js";
+import { rollBackRollout } from "../rollbacks/rollout.js";
 import type { Service } from "../service.js";
 import { transact, type Transaction } from "../transaction.js";
 import { BLOCKED } from "./members.js";

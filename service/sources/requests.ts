@@ -19,7 +19,7 @@ import { getVersion } from "../../store/versions.js";
 import { auditAlone } from "../audit/record.js";
 import type { Service } from "../service.js";
 import { syncNewSources } from "../versions/latest.js";
-import { nameOfVersion } from "../versions/names.js";
+import { nameOfVersion } from "../versions/read.js";
 import { findSourceSettings } from "./remote.js";
 import { rollOutNewVersions } from "./stored-plan.js";
 import { programsSourceOf, syncSource } from "./sync.js";

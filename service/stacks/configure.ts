@@ -2,11 +2,11 @@ import { aboutStack, messageOf, orRefusal, stackNotFound, StackyardError } from 
 import { authorize, stackFilterFor, requireSomewhere } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { JsonObject } from "../../model/json.js";
-import { parseStackId } from "../../model/names.js";
+import { DEFAULT_POOL, parseStackId } from "../../model/names.js";
 import { hasScope } from "../../model/rollouts/rollout.js";
 import { expiryAfter, permissionsFor, requireConsistent } from "../../model/stacks/rules.js";
 import { requireAsShown } from "../../model/stacks/shown-settings.js";
-import type { Stack, StackPatch } from "../../model/stacks/stack.js";
+import type { Stack, StackPatch, StackSettings } from "../../model/stacks/stack.js";
 import { readDeclaredGraph } from "../../store/dependencies.js";
 import { findStarted } from "../../store/deployments.js";
 import { labelsOf, mergeLabels } from "../../store/labels.js";
@@ -21,11 +21,21 @@ import { targetOfRequest } from "../identity/access.js";
 import { toStoredActor } from "../identity/actors.js";
 import type { Service } from "../service.js";
 import { transact, transactInBatches, type Transaction } from "../transaction.js";
-import { defaultSettings } from "./defaults.js";
 import { authorizeUpstreams, dependsOnOf, lockDependsOn, requireNoCycle, setDependsOn } from "./depends-on.js";
 import { syncSchedule } from "./drift.js";
+import { emptyStack } from "./forget.js";
 import { requireLabelsAllowed } from "./labels.js";
 import { toStack } from "./views.js";
+
+/** The settings of a stack that nobody has configured: those that a destroy leaves, without the guards that survive it. */
+export const defaultSettings: StackSettings = settingsOf({
+  ...emptyStack,
+  pool: DEFAULT_POOL,
+  protected: 0,
+  require_approval: null,
+  approvers: 1,
+  separate_approver: 0,
+} as StackRow);
 
 /** Changes a stack's settings. With `create`, they can be given before the first `up`, so that they govern it too. */
 export async function configureStack(

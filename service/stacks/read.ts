@@ -1,21 +1,26 @@
+import { mapValues } from "es-toolkit";
 import type { Page, Paging } from "../../model/deployments/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
-import type { JsonObject } from "../../model/json.js";
+import { isObject, type Json, type JsonObject } from "../../model/json.js";
+import { isCiphertext } from "../../model/stacks/config.js";
 import type { Stack, StackSearch, StackSummary } from "../../model/stacks/stack.js";
+import type { TenantSearch, TenantSummary } from "../../model/tenants/tenants.js";
 import { MASK } from "../../model/text/mask.js";
+import { readOwnStackFile } from "../../programs/project.js";
 import { countStacks, listSortedStacks, listStacks } from "../../store/stack-lists.js";
 import { getStack, listProgramsInUse } from "../../store/stacks.js";
 import type { StackRow } from "../../store/tables.js";
+import { listTenants } from "../../store/tenants.js";
 import { auditSecretRead } from "../audit/record.js";
 import { areAllPaused } from "../deployments/queue.js";
 import { authorizeStack } from "../identity/access.js";
 import type { Service } from "../service.js";
 import { receiveFromWorker } from "../state/handover.js";
 import { refreshPrograms } from "../versions/latest.js";
+import { openProjectIfUsable } from "../versions/open.js";
 import { findKnownVersions } from "../versions/resolve.js";
-import { ownConfigOf } from "./shown-config.js";
 import { toStack, toSummaries } from "./views.js";
 
 export async function findStacks(
@@ -84,4 +89,25 @@ async function outputsOf({ store, workflows }: Service, row: StackRow, showSecre
   const masked = row.outputs ?? {};
   if (!showSecrets || !JSON.stringify(masked).includes(MASK)) return masked;
   return JSON.parse(await receiveFromWorker(store, row.id, workflows.revealOutputs(row.id, row.pool))) as JsonObject;
+}
+
+export function findTenants(
+  { store }: Service,
+  actor: Actor,
+  search: TenantSearch & Paging,
+): Promise<Page<TenantSummary>> {
+  return listTenants(store.db, stackFilterFor(actor, "read").reach, search);
+}
+
+/** The config in a project's own `Pulumi.<stack>.yaml`. Only a worker could decrypt its secrets, so they are masked. */
+async function ownConfigOf(service: Service, row: StackRow): Promise<JsonObject> {
+  const opened = await openProjectIfUsable(service, { program: row.program, version: row.version ?? undefined });
+  const file = opened && (await readOwnStackFile(opened.project, row.stack));
+  return mapValues(file?.config ?? {}, maskCiphertexts);
+}
+
+function maskCiphertexts(value: Json): Json {
+  if (isCiphertext(value)) return { value: MASK, secret: true };
+  if (Array.isArray(value)) return value.map(maskCiphertexts);
+  return isObject(value) ? mapValues(value, maskCiphertexts) : value;
 }

@@ -1,5 +1,5 @@
 // A stack's row in the forms that users get.
-import { compact, groupBy, pick } from "es-toolkit";
+import { compact, groupBy, mapValues, pick } from "es-toolkit";
 import { revisionOf } from "../../model/deployments/basis.js";
 import { titleOf } from "../../model/deployments/titles.js";
 import { reachOf } from "../../model/identity/access.js";
@@ -7,6 +7,7 @@ import type { Actor } from "../../model/identity/actor.js";
 import type { Reach } from "../../model/identity/grants.js";
 import type { JsonObject } from "../../model/json.js";
 import { withoutShared } from "../../model/shared-values/layer.js";
+import { mergeConfig } from "../../model/stacks/config.js";
 import { maskSpec } from "../../model/stacks/masked-spec.js";
 import type { Spec } from "../../model/stacks/spec.js";
 import type { Stack, StackSummary } from "../../model/stacks/stack.js";
@@ -24,7 +25,6 @@ import { holdOn, rememberedSpec } from "../deployments/queue.js";
 import { toStackFailure } from "../failures/read.js";
 import { readNodes } from "../graph/read.js";
 import { pageOfOrphans } from "../orphans/requests.js";
-import { shownConfig } from "./shown-config.js";
 
 const ORPHANS_SHOWN = 1000;
 const DEPENDENTS_SHOWN = 100;
@@ -124,4 +124,10 @@ export async function toStack(
     held: await holdOn(db, row),
     queued: await countQueued(db, row.id),
   };
+}
+
+/** The config of the stack's own file, overridden by what the stack remembers. */
+function shownConfig(own: JsonObject, { config, configPatch = {} }: Spec): JsonObject {
+  const patched = mapValues(configPatch, (patch, key) => mergeConfig(own[key], patch));
+  return { ...own, ...patched, ...config };
 }

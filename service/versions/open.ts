@@ -1,5 +1,5 @@
 // Opens the version that a spec names.
-import { orRefusal, StackyardError } from "../../model/errors.js";
+import { orRefusal, refusalAt, StackyardError } from "../../model/errors.js";
 import type { StackName } from "../../model/names.js";
 import type { Spec } from "../../model/stacks/spec.js";
 import type { VersionLayout } from "../../model/versions/layout.js";
@@ -7,7 +7,6 @@ import { checkSpec, type Checked } from "../../programs/check.js";
 import type { ProgramEntry } from "../../programs/entry.js";
 import type { OpenVersion, VersionFiles } from "../../programs/versions/open.js";
 import { getVersion } from "../../store/versions.js";
-import { refusalAt } from "../rollouts/field-errors.js";
 import type { Service } from "../service.js";
 import { requireProgram } from "./known-programs.js";
 

@@ -5,6 +5,7 @@ import { StackyardError } from "../../model/errors.js";
 import { stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { Reach } from "../../model/identity/grants.js";
+import { shortVersion } from "../../model/versions/short-id.js";
 import type { Version } from "../../model/versions/versions.js";
 import type { VersionRow } from "../../store/code-tables.js";
 import { findProgram } from "../../store/programs.js";
@@ -14,7 +15,7 @@ import type { Service } from "../service.js";
 import { unknownProgramError } from "./known-programs.js";
 import { refreshPrograms } from "./latest.js";
 import { orNotFound } from "./programs.js";
-import { requireKnownVersion, storedRefsOf } from "./resolve.js";
+import { isVersionId, requireKnownVersion, storedRefsOf } from "./resolve.js";
 
 const TAG_PREFIX = "refs/tags/";
 
@@ -72,11 +73,18 @@ async function toVersions(db: Db, program: string, rows: VersionRow[], reach?: R
 }
 
 /** The git tags of these versions, by version. */
-export async function tagsOf(db: Db, program: string, ids: string[]): Promise<Record<string, { name: string }[]>> {
+async function tagsOf(db: Db, program: string, ids: string[]): Promise<Record<string, { name: string }[]>> {
   const versionAt = new Map((await readCommitsOf(db, ids)).map(({ git_commit, version }) => [git_commit, version]));
   const tags = Object.entries(await storedRefsOf(db, program)).flatMap(([ref, commit]) => {
     const version = versionAt.get(commit);
     return version && ref.startsWith(TAG_PREFIX) ? [{ version, name: ref.slice(TAG_PREFIX.length) }] : [];
   });
   return groupBy(tags, ({ version }) => version);
+}
+
+/** A branch, a tag or a commit that was asked for is kept. Otherwise the name is its tag, or else its short ID. */
+export async function nameOfVersion(db: Db, program: string, id: string, askedFor: string = id): Promise<string> {
+  if (/^[\da-f]{40,}$/i.test(askedFor)) return askedFor.slice(0, 7);
+  if (!isVersionId(askedFor) && askedFor !== "latest" && askedFor !== "current") return askedFor;
+  return (await tagsOf(db, program, [id]))[id]?.[0]?.name ?? shortVersion(id);
 }

@@ -1,18 +1,21 @@
-// Freezes, and letting work pass a freeze or a window.
+// What users ask about freezes and windows, and letting work pass them.
+import { sortBy } from "es-toolkit";
 import type { Deployment, Override, Page } from "../../model/deployments/deployment.js";
-import { StackyardError } from "../../model/errors.js";
-import { authorize } from "../../model/identity/access.js";
+import { refusalAt, StackyardError } from "../../model/errors.js";
+import { authorize, stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
+import { canonical } from "../../model/json.js";
 import { limits } from "../../model/limits.js";
 import type { Rollout } from "../../model/rollouts/rollout.js";
 import { isOver } from "../../model/rollouts/rules.js";
-import type { Freeze, FreezeRequest } from "../../model/windows/windows.js";
+import { waitAt, type Freeze, type FreezeRequest, type WindowUse } from "../../model/windows/windows.js";
 import { lockPurpose } from "../../store/connect.js";
 import { updateDeployment } from "../../store/deployments.js";
 import { deleteFreeze, insertFreeze, listFreezes } from "../../store/freezes.js";
 import { findMembers, listMemberStacks, updateMembers } from "../../store/members.js";
 import { lockRollout, updateRollout } from "../../store/rollouts.js";
 import { toTime, type DeploymentRow } from "../../store/tables.js";
+import { listStacksWithWindows } from "../../store/windows.js";
 import { audit, auditDeployment } from "../audit/record.js";
 import { appendEvents, notice } from "../deployments/events.js";
 import { rememberedSpec, wakeIfReady } from "../deployments/queue.js";
@@ -20,7 +23,6 @@ import { findAwaitedUpstream } from "../deployments/upstreams.js";
 import { toDeployment } from "../deployments/views.js";
 import { authorizeDeployment, authorizeRollout, authorizeStacks } from "../identity/access.js";
 import { idForKey, newId } from "../ids.js";
-import { refusalAt } from "../rollouts/field-errors.js";
 import { toRollout } from "../rollouts/read.js";
 import { wakeRollouts } from "../rollouts/status.js";
 import type { Service } from "../service.js";
@@ -129,4 +131,18 @@ async function applyOverride(tx: Transaction, row: DeploymentRow, override: Over
   await updateDeployment(tx.db, row, { waits: 0, override });
   await appendEvents(tx.db, row, [notice(`${by} lets it pass windows and freezes: ${reason}`)]);
   await wakeIfReady(tx, row.stack_id);
+}
+
+/** Each window that some stack has, the most used first. */
+export async function findWindows({ store }: Service, actor: Actor): Promise<Page<WindowUse>> {
+  const now = Date.now();
+  const uses = new Map<string, WindowUse>();
+  const { reach } = stackFilterFor(actor, "read");
+  for (const { id, maintenance_window: window } of await listStacksWithWindows(store.db, reach)) {
+    if (!window) continue;
+    const use = uses.get(canonical(window)) ?? { window, opensAt: waitAt(now, window, [])?.until ?? null, stacks: [] };
+    use.stacks.push(id);
+    uses.set(canonical(window), use);
+  }
+  return { items: sortBy([...uses.values()], [({ stacks }) => -stacks.length]), next: null };
 }

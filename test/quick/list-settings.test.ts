@@ -3,7 +3,7 @@ import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { tenantSchema } from "../../model/fleet/fleet.js";
 import { stackPatchSchema } from "../../model/stacks/stack.js";
 import { advanceRollout } from "../../service/rollouts/advance.js";
-import { defaultSettings } from "../../service/stacks/defaults.js";
+import { defaultSettings } from "../../service/stacks/configure.js";
 import { openDesk, type Desk } from "../support/desk.js";
 import { actionsOf, row, runRollout, writtenBy } from "../support/lists.js";
 
