@@ -2,15 +2,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // The timeouts only end a hung test: no test asserts on time.
-const timeouts = { testTimeout: 240_000, hookTimeout: 240_000 };
-// The inspector starts a compiled file beside itself, so a service in a test's own process gets the built one.
-const inspector = {
-  find: /^.*\/inspector\.js$/,
-  replacement: `${import.meta.dirname}/dist/programs/loader/inspector.js`,
-};
-// The same goes for the file that serves the console's built pages.
-const consolePages = { find: /^\.\/console\.js$/, replacement: `${import.meta.dirname}/dist/api/console.js` };
-const shared = { ...timeouts, alias: [inspector, consolePages] };
+const shared = { testTimeout: 240_000, hookTimeout: 240_000 };
 
 /**
  * In a fresh clone Vitest takes a file's size for its length, which would leave some long files to run alone at the

@@ -4,6 +4,7 @@ import { escape } from "es-toolkit";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { built } from "../programs/installation.js";
 
 /**
  * Names and logs come from users and clouds. With this policy, one that was mistaken for markup could still load and
@@ -25,7 +26,7 @@ const pageHeaders = {
   vary: "accept",
 };
 
-const folder = join(import.meta.dirname, "..", "console");
+const folder = built("console");
 
 export async function serveConsole(app: FastifyInstance): Promise<void> {
   // Each asset's name has the hash of its content.

@@ -2,9 +2,9 @@ import { compact } from "es-toolkit";
 import { fork, type ChildProcess } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { availableParallelism } from "node:os";
-import { fileURLToPath } from "node:url";
 import type { ClaimAnswer } from "../model/runs/claim.js";
 import type { RunRecord } from "../model/runs/run.js";
+import { built } from "../programs/installation.js";
 import { ANY_MODULE, hostPlanOf, isSamePlan, type HostPlan } from "./host/plan.js";
 import type { Job, Order, RunnerMessage, Setup } from "./job.js";
 import { MARKER, newMarker } from "./runner/processes.js";
@@ -223,8 +223,7 @@ export class Launcher {
   }
 
   private startRunner(): ChildProcess {
-    const main = fileURLToPath(new URL("./runner/main.js", import.meta.url));
-    const runner = fork(main, [this.workRoot, this.logFile], {
+    const runner = fork(built("engine/runner/main.js"), [this.workRoot, this.logFile], {
       detached: true,
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       execArgv: [],

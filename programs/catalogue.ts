@@ -1,16 +1,14 @@
 // The programs that come with this release of Stackyard.
 import { once } from "es-toolkit";
-import { join } from "node:path";
 import { candidatesIn, type ProgramEntry } from "./entry.js";
+import { built } from "./installation.js";
 import { describeProgram } from "./loader/describe.js";
 import { loadProgram } from "./loader/load.js";
-
-const catalogueFolder = join(import.meta.dirname, "..", "catalogue", "programs");
 
 /** The programs by name. They are loaded at the first call. */
 export const loadCatalogue: () => Promise<Map<string, ProgramEntry>> = once(async () => {
   const entries = new Map<string, ProgramEntry>();
-  for (const path of candidatesIn(catalogueFolder)) {
+  for (const path of candidatesIn(built("catalogue/programs"))) {
     const moduleCode = { file: path };
     const program = await loadProgram(moduleCode);
     if (!program) continue;

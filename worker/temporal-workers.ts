@@ -7,10 +7,10 @@ import {
   type NativeConnectionOptions,
 } from "@temporalio/worker";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import type { Logger } from "pino";
 import { messageOf } from "../model/errors.js";
 import { engineQueue, poolQueue, rolloutQueue } from "../model/names.js";
+import { built } from "../programs/installation.js";
 import type { Service } from "../service/service.js";
 
 interface PollingOptions {
@@ -104,7 +104,7 @@ function createWorkers(
       ...withoutSlots,
       taskQueue,
       enableNonLocalActivities: isDefaultPool,
-      workflowBundle: { codePath: fileURLToPath(new URL("../workflow-bundle.js", import.meta.url)) },
+      workflowBundle: { codePath: built("workflow-bundle.js") },
       maxCachedWorkflows: 500,
       // A dead worker holds up its workflows for this long.
       stickyQueueScheduleToStartTimeout: 3000,

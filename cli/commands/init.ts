@@ -1,9 +1,10 @@
 import { constants, copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { installation } from "../../programs/installation.js";
 import { say } from "../view/text.js";
 
 // This file runs from dist/cli/commands/.
-const examples = join(import.meta.dirname, "..", "..", "..", "examples");
+const examples = join(installation, "examples");
 
 /** Copies the starter program and settings into a folder. It never overwrites a file. */
 export function init(folder: string = "."): void {

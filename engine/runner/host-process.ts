@@ -1,7 +1,7 @@
 // The runner's handles on its program hosts, the processes in `engine/host/`.
 import { spawn, type ChildProcess } from "node:child_process";
 import { resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { built } from "../../programs/installation.js";
 import type { Admission } from "../../programs/sandbox/sandbox.js";
 import type { HostPlan } from "../host/plan.js";
 import type { HostMessage, HostStart, ModuleJob, ProjectJob, ProjectOrder, ProjectRun, RunRequest } from "../job.js";
@@ -28,7 +28,7 @@ export interface ProgramHost {
 
 const projectMains = { node: "project-main.cjs", python: "python-main.py" };
 
-const hostFile = (name: string): string => fileURLToPath(new URL(`../host/${name}`, import.meta.url));
+const hostFile = (name: string): string => built(`engine/host/${name}`);
 
 /** The host does not touch the workspace until `start` is called. */
 export function newHost(

@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess } from "node:child_process";
-import { fileURLToPath } from "node:url";
 import type { ProcessId } from "../../model/runs/run.js";
+import { built } from "../../programs/installation.js";
 
 /** What a watchdog needs to find a runner's processes and files. It gets this as its one argument. */
 export interface WatchdogSetup {
@@ -54,7 +54,7 @@ export class Watchdog {
   }
 
   private spawn(): ChildProcess {
-    const main = fileURLToPath(new URL("./watchdog-main.js", import.meta.url));
+    const main = built("engine/runner/watchdog-main.js");
     // It gets a session of its own and no marker in its environment, so it is not part of the tree that it kills.
     const child = spawn(process.execPath, [main, JSON.stringify(this.setup)], {
       detached: true,

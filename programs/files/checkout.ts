@@ -1,9 +1,9 @@
 // The checkout is the folder that a project can reach: its repository, or else what lies around its programs folder.
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
 import type { Settings } from "../../model/settings.js";
+import { installation } from "../installation.js";
 import { ownPathsOf, secretFilesOf } from "./own-paths.js";
 import { isWithin } from "./paths.js";
 
@@ -22,8 +22,6 @@ export interface CheckoutOptions {
 
 const systemFolders = new Set(["/etc", "/home", "/mnt", "/opt", "/usr", "/var", "/var/lib", "/Users"]);
 const WRITABLE_BY_ALL_AND_STICKY = 0o1002;
-
-const installation = dirname(createRequire(import.meta.url).resolve("stackyard/package.json"));
 
 /** Stackyard's own files are excluded, since a programs folder may lie in its installation, as it does in the image. */
 const ownFiles = ["node_modules", "dist", "package.json", "package-lock.json", "tsconfig.json"];

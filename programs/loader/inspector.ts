@@ -1,5 +1,5 @@
 import { spawn, type ChildProcess } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { built } from "../installation.js";
 import { commandIn, type Sandbox } from "../sandbox/sandbox.js";
 import type { Given } from "./describe.js";
 import type { ModuleCode } from "./load.js";
@@ -87,7 +87,7 @@ export class Inspector {
   }
 
   private start(): ChildProcess {
-    const main = fileURLToPath(new URL("./inspector-main.js", import.meta.url));
+    const main = built("programs/loader/inspector-main.js");
     const child = spawn(...commandIn(this.sandbox, "/", [process.execPath, main]), {
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       env: { PATH: process.env.PATH },

@@ -2,8 +2,7 @@
 import { execa } from "execa";
 import { randomUUID } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { split as splitWords } from "shlex";
 import which from "which";
 import { z } from "zod";
@@ -16,6 +15,7 @@ import { withLock } from "../files/lock.js";
 import { isWithin } from "../files/paths.js";
 import { removeFolder } from "../files/remove-folder.js";
 import { pickVariables } from "../files/system-variables.js";
+import { built } from "../installation.js";
 import { dependenciesAt, isInstalled, notInstalledMessage } from "../packages/manifest.js";
 import { pluginsOfNode } from "../packages/plugins.js";
 import { entryPointOf, type EntryPoint, type Project } from "../project.js";
@@ -131,7 +131,7 @@ async function compile(
   start: NodeStart,
   env: Record<string, string | undefined>,
 ): Promise<CompileResult> {
-  const main = join(dirname(createRequire(import.meta.url).resolve("stackyard")), "programs/loader/compile-main.cjs");
+  const main = built("programs/loader/compile-main.cjs");
   const scratch = join(prepared.home, `scratch-${randomUUID()}`);
   const resultFile = join(scratch, "result.json");
   mkdirSync(scratch);

@@ -1,10 +1,10 @@
 // Turns the setting `engine.sandbox` into a sandbox, and proves that it works on this host.
 import { execa } from "execa";
-import { createRequire } from "node:module";
-import { dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
 import { ownPathsOf, secretFilesOf } from "../files/own-paths.js";
+import { built } from "../installation.js";
 import { commandIn, withAccess, type Sandbox } from "./sandbox.js";
 import { devices, systemPaths } from "./system.js";
 
@@ -35,9 +35,8 @@ export async function openSandbox(settings: Settings): Promise<Sandbox | undefin
     write = [],
     closedPorts = temporalPortsOf(settings),
   } = typeof engine.sandbox === "object" ? engine.sandbox : {};
-  const root = dirname(createRequire(import.meta.url).resolve("stackyard/package.json"));
   // The launcher must load no package from a folder that a run's variables name.
-  const command = [process.execPath, "--no-global-search-paths", join(root, "dist/programs/sandbox/launcher.cjs")];
+  const command = [process.execPath, "--no-global-search-paths", built("programs/sandbox/launcher.cjs")];
   const launcher = { command, closedPorts };
   const fromSettings = (path: string): string => resolve(baseDir, path);
   let sandbox = withAccess({ launcher, rules: [] }, "read", [...systemPaths(), ...read.map(fromSettings)]);

@@ -2,6 +2,7 @@
 import { readdirSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { foldersUpTo } from "../files/paths.js";
+import { built, installation } from "../installation.js";
 
 const systemFolders = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
 /** These are safe to show, since Landlock hides the environment, memory and open files of processes outside. */
@@ -24,15 +25,14 @@ const notPaths = /^(HOME|TMPDIR|USER|LOGNAME|XDG_\w+|PULUMI_HOME)$/;
 
 export function systemPaths(): string[] {
   const inEtc = [...readdirSync("/etc").filter((name) => publicInEtc.test(name)), ...publicBelowEtc];
-  const ownCode = join(import.meta.dirname, "..", "..");
   return [
     ...systemFolders,
     ...kernelFolders,
     ...inEtc.map((name) => join("/etc", name)),
     ...toolPaths(dirname(process.execPath)),
-    ownCode,
-    join(ownCode, "..", "package.json"),
-    ...packagesAbove(ownCode),
+    built("."),
+    join(installation, "package.json"),
+    ...packagesAbove(built(".")),
   ];
 }
 

@@ -1,9 +1,9 @@
 // Makes a stored version into a program that this host can check and run.
-import { join } from "node:path";
 import type { ProgramInfo } from "../../model/stacks/stack.js";
 import type { VersionLayout } from "../../model/versions/layout.js";
 import type { ProgramEntry } from "../entry.js";
 import { asText } from "../files/listing.js";
+import { built } from "../installation.js";
 import { compileModule } from "../loader/compile-module.js";
 import { findPlace, type Place } from "../packages/installed.js";
 import { planForModule, planForProject } from "../packages/plan.js";
@@ -37,9 +37,6 @@ export interface StoredVersion {
   info: ProgramInfo;
 }
 
-/** The root of Stackyard's own compiled files. A catalogue program's tree has the same layout. */
-const ownRoot = join(import.meta.dirname, "..", "..");
-
 /** A module's packages are installed now, since it cannot be compiled without them. A project's are not. */
 export async function openVersion(
   codeCache: CodeCache,
@@ -52,7 +49,8 @@ export async function openVersion(
   const sandbox = layout.local || layout.kind === "catalogue" ? undefined : codeCache.sandbox;
   if (sandbox) requireLinksInside(tree);
   const isOnOwnPackages = layout.kind === "catalogue" && (await hasPackagesOf(tree.folder));
-  const place = isOnOwnPackages ? { folder: ownRoot, at: "" } : findPlace(layout, codeCache.settings);
+  // A catalogue program's tree has the same layout as Stackyard's own compiled files.
+  const place = isOnOwnPackages ? { folder: built("."), at: "" } : findPlace(layout, codeCache.settings);
 
   if (layout.kind === "project") {
     const folder = tree.folder + asText(layout.entry);

@@ -1,9 +1,9 @@
 // Bundles the console into dist/console: one page, and assets whose names have the hash of their content.
 import { build, type Metafile, type Plugin } from "esbuild";
-import { readdir, readFile, rm } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { basename, join, resolve, sep } from "node:path";
 import { gzipSync } from "node:zlib";
-import { creditsFor, emit } from "./files.js";
+import { creditsFor, emit, removeAllBut } from "./files.js";
 
 const assets = "dist/console/assets";
 
@@ -54,5 +54,5 @@ export async function buildConsole(): Promise<void> {
   }
   await emit(join(assets, "licences.txt"), await creditsFor(metafile));
   await emit("dist/console/index.html", page);
-  for (const name of await readdir(assets)) if (!names.includes(name)) await rm(join(assets, name), { force: true });
+  await removeAllBut(assets, names);
 }

@@ -1,7 +1,12 @@
 // Writing the build's files, and crediting the libraries that are bundled into them.
 import type { Metafile } from "esbuild";
-import { chmod, mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
+import { chmod, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+
+export interface BuiltFile {
+  path: string;
+  text: string;
+}
 
 /** Replaces the file in one step, and only if it has changed, so that a build never disturbs a running process. */
 export async function emit(path: string, content: string | Uint8Array): Promise<void> {
@@ -12,6 +17,11 @@ export async function emit(path: string, content: string | Uint8Array): Promise<
   await writeFile(temporary, bytes);
   if (bytes.toString("latin1", 0, 2) === "#!") await chmod(temporary, 0o755);
   await rename(temporary, path);
+}
+
+/** A file whose name has the hash of its content would otherwise stay for ever. */
+export async function removeAllBut(folder: string, names: string[]): Promise<void> {
+  for (const name of await readdir(folder)) if (!names.includes(name)) await rm(join(folder, name), { force: true });
 }
 
 export function readIfPresent(path: string): Promise<Buffer | undefined> {

@@ -1,5 +1,5 @@
 // What a request may hold, and what users are told of it afterwards.
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { reportLines } from "../../cli/view/deployment.js";
 import { waveLines } from "../../cli/view/rollout.js";
 import { stackTable } from "../../cli/view/stack.js";
@@ -14,9 +14,6 @@ import { withDeployment } from "../../store/deployments.js";
 import { readEvents } from "../../store/events.js";
 import { openDesk, type Desk } from "../support/desk.js";
 import { fixturePrograms } from "../support/yard.js";
-
-// The built inspector, since it starts the built process that lies beside it.
-vi.mock("../../programs/loader/inspector.js", () => import("../../dist/programs/loader/inspector.js"));
 
 let desk: Desk;
 beforeAll(async () => {

@@ -108,8 +108,8 @@ test("a command that only calls the API loads few files, since each one delays i
 });
 
 test.for([
-  ["`stackyard`, which each run of a module imports,", "dist/index.js"],
-  ["the inspector", "dist/programs/loader/inspector-main.js"],
+  ["`stackyard`, which each run of a module imports,", "index.ts"],
+  ["the inspector", "programs/loader/inspector-main.ts"],
 ])("%s loads few files beside those of Zod", async ([, entry]) => {
   // The index of es-toolkit alone brings in over 200, so their code imports each function from its own file.
   const files = [...(await filesLoadedBy(entry))].filter((file) => !file.includes("node_modules/zod/"));
