@@ -17,7 +17,7 @@ const layers = {
   engine: ["programs", "state", "kubernetes", "network", "model"],
   health: ["kubernetes", "model"],
   workflows: ["activities", "model"],
-  activities: ["service", "engine", "health", "programs", "state", "store", "model"],
+  activities: ["service", "engine", "health", "programs", "state", "store", "network", "model"],
   worker: ["network", "activities", "workflows", "health", "engine", "service", "programs", "state", "store", "model"],
   api: ["service", "programs", "model"],
   client: ["workflows", "network", "model"],

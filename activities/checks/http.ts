@@ -3,7 +3,7 @@
 import { timeoutSecondsOf, type Check } from "../../model/checks/check.js";
 import type { Reading } from "../../model/checks/measurement.js";
 import { Masker, secretsInUrls } from "../../model/text/mask.js";
-import { networkErrorOf, withTimeout } from "./request.js";
+import { networkErrorOf, withTimeout } from "../../network/request.js";
 import type { Subject } from "./subject.js";
 
 /** These errors tell of the worker and its network, and not of the stack. */

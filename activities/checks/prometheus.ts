@@ -6,8 +6,8 @@ import type { PrometheusServer } from "../../model/checks/settings.js";
 import type { ValueSource } from "../../model/credentials/profiles.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
+import { networkErrorOf, withTimeout } from "../../network/request.js";
 import { readValue } from "../../programs/files/read-value.js";
-import { networkErrorOf, withTimeout } from "./request.js";
 import type { Subject } from "./subject.js";
 
 /** One series takes far less. */

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { messageOf } from "../../model/errors.js";
 import { excerpt } from "../../model/text/printable.js";
+import { withTimeout } from "../../network/request.js";
 import { ForgeError } from "./forge.js";
 import { noteAnswer, RateLimitError, waitToWrite, type Pace } from "./pace.js";
 
@@ -54,18 +55,16 @@ export class RepositoryApi {
     if (body) await waitToWrite(pace, this.writeGapMs, signal);
 
     const what = `${method} ${this.root}${path}`;
-    const response = await fetch(this.root + path, {
-      method,
-      headers: { authorization, "content-type": "application/json", "user-agent": "stackyard" },
-      body: body && JSON.stringify(body),
-      redirect: "manual",
-      signal: AbortSignal.any([signal, AbortSignal.timeout(FORGE_TIMEOUT_MS)]),
-    }).catch((error: Error) => {
-      throw new ForgeError(`${what} failed: ${messageOf(error.cause ?? error)}`);
+    const headers = { authorization, "content-type": "application/json", "user-agent": "stackyard" };
+    const request = { method, headers, body: body && JSON.stringify(body), redirect: "manual" } as const;
+    const { response, text } = await withTimeout(FORGE_TIMEOUT_MS / 1000, signal, async (limited) => {
+      const response = await fetch(this.root + path, { ...request, signal: limited }).catch((error: Error) => {
+        throw new ForgeError(`${what} failed: ${messageOf(error.cause ?? error)}`);
+      });
+      if (body) pace.lastWriteAt = Date.now();
+      return { response, text: await response.text() };
     });
-    if (body) pace.lastWriteAt = Date.now();
-    const { ok, status, headers } = response;
-    const text = await response.text();
+    const { ok, status } = response;
     noteAnswer(pace, response, text);
     const refusal = new ForgeError(
       `${what} was answered with ${status}: ${excerpt(text.trim(), LONGEST_MESSAGE)}`,
@@ -73,7 +72,7 @@ export class RepositoryApi {
     );
     if (!ok) throw refusal;
     try {
-      return { value: answer.parse(JSON.parse(text)), headers };
+      return { value: answer.parse(JSON.parse(text)), headers: response.headers };
     } catch {
       throw refusal;
     }

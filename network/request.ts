@@ -1,4 +1,4 @@
-// What the HTTP check and the Prometheus check share.
+// The time limit of an outgoing request, and the cause of its failure.
 
 /** Gives `work` a signal that aborts at the time limit, or when `stop` does. */
 export async function withTimeout<T>(
@@ -8,7 +8,8 @@ export async function withTimeout<T>(
 ): Promise<T> {
   // `AbortSignal.timeout` can be collected as garbage inside `AbortSignal.any`, and then never fires.
   const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(new DOMException("", "TimeoutError")), seconds * 1000);
+  const reason = new DOMException("The operation was aborted due to timeout", "TimeoutError");
+  const timer = setTimeout(() => timeout.abort(reason), seconds * 1000);
   try {
     return await work(AbortSignal.any([stop, timeout.signal]));
   } finally {
