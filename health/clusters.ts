@@ -1,38 +1,14 @@
 import { readFile } from "node:fs/promises";
 import { delimiter, isAbsolute } from "node:path";
+import type { Surroundings } from "../kubernetes/exec.js";
 import { currentOf, parseKubeconfig } from "../kubernetes/kubeconfig.js";
-import { ClusterReader, type Surroundings } from "../kubernetes/reader.js";
+import { ClusterReader } from "../kubernetes/reader.js";
 import { kubeconfigFile } from "../model/credentials/profiles.js";
 import { confine, requireReadable, type Confinement } from "./confinement.js";
 import type { ProviderSettings } from "./targets.js";
 
-/** The clusters that one health gate reads. The objects of one provider share a connection. */
-export class Clusters {
-  private readonly readers = new Map<ProviderSettings | undefined, Promise<ClusterReader>>();
-
-  constructor(
-    private readonly run: Surroundings,
-    private readonly confinement?: Confinement,
-  ) {}
-
-  readerFor(provider: ProviderSettings | undefined): Promise<ClusterReader> {
-    let reader = this.readers.get(provider);
-    if (!reader) {
-      reader = openCluster(provider, this.run, this.confinement);
-      this.readers.set(provider, reader);
-    }
-    return reader;
-  }
-
-  async close(): Promise<void> {
-    for (const opened of await Promise.allSettled(this.readers.values())) {
-      if (opened.status === "fulfilled") opened.value.close();
-    }
-  }
-}
-
 /** Finds the cluster by the same rules as the provider did. The worker's own kubeconfig is never used. */
-async function openCluster(
+export async function openCluster(
   provider: ProviderSettings | undefined,
   run: Surroundings,
   confinement?: Confinement,

@@ -1,19 +1,17 @@
-import { limitAsync } from "es-toolkit";
+import { limitAsync, memoize } from "es-toolkit";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ClusterReader } from "../kubernetes/reader.js";
 import { healthStatuses, type HealthRule, type HealthVerdict, type ObjectHealth } from "../model/deployments/health.js";
-import { Clusters } from "./clusters.js";
+import { openCluster } from "./clusters.js";
 import type { Confinement } from "./confinement.js";
 import { defaultPatience, observe, unreadable, type Observation, type Patience } from "./observe.js";
 import { targetsOf, type StateResource, type Target } from "./targets.js";
-
-export type { StateResource };
 
 export interface WatchOptions {
   resources: StateResource[];
   /** The variables of the deployment's profiles. Credential plugins get these, `files` and PATH, and nothing else. */
   env: Record<string, string>;
   files: Record<string, string>;
-  homeLinks?: Record<string, string>;
   confinement?: Confinement;
   rules: HealthRule[];
   /** Even at zero, every object is read once. */
@@ -45,6 +43,8 @@ interface Watched {
   troubleSince: number;
 }
 
+type ReaderFor = (provider: Target["provider"]) => Promise<ClusterReader>;
+
 const readsAtOnce = 8;
 /** The first reading gets this long, however short the timeout. */
 const shortestWaitMs = 20_000;
@@ -70,25 +70,31 @@ export async function watchHealth(options: WatchOptions): Promise<HealthResult> 
   const abort = (): void => stop.abort();
   const timer = setTimeout(abort, Math.min(Math.max(options.timeoutMs, shortestWaitMs), longestTimerMs));
   options.signal.addEventListener("abort", abort);
-  const { env, files, homeLinks, confinement } = options;
-  const clusters = new Clusters({ env, files, homeLinks, signal: stop.signal }, confinement);
+  const run = { env: options.env, files: options.files, signal: stop.signal };
+  // The objects of one provider share a connection.
+  const readers = new Map<Target["provider"], Promise<ClusterReader>>();
+  const readerFor: ReaderFor = memoize((provider) => openCluster(provider, run, options.confinement), {
+    cache: readers,
+  });
   try {
-    return await poll(options, clusters, stop.signal);
+    return await poll(options, readerFor, stop.signal);
   } finally {
     clearTimeout(timer);
     options.signal.removeEventListener("abort", abort);
     abort();
-    await clusters.close();
+    for (const opened of await Promise.allSettled(readers.values())) {
+      if (opened.status === "fulfilled") opened.value.close();
+    }
   }
 }
 
-async function poll(options: WatchOptions, clusters: Clusters, stop: AbortSignal): Promise<HealthResult> {
+async function poll(options: WatchOptions, readerFor: ReaderFor, stop: AbortSignal): Promise<HealthResult> {
   const { rules, seenBefore = [], patience = defaultPatience } = options;
   const deadline = performance.now() + options.timeoutMs;
   const all = targetsOf(options.resources, rules)
     .filter((target) => !hasCompleted(target, seenBefore))
     .map(notYetRead);
-  const read = limitAsync((item: Watched) => readAgain(item, clusters, rules, stop), readsAtOnce);
+  const read = limitAsync((item: Watched) => readAgain(item, readerFor, rules, stop), readsAtOnce);
 
   let lastReport = "";
   let toRead = all;
@@ -130,9 +136,9 @@ function notYetRead(target: Target): Watched {
   return { target, seen: { status: "Unknown", message: "its cluster has not answered" }, troubleSince: 0 };
 }
 
-async function readAgain(item: Watched, clusters: Clusters, rules: HealthRule[], stop: AbortSignal): Promise<void> {
+async function readAgain(item: Watched, readerFor: ReaderFor, rules: HealthRule[], stop: AbortSignal): Promise<void> {
   if (stop.aborted) return;
-  const seen = await clusters.readerFor(item.target.provider).then(
+  const seen = await readerFor(item.target.provider).then(
     (reader) => observe(item.target, reader, rules, item.seen),
     // The provider has no usable kubeconfig, and waiting will not give it one.
     (error: unknown) => unreadable(error, "degradedMs"),

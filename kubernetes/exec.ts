@@ -1,6 +1,6 @@
 import { pickBy } from "es-toolkit";
 import { execFile } from "node:child_process";
-import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { z } from "zod";
@@ -12,8 +12,6 @@ export interface Surroundings {
   env: Record<string, string | undefined>;
   /** Each file's text, by its relative path. Those under `home/` are the plugin's HOME, unless `env` sets HOME. */
   files: Record<string, string>;
-  /** Links to make in that HOME: each link's path there, and the worker's folder that it points to. */
-  homeLinks?: Record<string, string>;
   signal?: AbortSignal;
 }
 
@@ -39,7 +37,7 @@ export async function execCredential(
 ): Promise<ExecCredential> {
   const folder = await mkdtemp(join(tmpdir(), "stackyard-exec-"));
   try {
-    await writeFiles(folder, run);
+    await writeFiles(folder, run.files);
     const spec = { interactive: false, cluster: plugin.provideClusterInfo ? cluster : undefined };
     const env = {
       ...pickBy(process.env, (_value, name) => networkVariables.test(String(name))),
@@ -55,15 +53,11 @@ export async function execCredential(
   }
 }
 
-async function writeFiles(folder: string, { files, homeLinks = {} }: Surroundings): Promise<void> {
+async function writeFiles(folder: string, files: Surroundings["files"]): Promise<void> {
   await mkdir(join(folder, "home"));
   for (const [path, text] of Object.entries(files)) {
     await mkdir(dirname(join(folder, path)), { recursive: true });
     await writeFile(join(folder, path), text, { mode: 0o600 });
-  }
-  for (const [path, target] of Object.entries(homeLinks)) {
-    await mkdir(dirname(join(folder, "home", path)), { recursive: true });
-    await symlink(target, join(folder, "home", path));
   }
 }
 

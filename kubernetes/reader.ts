@@ -6,8 +6,6 @@ import type { Surroundings } from "./exec.js";
 import type { Current } from "./kubeconfig.js";
 import { serverOf, signIn, type Session } from "./sign-in.js";
 
-export type { Surroundings };
-
 export interface Kind {
   apiVersion: string;
   kind: string;
