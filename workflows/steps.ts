@@ -25,10 +25,10 @@ export const stepsByOperation: Record<Operation, (context: StepContext) => Promi
   "detect-drift": onStack(({ engine }) => engine.run("refresh")),
   "preview-destroy": onStack(look),
   "edit-state": onStack((context) => editState(context, (id) => context.engine.activities.applyEdit(id))),
-  "preview-edit": onStack(planEdit),
+  "preview-edit": onStack((context) => onState(context, "planEdit")),
   release: onStack((context) => editState(context, (id) => shortActivities.release(id))),
-  "move-state": rewritingState("moveState"),
-  rekey: rewritingState("rekey"),
+  "move-state": (context) => onState(context, "moveState"),
+  rekey: (context) => onState(context, "rekey"),
   adopt: onStack(({ plan, engine }) => adopt(plan.id, engine)),
   settle: onStack(({ engine }) => settle(engine)),
   unlock: ({ engine }) => engine.recover(),
@@ -60,26 +60,22 @@ async function destroy(context: StepContext, state: StackState): Promise<void> {
   await context.engine.run("removeStack");
 }
 
-async function planEdit({ plan, engine, control }: StepContext): Promise<void> {
-  await engine.recover();
-  control.display.phase("preview");
-  await control.stoppable(() => engine.activities.planEdit(plan.id));
-}
-
 /** `apply` cannot be cancelled. It returns false if the state or the guards have changed since the review. */
 async function editState(context: StepContext, apply: (id: string) => Promise<boolean>): Promise<void> {
   const { plan, control } = context;
-  await planEdit(context);
+  await onState(context, "planEdit");
   await awaitApproval(plan.id, false, control);
   if (!(await apply(plan.id))) throw new StartOver();
 }
 
-function rewritingState(step: "moveState" | "rekey"): (context: StepContext) => Promise<void> {
-  return async ({ plan, engine, control }) => {
-    await engine.recover();
-    control.display.phase(step);
-    await control.stoppable(() => engine.activities[step](plan.id));
-  };
+/** Runs an activity that works on the state alone, once all that an earlier engine has left is cleaned up. */
+async function onState(
+  { plan, engine, control }: StepContext,
+  step: "planEdit" | "moveState" | "rekey",
+): Promise<void> {
+  await engine.recover();
+  control.display.phase(step === "planEdit" ? "preview" : step);
+  await control.stoppable(() => engine.activities[step](plan.id));
 }
 
 /**
@@ -101,7 +97,8 @@ async function prepare(context: StepContext, state: StackState, hooks: "before-u
     await look(context, state);
   }
   await engine.runHooks(hooks);
-  await createIfMissing(context, state);
+  if (!state.exists) await engine.run("createStack");
+  state.exists = true;
   await refresh(context, state);
   if (state.protects && !needsDecision) await engine.run("preview");
 }
@@ -109,11 +106,6 @@ async function prepare(context: StepContext, state: StackState, hooks: "before-u
 /** A preview that writes nothing: neither what its refresh finds, nor a stack that is not there yet. */
 async function look({ plan, engine }: StepContext, state: StackState): Promise<void> {
   await engine.run("preview", { inMemory: plan.refresh && !state.empty, standIn: !state.exists });
-}
-
-async function createIfMissing({ engine }: StepContext, state: StackState): Promise<void> {
-  if (!state.exists) await engine.run("createStack");
-  state.exists = true;
 }
 
 async function refresh({ plan, engine }: StepContext, state: StackState): Promise<void> {

@@ -28,17 +28,11 @@ const ownFiles = ["node_modules", "dist", "package.json", "package-lock.json", "
 
 export function checkoutOf(projectFolder: string, options: CheckoutOptions): Checkout {
   const project = realpathSync(projectFolder);
-  const folder = knownCheckoutOf(projectFolder, options) ?? surroundingsOf(project);
-  return { folder, excluded: excludedIn(folder, project, options) };
-}
-
-/** The checkout that the operator has named, or else the git repository. Undefined where it has to be guessed. */
-function knownCheckoutOf(projectFolder: string, options: CheckoutOptions): string | undefined {
-  const project = realpathSync(projectFolder);
   const named = options.checkouts.map(realPath).find((folder) => isWithin(project, folder));
   // For a project that is linked into the programs folder, the search starts at its real path.
   const linked = dirname(project) !== realpathSync(dirname(projectFolder));
-  return named ?? repositoryAround(linked ? project : dirname(project));
+  const folder = named ?? repositoryAround(linked ? project : dirname(project)) ?? surroundingsOf(project);
+  return { folder, excluded: excludedIn(folder, project, options) };
 }
 
 /** The excluded paths inside `folder`, relative to it. A path that contains `kept` is not excluded. */

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import { FORGE_TIMEOUT_MS } from "./api.js";
 
-export interface GitHubApp {
+interface GitHubApp {
   id: string | number;
   privateKey: string;
   /** The root of GitHub's API. */

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isWithin } from "../files/paths.js";
 
-export type Access = "read" | "write" | "none";
+type Access = "read" | "write" | "none";
 
 export interface PathRule {
   path: string;
@@ -68,11 +68,12 @@ export function commandIn(
 
 /** Returns a test of whether a sandboxed process could read a file, but not write it. */
 export function readOnlyTest({ rules }: Sandbox): (file: string) => boolean {
-  const resolved = resolve(rules);
+  const shallowestFirst = resolve(rules);
   return (file) => {
     const real = existsSync(file) ? realpathSync(file) : undefined;
     // /proc is refused, since its content depends on which process reads it.
-    return real !== undefined && !isWithin(real, "/proc") && accessAt(resolved, real) === "read";
+    if (real === undefined || isWithin(real, "/proc")) return false;
+    return shallowestFirst.findLast((rule) => isWithin(real, rule.path))?.access === "read";
   };
 }
 
@@ -109,8 +110,4 @@ function resolve(rules: PathRule[]): PathRule[] {
 /** Also works for a file that does not exist yet, such as a database's log that must be hidden once it does. */
 function realPathOf(path: string): string {
   return existsSync(path) ? realpathSync.native(path) : join(realPathOf(dirname(path)), basename(path));
-}
-
-function accessAt(shallowestFirst: PathRule[], path: string): Access {
-  return shallowestFirst.findLast((rule) => isWithin(path, rule.path))?.access ?? "none";
 }

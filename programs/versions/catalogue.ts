@@ -5,22 +5,24 @@ import { build } from "esbuild";
 import { readFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import type { VersionLayout } from "../../model/versions/layout.js";
+import type { ProgramEntry } from "../entry.js";
 import { entryPath, parentOf } from "../files/listing.js";
 import { installedPackage } from "../loader/describe.js";
 import { isHostPackage } from "../loader/require-hook.js";
 import { packageNameOf } from "../packages/manifest.js";
 import { planForCatalogue } from "../packages/plan.js";
-import { sha256, type TreeEntry } from "./tree.js";
+import { sha256, versionId, type TreeEntry } from "./tree.js";
 
 export interface CatalogueFiles {
+  id: string;
   entries: TreeEntry[];
   contents: Map<string, Buffer>;
   layout: VersionLayout;
 }
 
-/** `path` is the program's file. */
-export async function readCatalogueFiles(path: string): Promise<CatalogueFiles> {
-  const { root, files, packages } = await catalogueImports(path);
+export async function readCatalogueFiles({ path, info }: ProgramEntry): Promise<CatalogueFiles> {
+  const root = resolve(dirname(path), "..", "..");
+  const { files, packages } = await catalogueImports(path, root);
   const byPath = new Map<string, Buffer>();
   for (const file of files) byPath.set(`/${file}`, await readFile(join(root, file)));
   const manifest = { private: true, type: "module", dependencies: installedVersionsOf(packages) };
@@ -37,20 +39,12 @@ export async function readCatalogueFiles(path: string): Promise<CatalogueFiles> 
     }
   }
   const tree = sortBy([...entries.values()], ["path"]);
-  const installs = [planForCatalogue(tree)];
-
-  return { entries: tree, contents, layout: { kind: "catalogue", entry: entryPath(root, path), installs } };
+  const layout: VersionLayout = { kind: "catalogue", entry: entryPath(root, path), installs: [planForCatalogue(tree)] };
+  return { id: versionId(info.name, layout, tree), entries: tree, contents, layout };
 }
 
-interface CatalogueImports {
-  root: string;
-  /** From `root`, in order, with the program's own file. */
-  files: string[];
-  packages: string[];
-}
-
-async function catalogueImports(path: string): Promise<CatalogueImports> {
-  const root = resolve(dirname(path), "..", "..");
+/** `files` are paths from `root`, in order, with the program's own file. */
+async function catalogueImports(path: string, root: string): Promise<{ files: string[]; packages: string[] }> {
   const { metafile } = await build({
     entryPoints: [path],
     absWorkingDir: root,
@@ -64,7 +58,7 @@ async function catalogueImports(path: string): Promise<CatalogueImports> {
   });
   const external = Object.values(metafile.inputs).flatMap(({ imports }) => imports.filter((found) => found.external));
   const packages = external.flatMap((found) => packageNameOf(found.path) ?? []);
-  return { root, files: Object.keys(metafile.inputs).sort(), packages: [...new Set(packages)] };
+  return { files: Object.keys(metafile.inputs).sort(), packages: [...new Set(packages)] };
 }
 
 /** Versions by package name. It leaves out optional packages that are missing, and those that the host supplies. */

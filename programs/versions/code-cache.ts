@@ -23,7 +23,6 @@ import { makeCacheFolders, noteUse, type CacheFolders } from "./host-cache.js";
 import { openVersion, type OpenVersion, type StoredVersion, type VersionFiles } from "./open.js";
 import { packagesOfInstalls, packagesOnDisk, prepare, withStackyards, type Prepared } from "./prepare.js";
 import { FileReader } from "./reader.js";
-import { versionId } from "./tree.js";
 import { unpackTree, type UnpackedTree } from "./unpack.js";
 
 /** How many versions, and how many lists of files, stay in memory. */
@@ -43,7 +42,7 @@ export class CodeCache {
   readonly inspectors: Inspectors = new Inspectors(this.closing.signal);
   private readonly trees: SharedCache<UnpackedTree> = new SharedCache();
   private readonly opened: SharedCache<OpenVersion> = new SharedCache();
-  private readonly catalogue: Map<string, CatalogueFiles & { id: string }> = new Map();
+  private readonly catalogue: Map<string, CatalogueFiles> = new Map();
 
   constructor(
     readonly store: Store,
@@ -115,13 +114,9 @@ export class CodeCache {
   }
 
   /** The files and the version ID of a program in this release's catalogue. */
-  async readCatalogue({ path, info }: ProgramEntry): Promise<CatalogueFiles & { id: string }> {
-    let files = this.catalogue.get(path);
-    if (!files) {
-      const read = await readCatalogueFiles(path);
-      files = { ...read, id: versionId(info.name, read.layout, read.entries) };
-      this.catalogue.set(path, files);
-    }
+  async readCatalogue(entry: ProgramEntry): Promise<CatalogueFiles> {
+    const files = this.catalogue.get(entry.path) ?? (await readCatalogueFiles(entry));
+    this.catalogue.set(entry.path, files);
     return files;
   }
 

@@ -11,7 +11,6 @@ import { setImmediate as letOthersRun } from "node:timers/promises";
 import { readListing, type Layer } from "../files/layer.js";
 import { asBytes, asText, entryPath, pathIn, stampOf, withoutStrays } from "../files/listing.js";
 import { findInstalled, packagesAbovePlace, pathOnDisk, type Place } from "../packages/installed.js";
-import { noteUse } from "./host-cache.js";
 import { inBatches, sha256, type TreeEntry } from "./tree.js";
 import { writeOnce, type CachedFiles, type UnpackedTree } from "./unpack.js";
 
@@ -92,7 +91,6 @@ export async function prepare(preparedDir: string, tree: UnpackedTree, packages:
       await letOthersRun();
     }
   });
-  noteUse(home);
 
   const installed = packages.folders.map(({ from }) => from);
   const targets = links.flatMap(({ target = "" }) => (isAbsolute(target) ? asText(target) : []));
