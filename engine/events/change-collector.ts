@@ -16,7 +16,7 @@ export class ChangeCollector {
   inventoryChanged: boolean = false;
   /** The names of the stack references that were read. */
   readonly references: Set<string> = new Set();
-  private changes: ResourceChange[] = [];
+  private readonly changes: ResourceChange[] = [];
   private readonly resources: Map<string, InventoryEntry> = new Map();
   private readonly replaced: Set<string> = new Set();
 
@@ -29,9 +29,7 @@ export class ChangeCollector {
 
   /** The changes since the last call. */
   take(): ResourceChange[] {
-    const taken = this.changes;
-    this.changes = [];
-    return taken;
+    return this.changes.splice(0);
   }
 
   /** Call this for each step that has succeeded. */

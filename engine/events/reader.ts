@@ -1,3 +1,4 @@
+import { attempt } from "es-toolkit";
 import type { ResourceChange } from "../../model/deployments/changes.js";
 import type { EventBody, Progress, ResourceEvent, Violation } from "../../model/deployments/deployment.js";
 import { differences } from "../../model/deployments/diff.js";
@@ -86,8 +87,9 @@ export class EventReader {
 
   /** Returns the events that the line adds to the deployment, masked: one for a resource that changes, or none. */
   readLine(line: string): EventBody[] {
-    const event = parseEvent(line);
-    const resource = event && this.readEvent(event);
+    // A line may be no event, such as the half line that a killed engine leaves.
+    const [, event] = attempt((): unknown => JSON.parse(line));
+    const resource = isObject(event) ? this.readEvent(event) : undefined;
     if (!resource || resource.type === STACK_TYPE || resource.op === "same" || resource.op === "refresh") return [];
     return [{ type: "resource", data: resource }];
   }
@@ -249,14 +251,4 @@ function withoutMiddle(message: string): string {
 function operationFoundByRefresh({ old: recorded, new: read }: StepMetadata): string {
   if (!read) return "delete";
   return differences(recorded?.outputs ?? {}, read.outputs ?? {}).length > 0 ? "update" : "same";
-}
-
-/** Undefined for a line that is not an event, such as the half line that a killed engine leaves. */
-function parseEvent(line: string): EngineEvent | undefined {
-  try {
-    const value: unknown = JSON.parse(line);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }

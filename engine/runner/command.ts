@@ -2,7 +2,7 @@
 import type { RunResult } from "../../model/runs/run.js";
 import { printable } from "../../model/text/printable.js";
 import { asInRepository } from "../events/failures.js";
-import type { Ending } from "./result.js";
+import type { ProcessEnding } from "./result.js";
 import type { RunStore } from "./run-store.js";
 
 /** The signals with which a host that shuts down, or is out of memory, ends a process. */
@@ -14,15 +14,8 @@ const LONGEST_LAST_LINES = 1500;
  * The reason for a stop decides before the exit code does, since a command that is told to stop may exit with 0 and
  * leave its work half done. `printed` is the masked end of its output.
  */
-export function commandResultOf(
-  {
-    exit,
-    stopReason,
-    workspaceError,
-    codeFolders,
-  }: Pick<Ending, "exit" | "stopReason" | "workspaceError" | "codeFolders">,
-  printed: string,
-): RunResult {
+export function commandResultOf(ending: ProcessEnding, printed: string): RunResult {
+  const { exit, stopReason, workspaceError, codeFolders } = ending;
   // A command takes no lock of the stack's, and writes no state.
   const clean = true;
   if (stopReason === "request") return { outcome: "stopped", clean };

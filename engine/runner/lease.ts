@@ -1,20 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Stop } from "../../model/deployments/status.js";
 import type { Job } from "../job.js";
-import type { RunnerLog } from "./log.js";
-import type { RunStore } from "./run-store.js";
+import type { Engine, Runner } from "./run.js";
+import type { EngineStopper } from "./stopper.js";
 import { StoreCall } from "./store-call.js";
-
-interface LeaseListener {
-  /** Someone has cancelled the deployment. This is called again at each poll. */
-  onStopRequest(stop: Stop): void;
-  /** The engine may live this much longer, even if the runner freezes. */
-  onExtended(milliseconds: number): void;
-  /** The lease has not been renewed for too long. With `mustKill`, another worker may soon take the stack over. */
-  onOverdue(mustKill: boolean): void;
-  /** Another worker has taken the stack over. This is called again at each renewal. */
-  onTakenOver(): void;
-}
 
 const POLL_MS = 100;
 const LONGEST_RENEWAL_PERIOD_MS = 2000;
@@ -36,16 +24,17 @@ export class Lease {
   private readonly polling: StoreCall;
 
   constructor(
-    private readonly store: RunStore,
-    log: RunnerLog,
     private readonly job: Job,
+    private readonly engine: Engine,
+    private readonly runner: Runner,
+    private readonly stopper: EngineStopper,
     claimSentAt: number,
-    private readonly listener: LeaseListener,
   ) {
-    this.renewing = new StoreCall(log, "renew the lease");
-    this.polling = new StoreCall(log, "look for a request to stop");
+    this.renewing = new StoreCall(runner.log, "renew the lease");
+    this.polling = new StoreCall(runner.log, "look for a request to stop");
     this.renewedAt = claimSentAt;
-    this.reportExtension();
+    runner.watchdog.guard(job.key);
+    this.extendWatchdog();
 
     // Three loops, so that a call that hangs in one does not hold up the others.
     const renewalPeriodMs = Math.min(LONGEST_RENEWAL_PERIOD_MS, job.interruptMs / RENEWALS_BEFORE_INTERRUPT);
@@ -77,35 +66,38 @@ export class Lease {
 
   private async renew(): Promise<void> {
     const sentAt = performance.now();
-    const renewed = await this.renewing.attempt(() => this.store.renew(this.job.key, this.job.takeoverMs));
+    const renewed = await this.renewing.attempt(() => this.runner.store.renew(this.job.key, this.job.takeoverMs));
     if (this.released) return;
     if (renewed) {
       this.renewedAt = sentAt;
-      this.reportExtension();
+      this.extendWatchdog();
     } else {
-      this.listener.onTakenOver();
+      // Another worker has taken the stack over. The result of a create in flight is the only record of its resource,
+      // so the engine is left to deliver that.
+      this.stopper.stop("outage", { force: !this.engine.stateServer?.awaitsCreate });
     }
   }
 
   /**
-   * The watchdog's timer ends halfway between the runner's own kill of the engine and the takeover by another worker.
+   * The watchdog kills the engine even if the runner freezes. Its timer ends halfway between the runner's own kill of
+   * the engine and the takeover by another worker.
    */
-  private reportExtension(): void {
+  private extendWatchdog(): void {
     const allowedMs = (this.job.killMs + this.job.takeoverMs) / 2;
     const usedMs = this.job.state ? 0 : performance.now() - this.renewedAt;
-    this.listener.onExtended(Math.max(0, allowedMs - usedMs));
+    this.runner.watchdog.killAfter(Math.max(0, allowedMs - usedMs));
   }
 
   private async pollForStop(): Promise<void> {
-    const stop = await this.polling.attempt(() => this.store.readStop(this.job.deploymentId));
-    if (stop) this.listener.onStopRequest(stop);
+    const stop = await this.polling.attempt(() => this.runner.store.readStop(this.job.deploymentId));
+    if (stop && this.stopper.isInterruptible) this.stopper.stop("request", { force: stop === "force" });
   }
 
   private checkOverdue(): void {
     const sinceRenewalMs = performance.now() - this.renewedAt;
     if (sinceRenewalMs < this.job.interruptMs) return;
     // An outage does not stop an engine whose state is in the store, so the watchdog's timer is extended anyway.
-    if (this.job.state) this.reportExtension();
-    else this.listener.onOverdue(sinceRenewalMs >= this.job.killMs);
+    if (this.job.state) this.extendWatchdog();
+    else this.stopper.stop("outage", { force: sinceRenewalMs >= this.job.killMs });
   }
 }

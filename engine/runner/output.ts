@@ -7,7 +7,7 @@ import type { Job } from "../job.js";
 import { leaveStackFolder } from "../workspace/stack-folder.js";
 import { ProjectHost } from "./host-process.js";
 import { Reporter } from "./reporter.js";
-import { resultOf, type Ending } from "./result.js";
+import { resultOf, type ProcessEnding } from "./result.js";
 import type { Engine, Runner } from "./run.js";
 
 export interface Output {
@@ -28,17 +28,14 @@ const KEPT_STDERR = 16 * 1024;
 
 export function followOutput(job: Job, { cli, host, masker, reader, pipe }: Engine, { store, log }: Runner): Output {
   const reporter = new Reporter(store, log, job, masker, reader);
-  const keepStderr = (text: string): void => {
-    output.stderr = (output.stderr + text).slice(-KEPT_STDERR);
-  };
-  const keepPrinted = (text: string): void => {
-    output.printed = (output.printed + text).slice(-KEPT_STDERR);
+  const keepIn = (field: "stderr" | "hostStderr" | "printed") => (text: string) => {
+    output[field] = (output[field] + text).slice(-KEPT_STDERR);
   };
   const streams: Promise<unknown>[] = [
-    reporter.follow(cli.child.stdout, job.command && keepPrinted),
-    reporter.follow(cli.child.stderr, job.command ? keepPrinted : keepStderr),
+    reporter.follow(cli.child.stdout, job.command && keepIn("printed")),
+    reporter.follow(cli.child.stderr, keepIn(job.command ? "printed" : "stderr")),
     reporter.follow(host?.child.stdout),
-    reporter.follow(host?.child.stderr, (text) => (output.hostStderr = (output.hostStderr + text).slice(-KEPT_STDERR))),
+    reporter.follow(host?.child.stderr, keepIn("hostStderr")),
   ];
   if (host) streams.push(host.disconnected);
   if (reader && pipe) streams.push(pipe.readLines((line) => reporter.add(reader.readLine(line))));
@@ -65,11 +62,7 @@ export async function finishOutputAndTidy(
 }
 
 /** Works out the run's result, and puts the program's error in the log if it would otherwise be missing there. */
-export async function conclude(
-  engine: Engine,
-  output: Output,
-  ending: Omit<Ending, "reader" | "programError" | "stderr">,
-): Promise<RunResult> {
+export async function conclude(engine: Engine, output: Output, ending: ProcessEnding): Promise<RunResult> {
   const { host, masker, reader } = engine;
   const failure =
     host?.failure && host instanceof ProjectHost

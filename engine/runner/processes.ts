@@ -54,8 +54,10 @@ export function bootId(): string {
  * user, or hang in a call to a disk. They may still act, so their run must not be recorded as over.
  */
 export async function killTree(marker: string, leader?: ProcessId): Promise<number[]> {
+  const variable = `${MARKER}=${marker}`;
   for (let round = 0; ; round++) {
-    const pids = findTree(marker, leader).filter((pid) => pid !== process.pid);
+    const tree = isLinux ? findInProc(variable, leader) : findWithPs(variable);
+    const pids = tree.filter((pid) => pid !== process.pid);
     if (pids.length === 0 || round === KILL_ROUNDS) return pids;
     // All are stopped before any is killed. An engine that saw its provider die would drop that one's pending creates.
     for (const pid of pids) tryToSignal(pid, "SIGSTOP");
@@ -70,11 +72,6 @@ function tryToSignal(pid: number, signal: NodeJS.Signals): void {
   } catch {
     // It has just exited, or it is another user's. The next round shows which.
   }
-}
-
-function findTree(marker: string, leader: ProcessId | undefined): number[] {
-  const variable = `${MARKER}=${marker}`;
-  return isLinux ? findInProc(variable, leader) : findWithPs(variable);
 }
 
 function findInProc(variable: string, leader: ProcessId | undefined): number[] {

@@ -8,18 +8,22 @@ import type { EventReader } from "../events/reader.js";
 import type { StopReason } from "./stopper.js";
 import type { Exit } from "./waiting-process.js";
 
-/** All that is known of a run when its processes are gone. Its texts are masked. */
-export interface Ending {
+/** How a run's process has ended, whether it was Pulumi or a user's command. */
+export interface ProcessEnding {
   exit: Exit;
   /** Why the runner stopped the engine, if it did. */
   stopReason: StopReason | undefined;
-  reader: EventReader | undefined;
-  programError: string | undefined;
   codeFolders?: string[];
   /** Why the workspace could not be made, so that the engine never started. */
   workspaceError?: Failure;
   /** Present if the state is in the store. */
   served?: Served;
+}
+
+/** All that is known of a run of Pulumi when its processes are gone. Its texts are masked. */
+interface Ending extends ProcessEnding {
+  reader: EventReader | undefined;
+  programError: string | undefined;
   /** The end of the CLI's error output. */
   stderr: string;
 }

@@ -26,7 +26,7 @@ import { notice } from "./reporter.js";
 import { refusedResult } from "./result.js";
 import type { RunStore } from "./run-store.js";
 import type { SpareHost } from "./spare-host.js";
-import { EngineStopper, type StoppableEngine } from "./stopper.js";
+import { EngineStopper } from "./stopper.js";
 import { StoreCall } from "./store-call.js";
 import { keepTokensFresh } from "./token-renewal.js";
 import { WaitingProcess, type Exit } from "./waiting-process.js";
@@ -76,16 +76,16 @@ export async function run(job: Job, spare: SpareHost | undefined, runner: Runner
   const claimSentAt = performance.now();
   if (!(await claim(job, engine, runner, claimSentAt))) return false;
 
-  const stopper = stopperOf(job, engine, runner.log);
-  const lease = holdLease(job, engine, runner, stopper, claimSentAt);
+  const stopper = new EngineStopper(job, engine, runner.log);
+  const lease = new Lease(job, engine, runner, stopper, claimSentAt);
   const output = followOutput(job, engine, runner);
-  const onTimeout = (): void => stopper.stop("timeout", { force: !isInterruptible(job) });
+  const onTimeout = (): void => stopper.stop("timeout", { force: !stopper.isInterruptible });
   const startClock = (): NodeJS.Timeout => setTimeout(onTimeout, Math.min(job.timeoutMs, LONGEST_TIMER_MS));
   // A user's command may have only seconds, so the copying of its files does not count against it.
   let timeLimit = job.command ? undefined : startClock();
   const workspaceError = await makeWorkspace(job, engine, runner, stopper);
   timeLimit ??= startClock();
-  const exit = workspaceError ? await abandonEngine(engine) : await runEngine(job, engine, runner);
+  const exit = workspaceError ? await engine.cli.abandon() : await runEngine(job, engine, runner);
   stopper.close();
   clearTimeout(timeLimit);
 
@@ -173,47 +173,6 @@ async function claim(job: Job, { cli }: Engine, runner: Runner, sentAt: number):
   return true;
 }
 
-/** A Pulumi command without events is short and cannot be interrupted safely, so a cancel leaves it to finish. */
-function isInterruptible({ events, command }: Job): boolean {
-  return events !== undefined || command !== undefined;
-}
-
-function stopperOf(job: Job, { cli, host, reader }: Engine, log: RunnerLog): EngineStopper {
-  const signalEngine = (signal: NodeJS.Signals): void => {
-    cli.child.kill(signal);
-    log.info({ signal, reason: stopper.reason }, "stopping the engine");
-  };
-  const engine: StoppableEngine = {
-    handlesInterrupts: () => reader?.hasSeenEvent ?? job.command !== undefined,
-    hasCallsInFlight: () => (reader?.inFlight.size ?? 0) > 0,
-    interrupt: () => signalEngine(job.command ? "SIGTERM" : "SIGINT"),
-    killProgram: () => host?.kill(),
-    // Only the engine is killed here, and its providers after it. If it saw them die, it would drop their pending creates.
-    kill: () => signalEngine("SIGKILL"),
-  };
-  const stopper = new EngineStopper(engine, job.graceMs);
-  return stopper;
-}
-
-function holdLease(
-  job: Job,
-  { stateServer }: Engine,
-  { store, log, watchdog }: Runner,
-  stopper: EngineStopper,
-  claimSentAt: number,
-): Lease {
-  watchdog.guard(job.key);
-  return new Lease(store, log, job, claimSentAt, {
-    onStopRequest(stop) {
-      if (isInterruptible(job)) stopper.stop("request", { force: stop === "force" });
-    },
-    onExtended: (milliseconds) => watchdog.killAfter(milliseconds),
-    onOverdue: (mustKill) => stopper.stop("outage", { force: mustKill }),
-    // The result of a create in flight is the only record of its resource, so the engine is left to deliver that.
-    onTakenOver: () => stopper.stop("outage", { force: !stateServer?.awaitsCreate }),
-  });
-}
-
 /**
  * Makes the workspace, and returns the failure if there is one. This comes after the claim for two reasons: only a
  * claimed run may use the stack's folder, and the first copy of a large project may take longer than a worker waits for
@@ -234,11 +193,6 @@ async function makeWorkspace(
     const message = `Cannot prepare the run's folder, ${folderOf(workDir, job.layout)}: ${messageOf(error)}`;
     return failure(hasCode(error, "ENOSPC", "EDQUOT") ? "disk_full" : "engine_failed", message);
   }
-}
-
-function abandonEngine({ cli }: Engine): Promise<Exit> {
-  cli.abandon();
-  return cli.exit;
 }
 
 /** Lets the CLI and the program start, and waits until the CLI exits or has been stopped. */

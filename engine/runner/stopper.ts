@@ -1,15 +1,9 @@
+import type { Job } from "../job.js";
+import type { RunnerLog } from "./log.js";
+import type { Engine } from "./run.js";
+
 /** Why an engine is stopped: someone cancelled, the time limit was reached, or the lease could not be renewed. */
 export type StopReason = "request" | "timeout" | "outage";
-
-export interface StoppableEngine {
-  /** Whether the engine has installed its signal handler. Before that, a SIGINT would leave its lock behind. */
-  handlesInterrupts(): boolean;
-  /** Whether a provider is in the middle of a call. */
-  hasCallsInFlight(): boolean;
-  interrupt(): void;
-  killProgram(): void;
-  kill(): void;
-}
 
 const CHECK_EVERY_MS = 10;
 /** How long an engine has to act on its interrupt before its program is killed. */
@@ -30,9 +24,15 @@ export class EngineStopper {
   private closed: boolean = false;
 
   constructor(
-    private readonly engine: StoppableEngine,
-    private readonly graceMs: number,
+    private readonly job: Job,
+    private readonly engine: Engine,
+    private readonly log: RunnerLog,
   ) {}
+
+  /** A Pulumi command without events is short and cannot be interrupted safely, so a cancel leaves it to finish. */
+  get isInterruptible(): boolean {
+    return this.job.events !== undefined || this.job.command !== undefined;
+  }
 
   /** May be called many times. With `force`, the engine is killed at once. */
   stop(reason: StopReason, { force }: { force: boolean }): void {
@@ -55,17 +55,20 @@ export class EngineStopper {
 
   private check(): void {
     const now = performance.now();
-    if (now - this.requestedAt >= this.graceMs) {
+    if (now - this.requestedAt >= this.job.graceMs) {
       this.kill();
       return;
     }
+    const { host, reader } = this.engine;
+    // Before the engine has installed its signal handler, a SIGINT would leave its lock behind.
+    const handlesInterrupts = reader?.hasSeenEvent ?? this.job.command !== undefined;
     // Send only one SIGINT. A second one makes the engine abandon the calls that are in flight.
-    if (this.interruptedAt === undefined && this.engine.handlesInterrupts()) {
+    if (this.interruptedAt === undefined && handlesInterrupts) {
       this.interruptedAt = now;
-      this.engine.interrupt();
+      this.signal(this.job.command ? "SIGTERM" : "SIGINT");
     }
     // An interrupted engine still waits for its program, even one that hangs. It stops just as cleanly without it.
-    if (this.hasWaitedForProgram(now) && !this.engine.hasCallsInFlight()) this.engine.killProgram();
+    if (this.hasWaitedForProgram(now) && !reader?.inFlight.size) host?.kill();
   }
 
   private hasWaitedForProgram(now: number): boolean {
@@ -73,8 +76,14 @@ export class EngineStopper {
     return now - this.interruptedAt > AFTER_INTERRUPT_MS;
   }
 
+  /** Its providers are killed only after it. If it saw them die, it would drop their pending creates. */
   private kill(): void {
     this.close();
-    this.engine.kill();
+    this.signal("SIGKILL");
+  }
+
+  private signal(signal: NodeJS.Signals): void {
+    this.engine.cli.child.kill(signal);
+    this.log.info({ signal, reason: this.reason }, "stopping the engine");
   }
 }

@@ -61,8 +61,9 @@ export class WaitingProcess {
   }
 
   /** Has the process exit without running the command. */
-  abandon(): void {
+  abandon(): Promise<Exit> {
     if (this.child.stdin) this.child.stdin.end();
     else admit(this.child);
+    return this.exit;
   }
 }

@@ -2,8 +2,11 @@ import type { RunClaims, TokenOrder } from "../../../model/credentials/federatio
 import type { Profile } from "../../../model/credentials/profiles.js";
 import { StackyardError } from "../../../model/errors.js";
 import type { ValuePlaces } from "../../../programs/files/read-value.js";
-import { grantOf } from "./grants.js";
-import { ProfileReader } from "./values.js";
+import { awsGrant } from "./aws.js";
+import { azureGrant } from "./azure.js";
+import { gcpGrant } from "./gcp.js";
+import { kubernetesGrant } from "./kubernetes.js";
+import { ProfileReader, type ProfileGrant } from "./values.js";
 
 export interface ResolvedProfiles {
   env: Record<string, string>;
@@ -63,6 +66,38 @@ export async function resolveProfiles(
     resolved.sensitive.push(...reader.sensitive);
   }
   return { ...resolved, sensitive: [...new Set(resolved.sensitive)] };
+}
+
+/** Maps a profile to the variables that its provider reads. Config is stored in the stack's state, so it holds no credential. */
+async function grantOf(profile: Profile, read: ProfileReader): Promise<ProfileGrant> {
+  switch (profile.provider) {
+    case "gcp":
+      return gcpGrant(profile, read);
+    case "kubernetes":
+      return kubernetesGrant(profile, read);
+    case "azure":
+      return azureGrant(profile, read);
+    case "aws":
+      return awsGrant(profile, read);
+    case "cloudflare":
+      return {
+        env: {
+          CLOUDFLARE_API_TOKEN: await read.secret("apiToken", profile.apiToken),
+          CLOUDFLARE_API_KEY: await read.secret("apiKey", profile.apiKey),
+          CLOUDFLARE_EMAIL: await read.text("email", profile.email),
+          CLOUDFLARE_API_USER_SERVICE_KEY: await read.secret("apiUserServiceKey", profile.apiUserServiceKey),
+        },
+      };
+    case "hetzner":
+      return { env: { HCLOUD_TOKEN: await read.secret("token", profile.token) } };
+    case "env": {
+      const env: ProfileGrant["env"] = {};
+      for (const [name, source] of Object.entries(profile.variables)) {
+        env[name] = typeof source === "string" ? source : await read.secret(`variables.${name}`, source);
+      }
+      return { env };
+    }
+  }
 }
 
 /** Records that the profile sets this, and refuses if another profile already does. */

@@ -1,8 +1,7 @@
 // Gives a run's CLI the worker's access to state in S3, and to an AWS KMS key.
 import { readIfPresent } from "../../../programs/files/if-present.js";
-import { pickVariables } from "../../../programs/files/system-variables.js";
 import { awsFiles, awsTokenLinks } from "../logins.js";
-import { BACKEND, isShared, passVariables, reserve, SECRETS_PROVIDER, type Draft } from "./draft.js";
+import { BACKEND, isShared, passVariables, removeVariables, reserve, SECRETS_PROVIDER, type Draft } from "./draft.js";
 
 const STATE_PROFILE = "stackyard-state";
 const STATE_CREDENTIALS_FILE = "../../state-credentials";
@@ -158,8 +157,4 @@ function useWorkerFiles(draft: Draft, reader: string): void {
   Object.assign(draft.env, awsFiles(draft.worker));
   Object.assign(draft.homeLinks, awsTokenLinks(draft.worker));
   reserve(draft, fileVariables, reader);
-}
-
-function removeVariables(draft: Draft, names: RegExp): void {
-  draft.env = pickVariables(draft.env, (name) => !names.test(name));
 }

@@ -72,3 +72,7 @@ export function reserve(draft: Draft, names: RegExp, reader: string, remedy = "R
     );
   }
 }
+
+export function removeVariables(draft: Draft, names: RegExp): void {
+  draft.env = pickVariables(draft.env, (name) => !names.test(name));
+}

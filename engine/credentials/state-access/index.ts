@@ -5,10 +5,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { STORE_BACKEND } from "../../../model/state/backend.js";
-import { pickVariables } from "../../../programs/files/system-variables.js";
 import { azureFolder, pulumiFolder } from "../logins.js";
 import { reachAws } from "./aws.js";
-import { BACKEND, isShared, passVariables, reserve, SECRETS_PROVIDER, type Draft } from "./draft.js";
+import { BACKEND, isShared, passVariables, removeVariables, reserve, SECRETS_PROVIDER, type Draft } from "./draft.js";
 import { reachGoogle } from "./google.js";
 
 /** These change where or how the CLI keeps any stack's state and secrets. */
@@ -98,7 +97,7 @@ function reachPulumiCloud(draft: Draft): void {
 function reachStore(draft: Draft): void {
   if (draft.backend.base !== STORE_BACKEND) return;
   const login = /^PULUMI_(ACCESS_TOKEN|API|CREDENTIALS_PATH)$/;
-  draft.env = pickVariables(draft.env, (name) => !login.test(name));
+  removeVariables(draft, login);
   reserve(draft, login, BACKEND, "Give a provider its token as config");
   reserve(draft, /^PULUMI_(DISABLE_JOURNALING$|JOURNALING_)/, BACKEND);
 }
