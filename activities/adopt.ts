@@ -13,7 +13,7 @@ import { pendingCreates, PROVIDER_PREFIX, resourcesOf, type Resource, type State
 import { findRun } from "../store/runs.js";
 import type { Store } from "../store/store.js";
 import type { OrphanRow } from "../store/tables.js";
-import { importState } from "./jobs/command.js";
+import { importState } from "./jobs/pulumi-command.js";
 import type { Context } from "./session/context.js";
 import { openOnceIdle, type Session } from "./session/session.js";
 import { findState } from "./state/read.js";

@@ -7,7 +7,7 @@ import { recordStep } from "../service/deployments/steps.js";
 import { markDirty } from "../service/state/readings.js";
 import { endInterruptedUpdate } from "../state/write.js";
 import { listEndedRuns } from "../store/runs.js";
-import { headerFile, initArgs, requireSuccess, runStateCommand } from "./jobs/command.js";
+import { headerFile, initArgs, requireSuccess, runStateCommand } from "./jobs/pulumi-command.js";
 import type { Context } from "./session/context.js";
 import { hasBegunToWrite, rowsOnceIdle } from "./session/rows.js";
 import { openSession, type Session } from "./session/session.js";

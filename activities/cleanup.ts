@@ -5,7 +5,7 @@ import { recordStep } from "../service/deployments/steps.js";
 import { markClean, recordPendingCreates } from "../service/state/readings.js";
 import { countResources, existsInCloud, pendingCreates } from "../state/snapshot.js";
 import { listOrphansToSettle } from "../store/orphans.js";
-import { importState } from "./jobs/command.js";
+import { importState } from "./jobs/pulumi-command.js";
 import { readInventoryIfDue } from "./read-inventory.js";
 import type { Context } from "./session/context.js";
 import { hasBegunToWrite, rowsOnceIdle } from "./session/rows.js";

@@ -18,7 +18,7 @@ import { readStateVersion } from "../state/read.js";
 import { headerOf, outputsOf, resourcesOf, STACK_TYPE, type Resource, type State } from "../state/snapshot.js";
 import { readState, type StateRole } from "../store/states.js";
 import type { DeploymentRow } from "../store/tables.js";
-import { importState } from "./jobs/command.js";
+import { importState } from "./jobs/pulumi-command.js";
 import { readInventoryIfDue, summaryOf } from "./read-inventory.js";
 import type { Context } from "./session/context.js";
 import { currentRows, rowsOnceIdle } from "./session/rows.js";

@@ -14,7 +14,6 @@ import { recordReading } from "../service/state/readings.js";
 import { checkProgram } from "../service/versions/open.js";
 import { secretTextsIn } from "../state/secrets/values.js";
 import { countResources, headerOf, pendingCreates, pluginsOf, resourcesOf, type State } from "../state/snapshot.js";
-import { listMovedFrom } from "../store/stacks.js";
 import type { DeploymentRow } from "../store/tables.js";
 import { hasRemoteConfig } from "./config/stack-file.js";
 import { leavesOwnFolder } from "./jobs/module-folder.js";
@@ -27,7 +26,7 @@ import { openSession, type Session } from "./session/session.js";
 import { recordingFailure } from "./session/steps.js";
 import { obstacleInGit, obstacleInProject } from "./state/obstacles.js";
 import { findRevealedState } from "./state/read.js";
-import { requireNoOutdatedCopy } from "./state/upstreams.js";
+import { listMovedAway, requireNoOutdatedCopy } from "./state/upstreams.js";
 
 /** Plain `pulumi` may have changed the state, so what was read from it is not trusted for longer than this. */
 const FACTS_LAST_MS = 10 * 60_000;
@@ -89,11 +88,9 @@ function hasOtherRegion({ context, stack, spec, profiles }: Session): boolean {
   );
 }
 
-/**
- * Whether the backend holds outdated copies of moved stacks. A preview catches a reference to one before any change.
- */
-async function mayReadStaleCopy({ context, backend, stored }: Session): Promise<boolean> {
-  return !stored && (await listMovedFrom(context.store.db, backendIdentity(backend.url))).length > 0;
+/** A preview catches a reference to the outdated copy of a moved stack before any change. */
+async function mayReadStaleCopy(session: Session): Promise<boolean> {
+  return !session.stored && (await listMovedAway(session)).length > 0;
 }
 
 /**

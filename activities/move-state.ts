@@ -5,7 +5,7 @@ import { hash } from "node:crypto";
 import { StackyardError } from "../model/errors.js";
 import { canonical } from "../model/json.js";
 import { limits } from "../model/limits.js";
-import { REFERENCE_TYPE, referencedStack } from "../model/stacks/references.js";
+import { referencedStack } from "../model/stacks/references.js";
 import { backendIdentity, isPulumiCloud } from "../model/state/backend.js";
 import { isPulumiSecret } from "../model/text/mask.js";
 import { recordNotice } from "../service/deployments/events.js";
@@ -24,7 +24,7 @@ import { deleteStateVersion } from "../store/state-versions.js";
 import type { DeploymentRow, StackRow } from "../store/tables.js";
 import { releaseLocks } from "./cancel.js";
 import { hasRemoteConfig } from "./config/stack-file.js";
-import { headerFile, importState, initArgs, requireSuccess, runStateCommand } from "./jobs/command.js";
+import { headerFile, importState, initArgs, requireSuccess, runStateCommand } from "./jobs/pulumi-command.js";
 import { backendOf, findBackend, type Backend } from "./session/backends.js";
 import type { Context } from "./session/context.js";
 import { rowsOnceIdle } from "./session/rows.js";
@@ -33,7 +33,7 @@ import { recordingFailure } from "./session/steps.js";
 import { obstacleInGit, obstacleInProject, obstacleInState, obstacleToNewKey } from "./state/obstacles.js";
 import { findState, readState } from "./state/read.js";
 import type { StoredState } from "./state/stored.js";
-import { requireUpstreamsMove } from "./state/upstreams.js";
+import { referenceNamesIn, requireUpstreamsMove } from "./state/upstreams.js";
 
 export async function moveState(context: Context, id: string): Promise<void> {
   const step = { name: "moveState", startedAt: Date.now() } as const;
@@ -132,8 +132,7 @@ async function copyAndSwitch(origin: Session, target: Session, row: DeploymentRo
 
 /** This is no reason to refuse the move: of stacks that reference each other, one has to go first. */
 async function warnOfReferences({ context: { store }, stack }: Session, id: string, state: State): Promise<void> {
-  const references = resourcesOf(state).filter(({ type }) => type === REFERENCE_TYPE);
-  for (const other of uniq(references.map((reference) => referencedStack(reference.id ?? "", stack.project)))) {
+  for (const other of uniq(referenceNamesIn(state).map((name) => referencedStack(name, stack.project)))) {
     if (await findHead(store.db, other)) continue;
     await recordNotice(store.db, id, `the stack references ${other}, and cannot be updated until that is moved too`);
   }

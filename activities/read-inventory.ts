@@ -4,7 +4,6 @@ import { entryOf } from "../engine/events/inventory.js";
 import { orRefusal, StackyardError } from "../model/errors.js";
 import type { Json, JsonObject } from "../model/json.js";
 import { isDefaultProvider } from "../model/names.js";
-import { REFERENCE_TYPE } from "../model/stacks/references.js";
 import { isPulumiSecret, MASK, Masker } from "../model/text/mask.js";
 import { recordReadInventory, type StateSummary } from "../service/resources/inventory.js";
 import { maskedOutputsOf } from "../service/stacks/masking.js";
@@ -16,6 +15,7 @@ import type { DeploymentRow, StackRow } from "../store/tables.js";
 import type { Context, EngineHost, Task } from "./session/context.js";
 import { openSession, type Session } from "./session/session.js";
 import { readState } from "./state/read.js";
+import { referenceNamesIn } from "./state/upstreams.js";
 
 /** How long a worker waits before it tries again to read an inventory. */
 const RETRY_MS = 3_600_000;
@@ -27,7 +27,7 @@ export function summaryOf({ context, stack, sensitive }: Session, state: State |
     inventory: resources.map((resource) => entryOf(resource, masker)),
     outputs: masker.json(maskedOutputsOf(context.store, stack, state)) as JsonObject,
     outputValues: outputValuesOf(state, masker),
-    references: resources.flatMap(({ type, id }) => (type === REFERENCE_TYPE && id ? [id] : [])),
+    references: referenceNamesIn(state),
   };
 }
 

@@ -1,12 +1,12 @@
 // Gives a stack in the store a key of its own, in place of its passphrase or its key service.
 import { stackNotFound, StackyardError } from "../model/errors.js";
-import { readOwnStackFile } from "../programs/project.js";
 import { recordStep } from "../service/deployments/steps.js";
 import { finishRekey } from "../service/state/rekey.js";
 import { stackKeyCipher } from "../state/secrets/ciphers.js";
 import { ensureStackKey } from "../state/secrets/stack-keys.js";
 import { concealSecrets } from "../state/secrets/values.js";
 import { packState } from "../state/write.js";
+import { ownFileOf } from "./config/stack-file.js";
 import type { Context } from "./session/context.js";
 import { rowsOnceIdle } from "./session/rows.js";
 import { openSession } from "./session/session.js";
@@ -21,11 +21,10 @@ export async function rekey(context: Context, id: string): Promise<void> {
   if (row.applied) return;
   await recordingFailure(context, id, step, async () => {
     const session = await openSession(context, stack, row);
-    const { stored, userProject } = session;
+    const { stored } = session;
     if (!stored)
       throw refusal("Only a stack in Stackyard's store can have a key of its own. Move its state there first.");
-    const own = userProject && (await readOwnStackFile(userProject.project, stack.stack));
-    if (own?.header) {
+    if ((await ownFileOf(session))?.header) {
       throw refusal(
         "The stack's own file names its secrets provider. Deploy it once without those lines and its secrets.",
       );

@@ -52,7 +52,10 @@ async function tryToStart(
   const { step } = run;
   const { db } = context.store;
   const session = await (call.standIn ? openStandIn : openSession)(context, stack, row, step);
-  if (step !== "removeStack") await requireProject(session);
+  // A refresh or a destroy can do without a module that is gone. It cannot do without a project, whose folder holds the
+  // stack's config and names its backend. Opening that throws the reason why it cannot be used.
+  if (step !== "removeStack" && session.spec.isProject && !session.userProject)
+    await openProgram(context, session.spec);
   if (step === "removeStack" || (step === "createStack" && session.stored)) {
     const objection = await objectionToStep(db, row, stack, step, []);
     const result = objection ? resultAfter(objection) : await doWithoutRun(session, row.id, step);
@@ -69,16 +72,6 @@ async function tryToStart(
   }
   if (writesState(row.operation, step, call)) await noteUsedSecrets(context.store, stack, session.lastingSecrets);
   return launch(context, stack.id, job);
-}
-
-/**
- * A refresh or a destroy can do without a module that is gone. It cannot do without a project, whose folder holds the
- * stack's config and names its backend.
- */
-async function requireProject({ context, spec, userProject }: Session): Promise<void> {
-  if (!spec.isProject || userProject) return;
-  // This throws the reason why the project cannot be used.
-  await openProgram(context, spec);
 }
 
 /**

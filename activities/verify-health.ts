@@ -1,12 +1,11 @@
-import { nextMoveAfterUp } from "../model/checks/rules.js";
+import { nextMoveAfterUp, type TimedReading } from "../model/checks/rules.js";
 import type { ChecksWait } from "../model/deployments/plan.js";
 import { cancelledError, StackyardError, type ErrorCode } from "../model/errors.js";
 import { beginChecks, recordMeasurement } from "../service/checks/record.js";
 import { recordStep } from "../service/deployments/steps.js";
 import { readStop } from "../store/deployments.js";
 import { measure, untilStopped } from "./checks/measure.js";
-import { Subject } from "./checks/subject.js";
-import { stepTimesOf } from "./checks/times.js";
+import { stepTimesOf, Subject } from "./checks/subject.js";
 import type { Context } from "./session/context.js";
 import { currentRows } from "./session/rows.js";
 
@@ -19,10 +18,7 @@ const LONGEST_SLEEP_MS = 60_000;
  */
 export async function verifyHealth(context: Context, id: string, kubernetes: boolean = true): Promise<ChecksWait> {
   const checks = await beginChecks(context, id, kubernetes);
-  const throwIfStopped = async (): Promise<void> => {
-    context.task.handOverIfUnwanted();
-    if (await readStop(context.store.db, id)) throw cancelledError();
-  };
+  const isCancelled = async (): Promise<boolean> => Boolean(await readStop(context.store.db, id));
   while (true) {
     const { row, stack } = await currentRows(context, id);
     const now = Date.now();
@@ -36,9 +32,9 @@ export async function verifyHealth(context: Context, id: string, kubernetes: boo
     if (move.kind === "wait") return { sleepMs: Math.min(move.until - now, LONGEST_SLEEP_MS) };
 
     const { check } = move;
-    const reading = await untilStopped(throwIfStopped, (signal) =>
-      measure(new Subject(context, stack, row, signal), check),
-    );
+    const measureOnce = (signal: AbortSignal): Promise<TimedReading> =>
+      measure(new Subject(context, stack, row, signal), check);
+    const reading = await untilStopped(context, measureOnce, isCancelled);
     await recordMeasurement(context, { of: row, check, trigger: "up", reading });
   }
 }

@@ -4,6 +4,7 @@ import semver from "semver";
 import { isErrorCode, messageOf, StackyardError } from "../model/errors.js";
 import { limits } from "../model/limits.js";
 import { Masker } from "../model/text/mask.js";
+import type { State } from "../state/snapshot.js";
 import { explain, isTemporary } from "./events/failures.js";
 import { withWorkspace, type Layout, type Workspace } from "./workspace/workspace.js";
 
@@ -68,19 +69,29 @@ interface ShellOptions {
  * take no lock, and so can safely die with the worker. All others go through a runner.
  */
 export function withShell<T>(options: ShellOptions, work: (shell: Shell) => Promise<T>): Promise<T> {
-  return withWorkspace(options.workRoot, options.layout, (workspace) => {
-    const cli = [...workspace.wrapper, options.pulumi.path, "--non-interactive", "--color", "never"];
-    return work({ cwd: workspace.cwd, run: (args, stdin) => runCommand(options, workspace, cli, args, stdin) });
-  });
+  return withWorkspace(options.workRoot, options.layout, (workspace) =>
+    work({ cwd: workspace.cwd, run: (args, stdin = "") => runCommand(options, workspace, args, stdin) }),
+  );
+}
+
+/** Reads a state from any of Pulumi's own backends. The store's reader is state/read.ts. */
+export async function exportStack(shell: Shell, stackName: string, showSecrets: boolean = false): Promise<State> {
+  const json = await shell.run(["stack", "export", `--stack=${stackName}`, ...(showSecrets ? ["--show-secrets"] : [])]);
+  try {
+    return JSON.parse(json) as State;
+  } catch {
+    // The parser's own message quotes its input, which may hold a secret.
+    throw new StackyardError("engine_failed", "The stack's exported state is not JSON.");
+  }
 }
 
 async function runCommand(
   options: ShellOptions,
-  workspace: Workspace,
-  [file = "", ...leading]: string[],
+  workspace: Workspace & { wrapper: string[] },
   args: string[],
-  stdin = "",
+  stdin: string,
 ): Promise<string> {
+  const [file = "", ...leading] = [...workspace.wrapper, options.pulumi.path, "--non-interactive", "--color", "never"];
   const result = await execa(file, [...leading, ...args], {
     cwd: workspace.cwd,
     env: workspace.env,

@@ -2,7 +2,6 @@
 import { limitAsync } from "es-toolkit";
 import type { Check } from "../../model/checks/check.js";
 import type { Trigger } from "../../model/checks/measurement.js";
-import { cancelledError } from "../../model/errors.js";
 import { recordMeasurement } from "../../service/checks/record.js";
 import { checksOf, standingOf, type Standing } from "../../service/checks/subject.js";
 import { dueChecksOf, heedsChecks, passOver } from "../../service/rollouts/watch.js";
@@ -25,12 +24,9 @@ const STACKS_AT_ONCE = 20;
 export async function measureRollout(context: Context, id: string, pool: string): Promise<void> {
   const { db } = context.store;
   const endsAt = Date.now() + BATCH_MS;
-  const throwIfStopped = async (): Promise<void> => {
-    context.task.handOverIfUnwanted();
-    if (!heedsChecks((await getRollout(db, id)).status)) throw cancelledError();
-  };
+  const hasStopped = async (): Promise<boolean> => !heedsChecks((await getRollout(db, id)).status);
   const due = await listDueDeployments(db, id, pool, STACKS_PER_BATCH);
-  await untilStopped(throwIfStopped, async (signal) => {
+  const measureBatch = async (signal: AbortSignal): Promise<void> => {
     const measureInTurn = limitAsync(async (deploymentId: string) => {
       if (!signal.aborted && Date.now() < endsAt) await measureMember(context, id, deploymentId, signal);
     }, STACKS_AT_ONCE);
@@ -38,7 +34,8 @@ export async function measureRollout(context: Context, id: string, pool: string)
     const results = await Promise.allSettled(due.map((deploymentId) => measureInTurn(deploymentId)));
     const failed = results.find((result) => result.status === "rejected");
     if (failed && !signal.aborted) throw failed.reason;
-  });
+  };
+  await untilStopped(context, measureBatch, hasStopped);
 }
 
 async function measureMember(context: Context, rolloutId: string, id: string, signal: AbortSignal): Promise<void> {
@@ -57,8 +54,7 @@ export async function measureStack(context: Context, id: string, trigger: Trigge
   const row = await getDeployment(context.store.db, id);
   const checks = await checksOf(context, row);
   const round = { row, before: await standingOf(context.store.db, row), checks, trigger };
-  const throwIfStopped = (): Promise<void> => Promise.resolve().then(() => context.task.handOverIfUnwanted());
-  const { left } = await untilStopped(throwIfStopped, (signal) => measureEach(context, round, signal));
+  const { left } = await untilStopped(context, (signal) => measureEach(context, round, signal));
   if (trigger === "request")
     await recordNotRun(context, row, left, trigger, "Other work has changed the stack meanwhile.");
 }

@@ -2,6 +2,7 @@
 // sandbox's ports, sends no credentials, follows no redirect, and reads nothing but the status.
 import { timeoutSecondsOf, type Check } from "../../model/checks/check.js";
 import type { Reading } from "../../model/checks/measurement.js";
+import { fillUrl } from "../../model/checks/template.js";
 import { Masker, secretsInUrls } from "../../model/text/mask.js";
 import { networkErrorOf, withTimeout } from "../../network/request.js";
 import type { Subject } from "./subject.js";
@@ -10,7 +11,7 @@ import type { Subject } from "./subject.js";
 const localErrors = ["EAI_AGAIN", "ENETUNREACH", "ENETDOWN", "EMFILE", "ENFILE", "EADDRNOTAVAIL"];
 
 export async function measureHttp(subject: Subject, check: Check, template: string): Promise<Reading> {
-  const filled = await subject.fillUrl(template);
+  const filled = fillUrl(template, ...(await subject.valuesFor(template)));
   const sent = new Masker(secretsInUrls(filled.shown)).text(filled.shown);
   const inconclusive = (message: string): Reading => ({ outcome: "inconclusive", sent, message });
   if (!URL.canParse(filled.sent)) return inconclusive("Its URL is not valid.");

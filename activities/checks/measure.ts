@@ -3,9 +3,10 @@ import { setMaxListeners } from "node:events";
 import type { Check } from "../../model/checks/check.js";
 import type { Reading } from "../../model/checks/measurement.js";
 import type { TimedReading } from "../../model/checks/rules.js";
-import { messageOf, StackyardError } from "../../model/errors.js";
+import { cancelledError, messageOf, StackyardError } from "../../model/errors.js";
 import { isOutage } from "../../model/outage.js";
 import { printable, startOf } from "../../model/text/printable.js";
+import type { Context } from "../session/context.js";
 import { measureCommand } from "./command.js";
 import { measureHttp } from "./http.js";
 import { measureKubernetes } from "./kubernetes.js";
@@ -40,11 +41,19 @@ function readingAfter(error: unknown, { context, signal, isStep, stack }: Subjec
   return { outcome: "inconclusive", message: "It could not be run. The worker's log has the reason." };
 }
 
-/** Gives `work` a signal that aborts with what `throwIfStopped` throws. Work goes on through an outage of the store. */
+/**
+ * Gives `work` a signal that aborts when the activity is handed over to another worker, or `isCancelled` says so. Work
+ * goes on through an outage of the store.
+ */
 export async function untilStopped<T>(
-  throwIfStopped: () => Promise<void>,
+  { task }: Context,
   work: (signal: AbortSignal) => Promise<T>,
+  isCancelled?: () => Promise<boolean>,
 ): Promise<T> {
+  const throwIfStopped = async (): Promise<void> => {
+    task.handOverIfUnwanted();
+    if (await isCancelled?.()) throw cancelledError();
+  };
   const stop = new AbortController();
   // All the measurements of a batch listen to it.
   setMaxListeners(0, stop.signal);

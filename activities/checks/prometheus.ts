@@ -1,8 +1,10 @@
 // Asks Prometheus for one number. Only a number outside the check's limits is a failure: all else is inconclusive.
+import { attempt } from "es-toolkit";
 import { z } from "zod";
 import { timeoutSecondsOf, type Check } from "../../model/checks/check.js";
 import type { Reading } from "../../model/checks/measurement.js";
 import type { PrometheusServer } from "../../model/checks/settings.js";
+import { fillQuery } from "../../model/checks/template.js";
 import type { ValueSource } from "../../model/credentials/profiles.js";
 import { messageOf, StackyardError } from "../../model/errors.js";
 import type { Settings } from "../../model/settings.js";
@@ -25,7 +27,8 @@ export async function measurePrometheus(subject: Subject, check: Check, name: st
   if (!server || server.projects?.includes(subject.stack.project) === false) {
     throw inconclusive(`The worker's settings have no Prometheus server "${name}" for this project.`);
   }
-  const { sent, shown } = await subject.fillQuery(check.query ?? "");
+  const { query = "" } = check;
+  const { sent, shown } = fillQuery(query, ...(await subject.valuesFor(query)));
   try {
     const { status, text } = await ask(subject, server, sent, timeoutSecondsOf(check));
     return { ...judge(check, numberIn(status, text, sent === shown)), sent: shown };
@@ -90,7 +93,7 @@ async function readLimited(response: Response): Promise<string> {
 
 /** An error of Prometheus can quote the query, so it is shown only if `isQueryPublic`. */
 function numberIn(status: number, text: string, isQueryPublic: boolean): number {
-  const { data: answer } = answerSchema.safeParse(parseOrUndefined(text));
+  const [, answer] = attempt(() => answerSchema.parse(JSON.parse(text)));
   if (!answer) throw inconclusive(`Prometheus answered ${status}, without a result.`);
   if (answer.status === "error")
     throw inconclusive(`Prometheus refused the query${isQueryPublic ? `: ${answer.error}` : "."}`);
@@ -104,14 +107,6 @@ function numberIn(status: number, text: string, isQueryPublic: boolean): number 
   const value = Number(sample[1]);
   if (!Number.isFinite(value)) throw inconclusive(`The query gave ${sample[1]}.`);
   return value;
-}
-
-function parseOrUndefined(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function judge({ min = -Infinity, max = Infinity }: Check, value: number): Reading {

@@ -1,10 +1,11 @@
 // The stack that is being measured. Most measurements need only its row, so the rest is read when first asked for.
 import { once } from "es-toolkit";
-import { fillQuery, fillUrl, hasMaskedValue, type Filled, type StackValues } from "../../model/checks/template.js";
+import { hasMaskedValue, type StackValues } from "../../model/checks/template.js";
 import { unwrapSecrets } from "../../state/secrets/values.js";
 import { outputsOf, type State } from "../../state/snapshot.js";
 import { readLabels } from "../../store/labels.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
+import { timeLeftMs } from "../jobs/step-job.js";
 import type { Context } from "../session/context.js";
 import { openSession, type Session } from "../session/session.js";
 import { findState } from "../state/read.js";
@@ -30,15 +31,8 @@ export class Subject {
   /** With its secrets shown. */
   readonly state: () => Promise<State | undefined> = once(async () => findState(await this.session(), true));
 
-  async fillUrl(template: string): Promise<Filled> {
-    return fillUrl(template, ...(await this.valuesFor(template)));
-  }
-
-  async fillQuery(template: string): Promise<Filled> {
-    return fillQuery(template, ...(await this.valuesFor(template)));
-  }
-
-  private async valuesFor(template: string): Promise<[real: StackValues, shown: StackValues]> {
+  /** The values that a URL or a query can name: as they are, and with their secrets masked. */
+  async valuesFor(template: string): Promise<[real: StackValues, shown: StackValues]> {
     const { context, stack, row } = this;
     const labelRows = template.includes("${labels.") ? await readLabels(context.store.db, [stack.id]) : [];
     const labels = Object.fromEntries(labelRows.map(({ key, value }) => [key, value]));
@@ -46,4 +40,11 @@ export class Subject {
     const state = hasMaskedValue(template, shown) ? await this.state() : undefined;
     return [state ? { ...shown, outputs: unwrapSecrets(outputsOf(state)) } : shown, shown];
   }
+}
+
+/** When a deployment's checks began, on whichever worker, and when its time limit ends them. */
+export function stepTimesOf(context: Context, row: DeploymentRow): { startedAt: number; deadline: number } {
+  const step = row.steps.find(({ name }) => name === "verifyHealth");
+  const startedAt = step ? Date.parse(step.startedAt) : Date.now();
+  return { startedAt, deadline: startedAt + timeLeftMs({ context, options: row.options }, row) };
 }

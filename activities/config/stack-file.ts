@@ -11,6 +11,7 @@ import { passphraseCipher } from "../../state/secrets/ciphers.js";
 import { ensureStackKey } from "../../state/secrets/stack-keys.js";
 import { ORIGINAL_TAGS_KEY } from "../../state/tags.js";
 import type { Session } from "../session/session.js";
+import { withStackShell } from "../session/shell.js";
 import { namesNoProvider, usesPassphrase } from "../state/stored.js";
 import { encrypt, type Encrypted } from "./encrypt.js";
 import { fillTemplate, makeTemplate, templateId, withHeader, type Template } from "./template.js";
@@ -61,7 +62,7 @@ export async function stackFile(session: Session): Promise<string | undefined> {
   return fillTemplate({ ...template, text: withHeader(template.text, Object.fromEntries(lacking)) }, sealed);
 }
 
-async function ownFileOf({ userProject, stack }: Session): Promise<OwnStackFile | undefined> {
+export async function ownFileOf({ userProject, stack }: Session): Promise<OwnStackFile | undefined> {
   return userProject && readOwnStackFile(userProject.project, stack.stack);
 }
 
@@ -181,6 +182,7 @@ export async function hasRemoteConfig(session: Session, header: SecretsHeader | 
   if (!isPulumiCloud(session.backend.url)) return false;
   const probe = { ...header, config: { "stackyard:probe": "read" } };
   const files = { [inlineStackFile(session.stack.stack)]: literal(probe) };
-  const listing = await session.shell((shell) => shell.run(["config", "--json", "--stack", session.stackName]), files);
+  const args = ["config", "--json", "--stack", session.stackName];
+  const listing = await withStackShell(session, (shell) => shell.run(args), files);
   return !listing.includes('"stackyard:probe"');
 }

@@ -9,6 +9,7 @@ import type { Json } from "../../model/json.js";
 import type { SecretsHeader } from "../../model/runs/run.js";
 import { stackFilePath, type OwnStackFile, type Project } from "../../programs/project.js";
 import type { Session } from "../session/session.js";
+import { withStackShell } from "../session/shell.js";
 import { literal, type Assignment } from "./values.js";
 
 export interface Template {
@@ -38,11 +39,12 @@ export async function makeTemplate(
 ): Promise<Template> {
   const id = templateId(own, assignments);
   const name = `own${project.extension}`;
-  const text = await session.shell(async (shell) => {
+  const text = await withStackShell(session, async (shell) => {
     const file = join(shell.cwd, name);
     const config: ConfigCommand = (...args) =>
       shell.run(["config", "--stack", session.stackName, "--config-file", name, ...args]).catch((error: unknown) => {
-        throw blameFile(error, stackFilePath(project, session.stack.stack));
+        if (!(error instanceof StackyardError) || error.code !== "engine_failed") throw error;
+        throw new StackyardError("invalid_file", `${stackFilePath(project, session.stack.stack)}: ${error.message}`);
       });
     await writeFile(file, own.bytes);
     await setPlaceholders(config, id, assignments);
@@ -108,9 +110,4 @@ function harmedKeys(before: Listing, after: Listing, assignments: Assignment[]):
   return Object.entries(before)
     .filter(([key, { value }]) => !assigned.has(key) && value !== after[key]?.value)
     .map(([key, { value = "", objectValue }]) => ({ path: [key], value: objectValue ?? value, replaces: true }));
-}
-
-function blameFile(error: unknown, path: string): unknown {
-  if (!(error instanceof StackyardError) || error.code !== "engine_failed") return error;
-  return new StackyardError("invalid_file", `${path}: ${error.message}`);
 }

@@ -2,7 +2,14 @@
 import { mapValues, partition } from "es-toolkit";
 import { StackyardError } from "../../model/errors.js";
 import { isObject, type Json, type JsonObject } from "../../model/json.js";
-import { isCiphertext, isSecretConfig, mergeConfig, qualify, secretsInConfig } from "../../model/stacks/config.js";
+import {
+  isCiphertext,
+  isMapping,
+  isSecretConfig,
+  mergeConfig,
+  qualify,
+  secretsInConfig,
+} from "../../model/stacks/config.js";
 import type { Spec } from "../../model/stacks/spec.js";
 import type { Project } from "../../programs/project.js";
 import { acceptedTags, ORIGINAL_TAGS_KEY, TAGS_KEY } from "../../state/tags.js";
@@ -119,8 +126,6 @@ export function encryptWhatYamlHarms(value: Json): Json {
   if (Array.isArray(value)) return value.map(encryptWhatYamlHarms);
   return isMapping(value) ? mapValues(value, encryptWhatYamlHarms) : value;
 }
-
-const isMapping = (value: Json | undefined): value is JsonObject => isObject(value) && !isSecretConfig(value);
 
 function holdsCiphertextShape(value: Json): boolean {
   if (Array.isArray(value)) return value.some(holdsCiphertextShape);

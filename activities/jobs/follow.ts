@@ -15,17 +15,11 @@ export async function follow(context: Context, key: string): Promise<RunRecord> 
   while (true) {
     // A runner that this worker started reports its end. The listener is added before the store is read, so that the
     // report cannot be missed.
-    const pause = new AbortController();
-    const timer = setTimeout(() => pause.abort(), POLL_MS);
-    const endedOrTimeUp = once(context.launcher.ends, key, { signal: pause.signal }).catch(() => undefined);
-    try {
-      const record = await lookAtRun(context, key);
-      if (record) return record;
-      await endedOrTimeUp;
-    } finally {
-      clearTimeout(timer);
-      pause.abort();
-    }
+    const signal = AbortSignal.timeout(POLL_MS);
+    const endedOrTimeUp = once(context.launcher.ends, key, { signal }).catch(() => undefined);
+    const record = await lookAtRun(context, key);
+    if (record) return record;
+    await endedOrTimeUp;
   }
 }
 

@@ -11,11 +11,11 @@ import { withAccess } from "../../programs/sandbox/sandbox.js";
 import type { OpenVersion } from "../../programs/versions/open.js";
 import { openIfItHasPackages } from "../../service/versions/open.js";
 import { inlineStackFile, stackFile } from "../config/stack-file.js";
+import { showingVersion } from "../session/layout.js";
 import type { Session } from "../session/session.js";
 import { planCopy } from "./copy-plan.js";
 import { moduleFolderOf } from "./module-folder.js";
 import { projectLayout } from "./project-layout.js";
-import { showingVersion } from "./sandbox.js";
 
 interface RunLayout {
   layout: Layout;

@@ -11,7 +11,6 @@ import { bandOf } from "../../model/deployments/progress.js";
 import { StackyardError } from "../../model/errors.js";
 import { canonical } from "../../model/json.js";
 import type { RunIdentity } from "../../model/runs/run.js";
-import { backendIdentity } from "../../model/state/backend.js";
 import { recordNotice } from "../../service/deployments/events.js";
 import { covering, keyOfPolicy, policyScopesOf } from "../../service/policies/scopes.js";
 import { comparesCode } from "../../service/runs/effects.js";
@@ -19,15 +18,14 @@ import { checkProgram } from "../../service/versions/open.js";
 import { readChanges } from "../../store/changes.js";
 import { readUrns } from "../../store/resources.js";
 import { findLastSuccess } from "../../store/runs.js";
-import { listMovedFrom } from "../../store/stacks.js";
 import type { DeploymentRow } from "../../store/tables.js";
 import { headerFor } from "../config/stack-file.js";
 import type { Session } from "../session/session.js";
 import { accessToWrite } from "../state/stored.js";
-import { headerFile, initArgs, jobFor } from "./command.js";
-import { findGoneUpstreams, targetsBesideReferences } from "./gone-upstreams.js";
+import { findGoneUpstreams, listMovedAway, targetsBesideReferences } from "../state/upstreams.js";
 import { ensurePlugins } from "./plugins.js";
 import { prepareCode } from "./prepare-code.js";
+import { headerFile, initArgs, jobFor } from "./pulumi-command.js";
 import { runLayout } from "./run-layout.js";
 
 type StepRun = RunIdentity & { step: EngineStep };
@@ -106,14 +104,14 @@ function guardsRefresh(session: Session, row: DeploymentRow, run: StepRun): bool
 
 async function checksOf(session: Session, row: DeploymentRow, run: StepRun): Promise<RunChecks | undefined> {
   if (writesState(row.operation, run.step, run)) return undefined;
-  const { context, stack, backend, options } = session;
+  const { stack, options } = session;
   const isPreview = run.step === "preview";
   const targets = isPreview && refreshes(session, run) ? (options.targets ?? []) : [];
   return {
     stackId: stack.id,
     loss: guardsRefresh(session, row, run),
     targets: targets.filter((target) => !target.includes("*")),
-    movedAway: isPreview ? await listMovedFrom(context.store.db, backendIdentity(backend.url)) : [],
+    movedAway: isPreview ? await listMovedAway(session) : [],
   };
 }
 
@@ -165,7 +163,11 @@ function couldMatch(pattern: string, text: string): boolean {
   return true;
 }
 
-/** See gone-upstreams.ts. */
+/**
+ * A refresh reads each stack reference again, and fails on a stack that is gone. That must not keep a stack from being
+ * destroyed. In the store the runner answers such a reference from the stack's own state. Other backends are read by
+ * Pulumi itself, so there the refresh has to pass over the references.
+ */
 async function argsDespiteGoneUpstreams(session: Session, row: DeploymentRow, run: StepRun): Promise<string[]> {
   const { context, stored, options } = session;
   const { destroysStack } = traitsOf(meantOperation(row.operation));

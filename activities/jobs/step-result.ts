@@ -5,6 +5,7 @@ import { failure } from "../../model/deployments/status.js";
 import { orRefusal, StackyardError } from "../../model/errors.js";
 import type { RunRecord } from "../../model/runs/run.js";
 import { openProgram } from "../../service/versions/open.js";
+import type { DeploymentRow } from "../../store/tables.js";
 import { backendOf } from "../session/backends.js";
 import type { Context } from "../session/context.js";
 import { currentRows } from "../session/rows.js";
@@ -26,7 +27,7 @@ export async function toStepResult(
   if (outcome === "stopped") return { status: "stopped" };
   if (error && passing && beforeEngine) return { status: "failed", error, passing, beforeEngine };
 
-  const { stack } = await currentRows(context, call.id);
+  const { row, stack } = await currentRows(context, call.id);
   const backend = await backendOf(context, stack);
   const fault = await findStateFault({ context, stack, backend, deploymentId: call.id }, error);
   if (fault) return { status: "failed", error: failure(fault.code, fault.message) };
@@ -36,7 +37,7 @@ export async function toStepResult(
 
   const failedStep = step === "preview" && call.inMemory && record.inRefresh ? "refresh" : step;
   if (call.runProgram || !programMayHelp(failedStep, error, passing)) return { status: "failed", error, passing };
-  if (await programCanRun(context, call.id)) return { status: "failed", error, runProgram: true };
+  if (await programCanRun(context, row)) return { status: "failed", error, runProgram: true };
   const message = credentialErrors.test(error.message) ? `${error.message} ${ROTATION_ADVICE}` : error.message;
   return { status: "failed", error: { ...error, message } };
 }
@@ -47,8 +48,7 @@ function programMayHelp(step: EngineStep, error: Failure, temporary: boolean = f
   return step === "destroy" && error.message.includes("--run-program");
 }
 
-async function programCanRun(context: Context, id: string): Promise<boolean> {
-  const { row } = await currentRows(context, id);
+async function programCanRun(context: Context, row: DeploymentRow): Promise<boolean> {
   const version = await orRefusal(openProgram(context, { program: row.program, version: row.version ?? undefined }));
   return !(version instanceof StackyardError) && canRunProgram(context.pulumi, version.entry.kind !== "project");
 }

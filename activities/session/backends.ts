@@ -13,10 +13,6 @@ export interface Backend {
 
 export const storeBackend: Backend = { url: STORE_BACKEND, organization: SELF_MANAGED_ORGANIZATION };
 
-export function isStore({ url }: Backend): boolean {
-  return url === STORE_BACKEND;
-}
-
 export function findBackend({ backends }: EngineHost, identity: string | null | undefined): Backend | undefined {
   return backends.find(({ url }) => backendIdentity(url) === identity);
 }

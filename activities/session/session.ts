@@ -1,8 +1,6 @@
 import { runEnvironment } from "../../engine/credentials/environment.js";
 import { passphraseOf, passphraseVariables } from "../../engine/credentials/passphrase.js";
 import { resolveProfiles, type ResolvedProfiles } from "../../engine/credentials/profiles/index.js";
-import { withShell, type Shell } from "../../engine/pulumi.js";
-import { toolchainsOf } from "../../engine/workspace/toolchains.js";
 import type { Layout } from "../../engine/workspace/workspace.js";
 import { purposeOf, type Renewal } from "../../model/credentials/federation.js";
 import { writesState } from "../../model/deployments/operations.js";
@@ -11,16 +9,16 @@ import { StackyardError } from "../../model/errors.js";
 import { isCommandStep, type CommandStep, type StateFacts } from "../../model/runs/run.js";
 import { requireProfilesOfPool } from "../../model/stacks/pools.js";
 import { sensitiveValues, type Options, type Spec } from "../../model/stacks/spec.js";
-import { backendIdentity } from "../../model/state/backend.js";
+import { backendIdentity, STORE_BACKEND } from "../../model/state/backend.js";
 import { signRunTokens } from "../../service/credentials/sign.js";
 import { rememberedSpec } from "../../service/deployments/queue.js";
 import { openProjectIfUsable, type OpenProject } from "../../service/versions/open.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
 import { needsPassphrase } from "../config/stack-file.js";
-import { cachesOf, runSandbox, showingVersion, type RunNeeds } from "../jobs/sandbox.js";
-import { openStoredState, whileServing, type StoredState } from "../state/stored.js";
-import { backendOf, isStore, type Backend } from "./backends.js";
+import { openStoredState, type StoredState } from "../state/stored.js";
+import { backendOf, type Backend } from "./backends.js";
 import type { Context } from "./context.js";
+import { baseLayout, showingVersion } from "./layout.js";
 import { rowsOnceIdle } from "./rows.js";
 import { waitForRoom } from "./wait-for-disk.js";
 
@@ -55,7 +53,6 @@ export interface Session {
   stateSecrets: string[];
   /** Signs tokens for the profiles that have `oidc`, enough to cover the given time from now. */
   signTokens(durationMs: number): Promise<Renewal[]>;
-  shell<T>(work: (shell: Shell) => Promise<T>, files?: Record<string, string>): Promise<T>;
 }
 
 /** Without `row`, the session uses the stack's saved spec. `step` decides which rights its cloud tokens get. */
@@ -89,21 +86,13 @@ export async function openStandIn(
   const real = await openSession(context, stack, row, step);
   const { states, access } = await openStoredState(context, stack.id, real.passphrase);
   const stored = { states, header: null, access: { ...access, standIn: true } };
+  const standIn = { ...real, stored, sensitive: [...real.sensitive, access.token] };
+  if (real.stored) return standIn;
+
   // A worker on Pulumi Cloud may have no passphrase. Any text will do, since nothing that it encrypts is kept.
   const passphrase = real.passphrase ?? access.token;
-  const env = real.stored ? real.layout.env : { ...real.layout.env, PULUMI_CONFIG_PASSPHRASE: passphrase };
-  const layout = { ...real.layout, env };
-  const sensitive = [...real.sensitive, access.token];
-  const standsInFor = real.stored ? undefined : real.layout;
-  return {
-    ...real,
-    stored,
-    layout,
-    passphrase: real.stored ? real.passphrase : passphrase,
-    sensitive,
-    standsInFor,
-    shell: shellOf(context, layout, sensitive, stored),
-  };
+  const layout = { ...real.layout, env: { ...real.layout.env, PULUMI_CONFIG_PASSPHRASE: passphrase } };
+  return { ...standIn, layout, passphrase, standsInFor: real.layout };
 }
 
 /** Opens a session on the given backend, which need not be the one that has the stack's state. */
@@ -137,15 +126,13 @@ export async function openSessionOn(
   const userProject = await openProjectIfUsable(context, spec);
   const onlyReads =
     step !== undefined && (isCommandStep(step) || (row !== undefined && !writesState(row.operation, step)));
-  const layout = showingVersion(
-    layoutOf(context, stack, spec, { backend, environment, profiles, onlyReads }),
-    userProject?.files,
-  );
+  const needs = { project: stack.project, version: spec.version, backend, environment, profiles, onlyReads };
+  const layout = showingVersion(baseLayout(context, needs), userProject?.files);
   // Errors and diffs can quote the values that this deployment replaces, too.
   const lastingSecrets = [...sensitiveValues(spec), ...sensitiveValues(remembered), ...environment.sensitive];
   const sensitive = [...lastingSecrets, ...tokens.map(({ token }) => token)];
   const passphrase = await passphraseOf(layout.env, layout.files);
-  const stored = isStore(backend) ? await openStoredState(context, stack.id, passphrase) : undefined;
+  const stored = backend.url === STORE_BACKEND ? await openStoredState(context, stack.id, passphrase) : undefined;
   if (stored) sensitive.push(stored.access.token);
 
   const session: Session = {
@@ -166,58 +153,12 @@ export async function openSessionOn(
     stateSecrets: store.keys.open<string[]>(stack.state_secrets, stack.id) ?? [],
     facts: stack.facts,
     signTokens,
-    shell: shellOf(context, layout, sensitive, stored),
   };
   if (stored && !(await needsPassphrase(session))) {
     const asked = (name: string): boolean => settings.passEnv.includes(name) || name in profiles.env;
     for (const name of passphraseVariables) if (!asked(name)) delete layout.env[name];
   }
   return session;
-}
-
-function shellOf(
-  context: Context,
-  layout: Layout,
-  sensitive: string[],
-  stored: StoredState | undefined,
-): Session["shell"] {
-  const { pulumi, workRoot } = context;
-  return (work, more = {}) => {
-    const run = (env: Record<string, string>): ReturnType<typeof work> => {
-      const own = { ...layout, env: { ...layout.env, ...env }, files: { ...layout.files, ...more } };
-      return withShell({ pulumi, workRoot, sensitive, layout: own }, work);
-    };
-    return inTurn(context, () => whileServing(stored, run));
-  };
-}
-
-function layoutOf(
-  context: Context,
-  stack: StackRow,
-  spec: Spec,
-  needs: Omit<RunNeeds, "toolchains" | "caches">,
-): Layout {
-  const { environment } = needs;
-  const base = context.codeCache.sandbox;
-  const caches = base && cachesOf(context, spec.version);
-  const toolchains = toolchainsOf(context.settings, caches);
-  return {
-    pluginsDir: context.pluginsDir,
-    env: { ...toolchains.env, ...environment.env },
-    homeLinks: { ...toolchains.homeLinks, ...environment.homeLinks },
-    files: { ...environment.files, "Pulumi.json": JSON.stringify({ name: stack.project, runtime: "nodejs" }) },
-    sandbox: base && caches ? runSandbox(context, base, { ...needs, toolchains, caches }) : undefined,
-  };
-}
-
-/** Waits for a turn, so that a thousand deployments that start together do not all read their state at once. */
-async function inTurn<T>({ shortCommands }: Context, command: () => Promise<T>): Promise<T> {
-  await shortCommands.acquire();
-  try {
-    return await command();
-  } finally {
-    shortCommands.release();
-  }
 }
 
 /** A project need not be changed when its state is moved, so it may still name the backend that the state has left. */

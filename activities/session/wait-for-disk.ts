@@ -1,7 +1,7 @@
 // A worker runs no Pulumi command while its own disk is nearly full.
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { StackyardError } from "../../model/errors.js";
+import { cancelledError, StackyardError } from "../../model/errors.js";
 import { isOutage } from "../../model/outage.js";
 import { recordNotice } from "../../service/deployments/events.js";
 import { describeFullWorkerDisk } from "../../service/monitoring/disks.js";
@@ -16,7 +16,7 @@ export async function waitForRoom(context: Context, id: string | undefined): Pro
   let full = describeFullWorkerDisk(context.settings);
   while (full) {
     if (id === undefined) throw new StackyardError("disk_full", full);
-    if (await readStop(context.store.db, id)) throw new StackyardError("cancelled", "Cancelled on request.");
+    if (await readStop(context.store.db, id)) throw cancelledError();
     announced ||= await tryNotice(context, id, `waiting for room on the worker at ${hostname()}. ${full}`);
     context.task.handOverIfUnwanted();
     await sleep(POLL_MS);

@@ -2,28 +2,28 @@
 // Each function returns the reason as a message, or undefined if there is none.
 import { existsSync, readFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { REFERENCE_TYPE } from "../../model/stacks/references.js";
 import { isPulumiCloud } from "../../model/state/backend.js";
 import { linkedGitFolder } from "../../programs/files/checkout.js";
 import { readIfPresent } from "../../programs/files/if-present.js";
 import { foldersUpTo } from "../../programs/files/paths.js";
 import { pathOnDisk } from "../../programs/packages/installed.js";
-import { readOwnStackFile, stackFilePath } from "../../programs/project.js";
+import { stackFilePath } from "../../programs/project.js";
 import type { OpenProject } from "../../service/versions/open.js";
-import { resourcesOf, type State } from "../../state/snapshot.js";
+import type { State } from "../../state/snapshot.js";
 import { fitsInTag, LONGEST_TAG_BYTES, TAGS_KEY } from "../../state/tags.js";
 import { hasOpenLateResult } from "../../store/orphans.js";
-import { replacesTags } from "../config/stack-file.js";
+import { ownFileOf, replacesTags } from "../config/stack-file.js";
 import type { Session } from "../session/session.js";
+import { referenceNamesIn } from "./upstreams.js";
 
 /** A secret that the present key has encrypted outside the state could not be read with a new key. */
-export async function obstacleToNewKey({ context, userProject, stack }: Session): Promise<string | undefined> {
-  const own = userProject && (await readOwnStackFile(userProject.project, stack.stack));
+export async function obstacleToNewKey(session: Session): Promise<string | undefined> {
+  const own = await ownFileOf(session);
   if (own && /\bsecure\W*:/.test(own.bytes.toString())) {
     const advice = "Send them with a request instead, or run `pulumi stack change-secrets-provider passphrase`.";
     return `The stack's own file has secrets that only its present key can decrypt. ${advice}`;
   }
-  const hasLateResult = await hasOpenLateResult(context.store.db, stack.id);
+  const hasLateResult = await hasOpenLateResult(session.context.store.db, session.stack.id);
   return hasLateResult ? "The stack has a possible orphan whose result is kept. Adopt or dismiss it first." : undefined;
 }
 
@@ -32,7 +32,7 @@ export async function obstacleInProject(session: Session): Promise<string | unde
   const { userProject, stack, backend, stored } = session;
   if (!userProject || isPulumiCloud(backend.url)) return undefined;
   const { project, version } = userProject;
-  if ((await readOwnStackFile(project, stack.stack))?.hasEnvironment) {
+  if ((await ownFileOf(session))?.hasEnvironment) {
     const cause = `${stackFilePath(project, stack.stack)} has \`environment\`, and only Pulumi Cloud can open an ESC environment.`;
     return `${cause} Put its values in the stack's config or in a profile, and remove that key.`;
   }
@@ -72,8 +72,8 @@ function gitTagsOf({ files: { place }, version }: OpenProject): string[] {
 /** A `file://` backend takes the short name of a stack in a reference, and Pulumi's HTTP client does not. */
 export function obstacleInState({ stored, backend, stack }: Session, state: State): string | undefined {
   if (!stored && !isPulumiCloud(backend.url)) return undefined;
-  const short = resourcesOf(state).find(({ type, id }) => type === REFERENCE_TYPE && id && id.split("/").length !== 3);
-  if (!short?.id) return undefined;
-  const full = `${backend.organization}/${stack.project}/${short.id.split("/").at(-1)}`;
-  return `The stack references "${short.id}", and there Pulumi takes only a full name. Write "${full}", and deploy that first.`;
+  const short = referenceNamesIn(state).find((name) => name.split("/").length !== 3);
+  if (!short) return undefined;
+  const full = `${backend.organization}/${stack.project}/${short.split("/").at(-1)}`;
+  return `The stack references "${short}", and there Pulumi takes only a full name. Write "${full}", and deploy that first.`;
 }

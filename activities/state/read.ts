@@ -1,5 +1,5 @@
 // How every activity reads a stack's state, whichever backend has it.
-import { exportStack } from "../../engine/backends/export.js";
+import { exportStack } from "../../engine/pulumi.js";
 import { StackyardError } from "../../model/errors.js";
 import { sensitiveValues } from "../../model/stacks/spec.js";
 import { readStoredState } from "../../state/read.js";
@@ -7,6 +7,7 @@ import { cipherOfState } from "../../state/secrets/stack-keys.js";
 import { hasSecret, revealSecrets } from "../../state/secrets/values.js";
 import type { State } from "../../state/snapshot.js";
 import type { Session } from "../session/session.js";
+import { withStackShell } from "../session/shell.js";
 import { findStateFault } from "./faults.js";
 
 /** Throws `stack_not_found` if the backend has no such stack. Secrets stay encrypted unless they are asked for. */
@@ -17,7 +18,7 @@ export async function readState(session: Session, showSecrets: boolean = false):
     const ready = showSecrets ? await revealStored(session, state) : state;
     if (ready) return ready;
   }
-  return session.shell((shell) => exportStack(shell, stackName, showSecrets));
+  return withStackShell(session, (shell) => exportStack(shell, stackName, showSecrets));
 }
 
 /**

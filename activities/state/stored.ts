@@ -8,7 +8,6 @@ import { readOutputsOnly } from "../../state/read.js";
 import { newStackKey } from "../../state/secrets/ciphers.js";
 import { readStackKey } from "../../state/secrets/stack-keys.js";
 import type { StateAccess, WriteAccess } from "../../state/server/access.js";
-import { StateServer } from "../../state/server/server.js";
 import { headerOf } from "../../state/snapshot.js";
 import { readStateKeys } from "../../store/state-keys.js";
 import type { EngineHost } from "../session/context.js";
@@ -71,18 +70,4 @@ export function namesNoProvider({ secretsprovider = "default", encryptionsalt }:
 
 export function usesPassphrase({ secretsprovider }: SecretsHeader): boolean {
   return !secretsprovider || secretsprovider === "passphrase" || secretsprovider === "default";
-}
-
-/** Serves the stack's state read-only while `work` runs, and gives it the variables that lead a CLI there. */
-export async function whileServing<T>(
-  stored: StoredState | undefined,
-  work: (env: Record<string, string>) => Promise<T>,
-): Promise<T> {
-  if (!stored) return work({});
-  const server = await StateServer.start(stored.states.db, stored.access);
-  try {
-    return await work(server.env);
-  } finally {
-    await server.close();
-  }
 }

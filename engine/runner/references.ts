@@ -12,7 +12,6 @@ import { cipherOfState } from "../../state/secrets/stack-keys.js";
 import { concealSecrets, hasSecret, revealSecrets } from "../../state/secrets/values.js";
 import { Refusal, type ReadReference, type StateAccess } from "../../state/server/access.js";
 import { outputsOnly, resourcesOf, STACK_TYPE, type State } from "../../state/snapshot.js";
-import { exportStack } from "../backends/export.js";
 import type { Job } from "../job.js";
 import type { Layout } from "../workspace/workspace.js";
 
@@ -75,7 +74,7 @@ async function forReader(states: StateStore, stackId: string, outputs: State, ac
  */
 async function exportFrom(job: Job, layout: Layout, name: string, workDir: string): Promise<State> {
   // Few runs need this, and every runner would otherwise have to load it.
-  const { withShell } = await import("../pulumi.js");
+  const { exportStack, withShell } = await import("../pulumi.js");
   const options = { pulumi: { path: job.pulumi }, workRoot: dirname(workDir), layout, sensitive: job.sensitive };
   return outputsOnly(await withShell(options, (shell) => exportStack(shell, name)));
 }

@@ -13,12 +13,12 @@ import type { OpenVersion } from "../../programs/versions/open.js";
 import { openProgram } from "../../service/versions/open.js";
 import { secretTextsIn, unwrapSecrets } from "../../state/secrets/values.js";
 import { outputsOf } from "../../state/snapshot.js";
-import { jobFor } from "../jobs/command.js";
-import { planCopy } from "../jobs/copy-plan.js";
-import { projectLayout } from "../jobs/project-layout.js";
-import { showingVersion } from "../jobs/sandbox.js";
+import { showingVersion } from "../session/layout.js";
 import type { Session } from "../session/session.js";
 import { findRevealedState } from "../state/read.js";
+import { planCopy } from "./copy-plan.js";
+import { projectLayout } from "./project-layout.js";
+import { jobFor } from "./pulumi-command.js";
 
 /** An engine may need far longer, to finish the calls that it has sent to a cloud. */
 const LONGEST_GRACE_MS = 30_000;
