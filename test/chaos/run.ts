@@ -10,7 +10,7 @@ import { impatient } from "../support/faults.js";
 import { startPostgres } from "../support/postgres.js";
 import { freePort } from "../support/process.js";
 import { startProxy } from "../support/proxy.js";
-import { processesUnder } from "../support/service.js";
+import { processesUnder, type Service } from "../support/service.js";
 import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
 import { faults as plainFaults, type Field, type Host } from "./faults.js";
@@ -87,8 +87,8 @@ export async function runChaos(plan: ChaosPlan) {
       extras: new Map(),
       pick: (items) => items[draws[drawn++ % draws.length] % items.length],
     };
-    await yard.api.kill();
-    await Promise.all([...names.map((name) => addHost(field, name)), addApi(field), addApi(field)]);
+    addApi(field, yard.api, Number(new URL(yard.env.STACKYARD_URL).port));
+    await Promise.all([...names.map((name) => addHost(field, name)), addSecondApi(field)]);
     return await play(field, plan);
   } finally {
     for (const { proxy } of hosts) proxy.stop();
@@ -114,9 +114,12 @@ async function addHost({ yard, hosts }: Field, name: string) {
   hosts.push(host);
 }
 
-async function addApi({ yard, apis }: Field) {
+async function addSecondApi(field: Field) {
   const port = await freePort();
-  let api = await yard.startApi(port);
+  addApi(field, await field.yard.startApi(port), port);
+}
+
+function addApi({ yard, apis }: Field, api: Service, port: number) {
   const url = `http://127.0.0.1:${port}`;
   const client = new Stackyard({ url, token: yard.env.STACKYARD_TOKEN, retries: 200 });
   apis.push({ url, client, restart: async () => void (await api.kill(), (api = await yard.startApi(port))) });

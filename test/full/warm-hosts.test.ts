@@ -25,8 +25,9 @@ const probe = `import { Size } from "../sizes";
     data: fs.readdirSync(top).map((name: string) => name + fs.readFileSync(top + name, "utf8")),
   });`;
 const declarations = "declare const require: any, __dirname: string;\n";
-const tsconfig = (target: string) =>
-  JSON.stringify({ compilerOptions: { target, module: "commonjs", moduleResolution: "node", types: [] } });
+/** The default `lib` has the types of a browser, which take most of the compiler's time. */
+const options = { module: "commonjs", moduleResolution: "node", lib: ["es5"], types: [] };
+const tsconfig = (target: string) => JSON.stringify({ compilerOptions: { target, ...options } });
 
 /** Each changes one thing that some cache depends on. */
 const changes: ((n: number) => Files)[] = [

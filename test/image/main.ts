@@ -18,7 +18,7 @@ const yard = await startYard({ workers: 0, env: { STACKYARD_DATABASE_URL: await 
 const containers: string[] = [];
 const settingsFile = join(yard.dir, "image.yaml");
 // Runs are sandboxed, as by default. They are given only the test provider and its mock cloud.
-writeFileSync(settingsFile, JSON.stringify({ engine: { sandbox: { read: ["/app/ledger.mjs"], write: ["/cloud"] } } }));
+writeFileSync(settingsFile, JSON.stringify({ engine: { sandbox: { read: ["/app/providers"], write: ["/cloud"] } } }));
 
 function startContainer(args: string[]) {
   const name = `stackyard-test-${randomUUID()}`;
@@ -30,7 +30,7 @@ function startContainer(args: string[]) {
     ...passed.map(([key, value]) => `--env=${key}=${value}`),
     "--env=STACKYARD_PROGRAMS=/app/user-programs",
     `--volume=${join(root, "test/fixtures/programs/things.ts")}:/app/user-programs/things.ts:ro`,
-    `--volume=${join(root, "test/support/providers/ledger.mjs")}:/app/ledger.mjs:ro`,
+    `--volume=${join(root, "test/support/providers")}:/app/providers:ro`,
     `--volume=${join(root, "test/image/pulumi-resource-ledger")}:/usr/local/bin/pulumi-resource-ledger:ro`,
     `--volume=${yard.cloud.dir}:/cloud`,
     `--volume=${settingsFile}:/app/stackyard.yaml:ro`,

@@ -15,6 +15,8 @@ export interface Cluster {
   kubeconfig: string;
   kubeconfigPath: string;
   kubectl(args: string[], stdin?: string): Promise<string>;
+  /** One request to the API server, which is far cheaper than a start of `kubectl`. */
+  api: Api;
   /** Stands in for the kubelet. `decide` is asked again and again for each Pod; a later call replaces it. */
   runPods(decide: Decide): void;
   stop(): Promise<void>;
@@ -32,7 +34,8 @@ export async function startCluster({ controllers = false } = {}): Promise<Cluste
 
   async function start(name: "etcd" | "kube-apiserver" | "kube-controller-manager", flags: Record<string, unknown>) {
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    const server = startServer(await tool(name), args);
+    // Go collects garbage less often so, which saves much of the CPU time of a server's start.
+    const server = startServer(await tool(name), args, { env: { ...process.env, GOGC: "400" } });
     servers.unshift(server);
     return server;
   }
@@ -118,6 +121,7 @@ export async function startCluster({ controllers = false } = {}): Promise<Cluste
     return {
       kubeconfig,
       kubeconfigPath,
+      api,
       kubectl: (args, stdin) => output(kubectl, [...common, ...args], { stdin }),
       runPods(decide) {
         kubelet ??= startKubelet(api, decide);

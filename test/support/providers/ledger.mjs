@@ -8,18 +8,10 @@
 //   <cloud>/interrupted-<pid>  written when the engine tells this provider to cancel
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
-
-const require = createRequire(createRequire(import.meta.url).resolve("@pulumi/pulumi"));
-const grpc = require("@grpc/grpc-js");
-const { Struct } = require("google-protobuf/google/protobuf/struct_pb");
-const { Empty } = require("google-protobuf/google/protobuf/empty_pb");
-const { PluginInfo } = require("./proto/plugin_pb");
-const proto = require("./proto/provider_pb");
-const { ResourceProviderService } = require("./proto/provider_grpc_pb");
+import { Empty, PluginInfo, proto, serve, Struct } from "./grpc.mjs";
 
 const text = { type: "string" };
 const properties = { cloud: text, value: text, zone: text, gate: text, fail: text, delayMs: { type: "number" } };
@@ -65,21 +57,22 @@ async function operate(op, request, props, id, change) {
 }
 
 const save = (props, id) => fs.writeFileSync(fileOf(props.cloud, id), JSON.stringify(props));
-const methods = {
-  getPluginInfo: () => new PluginInfo().setVersion("1.0.0"),
-  getSchema: () => new proto.GetSchemaResponse().setSchema(JSON.stringify(schema)),
-  cancel() {
+
+serve({
+  GetPluginInfo: () => new PluginInfo().setVersion("1.0.0"),
+  GetSchema: () => new proto.GetSchemaResponse().setSchema(JSON.stringify(schema)),
+  Cancel() {
     for (const cloud of clouds) fs.writeFileSync(join(cloud, `interrupted-${process.pid}`), "");
     return new Empty();
   },
-  configure(request) {
+  Configure(request) {
     const given = request.getArgs()?.toJavaScript().token;
     // A secret comes in a wrapper.
     token = given?.value ?? given ?? token;
     return new proto.ConfigureResponse();
   },
-  check: (request) => new proto.CheckResponse().setInputs(request.getNews()),
-  diff(request) {
+  Check: (request) => new proto.CheckResponse().setInputs(request.getNews()),
+  Diff(request) {
     const [olds, news] = [request.getOlds().toJavaScript(), request.getNews().toJavaScript()];
     const keys = Object.keys({ ...olds, ...news }).filter((k) => JSON.stringify(olds[k]) !== JSON.stringify(news[k]));
     const { DIFF_SOME, DIFF_NONE } = proto.DiffResponse.DiffChanges;
@@ -88,17 +81,17 @@ const methods = {
       .setDiffsList(keys)
       .setReplacesList(keys.filter((key) => key === "zone"));
   },
-  async create(request) {
+  async Create(request) {
     const [props, id] = [request.getProperties().toJavaScript(), randomBytes(6).toString("hex")];
     await operate("create", request, props, id, () => save(props, id));
     return new proto.CreateResponse().setId(id).setProperties(request.getProperties());
   },
-  async update(request) {
+  async Update(request) {
     const [props, id] = [request.getNews().toJavaScript(), request.getId()];
     await operate("update", request, props, id, () => save(props, id));
     return new proto.UpdateResponse().setProperties(request.getNews());
   },
-  async read(request) {
+  async Read(request) {
     const [props, id] = [request.getProperties().toJavaScript(), request.getId()];
     const file = fileOf(props.cloud, id);
     const live = await operate("read", request, props, id, () => fs.existsSync(file) && fs.readFileSync(file, "utf8"));
@@ -106,25 +99,9 @@ const methods = {
     const struct = Struct.fromJavaScript(JSON.parse(live));
     return new proto.ReadResponse().setId(id).setProperties(struct).setInputs(struct);
   },
-  async delete(request) {
+  async Delete(request) {
     const [props, id] = [request.getProperties().toJavaScript(), request.getId()];
     await operate("delete", request, props, id, () => fs.rmSync(fileOf(props.cloud, id), { force: true }));
     return new Empty();
   },
-};
-
-const handlers = Object.entries(methods).map(([name, method]) => [
-  name,
-  async (call, reply) => {
-    try {
-      reply(null, await method(call.request));
-    } catch (error) {
-      reply({ code: grpc.status.UNKNOWN, details: error.message });
-    }
-  },
-]);
-const server = new grpc.Server();
-server.addService(ResourceProviderService, Object.fromEntries(handlers));
-server.bindAsync("127.0.0.1:0", grpc.ServerCredentials.createInsecure(), (_error, port) => {
-  process.stdout.write(`${port}\n`);
 });

@@ -1,6 +1,6 @@
 // Stands in for a cloud's provider under the real engine. It makes nothing, and answers as the mocks do.
 import { isDeepStrictEqual } from "node:util";
-import { main } from "@pulumi/pulumi/provider/index.js";
+import { serveStandIn } from "../../../support/providers/stand-in.mjs";
 import { computed, idFor, lookUp, plain, type Props } from "./clouds.js";
 
 /** A change to one of these replaces the resource, as in the real providers. */
@@ -11,26 +11,17 @@ function identify(urn: string) {
   return [types.split("$").at(-1)!, name] as const;
 }
 
-await main(
-  {
-    version: "",
-    check: async (_urn, _olds, news) => ({ inputs: news }),
-    async diff(_id, _urn, olds, news) {
-      const [before, after] = [plain(olds.given), plain(news)];
-      const changed = Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
-      return { changes: changed.length > 0, replaces: changed.filter((key) => fixed.includes(key)) };
-    },
-    async create(urn, news: Props) {
-      const [type, name] = identify(urn);
-      return {
-        id: idFor(type, name, plain(news)),
-        outs: { ...news, ...computed(type, name, plain(news)), given: news },
-      };
-    },
-    update: async (_id, _urn, olds, news) => ({ outs: { ...olds, ...news, given: news } }),
-    read: async (id, _urn, props) => ({ id, props }),
-    delete: async () => {},
-    invoke: async (token, inputs) => ({ outputs: lookUp(token, inputs) }),
+serveStandIn({
+  version: "",
+  diff(olds: Props, news: Props) {
+    const [before, after] = [plain(olds.given), plain(news)];
+    const changed = Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
+    return { changes: changed.length > 0, replaces: changed.filter((key) => fixed.includes(key)) };
   },
-  process.argv.slice(2),
-);
+  create(urn: string, news: Props) {
+    const [type, name] = identify(urn);
+    return { id: idFor(type, name, plain(news)), outs: { ...news, ...computed(type, name, plain(news)), given: news } };
+  },
+  update: (olds: Props, news: Props) => ({ ...olds, ...news, given: news }),
+  invoke: lookUp,
+});

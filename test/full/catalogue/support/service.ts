@@ -1,19 +1,32 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { build } from "esbuild";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { quote } from "../../../../catalogue/components/common/shell.js";
-import { startYard } from "../../../support/yard.js";
+import { root } from "../../../support/service.js";
+import { startYard, tempDir } from "../../../support/yard.js";
 
 export type Service = Awaited<ReturnType<typeof startService>>;
 
+/** The stand-in is compiled once here, since every deployment starts it for each of its clouds. */
+async function installClouds(folder: string, clouds: string[]) {
+  const outfile = join(folder, "cloud-provider.mjs");
+  await build({
+    entryPoints: [join(import.meta.dirname, "cloud-provider.ts")],
+    outfile,
+    bundle: true,
+    platform: "node",
+    format: "esm",
+    external: [join(root, "node_modules", "*"), join(root, "test", "support", "providers", "*")],
+  });
+  const launcher = `#!/bin/sh\nexec node ${quote(outfile)} "$@"\n`;
+  for (const cloud of clouds) await writeFile(join(folder, `pulumi-resource-${cloud}`), launcher, { mode: 0o755 });
+}
+
 /** The real service, with a stand-in for each of `clouds`. */
 export async function startService(options: { clouds?: string[]; path?: string[]; pulumi?: string } = {}) {
-  const folder = await mkdtemp(join(tmpdir(), "stackyard-catalogue-"));
-  const loader = join(import.meta.dirname, "../../../../node_modules/tsx/dist/loader.mjs");
-  const launcher = `#!/bin/sh\nexec node --import ${quote(loader)} ${quote(join(import.meta.dirname, "cloud-provider.ts"))} "$@"\n`;
-  for (const cloud of options.clouds ?? [])
-    await writeFile(join(folder, `pulumi-resource-${cloud}`), launcher, { mode: 0o755 });
+  const folder = tempDir();
+  if (options.clouds) await installClouds(folder, options.clouds);
   const yard = await startYard({
     pulumi: options.pulumi,
     path: [folder, ...(options.path ?? [])],

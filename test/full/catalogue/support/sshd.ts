@@ -5,7 +5,8 @@ import { freePort, output, startServer } from "../../../support/process.js";
 import { tool } from "../../../support/tools.js";
 
 export async function generateKey(path: string, type = "ed25519", passphrase = "") {
-  await output(await tool("ssh-keygen"), ["-q", "-t", type, "-N", passphrase, "-f", path]);
+  // With the usual 16 rounds, opening a key that has a passphrase would cost more than the connection that it is for.
+  await output(await tool("ssh-keygen"), ["-q", "-a", "1", "-t", type, "-N", passphrase, "-f", path]);
   return { privateKey: await readFile(path, "utf8"), publicKey: await readFile(`${path}.pub`, "utf8") };
 }
 
