@@ -1,8 +1,15 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-// The timeouts only end a hung test: no test asserts on time.
-const shared = { testTimeout: 240_000, hookTimeout: 240_000 };
+const shared = {
+  // The timeouts only end a hung test: no test asserts on time.
+  testTimeout: 240_000,
+  hookTimeout: 240_000,
+  // Loading the source takes over a second, so files share a process.
+  isolate: false,
+  setupFiles: ["test/support/setup-file.ts"],
+  execArgv: ["--min-semi-space-size=32"],
+};
 
 /**
  * In a fresh clone Vitest takes a file's size for its length, which would leave some long files to run alone at the

@@ -1,5 +1,6 @@
 // `stackyard doctor` on a real service with one fault at a time. Every process has a proxy that is not for loopback.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import fs, { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
@@ -13,12 +14,6 @@ import { makeKey } from "../support/keys.js";
 import { root } from "../support/service.js";
 import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
-
-// Only root can make a small disk, so the test of a full one stands in for the system's answer.
-vi.mock("node:fs", async (original) => {
-  const real = await original<typeof import("node:fs")>();
-  return { ...real, statfsSync: vi.fn(real.statfsSync) };
-});
 
 const proxy = await startDeadProxy();
 let yard: Yard;
@@ -94,15 +89,18 @@ test.each([
   ["store disk", "store.db", { files: 5000, ffree: 3 }, "room for 3 more files"],
 ])("a full %s is named, and nothing else is blamed", async (check, name, room, detail) => {
   const path = join(yard.dir, name);
-  const { statfsSync: realStatfs } = await vi.importActual<typeof import("node:fs")>("node:fs");
-  vi.mocked(statfsSync).mockImplementation((asked) => ({
+  // Only root can make a small disk, so this stands in for the system's answer.
+  const realStatfs = fs.statfsSync;
+  vi.spyOn(fs, "statfsSync").mockImplementation((asked) => ({
     ...realStatfs(asked),
     ...(asked === path && room),
   }));
+  syncBuiltinESMExports();
   for (const [variable, value] of Object.entries(yard.env)) vi.stubEnv(variable, value);
   const write = vi.spyOn(process.stdout, "write").mockReturnValue(true);
   onTestFinished(() => {
-    write.mockRestore();
+    vi.restoreAllMocks();
+    syncBuiltinESMExports();
     vi.unstubAllEnvs();
   });
   mkdirSync(join(yard.dir, "data"), { recursive: true });

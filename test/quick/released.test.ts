@@ -1,5 +1,5 @@
 // What earlier releases left with their users must work in this one. test/fixtures/record.ts makes the recordings.
-import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
+import { Worker } from "@temporalio/worker";
 import { DeterminismViolationError } from "@temporalio/workflow";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -24,10 +24,11 @@ import { openStore } from "../../store/store.js";
 import { recordedKey } from "../fixtures/recorded-key.js";
 import { makeKey } from "../support/keys.js";
 import { root } from "../support/service.js";
+import { quietenTemporal } from "../support/temporal-runtime.js";
 import { tempDir } from "../support/yard.js";
 
 const recorded = join(root, "test", "fixtures", "recorded");
-Runtime.install({ logger: new DefaultLogger("ERROR") });
+quietenTemporal();
 
 const firstWorkflows = ["stack", "deployment", "deploy", "rollout", "driftCheck", "revealOutputs"];
 

@@ -1,11 +1,12 @@
 // The built workflows on Temporal's real dev server, with activities that a test writes itself. No Pulumi runs.
 import { Client, Connection, WorkflowContinuedAsNewError } from "@temporalio/client";
-import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
+import { NativeConnection, Worker, type WorkerOptions } from "@temporalio/worker";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { engineQueue, rolloutQueue, stackWorkflowId } from "../../model/names.js";
 import { startTemporal } from "../../server/dev/temporal-server.js";
 import { root } from "./service.js";
+import { quietenTemporal } from "./temporal-runtime.js";
 import { tool } from "./tools.js";
 import { tempDir } from "./yard.js";
 
@@ -26,10 +27,7 @@ async function startWorker(options: WorkerOptions) {
 export async function startScripted(activities: object) {
   const dir = tempDir();
   const server = await startTemporal(await tool("temporal"), dir);
-  Runtime.install({
-    logger: new DefaultLogger("ERROR"),
-    telemetryOptions: { logging: { forward: {}, filter: { core: "ERROR", other: "ERROR" } } },
-  });
+  quietenTemporal();
   const connection = await Connection.connect({ address: server.address });
   const workerConnection = await NativeConnection.connect({ address: server.address });
   const all = { hasSearchAttributes: async () => true, timeToWait: async () => null, ...activities };
