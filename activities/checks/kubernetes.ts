@@ -3,7 +3,7 @@ import { mapKeys } from "es-toolkit";
 import { variableFor } from "../../engine/credentials/profiles/values.js";
 import { keepTokensFresh } from "../../engine/runner/token-renewal.js";
 import { withWorkspace } from "../../engine/workspace/workspace.js";
-import type { WatchOptions } from "../../health/watch.js";
+import { watchHealth, type WatchOptions } from "../../health/watch.js";
 import type { Reading } from "../../model/checks/measurement.js";
 import type { Renewal } from "../../model/credentials/federation.js";
 import type { HealthVerdict, ObjectHealth } from "../../model/deployments/health.js";
@@ -23,8 +23,6 @@ export async function measureKubernetes(subject: Subject): Promise<Reading> {
   const session = await subject.session();
   const resources = resourcesOf(await subject.state());
   const options = gateOptions(subject);
-  // The Kubernetes client is large, and a worker whose stacks have no Kubernetes objects never needs it.
-  const { watchHealth } = await import("../../health/watch.js");
 
   const renewals = await session.signTokens(options.timeoutMs);
   const sensitive = [...session.sensitive, ...renewals.map(({ token }) => token)];
