@@ -14,7 +14,7 @@ import { recordReading } from "../service/state/readings.js";
 import { checkProgram } from "../service/versions/open.js";
 import { secretTextsIn } from "../state/secrets/values.js";
 import { countResources, headerOf, pendingCreates, pluginsOf, resourcesOf, type State } from "../state/snapshot.js";
-import type { DeploymentRow } from "../store/tables.js";
+import type { DeploymentRow, StackRow } from "../store/tables.js";
 import { hasRemoteConfig } from "./config/stack-file.js";
 import { leavesOwnFolder } from "./jobs/module-folder.js";
 import { ensurePlugins } from "./jobs/plugins.js";
@@ -41,7 +41,7 @@ export async function installPlugins(context: Context, id: string): Promise<Stac
   return recordingFailure(context, id, step, async () => {
     const session = await openSession(context, stack, row);
     // A change of a secret output shows only against the value from before.
-    const recent = (await hasUnreadOutputs(context.store.db, stack)) ? undefined : recentFacts(session, row);
+    const recent = (await hasUnreadOutputs(context.store.db, stack)) ? undefined : recentFacts(stack, row);
     const facts = recent ?? (await readFacts(session, row));
     const { runsProgram, remembersRequest } = traitsOf(row.operation);
     const startsEngine = runsProgram || (facts !== null && !traitsOf(meantOperation(row.operation)).editsState);
@@ -103,8 +103,8 @@ function rehearsesRefresh({ stored, stack, options }: Session, row: DeploymentRo
   return Boolean(facts?.protects) || stack.resources > FEWEST_FOR_TOTAL_LOSS;
 }
 
-function recentFacts({ facts, stack }: Session, row: DeploymentRow): StateFacts | undefined {
-  if (!facts || stack.program === null) return undefined;
+function recentFacts({ facts, program }: StackRow, row: DeploymentRow): StateFacts | undefined {
+  if (!facts || program === null) return undefined;
   // A destroy must see a protection that plain `pulumi` has only just added.
   const { destroysStack, editsState } = traitsOf(meantOperation(row.operation));
   if (destroysStack || editsState) return undefined;

@@ -3,7 +3,7 @@ import type { EngineStep, StepCall, StepResult } from "../model/deployments/plan
 import { advanceRollout } from "../service/rollouts/advance.js";
 import { settleOrphan, stageOrphan } from "./adopt.js";
 import { cancel } from "./cancel.js";
-import { measureRollout, measureStack } from "./checks/again.js";
+import { measureRollout, measureStack } from "./checks/after-deployment.js";
 import { cleanup } from "./cleanup.js";
 import { applyEdit, planEdit } from "./edit-state.js";
 import { forget } from "./forget.js";

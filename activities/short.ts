@@ -20,7 +20,7 @@ import { submitDriftCheck } from "../service/stacks/drift.js";
 import { submitIfExpired } from "../service/stacks/expiry.js";
 import { timeToWait } from "../service/stacks/timer.js";
 import { releaseStack } from "../service/state/edit-steps.js";
-import { giveUpChecks } from "./checks/again.js";
+import { giveUpChecks } from "./checks/after-deployment.js";
 
 export const shortActivities = {
   submit: submitFromWorkflow,

@@ -42,7 +42,11 @@ export async function checkSpec(
 ): Promise<Checked> {
   const { entry } = version;
   if (entry.kind === "project") {
-    requireSameProject(entry, project);
+    const { name } = entry.project;
+    if (name !== project) {
+      const message = `The Pulumi.yaml of "${entry.info.name}" names the project "${name}", so its stacks are ${name}/<stack>.`;
+      throw new StackyardError("project_mismatch", message);
+    }
     return { version, spec: { ...spec, secretInputs: [], check: undefined, isProject: true }, plugins: [] };
   }
 
@@ -77,20 +81,8 @@ async function ask(
     throw new StackyardError("program_broken", message);
   }
   if (!("issues" in verdict)) return verdict;
-  const issues = verdict.issues.map(({ path, message }) => ({ path, message: mask(message) + originOf(spec, path) }));
+  // The caller would not find such a value in the request.
+  const originOf = (path: string): string => (isFromSharedValues(spec, path) ? " (it comes from shared values)" : "");
+  const issues = verdict.issues.map(({ path, message }) => ({ path, message: mask(message) + originOf(path) }));
   throw invalid("invalid_inputs", `The program "${spec.program}" refuses the request`, issues);
-}
-
-/** Points out a value that comes from shared values, since the caller would not find it in the request. */
-function originOf(spec: Spec, path: string): string {
-  return isFromSharedValues(spec, path) ? " (it comes from shared values)" : "";
-}
-
-function requireSameProject(
-  { info, project: { name } }: Extract<ProgramEntry, { kind: "project" }>,
-  project: string,
-): void {
-  if (name === project) return;
-  const message = `The Pulumi.yaml of "${info.name}" names the project "${name}", so its stacks are ${name}/<stack>.`;
-  throw new StackyardError("project_mismatch", message);
 }

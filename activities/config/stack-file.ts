@@ -41,7 +41,7 @@ export async function stackFile(session: Session): Promise<string | undefined> {
   const header = await headerFor(session);
   const earlier = savedConfigOf(session);
   const assignments = assignmentsFor(session, own);
-  if (session.facts?.remoteConfig) return refuseToOverride(session, assignments);
+  if (session.stack.facts?.remoteConfig) return refuseToOverride(session, assignments);
   const needsHeader = Object.values(header).some(Boolean) && canonical(header) !== canonical(own?.header);
   if (assignments.length === 0 && !needsHeader) return undefined;
 
@@ -72,10 +72,10 @@ function savedConfigOf({ context, stack }: Session): SavedConfig | null {
 
 /** A stack keeps the secrets provider that it has, whatever the settings say. */
 async function chosenHeader(session: Session): Promise<SecretsHeader> {
-  const { context, stored, facts } = session;
+  const { context, stored, stack } = session;
   const forNewStack: SecretsHeader = { secretsprovider: context.settings.secretsProvider };
   const own = await ownFileOf(session);
-  return own?.header ?? stored?.header ?? facts?.header ?? savedConfigOf(session)?.header ?? forNewStack;
+  return own?.header ?? stored?.header ?? stack.facts?.header ?? savedConfigOf(session)?.header ?? forNewStack;
 }
 
 /** The state's present header counts too, since an update that changes the provider must decrypt the old secrets. */

@@ -26,18 +26,14 @@ const gitSettings: Record<string, string> = {
   GIT_CONFIG_VALUE_1: "false",
 };
 
-export interface ProjectRun {
-  stackFolder: string;
-  /** If undefined, the stack's own file is used as it is. */
-  stackFileText: string | undefined;
-  needsProgram: boolean;
-}
-
-export async function projectLayout(session: Session, own: OpenProject, run: ProjectRun): Promise<Layout> {
+/** Without `stackFileText`, the stack's own file is used as it is. */
+export async function projectLayout(
+  session: Session,
+  { version, files, project }: OpenProject,
+  { stackFolder, stackFileText, needsProgram }: { stackFolder: string; stackFileText?: string; needsProgram: boolean },
+): Promise<Layout> {
   const { layout, stack, context } = session;
-  const { version, files, project } = own;
-  const { stackFolder, stackFileText } = run;
-  const copy = await planCopy(context, version, files, run.needsProgram);
+  const copy = await planCopy(context, version, files, needsProgram);
   const env = { ...gitSettings, ...runtimeVariables(project), ...layout.env };
 
   const installed = copy.layers.length > 1 ? version.layout.installs.find((plan) => plan.venv)?.venv : undefined;

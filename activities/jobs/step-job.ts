@@ -45,7 +45,7 @@ export async function stepJob(session: Session, row: DeploymentRow, run: StepRun
   const checked = needsProgram || runProgram ? await checkProgram(context, spec, stack) : undefined;
   // This repeats the work of `installPlugins`, which may have run on another host.
   const code = checked && (await prepareCode(session, checked));
-  await ensurePlugins(session, [...(code?.plugins ?? []), ...(session.facts?.plugins ?? [])]);
+  await ensurePlugins(session, [...(code?.plugins ?? []), ...(stack.facts?.plugins ?? [])]);
 
   const args = await argsDespiteGoneUpstreams(session, row, run);
   if (needsProgram) args.push(...(await replacementsOf(session, row)).map((urn) => `--replace=${urn}`));

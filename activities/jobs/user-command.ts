@@ -83,7 +83,7 @@ async function versionLayout(session: Session, version: OpenVersion, stackFolder
   const { entry, files } = version;
   if (!files) return { ...session.layout, stackFolder };
   if (entry.kind === "project") {
-    const run = { stackFolder, stackFileText: undefined, needsProgram: true };
+    const run = { stackFolder, needsProgram: true };
     return showingVersion(await projectLayout(session, { version, files, project: entry.project }, run), files);
   }
   const copy = await planCopy(session.context, version, files, true);

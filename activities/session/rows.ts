@@ -25,12 +25,11 @@ export async function currentRows({ store }: Context, id: string): Promise<Rows>
 /** Waits until no engine of the deployment's stack is running, and returns the rows as they are then. */
 export async function rowsOnceIdle(context: Context, id: string): Promise<Rows> {
   const { stack } = await currentRows(context, id);
-  let liveRun = await findLiveRun(context.store.db, stack.id);
-  while (liveRun) {
+  while (true) {
+    const liveRun = await findLiveRun(context.store.db, stack.id);
+    if (!liveRun) return currentRows(context, id);
     await follow(context, liveRun);
-    liveRun = await findLiveRun(context.store.db, stack.id);
   }
-  return currentRows(context, id);
 }
 
 /** Asks the store, since a workflow that was started again does not know which steps its predecessor began. */

@@ -6,7 +6,7 @@ import { purposeOf, type Renewal } from "../../model/credentials/federation.js";
 import { writesState } from "../../model/deployments/operations.js";
 import type { EngineStep } from "../../model/deployments/plan.js";
 import { StackyardError } from "../../model/errors.js";
-import { isCommandStep, type CommandStep, type StateFacts } from "../../model/runs/run.js";
+import { isCommandStep, type CommandStep } from "../../model/runs/run.js";
 import { requireProfilesOfPool } from "../../model/stacks/pools.js";
 import { sensitiveValues, type Options, type Spec } from "../../model/stacks/spec.js";
 import { backendIdentity, STORE_BACKEND } from "../../model/state/backend.js";
@@ -38,7 +38,6 @@ export interface Session {
   stackName: string;
   spec: Spec;
   options: Options;
-  facts: StateFacts | null;
   /** The user's own project, if that is what the stack runs. */
   userProject: OpenProject | undefined;
   /** The layout for commands that need no program. */
@@ -151,7 +150,6 @@ export async function openSessionOn(
     stackName: `${backend.organization}/${stack.id}`,
     options: row?.options ?? {},
     stateSecrets: store.keys.open<string[]>(stack.state_secrets, stack.id) ?? [],
-    facts: stack.facts,
     signTokens,
   };
   if (stored && !(await needsPassphrase(session))) {

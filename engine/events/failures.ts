@@ -10,14 +10,8 @@ import { STACK_TYPE } from "../../state/snapshot.js";
 const LONGEST_MESSAGE = 2000;
 const MOST_FAILED_RESOURCES = 20;
 
-interface CliError {
-  pattern: RegExp;
-  code: ErrorCode;
-  advice?: string;
-}
-
 /** Errors of the CLI itself. They come before the engine starts on any resource. */
-const cliErrors: CliError[] = [
+const cliErrors: { pattern: RegExp; code: ErrorCode; advice?: string }[] = [
   { pattern: /the stack is currently locked by|\[409\] Conflict: Another update/, code: "locked" },
   // This is how the CLI fails on a lock file that a kill has left empty.
   { pattern: /^(could not create stack: )?unexpected end of JSON input$/, code: "locked" },

@@ -1,20 +1,11 @@
 // Turns a resource of a state or an event into a masked entry of the inventory.
 import type { InventoryEntry } from "../../model/resources/resources.js";
-import { Masker } from "../../model/text/mask.js";
+import type { Masker } from "../../model/text/mask.js";
 import { excerpt } from "../../model/text/printable.js";
 
 const LONGEST_TEXT = 4000;
 
-export interface Described {
-  urn: string;
-  id?: unknown;
-  parent?: unknown;
-  protect?: unknown;
-  retainOnDelete?: unknown;
-  external?: unknown;
-}
-
-export function entryOf(resource: Described, masker: Masker): InventoryEntry {
+export function entryOf(resource: Record<string, unknown>, masker: Masker): InventoryEntry {
   const { urn, id, parent, protect, retainOnDelete, external } = resource;
   const show = (text: unknown): string | null =>
     typeof text === "string" && text ? excerpt(masker.text(text), LONGEST_TEXT) : null;

@@ -1,5 +1,6 @@
 // A hook's script may lie beside the module that declares it, where it looks like one more module. Loading it to see
 // whether it is a program would run it.
+import { attempt } from "es-toolkit";
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { commandsOf, type Declarations } from "../../model/versions/declarations.js";
@@ -13,16 +14,10 @@ const defaultExport = /export\s+default|as\s+default|{\s*default\s*}|module\.exp
 
 /** Whether it is a module that seems to export no program. */
 export function mayBeScript(tree: UnpackedTree, { kind, entry }: Located): boolean {
-  return kind === "module" && !defaultExport.test(textOf(tree, entry));
-}
-
-/** A file that cannot be read is reported when it is loaded. */
-function textOf(tree: UnpackedTree, entry: string): string {
-  try {
-    return readFileSync(pathIn(tree.folder, entry), "utf8");
-  } catch {
-    return "";
-  }
+  if (kind !== "module") return false;
+  // A file that cannot be read is reported when it is loaded.
+  const [, text] = attempt(() => readFileSync(pathIn(tree.folder, entry), "utf8"));
+  return !defaultExport.test(text ?? "");
 }
 
 /** The paths in the tree that a program's commands would name, if each of their words were a file. */

@@ -50,9 +50,11 @@ export async function loadTree(store: Store, id: string): Promise<TreeEntry[]> {
   return JSON.parse(String(blobs.get(id))) as TreeEntry[];
 }
 
+export const isStoredFile = ({ kind, onDisk }: TreeEntry): boolean => kind === "file" && !onDisk;
+
 /** The hashes of the blobs that a tree needs. */
 export function blobsOf(entries: TreeEntry[]): string[] {
-  return entries.filter(({ kind, onDisk }) => kind === "file" && !onDisk).map(({ stamp }) => stamp);
+  return entries.filter(isStoredFile).map(({ stamp }) => stamp);
 }
 
 const BATCH_FILES = 200;

@@ -13,7 +13,7 @@ import type { Layer } from "../files/layer.js";
 import { pathIn } from "../files/listing.js";
 import { withLock } from "../files/lock.js";
 import { removeFolder } from "../files/remove-folder.js";
-import { blobsOf, inBatches, loadTree, type TreeEntry } from "./tree.js";
+import { blobsOf, inBatches, isStoredFile, loadTree, type TreeEntry } from "./tree.js";
 
 const OWNER_MAY_READ = 0o400;
 
@@ -91,8 +91,6 @@ function isWhole({ folder, listing, entries }: CachedFiles): boolean {
   const files = entries.filter(isStoredFile);
   return files.every(({ path, size }) => lstatSync(pathIn(folder, path), { throwIfNoEntry: false })?.size === size);
 }
-
-const isStoredFile = ({ kind, onDisk }: TreeEntry): boolean => kind === "file" && !onDisk;
 
 function writeFoldersAndLinks(entries: TreeEntry[], folder: string): void {
   mkdirSync(folder, { recursive: true });

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { measureRollout, measureStack } from "../../activities/checks/again.js";
+import { measureRollout, measureStack } from "../../activities/checks/after-deployment.js";
 import { verifyHealth } from "../../activities/verify-health.js";
 import { failure } from "../../model/deployments/status.js";
 import { beginDeployment } from "../../service/deployments/begin.js";

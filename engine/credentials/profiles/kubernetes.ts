@@ -19,7 +19,8 @@ export async function kubernetesGrant(profile: KubernetesProfile, read: ProfileR
   } catch (error) {
     throw read.error("kubeconfig", messageOf(error));
   }
-  const folder = "file" in profile.kubeconfig ? dirname(read.pathOf(profile.kubeconfig)) : read.places.baseDir;
+  const { baseDir } = read.places;
+  const folder = "file" in profile.kubeconfig ? dirname(resolve(baseDir, profile.kubeconfig.file)) : baseDir;
   const paths = makePathsAbsolute(config, folder);
   read.mask(...secretsIn(config));
   return {

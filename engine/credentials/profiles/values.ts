@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { RunClaims, TokenOrder } from "../../../model/credentials/federation.js";
 import type { ValueSource } from "../../../model/credentials/profiles.js";
 import { messageOf, StackyardError } from "../../../model/errors.js";
@@ -66,10 +65,6 @@ export class ProfileReader {
   /** An empty value for each of these variables that the worker has, in case it passes them on to runs. */
   blanked(names: string[]): Record<string, string> {
     return Object.fromEntries(names.filter((name) => this.places.env[name]).map((name) => [name, ""]));
-  }
-
-  pathOf(source: { file: string }): string {
-    return resolve(this.places.baseDir, source.file);
   }
 
   error(field: string, problem: string): StackyardError {

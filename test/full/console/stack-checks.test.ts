@@ -1,6 +1,6 @@
 // Checks on the pages of a deployment and of its stack. They are really measured, against sites on loopback.
 import { expect, test } from "vitest";
-import { measureStack } from "../../../activities/checks/again.js";
+import { measureStack } from "../../../activities/checks/after-deployment.js";
 import { openCheckDesk, type CheckDesk } from "../../support/check-desk.js";
 import { browsing, button, expectNoFlaws, shows } from "../../support/console.js";
 

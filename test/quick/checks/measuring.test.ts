@@ -1,6 +1,6 @@
 // Checks after an up, through a rollout and on request. The sites and the store are real, and the test moves the clock.
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { measureRollout } from "../../../activities/checks/again.js";
+import { measureRollout } from "../../../activities/checks/after-deployment.js";
 import { verifyHealth } from "../../../activities/verify-health.js";
 import { beginDeployment } from "../../../service/deployments/begin.js";
 import { advanceRollout } from "../../../service/rollouts/advance.js";
