@@ -53,7 +53,11 @@ export const fullSet = {
   "ssh-keygen": fromSystem("ssh-keygen", "openssh-client"),
   wg: fromSystem("wg", "wireguard-tools"),
   ip: fromSystem("ip", "iproute2"),
-  chromium: { ...fromSystem("chromium", "chromium"), aliases: ["chromium-browser", "google-chrome"] },
+  // The headless shell has the same engine without the browser's own interface, and takes a third of the CPU.
+  chromium: {
+    ...fromSystem("chromium-headless-shell", "chromium-headless-shell"),
+    aliases: ["chromium", "chromium-browser", "google-chrome"],
+  },
   node24: { ...fromConda("node", "nodejs", "24"), pinned: true, advice: "Install micromamba, which gets Node 24." },
   prometheus: fromConda("prometheus", "prometheus", "2.34.0"),
   gitea: fromConda("gitea", "gitea", "1.25.5"),

@@ -1,6 +1,5 @@
-import { chromium } from "playwright-core";
 import { expect, test } from "vitest";
-import { tool } from "../support/tools.js";
+import { openBrowser } from "../support/browser.js";
 import { until } from "../support/until.js";
 import { startYard } from "../support/yard.js";
 
@@ -22,9 +21,9 @@ test("in Chromium, Temporal UI lists a deployment, shows its progress and cancel
     ).current?.endsWith("database"),
   );
 
-  const browser = await chromium.launch({ executablePath: await tool("chromium"), args: ["--disable-quic"] });
+  const browser = await openBrowser();
   onTestFinished(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, reducedMotion: "reduce" });
   page.setDefaultTimeout(40_000);
   await page.route(
     (url) => url.hostname !== "127.0.0.1",

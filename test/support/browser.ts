@@ -6,12 +6,16 @@ import { tool } from "./tools.js";
 
 export async function openBrowser() {
   const offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
-  return chromium.launch({ executablePath: await tool("chromium"), args: ["--disable-quic", offline] });
+  // Without a graphics card, Chromium would emulate one, which is slower than drawing without.
+  const noGpu = ["--disable-gpu", "--disable-software-rasterizer"];
+  return chromium.launch({ executablePath: await tool("chromium"), args: ["--disable-quic", offline, ...noGpu] });
 }
 
 /** A visitor with cookies of their own. With a token, they are signed in. */
 export async function visit(browser: Browser, url: string, token?: string, options: BrowserContextOptions = {}) {
-  const context = await browser.newContext({ baseURL: url, viewport: { width: 1440, height: 900 }, ...options });
+  // A turning icon has the page drawn sixty times a second, for as long as a test waits.
+  const usual = { baseURL: url, viewport: { width: 1440, height: 900 }, reducedMotion: "reduce" } as const;
+  const context = await browser.newContext({ ...usual, ...options });
   context.setDefaultTimeout(60_000);
   const complaints: string[] = [];
   context.on("weberror", (error) => complaints.push(error.error().message));

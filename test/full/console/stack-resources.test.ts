@@ -10,7 +10,8 @@ import { until } from "../../support/until.js";
 import { fixturePrograms, tempDir } from "../../support/yard.js";
 
 /** Each map is a ConfigMap. The Pod never starts, since the cluster has no node, so its create goes on waiting. */
-const PROGRAM = `import * as k8s from "@pulumi/kubernetes";
+const PROGRAM = `import { ConfigMap } from "@pulumi/kubernetes/core/v1/configMap.js";
+import { Pod } from "@pulumi/kubernetes/core/v1/pod.js";
 export default {
   name: "maps",
   plugins: ["kubernetes"],
@@ -20,9 +21,9 @@ export default {
   ],
   run({ inputs, stack }) {
     const made = Object.entries(inputs.maps).map(([name, { object = name, ...options }]) =>
-      new k8s.core.v1.ConfigMap(name, { metadata: { name: stack + "-" + object, labels: { stack } } }, options));
+      new ConfigMap(name, { metadata: { name: stack + "-" + object, labels: { stack } } }, options));
     const pod = { metadata: { name: stack }, spec: { containers: [{ name: "app", image: "app" }] } };
-    if (inputs.pod) new k8s.core.v1.Pod("app", pod, { dependsOn: made });
+    if (inputs.pod) new Pod("app", pod, { dependsOn: made });
   },
 };`;
 
