@@ -56,3 +56,9 @@ export function scalarsIn(value: unknown): string[] {
 export function ownValue(value: Json | undefined, key: string): Json | undefined {
   return isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 }
+
+/** The keys that were added, removed or given another value. */
+export function changedKeys(before: JsonObject, after: JsonObject): string[] {
+  const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
+  return [...keys].filter((key) => canonical(ownValue(before, key)) !== canonical(ownValue(after, key)));
+}

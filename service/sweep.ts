@@ -4,13 +4,13 @@ import { isOver } from "../model/rollouts/rules.js";
 import { getDeployment, hasUnfinished } from "../store/deployments.js";
 import { findEndedMembers, hasMember } from "../store/members.js";
 import { getRollout, listActiveRollouts } from "../store/rollouts.js";
-import { listUnsweptStacks, lockStack, updateStack } from "../store/stacks.js";
+import { listUnsweptStacks, updateStack } from "../store/stacks.js";
 import type { RolloutRow } from "../store/tables.js";
 import { nextDeployment } from "./deployments/queue.js";
-import { refusalOf } from "./rollouts/rights.js";
+import { whyRightsAreLost } from "./rollouts/status.js";
 import type { Service } from "./service.js";
 import { wakeExpired } from "./stacks/expiry.js";
-import { transact } from "./transaction.js";
+import { transactOnStack } from "./transaction.js";
 
 export async function sweep(service: Service): Promise<void> {
   const { store, workflows, settings } = service;
@@ -27,8 +27,7 @@ export async function sweep(service: Service): Promise<void> {
 
 /** Returns whether the stack has unfinished work. If it has none, the sweep leaves it alone until it gets some. */
 function markSwept(service: Service, stackId: string): Promise<boolean> {
-  return transact(service, async ({ db }) => {
-    const stack = await lockStack(db, stackId);
+  return transactOnStack(service, stackId, async ({ db }, stack) => {
     const hasWork = await hasUnfinished(db, stackId);
     await updateStack(db, stack, { swept_at: hasWork ? Date.now() : null });
     return hasWork;
@@ -65,5 +64,5 @@ async function needsWaking({ store, workflows }: Service, rollout: RolloutRow): 
   if (hasStopped && !(await hasMember(store.db, rollout.id, { status: "running" }))) return true;
   // Nothing signals a rollout when its token is removed.
   const movesByItself = rollout.status === "running" || rollout.status === "soaking";
-  return movesByItself && (await refusalOf(store.db, rollout)) !== undefined;
+  return movesByItself && (await whyRightsAreLost(store.db, rollout)) !== undefined;
 }

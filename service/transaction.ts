@@ -1,8 +1,10 @@
 import { chunk } from "es-toolkit";
 import { setImmediate } from "node:timers/promises";
 import { withDeployment } from "../store/deployments.js";
+import { lockRollout } from "../store/rollouts.js";
+import { lockStack } from "../store/stacks.js";
 import type { Store } from "../store/store.js";
-import type { DeploymentRow, StackRow } from "../store/tables.js";
+import type { DeploymentRow, RolloutRow, StackRow } from "../store/tables.js";
 import type { Service, Workflows } from "./service.js";
 
 type Signal = (workflows: Workflows) => Promise<void>;
@@ -31,6 +33,24 @@ export function transactOnDeployment<T>(
   work: (tx: Transaction, row: DeploymentRow, stack: StackRow) => Promise<T>,
 ): Promise<T> {
   return transact(service, (tx) => withDeployment(tx.db, id, (_trx, row, stack) => work(tx, row, stack)));
+}
+
+/** A transaction that holds a stack. */
+export function transactOnStack<T>(
+  service: Service,
+  id: string,
+  work: (tx: Transaction, stack: StackRow) => Promise<T>,
+): Promise<T> {
+  return transact(service, async (tx) => work(tx, await lockStack(tx.db, id)));
+}
+
+/** A transaction that holds a rollout. */
+export function transactOnRollout<T>(
+  service: Service,
+  id: string,
+  work: (tx: Transaction, rollout: RolloutRow) => Promise<T>,
+): Promise<T> {
+  return transact(service, async (tx) => work(tx, await lockRollout(tx.db, id)));
 }
 
 /** A transaction that held thousands of stacks would block the deployments that are running. */

@@ -40,7 +40,7 @@ const fieldsByKind = { http: ["status"], prometheus: ["query", "min", "max"], ru
 const declaredKinds = Object.keys(fieldsByKind) as (keyof typeof fieldsByKind)[];
 
 // This is one object and no union, so that an error names the field that is wrong.
-export const checkSchema = checkFields.superRefine((check, context) => {
+const checkSchema = checkFields.superRefine((check, context) => {
   const refuse = (field: string | undefined, message: string | undefined): void => {
     if (message) context.addIssue({ code: "custom", path: field ? [field] : [], message });
   };

@@ -48,7 +48,7 @@ export const measurementFilterSchema = z
   .partial();
 export type MeasurementFilter = z.infer<typeof measurementFilterSchema>;
 
-export const checkStatuses = ["pending", "retrying", ...outcomes] as const;
+const checkStatuses = ["pending", "retrying", ...outcomes] as const;
 export type CheckStatus = (typeof checkStatuses)[number];
 
 export const checkStateSchema = z.object({

@@ -56,7 +56,7 @@ export function failureOf({ name, kind, status, message }: CheckState): Failure 
   return failure("check_failed", `The check "${name}" failed. ${reason}`);
 }
 
-export type MoveAfterUp =
+type MoveAfterUp =
   { kind: "measure"; check: Check } | { kind: "wait"; until: number } | { kind: "end"; error: Failure | null };
 
 /**

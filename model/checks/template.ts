@@ -1,7 +1,7 @@
 // Fills a stack's values into a check's URL or query. Each value is escaped for its position, so it stays text.
 import { escapeRegExp } from "es-toolkit/string/escapeRegExp";
 import { StackyardError } from "../errors.js";
-import { isObject, type Json, type JsonObject } from "../json.js";
+import { ownValue, type Json, type JsonObject } from "../json.js";
 import { MASK } from "../text/mask.js";
 
 /** What a placeholder can name. */
@@ -87,8 +87,7 @@ function valueAt(name: string, values: StackValues): Json | undefined {
   let value: Json | undefined = { labels: values.labels, outputs: values.outputs };
   for (const key of path) {
     if (value === MASK) break;
-    if (Array.isArray(value)) value = value[Number(key)];
-    else value = isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+    value = Array.isArray(value) ? value[Number(key)] : ownValue(value, key);
   }
   return value;
 }

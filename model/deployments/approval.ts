@@ -1,6 +1,7 @@
 // When a deployment needs approval, and what becomes of it once it has been asked for.
 import { StackyardError } from "../errors.js";
 import type { StackSettings } from "../stacks/stack.js";
+import { someOf } from "../text/count.js";
 import type { Approval, ResourceDiff, Step } from "./deployment.js";
 import type { Review } from "./plan.js";
 
@@ -77,12 +78,11 @@ export function reviewChanges(
 export function requireNothingDestructive(diff: ResourceDiff[]): void {
   const destructive = diff.filter((resource) => resource.destructive);
   if (destructive.length === 0) return;
-  const named = destructive.slice(0, NAMED_IN_REFUSAL).map(({ op, type, name }) => `${op} ${type} "${name}"`);
-  const unnamed = destructive.length - named.length;
-  const more = unnamed > 0 ? `, and ${unnamed} more` : "";
+  const changes = destructive.map(({ op, type, name }) => `${op} ${type} "${name}"`);
+  const named = someOf(changes, NAMED_IN_REFUSAL).join(", ");
   throw new StackyardError(
     "deletes_refused",
-    `This is the first update since a takeover, a change of program or a change of a profile's region, and it would ${named.join(", ")}${more}. ` +
+    `This is the first update since a takeover, a change of program or a change of a profile's region, and it would ${named}. ` +
       "Nothing was changed. To go ahead, deploy again and allow deletes.",
   );
 }

@@ -8,16 +8,11 @@ export const statuses = [...unfinishedStatuses, ...finalStatuses] as const;
 export type Status = (typeof statuses)[number];
 export type FinalStatus = (typeof finalStatuses)[number];
 
-/** For each status, the statuses that may follow it. */
-const transitions: Record<Status, readonly Status[]> = {
+/** For each status that is not final, the statuses that may follow it. */
+const transitions: Record<Exclude<Status, FinalStatus>, readonly Status[]> = {
   queued: ["running", "failed", "cancelled", "skipped"],
   running: ["awaiting_approval", "succeeded", "failed", "cancelled", "rejected", "skipped"],
   awaiting_approval: ["running", "failed", "cancelled", "rejected", "skipped"],
-  succeeded: [],
-  failed: [],
-  cancelled: [],
-  rejected: [],
-  skipped: [],
 };
 
 export function isFinal(status: Status): status is FinalStatus {
@@ -25,7 +20,7 @@ export function isFinal(status: Status): status is FinalStatus {
 }
 
 export function canMove(from: Status, to: Status): boolean {
-  return transitions[from].includes(to);
+  return !isFinal(from) && transitions[from].includes(to);
 }
 
 /** The status of a deployment that ends with this error code, or without an error. */

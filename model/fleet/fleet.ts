@@ -12,7 +12,7 @@ import {
   type Change,
   type LabelPatch,
 } from "../deployments/request.js";
-import { canonical, isObject, mergePatch, type Json, type JsonObject } from "../json.js";
+import { canonical, changedKeys, isObject, mergePatch, ownValue, type Json, type JsonObject } from "../json.js";
 import { limits } from "../limits.js";
 import { parseStackId } from "../names.js";
 import { planShape, rolloutSchema } from "../rollouts/rollout.js";
@@ -161,29 +161,26 @@ export function changeFor(
   const compared = (part: KeyedPart): string[] =>
     keys[part].filter((key) => Object.hasOwn(wanted[part], key) || !kept.includes(`${part}.${key}`));
   const set = patchBetween(pick(own.inputs, compared("inputs")), wanted.inputs);
-  const config = changedKeys(pick(own.config, compared("config")), wanted.config);
+  const config = changedValues(pick(own.config, compared("config")), wanted.config);
   const change: Change = {};
   if (tenant.program !== undefined && tenant.program !== own.program) change.program = tenant.program;
   if (tenant.profiles && canonical(tenant.profiles) !== canonical(own.profiles)) change.profiles = tenant.profiles;
   if (!isEmptyObject(set)) change.set = set;
   if (!isEmptyObject(config)) change.config = config;
-  return { change, labels: changedKeys(pick(labels, compared("labels")), wanted.labels), keys };
+  return { change, labels: changedValues(pick(labels, compared("labels")), wanted.labels), keys };
 }
 
 /** Each key whose value differs, with its new value. Null stands for one that has gone. */
-function changedKeys<Value extends Json>(
+function changedValues<Value extends Json>(
   from: Record<string, Value>,
   to: Record<string, Value>,
 ): Record<string, Value | null> {
-  const [before, after] = [new Map(Object.entries(from)), new Map(Object.entries(to))];
-  const keys = union([...before.keys()], [...after.keys()]);
-  const changed = keys.filter((key) => canonical(before.get(key)) !== canonical(after.get(key)));
-  return Object.fromEntries(changed.map((key) => [key, after.get(key) ?? null]));
+  return Object.fromEntries(changedKeys(from, to).map((key) => [key, (ownValue(to, key) ?? null) as Value | null]));
 }
 
 /** The merge patch that turns one into the other. */
 function patchBetween(from: JsonObject, to: JsonObject): JsonObject {
-  return mapValues(changedKeys(from, to), (value, key) => {
+  return mapValues(changedValues(from, to), (value, key) => {
     const before = from[key];
     return isObject(before) && isObject(value) ? patchBetween(before, value) : value;
   });

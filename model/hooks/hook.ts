@@ -3,7 +3,7 @@ import { z } from "zod";
 import { nameSchema } from "../deployments/request.js";
 import { commandSchema } from "../runs/command-schema.js";
 
-export const MOST_HOOKS = 20;
+const MOST_HOOKS = 20;
 
 export const hookFields = z.strictObject({
   name: nameSchema,

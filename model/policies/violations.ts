@@ -4,6 +4,7 @@ import type { Failure, Violation } from "../deployments/deployment.js";
 import { failure } from "../deployments/status.js";
 import { limits } from "../limits.js";
 import type { StackScope } from "../stacks/selector.js";
+import { someOf } from "../text/count.js";
 import { describeViolation } from "../text/sentences.js";
 
 /** From the most severe to the least. */
@@ -29,8 +30,7 @@ const NAMED_IN_DENIAL = 5;
 export function denialOf(violations: Violation[]): Failure | undefined {
   const denials = violations.filter(({ level }) => level === "deny");
   if (denials.length === 0) return undefined;
-  const named = denials.slice(0, NAMED_IN_DENIAL).map(describeViolation);
-  if (denials.length > named.length) named.push(`${denials.length - named.length} more are denied too.`);
+  const named = someOf(denials.map(describeViolation), NAMED_IN_DENIAL, (count) => `${count} more are denied too.`);
   return failure("policy_denied", named.join("\n"));
 }
 

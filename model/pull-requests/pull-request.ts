@@ -5,6 +5,7 @@ import { effectOf } from "../deployments/counts.js";
 import type { ResourceDiff } from "../deployments/deployment.js";
 import type { ChangeGroup } from "../rollouts/rollout.js";
 import { describeCommand } from "../runs/command.js";
+import { countOf, someOf } from "../text/count.js";
 import { excerpt } from "../text/printable.js";
 
 export interface CommitStatus {
@@ -27,21 +28,13 @@ export interface PullRequestWork {
   superseded?: string[];
 }
 
-export interface PreviewResult {
-  program: string;
-  version: string;
-  rollout: string | null;
+export type PreviewResult = PullRequestWork["previews"][number] & {
   isOver: boolean;
   groups: ChangeGroup[];
   failures: { stack: string; code: string; deployment: string | null }[];
-}
+};
 
-export interface ReviewResult {
-  stack: string;
-  deployment: string | null;
-  isOver: boolean;
-  errorCode?: string;
-}
+export type ReviewResult = NonNullable<PullRequestWork["review"]> & { isOver: boolean };
 
 export interface PullRequestReport extends Pick<PullRequestWork, "refusal" | "errors"> {
   commit: string;
@@ -69,10 +62,13 @@ export function statusOf({ refusal, errors, previews, review }: PullRequestRepor
   const failed = sumBy(previews, ({ failures }) => failures.length);
   const total = failed + sumBy(groups, ({ stacks }) => stacks.length);
   const changed = sumBy(groups, (group) => (mayChange(group) ? group.stacks.length : 0));
-  if (failed > 0) return status("failure", `The preview failed on ${failed} of ${stacksText(total)}`);
+  if (failed > 0) return status("failure", `The preview failed on ${failed} of ${countOf(total, "stack")}`);
   if (review?.errorCode) return status("failure", "The review stack was not deployed");
   if (previews.length === 0) return status("success", "No program changes");
-  return status("success", total === 0 ? "No stack to preview" : `${changed} of ${stacksText(total)} would change`);
+  return status(
+    "success",
+    total === 0 ? "No stack to preview" : `${changed} of ${countOf(total, "stack")} would change`,
+  );
 }
 
 /** It starts the comment, and lets Stackyard find its own again. */
@@ -116,7 +112,7 @@ function previewBlocks({ program, version, rollout, isOver, groups, failures }: 
     heading,
     `\`stackyard rollout status ${rollout}\` shows the values and the errors.`,
     ...(failed.length > 0
-      ? [`**${stacksText(failed.length)} failed**\n${fenced(someOf(failed, STACKS_NAMED).join("\n"))}`]
+      ? [`**${countOf(failed.length, "stack")} failed**\n${fenced(someOf(failed, STACKS_NAMED).join("\n"))}`]
       : []),
     ...groups.map((group) => groupText(group) + hooksText(group)),
   ];
@@ -128,15 +124,14 @@ function mayChange({ diff, changingUpstreams }: ChangeGroup): boolean {
 
 function groupText(group: ChangeGroup): string {
   const { stacks, diff } = group;
-  const names = someOf(
-    stacks.map((stack) => `\`${stack}\``),
-    STACKS_NAMED,
-  ).join(", ");
-  if (!mayChange(group)) return `**No change on ${stacksText(stacks.length)}:** ${names}`;
-  if (diff.length === 0) return `**New outputs of other stacks may change ${stacksText(stacks.length)}:** ${names}`;
+  const quoted = stacks.map((stack) => `\`${stack}\``);
+  const names = someOf(quoted, STACKS_NAMED).join(", ");
+  const amount = countOf(stacks.length, "stack");
+  if (!mayChange(group)) return `**No change on ${amount}:** ${names}`;
+  if (diff.length === 0) return `**New outputs of other stacks may change ${amount}:** ${names}`;
   const warning = diff.some(({ destructive }) => destructive) ? ", with a delete or a replacement" : "";
   const lines = someOf(diff.map(resourceLine), RESOURCES_NAMED);
-  return `**This change on ${stacksText(stacks.length)}${warning}:** ${names}\n${fenced(lines.join("\n"))}`;
+  return `**This change on ${amount}${warning}:** ${names}\n${fenced(lines.join("\n"))}`;
 }
 
 function hooksText({ hooks }: ChangeGroup): string {
@@ -151,14 +146,6 @@ function resourceLine(resource: ResourceDiff): string {
     `${effectOf(resource)} ${type} ${name}${paths.length > 0 ? `: ${paths.join(", ")}` : ""}`,
     LONGEST_LINE,
   );
-}
-
-function someOf(items: string[], most: number): string[] {
-  return items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items;
-}
-
-function stacksText(count: number): string {
-  return count === 1 ? "1 stack" : `${count} stacks`;
 }
 
 /**

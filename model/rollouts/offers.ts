@@ -5,7 +5,7 @@ import type { MemberCounts, RolloutAction, RolloutOffer, RolloutPlan, RolloutSta
 import { actionsFor } from "./rules.js";
 
 /** Waves count from 0. */
-export interface OfferFacts {
+interface OfferFacts {
   plan: RolloutPlan;
   status: RolloutStatus;
   counts: MemberCounts;

@@ -128,12 +128,9 @@ export const rolloutRequestSchema = z
     error:
       "give a selector, a project or a program, or a list of stacks, so that no rollout reaches every stack by accident",
   })
-  .refine(
-    (request) => request.operation === "up" || !Object.values(splitRolloutRequest(request).change).some(Boolean),
-    {
-      error: "set, secrets, config, setConfig and profiles go with up",
-    },
-  )
+  .refine((request) => request.operation === "up" || !setsValues(request), {
+    error: "set, secrets, config, setConfig and profiles go with up",
+  })
   .refine((request) => !request.dryRun || traitsOf(request.operation).changesResources, {
     error: "dryRun goes with up and destroy",
   })
@@ -142,9 +139,12 @@ export const rolloutRequestSchema = z
     path: ["onFailure"],
     error: "only an up can be rolled back",
   })
-  .refine((request) => !request.stale || (request.operation === "up" && !changesAnything(request)), {
-    error: "stale goes with up, and changes no version and no values",
-  })
+  .refine(
+    (request) => !request.stale || (request.operation === "up" && !namesVersion(request) && !setsValues(request)),
+    {
+      error: "stale goes with up, and changes no version and no values",
+    },
+  )
   .refine((request) => !request.promote || namesVersion(request), {
     path: ["version"],
     error: "name the version to promote",
@@ -168,8 +168,8 @@ export type RolloutPlan = z.infer<typeof planSchema> & {
   signup?: true;
 };
 
-function changesAnything(request: RolloutPlan & RolloutChange): boolean {
-  return namesVersion(request) || Object.values(splitRolloutRequest(request).change).some(Boolean);
+function setsValues(request: RolloutPlan & RolloutChange): boolean {
+  return Object.values(splitRolloutRequest(request).change).some(Boolean);
 }
 
 /** Whether the plan says which stacks it is for. */

@@ -14,8 +14,7 @@ export interface Watch {
   isUnconfirmed: boolean;
 }
 
-export type SoakMove =
-  { kind: "soak"; until: number } | { kind: "wait" } | { kind: "stop"; status: "paused"; reason: string };
+type SoakMove = { kind: "soak"; until: number } | { kind: "wait" } | { kind: "stop"; status: "paused"; reason: string };
 
 /** Undefined once the rollout may go on. */
 export function holdAfterWave(

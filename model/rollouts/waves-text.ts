@@ -9,11 +9,3 @@ export function parseWaves(text: string): Wave[] {
     return /^[\d.-]*%?$/.test(entry) ? entry : { selector: entry.replace(/^\[(.*)\]$/, "$1") };
   });
 }
-
-export function wavesText(waves: Wave[]): string {
-  const entries = waves.map((wave) => {
-    if (typeof wave !== "object") return String(wave);
-    return /,|^\d/.test(wave.selector) ? `[${wave.selector}]` : wave.selector;
-  });
-  return entries.join(",");
-}

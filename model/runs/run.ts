@@ -1,5 +1,5 @@
 import type { ResourceChange } from "../deployments/changes.js";
-import type { Failure } from "../deployments/deployment.js";
+import type { Failure, Step } from "../deployments/deployment.js";
 import type { EngineStep, StepMode } from "../deployments/plan.js";
 import { isHookStep, type HookStep } from "../hooks/rules.js";
 import type { JsonObject } from "../json.js";
@@ -49,6 +49,13 @@ export interface RunRecord {
   /** For a user's own command that was not cut off or cancelled. */
   command?: CommandEnd;
 }
+
+export const stepStatusAfter: Record<RunRecord["outcome"], Step["status"]> = {
+  succeeded: "succeeded",
+  stopped: "cancelled",
+  failed: "failed",
+  lost: "failed",
+};
 
 /** A create that was cut off, in the form of Pulumi's state. */
 export type PendingResource = JsonObject & { urn: string };

@@ -27,7 +27,7 @@ export const diagramSchema = z.object({
 });
 export type Diagram = z.infer<typeof diagramSchema>;
 
-export interface DiagramStack extends Pick<DiagramBox, "program" | "stale" | "matches"> {
+interface DiagramStack extends Pick<DiagramBox, "program" | "stale" | "matches"> {
   id: string;
 }
 

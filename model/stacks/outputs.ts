@@ -1,6 +1,6 @@
 // A stack is stale if the outputs that it read differ from those that its upstream has now. Both sides are kept as
 // digests, so a change of outputs writes one row, however many stacks read them.
-import { union } from "es-toolkit";
+import { changedKeys } from "../json.js";
 
 /** The digest of each output, by its name. */
 export type Digests = Record<string, string>;
@@ -40,9 +40,7 @@ export function digestsOf(records: OutputRecords, readSince: number = Infinity):
 
 /** The names of the outputs that were changed, added or removed. */
 export function changedOutputs(read: Digests, now: Digests): string[] {
-  const [before, after] = [new Map(Object.entries(read)), new Map(Object.entries(now))];
-  const names = union([...before.keys()], [...after.keys()]);
-  return names.filter((name) => before.get(name) !== after.get(name)).sort();
+  return changedKeys(read, now).sort();
 }
 
 /** After an `up` that failed or had targets, some resources may have the earlier values, and some the later ones. */

@@ -68,7 +68,7 @@ const briefDeploymentSchema = z.object({
 });
 
 /** A minus reverses the order. `activity` is the time of the stack's last deployment. */
-export const stackOrders = [
+const stackOrders = [
   "name",
   "-name",
   "program",

@@ -3,11 +3,16 @@ import { TextSearch, type Span } from "./search.js";
 
 export const MASK = "[secret]";
 
+/** Whether a value has a mask anywhere in it. */
+export function holdsMask(value: Json | undefined): boolean {
+  return JSON.stringify(value ?? null).includes(MASK);
+}
+
 /** A shorter secret is masked only where it is a whole value. Masking every "1" in a log would give it away. */
 const SHORTEST_IN_TEXT = 4;
 
-/** Pulumi marks a secret in JSON with this key and this value. */
-const SIGNATURE_KEY = "4dabf18193072939515e22adb298388d";
+/** Pulumi marks each value that is more than JSON with this key, and a secret with the value that follows. */
+export const SIGNATURE_KEY = "4dabf18193072939515e22adb298388d";
 const SECRET_SIGNATURE = "1b47061264138c4ac30d75fd1eb44270";
 
 export function isPulumiSecret(value: unknown): boolean {

@@ -27,15 +27,6 @@ export const versionSchema = z.object({
 });
 export type Version = z.infer<typeof versionSchema>;
 
-/** The parts of a deployment's stack and program that decide its version when its request names none. */
-interface VersionFacts {
-  /** The deployment was asked for directly, its stack is not pinned, and the program's source has `follow`. */
-  follows: boolean;
-  latest: string | null;
-  latestIsBlocked: boolean;
-  current: string | null;
-}
-
 export interface VersionChoice {
   /** The request named it. */
   version?: string;
@@ -45,9 +36,4 @@ export interface VersionChoice {
   followedVersion?: string;
   /** Used only if the stack still has no version when the deployment starts. */
   fallbackVersion?: string;
-}
-
-export function defaultChoice({ follows, latest, latestIsBlocked, current }: VersionFacts): VersionChoice {
-  if (follows && latest !== null && !latestIsBlocked) return { followedVersion: latest };
-  return { fallbackVersion: current ?? undefined };
 }

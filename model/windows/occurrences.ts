@@ -2,8 +2,8 @@
 // of the clocks its answer in a zone depends on the time from which it searches.
 import { CronExpressionParser } from "cron-parser";
 import { memoize, uniq } from "es-toolkit";
+import { DAY_MS } from "../limits.js";
 
-const DAY_MS = 86_400_000;
 const HOURS_PER_DAY = 24;
 
 /**

@@ -31,7 +31,7 @@ export async function beginChecks(service: Service, id: string, kubernetes: bool
   return checks;
 }
 
-export interface NewMeasurement {
+interface NewMeasurement {
   /** The deployment whose check it is. */
   of: Pick<DeploymentRow, "id" | "rollout_id">;
   check: Check;

@@ -28,12 +28,12 @@ export async function planDestroy({ store }: Service, actor: Actor, stackId: str
     counts: { kind: "planned", resources: countEffects(resources) },
     hooks: (await declaredHooks(store.db, version)).filter(({ when }) => when === "before-destroy"),
     outdated: stack.inventory_due !== null,
-    refusal: (await refusalOf(store.db, work, stack)) ?? refusalOfProtected(resources),
+    refusal: (await refusalOfGuards(store.db, work, stack)) ?? refusalOfProtected(resources),
   };
 }
 
 /** What the guards would say to the work now. */
-export async function refusalOf(db: Db, work: GuardedWork, stack: StackRow): Promise<DestroyPlan["refusal"]> {
+export async function refusalOfGuards(db: Db, work: GuardedWork, stack: StackRow): Promise<DestroyPlan["refusal"]> {
   const error = await orRefusal(checkGuards(db, work, stack));
   return error ? { code: error.code, message: error.message } : null;
 }

@@ -7,7 +7,7 @@ import { findDeferredMembers, findWaitingDeployments, hasMember, type WaitingRow
 import { getRollout } from "../../store/rollouts.js";
 import { findLiveRun } from "../../store/runs.js";
 import { findStack } from "../../store/stacks.js";
-import type { Db, RolloutRow, StackRow } from "../../store/tables.js";
+import type { Db, RolloutRow } from "../../store/tables.js";
 import { hasUnconfirmedMember } from "../../store/watched-members.js";
 import { visibleNamesOf } from "../identity/access.js";
 import { describeFullStoreDisk } from "../monitoring/disks.js";
@@ -18,16 +18,7 @@ import { freezeOn, waitOfStack } from "../windows/waits.js";
 import { headOf, holdOn } from "./queue.js";
 import { findAwaitedUpstream } from "./upstreams.js";
 
-/** Whether the reader of a reason may be told of this other stack. */
-type MaySee = (stackId: string) => Promise<boolean>;
-
-/** Returns a phrase if this is keeping the deployment waiting. */
-type Check = (
-  service: Service,
-  row: WaitingRow,
-  stack: StackRow,
-  maySee: MaySee,
-) => Promise<string | undefined> | string | undefined;
+const MEMBERS_SHOWN = 10;
 
 const holds: Record<NonNullable<Stack["held"]>, string> = {
   paused: "is paused",
@@ -35,69 +26,53 @@ const holds: Record<NonNullable<Stack["held"]>, string> = {
   orphans: "is held until its possible orphans are adopted or dismissed",
 };
 
-const checks = {
-  disk({ settings }) {
-    const fullDisk = describeFullStoreDisk(settings);
-    return fullDisk && `waiting for room. ${fullDisk}`;
-  },
-  async worker({ store: { db } }, row, stack) {
-    // An engine that has started runs on without a worker, and an approval needs none yet.
-    if (row.status === "awaiting_approval" || (await findLiveRun(db, stack.id))) return undefined;
-    if ((await countWorkersByPool(db)).has(stack.pool)) return undefined;
-    return `waiting for a worker. None of the pool "${stack.pool}" is running.`;
-  },
-  approval: (_service, row) => (row.status === "awaiting_approval" ? `waits for the approval of ${row.id}` : undefined),
-  async queue({ store: { db } }, row, stack) {
-    if (row.status !== "queued") return undefined;
-    const hold = await holdOn(db, stack);
-    if (hold) return holds[hold];
-    const wait = row.waits ? await waitOfStack(db, stack) : null;
-    if (wait) return describeWait(wait);
-    const head = await headOf(db, stack.id);
-    return head && head.id !== row.id ? `waits for ${head.id}, which is ahead in its queue` : undefined;
-  },
-  async upstream({ store: { db } }, row, _stack, maySee) {
-    const upstream = row.status === "queued" ? await findAwaitedUpstream(db, row) : undefined;
-    if (upstream === undefined) return undefined;
-    return `waits for unfinished work on its upstream${(await maySee(upstream)) ? ` ${upstream}` : ""}`;
-  },
-} satisfies Record<string, Check>;
-
-type Cause = keyof typeof checks;
-
-/** For a deployment's progress and log. It shows the other causes in fields of its own. */
-export function whyStalled(service: Service, actor: Actor, row: WaitingRow): Promise<string | undefined> {
-  const maySee: MaySee = async (id) => (await visibleNamesOf(service.store.db, actor, [id])).includes(id);
-  return whyWaiting(service, row, ["disk", "worker", "upstream"], maySee);
-}
-
-/** Describes the first of `causes` that keeps the deployment waiting. Undefined if none does. */
-async function whyWaiting(
-  service: Service,
-  row: WaitingRow,
-  causes: Cause[],
-  maySee: MaySee,
-): Promise<string | undefined> {
-  const stack = isFinal(row.status) ? undefined : await findStack(service.store.db, row.stack_id);
+/** For a deployment's progress and log. A window, a hold and an approval are left out, since other fields show them. */
+export async function whyStalled(service: Service, actor: Actor, row: WaitingRow): Promise<string | undefined> {
+  const { db } = service.store;
+  const stack = isFinal(row.status) ? undefined : await findStack(db, row.stack_id);
   if (!stack) return undefined;
-  for (const cause of causes) {
-    const reason = await checks[cause](service, row, stack, maySee);
-    if (reason) return reason;
+  const fullDisk = describeFullStoreDisk(service.settings);
+  if (fullDisk) return `waiting for room. ${fullDisk}`;
+  // An engine that has started runs on without a worker, and an approval needs none yet.
+  const needsWorker = row.status !== "awaiting_approval" && !(await findLiveRun(db, stack.id));
+  if (needsWorker && !(await countWorkersByPool(db)).has(stack.pool)) {
+    return `waiting for a worker. None of the pool "${stack.pool}" is running.`;
   }
-  return undefined;
+  return describeUpstream(db, row, async (id) => (await visibleNamesOf(db, actor, [id])).includes(id));
 }
 
-const MEMBERS_SHOWN = 10;
+/** For a rollout's deployment that is queued or awaits approval. */
+async function whyMemberWaits(db: Db, rolloutId: string, row: WaitingRow): Promise<string | undefined> {
+  const stack = await findStack(db, row.stack_id);
+  if (!stack) return undefined;
+  if (row.status === "awaiting_approval") return `waits for the approval of ${row.id}`;
+  const hold = await holdOn(db, stack);
+  if (hold) return holds[hold];
+  const wait = row.waits ? await waitOfStack(db, stack) : null;
+  if (wait) return describeWait(wait);
+  const head = await headOf(db, stack.id);
+  if (head && head.id !== row.id) return `waits for ${head.id}, which is ahead in its queue`;
+  return describeUpstream(db, row, (id) => hasMember(db, rolloutId, { stackIds: [id] }));
+}
+
+/** The upstream is named only if the reader may see it. */
+async function describeUpstream(
+  db: Db,
+  row: WaitingRow,
+  maySee: (stackId: string) => Promise<boolean>,
+): Promise<string | undefined> {
+  const upstream = row.status === "queued" ? await findAwaitedUpstream(db, row) : undefined;
+  if (upstream === undefined) return undefined;
+  return `waits for unfinished work on its upstream${(await maySee(upstream)) ? ` ${upstream}` : ""}`;
+}
 
 /** A rollout's `waitingFor`: a sentence for what holds the whole rollout, or for each of its first few waiting members. */
-export async function waitingFor(service: Service, rollout: RolloutRow): Promise<string[]> {
-  const { db } = service.store;
+export async function waitingFor(db: Db, rollout: RolloutRow): Promise<string[]> {
   const earlier = rollout.after_id === null ? undefined : await getRollout(db, rollout.after_id);
   if (earlier && earlier.status !== "succeeded") return [`The rollout waits for ${earlier.id} to succeed`];
-  const isMember: MaySee = (id) => hasMember(db, rollout.id, { stackIds: [id] });
   const sentences = await describeThrottling(db, rollout);
   for (const row of await findWaitingDeployments(db, rollout.id, MEMBERS_SHOWN - sentences.length)) {
-    const reason = await whyWaiting(service, row, ["approval", "queue", "upstream"], isMember);
+    const reason = await whyMemberWaits(db, rollout.id, row);
     if (reason) sentences.push(`${row.stack_id} ${reason}`);
   }
   if (await waitsForChecks(db, rollout)) sentences.push("The rollout waits until each of its checks has passed again");

@@ -18,21 +18,13 @@ export async function findFailures(
   const { items, next } = await listCauses(db, { ...stackFilterFor(actor, "read", project), selector, program }, query);
   const exampleIds = items.map(({ example }) => example);
   const examples = await readFailures(db, exampleIds);
-  const groups = items.flatMap(({ cause, count, destroys, since, latest, example }) => {
-    const row = examples.get(example);
+  const groups = items.flatMap(({ cause, count, destroys, since, latest, example: id }) => {
+    const row = examples.get(id);
     // Its stack has been purged since the first query.
     if (!row) return [];
     const { code, message, deploymentId } = toStackFailure(row);
-    const times = { since: toTime(since), latest: toTime(latest) };
-    return {
-      cause,
-      code,
-      message,
-      count,
-      destroys,
-      ...times,
-      example: { ...parseStackId(row.stack_id), deploymentId },
-    };
+    const example = { ...parseStackId(row.stack_id), deploymentId };
+    return { cause, code, message, count, destroys, since: toTime(since), latest: toTime(latest), example };
   });
   return { items: groups, next };
 }

@@ -1,12 +1,13 @@
 // A rollout whose members each send the request of a failed deployment again.
 import { compact, difference } from "es-toolkit";
 import { traitsOf } from "../../model/deployments/operations.js";
-import { StackyardError } from "../../model/errors.js";
+import { refusalAt, StackyardError } from "../../model/errors.js";
 import type { ParsedRetryRequest } from "../../model/failures/retry.js";
 import { stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { Reach } from "../../model/identity/grants.js";
 import type { RolloutPlan } from "../../model/rollouts/rollout.js";
+import { someOf } from "../../model/text/count.js";
 import { lockPurpose } from "../../store/connect.js";
 import { getDeployment } from "../../store/deployments.js";
 import {
@@ -60,28 +61,18 @@ export async function checkRetry(
 
 /** Throws if a named stack has no such failure, so that it is not left out silently. */
 function pickShown(rows: RetriableRow[], { stacks, deployments }: ParsedRetryRequest): RetriableRow[] {
-  const [missing] = difference(
-    stacks ?? [],
-    rows.map((row) => row.stack_id),
-  );
-  if (missing !== undefined) {
-    const message = `${missing} has no failed update that matches, or is not yours to deploy.`;
-    throw new StackyardError("invalid_request", message, { issues: [{ path: "stacks", message }] });
-  }
+  const failedStacks = new Set(rows.map((row) => row.stack_id));
+  const missing = stacks?.find((id) => !failedStacks.has(id));
+  if (missing) throw refusalAt("stacks", `${missing} has no failed update that matches, or is not yours to deploy.`);
   const [stackIds, ids] = [stacks && new Set(stacks), deployments && new Set(deployments)];
   return rows.filter((row) => (stackIds?.has(row.stack_id) ?? true) && (ids?.has(row.id) ?? true));
 }
 
 /** The stacks whose failure was shown, and is not their last update any more. */
 async function findOvertaken(db: Db, reach: Reach, shown: string[], failures: RetriableRow[]): Promise<LeftOut[]> {
-  const gone = difference(
-    shown,
-    failures.map((row) => row.id),
-  );
-  const stackIds = difference(
-    await listStacksOfDeployments(db, gone, reach),
-    failures.map((row) => row.stack_id),
-  );
+  const failedIds = failures.map((row) => row.id);
+  const failedStacks = failures.map((row) => row.stack_id);
+  const stackIds = difference(await listStacksOfDeployments(db, difference(shown, failedIds), reach), failedStacks);
   const refusal = new StackyardError("superseded", "It has changed since its failure was shown.");
   return stackIds.map((id) => ({ id, refusal }));
 }
@@ -111,8 +102,8 @@ function memberOf(row: RetriableRow, selector: string | undefined): NewMember {
 function nothingToRetry(leftOut: LeftOut[]): StackyardError {
   const [first] = leftOut;
   if (!first) return new StackyardError("invalid_request", "No stack matches whose last update has failed.");
-  const lines = leftOut.slice(0, REASONS_NAMED).map(({ id, refusal }) => `${id}: ${refusal.message}`);
-  if (leftOut.length > REASONS_NAMED) lines.push(`${leftOut.length - REASONS_NAMED} more are left out too.`);
+  const reasons = leftOut.map(({ id, refusal }) => `${id}: ${refusal.message}`);
+  const lines = someOf(reasons, REASONS_NAMED, (count) => `${count} more are left out too.`);
   return new StackyardError(first.refusal.code, ["None of the failures can be retried.", ...lines].join("\n"));
 }
 

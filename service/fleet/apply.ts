@@ -184,17 +184,18 @@ async function reapplySettings(
  */
 async function carryOut(service: Service, actor: Actor, request: Request, plan: ListPlan): Promise<RolloutRow[]> {
   const isSignup = plan.input.permission === "signup";
-  const configure = isSignup ? createSignupStacks : configureTenants;
+  const configure = (tx: Transaction, batch: StackToConfigure[]): Promise<void> =>
+    isSignup ? createSignupStacks(tx, actor, batch) : configureTenants(service, tx, actor, batch);
   const stacks = toConfigureIn(plan);
   const [first, last] = [stacks.slice(0, -STACKS_AT_ONCE), stacks.slice(-STACKS_AT_ONCE)];
-  await transactInBatches(service, first, (tx, batch) => configure(service, tx, actor, batch));
+  await transactInBatches(service, first, configure);
   return transact(service, async (tx) => {
     await lockPurpose(tx.db, "lists");
     const newer = scopeOf(request);
     const others = await findReplaced(tx.db, newer);
     const [other] = others;
     if (!other) {
-      await configure(service, tx, actor, last);
+      await configure(tx, last);
       await writeSets(tx, actor, request.shared);
       return startRollouts(tx, actor, request, plan);
     }

@@ -6,13 +6,13 @@ import type { Actor } from "../../model/identity/actor.js";
 import { isOver } from "../../model/rollouts/rules.js";
 import { getDeployment } from "../../store/deployments.js";
 import { findMembers, listOpenListMembers, type ListMember } from "../../store/members.js";
-import { listUnfinishedRollouts, lockRollout } from "../../store/rollouts.js";
+import { listUnfinishedRollouts } from "../../store/rollouts.js";
 import type { Db, RolloutRow } from "../../store/tables.js";
 import { cancelDeployment } from "../deployments/cancel.js";
 import { authorizeRollout } from "../identity/access.js";
 import { cancelRollout } from "../rollouts/status.js";
 import type { Service } from "../service.js";
-import { transact } from "../transaction.js";
+import { transactOnRollout } from "../transaction.js";
 
 export interface NewerList {
   stacks: Set<string>;
@@ -43,8 +43,7 @@ export async function callOff(service: Service, actor: Actor, rollouts: RolloutR
   const { db } = service.store;
   for (const rollout of rollouts) await authorizeRollout(db, actor, "manage", rollout);
   for (const { id } of rollouts.toReversed()) {
-    await transact(service, async (tx) => {
-      const rollout = await lockRollout(tx.db, id);
+    await transactOnRollout(service, id, async (tx, rollout) => {
       if (!isOver(rollout.status)) await cancelRollout(tx, actor, rollout, `${actor.name} applied a newer list`);
     });
     for (const { deployment_id } of await findMembers(db, id, { status: "running" })) {

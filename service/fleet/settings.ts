@@ -33,7 +33,7 @@ export async function rowSettingsOf(db: Db, stack: StackRow | undefined): Promis
   return settingsIn({ ...settingsOf(stack), dependsOn, ttlSeconds });
 }
 
-export interface SettingsChange {
+interface SettingsChange {
   /** Only the settings that change. */
   patch: RowSettings;
   differences: Difference[];
@@ -92,6 +92,5 @@ export async function configureTenants(
   stacks: StackToConfigure[],
 ): Promise<void> {
   await lockToConfigure(tx.db, stacks);
-  for (const { id, patch } of stacks)
-    await configureLocked(service, tx, actor, await lockStack(tx.db, id), patch, false);
+  for (const { id, patch } of stacks) await configureLocked(service, tx, actor, await lockStack(tx.db, id), patch);
 }

@@ -1,10 +1,10 @@
 // The sets of shared values in a list. The rights, the checks and the audit entries are those of the `shared` command.
-import { mapValues, sortBy, union } from "es-toolkit";
+import { mapValues, sortBy } from "es-toolkit";
 import { orRefusal, StackyardError, type FieldIssue } from "../../model/errors.js";
 import type { ListedSet, SetPlan } from "../../model/fleet/fleet.js";
 import { authorize } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
-import { canonical, ownValue } from "../../model/json.js";
+import { changedKeys, ownValue } from "../../model/json.js";
 import { limits } from "../../model/limits.js";
 import type { SharedPatch } from "../../model/shared-values/shared-values.js";
 import type { Difference } from "../../model/stacks/comparison.js";
@@ -85,9 +85,8 @@ function differencesOf({ earlier, row, before, values }: SharedChange): Differen
   }
   const masked = (value: unknown): string | undefined => (value === undefined ? undefined : MASK);
   for (const part of ["inputs", "config", "secrets"] as const) {
-    for (const key of union(Object.keys(before[part]), Object.keys(values[part]))) {
+    for (const key of changedKeys(before[part], values[part])) {
       const [from, to] = [ownValue(before[part], key), ownValue(values[part], key)];
-      if (canonical(from) === canonical(to)) continue;
       differences.push({ path: `${part}.${key}`, before: masked(from), after: masked(to) });
     }
   }

@@ -140,16 +140,11 @@ async function requireMayDependOn(
 }
 
 /** Gives a signup's new stacks their labels and dependencies. It throws if another request has taken a name meanwhile. */
-export async function createSignupStacks(
-  service: Service,
-  tx: Transaction,
-  actor: Actor,
-  stacks: StackToConfigure[],
-): Promise<void> {
+export async function createSignupStacks(tx: Transaction, actor: Actor, stacks: StackToConfigure[]): Promise<void> {
   await lockToConfigure(tx.db, stacks);
   for (const { id, patch } of stacks) {
     const stack = await lockStack(tx.db, id);
     if (stack.listed) throw new StackyardError("wrong_status", `${id} has just been created. Send the signup again.`);
-    await writePatch(service, tx, actor, stack, patch);
+    await writePatch(tx, actor, stack, patch);
   }
 }

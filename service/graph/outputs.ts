@@ -6,7 +6,7 @@ import { createHmac, randomBytes } from "node:crypto";
 import { canonical, type Json, type JsonObject } from "../../model/json.js";
 import { digestsOf, type Digests, type OutputRecord, type OutputRecords } from "../../model/stacks/outputs.js";
 import { placesOf } from "../../model/stacks/references.js";
-import { MASK } from "../../model/text/mask.js";
+import { MASK, SIGNATURE_KEY } from "../../model/text/mask.js";
 import { readStoreTime } from "../../store/connect.js";
 import type { ReferenceRow } from "../../store/graph-tables.js";
 import type { Keyring } from "../../store/keyring.js";
@@ -16,8 +16,6 @@ import { updateStack } from "../../store/stacks.js";
 import type { Db, StackRow } from "../../store/tables.js";
 import { hashOfValue } from "../digest.js";
 
-/** The key with which Pulumi marks a value that is more than JSON, such as an asset. */
-const SIGNATURE_KEY = "4dabf18193072939515e22adb298388d";
 const DIGEST_LENGTH = 16;
 const KEY_BYTES = 32;
 /** A removed output stays on record for this long, for the runs that began before its removal. */

@@ -1,12 +1,12 @@
 import { isEqual } from "es-toolkit";
 import { meantOperation, traitsOf } from "../../model/deployments/operations.js";
 import { ownValue } from "../../model/json.js";
+import { holdsMask } from "../../model/text/mask.js";
 import { updateDeployment } from "../../store/deployments.js";
 import { staleOf } from "../../store/references.js";
 import type { DeploymentRow } from "../../store/tables.js";
 import type { Service } from "../service.js";
 import { transactOnDeployment } from "../transaction.js";
-import { isMasked } from "./preview.js";
 
 /**
  * Takes the secret outputs off a preview's `output_changes` if nothing could change them: the preview has changed no resource, and
@@ -19,7 +19,7 @@ export async function clearUnchangedSecrets(service: Service, previewed: Deploym
     const [spec, ...earlier] = [row.spec, stack.spec, stack.good_spec].map((sealed) => keys.open(sealed, stack.id));
     const repeatsLastUp = earlier.every((other) => isEqual(other, spec)) && !stack.drifted;
     if (!repeatsLastUp || (await staleOf(db, stack.id)).length > 0) return;
-    const left = (row.output_changes ?? []).filter((name) => !isMasked(ownValue(stack.outputs, name)));
+    const left = (row.output_changes ?? []).filter((name) => !holdsMask(ownValue(stack.outputs, name)));
     await updateDeployment(db, row, { output_changes: left });
   });
 }

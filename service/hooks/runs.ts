@@ -6,20 +6,13 @@ import type { FinalStatus } from "../../model/deployments/status.js";
 import { titleOfHook, whatBecameOf } from "../../model/hooks/failures.js";
 import { hookSteps, withoutPlanned } from "../../model/hooks/rules.js";
 import { describeCommand } from "../../model/runs/command.js";
-import type { RunRecord } from "../../model/runs/run.js";
+import { stepStatusAfter, type RunRecord } from "../../model/runs/run.js";
 import { printable } from "../../model/text/printable.js";
 import { updateDeployment } from "../../store/deployments.js";
 import { updateStack } from "../../store/stacks.js";
 import { toTime, type Db, type DeploymentRow, type StackRow } from "../../store/tables.js";
 import { appendEvents, notice } from "../deployments/events.js";
 import { setStep } from "../deployments/steps.js";
-
-const statusesAfter = {
-  succeeded: { hook: "succeeded", step: "succeeded" },
-  failed: { hook: "failed", step: "failed" },
-  stopped: { hook: "cancelled", step: "cancelled" },
-  lost: { hook: "interrupted", step: "failed" },
-} as const;
 
 export async function startHook(trx: Db, row: DeploymentRow, stack: StackRow, name: string | undefined): Promise<void> {
   const hook = row.hooks.find((one) => one.name === name);
@@ -48,9 +41,10 @@ export async function endHook(trx: Db, row: DeploymentRow, stack: StackRow, reco
   const hook = row.hooks.find(({ status }) => status === "running");
   if (!hook) return;
   const { outcome } = record;
-  const statuses = statusesAfter[outcome];
-  const reason = statuses.step === "failed" ? `It ${whatBecameOf(hook, record)}` : null;
-  await updateHook(trx, row, hook, { status: statuses.hook, reason, finishedAt: toTime(Date.now()) });
+  const stepStatus = stepStatusAfter[outcome];
+  const status = outcome === "lost" ? "interrupted" : stepStatus;
+  const reason = stepStatus === "failed" ? `It ${whatBecameOf(hook, record)}` : null;
+  await updateHook(trx, row, hook, { status, reason, finishedAt: toTime(Date.now()) });
 
   if (outcome === "lost" && !hook.repeatable) {
     const where = { deploymentId: row.id, rolloutId: row.rollout_id };
@@ -59,7 +53,7 @@ export async function endHook(trx: Db, row: DeploymentRow, stack: StackRow, reco
   }
   const hasNext = outcome === "succeeded" && hooksOfStep(row, hook).some(({ status }) => status === "planned");
   const line = outcome === "lost" ? `the ${titleOfHook(hook)} was cut off` : undefined;
-  if (!hasNext) await setStep(trx, row, { name: hookSteps[hook.when], status: statuses.step, notice: line });
+  if (!hasNext) await setStep(trx, row, { name: hookSteps[hook.when], status: stepStatus, notice: line });
 }
 
 /** For hooks that somebody has asked to run again, or to skip. */

@@ -3,13 +3,12 @@ import { systemActor } from "../../model/identity/actor.js";
 import type { Options } from "../../model/stacks/spec.js";
 import { findStarted, getDeployment, updateDeployment, withDeployment } from "../../store/deployments.js";
 import { closeOrphan, listOrphansToSettle, listStacksToSettle, updateOrphan } from "../../store/orphans.js";
-import { lockStack } from "../../store/stacks.js";
 import type { OrphanRow } from "../../store/tables.js";
 import { audit } from "../audit/record.js";
 import { appendEvents, notice } from "../deployments/events.js";
 import { enqueue, rememberedSpec } from "../deployments/queue.js";
 import type { Service } from "../service.js";
-import { transact } from "../transaction.js";
+import { transactOnStack } from "../transaction.js";
 
 const SETTLER = "orphan check";
 
@@ -19,8 +18,7 @@ const SETTLER = "orphan check";
  */
 export async function queueSettlements(service: Service): Promise<void> {
   for (const stackId of await listStacksToSettle(service.store.db)) {
-    await transact(service, async (tx) => {
-      const stack = await lockStack(tx.db, stackId);
+    await transactOnStack(service, stackId, async (tx, stack) => {
       if (await findStarted(tx.db, stackId)) return;
       const due = (await listOrphansToSettle(tx.db, stackId)).filter(({ settlement }) => settlement === "due");
       for (const orphan of due) await updateOrphan(tx.db, orphan, { settlement: "queued" });

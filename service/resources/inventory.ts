@@ -6,13 +6,13 @@ import type { InventoryEntry } from "../../model/resources/resources.js";
 import type { RunResult } from "../../model/runs/run.js";
 import { replaceResources } from "../../store/resources.js";
 import { findLiveRun } from "../../store/runs.js";
-import { lockStack, updateStack } from "../../store/stacks.js";
+import { updateStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import type { Db, DeploymentRow, StackRow } from "../../store/tables.js";
 import { recordOutputs } from "../graph/outputs.js";
 import { recordReferences } from "../graph/references.js";
 import type { Service } from "../service.js";
-import { transact } from "../transaction.js";
+import { transactOnStack } from "../transaction.js";
 
 /** The deployment reads the state itself. If it has not done so after this long, any worker does. */
 const LEFT_TO_DEPLOYMENT_MS = 60_000;
@@ -62,10 +62,8 @@ export async function updateInventory(
 
 /** Does nothing if the stack has had a run since `stack` was read, or has one now. */
 export function recordReadInventory(service: Service, stack: StackRow, summary: StateSummary): Promise<void> {
-  return transact(service, async (tx) => {
-    const { db } = tx;
-    const latest = await lockStack(db, stack.id);
+  return transactOnStack(service, stack.id, async (tx, latest) => {
     const isCurrent = latest.last_run === stack.last_run && latest.inventory_due !== null;
-    if (isCurrent && !(await findLiveRun(db, stack.id))) await recordSummary(tx, latest, summary);
+    if (isCurrent && !(await findLiveRun(tx.db, stack.id))) await recordSummary(tx, latest, summary);
   });
 }

@@ -2,7 +2,7 @@
 import { orRefusal } from "../../model/errors.js";
 import { hasProvedBad } from "../../model/rollouts/on-failure.js";
 import { findMembers, findWaitingDeployments, hasMember, updateMembers } from "../../store/members.js";
-import { lockRollout, updateRollout } from "../../store/rollouts.js";
+import { updateRollout } from "../../store/rollouts.js";
 import type { Db, RolloutRow } from "../../store/tables.js";
 import { audit } from "../audit/record.js";
 import { requestStop } from "../deployments/cancel.js";
@@ -11,7 +11,7 @@ import { currentRightsOf } from "../identity/rights.js";
 import { collectResults } from "../rollouts/members.js";
 import { changeRolloutStatus } from "../rollouts/status.js";
 import type { Service } from "../service.js";
-import { transact, transactOnDeployment, type Transaction } from "../transaction.js";
+import { transactOnDeployment, transactOnRollout, type Transaction } from "../transaction.js";
 import { rollBackRollout } from "./rollout.js";
 
 /**
@@ -50,8 +50,7 @@ function ifDue(
   id: string,
   work: (tx: Transaction, rollout: RolloutRow) => Promise<void>,
 ): Promise<void> {
-  return transact(service, async (tx) => {
-    const rollout = await lockRollout(tx.db, id);
+  return transactOnRollout(service, id, async (tx, rollout) => {
     if (!rollout.rollback_due) return;
     await collectResults(tx.db, rollout);
     if (!(await hasMember(tx.db, id, { status: "running" }))) await work(tx, rollout);

@@ -17,7 +17,7 @@ import type { Store } from "../../store/store.js";
 import { toTime, type DeploymentRow, type StackRow } from "../../store/tables.js";
 import type { Submission } from "../deployments/authorize.js";
 import { basisAt, basisOf, checkBasis } from "../deployments/basis.js";
-import { refusalOf } from "../deployments/destroy-plan.js";
+import { refusalOfGuards } from "../deployments/destroy-plan.js";
 import { rememberedSpec } from "../deployments/queue.js";
 import { specOf } from "../deployments/request.js";
 import { findRepeat, submitDeployment } from "../deployments/submit.js";
@@ -77,7 +77,7 @@ export async function planRollback(
     program,
     version,
     differences: compareSpecs(present, after),
-    refusal: await refusalOf(store.db, work, stack),
+    refusal: await refusalOfGuards(store.db, work, stack),
   };
 }
 

@@ -11,18 +11,18 @@ import {
   type RolloutState,
 } from "../../model/rollouts/rules.js";
 import { countMembers, findDueMembers, findMembers, hasMember, updateMembers } from "../../store/members.js";
-import { findRolloutsBy, getRollout, lockRollout } from "../../store/rollouts.js";
+import { findRolloutsBy, getRollout } from "../../store/rollouts.js";
 import type { Db, MemberRow, RolloutRow } from "../../store/tables.js";
+import { findThrottled } from "../../store/throttled-members.js";
 import { audit } from "../audit/record.js";
 import { actorOfRollout } from "../identity/actors.js";
 import { rollBackOnFailure } from "../rollbacks/on-failure.js";
 import type { Service } from "../service.js";
-import { transact } from "../transaction.js";
+import { transactOnRollout } from "../transaction.js";
 import { deferClosedMembers, freezeOn, waitOfRollout } from "../windows/waits.js";
 import { collectResults, startMember } from "./members.js";
-import { refusalOf } from "./rights.js";
-import { changeRolloutStatus } from "./status.js";
-import { nextTryOf, placesOf } from "./throttling.js";
+import { changeRolloutStatus, whyRightsAreLost } from "./status.js";
+import { placesOf } from "./throttling.js";
 import { promoteShipped } from "./versions.js";
 import { demandPassSince, readWatch, withMeasurements } from "./watch.js";
 
@@ -39,8 +39,7 @@ export async function advanceRollout(service: Service, id: string): Promise<Roll
   // This is read first, so that a window which opens during this call ends the sleep at once.
   const wait = await waitOfRollout(service.store.db, firstRead);
   const startedAt = Date.now();
-  const { rollout, due } = await transact(service, async ({ db }) => {
-    const rollout = await lockRollout(db, id);
+  const { rollout, due } = await transactOnRollout(service, id, async ({ db }, rollout) => {
     await collectResults(db, rollout);
     return { rollout, due: await makeMoves(db, rollout) };
   });
@@ -64,8 +63,8 @@ export async function advanceRollout(service: Service, id: string): Promise<Roll
 async function sleepOf(db: Db, rollout: RolloutRow, wait: Wait | null, startedAt: number): Promise<RolloutWait> {
   if (rollout.status === "soaking") return { sleepMs: Math.max(1, (rollout.soak_until ?? 0) - Date.now()) };
   if (rollout.status === "running") {
-    const nextTry = (await nextTryOf(db, rollout, startedAt)) ?? Infinity;
-    const until = Math.min(wait ? Date.parse(wait.until) : Infinity, nextTry);
+    const [throttled] = await findThrottled(db, rollout.id, startedAt, 1);
+    const until = Math.min(wait ? Date.parse(wait.until) : Infinity, throttled?.throttled_until ?? Infinity);
     return { sleepMs: clamp(until - Date.now(), 1, LONG_SLEEP_MS) };
   }
   return (await hasMember(db, rollout.id, { status: "running" })) ? { sleepMs: LONG_SLEEP_MS } : null;
@@ -135,7 +134,7 @@ async function readState(trx: Db, rollout: RolloutRow): Promise<RolloutState<Mem
     openWave: rollout.open_wave,
     approvedWave: rollout.approved_wave,
     soakUntil: rollout.soak_until,
-    refusal: await refusalOf(trx, rollout),
+    refusal: await whyRightsAreLost(trx, rollout),
     after: rollout.after_id === null ? undefined : await getRollout(trx, rollout.after_id),
     running: await findMembers(trx, id, { status: "running" }),
     next: (await findMembers(trx, id, { status: "pending" }, 1))[0],

@@ -9,6 +9,7 @@ import type { RolloutChange, RolloutPlan, StackChoice } from "../../model/rollou
 import { operationOf, permissionToRollOut } from "../../model/rollouts/rules.js";
 import { maskRolloutChange } from "../../model/rollouts/shown-change.js";
 import type { Spec } from "../../model/stacks/spec.js";
+import { someOf } from "../../model/text/count.js";
 import { readNewestNumber } from "../../store/rollouts.js";
 import { listDeployedStacks, type DeployedStack } from "../../store/stack-lists.js";
 import { authorizeRequest } from "../deployments/authorize.js";
@@ -45,12 +46,8 @@ export async function checkRollout(
   if (destroysStack) await requireKnownNegations(db, stackFilterFor(actor, permissionToRollOut(plan)), plan.selector);
   const rollout = await readNewestNumber(db);
   const inScope = await findMatchingStacks(service, actor, plan);
-  const downstream = plan.stale
-    ? await findStaleAmong(
-        db,
-        inScope.map(({ id }) => id),
-      )
-    : undefined;
+  const idsInScope = inScope.map(({ id }) => id);
+  const downstream = plan.stale ? await findStaleAmong(db, idsInScope) : undefined;
   if (downstream?.stale.size === 0) throw new StackyardError("invalid_request", "No stack that matches is stale.");
   const isDue = (id: string): boolean => !downstream || downstream.stale.has(id) || downstream.following.has(id);
   const shown = inScope.filter(({ id }) => isDue(id) && (!revisions || Object.hasOwn(revisions, id)));
@@ -148,7 +145,7 @@ async function checkInputs(
 
   const [first] = refusals;
   if (!first) return { unchanged, specs: [...specs.values()] };
-  const lines = refusals.slice(0, REFUSALS_NAMED).map(({ message }) => message);
-  if (refusals.length > REFUSALS_NAMED) lines.push(`${refusals.length - REFUSALS_NAMED} more stacks are refused too.`);
+  const messages = refusals.map(({ message }) => message);
+  const lines = someOf(messages, REFUSALS_NAMED, (count) => `${count} more stacks are refused too.`);
   throw new StackyardError(first.code, lines.join("\n"), { issues: first.issues });
 }

@@ -24,13 +24,14 @@ export async function describeRollout(
   store: Store,
   row: RolloutRow,
   progress: Progress,
-): Promise<Pick<Rollout, "title" | "warnings" | "offers">> {
+): Promise<Pick<Rollout, "title" | "warnings" | "offers" | "rolledBackBy">> {
   const { db } = store;
   const { pending, running, succeeded, failed, skipped } = progress.counts;
   const countSkipped = async (code: string): Promise<number> =>
     skipped === 0 ? 0 : countMembers(db, row.id, { status: "skipped", error_code: code });
   const isRollback = row.rollback_of !== null;
   const stacks = pending + running + succeeded + failed + skipped - (await countSkipped("stack_pinned"));
+  const rollback = (await findRolloutsBy(db, "rollback_of", row.id)).at(-1);
   const offers = offersOf({
     ...progress,
     plan: row.plan,
@@ -41,12 +42,12 @@ export async function describeRollout(
     inconclusive: await countMembers(db, row.id, { status: "failed", error_code: "check_inconclusive" }),
     isWatching: (await readNextDue(db, row.id)) !== null,
     isRollback,
-    rollbackStatus: (await findRolloutsBy(db, "rollback_of", row.id)).at(-1)?.status,
+    rollbackStatus: rollback?.status,
     hasWayBack: actionsFor(row.status).includes("rollback") && (await hasWayBack(store, row)),
   });
   const versionName = await nameOfShipped(db, row.plan, row.versions);
   const title = titleOfRollout({ plan: row.plan, stacks, versionName, isRollback });
-  return { title, warnings: await warningsAbout(db, row.versions), offers };
+  return { title, warnings: await warningsAbout(db, row.versions), offers, rolledBackBy: rollback?.id ?? null };
 }
 
 async function hasWayBack(store: Store, { id }: RolloutRow): Promise<boolean> {

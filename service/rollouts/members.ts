@@ -10,7 +10,6 @@ import { blocksDependents, memberStatusAfter, operationOf } from "../../model/ro
 import { reachable, reversed } from "../../model/stacks/graph.js";
 import { changeOfMember, countMembers, findEndedMembers, hasMember, updateMembers } from "../../store/members.js";
 import { ROWS_PER_STATEMENT } from "../../store/queries.js";
-import { lockRollout } from "../../store/rollouts.js";
 import { findStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import type { Db, MemberRow, RolloutRow } from "../../store/tables.js";
@@ -26,7 +25,7 @@ import { currentRightsOf } from "../identity/rights.js";
 import { wayBackOf } from "../rollbacks/records.js";
 import type { Service } from "../service.js";
 import { placeStack } from "../stacks/place.js";
-import { transact, type Transaction } from "../transaction.js";
+import { transactOnRollout, type Transaction } from "../transaction.js";
 import { orderOf } from "./order.js";
 import { deferIfThrottled, placesOf } from "./throttling.js";
 import { versionToShip } from "./versions.js";
@@ -146,8 +145,7 @@ function ifStillDue(
   member: MemberRow,
   work: (tx: Transaction, latest: RolloutRow) => Promise<void>,
 ): Promise<boolean> {
-  return transact(service, async (tx) => {
-    const latest = await lockRollout(tx.db, rollout.id);
+  return transactOnRollout(service, rollout.id, async (tx, latest) => {
     if (latest.status !== "running" || !isEqual(latest.actor, rollout.actor)) return false;
     if (!(await hasMember(tx.db, rollout.id, { position: member.position, status: "pending" }))) return false;
     const running = await countMembers(tx.db, rollout.id, { status: "running" });

@@ -2,10 +2,11 @@
 import { chunk, groupBy } from "es-toolkit";
 import { traitsOf } from "../../model/deployments/operations.js";
 import { refusalAt } from "../../model/errors.js";
+import type { Actor } from "../../model/identity/actor.js";
 import { parseStackId } from "../../model/names.js";
 import { placeStacks, placeTenants, withoutCycles, type Placed } from "../../model/rollouts/order.js";
-import type { MemberChange, RolloutPlan } from "../../model/rollouts/rollout.js";
-import type { Candidate, Wave } from "../../model/rollouts/waves.js";
+import type { RolloutPlan } from "../../model/rollouts/rollout.js";
+import type { Wave } from "../../model/rollouts/waves.js";
 import { reversed, type Graph } from "../../model/stacks/graph.js";
 import { isInScope } from "../../model/stacks/selector.js";
 import { mergeKeys } from "../../model/stacks/spec.js";
@@ -13,10 +14,7 @@ import { readDeclaredGraph, readGraph } from "../../store/dependencies.js";
 import { readLabels } from "../../store/labels.js";
 import { ROWS_PER_STATEMENT } from "../../store/queries.js";
 import type { Db } from "../../store/tables.js";
-
-interface Member extends Candidate {
-  change?: MemberChange;
-}
+import type { NewMember, NewRollout } from "./start.js";
 
 /** For each stack, those that go before it: a cluster before its tenants, and the reverse for a destroy or a rollback. */
 export async function orderOf(db: Db, plan: RolloutPlan, isRollback: boolean): Promise<Graph> {
@@ -27,14 +25,12 @@ export async function orderOf(db: Db, plan: RolloutPlan, isRollback: boolean): P
 
 type LabelsByStack = Map<string, Record<string, string>>;
 
-/** `isReused` says that the plan serves many rollouts, as a list's or a source's does, whatever stacks each one has. */
-export async function placeMembers<Stack extends Member>(
-  db: Db,
-  plan: RolloutPlan,
-  stacks: Stack[],
-  before: Graph,
-  isReused: boolean,
-): Promise<Placed<Stack>[]> {
+/** The rollout's stacks in order, each with its wave. */
+export async function placeMembers(db: Db, actor: Actor, rollout: NewRollout): Promise<Placed<NewMember>[]> {
+  const { plan, stacks, rollbackOf } = rollout;
+  const before = await orderOf(db, plan, rollbackOf !== undefined);
+  // The plan of a source or a list serves many rollouts, whatever stacks each one has.
+  const isReused = actor.kind === "system" || stacks.some(({ change }) => change);
   const asked = plan.dryRun ? [] : plan.waves;
   const usesLabels = plan.by !== undefined || asked.some((wave) => typeof wave === "object");
   if (!usesLabels || stacks.length === 0) return placeStacks(stacks, before, asked);
@@ -80,7 +76,7 @@ function tenantsOf(labels: LabelsByStack, label: string): Map<string, string> {
 }
 
 /** The labels that each stack has, or gets from its row in a list. */
-async function labelsOfMembers(db: Db, stacks: Member[]): Promise<LabelsByStack> {
+async function labelsOfMembers(db: Db, stacks: NewMember[]): Promise<LabelsByStack> {
   const labels: LabelsByStack = new Map();
   for (const some of chunk(stacks, ROWS_PER_STATEMENT)) {
     const ids = some.map(({ id }) => id);

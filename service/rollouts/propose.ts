@@ -12,8 +12,8 @@ import { countResources, readOutlines, type ResourceCounts, type StackOutline } 
 import type { Store } from "../../store/store.js";
 import { obeysWindows } from "../windows/waits.js";
 import { nameOfShipped, warningsAbout } from "./describe.js";
-import { orderOf } from "./order.js";
-import { authorizeNewRollout, placeNewRollout, type NewRollout } from "./start.js";
+import { orderOf, placeMembers } from "./order.js";
+import { authorizeNewRollout, type NewRollout } from "./start.js";
 
 export async function proposalOf(
   store: Store,
@@ -51,7 +51,7 @@ async function stacksOf({ db }: Store, actor: Actor, rollout: NewRollout): Promi
 
   // A stack's dependents come before it, so it is known by then whether they will be gone.
   const destroyed = new Set<string>();
-  return (await placeNewRollout(db, actor, rollout)).map(({ stack, wave }) => {
+  return (await placeMembers(db, actor, rollout)).map(({ stack, wave }) => {
     const outline = outlines.get(stack.id);
     const isNeeded = dependents?.get(stack.id)?.some((other) => !destroyed.has(other)) ?? false;
     const refusal = destroys ? refusalToDestroy(outline, held.get(stack.id), isNeeded) : null;

@@ -16,7 +16,7 @@ import type {
 } from "../../model/rollouts/rollout.js";
 import { isOver } from "../../model/rollouts/rules.js";
 import { countByWave, listMembers, listMemberStatuses, readMemberDiffs } from "../../store/members.js";
-import { findRolloutsBy, getRollout, listRollouts } from "../../store/rollouts.js";
+import { getRollout, listRollouts } from "../../store/rollouts.js";
 import { toTime, type Db, type MemberRow, type RolloutRow } from "../../store/tables.js";
 import { waitingFor } from "../deployments/waiting.js";
 import { getVisibleRollout, reachesProjectsOf } from "../identity/access.js";
@@ -131,13 +131,12 @@ async function toListedRollout(service: Service, row: RolloutRow): Promise<Rollo
     ...progress,
     ...(await describeRollout(service.store, row, progress)),
     approvals: row.approvals,
-    waitingFor: isOver(row.status) && counts.running === 0 ? [] : await waitingFor(service, row),
+    waitingFor: isOver(row.status) && counts.running === 0 ? [] : await waitingFor(db, row),
     wait: await waitOfRollout(db, row),
     override: row.override,
     soakUntil: row.status === "soaking" ? toTime(row.soak_until) : null,
     rollbackOf: row.rollback_of,
     rollbackDue: Boolean(row.rollback_due),
-    rolledBackBy: (await findRolloutsBy(db, "rollback_of", row.id)).at(-1)?.id ?? null,
     from: row.from_id,
     after: row.after_id,
     requestedBy: row.caller.name,

@@ -5,7 +5,6 @@ import { pinnedError } from "../../model/deployments/guards.js";
 import type { StackyardError } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { parseStackId } from "../../model/names.js";
-import type { Placed } from "../../model/rollouts/order.js";
 import type { MemberChange, RolloutChange, RolloutPlan, ShownChange } from "../../model/rollouts/rollout.js";
 import { permissionToRollOut } from "../../model/rollouts/rules.js";
 import { mergeKeys } from "../../model/stacks/spec.js";
@@ -24,7 +23,7 @@ import { toStoredActor } from "../identity/actors.js";
 import { newId } from "../ids.js";
 import type { Transaction } from "../transaction.js";
 import { overrideBy } from "../windows/waits.js";
-import { orderOf, placeMembers } from "./order.js";
+import { placeMembers } from "./order.js";
 import { notifyOfRollout } from "./status.js";
 import type { Shipped } from "./versions.js";
 
@@ -124,14 +123,6 @@ export async function authorizeNewRollout(store: Store, actor: Actor, { plan, st
   if (plan.override !== undefined) await authorizeStacks(store, actor, "override", stackIds);
 }
 
-/** Its stacks in order, each with its wave. */
-export async function placeNewRollout(db: Db, actor: Actor, rollout: NewRollout): Promise<Placed<NewMember>[]> {
-  const { plan, stacks, rollbackOf } = rollout;
-  const before = await orderOf(db, plan, rollbackOf !== undefined);
-  const isReused = actor.kind === "system" || stacks.some(({ change }) => change);
-  return placeMembers(db, plan, stacks, before, isReused);
-}
-
 async function membersOf(
   { db, keys }: Store,
   actor: Actor,
@@ -139,7 +130,7 @@ async function membersOf(
   rollout: NewRollout,
 ): Promise<Insertable<Tables["members"]>[]> {
   const { pinned = [], leftOut = [] } = rollout;
-  const pending = (await placeNewRollout(db, actor, rollout)).map(({ stack, wave, depth }) => ({
+  const pending = (await placeMembers(db, actor, rollout)).map(({ stack, wave, depth }) => ({
     stack_id: stack.id,
     status: "pending" as const,
     wave,

@@ -1,11 +1,15 @@
+import { orRefusal } from "../../model/errors.js";
+import { requireSomewhere } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { rollsItselfBack } from "../../model/rollouts/on-failure.js";
 import type { RolloutStatus } from "../../model/rollouts/rollout.js";
-import { isOver } from "../../model/rollouts/rules.js";
+import { isOver, permissionToRollOut } from "../../model/rollouts/rules.js";
 import { updateMembers } from "../../store/members.js";
 import { listActiveRollouts, updateRollout, type RolloutChanges } from "../../store/rollouts.js";
 import type { Db, RolloutRow } from "../../store/tables.js";
 import { audit } from "../audit/record.js";
+import { actorOfRollout } from "../identity/actors.js";
+import { currentRightsOf } from "../identity/rights.js";
 import type { Transaction } from "../transaction.js";
 import { notify } from "../webhooks/notifications.js";
 
@@ -46,4 +50,17 @@ export async function cancelRollout(
   await updateMembers(db, rollout.id, { status: "pending" }, { status: "skipped" });
   await changeRolloutStatus(db, rollout, "cancelled", { reason });
   await audit(db, actor, { action: "rollout.cancel", target: rollout.id, details: { reason } });
+}
+
+/** Why the actor on whose behalf a rollout deploys may no longer do so. Undefined while it may. */
+export async function whyRightsAreLost(db: Db, rollout: RolloutRow): Promise<string | undefined> {
+  const refusal = await orRefusal(requireStillAllowed(db, rollout));
+  return refusal ? `${refusal.message} A token with the rights can resume the rollout.` : undefined;
+}
+
+async function requireStillAllowed(db: Db, rollout: RolloutRow): Promise<void> {
+  const actor = await currentRightsOf(db, actorOfRollout(rollout));
+  const permission = rollout.plan.signup ? "signup" : permissionToRollOut(rollout.plan);
+  // This runs whenever a member ends, so it checks only projects. Labels are checked when each member starts.
+  for (const project of rollout.projects) requireSomewhere(actor, ["deploy", permission], project);
 }

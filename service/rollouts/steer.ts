@@ -5,7 +5,7 @@ import { nameWithOwner, type Actor } from "../../model/identity/actor.js";
 import type { Rollout, RolloutAction, Steering } from "../../model/rollouts/rollout.js";
 import { permissionFor, requireActionFits } from "../../model/rollouts/rules.js";
 import { findMembers, listMemberStacks, updateMembers } from "../../store/members.js";
-import { findRolloutsBy, lockRollout } from "../../store/rollouts.js";
+import { findRolloutsBy } from "../../store/rollouts.js";
 import { listStackIds } from "../../store/stack-lists.js";
 import { toTime, type RolloutRow } from "../../store/tables.js";
 import { audit } from "../audit/record.js";
@@ -15,7 +15,7 @@ import { actorOfRollout, toStoredActor } from "../identity/actors.js";
 import { approverIdOf } from "../identity/rights.js";
 import { rollBackRollout } from "../rollbacks/rollout.js";
 import type { Service } from "../service.js";
-import { transact, type Transaction } from "../transaction.js";
+import { transactOnRollout, type Transaction } from "../transaction.js";
 import { BLOCKED } from "./members.js";
 import { toRollout } from "./read.js";
 import { changeRolloutStatus, cancelRollout } from "./status.js";
@@ -34,8 +34,7 @@ export async function steerRollout(
   action: RolloutAction,
   shown: Steering = {},
 ): Promise<Rollout> {
-  const result = await transact(service, async (tx) => {
-    const rollout = await lockRollout(tx.db, id);
+  const result = await transactOnRollout(service, id, async (tx, rollout) => {
     await authorizeRollout(tx.db, actor, permissionFor(action), rollout);
     requireActionFits(action, rollout.status);
     tx.afterCommit((workflows) => workflows.wakeRollout(id));

@@ -51,11 +51,6 @@ export async function placesOf(db: Db, { id, plan, slowed_to }: RolloutRow, now:
   return (slowed_to ?? plan.maxParallel) - (await countThrottled(db, id, now));
 }
 
-/** When the first of the members that were waiting at `now` is due. */
-export async function nextTryOf(db: Db, { id }: RolloutRow, now: number): Promise<number | undefined> {
-  return (await findThrottled(db, id, now, 1))[0]?.throttled_until;
-}
-
 /** The sentences for a rollout's `waitingFor`. */
 export async function describeThrottling(db: Db, { id, status, plan, slowed_to }: RolloutRow): Promise<string[]> {
   if (status !== "running") return [];

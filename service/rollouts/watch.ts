@@ -8,11 +8,11 @@ import { isOver } from "../../model/rollouts/rules.js";
 import { resumedSoakEnd, type Watch } from "../../model/rollouts/soak.js";
 import { getDeployment } from "../../store/deployments.js";
 import { findMembers, hasMember, updateMembers } from "../../store/members.js";
-import { lockRollout, updateRollout } from "../../store/rollouts.js";
+import { updateRollout } from "../../store/rollouts.js";
 import type { Db, DeploymentRow, RolloutRow } from "../../store/tables.js";
 import { bringChecksForward, hasUnconfirmedMember, listDuePools, readNextDue } from "../../store/watched-members.js";
 import type { Service } from "../service.js";
-import { transact, type Transaction } from "../transaction.js";
+import { transactOnRollout, type Transaction } from "../transaction.js";
 import { skipDependents, watchColumnsOf } from "./members.js";
 import { changeRolloutStatus } from "./status.js";
 
@@ -123,8 +123,7 @@ export function passOver(
   deploymentId: string,
   standing: "current" | "changing" | "superseded",
 ): Promise<void> {
-  return transact(service, async (tx) => {
-    const rollout = await lockRollout(tx.db, rolloutId);
+  return transactOnRollout(service, rolloutId, async (tx, rollout) => {
     const { checks } = await getDeployment(tx.db, deploymentId);
     const columns = {
       current: watchColumnsOf(rollout, checks),
@@ -139,7 +138,6 @@ export function passOver(
 
 /** For a pool in which no worker has taken up the measurements that are due. */
 export function pauseForPool(service: Service, id: string, pool: string): Promise<void> {
-  return transact(service, async (tx) => {
-    await stop(tx, await lockRollout(tx.db, id), "paused", `no worker of the pool "${pool}" ran the checks`);
-  });
+  const reason = `no worker of the pool "${pool}" ran the checks`;
+  return transactOnRollout(service, id, (tx, rollout) => stop(tx, rollout, "paused", reason));
 }

@@ -1,11 +1,10 @@
 // What a run's start and end change in its deployment and its stack. This is written in the run's own transaction, so
 // it is recorded even if the workflow is gone.
-import type { Step } from "../../model/deployments/deployment.js";
 import { traitsOf, writesState } from "../../model/deployments/operations.js";
 import type { EngineStep } from "../../model/deployments/plan.js";
 import { versionChangeTo } from "../../model/hooks/rules.js";
 import { noPolicyRecord } from "../../model/policies/violations.js";
-import { STATE_COMMAND, type RunIdentity, type RunResult } from "../../model/runs/run.js";
+import { STATE_COMMAND, stepStatusAfter, type RunIdentity, type RunResult } from "../../model/runs/run.js";
 import { updateDeployment } from "../../store/deployments.js";
 import { increment } from "../../store/metrics.js";
 import { updateStack, type StackChanges } from "../../store/stacks.js";
@@ -17,13 +16,6 @@ import { outputChangesOf } from "../graph/preview.js";
 import { recordOrphans } from "../orphans/record.js";
 import { updateInventory } from "../resources/inventory.js";
 import { forgetStack } from "../stacks/forget.js";
-
-const stepStatusAfter: Record<RunResult["outcome"], Step["status"]> = {
-  succeeded: "succeeded",
-  stopped: "cancelled",
-  failed: "failed",
-  lost: "failed",
-};
 
 /** A repair of a stack whose version is assumed begins with a preview that must find nothing to change. */
 export function comparesCode(row: DeploymentRow, stack: StackRow, step: string): boolean {

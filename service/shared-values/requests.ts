@@ -1,11 +1,11 @@
 // Changing and reading sets of shared values. A change reaches each stack with its next `up`.
-import { chunk, isEqual, mapValues, pick, sortBy, union } from "es-toolkit";
+import { chunk, mapValues, pick, sortBy, union } from "es-toolkit";
 import { randomUUID } from "node:crypto";
 import type { Page, Paging } from "../../model/deployments/deployment.js";
 import { StackyardError } from "../../model/errors.js";
 import { authorize, stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
-import { canonical, mergePatch } from "../../model/json.js";
+import { canonical, changedKeys, mergePatch } from "../../model/json.js";
 import { limits } from "../../model/limits.js";
 import { parseStackId, stackIdOf } from "../../model/names.js";
 import { withoutShared } from "../../model/shared-values/layer.js";
@@ -100,10 +100,7 @@ export async function writeSharedChange(tx: Store, actor: Actor, change: SharedC
   if (earlier && earlier.revision !== row.revision) await keepRevision(tx.db, earlier);
   await saveSharedValues(tx.db, row);
   await raiseGeneration(tx.db);
-  const isChanged = (part: keyof SharedValues) => (key: string) => !isEqual(before[part][key], values[part][key]);
-  const changed = mapValues(values, (own, part) =>
-    union(Object.keys(before[part]), Object.keys(own)).filter(isChanged(part)),
-  );
+  const changed = mapValues(values, (after, part) => changedKeys(before[part], after));
   const details = { before: earlier ? outlineOf(tx, earlier) : null, after: outlineOf(tx, row), changed };
   await audit(tx.db, actor, { action: "shared.change", target: row.name, details });
 }

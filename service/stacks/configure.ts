@@ -54,6 +54,7 @@ export async function configureStack(
     if (!stack.listed && !create) throw stackNotFound(id);
     if (ifSettings) requireAsShown(id, ifSettings, await configurationOf(tx.db, stack), patch);
     await configureLocked(service, tx, actor, stack, patch);
+    if (patch.drift !== undefined) tx.afterCommit(() => syncOrWarn(service, stack));
     return toStack(tx, actor, stack);
   });
 }
@@ -84,40 +85,31 @@ export async function configureStacks(
     if (patch.dependsOn) await lockDependsOn(tx.db);
     for (const id of batch) {
       const stack = await lockStack(tx.db, id);
-      if (stack.listed) await configureLocked(service, tx, actor, stack, patch, false);
+      if (stack.listed) await configureLocked(service, tx, actor, stack, patch);
     }
   });
   return { stacks: ids };
 }
 
-/** Without `syncsNow`, a changed drift schedule is sent to Temporal later, by a worker. */
+/** The transaction holds the stack's row. A worker sends a changed drift schedule to Temporal later. */
 export async function configureLocked(
   service: Service,
   tx: Transaction,
   actor: Actor,
   stack: StackRow,
   patch: StackPatch,
-  syncsNow: boolean = true,
 ): Promise<void> {
   await requirePatchAllowed(service, tx, actor, stack, patch);
-  await writePatch(service, tx, actor, stack, patch, syncsNow);
+  await writePatch(tx, actor, stack, patch);
 }
 
 /** Changes the settings and audits that. The caller has checked the actor's rights. */
-export async function writePatch(
-  service: Service,
-  tx: Transaction,
-  actor: Actor,
-  stack: StackRow,
-  patch: StackPatch,
-  syncsNow: boolean = true,
-): Promise<void> {
+export async function writePatch(tx: Transaction, actor: Actor, stack: StackRow, patch: StackPatch): Promise<void> {
   const before = await configurationOf(tx.db, stack);
   await applyPatch(tx, stack, patch, actor);
   const details = beforeAndAfter(before, await configurationOf(tx.db, stack));
   await audit(tx.db, actor, { action: "stack.configure", stackId: stack.id, details });
   await wakeIfReady(tx, stack.id);
-  if (patch.drift !== undefined && syncsNow) tx.afterCommit(() => syncOrWarn(service, stack));
   const waiting = patch.window === undefined ? [] : await clearDeferrals(tx.db, stack.id);
   for (const id of waiting) tx.afterCommit((workflows) => workflows.wakeRollout(id));
 }

@@ -35,24 +35,18 @@ export async function requestDependsOn(
   upstreams: string[],
   { isPreview }: { isPreview: boolean },
 ): Promise<void> {
-  if (isEqual(await dependsOnOf(trx, stackId), uniq(upstreams).sort())) return;
-  await authorizeStack(trx, actor, "manage", stackId);
-  await authorizeUpstreams(trx, actor, upstreams);
-  if (isPreview) await requireValidDependsOn(trx, actor, stackId, upstreams);
-  else await changeDependsOn(trx, actor, stackId, upstreams);
-}
-
-/** Sets the setting and audits the change. The caller has checked the actor's rights, and holds `lockDependsOn`. */
-export async function changeDependsOn(trx: Db, actor: Actor, stackId: string, upstreams: string[]): Promise<void> {
   const before = await dependsOnOf(trx, stackId);
   const after = uniq(upstreams).sort();
   if (isEqual(before, after)) return;
+  await authorizeStack(trx, actor, "manage", stackId);
+  await authorizeUpstreams(trx, actor, upstreams);
+  if (isPreview) return requireValidDependsOn(trx, actor, stackId, upstreams);
   await setDependsOn(trx, actor, stackId, after);
   const details = beforeAndAfter({ dependsOn: before }, { dependsOn: after });
   await audit(trx, actor, { action: "stack.configure", stackId, details });
 }
 
-/** For a caller that audits the change together with others. */
+/** The caller has checked the actor's rights, holds `lockDependsOn`, and audits the change. */
 export async function setDependsOn(trx: Db, actor: Actor, stackId: string, upstreams: string[]): Promise<void> {
   await requireValidDependsOn(trx, actor, stackId, upstreams);
   await replaceDependencies(trx, stackId, uniq(upstreams));

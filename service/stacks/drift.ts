@@ -3,19 +3,12 @@
 import { isEqual } from "es-toolkit";
 import { systemActor } from "../../model/identity/actor.js";
 import { hasUnfinished, updateDeployment } from "../../store/deployments.js";
-import {
-  findStack,
-  listUnsyncedStacks,
-  lockStack,
-  markUnsynced,
-  readSyncedCrons,
-  updateStack,
-} from "../../store/stacks.js";
+import { findStack, listUnsyncedStacks, markUnsynced, readSyncedCrons, updateStack } from "../../store/stacks.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
 import { startScheduledChecks } from "../checks/requests.js";
 import { enqueue } from "../deployments/queue.js";
 import type { Service } from "../service.js";
-import { transact, type Transaction } from "../transaction.js";
+import { transactOnStack, type Transaction } from "../transaction.js";
 import { notifyOfDeployment } from "../webhooks/notifications.js";
 
 const SCHEDULE = "drift schedule";
@@ -25,8 +18,7 @@ export async function submitDriftCheck(service: Service, stackId: string): Promi
   const found = await findStack(service.store.db, stackId);
   if (!found) return;
   if (found.drift?.checks && found.drift_actor) await startScheduledChecks(service, found, found.drift_actor);
-  await transact(service, async (tx) => {
-    const stack = await lockStack(tx.db, stackId);
+  await transactOnStack(service, stackId, async (tx, stack) => {
     const { drift } = stack;
     if (!drift || stack.program === null) return;
     if (await hasUnfinished(tx.db, stackId, { operations: ["detect-drift"] })) return;
@@ -78,8 +70,7 @@ export async function auditSchedules({ store, workflows }: Service): Promise<voi
 
 export async function syncSchedule(service: Service, stack: StackRow): Promise<void> {
   await service.workflows.setDriftSchedule(stack.id, stack.drift?.cron ?? null);
-  await transact(service, async ({ db }) => {
-    const latest = await lockStack(db, stack.id);
+  await transactOnStack(service, stack.id, async ({ db }, latest) => {
     // If someone else changed or synced it meanwhile, this call may have overtaken theirs, so it needs another sync.
     const unchanged = latest.drift_unsynced === stack.drift_unsynced && isEqual(latest.drift, stack.drift);
     await updateStack(db, latest, { drift_unsynced: unchanged ? 0 : latest.drift_unsynced + 1 });

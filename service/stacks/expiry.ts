@@ -4,11 +4,11 @@ import { systemActor } from "../../model/identity/actor.js";
 import { stackWorkflowId } from "../../model/names.js";
 import { someBlockingDependents } from "../../store/dependencies.js";
 import { hasUnfinished } from "../../store/deployments.js";
-import { findStack, listExpiredStacks, lockStack, updateStack } from "../../store/stacks.js";
+import { findStack, listExpiredStacks, updateStack } from "../../store/stacks.js";
 import type { StackRow } from "../../store/tables.js";
 import { enqueue } from "../deployments/queue.js";
 import type { Service } from "../service.js";
-import { transact, type Transaction } from "../transaction.js";
+import { transactOnStack, type Transaction } from "../transaction.js";
 
 const EXPIRY = "expiry";
 /** A destroy that fails or is cancelled is tried again after this long. */
@@ -22,7 +22,7 @@ export function expiryDueAt({ expires_at: expiresAt, expiry_queued: queuedAt }: 
 
 /** Queues a destroy if the stack's time is up. A stack that others depend on waits until they are gone. */
 export async function submitIfExpired(service: Service, id: string): Promise<void> {
-  if (isDue(await findStack(service.store.db, id))) await transact(service, (tx) => queueDestroy(tx, id));
+  if (isDue(await findStack(service.store.db, id))) await transactOnStack(service, id, queueDestroy);
 }
 
 /** For the sweep. It finds a stack whose last dependent has gone, or whose timer Temporal has lost. */
@@ -39,11 +39,10 @@ function isDue(stack: StackRow | undefined): boolean {
   return dueAt !== null && dueAt <= Date.now();
 }
 
-async function queueDestroy(tx: Transaction, id: string): Promise<void> {
-  const stack = await lockStack(tx.db, id);
-  if (!isDue(stack) || (await someBlockingDependents(tx.db, id)).length > 0) return;
+async function queueDestroy(tx: Transaction, stack: StackRow): Promise<void> {
+  if (!isDue(stack) || (await someBlockingDependents(tx.db, stack.id)).length > 0) return;
   await updateStack(tx.db, stack, { expiry_queued: Date.now() });
-  if (await hasUnfinished(tx.db, id, { operations: ["destroy"] })) return;
+  if (await hasUnfinished(tx.db, stack.id, { operations: ["destroy"] })) return;
 
   await enqueue(tx, stack, {
     actor: stack.expiry_actor ?? systemActor(EXPIRY),

@@ -1,9 +1,9 @@
 // Masks known secrets in whatever is shown from a stack's state. Pulumi encrypts only the values that are marked as
 // secret, and a program can put a password into any property or output.
 import { difference, mapValues, uniq } from "es-toolkit";
-import type { Json, JsonObject } from "../../model/json.js";
+import type { JsonObject } from "../../model/json.js";
 import { sensitiveValues } from "../../model/stacks/spec.js";
-import { MASK, Masker } from "../../model/text/mask.js";
+import { holdsMask, MASK, Masker } from "../../model/text/mask.js";
 import { outputsOf, type State } from "../../state/snapshot.js";
 import { updateStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
@@ -37,9 +37,8 @@ function usedSecretsOf({ keys }: Store, stack: StackRow): string[] {
 export function maskedOutputsOf(store: Store, stack: StackRow | undefined, state: State | undefined): JsonObject {
   const masker = maskerOfStack(store, stack);
   const recorded = stack?.outputs ?? {};
-  const hasMask = (value: Json | undefined): boolean => JSON.stringify(value ?? null).includes(MASK);
   // An output that its run masked stays masked, even if the secret in it is no longer on record.
   return mapValues(masker.json(outputsOf(state)) as JsonObject, (value, name) =>
-    hasMask(recorded[name]) && !hasMask(value) ? MASK : value,
+    holdsMask(recorded[name]) && !holdsMask(value) ? MASK : value,
   );
 }

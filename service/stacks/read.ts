@@ -7,7 +7,7 @@ import { isObject, type Json, type JsonObject } from "../../model/json.js";
 import { isCiphertext } from "../../model/stacks/config.js";
 import type { Stack, StackSearch, StackSummary } from "../../model/stacks/stack.js";
 import type { TenantSearch, TenantSummary } from "../../model/tenants/tenants.js";
-import { MASK } from "../../model/text/mask.js";
+import { holdsMask, MASK } from "../../model/text/mask.js";
 import { readOwnStackFile } from "../../programs/project.js";
 import { countStacks, listSortedStacks, listStacks } from "../../store/stack-lists.js";
 import { getStack, listProgramsInUse } from "../../store/stacks.js";
@@ -29,35 +29,20 @@ export async function findStacks(
   query: Paging & StackSearch,
 ): Promise<Page<StackSummary> & { total?: number }> {
   const { db } = service.store;
-  const { project, selector, program, drifted, stale, version, behind, failed, awaitingApproval, q, sort, cursor } =
-    query;
+  const { project, version, sort, cursor, limit, ...search } = query;
   if (cursor !== undefined && cursor.includes("/") === (sort !== undefined)) {
     throw new StackyardError("invalid_request", "cursor: not a cursor of this list");
   }
   const visible = stackFilterFor(actor, "read", project);
 
-  if (version !== undefined || behind !== undefined) await refreshPrograms(service, await listProgramsInUse(db));
+  if (version !== undefined || search.behind !== undefined) await refreshPrograms(service, await listProgramsInUse(db));
   const versions = version === undefined ? undefined : await findKnownVersions(db, version);
   if (versions?.length === 0) throw new StackyardError("unknown_version", `No program has a version "${version}".`);
   // While all queues are paused, every stack is held.
   const allHeld = query.held !== undefined && (await areAllPaused(db));
   if (allHeld && !query.held) return { items: [], next: null, total: sort && 0 };
   const held = allHeld ? undefined : query.held;
-  const filter = {
-    ...visible,
-    selector,
-    program,
-    drifted,
-    stale,
-    versions,
-    behind,
-    failed,
-    held,
-    awaitingApproval,
-    q,
-    cause: query.cause,
-    condition: query.condition,
-  };
+  const filter = { ...search, ...visible, versions, held };
   const { items, next } = await (sort ? listSortedStacks(db, filter, sort, query) : listStacks(db, filter, query));
   return { items: await toSummaries(db, items, visible.reach), next, total: sort && (await countStacks(db, filter)) };
 }
@@ -87,7 +72,7 @@ async function getVisible(service: Service, actor: Actor, id: string, showSecret
 
 async function outputsOf({ store, workflows }: Service, row: StackRow, showSecrets: boolean): Promise<JsonObject> {
   const masked = row.outputs ?? {};
-  if (!showSecrets || !JSON.stringify(masked).includes(MASK)) return masked;
+  if (!showSecrets || !holdsMask(masked)) return masked;
   return JSON.parse(await receiveFromWorker(store, row.id, workflows.revealOutputs(row.id, row.pool))) as JsonObject;
 }
 

@@ -3,7 +3,7 @@ import { traitsOf, type Operation } from "../../model/deployments/operations.js"
 import type { Change } from "../../model/deployments/request.js";
 import { orRefusal, StackyardError } from "../../model/errors.js";
 import type { Spec } from "../../model/stacks/spec.js";
-import { defaultChoice, type VersionChoice } from "../../model/versions/versions.js";
+import type { VersionChoice } from "../../model/versions/versions.js";
 import { haveSameSource, readBlock } from "../../store/versions.js";
 import type { Service } from "../service.js";
 import { requireOffered } from "./known-programs.js";
@@ -44,6 +44,6 @@ async function chooseByDefault(service: Service, program: string, request: Versi
   const { follows, latest, current } = await requireOffered(service, program, row);
   // Another source has taken the program's name. Its code reaches this stack only when somebody names a version.
   if (!(await haveSameSource(service.store.db, spec.version, latest))) return {};
-  const latestIsBlocked = (await readBlock(service.store.db, latest)) !== null;
-  return defaultChoice({ follows: mayFollow && Boolean(follows), latest, latestIsBlocked, current });
+  const takesLatest = mayFollow && follows && (await readBlock(service.store.db, latest)) === null;
+  return takesLatest ? { followedVersion: latest } : { fallbackVersion: current };
 }

@@ -4,11 +4,11 @@ import { orRefusal, StackyardError } from "../../model/errors.js";
 import type { VersionLayout } from "../../model/versions/layout.js";
 import { asBytes, isAtOrBelow, withoutStrays } from "../../programs/files/listing.js";
 import { loadTree, storeTree, type TreeEntry } from "../../programs/versions/tree.js";
-import { lockStack, updateStack } from "../../store/stacks.js";
+import { updateStack } from "../../store/stacks.js";
 import { listStacksWithoutVersion, listVersionsWithLayoutKey, replaceVersionFiles } from "../../store/versions.js";
 import { rememberedSpec } from "../deployments/queue.js";
 import type { Service } from "../service.js";
-import { transact } from "../transaction.js";
+import { transactOnStack } from "../transaction.js";
 import { requireProgram } from "./known-programs.js";
 
 /** Until store format 6, a run took from the disk whatever a version of the `programs` setting did not cover. */
@@ -49,8 +49,7 @@ export async function giveStacksVersions(service: Service): Promise<void> {
     const offered = await orRefusal(requireProgram(service, program));
     if (offered instanceof StackyardError) continue;
     for (const { id } of own) {
-      await transact(service, async (tx) => {
-        const stack = await lockStack(tx.db, id);
+      await transactOnStack(service, id, async (tx, stack) => {
         if (stack.program !== program || stack.version !== null) return;
         const spec = tx.keys.seal({ ...rememberedSpec(tx, stack), version: offered.current }, id);
         await updateStack(tx.db, stack, { spec, version: offered.current });

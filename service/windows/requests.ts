@@ -13,7 +13,7 @@ import { lockPurpose } from "../../store/connect.js";
 import { updateDeployment } from "../../store/deployments.js";
 import { deleteFreeze, insertFreeze, listFreezes } from "../../store/freezes.js";
 import { findMembers, listMemberStacks, updateMembers } from "../../store/members.js";
-import { lockRollout, updateRollout } from "../../store/rollouts.js";
+import { updateRollout } from "../../store/rollouts.js";
 import { toTime, type DeploymentRow } from "../../store/tables.js";
 import { listStacksWithWindows } from "../../store/windows.js";
 import { audit, auditDeployment } from "../audit/record.js";
@@ -26,7 +26,7 @@ import { idForKey, newId } from "../ids.js";
 import { toRollout } from "../rollouts/read.js";
 import { wakeRollouts } from "../rollouts/status.js";
 import type { Service } from "../service.js";
-import { transact, transactOnDeployment, type Transaction } from "../transaction.js";
+import { transact, transactOnDeployment, transactOnRollout, type Transaction } from "../transaction.js";
 import { obeysWindows, overrideBy } from "./waits.js";
 
 export function createFreeze(
@@ -101,8 +101,7 @@ export function overrideDeployment(service: Service, actor: Actor, id: string, r
 export async function overrideRollout(service: Service, actor: Actor, id: string, reason: string): Promise<Rollout> {
   const { db } = service.store;
   const override = overrideBy(actor, reason);
-  const rollout = await transact(service, async (tx) => {
-    const row = await lockRollout(tx.db, id);
+  const rollout = await transactOnRollout(service, id, async (tx, row) => {
     await authorizeRollout(tx.db, actor, "override", row);
     if (isOver(row.status) || !obeysWindows(row)) {
       throw new StackyardError(

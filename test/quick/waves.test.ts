@@ -1,6 +1,6 @@
 // Which stacks go in which wave.
 import { describe, expect, test } from "vitest";
-import { parseWaves, wavesText } from "../../model/rollouts/waves-text.js";
+import { parseWaves } from "../../model/rollouts/waves-text.js";
 import { divideIntoWaves } from "../../model/rollouts/waves.js";
 import { openLinkedDesk } from "../support/linked-desk.js";
 
@@ -17,10 +17,9 @@ test("a stack that has to go first, though it does not change, is not the whole 
   expect(sizes([1, "100%"], 4, [0])).toEqual([2, 2]);
 });
 
-test("waves read as they are typed, and are written back the same", () => {
+test("waves read as they are typed", () => {
   const waves = [{ selector: "canary" }, 2, "10%", { selector: "tier=paid,region!=eu" }, { selector: "7" }];
   expect(parseWaves("canary, 2,10%, [tier=paid,region!=eu] ,[7]")).toEqual(waves);
-  expect(parseWaves(wavesText(waves))).toEqual(waves);
   expect(parseWaves("1.5,,-1,200%")).toEqual(["1.5", "", "-1", "200%"]);
 });
 
