@@ -1,10 +1,9 @@
 // The life of a rollout: what it does next by itself, and what a person can make it do.
 import { traitsOf, type Operation } from "../deployments/operations.js";
-import type { Status } from "../deployments/status.js";
+import { statusAfter, type Status } from "../deployments/status.js";
 import { StackyardError } from "../errors.js";
 import type { StackPermission } from "../identity/access.js";
 import { countOf } from "../text/count.js";
-import { rollsItselfBack } from "./on-failure.js";
 import type { MemberStatus, RolloutAction, RolloutPlan, RolloutStatus } from "./rollout.js";
 import { holdAfterWave, type Watch } from "./soak.js";
 
@@ -172,4 +171,26 @@ export function permissionToRollOut({ dryRun }: Pick<RolloutPlan, "dryRun">): "p
 export function operationOf({ operation, dryRun }: RolloutPlan): Operation {
   if (!dryRun) return operation;
   return traitsOf(operation).destroysStack ? "preview-destroy" : "preview";
+}
+
+/** Whether the rollout undoes itself after a failure, with nobody asking. */
+export function rollsItselfBack({ onFailure, operation, dryRun }: RolloutPlan): boolean {
+  return onFailure === "rollback" && traitsOf(operation).remembersRequest && !dryRun;
+}
+
+interface Outcome {
+  /** The error codes of the failures that no `resume` has accepted. */
+  codes: (string | null)[];
+  /** Whether a stack of the wave in which it stopped has succeeded. */
+  anySucceeded: boolean;
+}
+
+/**
+ * Whether a rollout that has stopped has shown its change to be bad. A cancel, a rejection and a check that could not
+ * tell are no evidence of that, and neither are the failures that `maxFailures` tolerates.
+ */
+export function hasProvedBad({ maxFailures }: RolloutPlan, { codes, anySucceeded }: Outcome): boolean {
+  const faults = codes.filter((code) => code !== "check_inconclusive" && statusAfter(code ?? "") === "failed");
+  if (faults.some((code) => code === "unhealthy" || code === "check_failed")) return true;
+  return faults.length > (anySucceeded ? maxFailures : 0);
 }

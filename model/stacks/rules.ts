@@ -1,7 +1,6 @@
 // What it takes to change a stack's settings.
 import { isEqual } from "es-toolkit/predicate/isEqual";
 import { demandsOthers, isLooser } from "../deployments/approval.js";
-import { StackyardError } from "../errors.js";
 import type { StackPermission } from "../identity/access.js";
 import { DEFAULT_POOL } from "../names.js";
 import type { StackPatch, StackSettings } from "./stack.js";
@@ -39,13 +38,4 @@ export function permissionsFor(patch: StackPatch, before: StackSettings): StackP
 export function expiryAfter(patch: StackPatch, expiresAt: number | null, now: number): number | null {
   if (patch.ttlSeconds === undefined) return expiresAt;
   return patch.ttlSeconds === null ? null : Math.round(now + patch.ttlSeconds * 1000);
-}
-
-export function requireConsistent(id: string, settings: StackSettings, expiresAt: number | null): void {
-  if (settings.protected && expiresAt !== null) {
-    throw new StackyardError(
-      "stack_protected",
-      `${id} cannot be protected and also have a time to live. Remove one of the two.`,
-    );
-  }
 }

@@ -11,7 +11,7 @@ import { requireOnlyDeclared } from "../../model/identity/signup.js";
 import { parseStackId, requireOwnUrn } from "../../model/names.js";
 import type { Settings } from "../../model/settings.js";
 import { withoutShared } from "../../model/shared-values/layer.js";
-import { requireNoMasks } from "../../model/stacks/masks-sent-back.js";
+import { requireNoMasks } from "../../model/stacks/masked-spec.js";
 import { applyIntent, splitRequest, type Spec } from "../../model/stacks/spec.js";
 import type { Service } from "../service.js";
 import { takesSharedValues, withSharedFor } from "../shared-values/layer.js";

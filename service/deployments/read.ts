@@ -92,38 +92,33 @@ export async function followEvents(
   after: number,
   open: AbortSignal,
 ): Promise<AsyncGenerator<DeploymentEvent[]> | null> {
-  const row = await getVisibleDeployment(service.store.db, actor, id);
-  if (isFinal(row.status) && (after >= row.last_event || row.pruned)) return null;
-  return eventBatches(service, actor, id, after, whileVisible(service, actor, id, open));
-}
-
-async function* eventBatches(
-  service: Service,
-  actor: Actor,
-  id: string,
-  after: number,
-  open: AbortSignal,
-): AsyncGenerator<DeploymentEvent[]> {
   const { store, watcher } = service;
-  let toldOfOutage = false;
-  while (!open.aborted) {
-    // The status is read first: if it is final, all its events are there to be read next.
-    const row = await getDeployment(store.db, id);
-    const batch = await readEvents(store.db, id, after);
-    const last = batch.at(-1);
-    if (last) {
-      after = last.seq;
-      yield batch;
-      continue;
+  const first = await getVisibleDeployment(store.db, actor, id);
+  if (isFinal(first.status) && (after >= first.last_event || first.pruned)) return null;
+  const visible = whileVisible(service, actor, id, open);
+
+  async function* batches(): AsyncGenerator<DeploymentEvent[]> {
+    let toldOfOutage = false;
+    while (!visible.aborted) {
+      // The status is read first: if it is final, all its events are there to be read next.
+      const row = await getDeployment(store.db, id);
+      const batch = await readEvents(store.db, id, after);
+      const last = batch.at(-1);
+      if (last) {
+        after = last.seq;
+        yield batch;
+        continue;
+      }
+      if (isFinal(row.status)) return;
+      const outage = await whyStalled(service, actor, row);
+      // This event is not stored, so it repeats the number of the last one.
+      if (outage && !toldOfOutage) yield [{ ...notice(outage), seq: after, time: toTime(Date.now()) }];
+      toldOfOutage = outage !== undefined;
+      const changed = await watcher.changed(id, after, visible, KEEP_ALIVE_MS);
+      if (!changed) yield [];
     }
-    if (isFinal(row.status)) return;
-    const outage = await whyStalled(service, actor, row);
-    // This event is not stored, so it repeats the number of the last one.
-    if (outage && !toldOfOutage) yield [{ ...notice(outage), seq: after, time: toTime(Date.now()) }];
-    toldOfOutage = outage !== undefined;
-    const changed = await watcher.changed(id, after, open, KEEP_ALIVE_MS);
-    if (!changed) yield [];
   }
+  return batches();
 }
 
 /** The log as far as it has got, in pieces. */
@@ -134,21 +129,17 @@ export async function readLog(
   open: AbortSignal,
 ): Promise<AsyncGenerator<string>> {
   const row = await getVisibleDeployment(service.store.db, actor, id);
-  return logPieces(service, actor, row, whileVisible(service, actor, id, open));
-}
+  const visible = whileVisible(service, actor, id, open);
 
-async function* logPieces(
-  service: Service,
-  actor: Actor,
-  row: DeploymentRow,
-  open: AbortSignal,
-): AsyncGenerator<string> {
-  if (row.pruned) yield "stackyard: this log is past the retention time, and has been pruned\n";
-  for await (const text of readLogPieces(service.store.db, row.id, 0, row.last_event)) {
-    // Throwing breaks the connection, so that the client does not mistake a part for the whole log.
-    open.throwIfAborted();
-    yield text;
+  async function* pieces(): AsyncGenerator<string> {
+    if (row.pruned) yield "stackyard: this log is past the retention time, and has been pruned\n";
+    for await (const text of readLogPieces(service.store.db, row.id, 0, row.last_event)) {
+      // Throwing breaks the connection, so that the client does not mistake a part for the whole log.
+      visible.throwIfAborted();
+      yield text;
+    }
+    const outage = await whyStalled(service, actor, row);
+    if (outage) yield `stackyard: ${outage}\n`;
   }
-  const outage = await whyStalled(service, actor, row);
-  if (outage) yield `stackyard: ${outage}\n`;
+  return pieces();
 }

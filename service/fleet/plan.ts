@@ -14,7 +14,7 @@ import { DEFAULT_POOL, parseStackId } from "../../model/names.js";
 import type { MemberChange } from "../../model/rollouts/rollout.js";
 import { withoutShared, withShared } from "../../model/shared-values/layer.js";
 import { compareSpecs, type Difference } from "../../model/stacks/comparison.js";
-import { requireNoMasks } from "../../model/stacks/masks-sent-back.js";
+import { requireNoMasks } from "../../model/stacks/masked-spec.js";
 import { requireProfilesOfPool } from "../../model/stacks/pools.js";
 import { applyIntent, emptySpec, mergeKeys, type Spec } from "../../model/stacks/spec.js";
 import type { StackPatch } from "../../model/stacks/stack.js";
@@ -217,7 +217,7 @@ class Planner {
     // The scope `preview` may see the plan of a list that it could not apply.
     const mayApply = isAllowed(actor, "manage", await targetOfRequest(store.db, actor, id, labels));
     if (mayApply) await requirePatchAllowed(this.service, store, actor, stack ?? id, patch);
-    else requirePatchConsistent(stack ?? id, patch);
+    else requirePatchConsistent(id, stack, patch);
     for (const upstream of changed.dependsOn?.filter((target) => !this.rows.has(target)) ?? []) {
       await authorizeStack(store.db, actor, mayApply ? "manage" : permission, upstream);
       await getStack(store.db, upstream);

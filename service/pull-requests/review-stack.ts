@@ -27,13 +27,9 @@ interface Review {
 
 function reviewOf({ name, pullRequests }: PreviewedSource, number: number): Review | undefined {
   const settings = pullRequests.reviewStack;
-  return (
-    settings && {
-      settings,
-      stackId: stackIdOf({ project: settings.project, stack: `pr-${number}` }),
-      label: `${name}.${number}`,
-    }
-  );
+  if (!settings) return undefined;
+  const stackId = stackIdOf({ project: settings.project, stack: `pr-${number}` });
+  return { settings, stackId, label: `${name}.${number}` };
 }
 
 export async function deployReviewStack(

@@ -1,6 +1,6 @@
 // A rollout with `onFailure: rollback` undoes itself, on behalf of the same actor, so every guard still holds.
 import { orRefusal } from "../../model/errors.js";
-import { hasProvedBad } from "../../model/rollouts/on-failure.js";
+import { hasProvedBad } from "../../model/rollouts/rules.js";
 import { findMembers, findWaitingDeployments, hasMember, updateMembers } from "../../store/members.js";
 import { updateRollout } from "../../store/rollouts.js";
 import type { Db, RolloutRow } from "../../store/tables.js";

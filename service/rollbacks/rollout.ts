@@ -121,9 +121,9 @@ async function changesOf(service: Service, actor: Actor, member: MemberRow): Pro
   const { undo, change } = wayBackOf(store, member) ?? {};
   const basis = basisAt(await getDeployment(store.db, member.deployment_id ?? ""));
   const work = { operation: "up", origin: "rollout" } as const;
-  const submission = { stackId: member.stack_id, request: { ...change, operation: work.operation }, undo, basis };
-  const authorized = await authorizeRequest(store, actor, { ...submission, origin: work.origin });
-  const { before, spec, options } = await prepare(service, authorized);
+  const request = { ...change, operation: work.operation };
+  const submission = { stackId: member.stack_id, request, origin: work.origin, undo, basis };
+  const { before, spec, options } = await prepare(service, await authorizeRequest(store, actor, submission));
 
   const stack = await getStack(store.db, member.stack_id);
   await checkBasis(store, { ...work, basis }, stack, changedPaths(before, spec));

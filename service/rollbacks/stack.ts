@@ -82,15 +82,8 @@ export async function planRollback(
 }
 
 function toTarget(row: DeploymentRow): RollbackPlan["target"] {
-  const { id, sequence, message } = row;
-  return {
-    id,
-    sequence,
-    title: titleOf(row),
-    requestedBy: row.requested_by,
-    message,
-    createdAt: toTime(row.created_at),
-  };
+  const { id, sequence, message, requested_by: requestedBy } = row;
+  return { id, sequence, title: titleOf(row), requestedBy, message, createdAt: toTime(row.created_at) };
 }
 
 interface RollbackTarget {

@@ -1,9 +1,8 @@
 import { orRefusal } from "../../model/errors.js";
 import { requireSomewhere } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
-import { rollsItselfBack } from "../../model/rollouts/on-failure.js";
 import type { RolloutStatus } from "../../model/rollouts/rollout.js";
-import { isOver, permissionToRollOut } from "../../model/rollouts/rules.js";
+import { isOver, permissionToRollOut, rollsItselfBack } from "../../model/rollouts/rules.js";
 import { updateMembers } from "../../store/members.js";
 import { listActiveRollouts, updateRollout, type RolloutChanges } from "../../store/rollouts.js";
 import type { Db, RolloutRow } from "../../store/tables.js";

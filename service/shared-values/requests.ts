@@ -11,7 +11,7 @@ import { parseStackId, stackIdOf } from "../../model/names.js";
 import { withoutShared } from "../../model/shared-values/layer.js";
 import type { SharedPatch, SharedSet, SharedUse } from "../../model/shared-values/shared-values.js";
 import { qualify } from "../../model/stacks/config.js";
-import { requireNoMasks } from "../../model/stacks/masks-sent-back.js";
+import { requireNoMasks } from "../../model/stacks/masked-spec.js";
 import { emptySpec, mergeKeys, type Spec } from "../../model/stacks/spec.js";
 import { lockPurpose } from "../../store/connect.js";
 import type { SharedRow } from "../../store/fleet-tables.js";

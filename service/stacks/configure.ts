@@ -4,7 +4,7 @@ import type { Actor } from "../../model/identity/actor.js";
 import type { JsonObject } from "../../model/json.js";
 import { DEFAULT_POOL, parseStackId } from "../../model/names.js";
 import { hasScope } from "../../model/rollouts/rollout.js";
-import { expiryAfter, permissionsFor, requireConsistent } from "../../model/stacks/rules.js";
+import { expiryAfter, permissionsFor } from "../../model/stacks/rules.js";
 import { requireAsShown } from "../../model/stacks/shown-settings.js";
 import type { Stack, StackPatch, StackSettings } from "../../model/stacks/stack.js";
 import { readDeclaredGraph } from "../../store/dependencies.js";
@@ -142,13 +142,14 @@ export async function requirePatchAllowed(
     const message = `${id} has a deployment under way in the pool "${before.pool}". Let it end first.`;
     throw new StackyardError("wrong_status", message);
   }
-  requirePatchConsistent(given, patch);
+  requirePatchConsistent(id, stack, patch);
 }
 
-export function requirePatchConsistent(given: StackRow | string, patch: StackPatch): void {
-  const [id, stack] = typeof given === "string" ? [given] : [given.id, given];
-  const after = { ...(stack ? settingsOf(stack) : defaultSettings), ...patch };
-  requireConsistent(id, after, expiryAfter(patch, stack?.expires_at ?? null, Date.now()));
+export function requirePatchConsistent(id: string, stack: StackRow | undefined, patch: StackPatch): void {
+  const isProtected = patch.protected ?? Boolean(stack?.protected);
+  if (!isProtected || expiryAfter(patch, stack?.expires_at ?? null, Date.now()) === null) return;
+  const message = `${id} cannot be protected and also have a time to live. Remove one of the two.`;
+  throw new StackyardError("stack_protected", message);
 }
 
 async function applyPatch(tx: Transaction, stack: StackRow, patch: StackPatch, actor: Actor): Promise<void> {
