@@ -50,7 +50,9 @@ export async function describeRollout(
   return { title, warnings: await warningsAbout(db, row.versions), offers, rolledBackBy: rollback?.id ?? null };
 }
 
-async function hasWayBack(store: Store, { id }: RolloutRow): Promise<boolean> {
+async function hasWayBack(store: Store, { id, plan }: RolloutRow): Promise<boolean> {
+  // A retry finishes other requests' changes, so it records no way back.
+  if (plan.failed) return false;
   const applied = await findMembers(store.db, id, { applied: 1 }, MOST_SEARCHED);
   return applied.length === MOST_SEARCHED || applied.some((member) => wayBackOf(store, member));
 }

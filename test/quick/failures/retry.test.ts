@@ -187,3 +187,14 @@ test.for([{ set: { title: "x" } }, { version: "latest" }, { operation: "refresh"
     expect((await desk.send("admin", "POST /v1/rollouts", { failed: true, ...more })).status).toBe(400);
   },
 );
+
+test("however many stacks it has changed, it does not offer the rollback that it would refuse", async () => {
+  // From 20 changed stacks on, a rollout's page no longer looks at each one's way back.
+  const stacks = Array.from({ length: 20 }, (_, index) => `s${index}`);
+  for (const stack of stacks) await run(stack, up(), denied);
+  const rollout = await retry({ failed: true, maxParallel: stacks.length });
+  await rollout.advance();
+  for (const { deploymentId } of await rollout.members()) await desk.carryOut(deploymentId);
+  await rollout.advance();
+  expect(await rollout.read()).toMatchObject({ status: "succeeded", offers: [] });
+});
