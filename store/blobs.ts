@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { gunzipSync, gzip } from "node:zlib";
 import { StackyardError } from "../model/errors.js";
 import { inTransaction } from "./connect.js";
-import { ROWS_PER_STATEMENT } from "./queries.js";
+import { insertIfNew, readColumn, ROWS_PER_STATEMENT } from "./queries.js";
 import type { Store } from "./store.js";
 import type { Db } from "./tables.js";
 
@@ -24,13 +24,8 @@ export async function claimBlobs(db: Db, hashes: string[]): Promise<Set<string>>
       .where("used_at", "<", now - BLOB_GRACE_MS / 2)
       .set({ used_at: now })
       .execute();
-    const stored = await db
-      .selectFrom("blobs")
-      .select("hash")
-      .where("hash", "in", some)
-      .where("parts", ">", 0)
-      .execute();
-    for (const { hash } of stored) missing.delete(hash);
+    const stored = db.selectFrom("blobs").where("hash", "in", some).where("parts", ">", 0);
+    for (const hash of await readColumn(stored, "hash")) missing.delete(hash);
   }
   return missing;
 }
@@ -54,18 +49,10 @@ export async function putBlobs({ db, keys }: Store, contents: Map<string, Buffer
 
   // A blob counts as stored only once `parts` is set. Its row comes first, so that the collector finds abandoned parts.
   const unfinished = headers.map((header) => ({ ...header, parts: 0 }));
-  await db
-    .insertInto("blobs")
-    .values(unfinished)
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+  await insertIfNew(db, "blobs", unfinished);
   const areSmall = parts.length === wanted.length;
   for (const some of chunk(parts, areSmall ? ROWS_PER_STATEMENT : PARTS_PER_STATEMENT)) {
-    await db
-      .insertInto("blob_parts")
-      .values(some)
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
+    await insertIfNew(db, "blob_parts", some);
   }
   await db
     .insertInto("blobs")
@@ -98,9 +85,8 @@ export async function getBlobs({ db, keys }: Store, hashes: string[]): Promise<M
   return new Map([...pieces].map(([hash, parts]) => [hash, Buffer.concat(parts)]));
 }
 
-export async function listBlobsUnusedSince(db: Db, time: number): Promise<string[]> {
-  const rows = await db.selectFrom("blobs").select("hash").where("used_at", "<", time).execute();
-  return rows.map((row) => row.hash);
+export function listBlobsUnusedSince(db: Db, time: number): Promise<string[]> {
+  return readColumn(db.selectFrom("blobs").where("used_at", "<", time), "hash");
 }
 
 /** Skips any blob that `claimBlobs` has protected since `time`. */

@@ -1,11 +1,11 @@
 // The bursts of failures that have not ended, for each chat.
-import type { Selectable } from "kysely";
 import { lockPurpose } from "./connect.js";
-import { hasRows } from "./queries.js";
+import { hasRows, upsertRow } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
-export type BurstRow = Selectable<Tables["bursts"]>;
-export type BurstKey = Pick<BurstRow, "endpoint" | "cause" | "operation">;
+type BurstRow = Tables["bursts"];
+type BurstKey = Pick<BurstRow, "endpoint" | "cause" | "operation">;
+const keyColumns: (keyof BurstKey)[] = ["endpoint", "cause", "operation"];
 
 /** Until the transaction ends, no other changes a burst. */
 export async function lockBurst(trx: Db, key: BurstKey): Promise<BurstRow | undefined> {
@@ -17,19 +17,13 @@ export async function lockBurst(trx: Db, key: BurstKey): Promise<BurstRow | unde
     .executeTakeFirst();
 }
 
-export async function saveBurst(trx: Db, row: BurstRow): Promise<void> {
+export function saveBurst(trx: Db, row: BurstRow): Promise<void> {
   const { failures, stacks, last_at } = row;
-  await trx
-    .insertInto("bursts")
-    .values(row)
-    .onConflict((conflict) =>
-      conflict.columns(["endpoint", "cause", "operation"]).doUpdateSet({ failures, stacks, last_at }),
-    )
-    .execute();
+  return upsertRow(trx, "bursts", keyColumns, row, { failures, stacks, last_at });
 }
 
 /** A burst has ended if its first failure or its last came before these times. */
-export type BurstCutoffs = Pick<BurstRow, "first_at" | "last_at">;
+type BurstCutoffs = Pick<BurstRow, "first_at" | "last_at">;
 
 export function hasEndedBursts(db: Db, { first_at, last_at }: BurstCutoffs): Promise<boolean> {
   return hasRows(db.selectFrom("bursts").where((eb) => eb("first_at", "<", first_at).or("last_at", "<", last_at)));
@@ -44,13 +38,10 @@ export async function takeEndedBursts(trx: Db, { first_at, last_at }: BurstCutof
 /** For a stack that is purged. A burst keeps its count, and loses the stack's name and message. */
 export async function eraseFromBursts(trx: Db, stackId: string): Promise<void> {
   await lockPurpose(trx, "bursts");
-  for (const { endpoint, cause, operation, stacks } of await trx.selectFrom("bursts").selectAll().execute()) {
+  for (const burst of await trx.selectFrom("bursts").selectAll().execute()) {
+    const { stacks } = burst;
     if (!stacks.includes(stackId)) continue;
     const erased = { stacks: stacks.filter((id) => id !== stackId), message: stacks[0] === stackId ? "" : undefined };
-    await trx
-      .updateTable("bursts")
-      .set(erased)
-      .where((eb) => eb.and({ endpoint, cause, operation }))
-      .execute();
+    await upsertRow(trx, "bursts", keyColumns, burst, erased);
   }
 }

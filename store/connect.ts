@@ -24,6 +24,11 @@ export function storeNow(db: Db): RawBuilder<number> {
     : sql<number>`cast((julianday('now') - 2440587.5) * 86400000 as integer)`;
 }
 
+/** A time on the store's clock, this many milliseconds from now. A negative number gives a time in the past. */
+export function storeTimeIn(db: Db, milliseconds: number): RawBuilder<number> {
+  return sql<number>`${storeNow(db)} + ${Math.round(milliseconds)}`;
+}
+
 export async function readStoreTime(db: Db): Promise<number> {
   const { now } = await db.selectNoFrom(storeNow(db).as("now")).executeTakeFirstOrThrow();
   return now;

@@ -1,7 +1,7 @@
 // The links between stacks. A stack's upstreams are those that it declares in `dependsOn`, and those that it references.
-import { chunk, union } from "es-toolkit";
+import { union } from "es-toolkit";
 import { graphOf, type Graph } from "../model/stacks/graph.js";
-import { insertRows, nonEmpty, ROWS_PER_STATEMENT } from "./queries.js";
+import { insertRows, readColumn, readInChunks } from "./queries.js";
 import { readReferences } from "./references.js";
 import type { Db, Tables } from "./tables.js";
 
@@ -10,7 +10,7 @@ const SOME_DEPENDENTS = 5;
 
 /** The declared links alone. */
 export function readDependencies(db: Db, stackIds: string[]): Promise<Tables["dependencies"][]> {
-  return db.selectFrom("dependencies").selectAll().where("stack_id", "in", nonEmpty(stackIds)).execute();
+  return readInChunks(stackIds, (some) => db.selectFrom("dependencies").selectAll().where("stack_id", "in", some));
 }
 
 /** The declared links alone. They have no cycle. */
@@ -33,10 +33,8 @@ export async function readGraph(db: Db): Promise<Graph> {
 /** The direct upstreams of each of these stacks. */
 export async function readUpstreams(db: Db, stackIds: string[]): Promise<Graph> {
   const edges: [string, string][] = [];
-  for (const some of chunk(stackIds, ROWS_PER_STATEMENT)) {
-    for (const row of await readDependencies(db, some)) edges.push([row.stack_id, row.depends_on]);
-    for (const row of await readReferences(db, some)) edges.push([row.stack_id, row.upstream_id]);
-  }
+  for (const row of await readDependencies(db, stackIds)) edges.push([row.stack_id, row.depends_on]);
+  for (const row of await readReferences(db, stackIds)) edges.push([row.stack_id, row.upstream_id]);
   return new Map([...graphOf(edges)].map(([id, upstreams]) => [id, [...new Set(upstreams)].sort()]));
 }
 
@@ -57,10 +55,17 @@ export async function allUpstreamsOf(db: Db, stackId: string): Promise<Set<strin
   return found;
 }
 
-/** A few of the stacks that depend on this one. */
-export async function someDependents(db: Db, stackId: string): Promise<string[]> {
-  const readers = await someReaders(db, stackId, SOME_DEPENDENTS);
-  return union(await someDeclaring(db, stackId), readers).slice(0, SOME_DEPENDENTS);
+/** A few of the stacks that depend on this one. Those in `exceptReaders` count only if they declare the link. */
+export async function someDependents(
+  db: Db,
+  stackId: string,
+  exceptReaders: Set<string> = new Set(),
+): Promise<string[]> {
+  const declared = db.selectFrom("dependencies").where("depends_on", "=", stackId).limit(SOME_DEPENDENTS);
+  const linked = db.selectFrom("stack_references").where("upstream_id", "=", stackId).where("linked", "=", 1);
+  const readers = await readColumn(linked.orderBy("stack_id").limit(SOME_DEPENDENTS + exceptReaders.size), "stack_id");
+  const counted = readers.filter((id) => !exceptReaders.has(id));
+  return union(await readColumn(declared, "stack_id"), counted).slice(0, SOME_DEPENDENTS);
 }
 
 /**
@@ -68,20 +73,7 @@ export async function someDependents(db: Db, stackId: string): Promise<string[]>
  * or neither could ever go. A declared link always counts, since those form no cycle by themselves.
  */
 export async function someBlockingDependents(db: Db, stackId: string): Promise<string[]> {
-  const upstreams = await allUpstreamsOf(db, stackId);
-  const readers = await someReaders(db, stackId, SOME_DEPENDENTS + upstreams.size);
-  const outsideCycle = readers.filter((id) => !upstreams.has(id));
-  return union(await someDeclaring(db, stackId), outsideCycle).slice(0, SOME_DEPENDENTS);
-}
-
-async function someDeclaring(db: Db, stackId: string): Promise<string[]> {
-  const query = db.selectFrom("dependencies").select("stack_id").where("depends_on", "=", stackId);
-  return (await query.limit(SOME_DEPENDENTS).execute()).map((row) => row.stack_id);
-}
-
-async function someReaders(db: Db, stackId: string, limit: number): Promise<string[]> {
-  const readers = db.selectFrom("stack_references").where("upstream_id", "=", stackId).where("linked", "=", 1);
-  return (await readers.select("stack_id").orderBy("stack_id").limit(limit).execute()).map((row) => row.stack_id);
+  return someDependents(db, stackId, await allUpstreamsOf(db, stackId));
 }
 
 export async function replaceDependencies(trx: Db, stackId: string, targets: string[]): Promise<void> {

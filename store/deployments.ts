@@ -1,4 +1,4 @@
-import { sql, type Insertable, type Updateable } from "kysely";
+import { sql, type Insertable, type SelectQueryBuilder, type Updateable } from "kysely";
 import type { Page, Paging, Progress } from "../model/deployments/deployment.js";
 import type { Operation } from "../model/deployments/operations.js";
 import type { Origin } from "../model/deployments/origins.js";
@@ -9,7 +9,18 @@ import type { Reach } from "../model/identity/grants.js";
 import type { Options } from "../model/stacks/spec.js";
 import { inTransaction, isPostgres } from "./connect.js";
 import { searchable } from "./error-columns.js";
-import { applyToRow, containing, countRows, locking, nonEmpty, readNewestFirst } from "./queries.js";
+import {
+  applyToRow,
+  containing,
+  countRows,
+  hasRows,
+  locking,
+  nonEmpty,
+  readColumn,
+  readInChunks,
+  readNewestFirst,
+  readValue,
+} from "./queries.js";
 import { inReach } from "./reach.js";
 import { lockStack } from "./stacks.js";
 import type { Db, DeploymentRow, StackRow, Tables } from "./tables.js";
@@ -57,14 +68,16 @@ export function updateStatus(db: Db, row: DeploymentRow, status: Status, changes
   return updateDeployment(db, row, withStatus);
 }
 
+function selectOfStack(db: Db, stackId: string): SelectQueryBuilder<Tables, "deployments", object> {
+  return db.selectFrom("deployments").where("stack_id", "=", stackId);
+}
+
 export function findByIdempotencyKey(db: Db, stackId: string, key: string): Promise<DeploymentRow | undefined> {
-  const ofStack = db.selectFrom("deployments").selectAll().where("stack_id", "=", stackId);
-  return ofStack.where("idempotency_key", "=", key).executeTakeFirst();
+  return selectOfStack(db, stackId).selectAll().where("idempotency_key", "=", key).executeTakeFirst();
 }
 
 export async function readStop(db: Db, id: string): Promise<Stop | null> {
-  const row = await db.selectFrom("deployments").select("stop").where("id", "=", id).executeTakeFirst();
-  return row?.stop ?? null;
+  return (await readValue(db.selectFrom("deployments").where("id", "=", id), "stop")) ?? null;
 }
 
 export async function readProgress(db: Db, id: string): Promise<Progress> {
@@ -76,7 +89,7 @@ const briefColumns = ["id", "stack_id", "operation", "source", "options", "statu
 export type BriefRow = Pick<DeploymentRow, (typeof briefColumns)[number]>;
 
 export function readStatuses(db: Db, ids: string[]): Promise<BriefRow[]> {
-  return db.selectFrom("deployments").select(briefColumns).where("id", "in", nonEmpty(ids)).execute();
+  return readInChunks(ids, (some) => db.selectFrom("deployments").select(briefColumns).where("id", "in", some));
 }
 
 /** By the stack's ID: its deployment that has started and is not over, or else its oldest queued one. */
@@ -93,7 +106,7 @@ export async function readActive(db: Db, stackIds: string[]): Promise<Map<string
   return active;
 }
 
-export interface DeploymentFilter extends Omit<DeploymentSearch, "project" | "stack"> {
+interface DeploymentFilter extends Omit<DeploymentSearch, "project" | "stack"> {
   reach?: Reach;
   projects?: string[];
   stackId?: string;
@@ -124,13 +137,13 @@ export function listDeployments(db: Db, filter: DeploymentFilter, paging: Paging
   return readNewestFirst(query, paging);
 }
 
+const startedStatuses: Status[] = ["running", "awaiting_approval"];
 const entryColumns = ["id", "n", "stack_id", "operation", "source", "waits", "override"] as const;
 export type QueueEntry = Pick<DeploymentRow, (typeof entryColumns)[number]>;
 
 /** The stack's deployment that has started and is not over. */
 export function findStarted(db: Db, stackId: string): Promise<QueueEntry | undefined> {
-  const ofStack = db.selectFrom("deployments").select(entryColumns).where("stack_id", "=", stackId);
-  return ofStack.where("status", "in", ["running", "awaiting_approval"]).executeTakeFirst();
+  return selectOfStack(db, stackId).select(entryColumns).where("status", "in", startedStatuses).executeTakeFirst();
 }
 
 /** With `skipWaiting`, it leaves out the deployments that must wait for windows and freezes. */
@@ -139,13 +152,13 @@ export function findFirstQueued(
   stackId: string,
   skipWaiting: boolean = false,
 ): Promise<QueueEntry | undefined> {
-  const ofStack = db.selectFrom("deployments").select(entryColumns).where("stack_id", "=", stackId);
-  const queued = ofStack.where("status", "=", "queued").$if(skipWaiting, (query) => query.where("waits", "=", 0));
+  let queued = selectOfStack(db, stackId).select(entryColumns).where("status", "=", "queued");
+  if (skipWaiting) queued = queued.where("waits", "=", 0);
   return queued.orderBy("rank").orderBy("sequence").limit(1).executeTakeFirst();
 }
 
 export function countQueued(db: Db, stackId: string): Promise<number> {
-  return countRows(db.selectFrom("deployments").where("stack_id", "=", stackId).where("status", "=", "queued"));
+  return countRows(selectOfStack(db, stackId).where("status", "=", "queued"));
 }
 
 /**
@@ -157,7 +170,7 @@ export async function findNewestUnfinished(
   stackId: string,
   match: { operations?: Operation[]; origin?: Origin; calledOff?: string[] } = {},
 ): Promise<number | undefined> {
-  let query = db.selectFrom("deployments").where("stack_id", "=", stackId).where("status", "in", unfinishedStatuses);
+  let query = selectOfStack(db, stackId).where("status", "in", unfinishedStatuses);
   if (match.operations) query = query.where("operation", "in", match.operations);
   const { calledOff = [] } = match;
   if (calledOff.length > 0) {
@@ -184,30 +197,23 @@ export async function readSealedSpec(db: Db, n: number): Promise<string | null> 
 }
 
 /** The IDs of some deployments that ended before `time`, and have not been pruned. */
-export async function listUnpruned(db: Db, time: number): Promise<string[]> {
-  const query = db.selectFrom("deployments").select("id").where("pruned", "=", 0).where("finished_at", "<", time);
-  const rows = await query.limit(100).execute();
-  return rows.map((row) => row.id);
+export function listUnpruned(db: Db, time: number): Promise<string[]> {
+  const unpruned = db.selectFrom("deployments").where("pruned", "=", 0).where("finished_at", "<", time);
+  return readColumn(unpruned.limit(100), "id");
 }
 
 /** The options of the stack's deployments of this operation that ended at `time` or later. */
-export async function readOptionsOf(db: Db, stackId: string, operation: Operation, time: number): Promise<Options[]> {
-  const ofStack = db.selectFrom("deployments").select("options").where("stack_id", "=", stackId);
-  const rows = await ofStack.where("operation", "=", operation).where("finished_at", ">=", time).execute();
-  return rows.map((row) => row.options);
+export function readOptionsOf(db: Db, stackId: string, operation: Operation, time: number): Promise<Options[]> {
+  const ofOperation = selectOfStack(db, stackId).where("operation", "=", operation);
+  return readColumn(ofOperation.where("finished_at", ">=", time), "options");
 }
 
 /** The IDs of the stack's deployments that were running at `time` or started later, in the order in which they ran. */
-export async function listDeploymentsSince(db: Db, stackId: string, time: number): Promise<string[]> {
-  const rows = await db
-    .selectFrom("deployments")
-    .select("id")
-    .where("stack_id", "=", stackId)
+export function listDeploymentsSince(db: Db, stackId: string, time: number): Promise<string[]> {
+  const since = selectOfStack(db, stackId)
     .where("started_at", "is not", null)
-    .where((eb) => eb.or([eb("finished_at", "is", null), eb("finished_at", ">=", time)]))
-    .orderBy("started_at")
-    .execute();
-  return rows.map((row) => row.id);
+    .where((eb) => eb("finished_at", "is", null).or("finished_at", ">=", time));
+  return readColumn(since.orderBy("started_at"), "id");
 }
 
 export function countDeployments(db: Db, reach: Reach, status: Status): Promise<number> {
@@ -235,11 +241,7 @@ export type LaterRow = Pick<DeploymentRow, (typeof laterColumns)[number]> & { ro
  * rollbacks are left out, since they only restore what was there.
  */
 export function listLaterWork(db: Db, stackId: string, sequence: number, ending: Operation[]): Promise<LaterRow[]> {
-  const automaticRollbacks = db
-    .selectFrom("deployments")
-    .select("rollback_id")
-    .where("stack_id", "=", stackId)
-    .where("rollback_id", "is not", null);
+  const automaticRollbacks = selectOfStack(db, stackId).select("rollback_id").where("rollback_id", "is not", null);
   return db
     .selectFrom("deployments as d")
     .leftJoin("rollouts as r", "r.id", "d.rollout_id")
@@ -255,10 +257,8 @@ export function listLaterWork(db: Db, stackId: string, sequence: number, ending:
 
 /** Whether the last deployment that touched the stack's resources is a destroy that failed or was stopped. */
 export async function isPartlyDestroyed(db: Db, stackId: string): Promise<boolean> {
-  const last = await db
-    .selectFrom("deployments")
+  const last = await selectOfStack(db, stackId)
     .select(["operation", "status"])
-    .where("stack_id", "=", stackId)
     .where((eb) =>
       eb.or([eb.and({ operation: "up", applied: 1 }), eb(sql<string>`steps`, "like", '%"name":"destroy"%')]),
     )
@@ -268,9 +268,19 @@ export async function isPartlyDestroyed(db: Db, stackId: string): Promise<boolea
   return last?.operation === "destroy" && last.status !== "succeeded";
 }
 
-/** The newest `up` that has started to apply, however it has ended. */
+/**
+ * The newest `up` that has started to apply, however it has ended. A rollback goes ahead of the queue, so it need not
+ * have the highest sequence.
+ */
 export function findLastAppliedUp(db: Db, stackId: string): Promise<DeploymentRow | undefined> {
-  const ofStack = db.selectFrom("deployments").selectAll().where("stack_id", "=", stackId);
-  const applied = ofStack.where("operation", "=", "up").where("applied", "=", 1);
-  return applied.orderBy("started_at", "desc").orderBy("sequence", "desc").limit(1).executeTakeFirst();
+  const applied = selectOfStack(db, stackId).where("operation", "=", "up").where("applied", "=", 1);
+  const last = applied.select("id").orderBy("started_at", "desc").orderBy("n", "desc").limit(1);
+  return db.selectFrom("deployments").selectAll().where("id", "=", last).executeTakeFirst();
+}
+
+/** Whether an `up` or a destroy is running, whose hooks count too, or has stopped half-way for an approval. */
+export function isBeingChanged(db: Db, stackId: string): Promise<boolean> {
+  const started = selectOfStack(db, stackId).where("status", "in", startedStatuses);
+  const updates = started.where("operation", "in", ["up", "destroy"]);
+  return hasRows(updates.where((eb) => eb("status", "=", "running").or("applied", "=", 1)));
 }

@@ -14,7 +14,7 @@ const LONGEST_ERROR_TEXT = 4000;
 /** Stands for the cause of a failure that a worker of the last release recorded during an upgrade. */
 export const UNKNOWN_CAUSE = "unknown";
 
-export type ErrorColumns = Pick<DeploymentRow, "cause" | "error_text">;
+type ErrorColumns = Pick<DeploymentRow, "cause" | "error_text">;
 
 export function errorColumnsOf(stackId: string, status: Status, error: Failure | null): ErrorColumns {
   if (!error) return { cause: null, error_text: null };

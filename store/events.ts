@@ -1,4 +1,5 @@
 import type { DeploymentEvent } from "../model/deployments/deployment.js";
+import { readValue } from "./queries.js";
 import { toTime, type Db, type Tables } from "./tables.js";
 
 export type EventRow = Tables["events"];
@@ -53,9 +54,9 @@ export function readLineEnds(db: Db, id: string): Promise<Pick<EventRow, "seq" |
 }
 
 export async function readLogText(db: Db, id: string, seq: number): Promise<string> {
-  const query = db.selectFrom("events").select("data").where("deployment_id", "=", id).where("seq", "=", seq);
-  const row = await query.executeTakeFirst();
-  return row && "text" in row.data ? row.data.text : "";
+  const event = db.selectFrom("events").where("deployment_id", "=", id).where("seq", "=", seq);
+  const data = await readValue(event, "data");
+  return data && "text" in data ? data.text : "";
 }
 
 /** Replaces the log events from `first` to `last` with one notice, which does not count toward the log's size. */

@@ -1,10 +1,10 @@
 // The failed deployments that are their stacks' last updates.
-import { chunk } from "es-toolkit";
+import { uniq } from "es-toolkit";
 import { sql, type RawBuilder, type SelectQueryBuilder } from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import type { Reach } from "../model/identity/grants.js";
 import { causeColumn } from "./error-columns.js";
-import { readFromOffset, ROWS_PER_STATEMENT } from "./queries.js";
+import { readFromOffset, readInChunks } from "./queries.js";
 import { inReach } from "./reach.js";
 import { selectStacks, type StackFilter } from "./stack-lists.js";
 import type { Db, DeploymentRow, Tables } from "./tables.js";
@@ -18,7 +18,7 @@ function selectFailed(db: Db, filter: StackFilter): SelectQueryBuilder<WithDeplo
     .where("d.status", "=", "failed");
 }
 
-export interface CauseRow {
+interface CauseRow {
   cause: string;
   count: number;
   destroys: number;
@@ -48,13 +48,9 @@ export type FailureRow = Pick<DeploymentRow, (typeof failureColumns)[number]>;
 
 /** Those of the deployments that have failed, by ID. */
 export async function readFailures(db: Db, ids: string[]): Promise<Map<string, FailureRow>> {
-  const found = new Map<string, FailureRow>();
-  for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
-    const query = db.selectFrom("deployments").select([...failureColumns, "status"]);
-    for (const row of await query.where("id", "in", some).execute())
-      if (row.status === "failed") found.set(row.id, row);
-  }
-  return found;
+  const query = db.selectFrom("deployments").select([...failureColumns, "status"]);
+  const rows = await readInChunks(ids, (some) => query.where("id", "in", some));
+  return new Map(rows.filter((row) => row.status === "failed").map((row) => [row.id, row]));
 }
 
 /**
@@ -107,21 +103,14 @@ export function listRetriable(db: Db, filter: StackFilter): Promise<RetriableRow
 
 /** The stacks of these deployments, as far as they are within reach. */
 export async function listStacksOfDeployments(db: Db, ids: string[], reach: Reach): Promise<string[]> {
-  const stackIds = new Set<string>();
-  for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
-    const query = db.selectFrom("deployments").select("stack_id").where("id", "in", some);
-    for (const row of await query.where(inReach(reach, "deployments")).execute()) stackIds.add(row.stack_id);
-  }
-  return [...stackIds];
+  const visible = db.selectFrom("deployments").select("stack_id").where(inReach(reach, "deployments"));
+  const rows = await readInChunks(ids, (some) => visible.where("id", "in", some));
+  return uniq(rows.map((row) => row.stack_id));
 }
 
 /** For each of these deployments whose rollout has been rolled back, the ID of a rollout that did that. */
 export async function findRollbacksOf(db: Db, ids: string[]): Promise<Map<string, string>> {
-  const rollbacks = new Map<string, string>();
-  for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
-    const query = db.selectFrom("deployments as d").innerJoin("rollouts as r", "r.rollback_of", "d.rollout_id");
-    const rows = await query.select(["d.id", "r.id as rollback"]).where("d.id", "in", some).execute();
-    for (const { id, rollback } of rows) rollbacks.set(id, rollback);
-  }
-  return rollbacks;
+  const query = db.selectFrom("deployments as d").innerJoin("rollouts as r", "r.rollback_of", "d.rollout_id");
+  const rows = await readInChunks(ids, (some) => query.select(["d.id", "r.id as rollback"]).where("d.id", "in", some));
+  return new Map(rows.map(({ id, rollback }) => [id, rollback]));
 }

@@ -1,10 +1,9 @@
 // Reads the links between stacks for a caller, who may not see every stack.
-import { chunk } from "es-toolkit";
 import { sql } from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import type { Reach } from "../model/identity/grants.js";
 import { isPostgres } from "./connect.js";
-import { ROWS_PER_STATEMENT, toPage } from "./queries.js";
+import { readInChunks, toPage } from "./queries.js";
 import { inReach } from "./reach.js";
 import type { Db } from "./tables.js";
 
@@ -12,12 +11,9 @@ type CountedPage = Page<string> & { total: number };
 
 /** For each of these stacks that is in reach, whether it is listed. */
 export async function readVisible(db: Db, reach: Reach, stackIds: string[]): Promise<Map<string, boolean>> {
-  const visible = new Map<string, boolean>();
-  for (const some of chunk([...new Set(stackIds)], ROWS_PER_STATEMENT)) {
-    const query = db.selectFrom("stacks").select(["id", "listed"]).where("id", "in", some);
-    for (const row of await query.where(inReach(reach, "stacks", "id")).execute()) visible.set(row.id, row.listed > 0);
-  }
-  return visible;
+  const visible = db.selectFrom("stacks").where(inReach(reach, "stacks", "id"));
+  const rows = await readInChunks(stackIds, (some) => visible.select(["id", "listed"]).where("id", "in", some));
+  return new Map(rows.map((row) => [row.id, row.listed > 0]));
 }
 
 /** The first of a stack's direct dependents, by ID, and how many it has. */

@@ -1,5 +1,6 @@
 // Reads a store as it is, without migrating it or writing to it. Every query here must work on each released format.
 import { sql } from "kysely";
+import { readColumn } from "./queries.js";
 import type { Db } from "./tables.js";
 
 /** The store's format, or 0 if it has no tables yet. */
@@ -11,12 +12,10 @@ export async function readFormat(db: Db): Promise<number> {
 }
 
 /** The IDs of the encryption keys that stored values may need. */
-export async function listKeysInUse(db: Db): Promise<string[]> {
-  const rows = await db.selectFrom("flags").select("value").where("name", "like", "key %").execute();
-  return rows.map(({ value }) => value);
+export function listKeysInUse(db: Db): Promise<string[]> {
+  return readColumn(db.selectFrom("flags").where("name", "like", "key %"), "value");
 }
 
-export async function listStacksWithDriftSchedule(db: Db): Promise<string[]> {
-  const rows = await db.selectFrom("stacks").select("id").where("drift", "is not", null).orderBy("id").execute();
-  return rows.map(({ id }) => id);
+export function listStacksWithDriftSchedule(db: Db): Promise<string[]> {
+  return readColumn(db.selectFrom("stacks").where("drift", "is not", null).orderBy("id"), "id");
 }

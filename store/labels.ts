@@ -1,4 +1,4 @@
-import { insertRows, nonEmpty } from "./queries.js";
+import { insertRows, nonEmpty, readInChunks } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
 export function readLabels(db: Db, stackIds: string[]): Promise<Tables["labels"][]> {
@@ -23,7 +23,8 @@ export async function labelsOf(db: Db, stackId: string): Promise<Record<string, 
 
 /** The labels that decide who may use each stack, by the stack's ID. */
 export async function readAccessLabels(db: Db, stackIds: string[]): Promise<Map<string, Record<string, string>>> {
-  const rows = await db.selectFrom("access_labels").selectAll().where("stack_id", "in", nonEmpty(stackIds)).execute();
+  const labels = db.selectFrom("access_labels").selectAll();
+  const rows = await readInChunks(stackIds, (some) => labels.where("stack_id", "in", some));
   const byStack = new Map<string, Record<string, string>>();
   for (const { stack_id, key, value } of rows) byStack.set(stack_id, { ...byStack.get(stack_id), [key]: value });
   return byStack;

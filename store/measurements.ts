@@ -1,4 +1,3 @@
-import { omitBy } from "es-toolkit";
 import type { Insertable } from "kysely";
 import type { MeasurementFilter } from "../model/checks/measurement.js";
 import type { Page, Paging } from "../model/deployments/deployment.js";
@@ -30,7 +29,7 @@ export function listMeasurements(
   scope: MeasurementScope,
   { check, outcome, trigger, after = 0, ...paging }: MeasurementFilter & Paging,
 ): Promise<Page<MeasurementRow>> {
-  const values = omitBy({ ...scope, name: check, outcome, asked_by: trigger }, (value) => value === undefined);
+  const values = { ...scope, name: check, outcome, asked_by: trigger };
   const matching = db.selectFrom("measurements").where((eb) => eb.and(values));
   return readNewestFirst(matching.selectAll().where("n", ">", after), paging);
 }

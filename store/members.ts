@@ -3,7 +3,7 @@ import type { Expression, ExpressionBuilder, SelectQueryBuilder, SqlBool, Update
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import type { MemberChange, MemberStatus } from "../model/rollouts/rollout.js";
 import type { MaintenanceWindow } from "../model/windows/windows.js";
-import { countRows, hasRows, nonEmpty, readPage } from "./queries.js";
+import { countRows, hasRows, nonEmpty, readColumn, readPage, readValue } from "./queries.js";
 import { changeOfRollout } from "./rollouts.js";
 import type { Store } from "./store.js";
 import type { Db, DeploymentRow, MemberRow, RolloutRow, Tables } from "./tables.js";
@@ -31,7 +31,7 @@ function selectMembers(db: Db, rolloutId: string, filter: MemberFilter): SelectQ
 type Joined = Tables & { m: Tables["members"]; d: Tables["deployments"] };
 
 /** Joins each member `m` to its deployment `d`, in the rollout's order. */
-function selectWithDeployments(db: Db, rolloutId: string): SelectQueryBuilder<Joined, "m" | "d", object> {
+export function selectWithDeployments(db: Db, rolloutId: string): SelectQueryBuilder<Joined, "m" | "d", object> {
   const joined = db.selectFrom("members as m").innerJoin("deployments as d", "d.id", "m.deployment_id");
   return joined.where("m.rollout_id", "=", rolloutId).orderBy("m.position");
 }
@@ -52,9 +52,8 @@ export function findMembers(db: Db, rolloutId: string, filter: MemberFilter, lim
 }
 
 /** The IDs of the matching members' stacks, in the rollout's order. */
-export async function listMemberStacks(db: Db, rolloutId: string, filter: MemberFilter): Promise<string[]> {
-  const rows = await selectMembers(db, rolloutId, filter).select("stack_id").orderBy("position").execute();
-  return rows.map((row) => row.stack_id);
+export function listMemberStacks(db: Db, rolloutId: string, filter: MemberFilter): Promise<string[]> {
+  return readColumn(selectMembers(db, rolloutId, filter).orderBy("position"), "stack_id");
 }
 
 export function hasMember(db: Db, rolloutId: string, filter: MemberFilter): Promise<boolean> {
@@ -208,9 +207,9 @@ export function listMemberStatuses(
 }
 
 /** The ID of a rollout in which the stack is pending or running. */
-export async function findOpenRolloutOf(db: Db, stackId: string): Promise<string | undefined> {
+export function findOpenRolloutOf(db: Db, stackId: string): Promise<string | undefined> {
   const open = db.selectFrom("members").where("stack_id", "=", stackId).where("status", "in", ["pending", "running"]);
-  return (await open.select("rollout_id").limit(1).executeTakeFirst())?.rollout_id;
+  return readValue(open, "rollout_id");
 }
 
 /** What the member's deployment asks for, besides the rollout's version. */

@@ -9,7 +9,7 @@ import type { Db } from "./tables.js";
 /** Label values come from fixed lists and never from users, so they need no escaping. */
 export type Labels = Record<string, string>;
 
-export interface Counter {
+interface Counter {
   name: string;
   labels: Labels;
   value: number;

@@ -46,15 +46,14 @@ export function requireKnownFormat(format: number): void {
  * SQLite and several processes may start at once.
  */
 export async function migrate(db: Db, keys: Keyring): Promise<void> {
-  for (let attempt = 1; attempt < ATTEMPTS; attempt++) {
+  for (let attempt = 1; ; attempt++) {
     try {
       return await migrateOnce(db, keys);
     } catch (error) {
       // The release before may still be at work, and PostgreSQL ends one of two transactions that wait for each other.
-      if ((error as { code?: unknown }).code !== DEADLOCK) throw error;
+      if ((error as { code?: unknown }).code !== DEADLOCK || attempt === ATTEMPTS) throw error;
     }
   }
-  return migrateOnce(db, keys);
 }
 
 async function migrateOnce(db: Db, keys: Keyring): Promise<void> {

@@ -1,22 +1,15 @@
 import type { Insertable, SelectQueryBuilder, Updateable } from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import type { Reach } from "../model/identity/grants.js";
-import { hasRows, nonEmpty, readFromOffset } from "./queries.js";
+import { hasRows, nonEmpty, readColumn, readFromOffset, upsertRow } from "./queries.js";
 import { inReach } from "./reach.js";
 import type { Db, OrphanRow, Tables } from "./tables.js";
 
 /** A second report of the same create adds to the first, and opens it again. */
-export async function upsertOrphan(db: Db, orphan: Insertable<Tables["orphans"]>): Promise<void> {
+export function upsertOrphan(db: Db, orphan: Insertable<Tables["orphans"]>): Promise<void> {
   const { state, outline, late_result, settlement } = orphan;
-  await db
-    .insertInto("orphans")
-    .values(orphan)
-    .onConflict((conflict) =>
-      conflict
-        .columns(["stack_id", "urn", "deployment_id"])
-        .doUpdateSet({ state, outline, late_result, settlement, resolution: null, holds: 1 }),
-    )
-    .execute();
+  const reopened = { state, outline, late_result, settlement, resolution: null, holds: 1 };
+  return upsertRow(db, "orphans", ["stack_id", "urn", "deployment_id"], orphan, reopened);
 }
 
 export interface OrphanFilter {
@@ -70,9 +63,8 @@ export function listOrphansToSettle(db: Db, stackId: string): Promise<OrphanRow[
 }
 
 /** The stacks with a report to settle for which no deployment has been queued yet. */
-export async function listStacksToSettle(db: Db): Promise<string[]> {
-  const rows = await db.selectFrom("orphans").select("stack_id").distinct().where("settlement", "=", "due").execute();
-  return rows.map((row) => row.stack_id);
+export function listStacksToSettle(db: Db): Promise<string[]> {
+  return readColumn(db.selectFrom("orphans").distinct().where("settlement", "=", "due"), "stack_id");
 }
 
 export async function updateOrphan(db: Db, row: OrphanRow, changes: Updateable<Tables["orphans"]>): Promise<void> {

@@ -1,7 +1,7 @@
 // Notifications wait here until a worker has delivered them to each webhook that wants them.
 import type { Selectable } from "kysely";
 import { randomUUID } from "node:crypto";
-import { insertRows } from "./queries.js";
+import { insertRows, readColumn } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
 export type Delivery = Selectable<Tables["outbox"]>;
@@ -17,11 +17,10 @@ export async function fanOut(
   db: Db,
   endpointsFor: (trx: Db, notification: Omit<Delivery, "n">) => Promise<string[]>,
 ): Promise<number> {
-  const fresh = await db.selectFrom("outbox").select("n").where("endpoint", "is", null).limit(200).execute();
+  const fresh = await readColumn(db.selectFrom("outbox").where("endpoint", "is", null).limit(200), "n");
   if (fresh.length === 0) return 0;
   return db.transaction().execute(async (trx) => {
-    const numbers = fresh.map((row) => row.n);
-    const taken = await trx.deleteFrom("outbox").where("n", "in", numbers).returningAll().execute();
+    const taken = await trx.deleteFrom("outbox").where("n", "in", fresh).returningAll().execute();
     for (const { n, ...row } of taken.sort((a, b) => a.n - b.n)) {
       const copies = (await endpointsFor(trx, row)).map((endpoint) => ({ ...row, endpoint }));
       await insertRows(trx, "outbox", copies);
@@ -33,9 +32,8 @@ export async function fanOut(
 /** Takes due deliveries for `leaseMs`. If this process dies, they fall due again. */
 export async function leaseDeliveries(db: Db, endpoint: string, leaseMs: number, limit: number): Promise<Delivery[]> {
   const now = Date.now();
-  const due = db.selectFrom("outbox").select("n").where("endpoint", "=", endpoint).where("due_at", "<=", now);
-  const oldest = await due.orderBy("due_at").orderBy("n").limit(limit).execute();
-  const numbers = oldest.map((row) => row.n);
+  const due = db.selectFrom("outbox").where("endpoint", "=", endpoint).where("due_at", "<=", now);
+  const numbers = await readColumn(due.orderBy("due_at").orderBy("n").limit(limit), "n");
   if (numbers.length === 0) return [];
   return db
     .updateTable("outbox")

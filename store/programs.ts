@@ -1,7 +1,7 @@
 // For each program that has versions: its source, and which versions are its latest and its current one.
 import type { Insertable, Updateable } from "kysely";
 import type { ProgramRow } from "./code-tables.js";
-import { locking } from "./queries.js";
+import { locking, upsertRow } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
 export function findProgram(db: Db, name: string): Promise<ProgramRow | undefined> {
@@ -19,12 +19,8 @@ export function listPrograms(db: Db, source?: string): Promise<ProgramRow[]> {
   return (source === undefined ? query : query.where("source", "=", source)).execute();
 }
 
-export async function upsertProgram(db: Db, values: Insertable<Tables["programs"]>): Promise<void> {
-  await db
-    .insertInto("programs")
-    .values(values)
-    .onConflict((conflict) => conflict.column("name").doUpdateSet(values))
-    .execute();
+export function upsertProgram(db: Db, values: Insertable<Tables["programs"]>): Promise<void> {
+  return upsertRow(db, "programs", ["name"], values);
 }
 
 export async function updateProgram(db: Db, name: string, changes: Updateable<Tables["programs"]>): Promise<void> {

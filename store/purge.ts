@@ -3,6 +3,7 @@ import { sql, type RawBuilder } from "kysely";
 import { BURST_ENDED } from "../model/failures/bursts.js";
 import { parseStackId } from "../model/names.js";
 import { eraseFromBursts } from "./bursts.js";
+import { readColumn } from "./queries.js";
 import type { Db } from "./tables.js";
 
 const tablesByStack = [
@@ -25,9 +26,8 @@ const tablesByStack = [
   "state_journal",
 ] as const;
 
-export async function listDeploymentIds(db: Db, stackId: string): Promise<string[]> {
-  const rows = await db.selectFrom("deployments").select("id").where("stack_id", "=", stackId).execute();
-  return rows.map((row) => row.id);
+export function listDeploymentIds(db: Db, stackId: string): Promise<string[]> {
+  return readColumn(db.selectFrom("deployments").where("stack_id", "=", stackId), "id");
 }
 
 export async function deleteAllOfStack(trx: Db, stackId: string): Promise<void> {

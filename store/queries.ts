@@ -1,6 +1,13 @@
 // Query helpers that the other files of the store share.
-import { chunk } from "es-toolkit";
-import { sql, type InsertObject, type SelectQueryBuilder } from "kysely";
+import { chunk, uniq } from "es-toolkit";
+import {
+  sql,
+  type AnyColumn,
+  type InsertObject,
+  type SelectQueryBuilder,
+  type SelectType,
+  type UnknownRow,
+} from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import { isPostgres } from "./connect.js";
 import type { Db, Tables } from "./tables.js";
@@ -84,6 +91,38 @@ export async function hasRows<DB, Table extends keyof DB>(
   return (await first.executeTakeFirst()) !== undefined;
 }
 
+/** The type of a column of one of the tables in a query. */
+type ValueOf<DB, Table extends keyof DB, Column> = {
+  [One in Table]: Column extends keyof DB[One] ? NonNullable<SelectType<DB[One][Column]>> : never;
+}[Table];
+
+/** The values that the query's rows have in one column. Nulls are left out. */
+export async function readColumn<DB, Table extends keyof DB, Column extends AnyColumn<DB, Table>>(
+  query: SelectQueryBuilder<DB, Table, object>,
+  column: Column,
+): Promise<ValueOf<DB, Table, Column>[]> {
+  const rows: UnknownRow[] = await query.select(column).execute();
+  return rows.map((row) => row[column]).filter((value) => value !== null) as ValueOf<DB, Table, Column>[];
+}
+
+/** One column of the query's first row. Undefined if there is no row, or if it has null there. */
+export async function readValue<DB, Table extends keyof DB, Column extends AnyColumn<DB, Table>>(
+  query: SelectQueryBuilder<DB, Table, object>,
+  column: Column,
+): Promise<ValueOf<DB, Table, Column> | undefined> {
+  return (await readColumn(query.limit(1), column))[0];
+}
+
+/** Runs a query for any number of IDs, in as many statements as that takes. An order holds only within each of those. */
+export async function readInChunks<Row>(
+  ids: string[],
+  queryFor: (some: string[]) => { execute(): Promise<Row[]> },
+): Promise<Row[]> {
+  const results: Row[][] = [];
+  for (const some of chunk(uniq(ids), ROWS_PER_STATEMENT)) results.push(await queryFor(some).execute());
+  return results.flat();
+}
+
 /** Inserts any number of rows, in as many statements as that takes. */
 export async function insertRows<Table extends keyof Tables>(
   db: Db,
@@ -91,4 +130,26 @@ export async function insertRows<Table extends keyof Tables>(
   rows: InsertObject<Tables, Table>[],
 ): Promise<void> {
   for (const some of chunk(rows, ROWS_PER_STATEMENT)) await db.insertInto(table).values(some).execute();
+}
+
+/** Inserts rows in one statement, and skips each whose key is taken. */
+export async function insertIfNew<Table extends keyof Tables>(
+  db: Db,
+  table: Table,
+  rows: InsertObject<Tables, Table>[],
+): Promise<void> {
+  const insert = db.insertInto(table).values(rows);
+  await insert.onConflict((conflict) => conflict.doNothing()).execute();
+}
+
+/** Inserts the row. If there is one with the same `key` already, it writes `changes` to that instead. */
+export async function upsertRow<Table extends keyof Tables>(
+  db: Db,
+  table: Table,
+  key: AnyColumn<Tables, Table>[],
+  row: InsertObject<Tables, Table>,
+  changes: Partial<InsertObject<Tables, Table>> = row,
+): Promise<void> {
+  const insert = db.insertInto(table).values(row);
+  await insert.onConflict((conflict) => conflict.columns(key).doUpdateSet(changes as never)).execute();
 }

@@ -4,7 +4,7 @@ import { groupBy, mapValues } from "es-toolkit";
 import { sql, type RawBuilder } from "kysely";
 import { changedOutputs, digestsOf, type StaleUpstream } from "../model/stacks/outputs.js";
 import type { ReferenceRow } from "./graph-tables.js";
-import { hasRows, insertRows, nonEmpty } from "./queries.js";
+import { hasRows, insertRows, nonEmpty, readInChunks } from "./queries.js";
 import type { Db } from "./tables.js";
 
 /** The stacks that this one reads, in order. */
@@ -13,8 +13,8 @@ export async function referencesOf(db: Db, stackId: string): Promise<string[]> {
 }
 
 export function readReferences(db: Db, stackIds: string[]): Promise<Pick<ReferenceRow, "stack_id" | "upstream_id">[]> {
-  const own = db.selectFrom("stack_references").where("stack_id", "in", nonEmpty(stackIds)).where("linked", "=", 1);
-  return own.select(["stack_id", "upstream_id"]).orderBy("upstream_id").execute();
+  const linked = db.selectFrom("stack_references").select(["stack_id", "upstream_id"]).where("linked", "=", 1);
+  return readInChunks(stackIds, (some) => linked.where("stack_id", "in", some).orderBy("upstream_id"));
 }
 
 export function hasReaders(db: Db, stackId: string): Promise<boolean> {
@@ -49,6 +49,28 @@ export async function readStale(db: Db, stackIds: string[]): Promise<Record<stri
   });
   const byStack = groupBy(rows, (row) => row.stack_id);
   return mapValues(byStack, (own) => own.map(toStale));
+}
+
+export interface StaleLink {
+  stack_id: string;
+  upstream_id: string;
+  digest: string;
+  stale_tried: string | null;
+}
+
+/** The stale references of the deployed stacks that have `onStale: up`, or of this one. They are in order. */
+export function listLinksToFollow(db: Db, stackId?: string): Promise<StaleLink[]> {
+  return db
+    .selectFrom("stacks as s")
+    .innerJoin("stack_references as r", "r.stack_id", "s.id")
+    .innerJoin("output_digests as o", "o.stack_id", "r.upstream_id")
+    .select(["r.stack_id", "r.upstream_id", "o.digest", "s.stale_tried"])
+    .where((eb) => eb.and({ "s.on_stale": "up", "s.id": stackId }))
+    .where("s.program", "is not", null)
+    .whereRef("r.read_digest", "!=", "o.digest")
+    .orderBy("r.stack_id")
+    .orderBy("r.upstream_id")
+    .execute();
 }
 
 /** Includes the references that are not linked. */

@@ -8,7 +8,7 @@ import type { InventoryEntry } from "../model/resources/resources.js";
 import { startOf } from "../model/text/printable.js";
 import { isPostgres } from "./connect.js";
 import type { ResourceRow } from "./fleet-tables.js";
-import { containing, insertRows, nonEmpty, ROWS_PER_STATEMENT, toPage } from "./queries.js";
+import { containing, insertRows, nonEmpty, readColumn, readValue, ROWS_PER_STATEMENT, toPage } from "./queries.js";
 import { inReach } from "./reach.js";
 import type { Db, StackRow } from "./tables.js";
 
@@ -95,14 +95,12 @@ export function readResources(db: Db, stackId: string): Promise<ResourceRow[]> {
   return db.selectFrom("resources").selectAll().where("stack_id", "=", stackId).orderBy("n").execute();
 }
 
-export async function readUrns(db: Db, stackId: string): Promise<string[]> {
-  const rows = await db.selectFrom("resources").select("urn").where("stack_id", "=", stackId).execute();
-  return rows.map((row) => row.urn);
+export function readUrns(db: Db, stackId: string): Promise<string[]> {
+  return readColumn(db.selectFrom("resources").where("stack_id", "=", stackId), "urn");
 }
 
-export async function readIdsOfType(db: Db, stackId: string, type: string): Promise<string[]> {
-  const ofStack = db.selectFrom("resources").select("id").where("stack_id", "=", stackId);
-  return (await ofStack.where("type", "=", type).execute()).flatMap((row) => row.id ?? []);
+export function readIdsOfType(db: Db, stackId: string, type: string): Promise<string[]> {
+  return readColumn(db.selectFrom("resources").where("stack_id", "=", stackId).where("type", "=", type), "id");
 }
 
 /**
@@ -114,15 +112,9 @@ export async function takeDueInventory(
   now: number,
   retryAt: number,
 ): Promise<StackRow | undefined> {
-  const first = db
-    .selectFrom("stacks")
-    .select("id")
-    .where("inventory_due", "<=", now)
-    .where("pool", "=", pool)
-    .orderBy("inventory_due")
-    .limit(1);
-  const due = await first.executeTakeFirst();
-  if (!due) return undefined;
-  const update = db.updateTable("stacks").set({ inventory_due: retryAt }).where("id", "=", due.id);
+  const due = db.selectFrom("stacks").where("inventory_due", "<=", now).where("pool", "=", pool);
+  const id = await readValue(due.orderBy("inventory_due"), "id");
+  if (id === undefined) return undefined;
+  const update = db.updateTable("stacks").set({ inventory_due: retryAt }).where("id", "=", id);
   return update.where("inventory_due", "<=", now).returningAll().executeTakeFirst();
 }

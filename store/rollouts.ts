@@ -4,7 +4,7 @@ import { StackyardError } from "../model/errors.js";
 import type { Reach } from "../model/identity/grants.js";
 import type { JsonObject } from "../model/json.js";
 import type { RolloutChange, RolloutStatus } from "../model/rollouts/rollout.js";
-import { applyToRow, hasRows, locking, readNewestFirst } from "./queries.js";
+import { applyToRow, hasRows, locking, readNewestFirst, readValue } from "./queries.js";
 import { inReach } from "./reach.js";
 import type { Store } from "./store.js";
 import type { Db, RolloutRow, Tables } from "./tables.js";
@@ -91,8 +91,7 @@ export function findRolloutsBy(
 
 /** The number `n` of the newest rollout, or 0. */
 export async function readNewestNumber(db: Db): Promise<number> {
-  const row = await db.selectFrom("rollouts").select("n").orderBy("n", "desc").limit(1).executeTakeFirst();
-  return row?.n ?? 0;
+  return (await readValue(db.selectFrom("rollouts").orderBy("n", "desc"), "n")) ?? 0;
 }
 
 export function listUnfinishedRollouts(db: Db): Promise<RolloutRow[]> {

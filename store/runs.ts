@@ -1,10 +1,10 @@
 // The times of a run are on the store's clock, which is the one clock that every host shares.
-import { sql, type Insertable, type RawBuilder } from "kysely";
+import { sql, type Insertable, type UpdateQueryBuilder, type UpdateResult } from "kysely";
 import type { EngineStep } from "../model/deployments/plan.js";
 import type { Reach } from "../model/identity/grants.js";
 import { isCommandStep, STATE_COMMAND, type RunRecord } from "../model/runs/run.js";
-import { storeNow } from "./connect.js";
-import { countRows, hasRows, locking } from "./queries.js";
+import { storeNow, storeTimeIn } from "./connect.js";
+import { countRows, hasRows, insertRows, locking, readColumn, readValue } from "./queries.js";
 import { inReach } from "./reach.js";
 import type { Db, RunRow, Tables } from "./tables.js";
 
@@ -13,26 +13,19 @@ export type RunStatus = RunRow & { now: number };
 
 type NewRun = Omit<Insertable<Tables["runs"]>, "started_at" | "deadline_at">;
 
-function fromNow(db: Db, milliseconds: number): RawBuilder<number> {
-  return sql<number>`${storeNow(db)} + ${Math.round(milliseconds)}`;
+export async function insertRun(db: Db, run: NewRun, leaseMs: number): Promise<void> {
+  const times = { started_at: storeNow(db), watched_at: storeNow(db), deadline_at: storeTimeIn(db, leaseMs) };
+  await insertRows(db, "runs", [{ ...run, ...times }]);
 }
 
-export async function insertRun(db: Db, run: NewRun, leaseMs: number): Promise<void> {
-  const times = { started_at: storeNow(db), watched_at: storeNow(db), deadline_at: fromNow(db, leaseMs) };
-  await db
-    .insertInto("runs")
-    .values({ ...run, ...times })
-    .execute();
+function updateLiveRun(db: Db, key: string): UpdateQueryBuilder<Tables, "runs", "runs", UpdateResult> {
+  return db.updateTable("runs").where("key", "=", key).where("exited_at", "is", null);
 }
 
 /** Returns false if the run has ended. A run past its deadline can still be extended, until somebody takes it over. */
 export async function extendDeadline(db: Db, key: string, leaseMs: number): Promise<boolean> {
-  const { numUpdatedRows } = await db
-    .updateTable("runs")
-    .set({ deadline_at: fromNow(db, leaseMs), watched_at: storeNow(db) })
-    .where("key", "=", key)
-    .where("exited_at", "is", null)
-    .executeTakeFirst();
+  const times = { deadline_at: storeTimeIn(db, leaseMs), watched_at: storeNow(db) };
+  const { numUpdatedRows } = await updateLiveRun(db, key).set(times).executeTakeFirst();
   return numUpdatedRows > 0;
 }
 
@@ -65,13 +58,8 @@ export function holdLiveRun(trx: Db, key: string): Promise<boolean> {
 
 /** False when the run has ended, or has already had a batch with this number. */
 export async function countBatch(db: Db, key: string, number: number): Promise<boolean> {
-  const { numUpdatedRows } = await db
-    .updateTable("runs")
-    .set({ batches: number })
-    .where("key", "=", key)
-    .where("batches", "<", number)
-    .where("exited_at", "is", null)
-    .executeTakeFirst();
+  const behind = updateLiveRun(db, key).where("batches", "<", number);
+  const { numUpdatedRows } = await behind.set({ batches: number }).executeTakeFirst();
   return numUpdatedRows > 0;
 }
 
@@ -85,11 +73,8 @@ export async function markEnded(
   record: RunRecord,
   onlyIfOverdue: boolean,
 ): Promise<number | undefined> {
-  const ended = await db
-    .updateTable("runs")
+  const ended = await updateLiveRun(db, key)
     .set({ exited_at: storeNow(db), result: record })
-    .where("key", "=", key)
-    .where("exited_at", "is", null)
     .$if(onlyIfOverdue, (query) => query.where("deadline_at", "<=", storeNow(db)))
     .returning(["started_at", "exited_at"])
     .executeTakeFirst();
@@ -101,10 +86,8 @@ export function findRun(db: Db, key: string): Promise<RunStatus | undefined> {
 }
 
 /** The key of the stack's run that has not ended. */
-export async function findLiveRun(db: Db, stackId: string): Promise<string | undefined> {
-  const ofStack = db.selectFrom("runs").select("key").where("stack_id", "=", stackId);
-  const row = await ofStack.where("exited_at", "is", null).executeTakeFirst();
-  return row?.key;
+export function findLiveRun(db: Db, stackId: string): Promise<string | undefined> {
+  return readValue(db.selectFrom("runs").where("stack_id", "=", stackId).where("exited_at", "is", null), "key");
 }
 
 /** The runs that hold one of a site's engine slots, whichever worker started them. */
@@ -131,8 +114,7 @@ export async function listStartedSteps(db: Db, deploymentId: string): Promise<En
 /** The last run of a deployment's step that succeeded. */
 export async function findLastSuccess(db: Db, deploymentId: string, step: string): Promise<RunRecord | undefined> {
   const ofStep = db.selectFrom("runs").where("deployment_id", "=", deploymentId).where("step", "=", step);
-  const rows = await ofStep.select("result").orderBy("started_at", "desc").execute();
-  const records = rows.flatMap((row) => row.result ?? []);
+  const records = await readColumn(ofStep.orderBy("started_at", "desc"), "result");
   return records.find((record) => record.outcome === "succeeded");
 }
 

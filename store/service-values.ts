@@ -1,27 +1,18 @@
 // Named values that belong to the whole service, such as whether all queues are paused.
-import { hasRows } from "./queries.js";
+import { hasRows, insertIfNew, readColumn, readValue, upsertRow } from "./queries.js";
 import type { Db } from "./tables.js";
 
-export async function getServiceValue(db: Db, name: string): Promise<string | undefined> {
-  const row = await db.selectFrom("flags").select("value").where("name", "=", name).executeTakeFirst();
-  return row?.value;
+export function getServiceValue(db: Db, name: string): Promise<string | undefined> {
+  return readValue(db.selectFrom("flags").where("name", "=", name), "value");
 }
 
-export async function setServiceValue(db: Db, name: string, value: string): Promise<void> {
-  await db
-    .insertInto("flags")
-    .values({ name, value })
-    .onConflict((conflict) => conflict.column("name").doUpdateSet({ value }))
-    .execute();
+export function setServiceValue(db: Db, name: string, value: string): Promise<void> {
+  return upsertRow(db, "flags", ["name"], { name, value }, { value });
 }
 
 /** Sets the value if there is none yet, and returns the stored one. */
 export async function initServiceValue(db: Db, name: string, value: string): Promise<string> {
-  await db
-    .insertInto("flags")
-    .values({ name, value })
-    .onConflict((conflict) => conflict.column("name").doNothing())
-    .execute();
+  await insertIfNew(db, "flags", [{ name, value }]);
   return (await getServiceValue(db, name)) ?? value;
 }
 
@@ -41,7 +32,6 @@ export function hasServiceValueWith(db: Db, prefix: string, text: string): Promi
 }
 
 /** `prefix` must hold no `%` and no `_`. */
-export async function listServiceValueNames(db: Db, prefix: string): Promise<string[]> {
-  const rows = await db.selectFrom("flags").select("name").where("name", "like", `${prefix}%`).execute();
-  return rows.map((row) => row.name);
+export function listServiceValueNames(db: Db, prefix: string): Promise<string[]> {
+  return readColumn(db.selectFrom("flags").where("name", "like", `${prefix}%`), "name");
 }

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import type { SharedRow } from "./fleet-tables.js";
-import { hasRows, insertRows } from "./queries.js";
+import { hasRows, insertRows, readValue, upsertRow } from "./queries.js";
 import { getServiceValue, setServiceValue } from "./service-values.js";
 import type { Db } from "./tables.js";
 
@@ -37,16 +37,9 @@ export async function raiseGeneration(trx: Db): Promise<void> {
 
 /** The sealed values that a set has or had at this revision. Undefined once they have been pruned. */
 export async function readRevision(db: Db, { name, revision }: SharedScope): Promise<string | undefined> {
-  for (const table of ["shared_values", "earlier_shared_values"] as const) {
-    const row = await db
-      .selectFrom(table)
-      .select("sealed")
-      .where("name", "=", name)
-      .where("revision", "=", revision)
-      .executeTakeFirst();
-    if (row) return row.sealed;
-  }
-  return undefined;
+  const readFrom = (table: "shared_values" | "earlier_shared_values"): Promise<string | undefined> =>
+    readValue(db.selectFrom(table).where("name", "=", name).where("revision", "=", revision), "sealed");
+  return (await readFrom("shared_values")) ?? readFrom("earlier_shared_values");
 }
 
 /** Keeps values that are about to be replaced or deleted, if a rollout has recorded their revision. */
@@ -73,9 +66,8 @@ export function findSharedValues(db: Db, name: string): Promise<SharedRow | unde
   return db.selectFrom("shared_values").selectAll().where("name", "=", name).executeTakeFirst();
 }
 
-export async function saveSharedValues(db: Db, row: SharedRow): Promise<void> {
-  const insert = db.insertInto("shared_values").values(row);
-  await insert.onConflict((conflict) => conflict.column("name").doUpdateSet(row)).execute();
+export function saveSharedValues(db: Db, row: SharedRow): Promise<void> {
+  return upsertRow(db, "shared_values", ["name"], row);
 }
 
 export async function deleteSharedValues(db: Db, name: string): Promise<void> {

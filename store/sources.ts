@@ -1,6 +1,7 @@
 // What the last sync of each source found, and its open pull requests.
 import type { Updateable } from "kysely";
 import type { PullRequestRow, SourceRow } from "./code-tables.js";
+import { upsertRow } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
 export function findSource(db: Db, name: string): Promise<SourceRow | undefined> {
@@ -11,12 +12,8 @@ export function listSources(db: Db): Promise<SourceRow[]> {
   return db.selectFrom("sources").selectAll().execute();
 }
 
-export async function upsertSource(db: Db, name: string, changes: Updateable<Tables["sources"]>): Promise<void> {
-  await db
-    .insertInto("sources")
-    .values({ ...changes, name })
-    .onConflict((conflict) => conflict.column("name").doUpdateSet(changes))
-    .execute();
+export function upsertSource(db: Db, name: string, changes: Updateable<Tables["sources"]>): Promise<void> {
+  return upsertRow(db, "sources", ["name"], { ...changes, name }, changes);
 }
 
 export async function deleteSource(db: Db, name: string): Promise<void> {
@@ -27,12 +24,8 @@ export function listPullRequests(db: Db, source: string): Promise<PullRequestRow
   return db.selectFrom("pull_requests").selectAll().where("source", "=", source).orderBy("number").execute();
 }
 
-export async function savePullRequest(db: Db, row: PullRequestRow): Promise<void> {
-  await db
-    .insertInto("pull_requests")
-    .values(row)
-    .onConflict((conflict) => conflict.columns(["source", "number"]).doUpdateSet(row))
-    .execute();
+export function savePullRequest(db: Db, row: PullRequestRow): Promise<void> {
+  return upsertRow(db, "pull_requests", ["source", "number"], row);
 }
 
 export async function deletePullRequest(db: Db, { source, number }: PullRequestRow): Promise<void> {

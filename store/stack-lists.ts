@@ -3,11 +3,10 @@ import { sql, type Expression, type ExpressionBuilder, type SelectQueryBuilder, 
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import type { Reach } from "../model/identity/grants.js";
 import { failedConditions, type Condition } from "../model/stacks/condition.js";
-import { parseSelector } from "../model/stacks/selector.js";
 import type { StackOrder } from "../model/stacks/stack.js";
 import { causeColumn } from "./error-columns.js";
-import { containing, countRows, nonEmpty, readFromOffset, readPage } from "./queries.js";
-import { inReach } from "./reach.js";
+import { containing, countRows, nonEmpty, readColumn, readFromOffset, readPage } from "./queries.js";
+import { inReach, labelConditions } from "./reach.js";
 import { isStale } from "./references.js";
 import { conditionOfStack } from "./stack-conditions.js";
 import type { Db, StackRow, Tables } from "./tables.js";
@@ -82,13 +81,7 @@ export function selectStacks(db: Db, filter: StackFilter): SelectQueryBuilder<Ta
     const wanted = filter[name as keyof typeof stackTests];
     if (wanted !== undefined) query = query.where((eb) => (wanted ? test(eb) : eb.not(test(eb))));
   }
-  for (const { key, value, negated } of parseSelector(filter.selector)) {
-    query = query.where((eb) => {
-      const label = eb.selectFrom("labels").select("key").whereRef("stack_id", "=", "stacks.id").where("key", "=", key);
-      const matches = eb.exists(value === undefined ? label : label.where("value", "=", value));
-      return negated ? eb.not(matches) : matches;
-    });
-  }
+  for (const condition of labelConditions(filter.selector, "labels", "stacks.id")) query = query.where(condition);
   return query;
 }
 
@@ -117,9 +110,8 @@ export function listSortedStacks(
 }
 
 /** All that match, in order. */
-export async function listStackIds(db: Db, filter: StackFilter): Promise<string[]> {
-  const rows = await selectStacks(db, filter).select("id").orderBy("id").execute();
-  return rows.map((row) => row.id);
+export function listStackIds(db: Db, filter: StackFilter): Promise<string[]> {
+  return readColumn(selectStacks(db, filter).orderBy("id"), "id");
 }
 
 export function countStacks(db: Db, filter: StackFilter): Promise<number> {

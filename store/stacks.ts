@@ -6,7 +6,7 @@ import type { Readers } from "../model/stacks/references.js";
 import type { StackSettings } from "../model/stacks/stack.js";
 import { STORE_BACKEND } from "../model/state/backend.js";
 import type { StateMoves } from "../model/state/versions.js";
-import { applyToRow, locking, nonEmpty } from "./queries.js";
+import { applyToRow, insertIfNew, locking, nonEmpty, readColumn, readValue } from "./queries.js";
 import type { Db, StackRow, Tables } from "./tables.js";
 
 export type StackChanges = Updateable<Tables["stacks"]>;
@@ -36,11 +36,7 @@ export async function lockStack(trx: Db, id: string): Promise<StackRow> {
   const select = locking(trx, trx.selectFrom("stacks").selectAll().where("id", "=", id));
   const row = await select.executeTakeFirst();
   if (row) return row;
-  await trx
-    .insertInto("stacks")
-    .values({ id, ...parseStackId(id), identity: newIdentity(), hold_on_orphans: 1 })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+  await insertIfNew(trx, "stacks", [{ id, ...parseStackId(id), identity: newIdentity(), hold_on_orphans: 1 }]);
   return select.executeTakeFirstOrThrow();
 }
 
@@ -91,9 +87,8 @@ export function settingsColumns(settings: StackSettings): StackChanges {
 }
 
 /** The names of the programs that some stack runs. */
-export async function listProgramsInUse(db: Db): Promise<string[]> {
-  const rows = await db.selectFrom("stacks").select("program").distinct().execute();
-  return rows.flatMap((row) => row.program ?? []);
+export function listProgramsInUse(db: Db): Promise<string[]> {
+  return readColumn(db.selectFrom("stacks").distinct(), "program");
 }
 
 export function readSpecs(db: Db, ids: string[]): Promise<Pick<StackRow, "id" | "project" | "spec">[]> {
@@ -101,20 +96,18 @@ export function readSpecs(db: Db, ids: string[]): Promise<Pick<StackRow, "id" | 
 }
 
 /** Some of the stacks that had unfinished work when the sweep last looked, before `time`. */
-export async function listUnsweptStacks(db: Db, time: number): Promise<string[]> {
-  const query = db.selectFrom("stacks").select("id").where("swept_at", "<", time).orderBy("swept_at");
-  const rows = await query.limit(SWEEP_BATCH).execute();
-  return rows.map((row) => row.id);
+export function listUnsweptStacks(db: Db, time: number): Promise<string[]> {
+  const unswept = db.selectFrom("stacks").where("swept_at", "<", time);
+  return readColumn(unswept.orderBy("swept_at").limit(SWEEP_BATCH), "id");
 }
 
 /**
  * Some of the expired stacks that may be ready to be destroyed: no dependent is sure to be in their way, and no destroy
  * was queued since they expired, or the last one was queued before `triedBefore`.
  */
-export async function listExpiredStacks(db: Db, now: number, triedBefore: number): Promise<string[]> {
-  const rows = await db
+export function listExpiredStacks(db: Db, now: number, triedBefore: number): Promise<string[]> {
+  const expired = db
     .selectFrom("stacks")
-    .select("id")
     .where("expires_at", "<=", now)
     .where((eb) =>
       eb.or([
@@ -132,12 +125,9 @@ export async function listExpiredStacks(db: Db, now: number, triedBefore: number
       // A reader may be in a cycle with a stack that has upstreams of its own.
       const hasUpstreams = eb.exists(linked.whereRef("stack_id", "=", "stacks.id")).or(eb.exists(declared));
       return eb.or([eb.not(eb.exists(linked.whereRef("upstream_id", "=", "stacks.id"))), hasUpstreams]);
-    })
-    // In a fixed order, stacks that turn out to have a dependent could fill every batch.
-    .orderBy(sql`random()`)
-    .limit(BATCH)
-    .execute();
-  return rows.map((row) => row.id);
+    });
+  // In a fixed order, stacks that turn out to have a dependent could fill every batch.
+  return readColumn(expired.orderBy(sql`random()`).limit(BATCH), "id");
 }
 
 /** Some of the stacks whose drift setting may differ from their schedule in Temporal. */
@@ -167,16 +157,13 @@ export function readWindows(db: Db, ids: string[]): Promise<Pick<StackRow, "id" 
 }
 
 /** A backend other than the store in which a deployed stack has its state. */
-export async function findOtherBackendInUse(db: Db): Promise<string | undefined> {
-  const deployed = db.selectFrom("stacks").select("backend").where("program", "is not", null);
-  const row = await deployed.where("backend", "!=", STORE_BACKEND).limit(1).executeTakeFirst();
-  return row?.backend ?? undefined;
+export function findOtherBackendInUse(db: Db): Promise<string | undefined> {
+  const deployed = db.selectFrom("stacks").where("program", "is not", null);
+  return readValue(deployed.where("backend", "!=", STORE_BACKEND), "backend");
 }
 
-export async function listStacksInBackend(db: Db, backend: string, pool: string): Promise<string[]> {
-  const inBackend = db.selectFrom("stacks").select("id").where("backend", "=", backend);
-  const rows = await inBackend.where("pool", "=", pool).execute();
-  return rows.map(({ id }) => id);
+export function listStacksInBackend(db: Db, backend: string, pool: string): Promise<string[]> {
+  return readColumn(db.selectFrom("stacks").where("backend", "=", backend).where("pool", "=", pool), "id");
 }
 
 /**

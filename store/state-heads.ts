@@ -1,6 +1,7 @@
 // The stacks whose state is in the store. A stack's head points to its current state version.
 import type { SelectQueryBuilder } from "kysely";
 import type { Reach } from "../model/identity/grants.js";
+import { upsertRow } from "./queries.js";
 import { inReach } from "./reach.js";
 import type { StateHeadRow, StateVersionRow } from "./state-tables.js";
 import type { Db, Tables } from "./tables.js";
@@ -33,9 +34,8 @@ export function listHeads(
   return query.select(["h.stack_id", "v.resources", "v.ended_at"]).orderBy("h.stack_id").limit(limit).execute();
 }
 
-export async function setHead(trx: Db, head: StateHeadRow): Promise<void> {
-  const insert = trx.insertInto("state_heads").values(head);
-  await insert.onConflict((conflict) => conflict.column("stack_id").doUpdateSet(head)).execute();
+export function setHead(trx: Db, head: StateHeadRow): Promise<void> {
+  return upsertRow(trx, "state_heads", ["stack_id"], head);
 }
 
 /** The stack's state versions are kept. */

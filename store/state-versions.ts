@@ -1,5 +1,6 @@
 // The saved versions of a stack's state, and the journals of updates that are running or have left a flawed state.
 import type { Insertable, Updateable } from "kysely";
+import { insertIfNew, insertRows, readColumn } from "./queries.js";
 import type { StateTables, StateVersionRow } from "./state-tables.js";
 import type { Db, DeploymentRow } from "./tables.js";
 
@@ -36,10 +37,7 @@ const allButData = [
 /** Returns the new state version's number. The caller must hold the stack's row, or be its one live run. */
 export async function insertStateVersion(trx: Db, row: NewStateVersion): Promise<number> {
   const version = ((await findNewestStateVersion(trx, row.stack_id))?.version ?? 0) + 1;
-  await trx
-    .insertInto("state_versions")
-    .values({ ...row, version })
-    .execute();
+  await insertRows(trx, "state_versions", [{ ...row, version }]);
   return version;
 }
 
@@ -129,18 +127,13 @@ export async function deleteOldStateVersions(db: Db, time: number, keep: number)
 }
 
 /** Ignores a batch that is sent again because its acknowledgement was lost. */
-export async function insertBatch(trx: Db, key: StateVersionKey, batch: number, data: string): Promise<void> {
-  await trx
-    .insertInto("state_journal")
-    .values({ stack_id: key.stack_id, version: key.version, batch, data })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+export function insertBatch(trx: Db, key: StateVersionKey, batch: number, data: string): Promise<void> {
+  return insertIfNew(trx, "state_journal", [{ stack_id: key.stack_id, version: key.version, batch, data }]);
 }
 
-export async function readBatches(db: Db, { stack_id, version }: StateVersionKey): Promise<string[]> {
+export function readBatches(db: Db, { stack_id, version }: StateVersionKey): Promise<string[]> {
   const ofVersion = db.selectFrom("state_journal").where("stack_id", "=", stack_id).where("version", "=", version);
-  const rows = await ofVersion.select("data").orderBy("batch").execute();
-  return rows.map(({ data }) => data);
+  return readColumn(ofVersion.orderBy("batch"), "data");
 }
 
 export async function deleteJournal(trx: Db, { stack_id, version }: StateVersionKey): Promise<void> {

@@ -2,7 +2,7 @@
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { Keyring } from "./keyring.js";
-import { hasRows } from "./queries.js";
+import { hasRows, insertRows } from "./queries.js";
 import type { Store } from "./store.js";
 import type { Db, DeploymentRow, Tables } from "./tables.js";
 
@@ -21,10 +21,7 @@ export async function packState(keys: Keyring, stackId: string, state: object): 
 
 export async function insertState(trx: Db, row: DeploymentRow, role: StateRole, parts: string[]): Promise<void> {
   for (const [part, data] of parts.entries()) {
-    await trx
-      .insertInto("states")
-      .values({ deployment_id: row.id, stack_id: row.stack_id, role, part, data })
-      .execute();
+    await insertRows(trx, "states", [{ deployment_id: row.id, stack_id: row.stack_id, role, part, data }]);
   }
 }
 

@@ -1,9 +1,9 @@
 import { messageOf, StackyardError } from "../model/errors.js";
-import { connect, isPostgresUrl, lockPurpose } from "./connect.js";
+import { connect, lockPurpose } from "./connect.js";
 import { listKeysInUse } from "./inspect.js";
 import type { Keyring } from "./keyring.js";
 import { migrate } from "./migrate.js";
-import { describePostgresUrl } from "./postgres/url.js";
+import { describePostgresUrl, isPostgresUrl } from "./postgres/url.js";
 import { setServiceValue } from "./service-values.js";
 import type { Db } from "./tables.js";
 

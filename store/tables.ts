@@ -56,7 +56,7 @@ interface Stacks {
   backend: string | null;
   organization: string | null;
   program: string | null;
-  /** Identified the code before there were versions. Null in newer rows. */
+  /** That of its last up: see `Deployments`. */
   program_digest: string | null;
   /** Sealed `Spec` of the last up that started to apply. */
   spec: string | null;
@@ -173,7 +173,10 @@ interface Deployments {
   worker: string | null;
   plan: Plan | null;
   program: string | null;
-  /** Identified the code before there were versions. Null in newer rows. */
+  /**
+   * The digest that earlier releases gave the code. Newer rows have null, and show `version` in its place. The two are
+   * not migrated into one, since a digest is no version's ID, and the last release's runners still write one.
+   */
   program_digest: string | null;
   /** The version of `spec`. */
   version: string | null;
@@ -250,7 +253,10 @@ export interface Tables extends CheckTables, CodeTables, FleetTables, GraphTable
     time: number;
     data: EventBody["data"];
     bytes: number;
-    /** How many lines end in a log event's text. Null if they have not been counted. */
+    /**
+     * How many lines end in a log event's text. Where it is null, the reader counts them: a migration would rewrite
+     * every old log while it holds the store, and a runner still writes null for the notice of a cut.
+     */
     line_ends: number | null;
   };
   workers: {

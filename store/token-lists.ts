@@ -1,6 +1,6 @@
 // Each running API keeps a list of its tokens' names and rights here. The tokens' values are never stored.
-import { sql } from "kysely";
-import { storeNow } from "./connect.js";
+import { storeNow, storeTimeIn } from "./connect.js";
+import { upsertRow } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
 export type TokenListRow = Tables["token_lists"];
@@ -12,16 +12,9 @@ export function readTokenLists(db: Db): Promise<TokenListRow[]> {
 }
 
 /** Stores the process's list on the first call. Later calls only mark it as renewed. */
-export async function upsertTokenList(
-  db: Db,
-  api: ApiProcess,
-  list: Pick<TokenListRow, "tokens" | "rules">,
-): Promise<void> {
-  await db
-    .insertInto("token_lists")
-    .values({ ...api, ...list, started_at: storeNow(db), renewed_at: storeNow(db) })
-    .onConflict((conflict) => conflict.columns(["hostname", "pid"]).doUpdateSet({ renewed_at: storeNow(db) }))
-    .execute();
+export function upsertTokenList(db: Db, api: ApiProcess, list: Pick<TokenListRow, "tokens" | "rules">): Promise<void> {
+  const row = { ...api, ...list, started_at: storeNow(db), renewed_at: storeNow(db) };
+  return upsertRow(db, "token_lists", ["hostname", "pid"], row, { renewed_at: storeNow(db) });
 }
 
 export async function deleteTokenList(db: Db, { hostname, pid }: ApiProcess): Promise<void> {
@@ -29,6 +22,5 @@ export async function deleteTokenList(db: Db, { hostname, pid }: ApiProcess): Pr
 }
 
 export async function deleteTokenListsOlderThan(db: Db, milliseconds: number): Promise<void> {
-  const oldest = sql<number>`${storeNow(db)} - ${milliseconds}`;
-  await db.deleteFrom("token_lists").where("renewed_at", "<", oldest).execute();
+  await db.deleteFrom("token_lists").where("renewed_at", "<", storeTimeIn(db, -milliseconds)).execute();
 }

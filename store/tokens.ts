@@ -38,11 +38,10 @@ function selectTokens(
   db: Db,
   { kind, makerId, makerOwnerId, liveAt }: TokenFilter,
 ): SelectQueryBuilder<Tables, "tokens", object> {
-  let query = db.selectFrom("tokens").where("kind", "=", kind);
-  if (makerId !== undefined) query = query.where("maker_id", "=", makerId);
-  if (makerOwnerId !== undefined) query = query.where("maker_owner_id", "=", makerOwnerId);
-  if (liveAt !== undefined) query = query.where("revoked_at", "is", null).where("expires_at", ">", liveAt);
-  return query;
+  const query = db
+    .selectFrom("tokens")
+    .where((eb) => eb.and({ kind, maker_id: makerId, maker_owner_id: makerOwnerId }));
+  return liveAt === undefined ? query : query.where("revoked_at", "is", null).where("expires_at", ">", liveAt);
 }
 
 /** Newest first. */

@@ -1,7 +1,7 @@
 // The deployments that wait for each other across stacks.
 import { operations, onlyLooks } from "../model/deployments/operations.js";
 import { unfinishedStatuses } from "../model/deployments/status.js";
-import { nonEmpty } from "./queries.js";
+import { nonEmpty, readColumn } from "./queries.js";
 import type { Db, DeploymentRow } from "./tables.js";
 
 const changingOperations = operations.filter((operation) => !onlyLooks(operation));
@@ -21,10 +21,9 @@ export function listChangingWork(db: Db, stackIds: string[]): Promise<UpstreamWo
 }
 
 /** The stack's direct dependents that have a queued deployment. */
-export async function listQueuedDependents(db: Db, stackId: string): Promise<string[]> {
+export function listQueuedDependents(db: Db, stackId: string): Promise<string[]> {
   const declaring = db.selectFrom("dependencies").select("stack_id").where("depends_on", "=", stackId);
   const reading = db.selectFrom("stack_references").select("stack_id").where("upstream_id", "=", stackId);
-  const queued = db.selectFrom("deployments").select("stack_id").distinct().where("status", "=", "queued");
-  const rows = await queued.where("stack_id", "in", declaring.union(reading.where("linked", "=", 1))).execute();
-  return rows.map((row) => row.stack_id);
+  const queued = db.selectFrom("deployments").distinct().where("status", "=", "queued");
+  return readColumn(queued.where("stack_id", "in", declaring.union(reading.where("linked", "=", 1))), "stack_id");
 }

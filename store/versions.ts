@@ -1,4 +1,4 @@
-import { chunk } from "es-toolkit";
+import { chunk, uniq } from "es-toolkit";
 import { sql, type Insertable } from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import { unfinishedStatuses } from "../model/deployments/status.js";
@@ -8,7 +8,15 @@ import type { Overview } from "../model/monitoring/overview.js";
 import type { VersionLayout } from "../model/versions/layout.js";
 import type { Block } from "../model/versions/versions.js";
 import type { VersionRow } from "./code-tables.js";
-import { nonEmpty, readNewestFirst, ROWS_PER_STATEMENT } from "./queries.js";
+import {
+  nonEmpty,
+  readColumn,
+  readInChunks,
+  readNewestFirst,
+  readValue,
+  ROWS_PER_STATEMENT,
+  upsertRow,
+} from "./queries.js";
 import { inReach } from "./reach.js";
 import type { Db, Tables } from "./tables.js";
 
@@ -34,12 +42,8 @@ export async function getVersion(db: Db, id: string): Promise<VersionRow> {
  * If the version is there already, it keeps the commit in which it was first seen. Its description is replaced, since
  * an earlier release may have read less from the same files.
  */
-export async function insertVersion(db: Db, values: Insertable<Tables["versions"]>): Promise<void> {
-  await db
-    .insertInto("versions")
-    .values(values)
-    .onConflict((conflict) => conflict.column("id").doUpdateSet({ info: values.info, used_at: values.used_at }))
-    .execute();
+export function insertVersion(db: Db, values: Insertable<Tables["versions"]>): Promise<void> {
+  return upsertRow(db, "versions", ["id"], values, { info: values.info, used_at: values.used_at });
 }
 
 export async function setVersionError(db: Db, id: string, error: string | null): Promise<void> {
@@ -67,8 +71,7 @@ export function listStacksWithoutVersion(db: Db): Promise<{ id: string; program:
 }
 
 export async function readBlock(db: Db, id: string): Promise<Block | null> {
-  const row = await db.selectFrom("versions").select("block").where("id", "=", id).executeTakeFirst();
-  return row?.block ?? null;
+  return (await readValue(db.selectFrom("versions").where("id", "=", id), "block")) ?? null;
 }
 
 export async function setBlock(db: Db, id: string, block: Block | null): Promise<void> {
@@ -94,19 +97,15 @@ export async function countStacksOn(db: Db, ids: string[], reach: Reach): Promis
   return new Map(rows.map(({ version, count }) => [version, count]));
 }
 
-export async function recordCommit(db: Db, program: string, commit: string, version: string): Promise<void> {
-  await db
-    .insertInto("commit_versions")
-    .values({ program, git_commit: commit, version })
-    .onConflict((conflict) => conflict.columns(["program", "git_commit"]).doUpdateSet({ version }))
-    .execute();
+export function recordCommit(db: Db, program: string, commit: string, version: string): Promise<void> {
+  return upsertRow(db, "commit_versions", ["program", "git_commit"], { program, git_commit: commit, version });
 }
 
 /** The versions of the commits that start with `prefix`, which holds only hexadecimal digits. */
-export async function findVersionsOfCommit(db: Db, prefix: string, program?: string): Promise<string[]> {
-  let query = db.selectFrom("commit_versions").select("version").distinct().where("git_commit", "like", `${prefix}%`);
+export function findVersionsOfCommit(db: Db, prefix: string, program?: string): Promise<string[]> {
+  let query = db.selectFrom("commit_versions").distinct().where("git_commit", "like", `${prefix}%`);
   if (program !== undefined) query = query.where("program", "=", program);
-  return (await query.execute()).map((row) => row.version);
+  return readColumn(query, "version");
 }
 
 export function readCommitsOf(db: Db, ids: string[]): Promise<{ version: string; git_commit: string }[]> {
@@ -122,35 +121,22 @@ export async function markUsed(db: Db, ids: string[], time: number): Promise<voi
 
 /** The versions that a stack runs, can be rolled back to or has queued, and those that a program or a rollout names. */
 export async function listNeededVersions(db: Db): Promise<string[]> {
-  const ofStacks = await db
-    .selectFrom("stacks")
-    .select(["version", "good_version", "earlier_version"])
-    .distinct()
-    .execute();
-  const unfinished = db.selectFrom("deployments").where("status", "in", unfinishedStatuses);
-  const ofDeployments = await unfinished.select("version").distinct().execute();
-  const ofPrograms = await db.selectFrom("programs").select(["latest", "current"]).execute();
+  const stacks = db.selectFrom("stacks").distinct();
+  const unfinished = db.selectFrom("deployments").distinct().where("status", "in", unfinishedStatuses);
   const openRollouts = db.selectFrom("rollouts").where("finished_at", "is", null);
-  const ofMembers = await db
-    .selectFrom("members")
-    .select("version_before")
-    .distinct()
-    .where("rollout_id", "in", openRollouts.select("id"))
-    .execute();
-  const shipped = await openRollouts.select("versions").execute();
-  const ofRollouts = shipped.map(({ versions }) => versions);
-
-  const rows: Record<string, string | null>[] = [ofStacks, ofDeployments, ofPrograms, ofMembers, ofRollouts].flat();
-  const ids = new Set(rows.flatMap((row) => Object.values(row)));
-  return [...ids].filter((id) => id !== null);
+  const members = db.selectFrom("members").distinct().where("rollout_id", "in", openRollouts.select("id"));
+  const rows: Record<string, string | null>[] = [
+    ...(await stacks.select(["version", "good_version", "earlier_version"]).execute()),
+    ...(await unfinished.select("version").execute()),
+    ...(await db.selectFrom("programs").select(["latest", "current"]).execute()),
+    ...(await members.select("version_before").execute()),
+    ...(await readColumn(openRollouts, "versions")),
+  ];
+  return uniq(rows.flatMap((row) => Object.values(row))).filter((id) => id !== null);
 }
 
-export async function readLayouts(db: Db, ids: string[]): Promise<Pick<VersionRow, "tree" | "layout">[]> {
-  const rows: Pick<VersionRow, "tree" | "layout">[] = [];
-  for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
-    rows.push(...(await db.selectFrom("versions").select(["tree", "layout"]).where("id", "in", some).execute()));
-  }
-  return rows;
+export function readLayouts(db: Db, ids: string[]): Promise<Pick<VersionRow, "tree" | "layout">[]> {
+  return readInChunks(ids, (some) => db.selectFrom("versions").select(["tree", "layout"]).where("id", "in", some));
 }
 
 /** A blocked version stays, so that the same files are still blocked if they come back. */
@@ -159,9 +145,8 @@ export async function deleteVersionsUnusedSince(db: Db, time: number): Promise<v
   await db.deleteFrom("commit_versions").where("version", "not in", db.selectFrom("versions").select("id")).execute();
 }
 
-export async function listTrees(db: Db): Promise<string[]> {
-  const rows = await db.selectFrom("versions").select("tree").distinct().execute();
-  return rows.map((row) => row.tree);
+export function listTrees(db: Db): Promise<string[]> {
+  return readColumn(db.selectFrom("versions").distinct(), "tree");
 }
 
 type VersionCount = Omit<Overview["versions"][number], "current"> & { current: string | null };

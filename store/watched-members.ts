@@ -1,6 +1,7 @@
 // A rollout watches each member that has succeeded and has checks: it measures them again between its waves.
 import type { SelectQueryBuilder } from "kysely";
-import { hasRows } from "./queries.js";
+import { selectWithDeployments } from "./members.js";
+import { hasRows, readColumn, readValue } from "./queries.js";
 import type { Db, DeploymentRow, Tables } from "./tables.js";
 
 function selectWatched(db: Db, rolloutId: string): SelectQueryBuilder<Tables, "members", object> {
@@ -9,8 +10,7 @@ function selectWatched(db: Db, rolloutId: string): SelectQueryBuilder<Tables, "m
 
 /** When the next measurement is due. Null if the rollout watches no member. */
 export async function readNextDue(db: Db, rolloutId: string): Promise<number | null> {
-  const first = selectWatched(db, rolloutId).select("check_due_at").orderBy("check_due_at").limit(1);
-  return (await first.executeTakeFirst())?.check_due_at ?? null;
+  return (await readValue(selectWatched(db, rolloutId).orderBy("check_due_at"), "check_due_at")) ?? null;
 }
 
 /** Whether a watched member has a check that has not passed since `time`. */
@@ -29,16 +29,14 @@ function selectDue(db: Db, rolloutId: string, now: number): SelectQueryBuilder<T
   return due.innerJoin("stacks", "stacks.id", "members.stack_id");
 }
 
-export async function listDuePools(db: Db, rolloutId: string, now: number): Promise<string[]> {
-  const rows = await selectDue(db, rolloutId, now).select("pool").distinct().execute();
-  return rows.map((row) => row.pool);
+export function listDuePools(db: Db, rolloutId: string, now: number): Promise<string[]> {
+  return readColumn(selectDue(db, rolloutId, now).distinct(), "pool");
 }
 
 /** The deployments of the pool's members that are due, the longest overdue first. */
-export async function listDueDeployments(db: Db, rolloutId: string, pool: string, limit: number): Promise<string[]> {
+export function listDueDeployments(db: Db, rolloutId: string, pool: string, limit: number): Promise<string[]> {
   const due = selectDue(db, rolloutId, Date.now()).where("pool", "=", pool);
-  const rows = await due.select("deployment_id").orderBy("check_due_at").limit(limit).execute();
-  return rows.flatMap((row) => row.deployment_id ?? []);
+  return readColumn(due.orderBy("check_due_at").limit(limit), "deployment_id");
 }
 
 /** The checks of each member's deployment, in the rollout's order. */
@@ -46,12 +44,6 @@ export function readMemberChecks(
   db: Db,
   rolloutId: string,
 ): Promise<Pick<DeploymentRow, "id" | "stack_id" | "checks">[]> {
-  return db
-    .selectFrom("members as m")
-    .innerJoin("deployments as d", "d.id", "m.deployment_id")
-    .select(["d.id", "d.stack_id", "d.checks"])
-    .where("m.rollout_id", "=", rolloutId)
-    .where("d.checks", "is not", null)
-    .orderBy("m.position")
-    .execute();
+  const checked = selectWithDeployments(db, rolloutId).where("d.checks", "is not", null);
+  return checked.select(["d.id", "d.stack_id", "d.checks"]).execute();
 }

@@ -1,6 +1,5 @@
-import { chunk } from "es-toolkit";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ROWS_PER_STATEMENT } from "./queries.js";
+import { readInChunks } from "./queries.js";
 import type { Db } from "./tables.js";
 
 interface Waiter {
@@ -56,16 +55,10 @@ export class Watcher {
   }
 
   private async poll(): Promise<void> {
-    const ids = new Set([...this.waiters].map((waiter) => waiter.id));
-    const lastEvents = new Map<string, number>();
-    for (const some of chunk([...ids], ROWS_PER_STATEMENT)) {
-      const rows = await this.db
-        .selectFrom("deployments")
-        .select(["id", "last_event"])
-        .where("id", "in", some)
-        .execute();
-      for (const row of rows) lastEvents.set(row.id, row.last_event);
-    }
+    const ids = [...this.waiters].map((waiter) => waiter.id);
+    const query = this.db.selectFrom("deployments").select(["id", "last_event"]);
+    const rows = await readInChunks(ids, (some) => query.where("id", "in", some));
+    const lastEvents = new Map(rows.map((row) => [row.id, row.last_event]));
     for (const waiter of this.waiters) {
       if ((lastEvents.get(waiter.id) ?? 0) > waiter.after) waiter.wake();
     }

@@ -1,22 +1,13 @@
 // Each running worker keeps a row here.
-import { sql } from "kysely";
-import { storeNow } from "./connect.js";
+import { storeNow, storeTimeIn } from "./connect.js";
+import { upsertRow } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
 type WorkerRow = Tables["workers"];
 type WorkerProcess = Pick<WorkerRow, "hostname" | "pid">;
 
-export async function renewWorker(
-  db: Db,
-  worker: Omit<WorkerRow, "counts_until">,
-  milliseconds: number,
-): Promise<void> {
-  const row = { ...worker, counts_until: sql<number>`${storeNow(db)} + ${Math.round(milliseconds)}` };
-  await db
-    .insertInto("workers")
-    .values(row)
-    .onConflict((conflict) => conflict.columns(["hostname", "pid"]).doUpdateSet(row))
-    .execute();
+export function renewWorker(db: Db, worker: Omit<WorkerRow, "counts_until">, milliseconds: number): Promise<void> {
+  return upsertRow(db, "workers", ["hostname", "pid"], { ...worker, counts_until: storeTimeIn(db, milliseconds) });
 }
 
 export async function deleteWorker(db: Db, { hostname, pid }: WorkerProcess): Promise<void> {
@@ -24,10 +15,7 @@ export async function deleteWorker(db: Db, { hostname, pid }: WorkerProcess): Pr
 }
 
 export async function deleteWorkersSilentFor(db: Db, milliseconds: number): Promise<void> {
-  await db
-    .deleteFrom("workers")
-    .where("counts_until", "<", sql<number>`${storeNow(db)} - ${milliseconds}`)
-    .execute();
+  await db.deleteFrom("workers").where("counts_until", "<", storeTimeIn(db, -milliseconds)).execute();
 }
 
 export function listWorkers(db: Db): Promise<(WorkerRow & { now: number })[]> {

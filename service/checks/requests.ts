@@ -2,7 +2,7 @@
 import type { CheckRequest } from "../../model/checks/measurement.js";
 import { orRefusal, StackyardError } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
-import { findLastAppliedUp, isBeingChanged } from "../../store/last-up.js";
+import { findLastAppliedUp, isBeingChanged } from "../../store/deployments.js";
 import { listMeasurements } from "../../store/measurements.js";
 import { getStack } from "../../store/stacks.js";
 import type { StackRow } from "../../store/tables.js";

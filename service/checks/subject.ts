@@ -2,7 +2,7 @@
 import type { Check } from "../../model/checks/check.js";
 import { kubernetesCheck } from "../../model/checks/rules.js";
 import { traitsOf } from "../../model/deployments/operations.js";
-import { findLastAppliedUp, isBeingChanged } from "../../store/last-up.js";
+import { findLastAppliedUp, isBeingChanged } from "../../store/deployments.js";
 import { findStack } from "../../store/stacks.js";
 import type { Db, DeploymentRow, StackRow } from "../../store/tables.js";
 import { getVersion } from "../../store/versions.js";

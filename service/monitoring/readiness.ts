@@ -7,7 +7,7 @@ import type { Service } from "../service.js";
 import { describeFullStoreDisk } from "./disks.js";
 import { countWorkersByPool } from "./workers.js";
 
-export type { Counter, Figures, Histogram, Labels } from "../../store/metrics.js";
+export type { Histogram, Labels } from "../../store/metrics.js";
 
 const PING_MS = 500;
 

@@ -4,7 +4,7 @@ import { groupBy } from "es-toolkit";
 import { systemActor } from "../../model/identity/actor.js";
 import { allUpstreamsOf } from "../../store/dependencies.js";
 import { getDeployment, hasUnfinished } from "../../store/deployments.js";
-import { listLinksToFollow, type StaleLink } from "../../store/on-stale.js";
+import { listLinksToFollow, type StaleLink } from "../../store/references.js";
 import { findStack, lockStack, updateStack } from "../../store/stacks.js";
 import type { Db } from "../../store/tables.js";
 import { enqueue } from "../deployments/queue.js";

@@ -1,6 +1,6 @@
 // A stack's own key is sealed with the same keys as its state, and is kept until the stack is purged.
 import { StackyardError } from "../../model/errors.js";
-import { findStackKey, insertStackKey } from "../../store/stack-keys.js";
+import { findStackKey, insertStackKey } from "../../store/state-keys.js";
 import type { StateStore } from "../packing.js";
 import type { State } from "../snapshot.js";
 import { newStackKey, passphraseCipher, stackKeyCipher, type Cipher } from "./ciphers.js";
