@@ -28,7 +28,6 @@ import { auditRoutes } from "./routes/audit.js";
 import { checkRoutes } from "./routes/checks.js";
 import { deploymentRoutes } from "./routes/deployments.js";
 import { eventRoutes } from "./routes/events.js";
-import { failureRoutes } from "./routes/failures.js";
 import { identityRoutes } from "./routes/identity.js";
 import { issuerDocumentRoutes, signingKeyRoutes } from "./routes/issuer.js";
 import { maintenanceRoutes } from "./routes/maintenance.js";
@@ -57,7 +56,6 @@ const versionedRoutes: Routes[] = [
   eventRoutes,
   stackRoutes,
   planRoutes,
-  failureRoutes,
   queueRoutes,
   maintenanceRoutes,
   rolloutRoutes,

@@ -5,7 +5,6 @@ import type { Settings } from "../model/settings.js";
 
 const MINUTE_SECONDS = 60;
 const DAY_SECONDS = 86_400;
-const FAILURES = "failed sign-ins or refused requests";
 
 export class RateLimitError extends StackyardError {
   readonly retryAfterSeconds: number;
@@ -37,13 +36,7 @@ export class RateLimits {
   }
 
   countFailure(key: string): Promise<void> {
-    return count(this.failures, key, FAILURES);
-  }
-
-  /** Throws while the address is past its limit of failures. */
-  async requireFewFailures(address: string): Promise<void> {
-    const used = await this.failures.get(address);
-    if (used && used.msBeforeNext > 0 && used.consumedPoints >= this.failures.points) await this.countFailure(address);
+    return count(this.failures, key, "failed sign-ins or refused requests");
   }
 
   /**
@@ -54,7 +47,8 @@ export class RateLimits {
   async requireNoGuess(address: string, tokenName: string): Promise<void> {
     const key = `${address} ${tokenName}`;
     if (await this.familiar.get(key)) return;
-    await this.requireFewFailures(address);
+    const used = await this.failures.get(address);
+    if (used && used.msBeforeNext > 0 && used.consumedPoints >= this.failures.points) await this.countFailure(address);
     await this.familiar.set(key, 1, DAY_SECONDS);
   }
 }

@@ -1,5 +1,5 @@
 // How a request's body is read, and how each of its parts is checked against its route's schema.
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifySchemaCompiler } from "fastify";
 import { serializerCompiler } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import { parseWith } from "../model/deployments/request.js";
@@ -17,7 +17,7 @@ const subjects: Record<string, string> = {
 
 export function useSchemas(app: FastifyInstance): void {
   app.setSerializerCompiler(serializerCompiler);
-  app.setValidatorCompiler<z.ZodType>(({ schema, httpPart = "" }) => validatorOf(() => schema, httpPart));
+  app.setValidatorCompiler(validatorCompiler());
 
   app.removeAllContentTypeParsers();
   app.addContentTypeParser<string>("application/json", { parseAs: "string" }, (_request, body, done) => {
@@ -29,19 +29,17 @@ export function useSchemas(app: FastifyInstance): void {
   });
 }
 
-/** `schemaFor` lets a route whose body has several forms choose one, so that an error describes only that form. */
-export function validatorOf(
-  schemaFor: (value: unknown) => z.ZodType,
-  httpPart: string,
-): (value: unknown) => { value?: unknown; error?: Error } {
-  return (value) => {
-    try {
-      const subject = subjects[httpPart] ?? BAD_BODY;
-      return { value: parseWith(schemaFor(value), value ?? {}, "invalid_request", subject) };
-    } catch (error) {
-      return { error: error as Error };
-    }
-  };
+/** `formOf` lets a route whose body has several forms choose one, so that an error describes only that form. */
+export function validatorCompiler(formOf?: (body: unknown) => z.ZodType): FastifySchemaCompiler<unknown> {
+  return ({ schema, httpPart = "" }) =>
+    (value: unknown) => {
+      const form = httpPart === "body" && formOf ? formOf(value) : (schema as z.ZodType);
+      try {
+        return { value: parseWith(form, value ?? {}, "invalid_request", subjects[httpPart] ?? BAD_BODY) };
+      } catch (error) {
+        return { error: error as Error };
+      }
+    };
 }
 
 function parseBody(body: string): unknown {

@@ -16,7 +16,7 @@ import { unpack, type StateStore } from "./packing.js";
 import { withKeyAddress } from "./secrets/values.js";
 import type { Manifest, State } from "./snapshot.js";
 
-export interface Replayed {
+interface Replayed {
   state: State;
   /** Set if the journal could not be replayed. `state` is then the one that its update started from. */
   failure?: string;

@@ -77,9 +77,11 @@ export function headerOf(state: State | undefined): SecretsHeader | null {
   return type === "service" ? {} : null;
 }
 
+const isRoot = ({ type, parent }: Resource): boolean => type === STACK_TYPE && !parent;
+
 /** A state that has only what a stack reference reads: the outputs, and how their secrets are encrypted. */
 export function outputsOnly(state: State): State {
-  const roots = resourcesOf(state).filter(({ type, parent }) => type === STACK_TYPE && !parent);
+  const roots = resourcesOf(state).filter(isRoot);
   const resources = roots.map(({ urn, type, outputs = {} }) => ({ urn, type, custom: false, outputs }));
   const { manifest, secrets_providers } = state.deployment ?? {};
   return { version: 3, deployment: { manifest, secrets_providers, resources } };
@@ -108,6 +110,6 @@ export function existsInCloud({ custom, urn }: { custom?: unknown; urn: string }
 }
 
 export function outputsOf(state: State | undefined): JsonObject {
-  const root = resourcesOf(state).find(({ type, parent }) => type === STACK_TYPE && !parent);
+  const root = resourcesOf(state).find(isRoot);
   return isObject(root?.outputs) ? root.outputs : {};
 }

@@ -4,6 +4,7 @@ import type { EngineHost } from "../activities/session/context.js";
 import { pruneStateCopies } from "../activities/state/prune-copies.js";
 import { sweepSpareCopies } from "../engine/workspace/stack-folder.js";
 import { sweepWorkspaces } from "../engine/workspace/workspace.js";
+import { DAY_MS } from "../model/limits.js";
 import type { Settings } from "../model/settings.js";
 import { pruneAudit } from "../service/audit/log.js";
 import { pruneBefore } from "../service/deployments/retention.js";
@@ -25,7 +26,6 @@ import { pruneRevisions } from "../store/shared-values.js";
 import type { Endpoint } from "./endpoints.js";
 import { deliverWebhooks } from "./webhooks.js";
 
-const DAY_MS = 86_400_000;
 /** Slow work, such as listing every schedule, is done once in this many sweeps. */
 const SWEEPS_PER_ROUND = 12;
 

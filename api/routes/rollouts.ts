@@ -33,7 +33,7 @@ import { steerRollout } from "../../service/rollouts/steer.js";
 import { anyDeployScope, readOrOwnWork } from "../auth.js";
 import { defineRoutes, idempotencyHeader } from "../route.js";
 import { pageOf, paging } from "../schemas.js";
-import { validatorOf } from "../validation.js";
+import { validatorCompiler } from "../validation.js";
 
 /** A body is validated as the one form that it is meant to be, so that an error does not describe both. */
 function formOf(body: unknown): z.ZodType {
@@ -42,21 +42,11 @@ function formOf(body: unknown): z.ZodType {
   return isRetry(body) ? retryRequestSchema : rolloutRequestSchema;
 }
 
-function validatorFor({
-  schema,
-  httpPart = "",
-}: {
-  schema: unknown;
-  httpPart?: string;
-}): ReturnType<typeof validatorOf> {
-  return validatorOf(httpPart === "body" ? formOf : () => schema as z.ZodType, httpPart);
-}
-
 export const rolloutRoutes = defineRoutes("Rollouts", (router, { service }) => {
   const starting = {
     needs: anyDeployScope,
     body: z.union([rolloutRequestSchema, shipRequestSchema, retryRequestSchema]),
-    options: { validatorCompiler: validatorFor },
+    options: { validatorCompiler: validatorCompiler(formOf) },
   };
   router.add("POST /rollouts", {
     ...starting,

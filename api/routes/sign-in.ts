@@ -4,7 +4,7 @@ import { calculatePKCECodeChallenge, randomPKCECodeVerifier, randomState } from 
 import { z } from "zod";
 import { StackyardError } from "../../model/errors.js";
 import { newTokenSchema, signInMethodsSchema, type NewToken } from "../../model/identity/identity.js";
-import { CiIssuers, tradeCiToken } from "../../service/identity/ci.js";
+import { tradeCiToken, type IssuerKeys } from "../../service/identity/ci.js";
 import { startSession } from "../../service/identity/people.js";
 import type { Provider } from "../../service/identity/provider.js";
 import { cookieOptions, setSessionCookie } from "../callers.js";
@@ -61,7 +61,7 @@ function decodePending(cookie: string = ""): Pending | undefined {
 export const signInRoutes = defineRoutes("Identity", (router, { service, rateLimits, provider }) => {
   const { app } = router;
   const { publicUrl } = service.settings;
-  const issuers = new CiIssuers();
+  const issuers: IssuerKeys = new Map();
   // Each sign-in has a cookie of its own, so that two tabs do not undo each other.
   const pendingCookie = { ...cookieOptions(service.settings), path: "/auth/callback", maxAge: SIGN_IN_SECONDS };
 

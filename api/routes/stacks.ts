@@ -6,10 +6,12 @@ import {
   selectorSchema,
   stackIdSchema,
 } from "../../model/deployments/request.js";
+import { failureGroupSchema, failureScopeSchema } from "../../model/failures/failures.js";
 import { tenantSchema } from "../../model/fleet/fleet.js";
 import { graphPageSchema } from "../../model/stacks/graph-page.js";
 import { shownSettingsSchema } from "../../model/stacks/shown-settings.js";
 import { stackPatchSchema, stackSchema, stackSearchSchema, stackSummarySchema } from "../../model/stacks/stack.js";
+import { findFailures } from "../../service/failures/read.js";
 import { exportStacks } from "../../service/fleet/export.js";
 import { readGraphPage } from "../../service/graph/read.js";
 import { configureStack, configureStacks } from "../../service/stacks/configure.js";
@@ -63,5 +65,11 @@ export const stackRoutes = defineRoutes("Stacks", (router, { service }) => {
     body: stackPatchSchema,
     answer: z.object({ stacks: z.array(z.string()) }),
     handle: ({ actor, query, body }) => configureStacks(service, actor, query, body),
+  });
+  router.add("GET /failures", {
+    summary: "The stacks whose last update failed, grouped by cause, the largest group first",
+    query: failureScopeSchema.extend(paging),
+    answer: pageOf(failureGroupSchema),
+    handle: ({ actor, query }) => findFailures(service, actor, query),
   });
 });

@@ -7,7 +7,7 @@ import type { StateMoves } from "./versions.js";
 export type Link = readonly [reader: string, upstream: string];
 
 /** The columns of a stack that say where its state is. */
-export interface StatePlace {
+interface StatePlace {
   backend: string | null;
   program: string | null;
   resources: number;

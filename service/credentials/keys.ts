@@ -4,6 +4,7 @@ import type { Page } from "../../model/deployments/deployment.js";
 import { authorize } from "../../model/identity/access.js";
 import { systemActor, type Actor } from "../../model/identity/actor.js";
 import type { SigningKey } from "../../model/identity/identity.js";
+import { DAY_MS } from "../../model/limits.js";
 import type { Settings } from "../../model/settings.js";
 import { lockPurpose } from "../../store/connect.js";
 import type { SigningKeyRow } from "../../store/identity-tables.js";
@@ -15,10 +16,8 @@ import { transact, type Transaction } from "../transaction.js";
 
 export const ALGORITHM = "RS256";
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 /** Even after a rotation by hand, a key is published for this long before it signs. */
-const LEAST_NOTICE_MS: number = HOUR_MS;
+const LEAST_NOTICE_MS = 3_600_000;
 /** The longest `timeoutSeconds` of a request. */
 const LONGEST_REQUEST_MS = 7 * DAY_MS;
 

@@ -19,7 +19,7 @@ const BACKDATED_SECONDS = 30;
 const MOST_RENEWALS = 2000;
 
 /** What the tokens of one run say. */
-export interface RunSubject extends Omit<RunClaims, "profile"> {
+interface RunSubject extends Omit<RunClaims, "profile"> {
   deployment?: string;
   program?: string;
   version?: string;

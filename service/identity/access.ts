@@ -38,9 +38,14 @@ export function isLimitedByLabels(actor: Actor): boolean {
   return actor.grants.some((grant) => grant.selector !== undefined);
 }
 
+/** Reads what it takes to check rights on these stacks, and returns a function that gives the target of each. */
+async function readTargets(db: Db, actor: Actor, stackIds: string[]): Promise<(stackId: string) => Target> {
+  const labels = await readAccessLabels(db, isLimitedByLabels(actor) ? stackIds : []);
+  return (stackId) => ({ project: parseStackId(stackId).project, labels: labels.get(stackId) ?? {} });
+}
+
 export async function targetOf(db: Db, actor: Actor, stackId: string): Promise<Target> {
-  const labels = isLimitedByLabels(actor) ? (await readAccessLabels(db, [stackId])).get(stackId) : undefined;
-  return { project: parseStackId(stackId).project, labels: labels ?? {} };
+  return (await readTargets(db, actor, [stackId]))(stackId);
 }
 
 /** For a request that may create the stack. An unused stack is treated as if it already had the request's labels. */
@@ -113,14 +118,16 @@ export async function maySeeScope(db: Db, actor: Actor, { project, selector }: S
   return (await countStacks(db, { reach, projects, selector: selector ?? undefined })) > 0;
 }
 
+/** Those of the stacks that one of the actor's grants covers. */
+export async function visibleAmong(db: Db, actor: Actor, stackIds: string[]): Promise<Set<string>> {
+  const targetFor = await readTargets(db, actor, stackIds);
+  return new Set(stackIds.filter((id) => actor.grants.some((grant) => covers(grant, targetFor(id)))));
+}
+
 /** The stacks' IDs for an error message, with a placeholder for each one that the actor may not see. */
 export async function visibleNamesOf(db: Db, actor: Actor, stackIds: string[]): Promise<string[]> {
-  const names: string[] = [];
-  for (const id of stackIds) {
-    const target = await targetOf(db, actor, id);
-    names.push(actor.grants.some((grant) => covers(grant, target)) ? id : "a stack of others");
-  }
-  return names;
+  const visible = await visibleAmong(db, actor, stackIds);
+  return stackIds.map((id) => (visible.has(id) ? id : "a stack of others"));
 }
 
 /**
@@ -135,11 +142,11 @@ export async function authorizeStacks(
 ): Promise<void> {
   for (const some of chunk(ids, ROWS_PER_STATEMENT)) {
     const specs = new Map((await readSpecs(db, some)).map(({ id, spec }) => [id, spec]));
-    const labels = isLimitedByLabels(actor) ? await readAccessLabels(db, some) : undefined;
+    const targetFor = await readTargets(db, actor, some);
     for (const id of some) {
       const profiles = keys.open<Spec>(specs.get(id) ?? null, id)?.profiles;
       try {
-        authorize(actor, permission, { project: parseStackId(id).project, labels: labels?.get(id) ?? {}, profiles });
+        authorize(actor, permission, { ...targetFor(id), profiles });
       } catch (error) {
         throw error instanceof StackyardError ? aboutStack(id, error) : error;
       }

@@ -25,16 +25,8 @@ const recordedClaims = [
 const keyFetchErrors = ["ERR_JOSE_GENERIC", "ERR_JWKS_TIMEOUT", "ERR_JWKS_INVALID"];
 const LONGEST_CLAIM_SHOWN = 300;
 
-/** The keys of the issuers that the rules name. No other issuer is ever contacted. */
-export class CiIssuers {
-  private readonly keySets: Map<string, JWTVerifyGetKey> = new Map();
-
-  async keysOf(issuer: string): Promise<JWTVerifyGetKey> {
-    const keys = this.keySets.get(issuer) ?? (await discoverKeys(issuer));
-    this.keySets.set(issuer, keys);
-    return keys;
-  }
-}
+/** The keys of the issuers that the rules name, once they have been needed. No other issuer is ever contacted. */
+export type IssuerKeys = Map<string, JWTVerifyGetKey>;
 
 async function discoverKeys(issuer: string): Promise<JWTVerifyGetKey> {
   const url = URL.parse((await discover(issuer)).jwks_uri ?? "");
@@ -45,7 +37,7 @@ async function discoverKeys(issuer: string): Promise<JWTVerifyGetKey> {
 /** The first rule that fits decides the rights. */
 export async function tradeCiToken(
   service: Service,
-  issuers: CiIssuers,
+  issuers: IssuerKeys,
   idToken: string,
   address: string,
 ): Promise<NewToken> {
@@ -73,15 +65,17 @@ export async function tradeCiToken(
   });
 }
 
-async function verify(rules: CiRule[], issuers: CiIssuers, idToken: string): Promise<JWTPayload> {
+async function verify(rules: CiRule[], issuers: IssuerKeys, idToken: string): Promise<JWTPayload> {
   const refusal = (why: string): StackyardError => new StackyardError("unauthorized", `The job's token ${why}.`);
   let issuer: string | undefined;
   try {
     const { iss } = decodeJwt(idToken);
     issuer = rules.find((rule) => isSameUrl(rule.issuer, String(iss)))?.issuer;
     if (issuer === undefined) throw refusal(`is from an issuer that no CI rule names: ${shownClaim(iss)}`);
+    const keys = issuers.get(issuer) ?? (await discoverKeys(issuer));
+    issuers.set(issuer, keys);
     const options = { requiredClaims: ["exp", "sub"], clockTolerance: CLOCK_TOLERANCE_SECONDS };
-    return (await jwtVerify(idToken, await issuers.keysOf(issuer), options)).payload;
+    return (await jwtVerify(idToken, keys, options)).payload;
   } catch (error) {
     if (error instanceof StackyardError) throw error;
     const isAboutToken = error instanceof errors.JOSEError && !keyFetchErrors.includes(error.code);

@@ -1,24 +1,21 @@
 // Moves many stacks to another backend, and keeps those that read each other together. Each stack gets a move of its
 // own in its own queue, and nothing else is stored. So sending the request again finishes whatever is left.
-import { chunk, partition, union } from "es-toolkit";
+import { partition, union } from "es-toolkit";
 import { isGuardRefusal, orRefusal, StackyardError } from "../../model/errors.js";
-import { covers, refuseFor, stackFilterFor } from "../../model/identity/access.js";
+import { refuseFor, stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
-import { parseStackId } from "../../model/names.js";
 import type { MoveOptions } from "../../model/stacks/spec.js";
 import { backendIdentity } from "../../model/state/backend.js";
 import { groupsOf, partingError, type Link } from "../../model/state/groups.js";
 import type { GroupMove, GroupMoveRequest, MoveOutcome } from "../../model/state/request.js";
-import { readAccessLabels } from "../../store/labels.js";
 import { readersIn, readHomes, readLinks, readPendingMoves } from "../../store/moves.js";
-import { ROWS_PER_STATEMENT } from "../../store/queries.js";
 import { listStackIds } from "../../store/stack-lists.js";
 import { lockStack } from "../../store/stacks.js";
 import type { Db } from "../../store/tables.js";
 import { auditAlone } from "../audit/record.js";
 import { enqueue } from "../deployments/queue.js";
 import { hashOfValue } from "../digest.js";
-import { authorizeStack, authorizeStacks, isLimitedByLabels } from "../identity/access.js";
+import { authorizeStack, authorizeStacks, visibleAmong } from "../identity/access.js";
 import type { Service } from "../service.js";
 import { transactInBatches } from "../transaction.js";
 import { namesForRefusal } from "./parting.js";
@@ -112,18 +109,6 @@ async function linksToNewcomers(db: Db, namedIds: string[], { from }: MoveOption
     for (const reader of await readersIn(db, id, from)) links.push([reader, id]);
   }
   return links;
-}
-
-async function visibleAmong(db: Db, actor: Actor, stackIds: string[]): Promise<Set<string>> {
-  const visible = new Set<string>();
-  for (const some of chunk(stackIds, ROWS_PER_STATEMENT)) {
-    const labels = isLimitedByLabels(actor) ? await readAccessLabels(db, some) : undefined;
-    for (const id of some) {
-      const target = { project: parseStackId(id).project, labels: labels?.get(id) ?? {} };
-      if (actor.grants.some((grant) => covers(grant, target))) visible.add(id);
-    }
-  }
-  return visible;
 }
 
 /** Nothing of a group is queued unless the actor may move all of it. */

@@ -38,7 +38,7 @@ import { OpenCreates } from "./open-creates.js";
 /** Calls the store, and retries for as long as it is out of reach. */
 export type ThroughOutages = <T>(call: () => Promise<T>) => Promise<T>;
 
-export interface Started {
+interface Started {
   version: number;
   /** 0 has the CLI send whole checkpoints. */
   journalVersion: number;
@@ -244,15 +244,13 @@ export class Update {
 
   private async write<T>(work: (trx: Db) => Promise<T>): Promise<T> {
     const fenced = async (trx: Db): Promise<T> => {
-      if (!(await holdLiveRun(trx, this.access.runKey))) throw new LeaseLost();
-      return work(trx);
+      if (await holdLiveRun(trx, this.access.runKey)) return work(trx);
+      throw this.fail("The run has lost its lease, so it writes no state.", "engine_lost");
     };
     try {
       return await this.throughOutages(() => this.states.db.transaction().execute(fenced));
     } catch (error) {
       if (error instanceof Refusal) throw error;
-      if (error instanceof LeaseLost)
-        throw this.fail("The run has lost its lease, so it writes no state.", "engine_lost");
       throw this.fail(`The store did not take the stack's state: ${messageOf(error)}`, "store_unavailable");
     }
   }
@@ -284,5 +282,3 @@ export class Update {
     return new Refusal(422, message);
   }
 }
-
-class LeaseLost extends Error {}
