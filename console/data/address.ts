@@ -1,5 +1,6 @@
 // Filters, orders and pages are kept in the address, so that a link shows what its sender saw.
 import { useLocation, useSearch } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 
 export type Params = Record<string, string | undefined>;
 
@@ -10,7 +11,7 @@ export function withParams(path: string, params: Params): string {
 
 /** Changing a filter or the order drops the cursor, and so goes back to the first page. */
 export function useParams(): [Params, (changes: Params) => void] {
-  const [path, navigate] = useLocation();
+  const [path] = useLocation();
   // This renders again when the query changes. Its result is not used, since it would be decoded twice.
   useSearch();
   const read = (): Params => Object.fromEntries(new URLSearchParams(location.search));

@@ -1,22 +1,7 @@
 // What the form that deploys a stack reads and sends.
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { Deployment, DeploymentRequest, Page, ProfileInfo } from "stackyard/client";
-import { useChange, type Change } from "./change.js";
-import { changedBy } from "./deployments.js";
+import type { Page, ProfileInfo } from "stackyard/client";
 import { client, SLOW_MS, useLive } from "./live.js";
-
-interface Sent {
-  stack: string;
-  request: DeploymentRequest;
-  idempotencyKey: string;
-}
-
-export function useSendDeployment(): Change<Sent, Deployment> {
-  return useChange(
-    ({ stack, request, idempotencyKey }: Sent) => client.deploy(stack, request, { idempotencyKey }),
-    changedBy,
-  );
-}
 
 /** The credential profiles that the caller may use. */
 export function useProfiles(): UseQueryResult<Page<ProfileInfo>> {

@@ -1,9 +1,9 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { uniqBy } from "es-toolkit";
-import { all, type Deployment, type Page, type Verdict } from "stackyard/client";
+import { all, type Deployment, type Page } from "stackyard/client";
+import { navigate } from "wouter/use-browser-location";
 import { idOf, nameOf } from "./address.js";
-import { useChange, type Change } from "./change.js";
-import type { Key } from "./keys.js";
+import { refreshAfter } from "./change.js";
 import { client, FAST_MS, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
 export function useDeployment(id: string): UseQueryResult<Deployment> {
@@ -22,14 +22,6 @@ export function useDeployments(
   return useLive(["deployments", filter], () => client.deployments(filter), { keepsLast: true, ...options });
 }
 
-/** What a change that queues or steers a deployment has changed. */
-export function changedBy(deployment: Deployment): Key[] {
-  return [["deployment", deployment.id], ["deployments"], ["stack", idOf(deployment)]];
-}
-
-/** A change that queues a deployment. Sent again with the same key, it queues nothing more. */
-export type Queuing<Request> = Change<{ request: Request; idempotencyKey?: string }, Deployment>;
-
 /** A stack's unfinished deployments: the one that has started, and then those that wait, oldest first. */
 export function useQueue(stackId: string): UseQueryResult<Deployment[]> {
   const read = (status: Deployment["status"]): Promise<Deployment[]> =>
@@ -44,19 +36,13 @@ export function useQueue(stackId: string): UseQueryResult<Deployment[]> {
   });
 }
 
-export function useRetryDeployment(id: string): Change<{ idempotencyKey: string }, Deployment> {
-  return useChange((once) => client.retry(id, once), changedBy);
+/** For a request that queues or steers a deployment. */
+export function changeDeployment(sending: Promise<Deployment>): Promise<Deployment> {
+  return refreshAfter(sending, (changed) => [["deployment", changed.id], ["deployments"], ["stack", idOf(changed)]]);
 }
 
-export function useCancelDeployment(id: string): Change<{ force: boolean }, Deployment> {
-  return useChange((options) => client.cancel(id, options), changedBy);
-}
-
-export function useDecide(id: string, decision: "approve" | "reject"): Change<Verdict, Deployment> {
-  return useChange((verdict) => client[decision](id, verdict), changedBy);
-}
-
-/** Lets it pass windows and freezes, for the reason given. */
-export function useOverrideDeployment(id: string): Change<string, Deployment> {
-  return useChange((reason) => client.override(id, reason), changedBy);
+/** Waits for a deployment to be queued, and then opens its page. */
+export async function openDeployment(queuing: Promise<Deployment>): Promise<void> {
+  const { id } = await changeDeployment(queuing);
+  navigate(`/deployments/${id}`);
 }

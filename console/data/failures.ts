@@ -1,6 +1,5 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { FailureGroup, Page, RetryRequest, Rollout, RolloutProposal } from "stackyard/client";
-import { useChange, type Change } from "./change.js";
+import type { FailureGroup, Page, RolloutProposal } from "stackyard/client";
 import { client, useLive } from "./live.js";
 import { usePlan } from "./stack.js";
 
@@ -14,8 +13,4 @@ export function useFailures(): UseQueryResult<Page<FailureGroup>> {
 /** What a retry of the failed ups of one cause, or of all causes, would do. */
 export function useRetryProposal(cause?: string): UseQueryResult<RolloutProposal> {
   return usePlan(["retry", cause], () => client.proposeRollout({ failed: true, cause }));
-}
-
-export function useRetryFailures(): Change<{ request: RetryRequest; idempotencyKey: string }, Rollout> {
-  return useChange(({ request, ...once }) => client.startRollout(request, once), [["failures"], ["rollouts"]]);
 }

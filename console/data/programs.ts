@@ -1,7 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { all, type Page, type ProgramInfo, type Version } from "stackyard/client";
-import { useChange, type Change } from "./change.js";
-import type { Key } from "./keys.js";
+import { refreshAfter } from "./change.js";
 import { client, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
 /** Every program, with the user's own before the catalogue's. */
@@ -35,18 +34,6 @@ export function useVersion(program: string, id: string, options?: LiveOptions<Ve
   return useLive(["program", program, "version", id], () => client.version(program, id), { every: false, ...options });
 }
 
-function changedWith({ program }: Version): Key[] {
-  return [["program", program], ["programs"], ["overview"]];
-}
-
-export function usePromote({ program, id }: Version): Change<void, Version> {
-  return useChange(() => client.promote(program, id), changedWith);
-}
-
-export function useBlock({ program, id }: Version): Change<string, Version> {
-  return useChange((reason: string) => client.block(program, id, reason), changedWith);
-}
-
-export function useUnblock({ program, id }: Version): Change<void, Version> {
-  return useChange(() => client.unblock(program, id), changedWith);
+export function changeVersion(sending: Promise<Version>): Promise<Version> {
+  return refreshAfter(sending, ({ program }) => [["program", program], ["programs"], ["overview"]]);
 }

@@ -2,20 +2,16 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import type {
   ChangeGroup,
   Page,
+  RetryRequest,
   Rollout,
-  RolloutAction,
   RolloutMap,
   RolloutMember,
-  RolloutProposal,
   RolloutRequest,
-  RolloutRollback,
   ShipRequest,
-  Steering,
   ViolationGroup,
 } from "stackyard/client";
 import { nameOf } from "./address.js";
-import { useChange, type Change } from "./change.js";
-import type { Key } from "./keys.js";
+import { refreshAfter } from "./change.js";
 import { client, FAST_MS, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
 export type StartRequest = RolloutRequest | ShipRequest;
@@ -72,34 +68,10 @@ export function useRolloutViolations(rollout: Rollout): UseQueryResult<Page<Viol
   return useSummary(rollout, "violations", () => client.rolloutViolations(rollout.id));
 }
 
-/** A proposal is asked for at a press, and never polled, so that what a person reads stays what they confirm. */
-export function useProposeRollout(): Change<StartRequest, RolloutProposal> {
-  return useChange((request: StartRequest) => client.proposeRollout(request), []);
+export function startRollout(request: StartRequest | RetryRequest, once: { idempotencyKey: string }): Promise<Rollout> {
+  return refreshAfter(client.startRollout(request, once), [["rollouts"], ["failures"]]);
 }
 
-export function useProposeRollback(id: string): Change<void, RolloutRollback> {
-  return useChange(() => client.proposeRolloutRollback(id), []);
-}
-
-interface Start {
-  request: StartRequest;
-  idempotencyKey: string;
-}
-
-export function useStartRollout(): Change<Start, Rollout> {
-  return useChange(({ request, ...once }: Start) => client.startRollout(request, once), [["rollouts"]]);
-}
-
-type Steer = Steering & { action: RolloutAction };
-
-export function useSteerRollout(id: string): Change<Steer, Rollout> {
-  return useChange(({ action, ...shown }: Steer) => client.steerRollout(id, action, shown), changedWith(id));
-}
-
-export function useOverrideRollout(id: string): Change<string> {
-  return useChange((reason: string) => client.overrideRollout(id, reason), changedWith(id));
-}
-
-function changedWith(id: string): Key[] {
-  return [["rollout", id], ["rollouts"]];
+export function changeRollout(id: string, sending: Promise<Rollout>): Promise<Rollout> {
+  return refreshAfter(sending, [["rollout", id], ["rollouts"]]);
 }

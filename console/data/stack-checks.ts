@@ -1,8 +1,8 @@
 // The checks of a stack and of a deployment. A rollout's are in rollouts.ts.
-import type { UseQueryResult } from "@tanstack/react-query";
+import { useMutation, type UseMutationResult, type UseQueryResult } from "@tanstack/react-query";
 import type { CheckState, Deployment, Measurement, Page, Stack } from "stackyard/client";
 import { idOf } from "./address.js";
-import { useChange, type Change } from "./change.js";
+import { refreshAfter } from "./change.js";
 import type { Key } from "./keys.js";
 import { client, SLOW_MS, useLive } from "./live.js";
 
@@ -29,6 +29,6 @@ export function useMeasurements(deploymentId: string, check: CheckState): UseQue
 }
 
 /** It ends when each check has its result. */
-export function useRunChecks(stackId: string): Change<void, Measurement[]> {
-  return useChange(() => client.check(stackId), [["stack", stackId, "checks"]]);
+export function useRunChecks(stackId: string): UseMutationResult<Measurement[], Error, void> {
+  return useMutation({ mutationFn: () => refreshAfter(client.check(stackId), [["stack", stackId, "checks"]]) });
 }

@@ -1,17 +1,17 @@
-// What is known of one stack, and what can be done to it. Lists of stacks are in stacks.ts.
+// What is known of one stack. Lists of stacks are in stacks.ts.
 import { useQuery, type UseQueryResult } from "@tanstack/react-query";
 import {
   all,
-  type DeploymentRequest,
   type DestroyPlan,
+  type Page,
   type Resource,
   type RollbackPlan,
-  type RollbackRequest,
   type Stack,
+  type StateComparison,
+  type StateVersion,
 } from "stackyard/client";
 import { idOf } from "./address.js";
-import { useChange, type Change } from "./change.js";
-import { changedBy, type Queuing } from "./deployments.js";
+import { refreshAfter } from "./change.js";
 import type { Key } from "./keys.js";
 import { client, liveQuery, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
@@ -40,22 +40,15 @@ export function useRollbackPlan(id: string, to?: string): UseQueryResult<Rollbac
   return usePlan([id, "rollback", to], () => client.rollbackPlan(id, { to }));
 }
 
-export function useQueueDeployment(id: string): Queuing<DeploymentRequest> {
-  return useChange(({ request, ...once }) => client.deploy(id, request, once), changedBy);
+export function useStateVersions(id: string, cursor?: string): UseQueryResult<Page<StateVersion>> {
+  return useLive(["stack", id, "state versions", cursor], () => client.stateVersions(id, { cursor }));
 }
 
-export function useRollBack(id: string): Queuing<RollbackRequest> {
-  return useChange(({ request, ...once }) => client.rollback(id, request, once), changedBy);
+/** It is read once, since each read is recorded in the audit log. */
+export function useStateComparison(id: string, to: number, from?: number): UseQueryResult<StateComparison> {
+  return useLive(["constant", "states", id, to, from], () => client.compareState(id, to, { from }), { every: false });
 }
 
-export function useSetPaused(id: string): Change<boolean> {
-  return useChange((isPaused) => (isPaused ? client.pause(id) : client.resume(id)), [["stack", id]]);
-}
-
-export function useAdoptOrphan(id: string): Queuing<{ urn: string; cloudId: string }> {
-  return useChange(({ request, ...once }) => client.adopt(id, request.urn, request.cloudId, once), changedBy);
-}
-
-export function useDismissOrphan(id: string): Change<string> {
-  return useChange((urn) => client.dismiss(id, urn), [["stack", id]]);
+export function changeStack<Result>(id: string, sending: Promise<Result>): Promise<Result> {
+  return refreshAfter(sending, [["stack", id], ["stacks"]]);
 }

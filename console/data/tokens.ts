@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { NewToken, Page, Person, Removal, Token, TokenRequest, TokenWork, Work } from "stackyard/client";
-import { useChange, type Change } from "./change.js";
+import type { Page, Person, Token, TokenWork, Work } from "stackyard/client";
+import { refreshAfter } from "./change.js";
 import { client, useLive } from "./live.js";
 
 export function useTokens(filter: Parameters<typeof client.tokens>[0]): UseQueryResult<Page<Token>> {
@@ -12,14 +12,6 @@ export function useTokenWork(id: string): UseQueryResult<TokenWork> {
   return useLive(["tokens", id, "work"], () => client.tokenWork(id));
 }
 
-export function useCreateToken(): Change<TokenRequest & { idempotencyKey: string }, NewToken> {
-  return useChange(({ idempotencyKey, ...request }) => client.createToken(request, { idempotencyKey }), [["tokens"]]);
-}
-
-export function useRevokeToken(id: string): Change<Removal> {
-  return useChange((removal) => client.revokeToken(id, removal), [["tokens"]]);
-}
-
 export function usePeople(cursor?: string): UseQueryResult<Page<Person>> {
   return useLive(["people", { cursor }], () => client.people({ cursor }));
 }
@@ -29,6 +21,7 @@ export function usePersonWork(id: string): UseQueryResult<Page<Work>> {
   return useLive(["people", id, "work"], () => client.personWork(id));
 }
 
-export function useRemovePerson(id: string): Change<Removal> {
-  return useChange((removal) => client.removePerson(id, removal), [["people"], ["tokens"]]);
+/** For a request that makes or revokes a token, or removes a person. */
+export function changeAccess<Result>(sending: Promise<Result>): Promise<Result> {
+  return refreshAfter(sending, [["people"], ["tokens"]]);
 }

@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { Freeze, FreezeRequest, Page, WindowUse } from "stackyard/client";
-import { useChange, type Change } from "./change.js";
+import type { Freeze, Page, WindowUse } from "stackyard/client";
+import { refreshAfter } from "./change.js";
 import { client, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
 export function useWindows(): UseQueryResult<Page<WindowUse>> {
@@ -11,14 +11,6 @@ export function useFreezes(options?: LiveOptions<Page<Freeze>>): UseQueryResult<
   return useLive(["freezes"], () => client.freezes(), { every: SLOW_MS, ...options });
 }
 
-type NewFreeze = FreezeRequest & { idempotencyKey: string };
-
-export function useCreateFreeze(): Change<NewFreeze> {
-  const send = ({ idempotencyKey, ...request }: NewFreeze): Promise<Freeze> =>
-    client.freeze(request, { idempotencyKey });
-  return useChange(send, [["freezes"]]);
-}
-
-export function useLiftFreeze(id: string): Change {
-  return useChange(() => client.liftFreeze(id), [["freezes"]]);
+export function changeFreeze(sending: Promise<Freeze>): Promise<Freeze> {
+  return refreshAfter(sending, [["freezes"]]);
 }

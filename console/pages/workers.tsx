@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { Worker } from "stackyard/client";
 import { useOverview } from "../data/overview.js";
 import { useRefusal } from "../data/rights.js";
-import { usePauseAll, useResumeAll, useWorkers } from "../data/workers.js";
+import { setAllPaused, useWorkers } from "../data/workers.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Ask } from "../ui/dialog.js";
 import { Page } from "../ui/page.js";
@@ -36,15 +36,13 @@ const columns: Column<Worker>[] = [
 export function WorkersPage(): ReactNode {
   const query = useWorkers();
   const overview = useOverview().data;
-  const pauseAll = usePauseAll();
-  const resumeAll = useResumeAll();
   const refusal = useRefusal()("manageAll");
   const action = overview?.paused ? (
-    <ActionButton act={() => resumeAll.mutateAsync()} refusal={refusal}>
+    <ActionButton act={() => setAllPaused(false)} refusal={refusal}>
       Resume all queues
     </ActionButton>
   ) : (
-    <Ask button="Pause all queues" title="Pause all queues?" refusal={refusal} onSubmit={() => pauseAll.mutateAsync()}>
+    <Ask button="Pause all queues" title="Pause all queues?" refusal={refusal} onSubmit={() => setAllPaused(true)}>
       <p>Deployments that are running will finish. No other starts, on any stack, until somebody resumes the queues.</p>
     </Ask>
   );

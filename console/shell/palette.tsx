@@ -1,6 +1,6 @@
 // Jumps to any stack, resource or page from the keyboard.
 import { useEffect, useState, type KeyboardEvent, type ReactNode } from "react";
-import { useLocation } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 import { idOf } from "../data/address.js";
 import { pathOfResource } from "../data/resources.js";
 import { useRefusal } from "../data/rights.js";
@@ -57,7 +57,6 @@ export function Palette(): ReactNode {
 }
 
 function Choices({ onChosen }: { onChosen: () => void }): ReactNode {
-  const [, navigate] = useLocation();
   const [text, setText] = useState("");
   const [position, setPosition] = useState(0);
   const q = text.trim();

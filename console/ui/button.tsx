@@ -1,5 +1,5 @@
 import { useId, type MouseEvent, type ReactNode } from "react";
-import { useLocation } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 
 export interface ButtonProps {
   look?: "primary" | "danger" | "quiet";
@@ -17,7 +17,6 @@ export interface ButtonProps {
 
 export function Button({ look, refusal, busy, label, submits, href, onClick, children }: ButtonProps): ReactNode {
   const reasonId = useId();
-  const [, navigate] = useLocation();
   function click(event: MouseEvent): void {
     // The second click of a double click could land on whatever the first has put here, such as Resume after Pause.
     if (refusal || busy || event.detail > 1) return event.preventDefault();

@@ -1,8 +1,10 @@
 import { useEffect, useState, type ReactNode } from "react";
 import { ApiError, type Deployment, type DeploymentRequest, type ProgramInfo, type Stack } from "stackyard/client";
-import { useLocation } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 import { idOf } from "../../data/address.js";
-import { useFollowsLatest, useSendDeployment } from "../../data/deploy.js";
+import { useFollowsLatest } from "../../data/deploy.js";
+import { changeDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useProgram } from "../../data/programs.js";
 import { useRefusal } from "../../data/rights.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
@@ -71,13 +73,11 @@ function Editing({ info, stack, usualVersion, onVersion }: EditingProps): ReactN
   const [shown, setShown] = useDraftState("shown", stack && shownOf(stack));
   const { preview, remember, compareWith, outdate } = useLastPreview();
   const discardDraft = useDiscardDraft();
-  const deploying = useSendDeployment();
-  const [, navigate] = useLocation();
   const refusal = useRefusal();
 
   async function send(id: string, request: DeploymentRequest, once: Once): Promise<Deployment> {
     try {
-      return await deploying.mutateAsync({ stack: id, request, ...once() });
+      return await changeDeployment(client.deploy(id, request, once()));
     } catch (error) {
       throw error instanceof ApiError ? inFormTerms(error, id, stack === undefined) : error;
     }

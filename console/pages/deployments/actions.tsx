@@ -1,12 +1,12 @@
 import type { ReactNode } from "react";
 import { isFinal, type Deployment, type Operation, type Stack } from "stackyard/client";
-import { useCancelDeployment, useRetryDeployment } from "../../data/deployments.js";
+import { changeDeployment, openDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Ask } from "../../ui/dialog.js";
 import { Destroy } from "../stack/destroy.js";
-import { useOpenDeployment } from "../stack/hooks.js";
 import { Restore } from "../stack/planned-edit.js";
 import { isWayBack, RollBack } from "../stack/roll-back.js";
 import { thisDeployment } from "./status.js";
@@ -49,8 +49,6 @@ function TryAgain({ deployment, stack }: ActionProps): ReactNode {
 
 function Retry({ deployment, stack }: ActionProps): ReactNode {
   const { id, operation, request } = deployment;
-  const retry = useRetryDeployment(id);
-  const open = useOpenDeployment();
   const isDestroy = operation === "destroy";
   return (
     <Ask
@@ -58,7 +56,7 @@ function Retry({ deployment, stack }: ActionProps): ReactNode {
       title={`Retry ${thisDeployment(deployment)}?`}
       isDestructive={isDestroy}
       refusal={useRefusal()(operation.startsWith("preview") ? "preview" : "deploy", stack)}
-      onSubmit={(_data, once) => open(retry.mutateAsync(once()))}
+      onSubmit={(_data, once) => openDeployment(client.retry(id, once()))}
     >
       <p>
         {isDestroy
@@ -74,7 +72,6 @@ const KILL_WARNING = "A create that is cut off may leave a resource that Stackya
 
 export function Cancel({ deployment, stack }: ActionProps): ReactNode {
   const { id, title, status, stopping } = deployment;
-  const cancel = useCancelDeployment(id);
   const refusal = useRefusal()("manage", stack);
   if (stopping === "force") return null;
   if (stopping) {
@@ -85,7 +82,7 @@ export function Cancel({ deployment, stack }: ActionProps): ReactNode {
         title={`Stop ${thisDeployment(deployment)} at once?`}
         isDestructive
         refusal={refusal}
-        onSubmit={() => cancel.mutateAsync({ force: true })}
+        onSubmit={() => changeDeployment(client.cancel(id, { force: true }))}
       >
         <p>It no longer waits for the changes that are under way. {KILL_WARNING}</p>
       </Ask>
@@ -99,7 +96,7 @@ export function Cancel({ deployment, stack }: ActionProps): ReactNode {
       title={`Cancel ${thisDeployment(deployment)}?`}
       isDestructive
       refusal={refusal}
-      onSubmit={(data) => cancel.mutateAsync({ force: data.has("force") })}
+      onSubmit={(data) => changeDeployment(client.cancel(id, { force: data.has("force") }))}
     >
       <p>
         {isRunning

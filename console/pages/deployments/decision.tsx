@@ -2,7 +2,8 @@
 import type { ReactNode } from "react";
 import { describeCounts, totalOf, type Deployment, type Stack, type Verdict } from "stackyard/client";
 import { AffectedResources } from "../../changes/affected.js";
-import { useDecide } from "../../data/deployments.js";
+import { changeDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useMe, useRefusal } from "../../data/rights.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
@@ -15,8 +16,6 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
   const { id, approval, diff, counts, hooks } = deployment;
   const me = useMe();
   const refusal = useRefusal();
-  const approve = useDecide(id, "approve");
-  const reject = useDecide(id, "reject");
   if (!approval) return null;
   const { digest, round, needed, approvedBy, expiresAt } = approval;
   const destructive = (diff ?? []).filter((resource) => resource.destructive);
@@ -42,7 +41,7 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
         title={`Reject ${thisDeployment(deployment)}?`}
         isDestructive
         refusal={refusal("reject", stack)}
-        onSubmit={(data) => reject.mutateAsync(verdict(data))}
+        onSubmit={(data) => changeDeployment(client.reject(id, verdict(data)))}
       >
         <p>Nothing is changed, and the request is dropped.</p>
         <TextField name="comment" label="Comment" maxLength={1000} />
@@ -53,7 +52,7 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
         title={`Approve ${thisDeployment(deployment)}?`}
         isDestructive={destructive.length > 0}
         refusal={reason}
-        onSubmit={(data) => approve.mutateAsync(verdict(data))}
+        onSubmit={(data) => changeDeployment(client.approve(id, verdict(data)))}
       >
         <p>{totalOf(counts) > 0 ? `Resources: ${describeCounts(counts)}.` : "It changes no resource."}</p>
         {destructive.length > 0 && <AffectedResources diff={destructive} />}

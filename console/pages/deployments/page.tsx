@@ -7,8 +7,8 @@ import { ChangeCounts } from "../../changes/counts.js";
 import { Diff } from "../../changes/diff.js";
 import { ViolationsOf } from "../../changes/violations.js";
 import { idOf } from "../../data/address.js";
-import { useDeployment, useOverrideDeployment } from "../../data/deployments.js";
-import { isRefusal } from "../../data/live.js";
+import { changeDeployment, useDeployment } from "../../data/deployments.js";
+import { client, isRefusal } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
 import { useStack } from "../../data/stack.js";
 import { Log } from "../../log/log.js";
@@ -159,7 +159,7 @@ function factsOf(deployment: Deployment): Record<string, ReactNode> {
 function Waiting({ deployment, stack }: { deployment: Deployment; stack?: Stack }): ReactNode {
   const { id, status, wait } = deployment;
   const refusal = useRefusal();
-  const override = useOverrideDeployment(id);
+  const override = (reason: string): Promise<Deployment> => changeDeployment(client.override(id, reason));
   if (status !== "queued") return null;
   if (!wait) {
     return (
@@ -176,7 +176,7 @@ function Waiting({ deployment, stack }: { deployment: Deployment; stack?: Stack 
       <p>
         It can start <Time at={wait.until} />.
       </p>
-      <LetPass what={thisDeployment(deployment)} refusal={refusal("override", stack)} override={override.mutateAsync} />
+      <LetPass what={thisDeployment(deployment)} refusal={refusal("override", stack)} override={override} />
     </Note>
   );
 }

@@ -1,10 +1,12 @@
 // The stacks whose last deploy or destroy failed, by cause.
 import type { ReactNode } from "react";
 import type { FailureGroup } from "stackyard/client";
-import { Link, useLocation } from "wouter";
+import { Link } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 import { idOf, withParams } from "../../data/address.js";
-import { useFailures, useRetryFailures, useRetryProposal } from "../../data/failures.js";
+import { useFailures, useRetryProposal } from "../../data/failures.js";
 import { useRefusal } from "../../data/rights.js";
+import { startRollout } from "../../data/rollouts.js";
 import type { OnSubmit } from "../../form/form.js";
 import { Confirmation, DialogButton, PlanOf } from "../../ui/confirmation.js";
 import { Card } from "../../ui/page.js";
@@ -85,14 +87,9 @@ const columns: Column<Retried>[] = [
 /** It retries exactly the failures that it lists. A destroy is retried on its own page, which shows what it deletes. */
 function ConfirmRetry({ cause }: { cause?: string }): ReactNode {
   const query = useRetryProposal(cause);
-  const retry = useRetryFailures();
-  const [, navigate] = useLocation();
   const total = query.data?.stacks.length ?? 0;
   const submit: OnSubmit = async (_data, once) => {
-    const rollout = await retry.mutateAsync({
-      request: { failed: true, cause, ...query.data?.confirmation },
-      ...once(),
-    });
+    const rollout = await startRollout({ failed: true, cause, ...query.data?.confirmation }, once());
     navigate(`/rollouts/${rollout.id}`);
   };
   return (

@@ -5,7 +5,7 @@ import { withParams } from "../../data/address.js";
 import { useActivity } from "../../data/inbox.js";
 import { useOverview } from "../../data/overview.js";
 import { useRefusal } from "../../data/rights.js";
-import { useResumeAll, useWorkers } from "../../data/workers.js";
+import { setAllPaused, useWorkers } from "../../data/workers.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button } from "../../ui/button.js";
 import { Logo } from "../../ui/icons.js";
@@ -96,7 +96,6 @@ function Fleet({ overview }: { overview: Overview }): ReactNode {
 /** Warns of what keeps work from starting anywhere: no worker, paused queues, or a freeze. */
 function Holds({ overview }: { overview: Overview }): ReactNode {
   const refusal = useRefusal();
-  const resumeAll = useResumeAll();
   const workers = useWorkers().data?.items;
   return (
     <>
@@ -109,7 +108,7 @@ function Holds({ overview }: { overview: Overview }): ReactNode {
       )}
       {overview.paused && (
         <Note tone="waiting" title="All queues are paused">
-          <ActionButton act={() => resumeAll.mutateAsync()} refusal={refusal("manageAll")}>
+          <ActionButton act={() => setAllPaused(false)} refusal={refusal("manageAll")}>
             Resume all
           </ActionButton>
         </Note>

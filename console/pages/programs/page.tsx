@@ -2,8 +2,8 @@ import type { ReactNode } from "react";
 import type { Version } from "stackyard/client";
 import { Link } from "wouter";
 import { useParams, withParams } from "../../data/address.js";
-import { SLOW_MS } from "../../data/live.js";
-import { useBlock, usePrograms, usePromote, useUnblock, useVersion, useVersions } from "../../data/programs.js";
+import { client, SLOW_MS } from "../../data/live.js";
+import { changeVersion, usePrograms, useVersion, useVersions } from "../../data/programs.js";
 import { useRefusal } from "../../data/rights.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
@@ -109,11 +109,11 @@ function VersionActions({ version }: { version: Version }): ReactNode {
   const { id, program, tags, current, blocked, stacks } = version;
   const refusalOf = useRefusal();
   const refusal = refusalOf("release");
-  const [promote, block, unblock] = [usePromote(version), useBlock(version), useUnblock(version)];
   const name = `${tags[0] ?? shortVersion(id)} of ${program}`;
+  const unblock = (): Promise<Version> => changeVersion(client.unblock(program, id));
   if (blocked)
     return (
-      <ActionButton look="quiet" label={`Unblock ${name}`} act={() => unblock.mutateAsync()} refusal={refusal}>
+      <ActionButton look="quiet" label={`Unblock ${name}`} act={unblock} refusal={refusal}>
         Unblock
       </ActionButton>
     );
@@ -126,7 +126,7 @@ function VersionActions({ version }: { version: Version }): ReactNode {
           look="quiet"
           title={`Promote ${name}?`}
           refusal={refusal}
-          onSubmit={() => promote.mutateAsync()}
+          onSubmit={() => changeVersion(client.promote(program, id))}
         >
           <p>New stacks will get it from now on. The stacks that you have keep their versions.</p>
         </Ask>
@@ -138,7 +138,7 @@ function VersionActions({ version }: { version: Version }): ReactNode {
         title={`Block ${name}?`}
         isDestructive
         refusal={refusal}
-        onSubmit={(data) => block.mutateAsync(textOf(data, "reason") ?? "")}
+        onSubmit={(data) => changeVersion(client.block(program, id, textOf(data, "reason") ?? ""))}
       >
         {current && (
           <Note tone="bad" title="This is the version that new stacks get">

@@ -3,8 +3,9 @@ import { useRef, useState, type ReactNode } from "react";
 import { Link } from "wouter";
 import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
 import { useParams } from "../../data/address.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useProposeRollout, useRollout, useStartRollout, type StartRequest } from "../../data/rollouts.js";
+import { startRollout, useRollout, type StartRequest } from "../../data/rollouts.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
 import { Card, Page } from "../../ui/page.js";
@@ -41,8 +42,6 @@ interface DryRun {
 function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
   const [{ program, version, stale }] = useParams();
   const refusal = useRefusal();
-  const propose = useProposeRollout();
-  const start = useStartRollout();
   const discardDraft = useDiscardDraft();
   const [choices, setChoices] = useState<Choices>({ operation: "up", program, version, stale: stale === "true" });
   const [dryRun, setDryRun] = useDraftState<DryRun | undefined>("dry run", undefined);
@@ -59,12 +58,12 @@ function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
     const work = workOf(data, stacks);
     requireScope(work);
     if (!isDryRun) return review({ ...work, ...pace });
-    const { id } = await start.mutateAsync({ request: { ...work, ...pace, dryRun: true }, ...once() });
+    const { id } = await startRollout({ ...work, ...pace, dryRun: true }, once());
     previewed.current = JSON.stringify(work);
     setDryRun({ id, isStale: false });
   }
   async function review(request: StartRequest): Promise<void> {
-    setProposed({ request, proposal: await propose.mutateAsync(request) });
+    setProposed({ request, proposal: await client.proposeRollout(request) });
   }
   function onChange(data: FormData): void {
     const operation = data.get("operation") as string;

@@ -1,9 +1,10 @@
 // Rolling a rollout back. The service says first what each stack would go back to.
 import { useState, type ReactNode } from "react";
 import type { Difference, RolloutRollback } from "stackyard/client";
-import { useLocation } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 import { PropertyChange } from "../../changes/property.js";
-import { useProposeRollback, useSteerRollout } from "../../data/rollouts.js";
+import { client } from "../../data/live.js";
+import { changeRollout } from "../../data/rollouts.js";
 import { Form, Submit } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button } from "../../ui/button.js";
@@ -16,13 +17,13 @@ import { LeftOut } from "./proposed-stacks.js";
 const GROUPS_AT_ONCE = 5;
 
 export function RollBack({ id, refusal }: { id: string; refusal: string | undefined }): ReactNode {
-  const propose = useProposeRollback(id);
+  const [rollback, setRollback] = useState<RolloutRollback>();
   return (
     <>
-      <ActionButton act={() => propose.mutateAsync()} refusal={refusal}>
+      <ActionButton act={() => client.proposeRolloutRollback(id).then(setRollback)} refusal={refusal}>
         Roll back
       </ActionButton>
-      {propose.data && <RollbackDialog id={id} rollback={propose.data} onClose={propose.reset} />}
+      {rollback && <RollbackDialog id={id} rollback={rollback} onClose={() => setRollback(undefined)} />}
     </>
   );
 }
@@ -35,12 +36,10 @@ interface RollbackDialogProps {
 
 function RollbackDialog({ id, rollback, onClose }: RollbackDialogProps): ReactNode {
   const { title, groups, leftOut, promotes, confirmation } = rollback;
-  const [, navigate] = useLocation();
-  const steer = useSteerRollout(id);
   const [shown, setShown] = useState(GROUPS_AT_ONCE);
   const isPossible = groups.length > 0;
   async function confirm(): Promise<void> {
-    const started = await steer.mutateAsync({ action: "rollback", ...confirmation });
+    const started = await changeRollout(id, client.steerRollout(id, "rollback", confirmation));
     navigate(`/rollouts/${started.id}`);
   }
   return (

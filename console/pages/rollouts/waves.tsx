@@ -1,7 +1,7 @@
 // Draws a cell for each stack of a rollout. The table below it has the same facts, for a keyboard or a screen reader.
 import { memo, useState, type MouseEvent, type ReactNode } from "react";
 import type { MemberStatus, Rollout } from "stackyard/client";
-import { useLocation } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 import { noteSignedOut } from "../../data/live.js";
 import { findDeploymentOf, useRolloutMap, useRolloutStackIds } from "../../data/rollouts.js";
 import { Card } from "../../ui/page.js";
@@ -22,7 +22,6 @@ const MANY_CELLS = 600;
 
 export function Waves({ rollout }: { rollout: Rollout }): ReactNode {
   const { id, counts, approvals } = rollout;
-  const [, navigate] = useLocation();
   const [pointedAt, setPointedAt] = useState<number>();
   const query = useRolloutMap(rollout);
   const names = useRolloutStackIds(id).data;

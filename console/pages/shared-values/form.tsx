@@ -1,10 +1,10 @@
 // Making or changing a set. Only what was changed is sent, so nobody needs to see the other values.
 import { useState, type ReactNode } from "react";
 import type { SharedPatch, SharedSet } from "stackyard/client";
-import { useLocation } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 import { usePrograms } from "../../data/programs.js";
 import { useRefusal } from "../../data/rights.js";
-import { useShare, useSharedSet, useSharedSets } from "../../data/shared-values.js";
+import { share, useSharedSet, useSharedSets } from "../../data/shared-values.js";
 import { Draft, useDiscardDraft } from "../../form/draft.js";
 import { ChoiceField, TextField } from "../../form/fields.js";
 import { fieldError, Form, Submit, textOf } from "../../form/form.js";
@@ -55,8 +55,6 @@ interface SetFormProps {
 }
 
 function SetForm({ set, values, isRevealed, revealButton }: SetFormProps): ReactNode {
-  const [, navigate] = useLocation();
-  const share = useShare();
   const discardDraft = useDiscardDraft();
   const sets = useSharedSets();
   const programs = usePrograms().data ?? [];
@@ -68,7 +66,7 @@ function SetForm({ set, values, isRevealed, revealButton }: SetFormProps): React
     const name = set?.name ?? textOf(data, "name") ?? "";
     if (!set && (await sets.refetch()).data?.items.some((other) => other.name === name))
       throw fieldError("name", "Other shared values have this name already.");
-    await share.mutateAsync({ name, ...patchFrom(data, values) });
+    await share(name, patchFrom(data, values));
     navigate(`/shared-values/${name}`);
     discardDraft();
   }

@@ -1,8 +1,8 @@
 // Removing a set. Its stacks keep the values until they are deployed, so the list then offers that rollout.
 import { useState, type ReactNode } from "react";
-import { useLocation } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 import { useRefusal } from "../../data/rights.js";
-import { findStacksWithSet, useUnshare } from "../../data/shared-values.js";
+import { findStacksWithSet, unshare } from "../../data/shared-values.js";
 import { Form, Submit } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button } from "../../ui/button.js";
@@ -18,12 +18,10 @@ interface Removed {
 }
 
 export function RemoveSet({ name }: { name: string }): ReactNode {
-  const [, navigate] = useLocation();
-  const unshare = useUnshare(name);
   const [stacks, setStacks] = useState<string[]>();
   const close = (): void => setStacks(undefined);
   async function remove(): Promise<void> {
-    await unshare.mutateAsync();
+    await unshare(name);
     navigate("/shared-values", { state: { removed: { name, stacks } } });
   }
   return (

@@ -1,9 +1,8 @@
 // A set's values. Only a program knows which of its inputs are secret, so all are hidden until somebody asks.
 import { useState, type ReactNode } from "react";
 import type { SharedSet } from "stackyard/client";
-import { useHasSession } from "../../data/live.js";
+import { client, useHasSession } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { revealSharedSet } from "../../data/shared-values.js";
 import { ActionButton } from "../../ui/action-button.js";
 
 export type SetValues = NonNullable<SharedSet["values"]>;
@@ -20,7 +19,9 @@ export function useSetValues(set: SharedSet): { values: SetValues; isRevealed: b
   const [read, setRead] = useState<SharedSet>();
   if (!useHasSession() && read) setRead(undefined);
   const revealed = read && read.updatedAt >= updatedAt ? read.values : null;
-  const toggle = async (): Promise<void> => setRead(revealed ? undefined : await revealSharedSet(name));
+  // Each such read is audited, so it is made only on request, and not kept.
+  const toggle = async (): Promise<void> =>
+    setRead(revealed ? undefined : await client.sharedSet(name, { showSecrets: true }));
   return {
     values: revealed ?? {
       inputs: masksFor(keys.inputs),

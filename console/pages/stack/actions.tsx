@@ -1,28 +1,27 @@
 import type { ReactNode } from "react";
 import type { Stack } from "stackyard/client";
 import { idOf } from "../../data/address.js";
+import { openDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useQueueDeployment, useSetPaused } from "../../data/stack.js";
+import { changeStack } from "../../data/stack.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button } from "../../ui/button.js";
-import { useOpenDeployment } from "./hooks.js";
 import { RollBack } from "./roll-back.js";
 
 export function StackActions({ stack }: { stack: Stack }): ReactNode {
   const id = idOf(stack);
   const refusal = useRefusal();
-  const open = useOpenDeployment();
-  const setPaused = useSetPaused(id);
-  const queue = useQueueDeployment(id);
+  const togglePause = (): Promise<Stack> => changeStack(id, stack.paused ? client.resume(id) : client.pause(id));
   const notDeployed = stack.program ? undefined : "It has not been deployed yet.";
   return (
     <>
-      <ActionButton act={() => setPaused.mutateAsync(!stack.paused)} refusal={refusal("manage", stack)}>
+      <ActionButton act={togglePause} refusal={refusal("manage", stack)}>
         {stack.paused ? "Resume" : "Pause"}
       </ActionButton>
       {stack.program && <RollBack stack={stack} />}
       <ActionButton
-        act={() => open(queue.mutateAsync({ request: { operation: "preview" } }))}
+        act={() => openDeployment(client.deploy(id, { operation: "preview" }))}
         refusal={refusal("preview", stack) ?? notDeployed}
       >
         Preview

@@ -3,15 +3,16 @@ import type { DestroyPlan, Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { AffectedResources } from "../../changes/affected.js";
 import { idOf } from "../../data/address.js";
+import { openDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useDestroyPlan, useQueueDeployment } from "../../data/stack.js";
+import { useDestroyPlan } from "../../data/stack.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { fieldError, textOf, type OnSubmit } from "../../form/form.js";
 import { boundTo, Confirmation, DialogButton, PlanOf } from "../../ui/confirmation.js";
 import { Note } from "../../ui/status.js";
 import { count } from "../../ui/text.js";
 import { HookCommand } from "../deployments/hooks.js";
-import { useOpenDeployment } from "./hooks.js";
 
 export function Destroy({ stack, button = "Destroy" }: { stack: Stack; button?: string }): ReactNode {
   const id = idOf(stack);
@@ -32,14 +33,12 @@ export function Destroy({ stack, button = "Destroy" }: { stack: Stack; button?: 
 
 function ConfirmDestroy({ id }: { id: string }): ReactNode {
   const query = useDestroyPlan(id);
-  const queue = useQueueDeployment(id);
-  const open = useOpenDeployment();
   const plan = query.data;
   const submit: OnSubmit = async (data, once) => {
     if (textOf(data, "name") !== id) throw fieldError("name", `Type exactly ${id}.`);
     const skipHooks = data.has("skipHooks") ? (data.getAll("skipHooks") as string[]) : undefined;
     const request = { operation: "destroy", skipHooks, ifRevision: plan?.revision, ifPlan: plan?.digest } as const;
-    await open(boundTo(query, queue.mutateAsync({ request, ...once() })));
+    await openDeployment(boundTo(query, client.deploy(id, request, once())));
   };
   const canGoOn = plan && !plan.refusal && !query.error;
   return (

@@ -3,19 +3,18 @@ import type { Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { nameInUrn } from "../../changes/violations.js";
 import { idOf } from "../../data/address.js";
+import { openDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useAdoptOrphan, useDismissOrphan } from "../../data/stack.js";
+import { changeStack } from "../../data/stack.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Ask } from "../../ui/dialog.js";
 import { Card } from "../../ui/page.js";
-import { useOpenDeployment } from "./hooks.js";
 
 export function Orphans({ stack }: { stack: Stack }): ReactNode {
+  const id = idOf(stack);
   const refusal = useRefusal();
-  const open = useOpenDeployment();
-  const adopt = useAdoptOrphan(idOf(stack));
-  const dismiss = useDismissOrphan(idOf(stack));
   if (stack.orphans.length === 0) return null;
   return (
     <Card title="Possible orphans">
@@ -33,9 +32,7 @@ export function Orphans({ stack }: { stack: Stack }): ReactNode {
               button="Adopt"
               title={`Adopt ${nameInUrn(urn)}`}
               refusal={refusal("deploy", stack)}
-              onSubmit={(data, once) =>
-                open(adopt.mutateAsync({ request: { urn, cloudId: textOf(data, "id") ?? "" }, ...once() }))
-              }
+              onSubmit={(data, once) => openDeployment(client.adopt(id, urn, textOf(data, "id") ?? "", once()))}
             >
               <p>If you found it in its cloud, the stack can manage it from now on.</p>
               <TextField name="id" label="Its ID in its cloud" required />
@@ -45,7 +42,7 @@ export function Orphans({ stack }: { stack: Stack }): ReactNode {
               title={`Dismiss ${nameInUrn(urn)}?`}
               isDestructive
               refusal={refusal("manage", stack)}
-              onSubmit={() => dismiss.mutateAsync(urn)}
+              onSubmit={() => changeStack(id, client.dismiss(id, urn))}
             >
               <p>
                 Do this if it is not in its cloud. If it does exist, nothing will manage it, and the next deploy creates

@@ -2,8 +2,9 @@ import type { ReactNode } from "react";
 import type { Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf, nameOf } from "../../data/address.js";
+import { openDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useQueueDeployment } from "../../data/stack.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Card, Facts } from "../../ui/page.js";
 import { Labels, Time } from "../../ui/text.js";
@@ -11,7 +12,6 @@ import { Values } from "../../ui/values.js";
 import { DeploymentList } from "../deployments/list.js";
 import { VersionName } from "../programs/version-name.js";
 import { StackChecks } from "./checks.js";
-import { useOpenDeployment } from "./hooks.js";
 import { StackNotes } from "./notes.js";
 import { Orphans } from "./orphans.js";
 import { RelatedStacks } from "./related.js";
@@ -51,8 +51,6 @@ function Outputs({ stack }: { stack: Stack }): ReactNode {
 
 function About({ stack }: { stack: Stack }): ReactNode {
   const { settings, labels } = stack;
-  const open = useOpenDeployment();
-  const queue = useQueueDeployment(idOf(stack));
   const facts = {
     Program: stack.program && <Link href={`/programs/${stack.program}`}>{stack.program}</Link>,
     Version: stack.program && stack.version && (
@@ -69,7 +67,7 @@ function About({ stack }: { stack: Stack }): ReactNode {
   };
   const checkDrift = (
     <ActionButton
-      act={() => open(queue.mutateAsync({ request: { operation: "detect-drift" } }))}
+      act={() => openDeployment(client.deploy(idOf(stack), { operation: "detect-drift" }))}
       refusal={useRefusal()("deploy", stack)}
     >
       Check for drift

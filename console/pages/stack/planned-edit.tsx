@@ -1,11 +1,12 @@
 // Confirms a state edit that can forget resources. A dry run shows what it does, and the edit is bound to that.
-import { useEffect, useEffectEvent, type ReactNode } from "react";
+import { useMutation } from "@tanstack/react-query";
+import { useEffect, type ReactNode } from "react";
 import type { Deployment, Stack, StateRequest } from "stackyard/client";
 import { AffectedResources } from "../../changes/affected.js";
 import { idOf } from "../../data/address.js";
-import { useDeployment } from "../../data/deployments.js";
+import { changeDeployment, openDeployment, useDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useEditState } from "../../data/state.js";
 import { CheckField } from "../../form/fields.js";
 import type { OnSubmit } from "../../form/form.js";
 import type { ButtonProps } from "../../ui/button.js";
@@ -14,7 +15,6 @@ import { ErrorNote } from "../../ui/states.js";
 import { Note } from "../../ui/status.js";
 import { count } from "../../ui/text.js";
 import { DryRun } from "./dry-run.js";
-import { useOpenDeployment } from "./hooks.js";
 
 interface RestoreProps extends Pick<ButtonProps, "look" | "label"> {
   stack: Stack;
@@ -46,12 +46,15 @@ interface EditProps {
 }
 
 export function PlannedEdit(props: EditProps): ReactNode {
-  const dryRun = useEditState(props.id);
-  const start = useEffectEvent(() => dryRun.mutate({ request: { ...props.request, dryRun: true } }));
-  useEffect(() => start(), []);
+  const { id, request, confirm } = props;
+  const dryRun = useMutation({
+    mutationFn: () => changeDeployment(client.editState(id, { ...request, dryRun: true })),
+  });
+  const start = dryRun.mutate;
+  useEffect(() => start(), [start]);
   if (dryRun.data) return <ConfirmEdit {...props} from={dryRun.data.id} />;
   return (
-    <Confirmation confirm={props.confirm}>
+    <Confirmation confirm={confirm}>
       {dryRun.error ? <ErrorNote error={dryRun.error} /> : <DryRun>{null}</DryRun>}
     </Confirmation>
   );
@@ -59,10 +62,8 @@ export function PlannedEdit(props: EditProps): ReactNode {
 
 function ConfirmEdit({ id, request, confirm, from }: EditProps & { from: string }): ReactNode {
   const { data: dryRun } = useDeployment(from);
-  const edit = useEditState(id);
-  const open = useOpenDeployment();
   const submit: OnSubmit = (data, once) =>
-    open(edit.mutateAsync({ request: { ...request, from, requireApproval: data.has("review") }, ...once() }));
+    openDeployment(client.editState(id, { ...request, from, requireApproval: data.has("review") }, once()));
   return (
     <Confirmation confirm={confirm} isDestructive onSubmit={dryRun?.status === "succeeded" ? submit : undefined}>
       <DryRun deployment={dryRun}>

@@ -1,12 +1,13 @@
-import type { ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import type { Deployment, Difference, RollbackPlan, Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { Diff } from "../../changes/diff.js";
 import { PropertyChange } from "../../changes/property.js";
 import { idOf } from "../../data/address.js";
-import { useDeployment } from "../../data/deployments.js";
+import { changeDeployment, openDeployment, useDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useRollBack, useRollbackPlan } from "../../data/stack.js";
+import { useRollbackPlan } from "../../data/stack.js";
 import { CheckField } from "../../form/fields.js";
 import type { OnSubmit } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
@@ -16,7 +17,6 @@ import { Note } from "../../ui/status.js";
 import { shortVersion, Time } from "../../ui/text.js";
 import { VersionName } from "../programs/version-name.js";
 import { DryRun } from "./dry-run.js";
-import { useOpenDeployment } from "./hooks.js";
 
 /** Whether the deployment is a good `up` that the stack has since left. */
 export function isWayBack(deployment: Deployment, { lastUpdate, partialUpdate, activeDeployment }: Stack): boolean {
@@ -44,12 +44,10 @@ export function RollBack({ stack, to, isQuiet }: { stack: Stack; to?: Deployment
 
 function ConfirmRollback({ id, to }: { id: string; to?: string }): ReactNode {
   const query = useRollbackPlan(id, to);
-  const rollBack = useRollBack(id);
-  const open = useOpenDeployment();
   const plan = query.data;
   const submit: OnSubmit = (data, once) => {
     const request = { to, requireApproval: data.has("review"), ifRevision: plan?.revision };
-    return open(boundTo(query, rollBack.mutateAsync({ request, ...once() })));
+    return openDeployment(boundTo(query, client.rollback(id, request, once())));
   };
   const canGoOn = plan && !plan.refusal && !query.error;
   return (
@@ -112,11 +110,11 @@ function withShortVersions(difference: Difference): Difference {
 
 /** A preview takes a while and holds the stack's queue, so it runs only on request. */
 function ResourceChanges({ id, to }: { id: string; to?: string }): ReactNode {
-  const preview = useRollBack(id);
-  if (preview.data) return <PreviewedChanges id={preview.data.id} />;
+  const [preview, setPreview] = useState<Deployment>();
+  if (preview) return <PreviewedChanges id={preview.id} />;
   return (
     <div>
-      <ActionButton act={() => preview.mutateAsync({ request: { to, dryRun: true } })}>
+      <ActionButton act={() => changeDeployment(client.rollback(id, { to, dryRun: true })).then(setPreview)}>
         Preview the resource changes
       </ActionButton>
     </div>

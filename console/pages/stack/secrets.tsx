@@ -2,7 +2,7 @@ import { useState, type ReactNode } from "react";
 import type { Stack } from "stackyard/client";
 import { useHasSession } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useSecrets, type Secrets } from "../../data/stack-settings.js";
+import { useSecrets, type Secrets } from "../../data/secrets.js";
 import { Button } from "../../ui/button.js";
 
 export function hasMask(values: unknown): boolean {

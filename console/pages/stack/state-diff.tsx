@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { ResourceDiff, StateDifference } from "stackyard/client";
 import { Diff } from "../../changes/diff.js";
 import { nameInUrn } from "../../changes/violations.js";
-import { useStateComparison } from "../../data/state.js";
+import { useStateComparison } from "../../data/stack.js";
 import { TextFilter } from "../../ui/filters.js";
 import { Card } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";

@@ -2,23 +2,20 @@
 import { useState, type ReactNode } from "react";
 import type { Resource, Stack, StateEdit } from "stackyard/client";
 import { idOf } from "../../data/address.js";
+import { openDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useEditState } from "../../data/state.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { textOf, type Once, type OnSubmit } from "../../form/form.js";
 import { Confirmation, DialogButton } from "../../ui/confirmation.js";
 import { Ask } from "../../ui/dialog.js";
-import { useOpenDeployment } from "./hooks.js";
 import { PlannedEdit } from "./planned-edit.js";
 
 const choices = { protect: "Protect", unprotect: "Unprotect", rename: "Rename", remove: "Forget" };
 type Action = keyof typeof choices;
 
-function useEdit(stack: Stack): (edit: StateEdit, data: FormData, once: Once) => Promise<void> {
-  const open = useOpenDeployment();
-  const editState = useEditState(idOf(stack));
-  return (edit, data, once) =>
-    open(editState.mutateAsync({ request: { edits: [edit], requireApproval: data.has("review") }, ...once() }));
+function sendEdit(stack: Stack, edit: StateEdit, data: FormData, once: Once): Promise<void> {
+  return openDeployment(client.editState(idOf(stack), { edits: [edit], requireApproval: data.has("review") }, once()));
 }
 
 export function EditResource({ stack, resource }: { stack: Stack; resource: Resource }): ReactNode {
@@ -40,14 +37,13 @@ function EditForm({ stack, resource }: { stack: Stack; resource: Resource }): Re
   const offered: Action[] = [protect ? "unprotect" : "protect", "rename", "remove"];
   const [action, setAction] = useState(offered[0] as Action);
   const [removal, setRemoval] = useState<StateEdit>();
-  const edit = useEdit(stack);
   if (removal) return <PlannedEdit id={idOf(stack)} request={{ edits: [removal] }} confirm="Forget" />;
 
   const id = resource.id ?? undefined;
   const submit: OnSubmit = async (data, once) => {
-    if (action === "remove") setRemoval({ action, urn, id, dependents: data.has("dependents") });
-    else if (action === "rename") await edit({ action, urn, name: textOf(data, "edits.0.name") ?? "" }, data, once);
-    else await edit({ action, urn, id }, data, once);
+    if (action === "remove") return setRemoval({ action, urn, id, dependents: data.has("dependents") });
+    const newName = textOf(data, "edits.0.name") ?? "";
+    await sendEdit(stack, action === "rename" ? { action, urn, name: newName } : { action, urn, id }, data, once);
   };
   return (
     <Confirmation confirm={action === "remove" ? "Show what is forgotten" : choices[action]} onSubmit={submit}>
@@ -85,10 +81,9 @@ function EditForm({ stack, resource }: { stack: Stack; resource: Resource }): Re
 }
 
 export function ImportResource({ stack }: { stack: Stack }): ReactNode {
-  const edit = useEdit(stack);
   const submit: OnSubmit = (data, once) => {
     const urn = `urn:pulumi:${stack.stack}::${stack.project}::${textOf(data, "type")}::${textOf(data, "name")}`;
-    return edit({ action: "import", urn, id: textOf(data, "edits.0.id") ?? "" }, data, once);
+    return sendEdit(stack, { action: "import", urn, id: textOf(data, "edits.0.id") ?? "" }, data, once);
   };
   return (
     <Ask

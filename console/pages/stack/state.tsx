@@ -3,8 +3,10 @@ import type { ReactNode } from "react";
 import type { Stack, StateVersion } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf, useParams } from "../../data/address.js";
+import { openDeployment } from "../../data/deployments.js";
+import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useMoveState, useStateVersions } from "../../data/state.js";
+import { useStateVersions } from "../../data/stack.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Button } from "../../ui/button.js";
@@ -13,7 +15,6 @@ import { Card, Facts } from "../../ui/page.js";
 import { Note, Status } from "../../ui/status.js";
 import { actionsColumn, PagedTable, type Column } from "../../ui/table.js";
 import { Time } from "../../ui/text.js";
-import { useOpenDeployment } from "./hooks.js";
 import { Restore } from "./planned-edit.js";
 import { StateDiff } from "./state-diff.js";
 
@@ -105,14 +106,13 @@ export function StackState({ stack }: { stack: Stack }): ReactNode {
 }
 
 function Move({ stack }: { stack: Stack }): ReactNode {
-  const open = useOpenDeployment();
-  const move = useMoveState(idOf(stack));
+  const id = idOf(stack);
   return (
     <Ask
       button="Move"
-      title={`Move the state of ${idOf(stack)}`}
+      title={`Move the state of ${id}`}
       refusal={useRefusal()("deploy", stack)}
-      onSubmit={(data, once) => open(move.mutateAsync({ request: { to: textOf(data, "to") ?? "" }, ...once() }))}
+      onSubmit={(data, once) => openDeployment(client.moveState(id, { to: textOf(data, "to") ?? "" }, once()))}
     >
       <p>The state is copied, and the copy is verified before the stack uses it. The original stays as it is.</p>
       <TextField

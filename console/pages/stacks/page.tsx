@@ -1,6 +1,7 @@
 import { useState, type ReactNode } from "react";
 import { conditionNames, type StackFilter, type StackOrder } from "stackyard/client";
-import { Link, useLocation } from "wouter";
+import { Link } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 import { idOf, useParams, type Params } from "../../data/address.js";
 import { SLOW_MS } from "../../data/live.js";
 import { useOverview } from "../../data/overview.js";
@@ -85,7 +86,6 @@ function useSelection(filter: StackFilter): [ReadonlySet<string>, (ids: Readonly
 
 function Matches({ filter }: { filter: StackFilter }): ReactNode {
   const [{ sort = "name", cursor }, change] = useParams();
-  const [, navigate] = useLocation();
   const refusal = useRefusal()(["deploy", "preview"]);
   const [selected, select] = useSelection(filter);
   const query = useStacks({ ...filter, sort: sort as StackOrder, cursor, limit: PER_PAGE });

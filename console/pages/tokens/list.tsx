@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import type { Token } from "stackyard/client";
 import { useParams } from "../../data/address.js";
-import { useRevokeToken, useTokens, useTokenWork } from "../../data/tokens.js";
+import { client } from "../../data/live.js";
+import { changeAccess, useTokens, useTokenWork } from "../../data/tokens.js";
 import { Rights } from "../../ui/access.js";
 import { Ask } from "../../ui/dialog.js";
 import { ChoiceFilter } from "../../ui/filters.js";
@@ -59,7 +60,6 @@ export function TokenList({ kind }: { kind: Token["kind"] }): ReactNode {
 
 function Revoke({ token }: { token: Token }): ReactNode {
   const { id, kind, name } = token;
-  const revoke = useRevokeToken(id);
   return (
     <Ask
       button="Revoke"
@@ -67,7 +67,7 @@ function Revoke({ token }: { token: Token }): ReactNode {
       look="quiet"
       title={kind === "session" ? `Revoke this session of ${name}?` : `Revoke the token ${name}?`}
       isDestructive
-      onSubmit={(data) => revoke.mutateAsync(removalOf(data))}
+      onSubmit={(data) => changeAccess(client.revokeToken(id, removalOf(data)))}
     >
       <WhatEnds token={token} />
     </Ask>

@@ -1,7 +1,8 @@
 import { useState, type ReactNode } from "react";
 import type { NewToken, TokenRequest } from "stackyard/client";
+import { client } from "../../data/live.js";
 import { useMe } from "../../data/rights.js";
-import { useCreateToken } from "../../data/tokens.js";
+import { changeAccess } from "../../data/tokens.js";
 import { CheckField, FieldGroup, TextField } from "../../form/fields.js";
 import { fieldError, labelsOf, listOf, numberOf, textOf, type Once } from "../../form/form.js";
 import { rightNames } from "../../ui/access.js";
@@ -33,11 +34,8 @@ function requestOf(data: FormData): TokenRequest {
 }
 
 export function NewTokenButton({ onMade }: { onMade: (token: NewToken) => void }): ReactNode {
-  const create = useCreateToken();
   async function submit(data: FormData, once: Once): Promise<void> {
-    onMade(await create.mutateAsync({ ...requestOf(data), ...once() }));
-    // The mutation would otherwise hold the token's value for as long as the page is open.
-    create.reset();
+    onMade(await changeAccess(client.createToken(requestOf(data), once())));
   }
   return (
     <Ask button="New token" look="primary" confirm="Make the token" title="New token" onSubmit={submit}>

@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import type { Person } from "stackyard/client";
 import { useParams } from "../../data/address.js";
-import { usePeople, usePersonWork, useRemovePerson } from "../../data/tokens.js";
+import { client } from "../../data/live.js";
+import { changeAccess, usePeople, usePersonWork } from "../../data/tokens.js";
 import { Ask } from "../../ui/dialog.js";
 import { Loaded } from "../../ui/states.js";
 import { actionsColumn, PagedTable, type Column } from "../../ui/table.js";
@@ -22,7 +23,6 @@ export function People(): ReactNode {
 }
 
 function Remove({ person: { id, name } }: { person: Person }): ReactNode {
-  const remove = useRemovePerson(id);
   return (
     <Ask
       button="Remove"
@@ -30,7 +30,7 @@ function Remove({ person: { id, name } }: { person: Person }): ReactNode {
       look="quiet"
       title={`Remove ${name}?`}
       isDestructive
-      onSubmit={(data) => remove.mutateAsync(removalOf(data))}
+      onSubmit={(data) => changeAccess(client.removePerson(id, removalOf(data)))}
     >
       <p>
         Their sessions and tokens end, and the service accounts that they made stay. They can sign in again for as long

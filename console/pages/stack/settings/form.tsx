@@ -8,8 +8,9 @@ import {
   type StackPatch,
 } from "stackyard/client";
 import { idOf } from "../../../data/address.js";
+import { client } from "../../../data/live.js";
 import { useRefusal } from "../../../data/rights.js";
-import { useConfigure, useReadStackNow } from "../../../data/stack-settings.js";
+import { changeStack } from "../../../data/stack.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../../form/draft.js";
 import { Form, Submit } from "../../../form/form.js";
 import { issuesError } from "../../../form/problems.js";
@@ -45,8 +46,6 @@ function Editing({ stack, outcome, onOutcome }: EditingProps): ReactNode {
   // Untouched fields follow the stack. For each changed one, this has the value that the change was made to.
   const [seen, setSeen] = useDraftState<JsonObject>("seen", {});
   const [patch, setPatch] = useState<StackPatch>({});
-  const configuring = useConfigure(id);
-  const readNow = useReadStackNow(id);
   const discardDraft = useDiscardDraft();
   const refusal = useRefusal();
 
@@ -70,10 +69,11 @@ function Editing({ stack, outcome, onOutcome }: EditingProps): ReactNode {
       return onOutcome("These are its settings already.");
     }
     try {
-      await configuring.mutateAsync({ ...change, ifSettings: seenOf(change) });
+      await changeStack(id, client.configure(id, { ...change, ifSettings: seenOf(change) }));
     } catch (error) {
       if (!(error instanceof ApiError) || error.code !== "superseded") throw error;
-      const latest = shownOf(await readNow());
+      // Somebody else has changed the stack, so the rest of the page is read again too.
+      const latest = shownOf(await changeStack(id, client.stack(id)));
       setSeen(shownValuesOf(change, latest));
       throw issuesError(error.issues.map(({ path }) => conflictAt(path, latest)));
     }

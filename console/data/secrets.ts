@@ -1,20 +1,9 @@
-// A stack's settings, and its secrets.
+// A stack's secret values and outputs.
 import { useQuery, type UseQueryResult } from "@tanstack/react-query";
-import type { JsonObject, Stack, StackPatch } from "stackyard/client";
+import type { JsonObject, Stack } from "stackyard/client";
 import { idOf } from "./address.js";
-import { useChange, type Change } from "./change.js";
 import type { Key } from "./keys.js";
 import { client, liveQuery } from "./live.js";
-
-export function useConfigure(id: string): Change<StackPatch & { ifSettings: JsonObject }, Stack> {
-  return useChange((patch) => client.configure(id, patch), [["stack", id], ["stacks"]]);
-}
-
-/** Gives a function that reads the stack as it is at this moment. */
-export function useReadStackNow(id: string): () => Promise<Stack> {
-  const { mutateAsync } = useChange(() => client.stack(id), [["stack", id]]);
-  return mutateAsync;
-}
 
 export interface Secrets {
   values: Stack;
