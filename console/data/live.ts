@@ -80,3 +80,8 @@ export function liveQuery<T>(key: Key, read: () => Promise<T>, options: LiveOpti
 export function useLive<T>(key: Key, read: () => Promise<T>, options?: LiveOptions<T>): UseQueryResult<T> {
   return useQuery(liveQuery(key, read, options));
 }
+
+/** Old data stays on the page through an outage, and is removed if the server refuses the query. */
+export function shownDataOf<T>({ data, error }: UseQueryResult<T>): T | undefined {
+  return isRefusal(error) ? undefined : data;
+}

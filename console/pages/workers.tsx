@@ -4,7 +4,7 @@ import { useOverview } from "../data/overview.js";
 import { useRefusal } from "../data/rights.js";
 import { setAllPaused, useWorkers } from "../data/workers.js";
 import { ActionButton } from "../ui/action-button.js";
-import { Ask } from "../ui/dialog.js";
+import { Ask } from "../ui/confirmation.js";
 import { Page } from "../ui/page.js";
 import { Loaded } from "../ui/states.js";
 import { Status } from "../ui/status.js";

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { usePress } from "../data/change.js";
 import { isSignedOut } from "../data/live.js";
 import { Button, type ButtonProps } from "./button.js";
-import { Dialog } from "./dialog.js";
+import { InfoDialog } from "./dialog.js";
 import { ErrorNote } from "./states.js";
 
 /** A button that acts at once, with no confirmation. An error is shown in a dialog. */
@@ -12,12 +12,9 @@ export function ActionButton({ act, ...props }: ButtonProps & { act: () => Promi
     <>
       <Button {...props} busy={busy} onClick={() => run(act)} />
       {error && !isSignedOut(error) && (
-        <Dialog title="That did not work" onClose={clear}>
+        <InfoDialog title="That did not work" onClose={clear}>
           <ErrorNote error={error} />
-          <div className="actions end">
-            <Button onClick={clear}>Close</Button>
-          </div>
-        </Dialog>
+        </InfoDialog>
       )}
     </>
   );

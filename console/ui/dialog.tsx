@@ -1,7 +1,9 @@
-import { useId, useLayoutEffect, useRef, useState, type ReactNode } from "react";
+import { createContext, useId, useLayoutEffect, useRef, type ReactNode } from "react";
 import { createPortal } from "react-dom";
-import { Form, Submit, type OnSubmit } from "../form/form.js";
-import { Button, type ButtonProps } from "./button.js";
+import { Button } from "./button.js";
+
+/** Closes the dialog that a component is in. */
+export const CloseContext = createContext<(() => void) | undefined>(undefined);
 
 interface DialogProps {
   title: string;
@@ -26,45 +28,20 @@ export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
       onClose={() => (onClose ? onClose() : element.current?.showModal())}
     >
       <h2 id={titleId}>{title}</h2>
-      {children}
+      <CloseContext value={onClose}>{children}</CloseContext>
     </dialog>,
     document.body,
   );
 }
 
-interface AskProps extends Pick<ButtonProps, "look" | "refusal" | "label"> {
-  /** The text of the button that opens it. */
-  button: string;
-  title: string;
-  /** The text of the button that confirms. By default it is the same as `button`. */
-  confirm?: string;
-  /** Marks an action that cannot be undone. */
-  isDestructive?: boolean;
-  onSubmit: OnSubmit;
-  /** What it will affect, and any fields. */
-  children: ReactNode;
-}
-
-/** A button that opens a dialog, which asks before it acts. */
-export function Ask({ button, title, confirm, isDestructive, onSubmit, children, ...props }: AskProps): ReactNode {
-  const [isOpen, setOpen] = useState(false);
-  const close = (): void => setOpen(false);
+/** A dialog that only tells something. */
+export function InfoDialog({ title, onClose, children }: Required<DialogProps>): ReactNode {
   return (
-    <>
-      <Button {...props} onClick={() => setOpen(true)}>
-        {button}
-      </Button>
-      {isOpen && (
-        <Dialog title={title} onClose={close}>
-          <Form onSubmit={(data, once) => onSubmit(data, once).then(close)}>
-            {children}
-            <div className="actions end">
-              <Button onClick={close}>Go back</Button>
-              <Submit look={isDestructive ? "danger" : "primary"}>{confirm ?? button}</Submit>
-            </div>
-          </Form>
-        </Dialog>
-      )}
-    </>
+    <Dialog title={title} onClose={onClose}>
+      {children}
+      <div className="actions end">
+        <Button onClick={onClose}>Close</Button>
+      </div>
+    </Dialog>
   );
 }

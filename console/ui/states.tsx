@@ -3,18 +3,19 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { ApiError } from "stackyard/client";
 import { Link } from "wouter";
-import { isSignedOut, isRefusal } from "../data/live.js";
+import { isRefusal, isSignedOut, shownDataOf } from "../data/live.js";
 import { Button } from "./button.js";
 
-interface LoadedProps<T> {
+export interface LoadedProps<T> {
   query: UseQueryResult<T>;
   children: (data: T) => ReactNode;
 }
 
-/** Shows the data of a query. Old data stays through an outage, and is removed if the server refuses the query. */
+/** Shows the data of a query. Without any, it says that they are loading, or why they cannot be read. */
 export function Loaded<T>({ query, children }: LoadedProps<T>): ReactNode {
-  const { data, error } = query;
-  if (data !== undefined && !isRefusal(error)) return children(data);
+  const { error } = query;
+  const data = shownDataOf(query);
+  if (data !== undefined) return children(data);
   if (!error || isSignedOut(error))
     return (
       <p className="state loading" role="status">
@@ -60,8 +61,7 @@ export function Empty({ children }: { children: ReactNode }): ReactNode {
   return <div className="state">{children}</div>;
 }
 
-export function ErrorNote({ error }: { error: Error | undefined }): ReactNode {
-  if (!error) return null;
+export function ErrorNote({ error }: { error: Error }): ReactNode {
   return (
     <p className="note bad message" role="alert">
       {error.message}

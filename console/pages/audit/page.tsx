@@ -6,7 +6,7 @@ import { useParams } from "../../data/address.js";
 import { useAuditEntries } from "../../data/audit.js";
 import { useRefusal } from "../../data/rights.js";
 import { Button } from "../../ui/button.js";
-import { Dialog } from "../../ui/dialog.js";
+import { InfoDialog } from "../../ui/dialog.js";
 import { ChoiceFilter, choicesOf, TextFilter } from "../../ui/filters.js";
 import { Page } from "../../ui/page.js";
 import { Forbidden } from "../../ui/states.js";
@@ -114,11 +114,8 @@ function Details({ entry, onClose }: { entry: AuditEntry; onClose: () => void })
   const about = { When: timeOf(entry), Who: actor.name, "Token used": actor.tokenId, From: address, Target: target };
   const values = { ...pickBy(about, Boolean), ...mapKeys(details, (_value, key) => words(key)) } as JsonObject;
   return (
-    <Dialog title={nameOfAction(entry) + (entry.outcome === "refused" ? " (refused)" : "")} onClose={onClose}>
+    <InfoDialog title={nameOfAction(entry) + (entry.outcome === "refused" ? " (refused)" : "")} onClose={onClose}>
       <Values values={values} empty="" />
-      <div className="actions end">
-        <Button onClick={onClose}>Close</Button>
-      </div>
-    </Dialog>
+    </InfoDialog>
   );
 }

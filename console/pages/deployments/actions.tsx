@@ -5,7 +5,7 @@ import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 import { Destroy } from "../stack/destroy.js";
 import { Restore } from "../stack/planned-edit.js";
 import { isWayBack, RollBack } from "../stack/roll-back.js";

@@ -7,7 +7,7 @@ import { client } from "../../data/live.js";
 import { useMe, useRefusal } from "../../data/rights.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 import { Time } from "../../ui/text.js";
 import { HookList } from "./hooks.js";
 import { thisDeployment } from "./status.js";

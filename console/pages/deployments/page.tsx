@@ -8,7 +8,7 @@ import { Diff } from "../../changes/diff.js";
 import { ViolationsOf } from "../../changes/violations.js";
 import { idOf } from "../../data/address.js";
 import { changeDeployment, useDeployment } from "../../data/deployments.js";
-import { client, isRefusal } from "../../data/live.js";
+import { client, shownDataOf } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
 import { useStack } from "../../data/stack.js";
 import { Log } from "../../log/log.js";
@@ -28,7 +28,7 @@ import { Steps } from "./steps.js";
 
 export function DeploymentPage({ id }: { id: string }): ReactNode {
   const query = useDeployment(id);
-  const deployment = isRefusal(query.error) ? undefined : query.data;
+  const deployment = shownDataOf(query);
   if (!deployment)
     return (
       <Page title="Deployment" parent={{ href: "/deployments", name: "Deployments" }}>
@@ -43,8 +43,7 @@ function DeploymentView({ deployment }: { deployment: Deployment }): ReactNode {
   const { status, stopping, title, sequence, outputs } = deployment;
   const mayRead = !useRefusal()("read");
   // The stack's labels and profiles decide what the caller may do. A destroyed stack cannot be read.
-  const stackQuery = useStack(stackId, { enabled: mayRead });
-  const stack = isRefusal(stackQuery.error) ? undefined : stackQuery.data;
+  const stack = shownDataOf(useStack(stackId, { enabled: mayRead }));
   // These only bind the request to what a dialog showed.
   const request = omit(deployment.request ?? {}, ["ifRevision", "ifPlan", "from"]);
   return (

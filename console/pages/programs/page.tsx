@@ -9,7 +9,7 @@ import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button } from "../../ui/button.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 import { Card, Page } from "../../ui/page.js";
 import { Note, Status } from "../../ui/status.js";
 import { actionsColumn, PagedTable, type Column } from "../../ui/table.js";

@@ -3,7 +3,7 @@ import type { MemberStatus, Rollout, RolloutMember } from "stackyard/client";
 import { Link } from "wouter";
 import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
 import { idOf, useParams } from "../../data/address.js";
-import { isRefusal } from "../../data/live.js";
+import { shownDataOf } from "../../data/live.js";
 import { useRollout, useRolloutStacks } from "../../data/rollouts.js";
 import { ChoiceFilter, choicesOf } from "../../ui/filters.js";
 import { Card, Facts, Page } from "../../ui/page.js";
@@ -21,7 +21,7 @@ import { describePace, describeScope, factsOfWork } from "./work.js";
 
 export function RolloutPage({ id }: { id: string }): ReactNode {
   const query = useRollout(id);
-  const rollout = isRefusal(query.error) ? undefined : query.data;
+  const rollout = shownDataOf(query);
   return (
     <Page
       title={rollout?.title ?? "Rollout"}

@@ -5,9 +5,9 @@ import { navigate } from "wouter/use-browser-location";
 import { PropertyChange } from "../../changes/property.js";
 import { client } from "../../data/live.js";
 import { changeRollout } from "../../data/rollouts.js";
-import { Form, Submit } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button } from "../../ui/button.js";
+import { Confirmation } from "../../ui/confirmation.js";
 import { Dialog } from "../../ui/dialog.js";
 import { StackNames } from "../../ui/stack-names.js";
 import { count } from "../../ui/text.js";
@@ -44,7 +44,7 @@ function RollbackDialog({ id, rollback, onClose }: RollbackDialogProps): ReactNo
   }
   return (
     <Dialog title={isPossible ? `${title}?` : "No stack can be rolled back"} onClose={onClose}>
-      <Form onSubmit={confirm}>
+      <Confirmation confirm="Roll back" isDestructive onSubmit={isPossible ? confirm : undefined}>
         <div className="proposal">
           {isPossible && <p>They go back in one wave, whatever their windows. Other changes to them are kept.</p>}
           {groups.slice(0, shown).map((group) => (
@@ -59,11 +59,7 @@ function RollbackDialog({ id, rollback, onClose }: RollbackDialogProps): ReactNo
             ))}
           <LeftOut stacks={leftOut} how="cannot go back" />
         </div>
-        <div className="actions end">
-          <Button onClick={onClose}>Go back</Button>
-          {isPossible && <Submit look="danger">Roll back</Submit>}
-        </div>
-      </Form>
+      </Confirmation>
     </Dialog>
   );
 }

@@ -5,9 +5,10 @@ import { navigate } from "wouter/use-browser-location";
 import { client } from "../../data/live.js";
 import { startRollout, type StartRequest } from "../../data/rollouts.js";
 import { TextField } from "../../form/fields.js";
-import { fieldError, Form, Submit, textOf, type Once } from "../../form/form.js";
+import { fieldError, textOf, type Once } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
-import { Button, type ButtonProps } from "../../ui/button.js";
+import type { ButtonProps } from "../../ui/button.js";
+import { Confirmation } from "../../ui/confirmation.js";
 import { Dialog } from "../../ui/dialog.js";
 import { Facts } from "../../ui/page.js";
 import { Note } from "../../ui/status.js";
@@ -40,7 +41,7 @@ export function StartDialog({ request, proposal, onClose, onStarted }: StartDial
   }
   return (
     <Dialog title={`${title}?`} onClose={onClose}>
-      <Form onSubmit={confirm}>
+      <Confirmation confirm={destroys ? title : "Start the rollout"} isDestructive={destroys} onSubmit={confirm}>
         <div className="proposal">
           {warnings.map((warning) => (
             <Note key={warning} tone="bad" title={warning} />
@@ -65,11 +66,7 @@ export function StartDialog({ request, proposal, onClose, onStarted }: StartDial
           <LeftOut stacks={leftOut} how="left out" />
         </div>
         {destroys && <TextField name="confirm" label="Type the number of stacks to confirm" inputMode="numeric" />}
-        <div className="actions end">
-          <Button onClick={onClose}>Go back</Button>
-          <Submit look={destroys ? "danger" : "primary"}>{destroys ? title : "Start the rollout"}</Submit>
-        </div>
-      </Form>
+      </Confirmation>
     </Dialog>
   );
 }

@@ -5,7 +5,7 @@ import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
 import { changeRollout, useRolloutMap, useRolloutStackIds } from "../../data/rollouts.js";
 import { ActionButton } from "../../ui/action-button.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 import { Facts } from "../../ui/page.js";
 import { StackNames } from "../../ui/stack-names.js";
 import { Note } from "../../ui/status.js";

@@ -3,9 +3,8 @@ import { useState, type ReactNode } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { useRefusal } from "../../data/rights.js";
 import { findStacksWithSet, unshare } from "../../data/shared-values.js";
-import { Form, Submit } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
-import { Button } from "../../ui/button.js";
+import { Confirmation } from "../../ui/confirmation.js";
 import { Dialog } from "../../ui/dialog.js";
 import { StackNames } from "../../ui/stack-names.js";
 import { Note } from "../../ui/status.js";
@@ -19,7 +18,6 @@ interface Removed {
 
 export function RemoveSet({ name }: { name: string }): ReactNode {
   const [stacks, setStacks] = useState<string[]>();
-  const close = (): void => setStacks(undefined);
   async function remove(): Promise<void> {
     await unshare(name);
     navigate("/shared-values", { state: { removed: { name, stacks } } });
@@ -30,8 +28,8 @@ export function RemoveSet({ name }: { name: string }): ReactNode {
         Remove
       </ActionButton>
       {stacks && (
-        <Dialog title={`Remove ${name}?`} onClose={close}>
-          <Form onSubmit={remove}>
+        <Dialog title={`Remove ${name}?`} onClose={() => setStacks(undefined)}>
+          <Confirmation confirm="Remove" isDestructive onSubmit={remove}>
             <p>
               This cannot be undone.{" "}
               {stacks.length === 0
@@ -39,11 +37,7 @@ export function RemoveSet({ name }: { name: string }): ReactNode {
                 : `${count(stacks.length, "stack")} will lose these values when next deployed:`}
             </p>
             <StackNames stacks={stacks} />
-            <div className="actions end">
-              <Button onClick={close}>Go back</Button>
-              <Submit look="danger">Remove</Submit>
-            </div>
-          </Form>
+          </Confirmation>
         </Dialog>
       )}
     </>

@@ -9,7 +9,7 @@ import { useRefusal } from "../../data/rights.js";
 import { changeStack } from "../../data/stack.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 import { Card } from "../../ui/page.js";
 
 export function Orphans({ stack }: { stack: Stack }): ReactNode {

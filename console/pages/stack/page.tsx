@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { ApiError, type Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf } from "../../data/address.js";
-import { isRefusal } from "../../data/live.js";
+import { shownDataOf } from "../../data/live.js";
 import { useStack } from "../../data/stack.js";
 import { Page, Tabs } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
@@ -28,7 +28,7 @@ const tabs = {
 
 export function StackPage({ id, tab }: { id: string; tab: string }): ReactNode {
   const query = useStack(id);
-  const stack = isRefusal(query.error) ? undefined : query.data;
+  const stack = shownDataOf(query);
   const hrefOf = (name: string): string => (name ? `/stacks/${id}/${name}` : `/stacks/${id}`);
   const links = Object.fromEntries(
     Object.entries(tabs).map(([name, title]) => [

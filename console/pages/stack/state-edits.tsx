@@ -7,8 +7,7 @@ import { client } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { textOf, type Once, type OnSubmit } from "../../form/form.js";
-import { Confirmation, DialogButton } from "../../ui/confirmation.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask, Confirmation, DialogButton } from "../../ui/confirmation.js";
 import { PlannedEdit } from "./planned-edit.js";
 
 const choices = { protect: "Protect", unprotect: "Unprotect", rename: "Rename", remove: "Forget" };

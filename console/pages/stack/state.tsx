@@ -10,7 +10,7 @@ import { useStateVersions } from "../../data/stack.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Button } from "../../ui/button.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 import { Card, Facts } from "../../ui/page.js";
 import { Note, Status } from "../../ui/status.js";
 import { actionsColumn, PagedTable, type Column } from "../../ui/table.js";

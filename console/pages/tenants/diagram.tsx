@@ -1,8 +1,7 @@
 // Draws which stacks need which. The service has folded those that are alike, so there are never many boxes.
 import { useId, useState, type ReactNode } from "react";
 import type { Diagram, DiagramBox } from "stackyard/client";
-import { Button } from "../../ui/button.js";
-import { Dialog } from "../../ui/dialog.js";
+import { InfoDialog } from "../../ui/dialog.js";
 import { StackNames } from "../../ui/stack-names.js";
 import { Status } from "../../ui/status.js";
 import { count, StackLink } from "../../ui/text.js";
@@ -79,20 +78,16 @@ function Box({ box, needs }: { box: DiagramBox; needs: DiagramBox[] }): ReactNod
 
 function FoldedStacks({ box }: { box: DiagramBox }): ReactNode {
   const [isOpen, setOpen] = useState(false);
-  const close = (): void => setOpen(false);
   return (
     <>
       <button type="button" className="name" onClick={() => setOpen(true)}>
         {nameOf(box)}
       </button>
       {isOpen && (
-        <Dialog title={`${nameOf(box)} with the same program and links`} onClose={close}>
+        <InfoDialog title={`${nameOf(box)} with the same program and links`} onClose={() => setOpen(false)}>
           {box.count > box.stacks.length && <p className="muted">These are the first {box.stacks.length}.</p>}
           <StackNames stacks={box.stacks} />
-          <div className="actions end">
-            <Button onClick={close}>Close</Button>
-          </div>
-        </Dialog>
+        </InfoDialog>
       )}
     </>
   );

@@ -4,7 +4,7 @@ import { useParams } from "../../data/address.js";
 import { client } from "../../data/live.js";
 import { changeAccess, useTokens, useTokenWork } from "../../data/tokens.js";
 import { Rights } from "../../ui/access.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 import { ChoiceFilter } from "../../ui/filters.js";
 import { Loaded } from "../../ui/states.js";
 import { Status } from "../../ui/status.js";

@@ -6,7 +6,7 @@ import { changeAccess } from "../../data/tokens.js";
 import { CheckField, FieldGroup, TextField } from "../../form/fields.js";
 import { fieldError, labelsOf, listOf, numberOf, textOf, type Once } from "../../form/form.js";
 import { rightNames } from "../../ui/access.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 
 const DAY_MS = 86_400_000;
 /** The right to deploy includes these. */

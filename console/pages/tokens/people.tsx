@@ -3,7 +3,7 @@ import type { Person } from "stackyard/client";
 import { useParams } from "../../data/address.js";
 import { client } from "../../data/live.js";
 import { changeAccess, usePeople, usePersonWork } from "../../data/tokens.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 import { Loaded } from "../../ui/states.js";
 import { actionsColumn, PagedTable, type Column } from "../../ui/table.js";
 import { someOf, Time } from "../../ui/text.js";

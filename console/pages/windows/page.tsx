@@ -6,7 +6,7 @@ import { useRefusal } from "../../data/rights.js";
 import { changeFreeze, useFreezes, useWindows } from "../../data/windows.js";
 import { TextField } from "../../form/fields.js";
 import { textOf, type Once } from "../../form/form.js";
-import { Ask } from "../../ui/dialog.js";
+import { Ask } from "../../ui/confirmation.js";
 import { Card, Page } from "../../ui/page.js";
 import { StackNames } from "../../ui/stack-names.js";
 import { Status } from "../../ui/status.js";
