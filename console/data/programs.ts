@@ -1,5 +1,5 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import { all, type Page, type ProgramInfo, type Version } from "stackyard/client";
+import { all, type Page, type ProfileInfo, type ProgramInfo, type Version } from "stackyard/client";
 import { refreshAfter } from "./change.js";
 import { client, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
@@ -36,4 +36,9 @@ export function useVersion(program: string, id: string, options?: LiveOptions<Ve
 
 export function changeVersion(sending: Promise<Version>): Promise<Version> {
   return refreshAfter(sending, ({ program }) => [["program", program], ["programs"], ["overview"]]);
+}
+
+/** The credential profiles that the caller may use. */
+export function useProfiles(): UseQueryResult<Page<ProfileInfo>> {
+  return useLive(["profiles"], () => client.profiles(), { every: false });
 }

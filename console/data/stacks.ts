@@ -3,7 +3,7 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { all, type Page, type StackFilter, type StackSummary } from "stackyard/client";
 import { client, useLive, type LiveOptions } from "./live.js";
 
-export type StackList = Page<StackSummary> & { total?: number };
+type StackList = Page<StackSummary> & { total?: number };
 
 export function useStacks(filter: StackFilter, options?: LiveOptions<StackList>): UseQueryResult<StackList> {
   return useLive(["stacks", filter], () => client.stacks(filter), { keepsLast: true, ...options });

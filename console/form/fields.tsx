@@ -4,8 +4,6 @@ import { useDraftState } from "./draft.js";
 import { FormContext } from "./form.js";
 import { Field, useAbout, type FieldProps } from "./frame.js";
 
-export { FieldGroup } from "./frame.js";
-
 type InputProps = FieldProps & InputHTMLAttributes<HTMLInputElement>;
 
 interface Entering<T> {

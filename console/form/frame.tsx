@@ -79,9 +79,8 @@ export function Field({ name, label, hint, required, hidesLabel, children }: Fra
   );
 }
 
-interface GroupProps extends FieldProps {
+interface GroupProps extends Omit<FrameProps, "children"> {
   className?: string;
-  hidesLabel?: boolean;
   children: ReactNode;
 }
 

@@ -8,9 +8,6 @@ import { entryOf, holdsTypedSecret, rebase, withoutSecrets, type Entry } from ".
 import { maskIssues, patchBetween, readEntry } from "./value/read.js";
 import { anyMapping, type Schema } from "./value/schema.js";
 
-export { patchBetween };
-export { configMapping, withoutRefs, type Schema } from "./value/schema.js";
-
 interface ValueFieldProps<Value = JsonObject> {
   /** Its path in the request. */
   name: string;

@@ -6,9 +6,8 @@ import { setAllPaused, useWorkers } from "../data/workers.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Ask } from "../ui/confirmation.js";
 import { Page } from "../ui/page.js";
-import { Loaded } from "../ui/states.js";
 import { Status } from "../ui/status.js";
-import { Table, type Column } from "../ui/table.js";
+import { PagedTable, type Column } from "../ui/table.js";
 import { count, Time } from "../ui/text.js";
 
 const columns: Column<Worker>[] = [
@@ -60,11 +59,7 @@ export function WorkersPage(): ReactNode {
         </p>
       )}
       <div className="card">
-        <Loaded query={query}>
-          {({ items }) => (
-            <Table rows={items} columns={columns} keyOf={({ hostname, pid }) => `${hostname} ${pid}`} empty={empty} />
-          )}
-        </Loaded>
+        <PagedTable query={query} columns={columns} keyOf={({ hostname, pid }) => `${hostname} ${pid}`} empty={empty} />
       </div>
     </Page>
   );

@@ -26,7 +26,7 @@ export function StackNames({ stacks }: { stacks: string[] }): ReactNode {
       {toggle}
       {showsAll && (
         <div className="card">
-          <Table rows={stacks} columns={columns} keyOf={(id) => id} perPage={20} empty="There are none." />
+          <Table rows={stacks} columns={columns} keyOf={(id) => id} perPage={20} />
         </div>
       )}
     </div>

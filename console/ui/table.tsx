@@ -23,7 +23,7 @@ interface TableProps<Row> {
   columns: Column<Row>[];
   keyOf: (row: Row) => string;
   /** Shown in place of the table when there are no rows. */
-  empty: ReactNode;
+  empty?: ReactNode;
   /** Shows the rows in pages of this size. */
   perPage?: number;
   /** Picks the row that a link has led to. It is highlighted, and scrolled into view. */

@@ -31,6 +31,10 @@ export function duration(milliseconds: number): string {
   return `${seconds < 10 ? seconds.toFixed(1) : Math.round(seconds / size)} ${name}`;
 }
 
+export function timeBetween(start: string, end: string): string {
+  return duration(Date.parse(end) - Date.parse(start));
+}
+
 const MINUTE_MS = 60_000;
 
 export function Time({ at }: { at: string | null }): ReactNode {

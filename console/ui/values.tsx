@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Json } from "stackyard/client";
+import { Card } from "./page.js";
 import { Empty } from "./states.js";
 
 /** A value for people to read. JSON that is held in a string is laid out too. */
@@ -13,7 +14,7 @@ export function pretty(value: Json | undefined): string {
   }
 }
 
-export function Values({ values, empty }: { values: Record<string, Json>; empty: ReactNode }): ReactNode {
+export function Values({ values, empty }: { values: Record<string, Json>; empty?: ReactNode }): ReactNode {
   const entries = Object.entries(values);
   if (entries.length === 0) return <Empty>{empty}</Empty>;
   return (
@@ -27,5 +28,15 @@ export function Values({ values, empty }: { values: Record<string, Json>; empty:
         </div>
       ))}
     </dl>
+  );
+}
+
+/** It is left out if there are no values. */
+export function ValuesCard({ title, values }: { title: string; values: Record<string, Json> }): ReactNode {
+  if (Object.keys(values).length === 0) return null;
+  return (
+    <Card title={title}>
+      <Values values={values} />
+    </Card>
   );
 }

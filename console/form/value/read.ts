@@ -1,4 +1,5 @@
 // Turns what was entered into the JSON that is sent.
+import { isEqual } from "es-toolkit";
 import type { FieldIssue, Json, JsonObject } from "stackyard/client";
 import {
   blank,
@@ -79,23 +80,13 @@ export function isPlainMapping(value: Json | undefined): value is JsonObject {
   return isMapping(value) && !isConfigSecret(value);
 }
 
-/** Whatever the order of a mapping's names. */
-export function isSameValue(one: Json | undefined, other: Json | undefined): boolean {
-  if (isMapping(one) && isMapping(other)) {
-    const names = Object.keys(one);
-    return names.length === Object.keys(other).length && names.every((name) => isSameValue(one[name], other[name]));
-  }
-  if (!Array.isArray(one) || !Array.isArray(other)) return one === other;
-  return one.length === other.length && one.every((item, index) => isSameValue(item, other[index]));
-}
-
 /** The merge patch from `before` to `after`. Unchanged values are left out, so no mask is sent back for them. */
 export function patchBetween(before: JsonObject, after: JsonObject): JsonObject {
   const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
   const patch = new Map<string, Json>();
   for (const name of new Set([...old.keys(), ...now.keys()])) {
     const [from, to] = [old.get(name), now.get(name)];
-    if (isSameValue(from, to)) continue;
+    if (isEqual(from, to)) continue;
     patch.set(name, isPlainMapping(from) && isPlainMapping(to) ? patchBetween(from, to) : (to ?? null));
   }
   return Object.fromEntries(patch);

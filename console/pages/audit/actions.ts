@@ -1,7 +1,7 @@
 import type { AuditAction } from "stackyard/client";
 
 /** Each action in words that fit whether it was allowed or refused. */
-export const actionNames: Record<AuditAction, string> = {
+const actionNames: Record<AuditAction, string> = {
   "deployment.request": "Request a deployment",
   "deployment.cancel": "Cancel a deployment",
   "deployment.approve": "Approve a deployment",

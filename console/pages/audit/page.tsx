@@ -115,7 +115,7 @@ function Details({ entry, onClose }: { entry: AuditEntry; onClose: () => void })
   const values = { ...pickBy(about, Boolean), ...mapKeys(details, (_value, key) => words(key)) } as JsonObject;
   return (
     <InfoDialog title={nameOfAction(entry) + (entry.outcome === "refused" ? " (refused)" : "")} onClose={onClose}>
-      <Values values={values} empty="" />
+      <Values values={values} />
     </InfoDialog>
   );
 }

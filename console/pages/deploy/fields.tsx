@@ -1,7 +1,9 @@
 import { useMemo, type ReactNode } from "react";
 import type { ProgramInfo } from "stackyard/client";
-import { useProfiles } from "../../data/deploy.js";
-import { CheckField, FieldGroup, TextField } from "../../form/fields.js";
+import { useProfiles } from "../../data/programs.js";
+import { VersionField } from "../../form/common-fields.js";
+import { CheckField, TextField } from "../../form/fields.js";
+import { FieldGroup } from "../../form/frame.js";
 import { LabelsField, SecretsField, ValueField } from "../../form/value-field.js";
 import {
   anyMapping,
@@ -11,7 +13,6 @@ import {
   withoutRefs,
   type Schema,
 } from "../../form/value/schema.js";
-import { VersionField } from "../../form/version-field.js";
 import { Card } from "../../ui/page.js";
 import type { Shown } from "./request.js";
 

@@ -2,11 +2,11 @@ import { useEffect, useState, type ReactNode } from "react";
 import { ApiError, type Deployment, type DeploymentRequest, type ProgramInfo, type Stack } from "stackyard/client";
 import { navigate } from "wouter/use-browser-location";
 import { idOf } from "../../data/address.js";
-import { useFollowsLatest } from "../../data/deploy.js";
 import { changeDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
 import { useProgram } from "../../data/programs.js";
 import { useRefusal } from "../../data/rights.js";
+import { useSources } from "../../data/sources.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
 import { Loaded } from "../../ui/states.js";
@@ -37,11 +37,13 @@ function ForVersion({ program, stack }: DeployFormProps): ReactNode {
   const [typed, setTyped] = useDraftState<string | undefined>("version", undefined);
   const named = useSettled(typed);
   const mayFollow = stack !== undefined && stack.behind && !stack.settings.pinned;
-  const follows = useFollowsLatest(program, mayFollow);
-  const movesToLatest = mayFollow && follows.data === true;
+  // A stack whose source is followed gets the latest version when its deployment names none.
+  const sources = useSources({ enabled: mayFollow });
+  const followed = sources.data?.items.flatMap(({ follow, programs }) => (follow ? programs : [])) ?? [];
+  const movesToLatest = mayFollow && followed.some(({ name }) => name === program);
   const own = stack?.version ?? undefined;
   const query = useProgram(program, named ?? (movesToLatest ? "latest" : own), {
-    enabled: !mayFollow || !follows.isPending,
+    enabled: !mayFollow || !sources.isPending,
   });
 
   // A version that does not exist leaves the form as it is. The server names it when the form is sent.

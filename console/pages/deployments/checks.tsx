@@ -1,23 +1,28 @@
 // How each of a deployment's checks stands, with what it measured and what it asked.
 import type { ReactNode } from "react";
 import type { CheckState, CheckStatus, Deployment, Measurement } from "stackyard/client";
-import { useMeasurements } from "../../data/stack-checks.js";
+import { useMeasurements } from "../../data/checks.js";
 import { Status } from "../../ui/status.js";
 import { Table, type Column } from "../../ui/table.js";
 import { Time } from "../../ui/text.js";
 
-/** Each has the colour of another status, and its own name. */
-const looks: Record<CheckStatus, [status: string, name: string]> = {
-  pending: ["none", "Not run"],
-  retrying: ["running", "Trying again"],
-  passed: ["succeeded", "Passed"],
-  failed: ["failed", "Failed"],
-  inconclusive: ["warn", "Inconclusive"],
+/** The worst comes first. Each has its own name, and the colour of another status. */
+export const checkStatuses: Record<CheckStatus, { name: string; looksLike: string }> = {
+  failed: { name: "Failed", looksLike: "failed" },
+  inconclusive: { name: "Inconclusive", looksLike: "warn" },
+  retrying: { name: "Trying again", looksLike: "running" },
+  pending: { name: "Not run", looksLike: "pending" },
+  passed: { name: "Passed", looksLike: "succeeded" },
 };
 
-function Outcome({ of }: { of: CheckStatus }): ReactNode {
-  const [status, name] = looks[of];
-  return <Status of={status}>{name}</Status>;
+export function CheckOutcome({ of, children }: { of: CheckStatus; children?: ReactNode }): ReactNode {
+  const { name, looksLike } = checkStatuses[of];
+  return (
+    <Status of={looksLike}>
+      {name}
+      {children}
+    </Status>
+  );
 }
 
 export function CheckList({ deployment: { id, checks } }: { deployment: Deployment }): ReactNode {
@@ -25,7 +30,7 @@ export function CheckList({ deployment: { id, checks } }: { deployment: Deployme
     <ul className="rows checks">
       {checks.map((check) => (
         <li key={check.name}>
-          <Outcome of={check.status} />
+          <CheckOutcome of={check.status} />
           <div className="grow">
             <div className="between">
               <strong>{check.name}</strong>
@@ -42,7 +47,7 @@ export function CheckList({ deployment: { id, checks } }: { deployment: Deployme
 
 const columns: Column<Measurement>[] = [
   { name: "When", cell: ({ startedAt }) => <Time at={startedAt} /> },
-  { name: "Result", cell: ({ outcome }) => <Outcome of={outcome} /> },
+  { name: "Result", cell: ({ outcome }) => <CheckOutcome of={outcome} /> },
   { name: "Value", looks: "end", cell: ({ value }) => value },
 ];
 
@@ -65,7 +70,7 @@ function Measured({ deploymentId, check }: { deploymentId: string; check: CheckS
       {measurements.length > 1 && (
         <details>
           <summary>The last {measurements.length} measurements</summary>
-          <Table rows={measurements} columns={columns} keyOf={({ id }) => String(id)} empty="" />
+          <Table rows={measurements} columns={columns} keyOf={({ id }) => String(id)} />
         </details>
       )}
     </>

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import type { Deployment, DeploymentHook } from "stackyard/client";
 import { Card } from "../../ui/page.js";
 import { Status } from "../../ui/status.js";
-import { duration } from "../../ui/text.js";
+import { timeBetween } from "../../ui/text.js";
 
 const moments: Record<DeploymentHook["when"], string> = {
   "before-up": "before the changes",
@@ -32,9 +32,7 @@ export function HookList({ deployment }: { deployment: Deployment }): ReactNode 
               <HookCommand hook={hook} />
               {reason && <p className="muted message">{reason}</p>}
             </div>
-            {startedAt && finishedAt && (
-              <span className="muted when">{duration(Date.parse(finishedAt) - Date.parse(startedAt))}</span>
-            )}
+            {startedAt && finishedAt && <span className="muted when">{timeBetween(startedAt, finishedAt)}</span>}
           </li>
         );
       })}
@@ -42,11 +40,8 @@ export function HookList({ deployment }: { deployment: Deployment }): ReactNode 
   );
 }
 
-export function HookCommand({
-  hook: { name, when, run },
-}: {
-  hook: Pick<DeploymentHook, "name" | "when" | "run">;
-}): ReactNode {
+export function HookCommand({ hook }: { hook: Pick<DeploymentHook, "name" | "when" | "run"> }): ReactNode {
+  const { name, when, run } = hook;
   return (
     <>
       <strong>{name}</strong> <span className="muted">runs {moments[when]}</span>

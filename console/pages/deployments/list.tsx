@@ -4,14 +4,13 @@ import { Link } from "wouter";
 import { ChangeCounts } from "../../changes/counts.js";
 import { useParams } from "../../data/address.js";
 import { useDeployments } from "../../data/deployments.js";
-import { ChoiceFilter, choicesOf, TextFilter } from "../../ui/filters.js";
+import { ChoiceFilter, choicesOf, TextFilter, TimeFilter } from "../../ui/filters.js";
 import { Page } from "../../ui/page.js";
 import { Pager } from "../../ui/pager.js";
 import { Loaded } from "../../ui/states.js";
 import { actionsColumn, Table, type Column } from "../../ui/table.js";
 import { NameLink, Time } from "../../ui/text.js";
 import { VersionTag } from "../programs/version-name.js";
-import { SearchFilters } from "./filters.js";
 import { DeploymentStatus, describeDeployment } from "./status.js";
 
 const statuses = ["queued", "running", "awaiting_approval", "succeeded", "failed", "cancelled", "rejected", "skipped"];
@@ -30,7 +29,14 @@ export function DeploymentsPage(): ReactNode {
           <ChoiceFilter param="status" label="Any status" choices={choicesOf(statuses)} />
           <ChoiceFilter param="operation" label="Any kind" choices={operationChoices} />
         </div>
-        <SearchFilters />
+        <div className="toolbar">
+          <TextFilter param="actor" label="Requested by" onEnter />
+          <TextFilter param="error" label="Error text" />
+          <TimeFilter param="since" label="From" />
+          <TimeFilter param="until" label="Until" />
+          {/* Nobody types a cause. It comes with a link, and this shows it and takes it off. */}
+          {cause && <ChoiceFilter param="cause" label="Any cause" choices={{ [cause]: `Cause ${cause}` }} />}
+        </div>
         <DeploymentList filter={{ status, operation, project, actor, error, cause, since, until, cursor } as Filter} />
       </div>
     </Page>

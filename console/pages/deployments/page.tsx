@@ -15,8 +15,8 @@ import { Log } from "../../log/log.js";
 import { Card, Facts, Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Note, Status } from "../../ui/status.js";
-import { duration, Time } from "../../ui/text.js";
-import { Values } from "../../ui/values.js";
+import { Time, timeBetween } from "../../ui/text.js";
+import { Values, ValuesCard } from "../../ui/values.js";
 import { VersionName } from "../programs/version-name.js";
 import { DeploymentActions, LetPass } from "./actions.js";
 import { Cause } from "./cause.js";
@@ -76,16 +76,12 @@ function DeploymentView({ deployment }: { deployment: Deployment }): ReactNode {
         </Card>
       )}
       <Health deployment={deployment} />
-      {outputs && Object.keys(outputs).length > 0 && (
-        <Card title="Outputs">
-          <Values values={outputs} empty="" />
-        </Card>
-      )}
+      <ValuesCard title="Outputs" values={outputs ?? {}} />
       <Log deployment={deployment} />
       {Object.keys(request).length > 0 && (
         <details className="card request">
           <summary>What was asked for</summary>
-          <Values values={request} empty="" />
+          <Values values={request} />
         </details>
       )}
     </Page>
@@ -149,7 +145,7 @@ function factsOf(deployment: Deployment): Record<string, ReactNode> {
     Code: program && version && <VersionName program={program} id={version} />,
     Worker: deployment.worker && `${deployment.worker}, in the pool ${deployment.pool}`,
     When: <Time at={createdAt} />,
-    Took: startedAt && finishedAt && duration(Date.parse(finishedAt) - Date.parse(startedAt)),
+    Took: startedAt && finishedAt && timeBetween(startedAt, finishedAt),
     "Approved by": approval?.approvedBy.map(({ name, comment }) => (comment ? `${name}: ${comment}` : name)).join("; "),
     "Let past its window": override && `${override.by}: ${override.reason}`,
   };

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { shownSteps, stepTitleOf, type Deployment } from "stackyard/client";
 import { Status } from "../../ui/status.js";
-import { duration } from "../../ui/text.js";
+import { timeBetween } from "../../ui/text.js";
 
 export function Steps({ deployment }: { deployment: Deployment }): ReactNode {
   const { percent, done, total, current } = deployment.progress;
@@ -21,7 +21,7 @@ export function Steps({ deployment }: { deployment: Deployment }): ReactNode {
                 <span className="unseen">: {status}</span>
               </Status>
               <span className="muted">
-                {finishedAt && duration(Date.parse(finishedAt) - Date.parse(startedAt))}
+                {finishedAt && timeBetween(startedAt, finishedAt)}
                 {retries && ` · ${retries + 1} tries`}
                 {note && ` · ${note}`}
               </span>

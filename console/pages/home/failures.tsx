@@ -4,7 +4,7 @@ import type { FailureGroup } from "stackyard/client";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { idOf, withParams } from "../../data/address.js";
-import { useFailures, useRetryProposal } from "../../data/failures.js";
+import { useFailures, useRetryProposal } from "../../data/overview.js";
 import { useRefusal } from "../../data/rights.js";
 import { startRollout } from "../../data/rollouts.js";
 import type { OnSubmit } from "../../form/form.js";

@@ -1,11 +1,10 @@
 // Lists what waits for a person: approvals, halted and paused rollouts, partly updated stacks, orphans and drift.
 import type { ReactNode } from "react";
-import { conditionNames, type Page, type Rollout, type StackSummary } from "stackyard/client";
+import { conditionNames, type Deployment, type Rollout, type StackSummary } from "stackyard/client";
 import { Link } from "wouter";
 import { nameInUrn } from "../../changes/violations.js";
 import { idOf } from "../../data/address.js";
-import { useFailures } from "../../data/failures.js";
-import { useWaiting, type Waiting } from "../../data/inbox.js";
+import { useFailures, useWaiting, type Waiting } from "../../data/overview.js";
 import { Card } from "../../ui/page.js";
 import { Empty, Loaded } from "../../ui/states.js";
 import { Status } from "../../ui/status.js";
@@ -17,23 +16,6 @@ interface Item {
   href: string;
   title: string;
   detail: string;
-}
-
-interface Kind {
-  /** The status whose colour the label has. */
-  status: string;
-  label: string;
-  items: Item[];
-  /** A link to the whole list, if there are more than these. */
-  more?: { href: string; name: string };
-}
-
-function listed<T>(
-  { items, next }: Page<T>,
-  toItem: (found: T) => Item,
-  more?: Kind["more"],
-): Pick<Kind, "items" | "more"> {
-  return { items: items.map(toItem), more: next ? more : undefined };
 }
 
 function ofRollout({ id, title, reason, counts }: Rollout): Item {
@@ -48,65 +30,70 @@ function ofStack(stack: Pick<StackSummary, "project" | "stack">, detail: string)
   return { href: `/stacks/${idOf(stack)}`, title: idOf(stack), detail };
 }
 
+function ofApproval(deployment: Deployment): Item {
+  const detail = [deployment.requestedBy, deployment.message].filter(Boolean).join(": ");
+  return { href: `/deployments/${deployment.id}`, title: describeDeployment(deployment), detail };
+}
+
+interface Kind {
+  /** The status whose colour the label has. */
+  status: string;
+  label: string;
+  items: Item[];
+  /** A link to the whole list, if there are more than these. */
+  more?: ReactNode;
+}
+
 function kindsOf({ approvals, waves, halted, paused, partlyUpdated, unchecked, orphans, drifted }: Waiting): Kind[] {
   return [
     {
       status: "awaiting_approval",
       label: "Approval",
-      ...listed(
-        approvals,
-        (found) => ({
-          href: `/deployments/${found.id}`,
-          title: describeDeployment(found),
-          detail: [found.requestedBy, found.message].filter(Boolean).join(": "),
-        }),
-        { href: "/deployments?status=awaiting_approval", name: "All approvals" },
-      ),
+      items: approvals.items.map(ofApproval),
+      more: approvals.next && <Link href="/deployments?status=awaiting_approval">All approvals</Link>,
     },
     {
       status: "awaiting_approval",
       label: "Next wave",
-      ...listed(waves, ofRollout, { href: "/rollouts?status=awaiting_approval", name: "All waiting rollouts" }),
+      items: waves.items.map(ofRollout),
+      more: waves.next && <Link href="/rollouts?status=awaiting_approval">All waiting rollouts</Link>,
     },
     {
       status: "halted",
       label: "Halted",
-      ...listed(halted, ofRollout, { href: "/rollouts?status=halted", name: "All halted rollouts" }),
+      items: halted.items.map(ofRollout),
+      more: halted.next && <Link href="/rollouts?status=halted">All halted rollouts</Link>,
     },
     {
       status: "paused",
       label: "Paused",
-      ...listed(paused, ofRollout, { href: "/rollouts?status=paused", name: "All paused rollouts" }),
+      items: paused.items.map(ofRollout),
+      more: paused.next && <Link href="/rollouts?status=paused">All paused rollouts</Link>,
     },
     {
       status: "failed",
       label: conditionNames["partly-updated"],
-      ...listed(
-        partlyUpdated,
-        (stack) => ofStack(stack, stack.partialUpdate ? describePartialUpdate(stack.partialUpdate) : ""),
-        { href: "/stacks?show=partly-updated", name: "All partly updated stacks" },
+      items: partlyUpdated.items.map((stack) =>
+        ofStack(stack, stack.partialUpdate ? describePartialUpdate(stack.partialUpdate) : ""),
       ),
+      more: partlyUpdated.next && <Link href="/stacks?show=partly-updated">All partly updated stacks</Link>,
     },
     {
       status: "failed",
       label: conditionNames["drift-check-failed"],
-      ...listed(unchecked, (stack) => ofStack(stack, stack.failure?.message ?? ""), {
-        href: "/stacks?show=drift-check-failed",
-        name: "All stacks whose drift check failed",
-      }),
+      items: unchecked.items.map((stack) => ofStack(stack, stack.failure?.message ?? "")),
+      more: unchecked.next && <Link href="/stacks?show=drift-check-failed">All stacks whose drift check failed</Link>,
     },
     {
       status: "held",
       label: "Orphan",
-      ...listed(orphans, (orphan) => ofStack(orphan, `${nameInUrn(orphan.urn)} may exist without being managed`)),
+      items: orphans.items.map((orphan) => ofStack(orphan, `${nameInUrn(orphan.urn)} may exist without being managed`)),
     },
     {
       status: "drifted",
       label: conditionNames.drifted,
-      ...listed(drifted, (stack) => ofStack(stack, "Something was changed in its cloud"), {
-        href: "/stacks?show=drifted",
-        name: "All drifted stacks",
-      }),
+      items: drifted.items.map((stack) => ofStack(stack, "Something was changed in its cloud")),
+      more: drifted.next && <Link href="/stacks?show=drifted">All drifted stacks</Link>,
     },
   ];
 }
@@ -133,11 +120,7 @@ export function Inbox(): ReactNode {
                     </div>
                   </li>
                 )),
-                more && (
-                  <li key={more.href}>
-                    <Link href={more.href}>{more.name}</Link>
-                  </li>
-                ),
+                more && <li key={label}>{more}</li>,
               ])}
             </ul>
           );

@@ -2,13 +2,12 @@ import type { ReactNode } from "react";
 import type { Overview } from "stackyard/client";
 import { Link } from "wouter";
 import { withParams } from "../../data/address.js";
-import { useActivity } from "../../data/inbox.js";
-import { useOverview } from "../../data/overview.js";
+import { useActivity, useOverview } from "../../data/overview.js";
 import { useRefusal } from "../../data/rights.js";
 import { setAllPaused, useWorkers } from "../../data/workers.js";
 import { ActionButton } from "../../ui/action-button.js";
-import { Button } from "../../ui/button.js";
 import { Logo } from "../../ui/icons.js";
+import { NewStackButton } from "../../ui/new-buttons.js";
 import { Card, Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Note, Status, type Tone } from "../../ui/status.js";
@@ -22,16 +21,8 @@ import { Spread } from "./spread.js";
 
 export function HomePage(): ReactNode {
   const overview = useOverview();
-  const refusal = useRefusal();
   return (
-    <Page
-      title="Home"
-      actions={
-        <Button look="primary" href="/new" refusal={refusal("deploy")}>
-          New stack
-        </Button>
-      }
-    >
+    <Page title="Home" actions={<NewStackButton />}>
       <Loaded query={overview}>
         {(found) => (found.stacks.all === 0 ? <FirstVisit /> : <Fleet overview={found} />)}
       </Loaded>
@@ -40,7 +31,6 @@ export function HomePage(): ReactNode {
 }
 
 function FirstVisit(): ReactNode {
-  const refusal = useRefusal()("deploy");
   return (
     <div className="card first-visit">
       <Logo />
@@ -49,9 +39,7 @@ function FirstVisit(): ReactNode {
         A stack is one program with its inputs, such as one tenant. Choose a program, fill in its form, and watch it
         deploy.
       </p>
-      <Button look="primary" href="/new" refusal={refusal}>
-        Choose a program
-      </Button>
+      <NewStackButton text="Choose a program" />
       <p className="muted">
         Or in a terminal: <code>stackyard up shop/acme --program NAME</code>
       </p>

@@ -8,8 +8,8 @@ import { useRefusal } from "../../data/rights.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
-import { Button } from "../../ui/button.js";
 import { Ask } from "../../ui/confirmation.js";
+import { NewRolloutButton, NewStackButton } from "../../ui/new-buttons.js";
 import { Card, Page } from "../../ui/page.js";
 import { Note, Status } from "../../ui/status.js";
 import { actionsColumn, PagedTable, type Column } from "../../ui/table.js";
@@ -19,7 +19,6 @@ const NEW_STACKS_REFUSED = "New stacks will be refused until you promote another
 
 export function ProgramPage({ name }: { name: string }): ReactNode {
   const [{ cursor }] = useParams();
-  const refusal = useRefusal();
   const info = usePrograms().data?.find((program) => program.name === name);
   const query = useVersions(name, cursor);
   const current = useVersion(name, "current", { every: SLOW_MS, enabled: query.isSuccess }).data;
@@ -61,11 +60,7 @@ export function ProgramPage({ name }: { name: string }): ReactNode {
       title={name}
       parent={{ href: "/programs", name: "Programs" }}
       badges={info && <span className="tag">{info.kind}</span>}
-      actions={
-        <Button look="primary" href={withParams("/new", { program: name })} refusal={refusal("deploy")}>
-          New stack
-        </Button>
-      }
+      actions={<NewStackButton program={name} />}
     >
       {info?.description && <p className="muted">{info.description}</p>}
       {info?.error && (
@@ -107,8 +102,7 @@ function VersionMarks({ version: { id, tags, current, latest, blocked, error } }
 
 function VersionActions({ version }: { version: Version }): ReactNode {
   const { id, program, tags, current, blocked, stacks } = version;
-  const refusalOf = useRefusal();
-  const refusal = refusalOf("release");
+  const refusal = useRefusal()("release");
   const name = `${tags[0] ?? shortVersion(id)} of ${program}`;
   const unblock = (): Promise<Version> => changeVersion(client.unblock(program, id));
   if (blocked)
@@ -151,14 +145,9 @@ function VersionActions({ version }: { version: Version }): ReactNode {
         </p>
         <TextField name="reason" label="Why" required />
       </Ask>
-      <Button
-        look="quiet"
-        label={`Roll out ${name}`}
-        href={withParams("/rollouts/new", { program, version: id })}
-        refusal={refusalOf(["deploy", "preview"])}
-      >
+      <NewRolloutButton look="quiet" label={`Roll out ${name}`} params={{ program, version: id }}>
         Roll out
-      </Button>
+      </NewRolloutButton>
     </>
   );
 }

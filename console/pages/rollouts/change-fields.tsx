@@ -1,16 +1,10 @@
 // The fields for the version and the values that a rollout gives each stack.
 import { useMemo, type ReactNode } from "react";
 import { useProgram, useVersions } from "../../data/programs.js";
+import { VersionField } from "../../form/common-fields.js";
 import { CheckField } from "../../form/fields.js";
-import {
-  configMapping,
-  ListField,
-  SecretsField,
-  ValueField,
-  withoutRefs,
-  type Schema,
-} from "../../form/value-field.js";
-import { VersionField } from "../../form/version-field.js";
+import { ListField, SecretsField, ValueField } from "../../form/value-field.js";
+import { configMapping, withoutRefs, type Schema } from "../../form/value/schema.js";
 import { Note } from "../../ui/status.js";
 
 interface ChangeFieldsProps {

@@ -1,26 +1,15 @@
 // How each check stands on the stacks that a rollout has deployed, and what it has measured.
 import { useState, type ReactNode } from "react";
-import type { Measurement, Rollout, RolloutCheck } from "stackyard/client";
+import type { CheckStatus, Measurement, Rollout, RolloutCheck } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf } from "../../data/address.js";
-import { useRolloutChecks, useRolloutMeasurements } from "../../data/rollout-checks.js";
+import { useRolloutChecks, useRolloutMeasurements } from "../../data/checks.js";
 import { Card } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
-import { Status } from "../../ui/status.js";
 import { Table, type Column } from "../../ui/table.js";
 import { count, StackLink } from "../../ui/text.js";
+import { CheckOutcome, checkStatuses } from "../deployments/checks.js";
 import { Chart, formatValue } from "./chart.js";
-
-type CheckStatus = keyof RolloutCheck["counts"];
-
-/** The worst comes first. `looks` is a status that has the same colour. */
-const statuses: Record<CheckStatus, { name: string; looks: string }> = {
-  failed: { name: "Failed", looks: "failed" },
-  inconclusive: { name: "Inconclusive", looks: "warn" },
-  retrying: { name: "Trying again", looks: "running" },
-  pending: { name: "Not run", looks: "pending" },
-  passed: { name: "Passed", looks: "succeeded" },
-};
 
 const sentNames: Record<RolloutCheck["kind"], string> = {
   http: "The address",
@@ -40,13 +29,9 @@ export function Checks({ rollout }: { rollout: Rollout }): ReactNode {
 function Check({ rollout, check }: { rollout: Rollout; check: RolloutCheck }): ReactNode {
   const { name, counts, troubles } = check;
   const query = useRolloutMeasurements(rollout, check);
-  const verdicts = (Object.keys(statuses) as CheckStatus[])
+  const verdicts = (Object.keys(checkStatuses) as CheckStatus[])
     .filter((status) => counts[status] > 0)
-    .map((status) => (
-      <Status key={status} of={statuses[status].looks}>
-        {statuses[status].name} on {count(counts[status], "stack")}
-      </Status>
-    ));
+    .map((status) => <CheckOutcome key={status} of={status}>{` on ${count(counts[status], "stack")}`}</CheckOutcome>);
   return (
     <Card title={`Check: ${name}`} actions={verdicts} padded>
       {troubles.map((trouble) => (
@@ -88,7 +73,7 @@ function Sent({ check, measurements }: { check: RolloutCheck; measurements: Meas
 
 const columns: Column<Measurement>[] = [
   { name: "Stack", looks: "lead", cell: (one) => <StackLink id={idOf(one)} /> },
-  { name: "Result", cell: ({ outcome }) => <Status of={statuses[outcome].looks}>{statuses[outcome].name}</Status> },
+  { name: "Result", cell: ({ outcome }) => <CheckOutcome of={outcome} /> },
   { name: "Value", looks: "end", cell: ({ value }) => value !== null && formatValue(value) },
   { name: "When", looks: "under muted", cell: ({ startedAt }) => new Date(startedAt).toLocaleString() },
   {
@@ -110,9 +95,7 @@ function Measurements({ measurements, areAll }: { measurements: Measurement[]; a
       <summary>
         {areAll ? "List the measurements" : `List these measurements, the newest ${measurements.length}`}
       </summary>
-      {isOpen && (
-        <Table rows={measurements} columns={columns} keyOf={({ id }) => String(id)} perPage={20} empty={null} />
-      )}
+      {isOpen && <Table rows={measurements} columns={columns} keyOf={({ id }) => String(id)} perPage={20} />}
     </details>
   );
 }

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { useParams } from "../../data/address.js";
 import { SLOW_MS } from "../../data/live.js";
 import { useOverview } from "../../data/overview.js";
+import { ScopeFields } from "../../form/common-fields.js";
 import { CheckField, ChoiceField, TextField } from "../../form/fields.js";
 import { Card } from "../../ui/page.js";
 import { StackNames } from "../../ui/stack-names.js";
@@ -31,27 +32,7 @@ export function RolloutFields({ stacks, choices }: { stacks?: string[]; choices:
   return (
     <>
       <Card title={stacks ? count(stacks.length, "selected stack") : "Which stacks"} padded>
-        {stacks ? (
-          <StackNames stacks={stacks} />
-        ) : (
-          <>
-            <div className="fields">
-              <ChoiceField
-                name="program"
-                label="Program"
-                defaultValue={params.program}
-                choices={[["", "Any"], ...programs.map((name): [string, string] => [name, name])]}
-              />
-              <TextField name="project" label="Project" placeholder="Any" defaultValue={params.project} />
-            </div>
-            <TextField
-              name="selector"
-              label="Labels"
-              hint="Such as tier=free,region!=eu"
-              defaultValue={params.selector}
-            />
-          </>
-        )}
+        {stacks ? <StackNames stacks={stacks} /> : <ScopeFields programs={programs} defaults={params} />}
         <div hidden={!deploys}>
           <CheckField
             name="stale"

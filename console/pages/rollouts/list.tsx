@@ -2,10 +2,9 @@ import type { ReactNode } from "react";
 import type { Rollout } from "stackyard/client";
 import { Link } from "wouter";
 import { useParams } from "../../data/address.js";
-import { useRefusal } from "../../data/rights.js";
 import { useRollouts } from "../../data/rollouts.js";
-import { Button } from "../../ui/button.js";
 import { ChoiceFilter, choicesOf } from "../../ui/filters.js";
+import { NewRolloutButton } from "../../ui/new-buttons.js";
 import { Page } from "../../ui/page.js";
 import { Status } from "../../ui/status.js";
 import { PagedTable, type Column } from "../../ui/table.js";
@@ -49,14 +48,7 @@ export function RolloutsPage(): ReactNode {
     </>
   );
   return (
-    <Page
-      title="Rollouts"
-      actions={
-        <Button look="primary" href="/rollouts/new" refusal={useRefusal()(["deploy", "preview"])}>
-          New rollout
-        </Button>
-      }
-    >
+    <Page title="Rollouts" actions={<NewRolloutButton look="primary">New rollout</NewRolloutButton>}>
       <FreezeNote effect="Rollouts that deploy or destroy wait until then." />
       <div className="card">
         <div className="toolbar">

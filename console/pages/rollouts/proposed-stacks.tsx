@@ -77,7 +77,7 @@ export function LeftOut({ stacks, how }: { stacks: Left[]; how: string }): React
   if (stacks.length === 0) return null;
   return (
     <Card title={`${count(stacks.length, "stack")} ${how}`}>
-      <Table rows={stacks} columns={leftOutColumns} keyOf={({ stack }) => stack} perPage={PER_PAGE} empty={null} />
+      <Table rows={stacks} columns={leftOutColumns} keyOf={({ stack }) => stack} perPage={PER_PAGE} />
     </Card>
   );
 }

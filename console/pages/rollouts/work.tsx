@@ -1,6 +1,7 @@
 // What a rollout does besides choosing stacks: its code, its values and its pace.
 import type { ReactNode } from "react";
 import type { JsonObject, Rollout, ShownChange } from "stackyard/client";
+import type { Scope } from "../../form/common-fields.js";
 import { count, duration } from "../../ui/text.js";
 import { pretty } from "../../ui/values.js";
 import { VersionName } from "../programs/version-name.js";
@@ -58,12 +59,6 @@ export function describePace(plan: Rollout["plan"]): string {
     plan.rollbackOnFailure && "A stack that fails is rolled back.",
   ];
   return sentences.filter(Boolean).join(" ");
-}
-
-interface Scope {
-  project?: string | null;
-  program?: string | null;
-  selector?: string | null;
 }
 
 /** Such as "In the project shop, labelled tier=free". */

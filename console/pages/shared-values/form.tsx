@@ -5,10 +5,12 @@ import { navigate } from "wouter/use-browser-location";
 import { usePrograms } from "../../data/programs.js";
 import { useRefusal } from "../../data/rights.js";
 import { share, useSharedSet, useSharedSets } from "../../data/shared-values.js";
+import { ScopeFields } from "../../form/common-fields.js";
 import { Draft, useDiscardDraft } from "../../form/draft.js";
-import { ChoiceField, TextField } from "../../form/fields.js";
+import { TextField } from "../../form/fields.js";
 import { fieldError, Form, Submit, textOf } from "../../form/form.js";
-import { configMapping, patchOf, SecretsField, valueOf, ValueField } from "../../form/value-field.js";
+import { patchOf, SecretsField, ValueField, valueOf } from "../../form/value-field.js";
+import { configMapping } from "../../form/value/schema.js";
 import { Card, Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { someOf } from "../../ui/text.js";
@@ -75,21 +77,7 @@ function SetForm({ set, values, isRevealed, revealButton }: SetFormProps): React
       <Form onSubmit={submit} keepsDraft={!isRevealed}>
         <Card title="Which stacks get them" padded>
           {!set && <TextField name="name" label="Name" hint="What you call these values, such as smtp" required />}
-          <div className="fields">
-            <ChoiceField
-              name="program"
-              label="Program"
-              defaultValue={set?.program ?? undefined}
-              choices={[["", "Any"], ...programs.map(({ name }): [string, string] => [name, name])]}
-            />
-            <TextField name="project" label="Project" placeholder="Any" defaultValue={set?.project ?? undefined} />
-          </div>
-          <TextField
-            name="selector"
-            label="Labels"
-            hint="Such as tier=free,region!=eu"
-            defaultValue={set?.selector ?? undefined}
-          />
+          <ScopeFields programs={programs.map(({ name }) => name)} defaults={set} />
         </Card>
         <Card title="Values" actions={revealButton} padded>
           <ValueField

@@ -11,8 +11,7 @@ import { PagedTable, type Column } from "../../ui/table.js";
 import { count, StackLink, Time, words } from "../../ui/text.js";
 import { Values } from "../../ui/values.js";
 import { describeScope } from "../rollouts/work.js";
-import { RemoveSet } from "./removal.js";
-import { RollOutTo } from "./roll-out.js";
+import { RemoveSet, RollOutTo } from "./removal.js";
 import { useSetValues } from "./values.js";
 
 const statusNames: Record<SharedUse["status"], string> = {
@@ -81,7 +80,7 @@ function SetDetails({ set }: { set: SharedSet }): ReactNode {
         {parts.map(([part, own]) => (
           <div key={part} className="value-part">
             <h3>{words(part)}</h3>
-            <Values values={own} empty={null} />
+            <Values values={own} />
           </div>
         ))}
       </Card>

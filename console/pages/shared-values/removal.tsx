@@ -6,10 +6,10 @@ import { findStacksWithSet, unshare } from "../../data/shared-values.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Confirmation } from "../../ui/confirmation.js";
 import { Dialog } from "../../ui/dialog.js";
+import { NewRolloutButton } from "../../ui/new-buttons.js";
 import { StackNames } from "../../ui/stack-names.js";
 import { Note } from "../../ui/status.js";
 import { count } from "../../ui/text.js";
-import { RollOutTo } from "./roll-out.js";
 
 interface Removed {
   name: string;
@@ -56,5 +56,14 @@ export function RemovedNote(): ReactNode {
         </>
       )}
     </Note>
+  );
+}
+
+/** A rollout gives the change its dry run and its waves. */
+export function RollOutTo({ stacks }: { stacks: string[] }): ReactNode {
+  return (
+    <NewRolloutButton look="primary" stacks={stacks}>
+      Roll out to {count(stacks.length, "stack")}
+    </NewRolloutButton>
   );
 }

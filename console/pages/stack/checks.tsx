@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { Stack } from "stackyard/client";
 import { idOf } from "../../data/address.js";
+import { useLastAppliedUp, useRunChecks } from "../../data/checks.js";
 import { useRefusal } from "../../data/rights.js";
-import { useLastAppliedUp, useRunChecks } from "../../data/stack-checks.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Card } from "../../ui/page.js";
 import { CheckList } from "../deployments/checks.js";

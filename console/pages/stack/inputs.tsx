@@ -3,7 +3,7 @@ import type { Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf } from "../../data/address.js";
 import { Card } from "../../ui/page.js";
-import { Values } from "../../ui/values.js";
+import { Values, ValuesCard } from "../../ui/values.js";
 import { hasMask, useRevealed } from "./secrets.js";
 
 export function StackInputs({ stack }: { stack: Stack }): ReactNode {
@@ -24,16 +24,8 @@ export function StackInputs({ stack }: { stack: Stack }): ReactNode {
       <Card title="Inputs">
         <Values values={inputs} empty="It has no inputs." />
       </Card>
-      {Object.keys(config).length > 0 && (
-        <Card title="Pulumi config">
-          <Values values={config} empty="" />
-        </Card>
-      )}
-      {Object.keys(secrets).length > 0 && (
-        <Card title="Secrets">
-          <Values values={secrets} empty="" />
-        </Card>
-      )}
+      <ValuesCard title="Pulumi config" values={config} />
+      <ValuesCard title="Secrets" values={secrets} />
     </>
   );
 }

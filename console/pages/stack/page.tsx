@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
-import { ApiError, type Stack } from "stackyard/client";
+import { ApiError } from "stackyard/client";
 import { Link } from "wouter";
-import { idOf } from "../../data/address.js";
 import { shownDataOf } from "../../data/live.js";
 import { useStack } from "../../data/stack.js";
 import { Page, Tabs } from "../../ui/page.js";
@@ -16,25 +15,25 @@ import { ResourceTree } from "./resources.js";
 import { StackSettingsForm } from "./settings/form.js";
 import { StackState } from "./state.js";
 
-const tabs = {
-  "": "Overview",
-  resources: "Resources",
-  history: "History",
-  state: "State",
-  inputs: "Inputs",
-  settings: "Settings",
-  queue: "Queue",
-};
+/** The first is also shown for a path that no tab has. */
+const tabs = [
+  { path: "", title: "Overview", Content: StackOverview },
+  { path: "/resources", title: "Resources", Content: ResourceTree },
+  { path: "/history", title: "History", Content: StackHistory },
+  { path: "/state", title: "State", Content: StackState },
+  { path: "/inputs", title: "Inputs", Content: StackInputs },
+  { path: "/settings", title: "Settings", Content: StackSettingsForm },
+  { path: "/queue", title: "Queue", Content: StackQueue },
+] as const;
 
 export function StackPage({ id, tab }: { id: string; tab: string }): ReactNode {
   const query = useStack(id);
   const stack = shownDataOf(query);
-  const hrefOf = (name: string): string => (name ? `/stacks/${id}/${name}` : `/stacks/${id}`);
+  const openPath = tab && `/${tab}`;
+  const { Content } = tabs.find(({ path }) => path === openPath) ?? tabs[0];
+  const queued = stack?.queued ? ` (${stack.queued})` : "";
   const links = Object.fromEntries(
-    Object.entries(tabs).map(([name, title]) => [
-      hrefOf(name),
-      name === "queue" && stack?.queued ? `Queue (${stack.queued})` : title,
-    ]),
+    tabs.map(({ path, title }) => [`/stacks/${id}${path}`, path === "/queue" ? title + queued : title]),
   );
   const badges = stack && (
     <>
@@ -64,31 +63,12 @@ export function StackPage({ id, tab }: { id: string; tab: string }): ReactNode {
         <Loaded query={query}>
           {(found) => (
             <>
-              <Tabs label="Parts of the stack" tabs={links} current={hrefOf(tab)} />
-              <Tab tab={tab} stack={found} />
+              <Tabs label="Parts of the stack" tabs={links} current={`/stacks/${id}${openPath}`} />
+              <Content id={id} stack={found} />
             </>
           )}
         </Loaded>
       )}
     </Page>
   );
-}
-
-function Tab({ tab, stack }: { tab: string; stack: Stack }): ReactNode {
-  switch (tab) {
-    case "resources":
-      return <ResourceTree stack={stack} />;
-    case "history":
-      return <StackHistory id={idOf(stack)} stack={stack} />;
-    case "state":
-      return <StackState stack={stack} />;
-    case "inputs":
-      return <StackInputs stack={stack} />;
-    case "settings":
-      return <StackSettingsForm stack={stack} />;
-    case "queue":
-      return <StackQueue stack={stack} />;
-    default:
-      return <StackOverview stack={stack} />;
-  }
 }

@@ -1,15 +1,14 @@
 import { useState, type ReactNode } from "react";
 import { conditionNames, type StackFilter, type StackOrder } from "stackyard/client";
 import { Link } from "wouter";
-import { navigate } from "wouter/use-browser-location";
 import { idOf, useParams, type Params } from "../../data/address.js";
 import { SLOW_MS } from "../../data/live.js";
 import { useOverview } from "../../data/overview.js";
-import { useRefusal } from "../../data/rights.js";
 import { readAllStacks, useStacks } from "../../data/stacks.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button } from "../../ui/button.js";
 import { ChoiceFilter, choicesOf, TextFilter } from "../../ui/filters.js";
+import { NewRolloutButton, NewStackButton } from "../../ui/new-buttons.js";
 import { Page } from "../../ui/page.js";
 import { CountedPager } from "../../ui/pager.js";
 import { Loaded } from "../../ui/states.js";
@@ -35,18 +34,11 @@ function filterOf({ q, selector, project, program, version, cause, show = "" }: 
 
 export function StacksPage(): ReactNode {
   const [params] = useParams();
-  const refusal = useRefusal()("deploy");
-  const filter = filterOf(params);
-  const newStack = (
-    <Button look="primary" href="/new" refusal={refusal}>
-      New stack
-    </Button>
-  );
   return (
-    <Page title="Stacks" actions={newStack}>
+    <Page title="Stacks" actions={<NewStackButton />}>
       <div className="card">
         <Filters />
-        <Matches filter={filter} />
+        <Matches filter={filterOf(params)} />
       </div>
     </Page>
   );
@@ -86,7 +78,6 @@ function useSelection(filter: StackFilter): [ReadonlySet<string>, (ids: Readonly
 
 function Matches({ filter }: { filter: StackFilter }): ReactNode {
   const [{ sort = "name", cursor }, change] = useParams();
-  const refusal = useRefusal()(["deploy", "preview"]);
   const [selected, select] = useSelection(filter);
   const query = useStacks({ ...filter, sort: sort as StackOrder, cursor, limit: PER_PAGE });
   const total = query.data?.total ?? 0;
@@ -119,12 +110,12 @@ function Matches({ filter }: { filter: StackFilter }): ReactNode {
             Select all {total.toLocaleString("en")}
           </ActionButton>
         )}
-        <Button
-          refusal={refusal ?? (selected.size === 0 ? "Select some stacks first." : undefined)}
-          onClick={() => navigate("/rollouts/new", { state: { stacks: [...selected] } })}
+        <NewRolloutButton
+          stacks={[...selected]}
+          refusal={selected.size === 0 ? "Select some stacks first." : undefined}
         >
           Start a rollout
-        </Button>
+        </NewRolloutButton>
       </div>
       <Loaded query={query}>
         {({ items }) => (

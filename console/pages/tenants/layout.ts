@@ -6,7 +6,7 @@ const GAP = { x: 20, y: 40 };
 /** Room at the side for a line that has to pass a row. */
 const MARGIN = 28;
 
-export interface Place {
+interface Place {
   x: number;
   y: number;
 }

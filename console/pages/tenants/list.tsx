@@ -1,10 +1,9 @@
 import type { ReactNode } from "react";
 import type { TenantSummary } from "stackyard/client";
 import { useParams, withParams } from "../../data/address.js";
-import { useRefusal } from "../../data/rights.js";
 import { useDiagram, useTenants } from "../../data/tenants.js";
-import { Button } from "../../ui/button.js";
 import { ChoiceFilter, TextFilter } from "../../ui/filters.js";
+import { NewRolloutButton } from "../../ui/new-buttons.js";
 import { Card, Page } from "../../ui/page.js";
 import { Status } from "../../ui/status.js";
 import { PagedTable, type Column } from "../../ui/table.js";
@@ -15,7 +14,6 @@ export const DEFAULT_LABEL = "tenant";
 
 export function TenantsPage(): ReactNode {
   const [{ by, q, stale, cursor }] = useParams();
-  const refusal = useRefusal();
   const tenants = useTenants({ by, q, cursor, stale: stale ? stale === "true" : undefined, limit: 25 });
   const diagram = useDiagram().data;
   const label = by ?? DEFAULT_LABEL;
@@ -35,13 +33,9 @@ export function TenantsPage(): ReactNode {
       : `No stack has the label ${label}. Stacks with the same value for it make one tenant.`;
   const hasStaleTenant = tenants.data?.items.some((tenant) => tenant.stale > 0);
   const deployStale = diagram && diagram.stale > 0 && (
-    <Button
-      look="primary"
-      href={withParams("/rollouts/new", { stale: "true", by: hasStaleTenant ? label : undefined })}
-      refusal={refusal(["deploy", "preview"])}
-    >
+    <NewRolloutButton look="primary" params={{ stale: "true", by: hasStaleTenant ? label : undefined }}>
       Deploy {count(diagram.stale, "stale stack")}
-    </Button>
+    </NewRolloutButton>
   );
   return (
     <Page title="Tenants" actions={deployStale}>

@@ -3,8 +3,9 @@ import type { NewToken, TokenRequest } from "stackyard/client";
 import { client } from "../../data/live.js";
 import { useMe } from "../../data/rights.js";
 import { changeAccess } from "../../data/tokens.js";
-import { CheckField, FieldGroup, TextField } from "../../form/fields.js";
+import { CheckField, TextField } from "../../form/fields.js";
 import { fieldError, labelsOf, listOf, numberOf, textOf, type Once } from "../../form/form.js";
+import { FieldGroup } from "../../form/frame.js";
 import { rightNames } from "../../ui/access.js";
 import { Ask } from "../../ui/confirmation.js";
 

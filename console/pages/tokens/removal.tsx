@@ -30,7 +30,6 @@ export function WorkThatStops({ work }: { work: Work[] }): ReactNode {
           columns={columns}
           keyOf={({ kind, target }) => `${kind} ${target}`}
           perPage={WORK_PER_PAGE}
-          empty=""
         />
       </div>
       {work.some(({ canHandOver }) => canHandOver) && (

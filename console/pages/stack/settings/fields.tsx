@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { JsonObject } from "stackyard/client";
-import { CheckField, ChoiceField, FieldGroup, TextField } from "../../../form/fields.js";
+import { CheckField, ChoiceField, TextField } from "../../../form/fields.js";
+import { FieldGroup } from "../../../form/frame.js";
 import { LabelsField, ListField } from "../../../form/value-field.js";
 import { Card } from "../../../ui/page.js";
 import { Time } from "../../../ui/text.js";

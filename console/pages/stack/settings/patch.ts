@@ -1,9 +1,9 @@
 // Reads the settings form as the change that it asks for.
+import { isEqual } from "es-toolkit";
 import type { Json, JsonObject, Stack, StackPatch } from "stackyard/client";
 import { fieldError, numberOf, textOf } from "../../../form/form.js";
 import { patchOf, valueOf } from "../../../form/value-field.js";
 import { describeValue } from "../../../form/value/names.js";
-import { isSameValue } from "../../../form/value/read.js";
 
 /** The stack as the form shows it. */
 export type Shown = Pick<Stack, "settings" | "labels" | "dependsOn" | "expiresAt">;
@@ -59,7 +59,7 @@ export function settingsPatchOf(data: FormData, shown: Shown): StackPatch {
     readableBy: readersOf(data),
   } as JsonObject;
   const before = { ...shown.settings, dependsOn: shown.dependsOn } as JsonObject;
-  const changed = Object.entries(settings).filter(([name, value]) => !isSameValue(value, before[name]));
+  const changed = Object.entries(settings).filter(([name, value]) => !isEqual(value, before[name]));
   const labels = patchOf<StackPatch["labels"]>(data, "labels", shown.labels);
   const ttlSeconds = ttlOf(data);
   return { ...Object.fromEntries(changed), ...(labels && { labels }), ...(ttlSeconds !== undefined && { ttlSeconds }) };
@@ -87,7 +87,7 @@ export function describeSetting(path: string, { settings, labels, dependsOn, exp
     onStale: staleNames[settings.onStale],
   };
   const value = values[path] ?? null;
-  return value === null || isSameValue(value, []) ? "removed this" : `set this to “${describeValue(value)}”`;
+  return value === null || isEqual(value, []) ? "removed this" : `set this to “${describeValue(value)}”`;
 }
 
 function namesOf(data: FormData, name: string): string[] {

@@ -1,7 +1,8 @@
+// The fields that several forms have.
 import { useId, type ReactNode } from "react";
 import { useVersions } from "../data/programs.js";
 import { shortVersion } from "../ui/text.js";
-import { TextField } from "./fields.js";
+import { ChoiceField, TextField } from "./fields.js";
 
 interface VersionFieldProps {
   program?: string;
@@ -33,6 +34,31 @@ export function VersionField({ program, placeholder, defaultValue }: VersionFiel
             </option>
           ))}
       </datalist>
+    </>
+  );
+}
+
+/** Some stacks, by what they have in common. */
+export interface Scope {
+  program?: string | null;
+  project?: string | null;
+  selector?: string | null;
+}
+
+export function ScopeFields({ programs, defaults }: { programs: string[]; defaults?: Scope }): ReactNode {
+  const choices = [["", "Any"], ...programs.map((name) => [name, name])] as [string, string][];
+  return (
+    <>
+      <div className="fields">
+        <ChoiceField name="program" label="Program" defaultValue={defaults?.program ?? ""} choices={choices} />
+        <TextField name="project" label="Project" placeholder="Any" defaultValue={defaults?.project ?? ""} />
+      </div>
+      <TextField
+        name="selector"
+        label="Labels"
+        hint="Such as tier=free,region!=eu"
+        defaultValue={defaults?.selector ?? ""}
+      />
     </>
   );
 }

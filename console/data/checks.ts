@@ -1,12 +1,13 @@
-// The checks of a stack and of a deployment. A rollout's are in rollouts.ts.
+// The checks of a stack, a deployment and a rollout.
 import { useMutation, type UseMutationResult, type UseQueryResult } from "@tanstack/react-query";
-import type { CheckState, Deployment, Measurement, Page, Stack } from "stackyard/client";
+import type { CheckState, Deployment, Measurement, Page, Rollout, RolloutCheck, Stack } from "stackyard/client";
 import { idOf } from "./address.js";
 import { refreshAfter } from "./change.js";
 import type { Key } from "./keys.js";
 import { client, SLOW_MS, useLive } from "./live.js";
 
 const UPS_SEARCHED = 10;
+const MOST_MEASUREMENTS = 500;
 
 /** The `up` whose checks are the stack's. An `up` that was rejected or failed early has left the stack as it was. */
 export function useLastAppliedUp(stack: Stack): UseQueryResult<Deployment | null> {
@@ -31,4 +32,24 @@ export function useMeasurements(deploymentId: string, check: CheckState): UseQue
 /** It ends when each check has its result. */
 export function useRunChecks(stackId: string): UseMutationResult<Measurement[], Error, void> {
   return useMutation({ mutationFn: () => refreshAfter(client.check(stackId), [["stack", stackId, "checks"]]) });
+}
+
+/** The rollout's status and failures are in the key, so the checks that have stopped it show at once. */
+export function useRolloutChecks({ id, status, counts, finishedAt }: Rollout): UseQueryResult<Page<RolloutCheck>> {
+  const options = { keepsLast: true, every: !finishedAt && SLOW_MS / 2 };
+  return useLive(["rollout", id, "checks", status, counts.failed], () => client.rolloutChecks(id), options);
+}
+
+/** The newest of one check, newest first. */
+export function useRolloutMeasurements(
+  rollout: Rollout,
+  { name, counts }: RolloutCheck,
+): UseQueryResult<Page<Measurement>> {
+  const { id, status, finishedAt } = rollout;
+  const read = (): Promise<Page<Measurement>> =>
+    client.rolloutMeasurements(id, { check: name, limit: MOST_MEASUREMENTS });
+  return useLive(["rollout", id, "measurements", name, status, counts], read, {
+    keepsLast: true,
+    every: !finishedAt && SLOW_MS,
+  });
 }
