@@ -18,3 +18,7 @@ export function useRefusal(): (anyOf: Permission | Permission[], stack?: Target)
     return reasons.includes(undefined) ? undefined : reasons[0];
   };
 }
+
+export function useMay(permission: Permission): boolean {
+  return whyNot(useMe(), permission) === undefined;
+}

@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import type { SourceStatus, SyncResult } from "stackyard/client";
 import { Link } from "wouter";
-import { useRefusal } from "../data/rights.js";
 import { useSources, useSync } from "../data/sources.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Card, Facts, Page } from "../ui/page.js";
@@ -32,7 +31,6 @@ export function SourcesPage(): ReactNode {
 
 function Source({ source }: { source: SourceStatus }): ReactNode {
   const { name, kind, location, ref, follow, commit, syncedAt, error, pullRequestError, programs } = source;
-  const refusal = useRefusal()("operate");
   const sync = useSync(name);
   const problems = [error, pullRequestError, ...programs.map(({ rolloutError }) => rolloutError)].filter(Boolean);
   const facts = {
@@ -66,7 +64,7 @@ function Source({ source }: { source: SourceStatus }): ReactNode {
   const actions = (
     <>
       {error ? <Status of="failed" /> : <Status of={syncedAt ? "synced" : "not_read_yet"} />}
-      <ActionButton label={`Sync ${name}`} act={() => sync.mutateAsync()} refusal={refusal}>
+      <ActionButton label={`Sync ${name}`} act={() => sync.mutateAsync()} needs="operate">
         Sync
       </ActionButton>
     </>

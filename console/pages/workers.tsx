@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import type { Worker } from "stackyard/client";
 import { useOverview } from "../data/overview.js";
-import { useRefusal } from "../data/rights.js";
 import { setAllPaused, useWorkers } from "../data/workers.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Ask } from "../ui/confirmation.js";
@@ -35,13 +34,12 @@ const columns: Column<Worker>[] = [
 export function WorkersPage(): ReactNode {
   const query = useWorkers();
   const overview = useOverview().data;
-  const refusal = useRefusal()("manageAll");
   const action = overview?.paused ? (
-    <ActionButton act={() => setAllPaused(false)} refusal={refusal}>
+    <ActionButton act={() => setAllPaused(false)} needs="manageAll">
       Resume all queues
     </ActionButton>
   ) : (
-    <Ask button="Pause all queues" title="Pause all queues?" refusal={refusal} onSubmit={() => setAllPaused(true)}>
+    <Ask button="Pause all queues" title="Pause all queues?" needs="manageAll" onSubmit={() => setAllPaused(true)}>
       <p>Deployments that are running will finish. No other starts, on any stack, until somebody resumes the queues.</p>
     </Ask>
   );

@@ -3,7 +3,7 @@ import { useEffect, useState, type KeyboardEvent, type ReactNode } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { idOf } from "../data/address.js";
 import { pathOfResource } from "../data/resources.js";
-import { useRefusal } from "../data/rights.js";
+import { useMay } from "../data/rights.js";
 import { awaitSearch, useSearch, type Found } from "../data/search.js";
 import { Dialog } from "../ui/dialog.js";
 import { Icon } from "../ui/icons.js";
@@ -60,7 +60,7 @@ function Choices({ onChosen }: { onChosen: () => void }): ReactNode {
   const [text, setText] = useState("");
   const [position, setPosition] = useState(0);
   const q = text.trim();
-  const mayRead = !useRefusal()("read");
+  const mayRead = useMay("read");
   const { data, error, isFetching } = useSearch(q, mayRead);
   const choices = choicesFor(q, data);
 

@@ -8,7 +8,7 @@ import { Button, type ButtonProps } from "./button.js";
 import { CloseContext, Dialog } from "./dialog.js";
 import { ErrorNote, Loaded, type LoadedProps } from "./states.js";
 
-interface OpenerProps extends Pick<ButtonProps, "look" | "refusal" | "label"> {
+interface OpenerProps extends Pick<ButtonProps, "look" | "needs" | "on" | "refusal" | "label"> {
   /** The text of the button that opens it. */
   button: string;
   title: string;

@@ -1,13 +1,12 @@
-// The buttons that lead to the form of a new stack or a new rollout. Each is refused to a caller who could not send it.
+// The buttons that lead to the form of a new stack or a new rollout.
 import type { ReactNode } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { withParams, type Params } from "../data/address.js";
-import { useRefusal } from "../data/rights.js";
 import { Button, type ButtonProps } from "./button.js";
 
 export function NewStackButton({ program, text = "New stack" }: { program?: string; text?: string }): ReactNode {
   return (
-    <Button look="primary" href={withParams("/new", { program })} refusal={useRefusal()("deploy")}>
+    <Button look="primary" href={withParams("/new", { program })} needs="deploy">
       {text}
     </Button>
   );
@@ -20,7 +19,7 @@ interface NewRolloutProps extends Pick<ButtonProps, "look" | "label" | "refusal"
   stacks?: string[];
 }
 
-export function NewRolloutButton({ params = {}, stacks, refusal, ...button }: NewRolloutProps): ReactNode {
+export function NewRolloutButton({ params = {}, stacks, ...button }: NewRolloutProps): ReactNode {
   const open = (): void => navigate(withParams("/rollouts/new", params), { state: stacks && { stacks } });
-  return <Button {...button} onClick={open} refusal={useRefusal()(["deploy", "preview"]) ?? refusal} />;
+  return <Button {...button} onClick={open} needs={["deploy", "preview"]} />;
 }

@@ -5,7 +5,6 @@ import { idOf } from "../../data/address.js";
 import { changeDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
 import { useProgram } from "../../data/programs.js";
-import { useRefusal } from "../../data/rights.js";
 import { useSources } from "../../data/sources.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
@@ -75,7 +74,6 @@ function Editing({ info, stack, usualVersion, onVersion }: EditingProps): ReactN
   const [shown, setShown] = useDraftState("shown", stack && shownOf(stack));
   const { preview, remember, compareWith, outdate } = useLastPreview();
   const discardDraft = useDiscardDraft();
-  const refusal = useRefusal();
 
   async function send(id: string, request: DeploymentRequest, once: Once): Promise<Deployment> {
     try {
@@ -116,10 +114,10 @@ function Editing({ info, stack, usualVersion, onVersion }: EditingProps): ReactN
         {stack && shown && <MovedOn stack={stack} shown={shown} onCatchUp={catchUp} />}
         <DeployFields info={info} shown={shown} usualVersion={usualVersion} />
         <div className="actions bar">
-          <Submit submits="preview" refusal={refusal("preview", stack)}>
+          <Submit submits="preview" needs="preview" on={stack}>
             Preview
           </Submit>
-          <Submit submits="up" look="primary" refusal={refusal("deploy", stack)}>
+          <Submit submits="up" look="primary" needs="deploy" on={stack}>
             Deploy
           </Submit>
         </div>

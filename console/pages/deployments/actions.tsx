@@ -2,7 +2,6 @@ import type { ReactNode } from "react";
 import { isFinal, type Deployment, type Operation, type Stack } from "stackyard/client";
 import { changeDeployment, openDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Ask } from "../../ui/confirmation.js";
@@ -55,7 +54,8 @@ function Retry({ deployment, stack }: ActionProps): ReactNode {
       button="Retry"
       title={`Retry ${thisDeployment(deployment)}?`}
       isDestructive={isDestroy}
-      refusal={useRefusal()(operation.startsWith("preview") ? "preview" : "deploy", stack)}
+      needs={operation.startsWith("preview") ? "preview" : "deploy"}
+      on={stack}
       onSubmit={(_data, once) => openDeployment(client.retry(id, once()))}
     >
       <p>
@@ -72,7 +72,6 @@ const KILL_WARNING = "A create that is cut off may leave a resource that Stackya
 
 export function Cancel({ deployment, stack }: ActionProps): ReactNode {
   const { id, title, status, stopping } = deployment;
-  const refusal = useRefusal()("manage", stack);
   if (stopping === "force") return null;
   if (stopping) {
     return (
@@ -81,7 +80,8 @@ export function Cancel({ deployment, stack }: ActionProps): ReactNode {
         button="Stop it now"
         title={`Stop ${thisDeployment(deployment)} at once?`}
         isDestructive
-        refusal={refusal}
+        needs="manage"
+        on={stack}
         onSubmit={() => changeDeployment(client.cancel(id, { force: true }))}
       >
         <p>It no longer waits for the changes that are under way. {KILL_WARNING}</p>
@@ -95,7 +95,8 @@ export function Cancel({ deployment, stack }: ActionProps): ReactNode {
       confirm={`Cancel the ${title.toLowerCase()}`}
       title={`Cancel ${thisDeployment(deployment)}?`}
       isDestructive
-      refusal={refusal}
+      needs="manage"
+      on={stack}
       onSubmit={(data) => changeDeployment(client.cancel(id, { force: data.has("force") }))}
     >
       <p>
@@ -110,16 +111,17 @@ export function Cancel({ deployment, stack }: ActionProps): ReactNode {
 
 interface LetPassProps {
   what: string;
-  refusal?: string;
+  stack?: Stack;
   override: (reason: string) => Promise<unknown>;
 }
 
-export function LetPass({ what, refusal, override }: LetPassProps): ReactNode {
+export function LetPass({ what, stack, override }: LetPassProps): ReactNode {
   return (
     <Ask
       button="Let it pass"
       title={`Let ${what} pass windows and freezes?`}
-      refusal={refusal}
+      needs="override"
+      on={stack}
       onSubmit={(data) => override(textOf(data, "reason") ?? "")}
     >
       <TextField name="reason" label="Why" hint="It stays on record." required />

@@ -4,7 +4,7 @@ import { describeCounts, totalOf, type Deployment, type Stack, type Verdict } fr
 import { AffectedResources } from "../../changes/affected.js";
 import { changeDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
-import { useMe, useRefusal } from "../../data/rights.js";
+import { useMe } from "../../data/rights.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Ask } from "../../ui/confirmation.js";
@@ -15,7 +15,6 @@ import { thisDeployment } from "./status.js";
 export function Decision({ deployment, stack }: { deployment: Deployment; stack?: Stack }): ReactNode {
   const { id, approval, diff, counts, hooks } = deployment;
   const me = useMe();
-  const refusal = useRefusal();
   if (!approval) return null;
   const { digest, round, needed, approvedBy, expiresAt } = approval;
   const destructive = (diff ?? []).filter((resource) => resource.destructive);
@@ -23,7 +22,6 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
   const hasApproved =
     approvedBy.some(({ name }) => name === me.name) && approvedBy.length < (stack?.settings.approvers ?? needed);
   const reason =
-    refusal("approve", stack) ??
     (isOwn ? "You asked for this, so somebody else has to approve it." : undefined) ??
     (hasApproved ? "You have approved this. Somebody else has to as well." : undefined);
   // With the digest, a decision counts only for the changes that were on the page.
@@ -40,7 +38,8 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
         button="Reject"
         title={`Reject ${thisDeployment(deployment)}?`}
         isDestructive
-        refusal={refusal("reject", stack)}
+        needs="reject"
+        on={stack}
         onSubmit={(data) => changeDeployment(client.reject(id, verdict(data)))}
       >
         <p>Nothing is changed, and the request is dropped.</p>
@@ -51,6 +50,8 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
         look="primary"
         title={`Approve ${thisDeployment(deployment)}?`}
         isDestructive={destructive.length > 0}
+        needs="approve"
+        on={stack}
         refusal={reason}
         onSubmit={(data) => changeDeployment(client.approve(id, verdict(data)))}
       >

@@ -9,7 +9,7 @@ import { ViolationsOf } from "../../changes/violations.js";
 import { idOf } from "../../data/address.js";
 import { changeDeployment, useDeployment } from "../../data/deployments.js";
 import { client, shownDataOf } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
+import { useMay } from "../../data/rights.js";
 import { useStack } from "../../data/stack.js";
 import { Log } from "../../log/log.js";
 import { Card, Facts, Page } from "../../ui/page.js";
@@ -41,9 +41,8 @@ export function DeploymentPage({ id }: { id: string }): ReactNode {
 function DeploymentView({ deployment }: { deployment: Deployment }): ReactNode {
   const stackId = idOf(deployment);
   const { status, stopping, title, sequence, outputs } = deployment;
-  const mayRead = !useRefusal()("read");
   // The stack's labels and profiles decide what the caller may do. A destroyed stack cannot be read.
-  const stack = shownDataOf(useStack(stackId, { enabled: mayRead }));
+  const stack = shownDataOf(useStack(stackId, { enabled: useMay("read") }));
   // These only bind the request to what a dialog showed.
   const request = omit(deployment.request ?? {}, ["ifRevision", "ifPlan", "from"]);
   return (
@@ -153,7 +152,6 @@ function factsOf(deployment: Deployment): Record<string, ReactNode> {
 
 function Waiting({ deployment, stack }: { deployment: Deployment; stack?: Stack }): ReactNode {
   const { id, status, wait } = deployment;
-  const refusal = useRefusal();
   const override = (reason: string): Promise<Deployment> => changeDeployment(client.override(id, reason));
   if (status !== "queued") return null;
   if (!wait) {
@@ -171,7 +169,7 @@ function Waiting({ deployment, stack }: { deployment: Deployment; stack?: Stack 
       <p>
         It can start <Time at={wait.until} />.
       </p>
-      <LetPass what={thisDeployment(deployment)} refusal={refusal("override", stack)} override={override} />
+      <LetPass what={thisDeployment(deployment)} stack={stack} override={override} />
     </Note>
   );
 }

@@ -5,7 +5,6 @@ import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { idOf, withParams } from "../../data/address.js";
 import { useFailures, useRetryProposal } from "../../data/overview.js";
-import { useRefusal } from "../../data/rights.js";
 import { startRollout } from "../../data/rollouts.js";
 import type { OnSubmit } from "../../form/form.js";
 import { Confirmation, DialogButton, PlanOf } from "../../ui/confirmation.js";
@@ -17,10 +16,9 @@ import { count, NameLink, StackLink, Time } from "../../ui/text.js";
 
 export function Failures(): ReactNode {
   const query = useFailures();
-  const refusal = useRefusal()("deploy");
   const hasSeveral = (query.data?.items.filter(({ count: stacks, destroys }) => stacks > destroys).length ?? 0) > 1;
   const retryAll = hasSeveral && (
-    <DialogButton button="Retry all" title="Retry every failed deploy?" refusal={refusal}>
+    <DialogButton button="Retry all" title="Retry every failed deploy?" needs="deploy">
       <ConfirmRetry />
     </DialogButton>
   );
@@ -43,7 +41,6 @@ export function Failures(): ReactNode {
 
 function Cause({ group }: { group: FailureGroup }): ReactNode {
   const { cause, message, count: stacks, destroys, since, example } = group;
-  const refusal = useRefusal()("deploy");
   return (
     <li>
       <Status of="failed">{count(stacks, "stack")}</Status>
@@ -62,7 +59,7 @@ function Cause({ group }: { group: FailureGroup }): ReactNode {
         </p>
       </div>
       {stacks > destroys && (
-        <DialogButton button="Retry" title="Retry these failed deploys?" refusal={refusal}>
+        <DialogButton button="Retry" title="Retry these failed deploys?" needs="deploy">
           <ConfirmRetry cause={cause} />
         </DialogButton>
       )}

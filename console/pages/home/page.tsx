@@ -3,7 +3,6 @@ import type { Overview } from "stackyard/client";
 import { Link } from "wouter";
 import { withParams } from "../../data/address.js";
 import { useActivity, useOverview } from "../../data/overview.js";
-import { useRefusal } from "../../data/rights.js";
 import { setAllPaused, useWorkers } from "../../data/workers.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Logo } from "../../ui/icons.js";
@@ -83,7 +82,6 @@ function Fleet({ overview }: { overview: Overview }): ReactNode {
 
 /** Warns of what keeps work from starting anywhere: no worker, paused queues, or a freeze. */
 function Holds({ overview }: { overview: Overview }): ReactNode {
-  const refusal = useRefusal();
   const workers = useWorkers().data?.items;
   return (
     <>
@@ -96,7 +94,7 @@ function Holds({ overview }: { overview: Overview }): ReactNode {
       )}
       {overview.paused && (
         <Note tone="waiting" title="All queues are paused">
-          <ActionButton act={() => setAllPaused(false)} refusal={refusal("manageAll")}>
+          <ActionButton act={() => setAllPaused(false)} needs="manageAll">
             Resume all
           </ActionButton>
         </Note>

@@ -4,7 +4,6 @@ import { Link } from "wouter";
 import { useParams, withParams } from "../../data/address.js";
 import { client, SLOW_MS } from "../../data/live.js";
 import { changeVersion, usePrograms, useVersion, useVersions } from "../../data/programs.js";
-import { useRefusal } from "../../data/rights.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
@@ -102,12 +101,11 @@ function VersionMarks({ version: { id, tags, current, latest, blocked, error } }
 
 function VersionActions({ version }: { version: Version }): ReactNode {
   const { id, program, tags, current, blocked, stacks } = version;
-  const refusal = useRefusal()("release");
   const name = `${tags[0] ?? shortVersion(id)} of ${program}`;
   const unblock = (): Promise<Version> => changeVersion(client.unblock(program, id));
   if (blocked)
     return (
-      <ActionButton look="quiet" label={`Unblock ${name}`} act={unblock} refusal={refusal}>
+      <ActionButton look="quiet" label={`Unblock ${name}`} act={unblock} needs="release">
         Unblock
       </ActionButton>
     );
@@ -119,7 +117,7 @@ function VersionActions({ version }: { version: Version }): ReactNode {
           label={`Promote ${name}`}
           look="quiet"
           title={`Promote ${name}?`}
-          refusal={refusal}
+          needs="release"
           onSubmit={() => changeVersion(client.promote(program, id))}
         >
           <p>New stacks will get it from now on. The stacks that you have keep their versions.</p>
@@ -131,7 +129,7 @@ function VersionActions({ version }: { version: Version }): ReactNode {
         look="quiet"
         title={`Block ${name}?`}
         isDestructive
-        refusal={refusal}
+        needs="release"
         onSubmit={(data) => changeVersion(client.block(program, id, textOf(data, "reason") ?? ""))}
       >
         {current && (

@@ -1,13 +1,12 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useVersion } from "../../data/programs.js";
-import { useRefusal } from "../../data/rights.js";
+import { useMay } from "../../data/rights.js";
 import { shortVersion } from "../../ui/text.js";
 
 /** Names a version by its short ID, its tags, and the subject of its commit. */
 export function VersionName({ program, id }: { program: string; id: string }): ReactNode {
-  const mayRead = !useRefusal()("read");
-  const { data } = useVersion(program, id, { enabled: mayRead });
+  const { data } = useVersion(program, id, { enabled: useMay("read") });
   return (
     <>
       <Link href={`/programs/${program}`} title={id}>
@@ -33,7 +32,6 @@ export function VersionName({ program, id }: { program: string; id: string }): R
 
 /** For a list: the version's tag if it has one, and otherwise its short ID. */
 export function VersionTag({ program, id }: { program: string; id: string }): ReactNode {
-  const mayRead = !useRefusal()("read");
-  const { data } = useVersion(program, id, { enabled: mayRead });
+  const { data } = useVersion(program, id, { enabled: useMay("read") });
   return <span title={data?.subject ?? undefined}>{data?.tags[0] ?? <code>{shortVersion(id)}</code>}</span>;
 }

@@ -4,7 +4,6 @@ import { Link } from "wouter";
 import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
 import { useParams } from "../../data/address.js";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { startRollout, useRollout, type StartRequest } from "../../data/rollouts.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
@@ -41,7 +40,6 @@ interface DryRun {
 
 function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
   const [{ program, version, stale }] = useParams();
-  const refusal = useRefusal();
   const discardDraft = useDiscardDraft();
   const [choices, setChoices] = useState<Choices>({ operation: "up", program, version, stale: stale === "true" });
   const [dryRun, setDryRun] = useDraftState<DryRun | undefined>("dry run", undefined);
@@ -86,10 +84,10 @@ function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
       <Form onSubmit={submit} onChange={onChange} keepsDraft>
         <RolloutFields stacks={stacks} choices={choices} />
         <div className="actions bar">
-          <Submit submits="dryRun" refusal={refusal("preview") ?? needsNoDryRun}>
+          <Submit submits="dryRun" needs="preview" refusal={needsNoDryRun}>
             Dry run
           </Submit>
-          <Submit submits="start" look="primary" refusal={refusal("deploy")}>
+          <Submit submits="start" look="primary" needs="deploy">
             Review and start
           </Submit>
         </div>

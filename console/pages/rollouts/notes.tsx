@@ -3,7 +3,6 @@ import type { ReactNode } from "react";
 import type { Rollout } from "stackyard/client";
 import { Link } from "wouter";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { changeRollout, useRollout } from "../../data/rollouts.js";
 import { Note, toneOf } from "../../ui/status.js";
 import { asSentence, Time, words } from "../../ui/text.js";
@@ -13,7 +12,6 @@ import { Sentence } from "./sentence.js";
 
 export function RolloutNotes({ rollout }: { rollout: Rollout }): ReactNode {
   const { id, status, reason, waitingFor, wait, soakUntil, rolledBackBy, rollbackDue } = rollout;
-  const refusal = useRefusal();
   const override = (why: string): Promise<Rollout> => changeRollout(id, client.overrideRollout(id, why));
   return (
     <>
@@ -37,7 +35,7 @@ export function RolloutNotes({ rollout }: { rollout: Rollout }): ReactNode {
           {waitingFor.map((sentence) => (
             <Sentence key={sentence} text={asSentence(sentence)} />
           ))}
-          {wait && <LetPass what="the rest of this rollout" refusal={refusal("override")} override={override} />}
+          {wait && <LetPass what="the rest of this rollout" override={override} />}
         </Note>
       )}
     </>

@@ -6,7 +6,7 @@ import { PropertyChange } from "../../changes/property.js";
 import { client } from "../../data/live.js";
 import { changeRollout } from "../../data/rollouts.js";
 import { ActionButton } from "../../ui/action-button.js";
-import { Button } from "../../ui/button.js";
+import { Button, type ButtonProps } from "../../ui/button.js";
 import { Confirmation } from "../../ui/confirmation.js";
 import { Dialog } from "../../ui/dialog.js";
 import { StackNames } from "../../ui/stack-names.js";
@@ -16,11 +16,11 @@ import { LeftOut } from "./proposed-stacks.js";
 
 const GROUPS_AT_ONCE = 5;
 
-export function RollBack({ id, refusal }: { id: string; refusal: string | undefined }): ReactNode {
+export function RollBack({ id, needs }: { id: string } & Pick<ButtonProps, "needs">): ReactNode {
   const [rollback, setRollback] = useState<RolloutRollback>();
   return (
     <>
-      <ActionButton act={() => client.proposeRolloutRollback(id).then(setRollback)} refusal={refusal}>
+      <ActionButton act={() => client.proposeRolloutRollback(id).then(setRollback)} needs={needs}>
         Roll back
       </ActionButton>
       {rollback && <RollbackDialog id={id} rollback={rollback} onClose={() => setRollback(undefined)} />}

@@ -2,7 +2,6 @@
 import type { ReactNode } from "react";
 import { permissionForRolloutAction, type Rollout, type RolloutOffer } from "stackyard/client";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { changeRollout, useRolloutMap, useRolloutStackIds } from "../../data/rollouts.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Ask } from "../../ui/confirmation.js";
@@ -15,7 +14,6 @@ import { factsOfWork } from "./work.js";
 
 export function Steering({ rollout }: { rollout: Rollout }): ReactNode {
   const { id, plan, status, offers, warnings } = rollout;
-  const refusal = useRefusal();
   return (
     <>
       {/* With the wave in its key, a dialog closes if somebody else approves that wave first. */}
@@ -23,7 +21,7 @@ export function Steering({ rollout }: { rollout: Rollout }): ReactNode {
         <Action key={`${offer.action} ${offer.wave}`} rollout={rollout} offer={offer} />
       ))}
       {plan.dryRun && (status === "succeeded" || status === "failed") && (
-        <StartButton look="primary" request={{ from: id }} refusal={refusal("deploy") ?? warnings[0]}>
+        <StartButton look="primary" request={{ from: id }} needs="deploy" refusal={warnings[0]}>
           Start it for real
         </StartButton>
       )}
@@ -34,12 +32,12 @@ export function Steering({ rollout }: { rollout: Rollout }): ReactNode {
 function Action({ rollout, offer }: { rollout: Rollout; offer: RolloutOffer }): ReactNode {
   const { id, plan, warnings } = rollout;
   const { action, effect, wave } = offer;
-  const refusal = useRefusal()(permissionForRolloutAction(action));
+  const needs = permissionForRolloutAction(action);
   const act = (): Promise<Rollout> => changeRollout(id, client.steerRollout(id, action, { wave }));
-  if (action === "rollback") return <RollBack id={id} refusal={refusal} />;
+  if (action === "rollback") return <RollBack id={id} needs={needs} />;
   if (action === "pause")
     return (
-      <ActionButton act={act} refusal={refusal}>
+      <ActionButton act={act} needs={needs}>
         Pause
       </ActionButton>
     );
@@ -54,7 +52,7 @@ function Action({ rollout, offer }: { rollout: Rollout; offer: RolloutOffer }): 
   const startsWork = action !== "cancel";
   return (
     <Ask
-      {...{ button, title, confirm, refusal }}
+      {...{ button, title, confirm, needs }}
       look={action === "approve" ? "primary" : undefined}
       isDestructive={!startsWork || (plan.operation === "destroy" && !plan.dryRun)}
       onSubmit={act}

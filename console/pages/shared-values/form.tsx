@@ -3,7 +3,6 @@ import { useState, type ReactNode } from "react";
 import type { SharedPatch, SharedSet } from "stackyard/client";
 import { navigate } from "wouter/use-browser-location";
 import { usePrograms } from "../../data/programs.js";
-import { useRefusal } from "../../data/rights.js";
 import { share, useSharedSet, useSharedSets } from "../../data/shared-values.js";
 import { ScopeFields } from "../../form/common-fields.js";
 import { Draft, useDiscardDraft } from "../../form/draft.js";
@@ -97,7 +96,7 @@ function SetForm({ set, values, isRevealed, revealButton }: SetFormProps): React
           />
         </Card>
         <div className="actions bar">
-          <Submit look="primary" refusal={useRefusal()("share")}>
+          <Submit look="primary" needs="share">
             Save
           </Submit>
           <span className="muted">Saving deploys nothing. You can roll it out next.</span>

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
 import type { SharedSet } from "stackyard/client";
-import { useRefusal } from "../../data/rights.js";
 import { useSharedSets } from "../../data/shared-values.js";
 import { Button } from "../../ui/button.js";
 import { Page } from "../../ui/page.js";
@@ -23,7 +22,7 @@ const columns: Column<SharedSet>[] = [
 export function SharedSetsPage(): ReactNode {
   const create = (
     // No set's name starts with an underscore.
-    <Button look="primary" href="/shared-values/_new" refusal={useRefusal()("share")}>
+    <Button look="primary" href="/shared-values/_new" needs="share">
       New shared values
     </Button>
   );

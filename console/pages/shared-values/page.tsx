@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import type { SharedSet, SharedUse } from "stackyard/client";
 import { idOf, useParams } from "../../data/address.js";
-import { useRefusal } from "../../data/rights.js";
 import { useSharedSet, useSharedUses, useStacksBehindSet } from "../../data/shared-values.js";
 import { Button } from "../../ui/button.js";
 import { Card, Facts, Page } from "../../ui/page.js";
@@ -37,11 +36,10 @@ const columns: Column<SharedUse>[] = [
 
 export function SharedSetPage({ name }: { name: string }): ReactNode {
   const query = useSharedSet(name);
-  const refusal = useRefusal()("share");
   const actions = query.isSuccess && (
     <>
       <RemoveSet name={name} />
-      <Button href={`/shared-values/${name}/change`} refusal={refusal}>
+      <Button href={`/shared-values/${name}/change`} needs="share">
         Change
       </Button>
     </>

@@ -1,7 +1,6 @@
 // Removing a set. Its stacks keep the values until they are deployed, so the list then offers that rollout.
 import { useState, type ReactNode } from "react";
 import { navigate } from "wouter/use-browser-location";
-import { useRefusal } from "../../data/rights.js";
 import { findStacksWithSet, unshare } from "../../data/shared-values.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Confirmation } from "../../ui/confirmation.js";
@@ -24,7 +23,7 @@ export function RemoveSet({ name }: { name: string }): ReactNode {
   }
   return (
     <>
-      <ActionButton act={async () => setStacks(await findStacksWithSet(name))} refusal={useRefusal()("share")}>
+      <ActionButton act={async () => setStacks(await findStacksWithSet(name))} needs="share">
         Remove
       </ActionButton>
       {stacks && (

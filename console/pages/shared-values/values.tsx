@@ -2,7 +2,6 @@
 import { useState, type ReactNode } from "react";
 import type { SharedSet } from "stackyard/client";
 import { client, useHasSession } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { ActionButton } from "../../ui/action-button.js";
 
 export type SetValues = NonNullable<SharedSet["values"]>;
@@ -30,7 +29,7 @@ export function useSetValues(set: SharedSet): { values: SetValues; isRevealed: b
     },
     isRevealed: revealed !== null,
     button: (
-      <ActionButton act={toggle} refusal={useRefusal()("readSharedSecrets")}>
+      <ActionButton act={toggle} needs="readSharedSecrets">
         {revealed ? "Hide the values" : "Show the values"}
       </ActionButton>
     ),

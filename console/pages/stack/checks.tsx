@@ -2,7 +2,6 @@ import type { ReactNode } from "react";
 import type { Stack } from "stackyard/client";
 import { idOf } from "../../data/address.js";
 import { useLastAppliedUp, useRunChecks } from "../../data/checks.js";
-import { useRefusal } from "../../data/rights.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Card } from "../../ui/page.js";
 import { CheckList } from "../deployments/checks.js";
@@ -11,7 +10,6 @@ import { CheckList } from "../deployments/checks.js";
 export function StackChecks({ stack }: { stack: Stack }): ReactNode {
   const { data: deployment } = useLastAppliedUp(stack);
   const run = useRunChecks(idOf(stack));
-  const refusal = useRefusal()("deploy", stack);
   if (!deployment?.checks.length) return null;
   const runButton = (
     <>
@@ -19,7 +17,7 @@ export function StackChecks({ stack }: { stack: Stack }): ReactNode {
         {run.isPending && "Running them…"}
         {run.data && `${run.data.filter(({ outcome }) => outcome === "passed").length} of ${run.data.length} passed`}
       </span>
-      <ActionButton act={() => run.mutateAsync()} refusal={refusal}>
+      <ActionButton act={() => run.mutateAsync()} needs="deploy" on={stack}>
         Run checks
       </ActionButton>
     </>

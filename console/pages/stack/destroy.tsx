@@ -5,7 +5,6 @@ import { AffectedResources } from "../../changes/affected.js";
 import { idOf } from "../../data/address.js";
 import { openDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { useDestroyPlan } from "../../data/stack.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { fieldError, textOf, type OnSubmit } from "../../form/form.js";
@@ -16,16 +15,9 @@ import { HookCommand } from "../deployments/hooks.js";
 
 export function Destroy({ stack, button = "Destroy" }: { stack: Stack; button?: string }): ReactNode {
   const id = idOf(stack);
-  const isProtected = stack.settings.protected
-    ? "The stack is protected. Turn that off in its settings first."
-    : undefined;
+  const refusal = stack.settings.protected ? "The stack is protected. Turn that off in its settings first." : undefined;
   return (
-    <DialogButton
-      button={button}
-      look="danger"
-      title={`Destroy ${id}?`}
-      refusal={useRefusal()("deploy", stack) ?? isProtected}
-    >
+    <DialogButton button={button} look="danger" title={`Destroy ${id}?`} needs="deploy" on={stack} refusal={refusal}>
       <ConfirmDestroy id={id} />
     </DialogButton>
   );

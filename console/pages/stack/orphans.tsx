@@ -5,7 +5,6 @@ import { nameInUrn } from "../../changes/violations.js";
 import { idOf } from "../../data/address.js";
 import { openDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { changeStack } from "../../data/stack.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
@@ -14,7 +13,6 @@ import { Card } from "../../ui/page.js";
 
 export function Orphans({ stack }: { stack: Stack }): ReactNode {
   const id = idOf(stack);
-  const refusal = useRefusal();
   if (stack.orphans.length === 0) return null;
   return (
     <Card title="Possible orphans">
@@ -31,7 +29,8 @@ export function Orphans({ stack }: { stack: Stack }): ReactNode {
             <Ask
               button="Adopt"
               title={`Adopt ${nameInUrn(urn)}`}
-              refusal={refusal("deploy", stack)}
+              needs="deploy"
+              on={stack}
               onSubmit={(data, once) => openDeployment(client.adopt(id, urn, textOf(data, "id") ?? "", once()))}
             >
               <p>If you found it in its cloud, the stack can manage it from now on.</p>
@@ -41,7 +40,8 @@ export function Orphans({ stack }: { stack: Stack }): ReactNode {
               button="Dismiss"
               title={`Dismiss ${nameInUrn(urn)}?`}
               isDestructive
-              refusal={refusal("manage", stack)}
+              needs="manage"
+              on={stack}
               onSubmit={() => changeStack(id, client.dismiss(id, urn))}
             >
               <p>

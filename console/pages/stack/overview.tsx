@@ -4,7 +4,6 @@ import { Link } from "wouter";
 import { idOf, nameOf } from "../../data/address.js";
 import { openDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Card, Facts } from "../../ui/page.js";
 import { Labels, Time } from "../../ui/text.js";
@@ -68,7 +67,8 @@ function About({ stack }: { stack: Stack }): ReactNode {
   const checkDrift = (
     <ActionButton
       act={() => openDeployment(client.deploy(idOf(stack), { operation: "detect-drift" }))}
-      refusal={useRefusal()("deploy", stack)}
+      needs="deploy"
+      on={stack}
     >
       Check for drift
     </ActionButton>

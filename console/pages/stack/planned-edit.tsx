@@ -6,7 +6,6 @@ import { AffectedResources } from "../../changes/affected.js";
 import { idOf } from "../../data/address.js";
 import { changeDeployment, openDeployment, useDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { CheckField } from "../../form/fields.js";
 import type { OnSubmit } from "../../form/form.js";
 import type { ButtonProps } from "../../ui/button.js";
@@ -32,7 +31,8 @@ export function Restore({ stack, to, ...props }: RestoreProps): ReactNode {
     <DialogButton
       {...props}
       title={isVersion ? `Restore version ${to} of the state of ${id}?` : `Undo this edit of the state of ${id}?`}
-      refusal={useRefusal()("deploy", stack)}
+      needs="deploy"
+      on={stack}
     >
       <PlannedEdit id={id} request={request} confirm={isVersion ? "Restore" : "Undo"} />
     </DialogButton>

@@ -6,7 +6,6 @@ import { PropertyChange } from "../../changes/property.js";
 import { idOf } from "../../data/address.js";
 import { changeDeployment, openDeployment, useDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { useRollbackPlan } from "../../data/stack.js";
 import { CheckField } from "../../form/fields.js";
 import type { OnSubmit } from "../../form/form.js";
@@ -35,7 +34,8 @@ export function RollBack({ stack, to, isQuiet }: { stack: Stack; to?: Deployment
       label={to && `Roll back to this, number ${to.sequence}`}
       look={isQuiet ? "quiet" : undefined}
       title={`Roll back ${id}?`}
-      refusal={useRefusal()("deploy", stack)}
+      needs="deploy"
+      on={stack}
     >
       <ConfirmRollback id={id} to={to?.id} />
     </DialogButton>

@@ -4,7 +4,6 @@ import type { Resource, Stack, StateEdit } from "stackyard/client";
 import { idOf } from "../../data/address.js";
 import { openDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { textOf, type Once, type OnSubmit } from "../../form/form.js";
 import { Ask, Confirmation, DialogButton } from "../../ui/confirmation.js";
@@ -24,7 +23,8 @@ export function EditResource({ stack, resource }: { stack: Stack; resource: Reso
       label={`Edit ${resource.name}`}
       look="quiet"
       title={`Edit ${resource.name} in the state`}
-      refusal={useRefusal()("deploy", stack)}
+      needs="deploy"
+      on={stack}
     >
       <EditForm stack={stack} resource={resource} />
     </DialogButton>
@@ -85,12 +85,7 @@ export function ImportResource({ stack }: { stack: Stack }): ReactNode {
     return sendEdit(stack, { action: "import", urn, id: textOf(data, "edits.0.id") ?? "" }, data, once);
   };
   return (
-    <Ask
-      button="Import"
-      title={`Import a resource into ${idOf(stack)}`}
-      refusal={useRefusal()("deploy", stack)}
-      onSubmit={submit}
-    >
+    <Ask button="Import" title={`Import a resource into ${idOf(stack)}`} needs="deploy" on={stack} onSubmit={submit}>
       <p>
         The stack takes over a resource that already exists. Add it to the program too, or the next deploy deletes it.
       </p>

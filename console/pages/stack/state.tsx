@@ -5,7 +5,6 @@ import { Link } from "wouter";
 import { idOf, useParams } from "../../data/address.js";
 import { openDeployment } from "../../data/deployments.js";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { useStateVersions } from "../../data/stack.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
@@ -33,7 +32,6 @@ export function StackState({ stack }: { stack: Stack }): ReactNode {
   const id = idOf(stack);
   const [{ cursor, version: compared, from }, change] = useParams();
   const query = useStateVersions(id, cursor);
-  const refusal = useRefusal()("readSecrets", stack);
   const isInStore = stack.backend === STORE;
   const flaw = query.data?.items.find(({ current }) => current)?.flaw;
   const columns: Column<StateVersion>[] = [
@@ -73,7 +71,8 @@ export function StackState({ stack }: { stack: Stack }): ReactNode {
         <Button
           look="quiet"
           label={`Changes of version ${row.version}`}
-          refusal={refusal}
+          needs="readSecrets"
+          on={stack}
           onClick={() => change({ cursor, version: String(row.version), from: undefined })}
         >
           Changes
@@ -111,7 +110,8 @@ function Move({ stack }: { stack: Stack }): ReactNode {
     <Ask
       button="Move"
       title={`Move the state of ${id}`}
-      refusal={useRefusal()("deploy", stack)}
+      needs="deploy"
+      on={stack}
       onSubmit={(data, once) => openDeployment(client.moveState(id, { to: textOf(data, "to") ?? "" }, once()))}
     >
       <p>The state is copied, and the copy is verified before the stack uses it. The original stays as it is.</p>

@@ -2,7 +2,6 @@
 import type { ReactNode } from "react";
 import type { Diagram, StackSummary } from "stackyard/client";
 import { idOf, useParams, withParams } from "../../data/address.js";
-import { useRefusal } from "../../data/rights.js";
 import { useStacks } from "../../data/stacks.js";
 import { useDiagram } from "../../data/tenants.js";
 import { Card, Page } from "../../ui/page.js";
@@ -35,7 +34,6 @@ const columns: Column<StackSummary>[] = [
 
 export function TenantPage(): ReactNode {
   const [{ name = "", by, cursor }] = useParams();
-  const refusal = useRefusal();
   const selector = `${by ?? DEFAULT_LABEL}=${name}`;
   const stacks = useStacks({ selector, cursor, limit: 50 });
   const diagram = useDiagram(selector);
@@ -44,7 +42,8 @@ export function TenantPage(): ReactNode {
     <StartButton
       look="primary"
       request={{ selector, stale: true }}
-      refusal={refusal("deploy") ?? (stale === 0 ? "None of its stacks is stale." : undefined)}
+      needs="deploy"
+      refusal={stale === 0 ? "None of its stacks is stale." : undefined}
     >
       Deploy the stale stacks
     </StartButton>

@@ -2,7 +2,7 @@ import { useState, type ReactNode } from "react";
 import type { NewToken, Token } from "stackyard/client";
 import { useParams, withParams } from "../../data/address.js";
 import { useHasSession } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
+import { useMay } from "../../data/rights.js";
 import { Button } from "../../ui/button.js";
 import { CopyButton } from "../../ui/copy-button.js";
 import { Page, Tabs } from "../../ui/page.js";
@@ -18,7 +18,7 @@ export function TokensPage(): ReactNode {
   const [made, setMade] = useState<NewToken>();
   // A new token's value is a secret, and goes when the session ends.
   if (!useHasSession() && made) setMade(undefined);
-  const isAdministrator = !useRefusal()("administer");
+  const isAdministrator = useMay("administer");
   return (
     <Page title="Tokens" actions={<NewTokenButton onMade={setMade} />}>
       {made && (

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Freeze } from "stackyard/client";
 import { Link } from "wouter";
-import { useRefusal } from "../../data/rights.js";
+import { useMay } from "../../data/rights.js";
 import { useFreezes } from "../../data/windows.js";
 import { Note } from "../../ui/status.js";
 
@@ -17,8 +17,7 @@ export function dateAndTime(at: string): string {
 
 /** The sign of a freeze, for a page on which people deploy. `effect` says what it means for the work on that page. */
 export function FreezeNote({ effect }: { effect: string }): ReactNode {
-  const mayBrowse = !useRefusal()("browse");
-  const freezes = useFreezes({ enabled: mayBrowse }).data?.items.filter(isOn) ?? [];
+  const freezes = useFreezes({ enabled: useMay("browse") }).data?.items.filter(isOn) ?? [];
   const longest = freezes.toSorted((one, other) => one.until.localeCompare(other.until)).at(-1);
   if (!longest) return null;
   return (

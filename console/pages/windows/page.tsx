@@ -2,7 +2,6 @@
 import type { ReactNode } from "react";
 import type { Freeze, WindowUse } from "stackyard/client";
 import { client } from "../../data/live.js";
-import { useRefusal } from "../../data/rights.js";
 import { changeFreeze, useFreezes, useWindows } from "../../data/windows.js";
 import { TextField } from "../../form/fields.js";
 import { textOf, type Once } from "../../form/form.js";
@@ -96,7 +95,7 @@ function NewFreeze(): ReactNode {
       look="primary"
       title="Freeze all stacks?"
       confirm="Freeze"
-      refusal={useRefusal()("manageAll")}
+      needs="manageAll"
       onSubmit={submit}
     >
       <p>
@@ -118,7 +117,7 @@ function Lift({ freeze }: { freeze: Freeze }): ReactNode {
       label={`Lift ${freeze.reason}`}
       look="quiet"
       title="Lift this freeze?"
-      refusal={useRefusal()("liftFreeze")}
+      needs="liftFreeze"
       onSubmit={() => changeFreeze(client.liftFreeze(freeze.id))}
     >
       <p>
