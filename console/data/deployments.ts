@@ -6,13 +6,14 @@ import { idOf, nameOf } from "./address.js";
 import { refreshAfter } from "./change.js";
 import { client, FAST_MS, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
-export function useDeployment(id: string): UseQueryResult<Deployment> {
+/** Without an ID, it reads nothing. */
+export function useDeployment(id: string | undefined): UseQueryResult<Deployment> {
   const every = (found: Deployment | undefined): number | false => {
     // Its checks are measured again after it has ended.
     if (found?.finishedAt) return found.checks.length > 0 && SLOW_MS;
     return found?.status === "running" ? FAST_MS : 2 * FAST_MS;
   };
-  return useLive(["deployment", id], () => client.deployment(id), { every });
+  return useLive(["deployment", id], () => client.deployment(id ?? ""), { every, enabled: id !== undefined });
 }
 
 export function useDeployments(

@@ -1,4 +1,4 @@
-// The whole fleet at a glance: its figures, its failures, what waits for a person, and what is under way.
+// The whole fleet at a glance: its figures, failures and workers, what waits for a person, and what is under way.
 import type { UseQueryResult } from "@tanstack/react-query";
 import type {
   Deployment,
@@ -9,7 +9,9 @@ import type {
   Rollout,
   RolloutProposal,
   StackSummary,
+  Worker,
 } from "stackyard/client";
+import { refreshAfter } from "./change.js";
 import { client, useLive, type LiveOptions } from "./live.js";
 import { usePlan } from "./stack.js";
 
@@ -69,4 +71,12 @@ export function useActivity(): UseQueryResult<{ deployments: Deployment[]; rollo
     const shown = running.items.length > 0 ? running : recent;
     return { deployments: shown.items, rollouts: rollouts.flatMap(({ items }) => items) };
   });
+}
+
+export function useWorkers(): UseQueryResult<Page<Worker>> {
+  return useLive(["workers"], () => client.workers());
+}
+
+export function setAllPaused(isPaused: boolean): Promise<unknown> {
+  return refreshAfter(isPaused ? client.pauseAll() : client.resumeAll(), [["overview"]]);
 }

@@ -1,5 +1,14 @@
-import type { UseQueryResult } from "@tanstack/react-query";
-import { all, type Page, type ProfileInfo, type ProgramInfo, type Version } from "stackyard/client";
+// Programs, their versions, the sources that they come from, and the profiles that they run with.
+import { useMutation, type UseMutationResult, type UseQueryResult } from "@tanstack/react-query";
+import {
+  all,
+  type Page,
+  type ProfileInfo,
+  type ProgramInfo,
+  type SourceStatus,
+  type SyncResult,
+  type Version,
+} from "stackyard/client";
 import { refreshAfter } from "./change.js";
 import { client, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
@@ -41,4 +50,12 @@ export function changeVersion(sending: Promise<Version>): Promise<Version> {
 /** The credential profiles that the caller may use. */
 export function useProfiles(): UseQueryResult<Page<ProfileInfo>> {
   return useLive(["profiles"], () => client.profiles(), { every: false });
+}
+
+export function useSources(options?: LiveOptions<Page<SourceStatus>>): UseQueryResult<Page<SourceStatus>> {
+  return useLive(["sources"], () => client.sources(), { every: SLOW_MS, ...options });
+}
+
+export function useSync(name: string): UseMutationResult<SyncResult, Error, void> {
+  return useMutation({ mutationFn: () => refreshAfter(client.sync(name), [["sources"], ["programs"], ["program"]]) });
 }

@@ -25,9 +25,7 @@ export function AccountPage(): ReactNode {
   return (
     <Page title="Your access">
       <div className="pile narrow">
-        <div className="card">
-          <Facts facts={facts} />
-        </div>
+        <Facts looks="card" facts={facts} />
         {grants.length === 0 && <Empty>You have no rights.</Empty>}
         {grants.map((grant, index) => (
           <Card key={index} title={`${nameOfRole(grant)} ${describeLimits(grant)}`}>

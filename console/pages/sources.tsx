@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { SourceStatus, SyncResult } from "stackyard/client";
 import { Link } from "wouter";
-import { useSources, useSync } from "../data/sources.js";
+import { useSources, useSync } from "../data/programs.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Card, Facts, Page } from "../ui/page.js";
 import { Empty, Loaded } from "../ui/states.js";

@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import type { Worker } from "stackyard/client";
-import { useOverview } from "../data/overview.js";
-import { setAllPaused, useWorkers } from "../data/workers.js";
+import { setAllPaused, useOverview, useWorkers } from "../data/overview.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Ask } from "../ui/confirmation.js";
 import { Page } from "../ui/page.js";

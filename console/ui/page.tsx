@@ -56,10 +56,10 @@ export function Card({ title, actions, padded, children }: CardProps): ReactNode
   );
 }
 
-/** A fact whose value is null, false or empty is left out. */
-export function Facts({ facts, inRow }: { facts: Record<string, ReactNode>; inRow?: boolean }): ReactNode {
+/** A fact whose value is null, false or empty is left out. `looks` has further CSS classes, such as "card in-row". */
+export function Facts({ facts, looks = "" }: { facts: Record<string, ReactNode>; looks?: string }): ReactNode {
   return (
-    <dl className={inRow ? "card facts in-row" : "facts"}>
+    <dl className={`facts ${looks}`}>
       {Object.entries(facts).map(
         ([name, value]) =>
           (value || value === 0) && (

@@ -102,16 +102,19 @@ function useIsNarrow(): boolean {
   return useSyncExternalStore(onWidthChange, () => narrowScreen.matches);
 }
 
-type PagedTableProps<Row> = Omit<TableProps<Row>, "rows" | "perPage"> & { query: UseQueryResult<Page<Row>> };
+interface PagedTableProps<Row> extends Omit<TableProps<Row>, "rows" | "perPage"> {
+  query: UseQueryResult<Page<Row>>;
+  hidesPager?: boolean;
+}
 
 /** One page of a list that the API gives by cursor. */
-export function PagedTable<Row>({ query, ...table }: PagedTableProps<Row>): ReactNode {
+export function PagedTable<Row>({ query, hidesPager, ...table }: PagedTableProps<Row>): ReactNode {
   return (
     <Loaded query={query}>
       {({ items, next }) => (
         <>
           <Table rows={items} {...table} />
-          <Pager next={next} />
+          {!hidesPager && <Pager next={next} />}
         </>
       )}
     </Loaded>

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Json } from "stackyard/client";
-import { Card } from "./page.js";
+import { Card, Facts } from "./page.js";
 import { Empty } from "./states.js";
 
 /** A value for people to read. JSON that is held in a string is laid out too. */
@@ -15,20 +15,9 @@ export function pretty(value: Json | undefined): string {
 }
 
 export function Values({ values, empty }: { values: Record<string, Json>; empty?: ReactNode }): ReactNode {
-  const entries = Object.entries(values);
-  if (entries.length === 0) return <Empty>{empty}</Empty>;
-  return (
-    <dl className="facts values">
-      {entries.map(([name, value]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd>
-            <pre>{typeof value === "string" ? value : pretty(value)}</pre>
-          </dd>
-        </div>
-      ))}
-    </dl>
-  );
+  const show = (value: Json): ReactNode => <pre>{typeof value === "string" ? value : pretty(value)}</pre>;
+  const facts = Object.entries(values).map(([name, value]) => [name, show(value)] as const);
+  return facts.length === 0 ? <Empty>{empty}</Empty> : <Facts looks="values" facts={Object.fromEntries(facts)} />;
 }
 
 /** It is left out if there are no values. */

@@ -7,8 +7,8 @@ import { ChoiceEditor, defaultTextOf, hintOf, TextEditor, useEdit, type EditorPr
 import {
   blank,
   canShow,
-  entryOf,
   fieldOf,
+  newEntryFor,
   optionFor,
   rowsOf,
   type Entry,
@@ -42,16 +42,9 @@ export function Editor(given: EditorProps): ReactNode {
     case "options":
       return <OptionsEditor {...props} shape={shape} />;
     case "list":
-      return <Collection {...props} empty={{ kind: "list", items: [] }} items={<Items {...props} shape={shape} />} />;
+      return <Collection {...props} shape={shape} items={<Items {...props} shape={shape} />} />;
     case "mapping":
-      return (
-        <Collection
-          {...props}
-          empty={{ kind: "mapping", rows: [] }}
-          hasFields={shape.fields.size > 0}
-          items={<Members {...props} shape={shape} />}
-        />
-      );
+      return <Collection {...props} shape={shape} items={<Members {...props} shape={shape} />} />;
   }
 }
 
@@ -145,16 +138,6 @@ function OptionsEditor(props: EditorProps & { shape: ShapeOf<"options"> }): Reac
   );
 }
 
-/** What a new row or a newly chosen option starts with. */
-function newEntryFor(schema: Schema): Entry {
-  const shape = shapeOf(schema);
-  if (schema.secret) return blank;
-  if (shape.kind === "list") return { kind: "list", items: [] };
-  if (shape.kind === "mapping") return { kind: "mapping", rows: [] };
-  if (shape.kind === "options") return shape.options[0] ? { ...newEntryFor(shape.options[0]), option: 0 } : blank;
-  return shape.kind === "choice" && shape.choices.length === 1 ? entryOf(shape.choices[0]) : blank;
-}
-
 /** A list or a map whose last row is removed counts as left out, unless its default would then come back. */
 function orBlank({ schema, isRow }: EditorProps, rows: unknown[], entry: Entry): Entry {
   return rows.length === 0 && !isRow && defaultTextOf(schema) === undefined ? blank : entry;
@@ -168,23 +151,19 @@ function Items(props: EditorProps & { shape: ShapeOf<"list"> }): ReactNode {
   const rows = items.map((item, index) => {
     const schema = shape.itemAt(index);
     const itemLabel = `${noun} ${index + 1}`;
-    const onItem = (next: Entry): void => onChange({ kind: "list", items: items.with(index, next) });
-    const editor = (
-      <Editor
-        name={`${name}.${index}`}
-        label={itemLabel}
-        schema={schema}
-        entry={item}
-        isRow
-        isSecret={isSecret}
-        onChange={onItem}
-      />
-    );
     const isBoxed = !isSingleValue(schema, item);
     const content = (
       <div>
         {isBoxed && <strong>{itemLabel}</strong>}
-        {editor}
+        <Editor
+          name={`${name}.${index}`}
+          label={itemLabel}
+          schema={schema}
+          entry={item}
+          isRow
+          isSecret={isSecret}
+          onChange={(next) => onChange({ kind: "list", items: items.with(index, next) })}
+        />
       </div>
     );
     return { label: itemLabel, content, isBoxed };
@@ -256,18 +235,6 @@ function NamedRows(props: EditorProps & { shape: ShapeOf<"mapping">; others: Sch
   const noun = singularOf(label);
   const rows = own.map((row, index) => {
     const rowLabel = `${inSentence(noun)} ${index + 1}`;
-    const editor = (
-      <Editor
-        name={`${name}.${row.name}`}
-        label={`Value of ${rowLabel}`}
-        schema={others}
-        emptyText="Value"
-        entry={row.entry}
-        isRow
-        isSecret={isSecret}
-        onChange={(next) => onChange(withRow(row, { entry: next }))}
-      />
-    );
     const content = (
       <div className="pair">
         <input
@@ -281,7 +248,16 @@ function NamedRows(props: EditorProps & { shape: ShapeOf<"mapping">; others: Sch
           readOnly={row.entry.kind === "secret" && row.entry.stored !== undefined}
           onChange={(event) => edit(withRow(row, { name: event.target.value, isTyped: true }))}
         />
-        {editor}
+        <Editor
+          name={`${name}.${row.name}`}
+          label={`Value of ${rowLabel}`}
+          schema={others}
+          emptyText="Value"
+          entry={row.entry}
+          isRow
+          isSecret={isSecret}
+          onChange={(next) => onChange(withRow(row, { entry: next }))}
+        />
       </div>
     );
     return { label: row.name || rowLabel, content, isBoxed: !isSingleValue(others, row.entry) };

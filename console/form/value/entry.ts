@@ -54,6 +54,16 @@ export function entryOf(value: Json | undefined): Entry {
   return { kind: "mapping", rows: Object.entries(value).map(([name, inner]) => ({ name, entry: entryOf(inner) })) };
 }
 
+/** What a new row or a newly chosen option starts with. */
+export function newEntryFor(schema: Schema): Entry {
+  const shape = shapeOf(schema);
+  if (schema.secret) return blank;
+  if (shape.kind === "list") return { kind: "list", items: [] };
+  if (shape.kind === "mapping") return { kind: "mapping", rows: [] };
+  if (shape.kind === "options") return shape.options[0] ? { ...newEntryFor(shape.options[0]), option: 0 } : blank;
+  return shape.kind === "choice" && shape.choices.length === 1 ? entryOf(shape.choices[0]) : blank;
+}
+
 /** Text that is no number is sent as it is, so that the server refuses it. */
 export function scalarOf(entry: Entry): Json | undefined {
   if (entry.kind === "choice") return entry.value;

@@ -1,7 +1,6 @@
 // The commands that a deployment's program runs before or after its changes.
 import type { ReactNode } from "react";
 import type { Deployment, DeploymentHook } from "stackyard/client";
-import { Card } from "../../ui/page.js";
 import { Status } from "../../ui/status.js";
 import { timeBetween } from "../../ui/text.js";
 
@@ -10,15 +9,6 @@ const moments: Record<DeploymentHook["when"], string> = {
   "after-up": "after the changes",
   "before-destroy": "before anything is deleted",
 };
-
-export function Hooks({ deployment }: { deployment: Deployment }): ReactNode {
-  if (deployment.hooks.length === 0) return null;
-  return (
-    <Card title="Hooks">
-      <HookList deployment={deployment} />
-    </Card>
-  );
-}
 
 export function HookList({ deployment }: { deployment: Deployment }): ReactNode {
   return (

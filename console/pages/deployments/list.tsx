@@ -6,9 +6,7 @@ import { useParams } from "../../data/address.js";
 import { useDeployments } from "../../data/deployments.js";
 import { ChoiceFilter, choicesOf, TextFilter, TimeFilter } from "../../ui/filters.js";
 import { Page } from "../../ui/page.js";
-import { Pager } from "../../ui/pager.js";
-import { Loaded } from "../../ui/states.js";
-import { actionsColumn, Table, type Column } from "../../ui/table.js";
+import { actionsColumn, PagedTable, type Column } from "../../ui/table.js";
 import { NameLink, Time } from "../../ui/text.js";
 import { VersionTag } from "../programs/version-name.js";
 import { DeploymentStatus, describeDeployment } from "./status.js";
@@ -43,13 +41,18 @@ export function DeploymentsPage(): ReactNode {
   );
 }
 
-interface ListProps {
+interface Layout {
+  ofOneStack?: boolean;
   /** Shows fewer columns, and only the first page. */
   isBrief?: boolean;
   action?: (deployment: Deployment) => ReactNode;
 }
 
-export function DeploymentList({ filter, ...props }: ListProps & { filter: Filter }): ReactNode {
+export function DeploymentList({
+  filter,
+  isBrief,
+  action,
+}: Omit<Layout, "ofOneStack"> & { filter: Filter }): ReactNode {
   const query = useDeployments(filter);
   const { actor, error, cause, since, until } = filter;
   const isSearch = [actor, error, cause, since, until].some(Boolean);
@@ -60,26 +63,11 @@ export function DeploymentList({ filter, ...props }: ListProps & { filter: Filte
       No deployment was found. <Link href="/stacks">Deploy a stack</Link>
     </>
   );
-  return (
-    <Loaded query={query}>
-      {({ items, next }) => (
-        <>
-          <DeploymentTable deployments={items} ofOneStack={filter.stack !== undefined} empty={empty} {...props} />
-          {!props.isBrief && <Pager next={next} />}
-        </>
-      )}
-    </Loaded>
-  );
+  const columns = deploymentColumns({ ofOneStack: filter.stack !== undefined, isBrief, action });
+  return <PagedTable query={query} columns={columns} keyOf={({ id }) => id} empty={empty} hidesPager={isBrief} />;
 }
 
-interface TableProps extends ListProps {
-  deployments: Deployment[];
-  ofOneStack: boolean;
-  empty: ReactNode;
-  perPage?: number;
-}
-
-export function DeploymentTable({ deployments, ofOneStack, isBrief, action, ...table }: TableProps): ReactNode {
+export function deploymentColumns({ ofOneStack, isBrief, action }: Layout): Column<Deployment>[] {
   const nameOf = (found: Deployment): string =>
     ofOneStack ? `${found.title} #${found.sequence}` : describeDeployment(found);
   const details: Column<Deployment>[] = [
@@ -90,7 +78,7 @@ export function DeploymentTable({ deployments, ofOneStack, isBrief, action, ...t
     },
     { name: "By", looks: "wide", cell: ({ requestedBy }) => requestedBy },
   ];
-  const columns: Column<Deployment>[] = [
+  return [
     {
       name: "Deployment",
       looks: "lead",
@@ -109,5 +97,4 @@ export function DeploymentTable({ deployments, ofOneStack, isBrief, action, ...t
     { name: "When", looks: "under end muted", cell: ({ createdAt }) => <Time at={createdAt} /> },
     ...(action ? [actionsColumn(action)] : []),
   ];
-  return <Table rows={deployments} columns={columns} keyOf={({ id }) => id} {...table} />;
 }

@@ -22,7 +22,7 @@ import { DeploymentActions, LetPass } from "./actions.js";
 import { Cause } from "./cause.js";
 import { CheckList } from "./checks.js";
 import { Decision } from "./decision.js";
-import { Hooks } from "./hooks.js";
+import { HookList } from "./hooks.js";
 import { DeploymentStatus, thisDeployment } from "./status.js";
 import { Steps } from "./steps.js";
 
@@ -61,12 +61,16 @@ function DeploymentView({ deployment }: { deployment: Deployment }): ReactNode {
       )}
       <Cause deployment={deployment} />
       <Waiting deployment={deployment} stack={stack} />
-      <Facts inRow facts={factsOf(deployment)} />
+      <Facts looks="card in-row" facts={factsOf(deployment)} />
       <div className="card">
         <Steps deployment={deployment} />
       </div>
       <ViolationsOf deployment={deployment} />
-      <Hooks deployment={deployment} />
+      {deployment.hooks.length > 0 && (
+        <Card title="Hooks">
+          <HookList deployment={deployment} />
+        </Card>
+      )}
       <ResourceChanges deployment={deployment} />
       {status === "awaiting_approval" && !stopping && <Decision deployment={deployment} stack={stack} />}
       {deployment.checks.length > 0 && (

@@ -33,7 +33,7 @@ export function RolloutPage({ id }: { id: string }): ReactNode {
         {(found) => (
           <>
             <RolloutNotes rollout={found} />
-            <Facts inRow facts={factsOf(found)} />
+            <Facts looks="card in-row" facts={factsOf(found)} />
             <Waves rollout={found} />
             <Checks rollout={found} />
             <RolloutViolations rollout={found} />

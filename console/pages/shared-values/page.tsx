@@ -72,7 +72,7 @@ function SetDetails({ set }: { set: SharedSet }): ReactNode {
           <RollOutTo stacks={behind} />
         </Note>
       )}
-      <Facts inRow facts={{ "For the stacks": describeScope(set), Changed: changed }} />
+      <Facts looks="card in-row" facts={{ "For the stacks": describeScope(set), Changed: changed }} />
       <Card title="Values" actions={parts.length > 0 && button}>
         {parts.length === 0 && <Empty>It has no values.</Empty>}
         {parts.map(([part, own]) => (

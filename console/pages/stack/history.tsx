@@ -5,8 +5,9 @@ import { useQueue } from "../../data/deployments.js";
 import { Card } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Note } from "../../ui/status.js";
+import { Table } from "../../ui/table.js";
 import { Cancel } from "../deployments/actions.js";
-import { DeploymentList, DeploymentTable } from "../deployments/list.js";
+import { deploymentColumns, DeploymentList } from "../deployments/list.js";
 import { isWayBack, RollBack } from "./roll-back.js";
 
 /** `stack` is absent if it has been destroyed. Its history is still shown, with no way to roll back. */
@@ -29,6 +30,9 @@ const holds = {
 
 export function StackQueue({ stack }: { stack: Stack }): ReactNode {
   const query = useQueue(idOf(stack));
+  const action = (deployment: Deployment): ReactNode => <Cancel deployment={deployment} stack={stack} />;
+  const columns = deploymentColumns({ ofOneStack: true, action });
+  const empty = "Nothing is queued. A new deployment would be next.";
   return (
     <>
       {stack.held && (
@@ -38,15 +42,7 @@ export function StackQueue({ stack }: { stack: Stack }): ReactNode {
       )}
       <Card title="Queue">
         <Loaded query={query}>
-          {(deployments) => (
-            <DeploymentTable
-              deployments={deployments}
-              ofOneStack
-              perPage={100}
-              action={(deployment) => <Cancel deployment={deployment} stack={stack} />}
-              empty="Nothing is queued. A new deployment would be next."
-            />
-          )}
+          {(rows) => <Table rows={rows} columns={columns} keyOf={({ id }) => id} perPage={100} empty={empty} />}
         </Loaded>
       </Card>
     </>

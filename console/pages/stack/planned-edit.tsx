@@ -10,7 +10,6 @@ import { CheckField } from "../../form/fields.js";
 import type { OnSubmit } from "../../form/form.js";
 import type { ButtonProps } from "../../ui/button.js";
 import { Confirmation, DialogButton } from "../../ui/confirmation.js";
-import { ErrorNote } from "../../ui/states.js";
 import { Note } from "../../ui/status.js";
 import { count } from "../../ui/text.js";
 import { DryRun } from "./dry-run.js";
@@ -45,28 +44,17 @@ interface EditProps {
   confirm: string;
 }
 
-export function PlannedEdit(props: EditProps): ReactNode {
-  const { id, request, confirm } = props;
-  const dryRun = useMutation({
-    mutationFn: () => changeDeployment(client.editState(id, { ...request, dryRun: true })),
-  });
-  const start = dryRun.mutate;
+export function PlannedEdit({ id, request, confirm }: EditProps): ReactNode {
+  const queueDryRun = (): Promise<Deployment> => changeDeployment(client.editState(id, { ...request, dryRun: true }));
+  const { mutate: start, data: queued, error } = useMutation({ mutationFn: queueDryRun });
   useEffect(() => start(), [start]);
-  if (dryRun.data) return <ConfirmEdit {...props} from={dryRun.data.id} />;
-  return (
-    <Confirmation confirm={confirm}>
-      {dryRun.error ? <ErrorNote error={dryRun.error} /> : <DryRun>{null}</DryRun>}
-    </Confirmation>
-  );
-}
-
-function ConfirmEdit({ id, request, confirm, from }: EditProps & { from: string }): ReactNode {
+  const from = queued?.id;
   const { data: dryRun } = useDeployment(from);
   const submit: OnSubmit = (data, once) =>
     openDeployment(client.editState(id, { ...request, from, requireApproval: data.has("review") }, once()));
   return (
     <Confirmation confirm={confirm} isDestructive onSubmit={dryRun?.status === "succeeded" ? submit : undefined}>
-      <DryRun deployment={dryRun}>
+      <DryRun deployment={dryRun} error={error}>
         {dryRun && <Forgotten dryRun={dryRun} />}
         <AffectedResources diff={dryRun?.diff ?? []} />
         <p className="muted">This changes only what Stackyard knows, and nothing in a cloud. It can be undone.</p>

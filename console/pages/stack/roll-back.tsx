@@ -111,23 +111,21 @@ function withShortVersions(difference: Difference): Difference {
 /** A preview takes a while and holds the stack's queue, so it runs only on request. */
 function ResourceChanges({ id, to }: { id: string; to?: string }): ReactNode {
   const [preview, setPreview] = useState<Deployment>();
-  if (preview) return <PreviewedChanges id={preview.id} />;
+  const { data } = useDeployment(preview?.id);
+  if (preview) {
+    return (
+      <DryRun deployment={data}>
+        <div className="card">
+          <Diff diff={data?.diff ?? []} />
+        </div>
+      </DryRun>
+    );
+  }
   return (
     <div>
       <ActionButton act={() => changeDeployment(client.rollback(id, { to, dryRun: true })).then(setPreview)}>
         Preview the resource changes
       </ActionButton>
     </div>
-  );
-}
-
-function PreviewedChanges({ id }: { id: string }): ReactNode {
-  const { data } = useDeployment(id);
-  return (
-    <DryRun deployment={data}>
-      <div className="card">
-        <Diff diff={data?.diff ?? []} />
-      </div>
-    </DryRun>
   );
 }

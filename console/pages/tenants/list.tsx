@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { TenantSummary } from "stackyard/client";
 import { useParams, withParams } from "../../data/address.js";
-import { useDiagram, useTenants } from "../../data/tenants.js";
+import { useDiagram, useTenants } from "../../data/stacks.js";
 import { ChoiceFilter, TextFilter } from "../../ui/filters.js";
 import { NewRolloutButton } from "../../ui/new-buttons.js";
 import { Card, Page } from "../../ui/page.js";

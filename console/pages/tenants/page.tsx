@@ -2,8 +2,7 @@
 import type { ReactNode } from "react";
 import type { Diagram, StackSummary } from "stackyard/client";
 import { idOf, useParams, withParams } from "../../data/address.js";
-import { useStacks } from "../../data/stacks.js";
-import { useDiagram } from "../../data/tenants.js";
+import { useDiagram, useStacks } from "../../data/stacks.js";
 import { Card, Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Note } from "../../ui/status.js";
