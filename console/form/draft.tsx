@@ -76,7 +76,7 @@ export function RestoredNote(): ReactNode {
   const draft = use(DraftContext);
   if (!draft?.isRestored) return null;
   return (
-    <div className="restored" role="status">
+    <div className="actions restored" role="status">
       <span>This is what you typed earlier, apart from any secrets.</span>
       <Button look="quiet" onClick={draft.discard}>
         Start over

@@ -42,7 +42,6 @@ export function TextBox({ value, onChange, isSecret, ...props }: TextBoxProps): 
       {...props}
       className={isSecret && !isShown ? "secret" : undefined}
       rows={Math.min(lines, MOST_ROWS)}
-      data-plain
       data-secret={isSecret || undefined}
       autoComplete="off"
       autoCapitalize="off"

@@ -101,6 +101,7 @@ function Choices({ onChosen }: { onChosen: () => void }): ReactNode {
           <li
             key={index}
             id={`choice-${index}`}
+            className="between"
             role="option"
             aria-selected={index === position}
             onClick={() => go(href)}

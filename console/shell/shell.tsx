@@ -81,7 +81,7 @@ function Outage(): ReactNode {
   );
   return (
     <div role="status">
-      {failing && <p className="outage">Stackyard cannot be reached, so this may be out of date. Trying again…</p>}
+      {failing && <p className="card outage">Stackyard cannot be reached, so this may be out of date. Trying again…</p>}
     </div>
   );
 }

@@ -31,7 +31,7 @@ export function Rows({ label, noun, rows, onAdd, onRemove }: RowsProps): ReactNo
   return (
     <div ref={place} className="value-rows">
       {rows.map((row, index) => (
-        <div key={index} className={row.isBoxed ? "value-row boxed" : "value-row beside"}>
+        <div key={index} className={row.isBoxed ? "value-row boxed card" : "value-row beside"}>
           {row.content}
           <Button look="quiet" label={`Remove ${inSentence(row.label)}`} onClick={() => removeRow(index)}>
             Remove

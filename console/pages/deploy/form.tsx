@@ -124,7 +124,7 @@ function Editing({ info, stack, usualVersion, onVersion }: EditingProps): ReactN
       {preview ? (
         <PreviewResult key={preview.id} id={preview.id} isStale={preview.isStale} />
       ) : (
-        <p className="reserved">Press Preview to see here what would change.</p>
+        <p className="state reserved">Press Preview to see here what would change.</p>
       )}
     </div>
   );

@@ -44,7 +44,7 @@ function ChooseAndDeploy({ stack }: { stack?: Stack }): ReactNode {
       {some.length === 0 && <Empty>{empty}</Empty>}
       <div className="tiles">
         {some.map(({ name, description, error }) => (
-          <Link key={name} href={error ? `/programs/${name}` : withParams(path, { program: name })}>
+          <Link key={name} className="card" href={error ? `/programs/${name}` : withParams(path, { program: name })}>
             <strong>{name}</strong>
             <span className={error ? "bad" : "muted"}>{error ? "It cannot be loaded. See why." : description}</span>
           </Link>

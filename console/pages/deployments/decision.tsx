@@ -27,7 +27,7 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
   // With the digest, a decision counts only for the changes that were on the page.
   const verdict = (data: FormData): Verdict => ({ comment: textOf(data, "comment"), digest });
   return (
-    <section key={digest} className="decision" aria-label="Approval">
+    <section key={digest} className="card decision" aria-label="Approval">
       <div className="grow">
         <strong>{round > 1 ? "This needs approval again" : "These changes need approval"}</strong>
         <p className="muted">

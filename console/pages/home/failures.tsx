@@ -45,7 +45,7 @@ function Cause({ group }: { group: FailureGroup }): ReactNode {
     <li>
       <Status of="failed">{count(stacks, "stack")}</Status>
       <div className="grow">
-        <p className="message cause">{message}</p>
+        <p className="message few-lines">{message}</p>
         <p className="muted">
           <NameLink href={`/deployments/${example.deploymentId}`} name={idOf(example)} />
           {stacks > 1 && (

@@ -95,7 +95,7 @@ function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
       {dryRun ? (
         <DryRunResult key={dryRun.id} {...dryRun} />
       ) : (
-        <p className="reserved">A dry run shows here which stacks would change alike, and which differ.</p>
+        <p className="state reserved">A dry run shows here which stacks would change alike, and which differ.</p>
       )}
       {proposed && <StartDialog {...proposed} onClose={() => setProposed(undefined)} onStarted={discardDraft} />}
     </div>

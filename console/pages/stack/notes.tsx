@@ -9,7 +9,7 @@ import { someOf, StackLink } from "../../ui/text.js";
 export function StackNotes({ stack }: { stack: Stack }): ReactNode {
   const { activeDeployment: active, partialUpdate, lastUpdate, lastDriftCheck, failure } = stack;
   const causeOf = ({ id }: { id: string }): ReactNode =>
-    failure?.deploymentId === id && <p className="message cause">{failure.message}</p>;
+    failure?.deploymentId === id && <p className="message few-lines">{failure.message}</p>;
   return (
     <>
       {active?.status === "awaiting_approval" && (

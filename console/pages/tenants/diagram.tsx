@@ -33,6 +33,7 @@ export function StackDiagram({ diagram: { items, total } }: { diagram: Diagram }
             {items.map((box, index) => (
               <li
                 key={box.stacks[0]}
+                className="card"
                 data-stale={box.stale}
                 data-matches={box.matches}
                 style={{ left: places[index]?.x, top: places[index]?.y, ...BOX }}
