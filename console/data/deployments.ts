@@ -4,7 +4,7 @@ import { all, type Deployment, type Page } from "stackyard/client";
 import { navigate } from "wouter/use-browser-location";
 import { idOf, nameOf } from "./address.js";
 import { refreshAfter } from "./change.js";
-import { client, FAST_MS, SLOW_MS, useLive, type LiveOptions } from "./live.js";
+import { client, FAST_MS, SLOW_MS, useLive } from "./live.js";
 
 /** Without an ID, it reads nothing. */
 export function useDeployment(id: string | undefined): UseQueryResult<Deployment> {
@@ -16,11 +16,8 @@ export function useDeployment(id: string | undefined): UseQueryResult<Deployment
   return useLive(["deployment", id], () => client.deployment(id ?? ""), { every, enabled: id !== undefined });
 }
 
-export function useDeployments(
-  filter: Parameters<typeof client.deployments>[0],
-  options?: LiveOptions<Page<Deployment>>,
-): UseQueryResult<Page<Deployment>> {
-  return useLive(["deployments", filter], () => client.deployments(filter), { keepsLast: true, ...options });
+export function useDeployments(filter: Parameters<typeof client.deployments>[0]): UseQueryResult<Page<Deployment>> {
+  return useLive(["deployments", filter], () => client.deployments(filter), { keepsLast: true });
 }
 
 /** A stack's unfinished deployments: the one that has started, and then those that wait, oldest first. */

@@ -12,7 +12,7 @@ import type {
 } from "stackyard/client";
 import { nameOf } from "./address.js";
 import { refreshAfter } from "./change.js";
-import { client, FAST_MS, SLOW_MS, useLive, type LiveOptions } from "./live.js";
+import { client, FAST_MS, SLOW_MS, useLive } from "./live.js";
 
 export type StartRequest = RolloutRequest | ShipRequest;
 
@@ -24,11 +24,8 @@ export function useRollout(id: string): UseQueryResult<Rollout> {
   });
 }
 
-export function useRollouts(
-  filter: Parameters<typeof client.rollouts>[0],
-  options?: LiveOptions<Page<Rollout>>,
-): UseQueryResult<Page<Rollout>> {
-  return useLive(["rollouts", filter], () => client.rollouts(filter), { keepsLast: true, ...options });
+export function useRollouts(filter: Parameters<typeof client.rollouts>[0]): UseQueryResult<Page<Rollout>> {
+  return useLive(["rollouts", filter], () => client.rollouts(filter), { keepsLast: true });
 }
 
 /** The counts in the key read it again as soon as a stack has moved on. */

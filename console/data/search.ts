@@ -1,7 +1,8 @@
-// What the palette finds for a text.
+// Searches of the whole fleet: that of the palette, and that for resources.
 import { useQuery, type UseQueryOptions, type UseQueryResult } from "@tanstack/react-query";
-import type { Resource, StackSummary } from "stackyard/client";
-import { client, liveQuery, queries } from "./live.js";
+import type { Page, Resource, StackSummary } from "stackyard/client";
+import { idOf, withParams } from "./address.js";
+import { client, liveQuery, queries, SLOW_MS, useLive } from "./live.js";
 
 const STACKS_SHOWN = 8;
 const RESOURCES_SHOWN = 5;
@@ -33,4 +34,14 @@ export function useSearch(q: string, enabled: boolean): UseQueryResult<Found> {
 /** Waits for the answer that `useSearch` will give. */
 export function awaitSearch(q: string): Promise<Found> {
   return queries.ensureQueryData(searchFor(q));
+}
+
+/** Searches the resources of every stack. */
+export function useResourceSearch(filter: Parameters<typeof client.resources>[0]): UseQueryResult<Page<Resource>> {
+  return useLive(["resources", filter], () => client.resources(filter), { keepsLast: true, every: SLOW_MS });
+}
+
+/** The page that shows the resource among those of its stack, and marks it. */
+export function pathOfResource(resource: Resource): string {
+  return withParams(`/stacks/${idOf(resource)}/resources`, { urn: resource.urn });
 }

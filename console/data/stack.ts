@@ -27,6 +27,16 @@ export function useStackResources(stack: Stack): UseQueryResult<Resource[]> {
   return useLive(key, read, { every: SLOW_MS * 3, keepsLast: true });
 }
 
+/**
+ * Each read is audited, so it is not polled. It is read again when a deployment may have changed it, and is dropped from
+ * memory as soon as it is not `wanted`. `part` tells apart the different reads of one stack.
+ */
+export function useSecrets<T>(stack: Stack, part: string, read: () => Promise<T>, wanted: boolean): UseQueryResult<T> {
+  // The masks look the same before and after a change, so any deployment that starts or ends counts as one.
+  const key: Key = ["secrets", idOf(stack), part, wanted && [stack.revision, stack.lastUpdate, stack.lastDeployment]];
+  return useQuery({ ...liveQuery(key, read, { every: false, enabled: wanted }), gcTime: 0 });
+}
+
 /** A plan is read anew for each dialog, and then holds still, since a person is deciding on it. */
 export function usePlan<T>(key: unknown[], read: () => Promise<T>): UseQueryResult<T> {
   return useQuery({ ...liveQuery(["plan", ...key], read, { every: false }), gcTime: 0, refetchOnReconnect: false });

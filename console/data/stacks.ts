@@ -8,12 +8,12 @@ import {
   type StackSummary,
   type TenantSummary,
 } from "stackyard/client";
-import { client, SLOW_MS, useLive, type LiveOptions } from "./live.js";
+import { client, SLOW_MS, useLive } from "./live.js";
 
 type StackList = Page<StackSummary> & { total?: number };
 
-export function useStacks(filter: StackFilter, options?: LiveOptions<StackList>): UseQueryResult<StackList> {
-  return useLive(["stacks", filter], () => client.stacks(filter), { keepsLast: true, ...options });
+export function useStacks(filter: StackFilter): UseQueryResult<StackList> {
+  return useLive(["stacks", filter], () => client.stacks(filter), { keepsLast: true });
 }
 
 export function readAllStacks(filter: StackFilter): Promise<StackSummary[]> {

@@ -5,6 +5,7 @@ import { FormContext } from "./form.js";
 import { Field, useAbout, type FieldProps } from "./frame.js";
 
 type InputProps = FieldProps & InputHTMLAttributes<HTMLInputElement>;
+type TextFieldProps = Omit<InputProps, "value" | "onChange">;
 
 interface Entering<T> {
   name: string;
@@ -27,7 +28,7 @@ function useEntered<T>({ name, initial, isSecret, key = name }: Entering<T>): [T
   return [entered ?? initial, enter];
 }
 
-export function TextField({ name, label, hint, defaultValue, value, onChange, ...input }: InputProps): ReactNode {
+export function TextField({ name, label, hint, defaultValue, ...input }: TextFieldProps): ReactNode {
   const [entered, enter] = useEntered({
     name,
     initial: String(defaultValue ?? ""),
@@ -42,11 +43,8 @@ export function TextField({ name, label, hint, defaultValue, value, onChange, ..
           spellCheck={false}
           {...input}
           {...props}
-          value={value ?? entered}
-          onChange={(event) => {
-            enter(event.target.value);
-            onChange?.(event);
-          }}
+          value={entered}
+          onChange={(event) => enter(event.target.value)}
         />
       )}
     </Field>

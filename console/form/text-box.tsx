@@ -9,7 +9,6 @@ interface TextBoxProps extends Partial<ControlProps> {
   value: string;
   onChange: (text: string) => void;
   placeholder?: string;
-  required?: boolean;
   isSecret?: boolean;
 }
 

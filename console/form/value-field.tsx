@@ -6,7 +6,7 @@ import { issuesError } from "./problems.js";
 import { Editor } from "./value/editor.js";
 import { entryOf, holdsTypedSecret, rebase, withoutSecrets, type Entry } from "./value/entry.js";
 import { maskIssues, patchBetween, readEntry } from "./value/read.js";
-import { anyMapping, type Schema } from "./value/schema.js";
+import { anyMapping, mapFields, type Schema } from "./value/schema.js";
 
 interface ValueFieldProps<Value = JsonObject> {
   /** Its path in the request. */
@@ -102,11 +102,7 @@ export function LabelsField(field: ValueFieldProps): ReactNode {
  */
 export function SecretsField({ schema, ...field }: ValueFieldProps & { schema?: Schema }): ReactNode {
   const secret: Schema = { type: "string", secret: true };
-  const named = Object.entries(schema?.properties ?? {}).map(([name, { title, description }]) => [
-    name,
-    { ...secret, title, description },
-  ]);
-  const properties = Object.fromEntries(named) as Schema["properties"];
+  const { properties } = mapFields(schema ?? {}, ({ title, description }) => ({ ...secret, title, description }));
   return (
     <ValueField
       {...field}

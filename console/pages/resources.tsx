@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { Resource } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf, useParams } from "../data/address.js";
-import { pathOfResource, useResourceSearch } from "../data/resources.js";
+import { pathOfResource, useResourceSearch } from "../data/search.js";
 import { TextFilter } from "../ui/filters.js";
 import { Page } from "../ui/page.js";
 import { PagedTable, type Column } from "../ui/table.js";

@@ -2,9 +2,8 @@
 import { useEffect, useState, type KeyboardEvent, type ReactNode } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { idOf } from "../data/address.js";
-import { pathOfResource } from "../data/resources.js";
 import { useMay } from "../data/rights.js";
-import { awaitSearch, useSearch, type Found } from "../data/search.js";
+import { awaitSearch, pathOfResource, useSearch, type Found } from "../data/search.js";
 import { Dialog } from "../ui/dialog.js";
 import { Icon } from "../ui/icons.js";
 import { destinations } from "./destinations.js";

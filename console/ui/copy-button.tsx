@@ -1,10 +1,10 @@
 import { useEffect, useState, type ReactNode } from "react";
-import { Button, type ButtonProps } from "./button.js";
+import { Button } from "./button.js";
 
 const SIGN_MS = 3000;
 
 /** Browsers let a page write to the clipboard only over HTTPS or on this machine. Elsewhere there is no button. */
-export function CopyButton({ text, ...props }: Pick<ButtonProps, "look" | "label"> & { text: string }): ReactNode {
+export function CopyButton({ text }: { text: string }): ReactNode {
   const [sign, setSign] = useState<string>();
   useEffect(() => {
     if (!sign) return;
@@ -19,7 +19,7 @@ export function CopyButton({ text, ...props }: Pick<ButtonProps, "look" | "label
   }
   if (!isSecureContext) return null;
   return (
-    <Button {...props} onClick={copy}>
+    <Button onClick={copy}>
       <span aria-live="polite">{sign ?? "Copy"}</span>
     </Button>
   );

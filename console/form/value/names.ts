@@ -4,14 +4,10 @@ import { isFixed, isMapping, shapeOf, type Schema } from "./schema.js";
 
 const abbreviations =
   "AMI API ARN AWS CCM CIDR CPU CSI DB DNS GB GCP HTTP HTTPS ID IP JSON MTU SHA256 SQL SSH TLS TTL URL VM VPC YAML";
-const spellings = new Map(
-  abbreviations
-    .split(" ")
-    .flatMap((word): [string, string][] => [
-      [word.toLowerCase(), word],
-      ...(word.endsWith("S") ? [] : [[`${word.toLowerCase()}s`, `${word}s`] as [string, string]]),
-    ]),
-).set("https", "HTTPS");
+const singulars = abbreviations.split(" ");
+const plurals = singulars.filter((word) => !word.endsWith("S")).map((word) => `${word}s`);
+/** The plurals come first, so that "HTTPS" takes the place of "HTTPs". */
+const spellings = new Map([...plurals, ...singulars].map((word) => [word.toLowerCase(), word]));
 
 /** "subnetId" is "Subnet ID". A name such as API_KEY is known by its spelling, and stays. */
 export function labelOf(name: string, schema: Schema = {}): string {

@@ -78,16 +78,21 @@ export function withoutRefs(given: JsonObject): Schema {
   return root;
 }
 
+/** The schema with each of its named fields changed. */
+export function mapFields(schema: Schema, change: (field: Schema, name: string) => Schema): Schema {
+  if (!schema.properties) return schema;
+  const fields = Object.entries(schema.properties).map(([name, field]) => [name, change(field, name)] as const);
+  return { ...schema, properties: Object.fromEntries(fields) };
+}
+
 /** Makes the shared values that apply, where a stack has none of its own, the fields' defaults. */
 export function withInherited(schema: Schema, effective: JsonObject, own: JsonObject): Schema {
-  if (!schema.properties) return schema;
-  const fields = Object.entries(schema.properties).map(([name, field]): [string, Schema] => {
-    if (!Object.hasOwn(effective, name)) return [name, field];
+  return mapFields(schema, (field, name) => {
+    if (!Object.hasOwn(effective, name)) return field;
     const [applied, ownValue] = [effective[name], Object.hasOwn(own, name) ? own[name] : undefined];
     const inner = isMapping(applied) ? withInherited(field, applied, isMapping(ownValue) ? ownValue : {}) : field;
-    return [name, ownValue === undefined ? { ...inner, default: applied, isShared: true } : inner];
+    return ownValue === undefined ? { ...inner, default: applied, isShared: true } : inner;
   });
-  return { ...schema, properties: Object.fromEntries(fields) };
 }
 
 /** Gives each field its part of the program's example. A secret's example would look like a value to use. */
@@ -96,11 +101,7 @@ export function withExample(schema: Schema, example: Json | undefined): Schema {
   if (Array.isArray(example)) return { ...schema, items: schema.items && withExample(schema.items, example[0]) };
   if (!isMapping(example)) return { examples: [example], ...schema };
   const given = new Map(Object.entries(example));
-  const fields = Object.entries(schema.properties ?? {}).map(([name, field]) => [
-    name,
-    withExample(field, given.get(name)),
-  ]);
-  return schema.properties ? { ...schema, properties: Object.fromEntries(fields) as Schema["properties"] } : schema;
+  return mapFields(schema, (field, name) => withExample(field, given.get(name)));
 }
 
 function optionsOf(schema: Schema): Schema[] | undefined {

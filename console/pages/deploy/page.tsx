@@ -36,14 +36,32 @@ export function NewStackPage(): ReactNode {
 
 function ChooseAndDeploy({ stack }: { stack?: Stack }): ReactNode {
   const [{ program }] = useParams();
-  const [path] = useLocation();
   const programs = usePrograms();
   if (program) return <DeployForm key={program} program={program} stack={stack} />;
-  const choices = (title: string, some: ProgramInfo[], empty: ReactNode): ReactNode => (
-    <Card title={title}>
-      {some.length === 0 && <Empty>{empty}</Empty>}
+  return (
+    <Loaded query={programs}>
+      {(found) => (
+        <>
+          <Choices title="Choose one of your programs" programs={found.filter(({ kind }) => kind !== "catalogue")}>
+            You have none yet. <code>stackyard init</code> writes one that needs no cloud.
+          </Choices>
+          <Choices title="Or one from the catalogue" programs={found.filter(({ kind }) => kind === "catalogue")}>
+            Your own programs have taken all their names.
+          </Choices>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+/** The children are shown if there is no program. */
+function Choices(props: { title: string; programs: ProgramInfo[]; children: ReactNode }): ReactNode {
+  const [path] = useLocation();
+  return (
+    <Card title={props.title}>
+      {props.programs.length === 0 && <Empty>{props.children}</Empty>}
       <div className="tiles">
-        {some.map(({ name, description, error }) => (
+        {props.programs.map(({ name, description, error }) => (
           <Link key={name} className="card" href={error ? `/programs/${name}` : withParams(path, { program: name })}>
             <strong>{name}</strong>
             <span className={error ? "bad" : "muted"}>{error ? "It cannot be loaded. See why." : description}</span>
@@ -51,25 +69,5 @@ function ChooseAndDeploy({ stack }: { stack?: Stack }): ReactNode {
         ))}
       </div>
     </Card>
-  );
-  return (
-    <Loaded query={programs}>
-      {(found) => (
-        <>
-          {choices(
-            "Choose one of your programs",
-            found.filter(({ kind }) => kind !== "catalogue"),
-            <>
-              You have none yet. <code>stackyard init</code> writes one that needs no cloud.
-            </>,
-          )}
-          {choices(
-            "Or one from the catalogue",
-            found.filter(({ kind }) => kind === "catalogue"),
-            "Your own programs have taken all their names.",
-          )}
-        </>
-      )}
-    </Loaded>
   );
 }

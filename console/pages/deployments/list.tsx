@@ -42,17 +42,15 @@ export function DeploymentsPage(): ReactNode {
 }
 
 interface Layout {
-  ofOneStack?: boolean;
+  ofOneStack: boolean;
   /** Shows fewer columns, and only the first page. */
   isBrief?: boolean;
   action?: (deployment: Deployment) => ReactNode;
 }
 
-export function DeploymentList({
-  filter,
-  isBrief,
-  action,
-}: Omit<Layout, "ofOneStack"> & { filter: Filter }): ReactNode {
+type ListProps = Omit<Layout, "ofOneStack"> & { filter: Filter };
+
+export function DeploymentList({ filter, isBrief, action }: ListProps): ReactNode {
   const query = useDeployments(filter);
   const { actor, error, cause, since, until } = filter;
   const isSearch = [actor, error, cause, since, until].some(Boolean);

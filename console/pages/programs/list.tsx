@@ -1,3 +1,4 @@
+import { sumBy } from "es-toolkit";
 import type { ReactNode } from "react";
 import type { ProgramInfo } from "stackyard/client";
 import { useOverview } from "../../data/overview.js";
@@ -10,8 +11,7 @@ import { NameLink } from "../../ui/text.js";
 
 export function ProgramsPage(): ReactNode {
   const spread = useOverview().data?.versions ?? [];
-  const stacksOf = (name: string): number =>
-    spread.filter(({ program }) => program === name).reduce((sum, { stacks }) => sum + stacks, 0);
+  const stacksOf = (name: string): number => sumBy(spread, ({ program, stacks }) => (program === name ? stacks : 0));
   const columns: Column<ProgramInfo>[] = [
     { name: "Program", looks: "lead", cell: ({ name }) => <NameLink href={`/programs/${name}`} name={name} /> },
     {

@@ -4,7 +4,7 @@ import { useProgram, useVersions } from "../../data/programs.js";
 import { VersionField } from "../../form/common-fields.js";
 import { CheckField } from "../../form/fields.js";
 import { ListField, SecretsField, ValueField } from "../../form/value-field.js";
-import { configMapping, withoutRefs, type Schema } from "../../form/value/schema.js";
+import { configMapping, mapFields, withoutRefs, type Schema } from "../../form/value/schema.js";
 import { Note } from "../../ui/status.js";
 
 interface ChangeFieldsProps {
@@ -46,9 +46,7 @@ export function ChangeFields({ program, version, defaultVersion }: ChangeFieldsP
 
 /** A patch has no required fields and no defaults. `seen` ends the cycles of a recursive schema. */
 function asPatch(schema: Schema, seen: Schema[] = []): Schema {
-  const { required, default: fallback, properties, ...rest } = schema;
-  if (!properties) return rest;
-  if (seen.some((outer) => outer.properties === properties)) return schema;
-  const fields = Object.entries(properties).map(([name, inner]) => [name, asPatch(inner, [...seen, schema])]);
-  return { ...rest, properties: Object.fromEntries(fields) as Schema["properties"] };
+  const { required, default: fallback, ...rest } = schema;
+  if (rest.properties && seen.some((outer) => outer.properties === rest.properties)) return schema;
+  return mapFields(rest, (field) => asPatch(field, [...seen, schema]));
 }

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Stack } from "stackyard/client";
+import type { JsonObject, Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf, nameOf } from "../../data/address.js";
 import { openDeployment } from "../../data/deployments.js";
@@ -40,7 +40,8 @@ export function StackOverview({ stack }: { stack: Stack }): ReactNode {
 }
 
 function Outputs({ stack }: { stack: Stack }): ReactNode {
-  const [revealed, revealButton] = useRevealed(stack, "outputs");
+  const read = (): Promise<JsonObject> => client.outputs(idOf(stack), { showSecrets: true });
+  const [revealed, revealButton] = useRevealed(stack, "outputs", read);
   return (
     <Card title="Outputs" actions={hasMask(stack.outputs) && revealButton}>
       <Values values={revealed ?? stack.outputs} empty="It has no outputs." />

@@ -59,7 +59,7 @@ export function TokenList({ kind }: { kind: Token["kind"] }): ReactNode {
 }
 
 function Revoke({ token }: { token: Token }): ReactNode {
-  const { id, kind, name } = token;
+  const { id, kind, name, owner } = token;
   return (
     <Ask
       button="Revoke"
@@ -69,23 +69,21 @@ function Revoke({ token }: { token: Token }): ReactNode {
       isDestructive
       onSubmit={(data) => changeAccess(client.revokeToken(id, removalOf(data)))}
     >
-      <WhatEnds token={token} />
+      <p>{owner !== name && `It belongs to ${owner}. `}It stops working at once, and for good.</p>
+      <WhatElseEnds id={id} />
     </Ask>
   );
 }
 
-function WhatEnds({ token: { id, name, owner } }: { token: Token }): ReactNode {
+function WhatElseEnds({ id }: { id: string }): ReactNode {
   return (
-    <>
-      <p>{owner !== name && `It belongs to ${owner}. `}It stops working at once, and for good.</p>
-      <Loaded query={useTokenWork(id)}>
-        {({ items, tokens }) => (
-          <>
-            {tokens.length > 0 && <p>So do the tokens that were made with it: {tokens.join(", ")}.</p>}
-            <WorkThatStops work={items} />
-          </>
-        )}
-      </Loaded>
-    </>
+    <Loaded query={useTokenWork(id)}>
+      {({ items, tokens }) => (
+        <>
+          {tokens.length > 0 && <p>So do the tokens that were made with it: {tokens.join(", ")}.</p>}
+          <WorkThatStops work={items} />
+        </>
+      )}
+    </Loaded>
   );
 }

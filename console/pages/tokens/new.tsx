@@ -1,3 +1,4 @@
+import { xor } from "es-toolkit";
 import { useState, type ReactNode } from "react";
 import type { NewToken, TokenRequest } from "stackyard/client";
 import { client } from "../../data/live.js";
@@ -50,8 +51,6 @@ function TokenFields(): ReactNode {
   const has = (scope: string): boolean =>
     own.includes(scope) || (partsOfDeploy.includes(scope) && own.includes("deploy"));
   const [chosen, setChosen] = useState(["read"].filter(has));
-  const toggle = (scope: string): void =>
-    setChosen(chosen.includes(scope) ? chosen.filter((other) => other !== scope) : [...chosen, scope]);
   return (
     <>
       <div className="fields">
@@ -68,7 +67,7 @@ function TokenFields(): ReactNode {
             hint={!has(scope) && "You do not have this right yourself."}
             disabled={!has(scope)}
             checked={chosen.includes(scope)}
-            onChange={() => toggle(scope)}
+            onChange={() => setChosen(xor(chosen, [scope]))}
           />
         ))}
       </FieldGroup>

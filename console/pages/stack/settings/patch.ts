@@ -1,5 +1,5 @@
 // Reads the settings form as the change that it asks for.
-import { isEqual } from "es-toolkit";
+import { isEqual, mapKeys } from "es-toolkit";
 import type { Json, JsonObject, Stack, StackPatch } from "stackyard/client";
 import { fieldError, numberOf, textOf } from "../../../form/form.js";
 import { patchOf, valueOf } from "../../../form/value-field.js";
@@ -44,6 +44,11 @@ export const staleNames = { mark: "Mark it as stale", up: "Deploy it again" };
 
 const DAY_SECONDS = 86_400;
 
+/** Each value under the path that a patch and its errors have for it. */
+function valuesByPath({ settings, labels, dependsOn, expiresAt }: Shown): JsonObject {
+  return { ...settings, ...mapKeys(labels, (_value, name) => `labels.${name}`), dependsOn, expiresAt };
+}
+
 /** Only what differs from `shown`. Throws where a field would be dropped, since it cannot be saved alone. */
 export function settingsPatchOf(data: FormData, shown: Shown): StackPatch {
   const settings = {
@@ -58,7 +63,7 @@ export function settingsPatchOf(data: FormData, shown: Shown): StackPatch {
     dependsOn: namesOf(data, "dependsOn"),
     readableBy: readersOf(data),
   } as JsonObject;
-  const before = { ...shown.settings, dependsOn: shown.dependsOn } as JsonObject;
+  const before = valuesByPath(shown);
   const changed = Object.entries(settings).filter(([name, value]) => !isEqual(value, before[name]));
   const labels = patchOf<StackPatch["labels"]>(data, "labels", shown.labels);
   const ttlSeconds = ttlOf(data);
@@ -67,21 +72,17 @@ export function settingsPatchOf(data: FormData, shown: Shown): StackPatch {
 
 /** What the form showed of each thing that the patch changes. The server refuses the patch if one has moved on. */
 export function shownValuesOf({ labels, ttlSeconds, ...settings }: StackPatch, shown: Shown): JsonObject {
-  const before = { ...shown.settings, dependsOn: shown.dependsOn } as JsonObject;
-  const shownLabels = new Map(Object.entries(shown.labels));
-  return {
-    ...Object.fromEntries(Object.keys(settings).map((name) => [name, before[name] ?? null])),
-    ...Object.fromEntries(Object.keys(labels ?? {}).map((name) => [`labels.${name}`, shownLabels.get(name) ?? null])),
-    ...(ttlSeconds !== undefined && { expiresAt: shown.expiresAt }),
-  };
+  const before = valuesByPath(shown);
+  const paths = [...Object.keys(settings), ...Object.keys(labels ?? {}).map((name) => `labels.${name}`)];
+  if (ttlSeconds !== undefined) paths.push("expiresAt");
+  return Object.fromEntries(paths.map((path) => [path, before[path] ?? null]));
 }
 
 /** What was done to a setting, to follow "Somebody has". */
-export function describeSetting(path: string, { settings, labels, dependsOn, expiresAt }: Shown): string {
+export function describeSetting(path: string, shown: Shown): string {
+  const { settings, expiresAt } = shown;
   const values: JsonObject = {
-    ...settings,
-    ...Object.fromEntries(Object.entries(labels).map(([name, value]) => [`labels.${name}`, value])),
-    dependsOn,
+    ...valuesByPath(shown),
     expiresAt: expiresAt && new Date(expiresAt).toLocaleString(),
     requireApproval: approvalNames[demandOf(settings.requireApproval)],
     onStale: staleNames[settings.onStale],
