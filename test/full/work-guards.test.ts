@@ -32,6 +32,8 @@ interface Guard {
   name: string;
   /** Brings the guard into force. */
   raise(stack: Stack): Promise<unknown>;
+  /** It holds for every stack, so it is lowered again before the next is raised. */
+  isGlobal?: boolean;
   /** What becomes of the work: "runs", or why it does not. */
   outcome(way: WayIn, moment: string): string;
 }
@@ -41,6 +43,7 @@ const byToken = (way: WayIn) => (way.source === "workflow" ? "runs" : "forbidden
 const tokenGuard = (name: string, rights: object | null): Guard => ({
   name,
   raise: () => desk.changeTokens({ user: rights as never }),
+  isGlobal: true,
   outcome: byToken,
 });
 const approvalGuard = (demand: true | "destructive"): Guard => ({
@@ -65,6 +68,7 @@ const guards: Guard[] = [
       await configure(stack, { requireApproval: true });
       await desk.changeTokens({ user: without("approve") as never });
     },
+    isGlobal: true,
     outcome: (way, moment) => (way.operation === "forget" ? "forbidden" : approvalGuard(true).outcome(way, moment)),
   },
   {
@@ -89,6 +93,7 @@ const guards: Guard[] = [
   {
     name: "the version that the stack already runs is blocked",
     raise: () => desk.ask("admin", "POST /v1/programs/site/versions/current/block", { reason: "A test" }),
+    isGlobal: true,
     outcome: () => "runs",
   },
   {
@@ -102,6 +107,7 @@ const guards: Guard[] = [
   }).map(([name, raise]): Guard => ({
     name,
     raise,
+    isGlobal: true,
     outcome: ({ source, operation, note }, moment) => {
       const isAutomatic = ["rollout", "drift", "stale", "expiry"].includes(source) && note !== "rolled back";
       return moment === "queued" && isAutomatic && reviewed.includes(operation) ? "queued" : "runs";
@@ -136,7 +142,7 @@ describe.for(waysIn)("$operation by $source $note", (way) => {
       if (moment === "running") await beginDeployment(desk.service, id, false);
       await guard.raise(stack);
       outcomes[guard.name] = await act(id);
-      await lowerGuards();
+      if (guard.isGlobal) await lowerGuards();
     }
     expect(outcomes).toEqual(Object.fromEntries(guards.map((guard) => [guard.name, guard.outcome(way, moment)])));
   });

@@ -26,13 +26,22 @@ export const tokens = {
 
 export let desk: Desk;
 
+/** Each test leaves its stacks behind, and some read them all. Past this number, a new desk costs less. */
+const MOST_STACKS = 100;
+
 /** Opens `desk` for the tests of a file. */
 export function useGuardedDesk() {
-  beforeAll(async () => {
+  async function open() {
     const policy = { name: "no-deletes", selector: "policy=strict", level: "deny", when: 'change.op == "delete"' };
     desk = await openDesk(tokens, { policies: [policy], rateLimits: { failuresPerMinute: 10_000 } });
+  }
+  beforeAll(open);
+  afterEach(async () => {
+    const stacks = await desk.db.selectFrom("stacks").select("id").execute();
+    if (stacks.length <= MOST_STACKS) return lowerGuards();
+    await desk.close();
+    await open();
   });
-  afterEach(() => lowerGuards());
   afterAll(() => desk.close());
 }
 
