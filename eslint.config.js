@@ -46,7 +46,8 @@ export default defineConfig(
     files: ["**/*.{ts,tsx}"],
     ignores: ["test/**", "*.config.ts", "examples/typescript/**", "bench/projects/**"],
     extends: [tseslint.configs.recommendedTypeChecked],
-    languageOptions: { parserOptions: { projectService: true } },
+    // The cloud SDKs' types are 40 MB, mostly comments, which no rule reads.
+    languageOptions: { parserOptions: { projectService: true, jsDocParsingMode: "none" } },
     rules: {
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
       "@typescript-eslint/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],
