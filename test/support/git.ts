@@ -18,13 +18,15 @@ export function writeFiles(folder: string, files: Files) {
 export class Repository {
   constructor(readonly dir: string) {
     mkdirSync(dir, { recursive: true });
-    this.git("init", "--quiet", "--initial-branch=main");
+    this.git("init", "--quiet", "--template=", "--initial-branch=main");
   }
 
   git(...args: string[]) {
     const identity = ["-c", "user.name=Test Author", "-c", "user.email=author@example.com"];
     const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_TERMINAL_PROMPT: "0", GIT_SSL_NO_VERIFY: "1" };
-    return execFileSync("git", [...identity, ...args], { cwd: this.dir, env, encoding: "utf8", stdio: "pipe" }).trim();
+    // Each commit would otherwise start a second process, to look for garbage.
+    const all = [...identity, "-c", "maintenance.auto=false", ...args];
+    return execFileSync("git", all, { cwd: this.dir, env, encoding: "utf8", stdio: "pipe" }).trim();
   }
 
   /** Gives the commit's hash. */
