@@ -131,8 +131,9 @@ describe("a URL and the variables mean what they do to psql", async () => {
 });
 
 describe("through PgBouncer's transaction mode, over TLS", () => {
-  storeSuite(async () => throughPooler(await postgres.createDatabase()));
-  stateSuite(async () => throughPooler(await postgres.createDatabase()));
+  const newStore = () => postgres.createStore().then(throughPooler);
+  storeSuite(newStore, () => postgres.createDatabase().then(throughPooler));
+  stateSuite(newStore);
 
   test("a deployment runs with its login in variables, which its program does not get", async ({ onTestFinished }) => {
     const database = new URL(await postgres.createDatabase()).pathname.slice(1);

@@ -8,7 +8,7 @@ import { storeSuite } from "../support/store-suite.js";
 const postgres = await startPostgres();
 afterAll(() => postgres.stop());
 
-storeSuite(() => postgres.createDatabase());
-stateSuite(() => postgres.createDatabase());
-failuresSuite(() => postgres.createDatabase());
-fleetSuite(() => postgres.createDatabase());
+storeSuite(postgres.createStore, postgres.createDatabase);
+stateSuite(postgres.createStore);
+failuresSuite(postgres.createStore);
+fleetSuite(postgres.createStore);

@@ -24,6 +24,7 @@ import { handOverOutputs } from "../../service/state/handover.js";
 import { getDeployment } from "../../store/deployments.js";
 import { findStack } from "../../store/stacks.js";
 import { makeKey } from "./keys.js";
+import { createSqliteStore } from "./migrated.js";
 import { tempDir } from "./yard.js";
 
 const PROJECT_FILE = "name: shop\nruntime: yaml\nconfig:\n  title: { default: none }\n  aws:region: { value: north }\n";
@@ -53,7 +54,7 @@ export async function openDesk(tokens: Record<string, Rights> = {}, more: object
   writeFileSync(join(dir, "stackyard.yaml"), JSON.stringify(settings));
   const env = {
     STACKYARD_SETTINGS: join(dir, "stackyard.yaml"),
-    STACKYARD_DATABASE_URL: join(dir, "store.db"),
+    STACKYARD_DATABASE_URL: await createSqliteStore(join(dir, "store.db")),
     STACKYARD_ENCRYPTION_KEY: makeKey(),
     STACKYARD_TOKEN: "admin",
     ...Object.fromEntries(Object.keys(tokens).map((name) => [`TOKEN_${name}`, name])),

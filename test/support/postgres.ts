@@ -1,9 +1,11 @@
+import { once } from "es-toolkit";
 import { randomBytes } from "node:crypto";
 import { chown, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import pg from "pg";
 import { makeCertificate } from "./certificate.js";
+import { migrateEmpty } from "./migrated.js";
 import { freePort, output, type Server, startServer } from "./process.js";
 import { tool } from "./tools.js";
 
@@ -19,6 +21,8 @@ export interface Postgres {
   startPooler(mode: "session" | "transaction"): Promise<number>;
   /** Gives the URL of a new, empty database. */
   createDatabase(): Promise<string>;
+  /** The same, with the tables of the newest format. */
+  createStore(): Promise<string>;
   /** Dumps a database, and gives a function that puts the dump in its place. */
   backUp(url: string): Promise<() => Promise<void>>;
   /** An outage: open connections are dropped and new ones refused. The data stays. */
@@ -104,11 +108,16 @@ client_tls_sslmode = require\nclient_tls_cert_file = ${cert}\nclient_tls_key_fil
     throw error;
   }
 
-  async function createDatabase() {
+  async function copyDatabase(template: string) {
     const name = `test_${++databases}`;
-    await query(`create database ${name}`);
+    await query(`create database ${name} template ${template}`);
     return urlOf(name);
   }
+
+  const createMigratedTemplate = once(async () => {
+    await query("create database migrated");
+    await migrateEmpty(urlOf("migrated"));
+  });
 
   async function backUp(url: string) {
     const bin = dirname(postgres);
@@ -128,7 +137,8 @@ client_tls_sslmode = require\nclient_tls_cert_file = ${cert}\nclient_tls_key_fil
     directory,
     certificate: cert,
     startPooler,
-    createDatabase,
+    createDatabase: () => copyDatabase("template1"),
+    createStore: () => createMigratedTemplate().then(() => copyDatabase("migrated")),
     backUp,
     pause,
     resume,

@@ -45,7 +45,8 @@ import { root } from "./service.js";
 import { endDeployment } from "./stand-in.js";
 import { until } from "./until.js";
 
-export function storeSuite(freshUrl: () => Promise<string>) {
+/** `freshUrl` gives an empty store, and `unmigratedUrl` a database without tables. */
+export function storeSuite(freshUrl: () => Promise<string>, unmigratedUrl = freshUrl) {
   const key = makeKey();
   let [url, store]: [string, Store] = ["", undefined as never];
   beforeEach(async () => void (store = await openStore((url = await freshUrl()), new Keyring(key))));
@@ -100,7 +101,7 @@ export function storeSuite(freshUrl: () => Promise<string>) {
   test("several processes migrate one new store at once", async () => {
     const script = `const { openStore } = await import("${root}/dist/store/store.js"), { Keyring } = await import("${root}/dist/store/keyring.js");
       const { db } = await openStore(process.env.URL, new Keyring(process.env.KEY)); await db.destroy(); console.log("open");`;
-    const env = { URL: await freshUrl(), KEY: key };
+    const env = { URL: await unmigratedUrl(), KEY: key };
     const opened = await Promise.all(
       [1, 2, 3, 4].map(() => output(process.execPath, ["--input-type=module", "-e", script], { env })),
     );
