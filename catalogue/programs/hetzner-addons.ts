@@ -13,11 +13,7 @@ export default defineProgram({
     const { connectCluster } = await import("../components/clusters/index.js");
     const { HetznerAddons } = await import("../components/hetzner/addons.js");
     const { provider } = await connectCluster("cluster", inputs.cluster);
-    const { storageClass } = new HetznerAddons(
-      "hcloud",
-      { ...inputs, token: secrets.token },
-      { providers: [provider] },
-    );
-    return { storageClass, ccmVersion: inputs.ccmVersion, csiVersion: inputs.csiVersion };
+    const addons = new HetznerAddons("hcloud", { ...inputs, token: secrets.token }, { providers: [provider] });
+    return { storageClass: addons.storageClass, ccmVersion: inputs.ccmVersion, csiVersion: inputs.csiVersion };
   },
 });

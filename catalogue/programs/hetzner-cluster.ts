@@ -1,3 +1,4 @@
+import { pick } from "es-toolkit/object/pick";
 import { defineProgram } from "../../programs/define.js";
 import { hetznerClusterSchema, hetznerSecrets } from "../components/hetzner/schema.js";
 
@@ -20,22 +21,10 @@ export default defineProgram({
   plugins: ["hcloud", "tls", "command", "kubernetes"],
   async run({ inputs, secrets }) {
     const { HetznerCluster } = await import("../components/hetzner/index.js");
-    const { kubeconfig, privateKey, networkId, nodes } = new HetznerCluster("cluster", {
-      ...inputs,
-      token: secrets.token,
-    });
-    const { name, kubeletDir, networkCidr, subnetCidr, podCidr, serviceCidr } = inputs;
+    const cluster = new HetznerCluster("cluster", { ...inputs, token: secrets.token });
     return {
-      name,
-      kubeconfig,
-      privateKey,
-      nodes,
-      kubeletDir,
-      networkId,
-      networkCidr,
-      subnetCidr,
-      podCidr,
-      serviceCidr,
+      ...pick(inputs, ["name", "kubeletDir", "networkCidr", "subnetCidr", "podCidr", "serviceCidr"]),
+      ...pick(cluster, ["kubeconfig", "privateKey", "nodes", "networkId"]),
     };
   },
 });

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { cidr, clusterRange, overlaps, prefixOf } from "../common/cidr.js";
-import { protect, rangesIn, refuseOverlaps, rules, slug, uniqueBy } from "../common/fields.js";
+import { matching, protect, rangesIn, refuseOverlaps, rules, slug, uniqueBy } from "../common/fields.js";
 import { nodeLabels, taint } from "../common/nodes.js";
 
 /** The subnet that AKS makes for the nodes when it is given none. */
@@ -12,10 +12,7 @@ export function rotationName(pool: string): string {
 }
 
 const sizing = {
-  vmSize: z
-    .string()
-    .regex(/^Standard_\w+$/, "must be a VM size such as Standard_D4s_v5")
-    .default("Standard_D4s_v5"),
+  vmSize: matching(/^Standard_\w+$/, "a VM size such as Standard_D4s_v5").default("Standard_D4s_v5"),
   max: z.int().min(1).max(1000).default(3).describe("The autoscaler's ceiling"),
   diskGb: z.int().min(30).max(2048).default(128),
   labels: nodeLabels,
@@ -39,13 +36,8 @@ const nodePool = z
 export const aksClusterSchema = z
   .object({
     name: slug(40).describe("The cluster's name"),
-    location: z
-      .string()
-      .regex(/^[a-z][a-z0-9]+$/, "must be a location such as westeurope")
-      .describe("The Azure region"),
-    resourceGroup: z
-      .string()
-      .regex(/^[\w.()-]{0,89}[\w()-]$/, "must be a resource group's name")
+    location: matching(/^[a-z][a-z0-9]+$/, "a location such as westeurope").describe("The Azure region"),
+    resourceGroup: matching(/^[\w.()-]{0,89}[\w()-]$/, "a resource group's name")
       .optional()
       .describe("A group that exists. By default, the cluster gets its own"),
     version: z
@@ -73,9 +65,7 @@ export const aksClusterSchema = z
       .superRefine(uniqueBy("name", (pool) => pool.name))
       .default([])
       .describe("More pools, each of which scales on its own"),
-    subnetId: z
-      .string()
-      .regex(/^\/subscriptions\/.+\/subnets\/[^/]+$/, "must be a subnet's resource ID")
+    subnetId: matching(/^\/subscriptions\/.+\/subnets\/[^/]+$/, "a subnet's resource ID")
       .optional()
       .describe("A subnet of yours for the nodes. By default, AKS makes a network"),
     podCidr: clusterRange.default("10.244.0.0/16").describe("The range of the cluster's pods"),

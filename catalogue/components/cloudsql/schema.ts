@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { gcpProject, image, port, protect, rules, slug, text, variableName } from "../common/fields.js";
+import { gcpProject, image, matching, port, protect, rules, slug, text, variableName } from "../common/fields.js";
 
 /** The port of the proxy's health checks. It is not the default, 9090, because applications often use that. */
 export const healthPort = 9801;
@@ -15,14 +15,12 @@ export const variables = z.record(variableName, text).superRefine(
   }),
 );
 
-const identifier = z.string().regex(/^[a-z_][a-z0-9_]{0,62}$/, "must be lower-case letters, digits and _");
+const identifier = matching(/^[a-z_][a-z0-9_]{0,62}$/, "lower-case letters, digits and _");
 const command = z.array(text).min(1);
 
 const database = z.object({
   version: z.int().min(14).max(99).describe("The PostgreSQL major version"),
-  tier: z
-    .string()
-    .regex(/^db-[a-zA-Z0-9-]+$/, "must be a tier such as db-custom-2-7680")
+  tier: matching(/^db-[a-zA-Z0-9-]+$/, "a tier such as db-custom-2-7680")
     .default("db-custom-2-7680")
     .describe("The machine. It decides the edition"),
   highAvailability: z.boolean().default(true).describe("Keep a standby in another zone"),
@@ -31,14 +29,12 @@ const database = z.object({
     .default("app")
     .describe("The database to make"),
   login: z.enum(["password", "iam"]).default("password").describe("A generated password, or the service account"),
-  privateNetwork: z
-    .string()
-    .regex(/^projects\/[^/]+\/global\/networks\/[^/]+$/, "must be projects/<project>/global/networks/<name>")
+  privateNetwork: matching(/^projects\/[^/]+\/global\/networks\/[^/]+$/, "projects/<project>/global/networks/<name>")
     .optional()
     .describe("A VPC with private services access. The instance then has no public address"),
   retainedBackups: z.int().min(8).max(365).default(14).describe("How many daily backups to keep"),
   flags: z
-    .record(z.string().regex(/^[a-z][a-z0-9_.]*$/, "must be a flag's name"), z.string())
+    .record(matching(/^[a-z][a-z0-9_.]*$/, "a flag's name"), z.string())
     .refine((flags) => !("cloudsql.iam_authentication" in flags), "cloudsql.iam_authentication is set from login")
     .default({})
     .describe("Database flags"),
@@ -51,14 +47,10 @@ const app = z.object({
   healthPath: z.string().startsWith("/").optional().describe("Probe by HTTP. By default, by connecting"),
   replicas: z.int().min(0).max(1000).default(2),
   env: variables.default({}).describe("For the application and the migration"),
-  cpu: z
-    .string()
-    .regex(/^(\d+m|\d+(\.\d{1,3})?)$/, 'must be an amount such as "250m"')
+  cpu: matching(/^(\d+m|\d+(\.\d{1,3})?)$/, 'an amount such as "250m"')
     .default("100m")
     .describe("The request"),
-  memory: z
-    .string()
-    .regex(/^[1-9]\d*(Mi|Gi)$/, "must be an amount such as 512Mi")
+  memory: matching(/^[1-9]\d*(Mi|Gi)$/, "an amount such as 512Mi")
     .default("512Mi")
     .describe("The request and the limit"),
   runAsUser: z.int().min(1).max(2147483647).default(65532).describe("The user ID. Never root"),
@@ -83,10 +75,7 @@ export const cloudSqlAppSchema = z
     name: slug(40).describe("Of the application, and the start of the instance's name"),
     namespace: slug(63).optional().describe("One that exists. By default, a new one called `name`"),
     project: gcpProject,
-    region: z
-      .string()
-      .regex(/^[a-z]+-[a-z]+\d+$/, "must be a region such as europe-west1")
-      .describe("The instance's region"),
+    region: matching(/^[a-z]+-[a-z]+\d+$/, "a region such as europe-west1").describe("The instance's region"),
     database: database.describe("The PostgreSQL instance"),
     app: app.describe("The Deployment"),
     migration: migration.optional().describe("A Job that must succeed before the Deployment changes"),

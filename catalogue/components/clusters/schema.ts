@@ -1,14 +1,15 @@
 import { z } from "zod";
-import { rules } from "../common/fields.js";
+import { matching, rules } from "../common/fields.js";
 
 const name = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}";
 
 /** A provider or a region. It cannot hold a "/", so two different pairs never have the same `clusterKey`. */
-export const placeSchema = z.string().regex(/^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$/, "must be letters, digits, - and _");
+export const placeSchema = matching(/^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$/, "letters, digits, - and _");
 
-export const stackSchema = z
-  .string()
-  .regex(new RegExp(`^(${name}/){1,2}${name}$`), "must be project/stack or organization/project/stack");
+export const stackSchema = matching(
+  new RegExp(`^(${name}/){1,2}${name}$`),
+  "project/stack or organization/project/stack",
+);
 
 /** Which cluster a program deploys to. There is no default: a program never guesses. */
 export const clusterSchema = z
@@ -18,9 +19,7 @@ export const clusterSchema = z
       .describe("A cluster-registry stack, or a stack with the secret output `kubeconfig`, as project/stack"),
     provider: placeSchema.optional().describe("With `region`, picks a cluster from a registry stack"),
     region: placeSchema.optional().describe("With `provider`, picks a cluster from a registry stack"),
-    profile: z
-      .string()
-      .regex(new RegExp(`^${name}$`), "must be a profile's name")
+    profile: matching(new RegExp(`^${name}$`), "a profile's name")
       .optional()
       .describe("In place of `stack`: a Kubernetes profile, which the request must name too"),
   })
@@ -42,12 +41,13 @@ export function clusterKey(place: { provider: string; region: string }): string 
 }
 
 /** An RFC 1123 label, as Kubernetes wants for a namespace. */
-export const labelSchema = z
-  .string()
-  .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, "must be 1 to 63 lower-case letters, digits and inner hyphens");
+export const labelSchema = matching(
+  /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/,
+  "1 to 63 lower-case letters, digits and inner hyphens",
+);
 
 /** A key of a Secret or a ConfigMap. */
-export const dataKeySchema = z.string().regex(/^[A-Za-z0-9._-]{1,253}$/, "must be letters, digits, -, _ and .");
+export const dataKeySchema = matching(/^[A-Za-z0-9._-]{1,253}$/, "letters, digits, -, _ and .");
 
 /** The name of most other objects: an RFC 1123 subdomain. */
 export const objectNameSchema = z

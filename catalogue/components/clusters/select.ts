@@ -22,8 +22,7 @@ export function selectKubeconfig({ stack, provider, region }: ClusterChoice, out
   if (text !== undefined && !problem) return text;
 
   const wanted = key ? `for ${key}` : "as its output `kubeconfig`";
-  const message = `Stack ${stack} has no usable kubeconfig ${wanted}: ${problem}. ${hint(key, outputs)}`;
-  throw inputError(message);
+  throw inputError(`Stack ${stack} has no usable kubeconfig ${wanted}: ${problem}. ${hint(key, outputs)}`);
 }
 
 function registryOf({ kubeconfigs }: ClusterOutputs): Record<string, unknown> {

@@ -4,7 +4,7 @@ import { invalid, StackyardError } from "../../../model/errors.js";
 import { fieldIssuesOf, inPlainWords } from "../../../model/text/validation.js";
 import { cidr, isAddress, overlaps } from "./cidr.js";
 
-export type Path = (string | number)[];
+type Path = (string | number)[];
 /** Reports one mistake in the inputs. The path is relative to the value that is being checked. */
 export type Refuse = (path: Path, message: string) => void;
 
@@ -62,10 +62,15 @@ export function checked<Schema extends z.ZodType>(subject: string, schema: Schem
   throw invalid("invalid_inputs", subject, fieldIssuesOf(result.error));
 }
 
+/** The schema of a text that fits a pattern. Any other is refused with "must be", followed by `what`. */
+export function matching(pattern: RegExp, what: string): z.ZodString {
+  return z.string().regex(pattern, `must be ${what}`);
+}
+
 /** The schema of a lower-case name of at most `max` characters. */
 export function slug(max: number): z.ZodString {
   const pattern = new RegExp(`^[a-z]([a-z0-9-]{0,${max - 2}}[a-z0-9])?$`);
-  return z.string().regex(pattern, `must be at most ${max} lower-case letters, digits and inner hyphens, letter first`);
+  return matching(pattern, `at most ${max} lower-case letters, digits and inner hyphens, letter first`);
 }
 
 const label = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
@@ -78,13 +83,13 @@ export const host = z
   .max(253)
   .refine((text) => isAddress(text) || dnsPattern.test(text), "must be an IP address, or a host name in lower case");
 export const port = z.int().min(1).max(65535);
-export const variableName = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]*$/, "must be the name of an environment variable");
+export const variableName = matching(/^[A-Za-z_][A-Za-z0-9_]*$/, "the name of an environment variable");
 export const text = z.string().refine((value) => !value.includes("\0"), "must not contain a NUL character");
 export const image = z
   .string()
   .regex(/^[\w./:@-]+$/, "must be an image reference")
   .regex(/(:(?!latest$)[\w.-]+|@sha256:[0-9a-f]{64})$/, "must be pinned by a digest, or by a tag other than latest");
-export const directory = z.string().regex(/^(\/(?!\.\.?(\/|$))[\w.-]+)+$/, "must be an absolute path with no final /");
+export const directory = matching(/^(\/(?!\.\.?(\/|$))[\w.-]+)+$/, "an absolute path with no final /");
 
 export const protect = z
   .boolean()
@@ -101,16 +106,16 @@ export const sshRanges = z
   .min(1)
   .max(50);
 
+const ingressRule = z
+  .object({
+    port,
+    protocol: z.enum(["tcp", "udp"]).default("tcp"),
+    from: z.array(cidr()).min(1).max(50).describe("The ranges that may connect"),
+  })
+  .refine((rule) => rule.port !== 22 || rule.protocol !== "tcp", { path: ["port"], error: "use sshFrom for SSH" });
+
 export const ingressRules = z
-  .array(
-    z
-      .object({
-        port,
-        protocol: z.enum(["tcp", "udp"]).default("tcp"),
-        from: z.array(cidr()).min(1).max(50).describe("The ranges that may connect"),
-      })
-      .refine((rule) => rule.port !== 22 || rule.protocol !== "tcp", { path: ["port"], error: "use sshFrom for SSH" }),
-  )
+  .array(ingressRule)
   .max(20)
   .superRefine(uniqueBy("port", (rule) => `${rule.port}/${rule.protocol}`))
   .default([])

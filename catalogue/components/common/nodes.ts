@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { rules } from "./fields.js";
+import { matching, rules } from "./fields.js";
 
 const word = "[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?";
 const keyPattern = new RegExp(`^([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?${word}$`);
 
-export const labelKey = z.string().regex(keyPattern, "must be a Kubernetes label key");
-export const labelValue = z.string().regex(new RegExp(`^(${word})?$`), "must be a Kubernetes label value");
+export const labelKey = matching(keyPattern, "a Kubernetes label key");
+export const labelValue = matching(new RegExp(`^(${word})?$`), "a Kubernetes label value");
 
 // Kubernetes reserves the labels under kubernetes.io and k8s.io, and lets a kubelet set only a few of them.
 const reserved = /^([^/]*\.)?(kubernetes|k8s)\.io\//;

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { cidr, clusterRange, prefixOf } from "../common/cidr.js";
-import { gcpProject, protect, rangesIn, refuseOverlaps, rules, slug, uniqueBy } from "../common/fields.js";
+import { gcpProject, matching, protect, rangesIn, refuseOverlaps, rules, slug, uniqueBy } from "../common/fields.js";
 import { nodeLabels, taint } from "../common/nodes.js";
 
-const zone = z.string().regex(/^[a-z]+-[a-z]+\d+-[a-z]$/, "must be a zone such as europe-west1-b");
+const zone = matching(/^[a-z]+-[a-z]+\d+-[a-z]$/, "a zone such as europe-west1-b");
 const resourceLabel = "[a-z0-9_-]";
 
 /** The region of a zone. A region is returned as it is. */
@@ -37,9 +37,7 @@ export const gkeClusterSchema = z
       .describe("A region, or a zone for a cluster with one control-plane replica"),
     zones: z.array(zone).min(1).optional().describe("Where the nodes run. By default, GKE chooses"),
     releaseChannel: z.enum(["RAPID", "REGULAR", "STABLE", "EXTENDED"]).default("REGULAR").describe("Paces upgrades"),
-    minVersion: z
-      .string()
-      .regex(/^1\.\d+(\.\d+(-gke\.\d+)?)?$/, "must be a version such as 1.35")
+    minVersion: matching(/^1\.\d+(\.\d+(-gke\.\d+)?)?$/, "a version such as 1.35")
       .optional()
       .describe("The lowest Kubernetes version. By default, the channel's"),
     maintenanceStart: z.iso.time({ precision: -1 }).default("03:00").describe("Opens the daily upgrade window, in UTC"),
@@ -63,8 +61,8 @@ export const gkeClusterSchema = z
     serviceCidr: clusterRange.default("10.8.0.0/20").describe("The range of the cluster's Services"),
     labels: z
       .record(
-        z.string().regex(new RegExp(`^[a-z]${resourceLabel}{0,62}$`), "must be a Google Cloud label key"),
-        z.string().regex(new RegExp(`^${resourceLabel}{0,63}$`), "must be a Google Cloud label value"),
+        matching(new RegExp(`^[a-z]${resourceLabel}{0,62}$`), "a Google Cloud label key"),
+        matching(new RegExp(`^${resourceLabel}{0,63}$`), "a Google Cloud label value"),
       )
       .default({})
       .describe("Google Cloud labels"),

@@ -33,27 +33,14 @@ export class HetznerAddons extends pulumi.ComponentResource {
     const checksum = pulumi.jsonStringify(stringData).apply((text) => createHash("sha256").update(text).digest("hex"));
     const podAnnotations = { "checksum/hcloud": checksum };
 
-    const install = (chart: string, version: string, values: object, after: pulumi.Resource): Release =>
-      new Release(
-        `${name}-${chart}`,
-        {
-          name: chart,
-          chart,
-          version,
-          namespace,
-          repositoryOpts: { repo: settings.chartRepository },
-          values,
-          maxHistory: 10,
-        },
-        { ...protectedChild(this, args.protect), dependsOn: [secret, after] },
-      );
+    const common = { namespace, repositoryOpts: { repo: settings.chartRepository }, maxHistory: 10 };
+    const install = (chart: string, version: string, values: object, after: pulumi.Resource): Release => {
+      const releaseOptions = { ...protectedChild(this, args.protect), dependsOn: [secret, after] };
+      return new Release(`${name}-${chart}`, { ...common, name: chart, chart, version, values }, releaseOptions);
+    };
 
-    const ccm = install(
-      "hcloud-cloud-controller-manager",
-      settings.ccmVersion,
-      { ...ccmValues(settings), podAnnotations },
-      secret,
-    );
+    const managerValues = { ...ccmValues(settings), podAnnotations };
+    const ccm = install("hcloud-cloud-controller-manager", settings.ccmVersion, managerValues, secret);
     // Until the manager has initialised a node, its taint keeps the CSI controller off it.
     install("hcloud-csi", settings.csiVersion, csiValues(settings, this.storageClass, podAnnotations), ccm);
     this.registerOutputs({ storageClass: this.storageClass });

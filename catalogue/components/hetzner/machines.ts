@@ -60,7 +60,7 @@ export function createMachines(name: string, settings: ClusterSettings, parent: 
   const child = { parent };
   // Replacing the network or the load balancer would cut the nodes off from each other.
   const protection = protectedChild(parent, settings.protect);
-  const named = { name: settings.name, labels: clusterLabels(settings) };
+  const named = { name: settings.name, labels: { [clusterLabel]: settings.name } };
 
   const network = new Network(name, { ...named, ipRange: settings.networkCidr }, protection);
   const subnet = new NetworkSubnet(
@@ -104,10 +104,6 @@ export function createMachines(name: string, settings: ClusterSettings, parent: 
     controlPlane: balancerLink.ip,
     ready: [...services, ...machines.flatMap(({ balancerTarget }) => balancerTarget ?? [])],
   };
-}
-
-function clusterLabels(settings: ClusterSettings): Record<string, string> {
-  return { [clusterLabel]: settings.name };
 }
 
 /** Hetzner's firewalls filter only the public interface. The nodes talk over the private one, and need no rule. */
@@ -156,7 +152,7 @@ function createMachine(
       placementGroupId: isController ? idOf(shared.placementGroup) : undefined,
       deleteProtection: protect,
       rebuildProtection: protect,
-      labels: { ...node.labels, ...clusterLabels(settings) },
+      labels: { ...node.labels, [clusterLabel]: settings.name },
     },
     { ...protection, deleteBeforeReplace: true, additionalSecretOutputs: ["userData"] },
   );

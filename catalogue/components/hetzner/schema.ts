@@ -4,6 +4,7 @@ import { cidr, clusterRange, contains, prefixOf } from "../common/cidr.js";
 import {
   directory,
   ingressRules,
+  matching,
   rangesIn,
   refuseOverlaps,
   rules,
@@ -75,14 +76,11 @@ export function nodeKey(node: { role: Role; name: string }): string {
 }
 
 const node = z.object({
-  name: z
-    .string()
-    .regex(/^[a-z0-9]([a-z0-9-]{0,18}[a-z0-9])?$/, "must be at most 20 lower-case letters, digits and inner hyphens")
-    .describe("The server is named <cluster>-<controller or worker>-<name>"),
-  serverType: z
-    .string()
-    .regex(/^[a-z]+\d+$/, "must be a server type such as cpx32")
-    .describe("The server type"),
+  name: matching(
+    /^[a-z0-9]([a-z0-9-]{0,18}[a-z0-9])?$/,
+    "at most 20 lower-case letters, digits and inner hyphens",
+  ).describe("The server is named <cluster>-<controller or worker>-<name>"),
+  serverType: matching(/^[a-z]+\d+$/, "a server type such as cpx32").describe("The server type"),
   location: location.optional().describe("By default, the cluster's"),
   image: z.string().min(1).default("ubuntu-24.04").describe("An image with cloud-init. A change replaces the server"),
   ...nodeShape,

@@ -101,10 +101,8 @@ function loginKeys(args: K0sClusterArgs): Map<string, Text> {
   const keys = new Map<string, Text>();
   for (const [index, host] of args.hosts.entries()) {
     const privateKey = host.privateKey || args.privateKey;
-    if (!privateKey) {
-      const message = `hosts.${index} has no login key: give it a privateKey, or give the secret privateKey`;
-      throw inputError(message);
-    }
+    if (!privateKey)
+      throw inputError(`hosts.${index} has no login key: give it a privateKey, or give the secret privateKey`);
     keys.set(keyName(host, index), privateKey);
   }
   return keys;

@@ -38,7 +38,7 @@ export const nodeShape = {
     .describe("Take the node out of the cluster. Delete its entry after that deployment"),
 };
 
-export type NodeSettings = z.output<z.ZodObject<typeof nodeShape>>;
+type NodeSettings = z.output<z.ZodObject<typeof nodeShape>>;
 
 export function checkNodes(nodes: NodeSettings[], refuse: Refuse): void {
   const staying = nodes.filter((node) => !node.remove);
@@ -115,3 +115,5 @@ export const k0sClusterSchema = z
     ...clusterShape,
   })
   .superRefine(rules(({ config }, refuse) => checkConfig(config, refuse)));
+
+export type K0sSettings = z.output<typeof k0sClusterSchema>;

@@ -2,30 +2,17 @@ import { isObject, mergePatch, type JsonObject } from "../../../model/json.js";
 import { isIpv4 } from "../common/cidr.js";
 import { hostPort } from "../common/fields.js";
 import { taintText } from "../common/nodes.js";
-import { roleLabel, type NodeSettings } from "./schema.js";
+import { roleLabel, type K0sSettings } from "./schema.js";
 
 /** A host whose Outputs have been resolved. */
-interface SpecHost extends NodeSettings {
-  host: string;
-  port: number;
-  user: string;
-  hostKey: string;
+interface SpecHost extends Omit<K0sSettings["hosts"][number], "privateKey"> {
   /** The name of its login key, among the files that the wrapper script writes. */
   key: string;
-  hostname?: string;
-  privateAddress?: string;
 }
 
-export interface SpecSettings {
+export interface SpecSettings extends Omit<K0sSettings, "hosts"> {
   name: string;
-  version: string;
   hosts: SpecHost[];
-  config?: JsonObject;
-  apiAddress?: string;
-  externalCloudProvider: boolean;
-  drain: boolean;
-  kubeletDir: string;
-  dataDir?: string;
 }
 
 const defaultApiPort = 6443;

@@ -33,7 +33,7 @@ export async function installManifests(
   const cluster = await findCluster(name, inputs.cluster);
   const { plan, installed, values, stamp } = await cluster.read(async (reader) => {
     const planned = await planObjects(inputs, reader);
-    const values = await findValues(inputs, planned.installed, supplied, reader);
+    const values = await findValues({ inputs, installed: planned.installed, supplied, cluster: reader });
     return { ...planned, values, stamp: await reader.get<Stamped>(marker) };
   });
 

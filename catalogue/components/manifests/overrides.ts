@@ -6,9 +6,7 @@ const maxObjectsInMessage = 20;
 
 /** Applies overrides in order. `origin` names the component in errors. */
 export function applyOverrides(manifests: Manifest[], overrides: Override[], origin: string): Manifest[] {
-  let result = manifests;
-  for (const override of overrides) result = applyOverride(result, override, origin);
-  return result;
+  return overrides.reduce((result, override) => applyOverride(result, override, origin), manifests);
 }
 
 /** What an override is matched on. It leaves out the namespace, so that Devtron's override ConfigMaps work unchanged. */

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { clusterSchema, dataKeySchema, labelSchema, objectNameSchema } from "../clusters/schema.js";
-import { rules, type Refuse } from "../common/fields.js";
+import { matching, rules, type Refuse } from "../common/fields.js";
 
 const identity = {
-  apiVersion: z.string().regex(/^([a-z0-9.-]+\/)?[a-z0-9]+$/, "must be an apiVersion, such as apps/v1"),
-  kind: z.string().regex(/^[A-Za-z][A-Za-z0-9-]*$/, "must be a kind, such as Deployment"),
+  apiVersion: matching(/^([a-z0-9.-]+\/)?[a-z0-9]+$/, "an apiVersion, such as apps/v1"),
+  kind: matching(/^[A-Za-z][A-Za-z0-9-]*$/, "a kind, such as Deployment"),
 };
 
 export const manifestSchema = z.looseObject({
@@ -32,9 +32,7 @@ const manifestsEntry = z
       .url({ protocol: /^https?$/ })
       .optional()
       .describe("Where to download manifests"),
-    sha256: z
-      .string()
-      .regex(/^[0-9a-fA-F]{64}$/, "must be 64 hexadecimal digits")
+    sha256: matching(/^[0-9a-fA-F]{64}$/, "64 hexadecimal digits")
       .optional()
       .describe("The download's checksum"),
     yaml: z.string().min(1).optional().describe("Manifests as text"),

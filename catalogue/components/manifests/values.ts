@@ -29,27 +29,23 @@ type Data = Map<string, string>;
 interface Search {
   inputs: InstallInputs;
   installed: string[];
+  /** The request's secrets. */
+  supplied: Map<string, string>;
   cluster: ClusterReader;
   problems: string[];
 }
 
 /** Finds each value that the installed components need. An error names values, and never shows one. */
-export async function findValues(
-  inputs: InstallInputs,
-  installed: string[],
-  supplied: Map<string, string>,
-  cluster: ClusterReader,
-): Promise<FoundValues> {
-  const problems: string[] = [];
-  const search = { inputs, installed, cluster, problems };
-  const secrets = await findSecrets(search, supplied);
+export async function findValues(given: Omit<Search, "problems">): Promise<FoundValues> {
+  const search: Search = { ...given, problems: [] };
+  const secrets = await findSecrets(search);
   const settings = await findSettings(search);
-  if (problems.length > 0) throw inputError(`Cannot install: ${problems.join("; ")}`);
+  if (search.problems.length > 0) throw inputError(`Cannot install: ${search.problems.join("; ")}`);
   return { secrets, settings };
 }
 
-async function findSecrets(search: Search, supplied: Map<string, string>): Promise<FoundSecret[]> {
-  const { inputs, problems } = search;
+async function findSecrets(search: Search): Promise<FoundSecret[]> {
+  const { inputs, supplied, problems } = search;
   for (const name of supplied.keys()) {
     if (!Object.hasOwn(inputs.namedSecrets, name)) problems.push(`the request's secret ${name} is not in namedSecrets`);
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { secret } from "../../../programs/define.js";
-import { host, port, rules, slug, text, uniqueBy, variableName } from "../common/fields.js";
+import { host, matching, port, rules, slug, text, uniqueBy, variableName } from "../common/fields.js";
 
 // RSA keys are not accepted: the command provider would ask for SHA-1 signatures, which OpenSSH has refused since 8.8.
 const hostKeyPattern = /(?:^|\s)(ssh-ed25519|ecdsa-sha2-nistp(?:256|384|521)) +([A-Za-z0-9+/]+={0,2})(?:\s|$)/;
@@ -30,14 +30,12 @@ export function bareHostKey(line: string): string | undefined {
 export const hostKeyRule = "must be an Ed25519 or ECDSA public key, as in /etc/ssh/ssh_host_ed25519_key.pub";
 export const hostKey = z.string().refine(bareHostKey, hostKeyRule).describe("The host's public SSH key");
 
-export const privateKey = z
-  .string()
-  .regex(
-    /^\s*-----BEGIN [A-Z ]*PRIVATE KEY-----\r?\n[^]+\n-----END [A-Z ]*PRIVATE KEY-----\s*$/,
-    "must be the text of a private key file, with its line breaks",
-  );
+export const privateKey = matching(
+  /^\s*-----BEGIN [A-Z ]*PRIVATE KEY-----\r?\n[^]+\n-----END [A-Z ]*PRIVATE KEY-----\s*$/,
+  "the text of a private key file, with its line breaks",
+);
 
-export const userName = z.string().regex(/^[A-Za-z_][\w.@-]{0,63}$/, "must be a user name");
+export const userName = matching(/^[A-Za-z_][\w.@-]{0,63}$/, "a user name");
 
 export const endpointShape = {
   host: host.describe("An IP address or a host name"),
@@ -47,9 +45,10 @@ export const endpointShape = {
 };
 
 // The look-aheads refuse `~` alone and `~user`.
-const remotePath = z
-  .string()
-  .regex(/^(?!~[^/])(?!~$)[^\0\n]*[^\0\n/]$/, "must be a path with no final /: absolute, or in the home directory");
+const remotePath = matching(
+  /^(?!~[^/])(?!~$)[^\0\n]*[^\0\n/]$/,
+  "a path with no final /: absolute, or in the home directory",
+);
 
 const copy = z
   .object({
@@ -57,9 +56,7 @@ const copy = z
     content: text.optional().describe("The file's text"),
     base64: z.base64().optional().describe("The file's bytes"),
     secretContent: secret(text).optional().describe("The file's text, kept secret"),
-    mode: z
-      .string()
-      .regex(/^[0-7]{3,4}$/, 'must be an octal mode such as "0644"')
+    mode: matching(/^[0-7]{3,4}$/, 'an octal mode such as "0644"')
       .optional()
       .describe("0644, or 0600 for secret content"),
   })

@@ -3,6 +3,7 @@ import { Secret } from "@pulumi/kubernetes/core/v1/secret.js";
 import type { meta } from "@pulumi/kubernetes/types/input.js";
 import * as pulumi from "@pulumi/pulumi";
 import { RandomPassword } from "@pulumi/random/randomPassword.js";
+import { mapValues } from "es-toolkit/object/mapValues";
 import { canonical } from "../../../model/json.js";
 import type { TenantSpec } from "./schema.js";
 
@@ -24,18 +25,16 @@ export class TenantCredentials extends pulumi.ComponentResource {
 
   constructor(name: string, args: TenantCredentialsArgs, options?: pulumi.ComponentResourceOptions) {
     super("stackyard:tenant:Credentials", name, {}, options);
-    const generated = Object.fromEntries(
-      Object.entries(args.generated).map(([key, settings]) => {
-        // It is declared even when a value is supplied, so that it stays the same if that value is withdrawn.
-        const password = generatePassword(`${name}-${key}`, settings, this);
-        return [key, args.supplied[key] ?? password];
-      }),
-    );
+    const generated = mapValues(args.generated, ({ length, rotation }, key) => {
+      const keepers = rotation === undefined ? undefined : { rotation: String(rotation) };
+      // Not RandomString or RandomId: their value is also their ID, and the state never encrypts an ID.
+      // It is declared even when a value is supplied, so that it stays the same if that value is withdrawn.
+      const password = new RandomPassword(`${name}-${key}`, { length, special: false, keepers }, { parent: this });
+      return args.supplied[key] ?? password.result;
+    });
     this.values = pulumi.secret(generated);
     const all = pulumi.secret({ ...generated, ...args.supplied });
-    const data = all.apply((values) =>
-      Object.fromEntries(Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString("base64")])),
-    );
+    const data = all.apply((values) => mapValues(values, (value) => Buffer.from(value).toString("base64")));
     this.secret = new Secret(name, { metadata: args.metadata, data }, { parent: this, provider: args.provider });
     // The Secret's UID is the hash's key, so that someone who may read Pods but not Secrets cannot test guesses.
     this.checksum = pulumi.all([this.secret.metadata.uid, all]).apply(([uid, values]) =>
@@ -45,14 +44,4 @@ export class TenantCredentials extends pulumi.ComponentResource {
     );
     this.registerOutputs();
   }
-}
-
-function generatePassword(
-  name: string,
-  { length, rotation }: TenantSpec["credentials"][string],
-  parent: pulumi.Resource,
-): pulumi.Output<string> {
-  const keepers = rotation === undefined ? undefined : { rotation: String(rotation) };
-  // Not RandomString or RandomId: their value is also their ID, and the state never encrypts an ID.
-  return new RandomPassword(name, { length, special: false, keepers }, { parent }).result;
 }

@@ -4,7 +4,7 @@ import { StackyardError } from "../../../model/errors.js";
 import type { TenantInputs } from "./schema.js";
 
 type Dns = NonNullable<TenantInputs["dns"]> & { name: string };
-type DeclareRecord = (name: string, dns: Dns, options?: pulumi.CustomResourceOptions) => pulumi.CustomResource;
+type DeclareRecord = (name: string, dns: Dns) => pulumi.CustomResource;
 
 /** Loads the Cloudflare SDK, which is an optional package, and gives a function that declares a record. */
 export async function loadCloudflare(): Promise<DeclareRecord> {
@@ -13,10 +13,10 @@ export async function loadCloudflare(): Promise<DeclareRecord> {
     const message = 'The input "dns" needs the Cloudflare SDK. Run "npm install @pulumi/cloudflare@6" beside stackyard';
     throw new StackyardError("tool_missing", message, { cause });
   });
-  return (name, { target, ...record }, options) => {
+  return (name, { target, ...record }) => {
     const type = recordTypeFor(target);
     // Cloudflare refuses a CNAME beside another record of its name, so a replacement cannot be made first.
-    return new DnsRecord(name, { ...record, type, content: target }, { deleteBeforeReplace: true, ...options });
+    return new DnsRecord(name, { ...record, type, content: target }, { deleteBeforeReplace: true });
   };
 }
 

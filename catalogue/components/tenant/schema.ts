@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { clusterSchema, labelSchema, objectNameSchema } from "../clusters/schema.js";
-import { port, rules, variableName, type Refuse } from "../common/fields.js";
+import { matching, port, rules, variableName, type Refuse } from "../common/fields.js";
 
 const quantity = z.union([
-  z.string().regex(/^\d+(\.\d+)?([mkMGTPE]|[KMGTPE]i)?$/, "must be a quantity, such as 250m or 512Mi"),
+  matching(/^\d+(\.\d+)?([mkMGTPE]|[KMGTPE]i)?$/, "a quantity, such as 250m or 512Mi"),
   z.number().positive(),
 ]);
 const amounts = z.object({ cpu: quantity.optional(), memory: quantity.optional() });
-const duration = z.string().regex(/^\d+[smh]$/, "must be a duration, such as 30s, 5m or 1h");
+const duration = matching(/^\d+[smh]$/, "a duration, such as 30s, 5m or 1h");
 const path = z.string().startsWith("/");
 const host = z
   .string()
@@ -53,7 +53,7 @@ const externalSecret = z.object({
 
 const dns = z
   .object({
-    zoneId: z.string().regex(/^[0-9a-f]{32}$/, "must be a zone's ID: 32 hexadecimal digits"),
+    zoneId: matching(/^[0-9a-f]{32}$/, "a zone's ID: 32 hexadecimal digits"),
     name: host.optional().describe("Default: the Ingress's host"),
     target: z
       .union([z.ipv4(), z.ipv6(), objectNameSchema])
@@ -70,15 +70,10 @@ const tenantFields = z.object({
   tenant: labelSchema.describe("The tenant's name"),
   cluster: clusterSchema,
   namespace: labelSchema.optional().describe("Made by this stack, and deleted with it. Default: the tenant's name"),
-  name: z
-    .string()
-    .regex(
-      /^[a-z]([a-z0-9-]{0,48}[a-z0-9])?$/,
-      "must be up to 50 lower-case letters, digits and hyphens, a letter first",
-    )
+  name: matching(/^[a-z]([a-z0-9-]{0,48}[a-z0-9])?$/, "up to 50 lower-case letters, digits and hyphens, a letter first")
     .default("app")
     .describe("The name of the workload, the Service and the Ingress"),
-  image: z.string().regex(/^\S+$/, "must be an image reference").describe("The container image"),
+  image: matching(/^\S+$/, "an image reference").describe("The container image"),
   imagePullSecrets: z.array(objectNameSchema).optional().describe("Secrets in the tenant's namespace"),
   command: z.array(z.string()).optional().describe("Replaces the image's entry point"),
   args: z.array(z.string()).optional().describe("Replaces the image's arguments"),

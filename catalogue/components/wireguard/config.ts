@@ -1,3 +1,4 @@
+import { partition } from "es-toolkit/array/partition";
 import { addressAt, contains, hostRange, isIpv4, prefixOf } from "../common/cidr.js";
 import { hostPort } from "../common/fields.js";
 import { allowedIps, type GatewaySettings, type PeerSettings } from "./schema.js";
@@ -86,12 +87,7 @@ export function peerConfig(
  */
 export function firewallRules(settings: GatewaySettings): string {
   const name = interfaceName(settings);
-  const ranges = reachable(settings);
-  const acceptIpv4 = acceptRule("ip", ranges.filter(isIpv4));
-  const acceptIpv6 = acceptRule(
-    "ip6",
-    ranges.filter((range) => !isIpv4(range)),
-  );
+  const [ipv4Ranges, ipv6Ranges] = partition(reachable(settings), isIpv4);
   const masquerade = settings.masquerade ? `iifname "${name}" oifname != "${name}" masquerade` : "";
   return `table inet ${name}
 delete table inet ${name}
@@ -100,8 +96,8 @@ table inet ${name} {
     type filter hook prerouting priority mangle; policy accept;
     iifname != "${name}" accept
     ct state established,related accept
-    ${acceptIpv4}
-    ${acceptIpv6}
+    ${acceptRule("ip", ipv4Ranges)}
+    ${acceptRule("ip6", ipv6Ranges)}
     drop
   }
   chain outward {

@@ -57,12 +57,8 @@ export class WireGuardGateway extends pulumi.ComponentResource {
 
     if (server && hetzner.hostnames.length > 0) {
       const spec = { endpoints: server.apply((active) => dnsRecords(hetzner.hostnames, active)) };
-      const metadata = { name: "wireguard", namespace };
-      new CustomResource(
-        name,
-        { apiVersion: "externaldns.k8s.io/v1alpha1", kind: "DNSEndpoint", metadata, spec },
-        child,
-      );
+      const kind = { apiVersion: "externaldns.k8s.io/v1alpha1", kind: "DNSEndpoint" };
+      new CustomResource(name, { ...kind, metadata: { name: "wireguard", namespace }, spec }, child);
     }
     this.registerOutputs({ publicKey: this.publicKey, endpoint: this.endpoint });
   }

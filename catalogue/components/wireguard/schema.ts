@@ -11,7 +11,18 @@ import {
   overlaps,
   prefixOf,
 } from "../common/cidr.js";
-import { dnsName, host, image, port, rangesIn, refuseOverlaps, rules, slug, uniqueBy } from "../common/fields.js";
+import {
+  dnsName,
+  host,
+  image,
+  matching,
+  port,
+  rangesIn,
+  refuseOverlaps,
+  rules,
+  slug,
+  uniqueBy,
+} from "../common/fields.js";
 import type { NamedRange, Refuse } from "../common/fields.js";
 import { labelKey, labelValue } from "../common/nodes.js";
 
@@ -25,9 +36,7 @@ const peer = z.object({
   address: ipv4.describe("Its address in `tunnel`"),
   addressV6: ipv6.optional().describe("Its address in `tunnelV6`"),
   routes: z.array(range).max(50).default([]).describe("Networks behind it, such as an office's"),
-  publicKey: z
-    .string()
-    .regex(/^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$/, "must be a WireGuard public key")
+  publicKey: matching(/^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$/, "a WireGuard public key")
     .optional()
     .describe("For a peer that keeps its private key to itself. By default, a key is generated"),
   keyVersion: keyVersion.describe("Raise it to replace the peer's generated keys"),
