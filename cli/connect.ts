@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
-import { all, Stackyard } from "../client/sdk/client.js";
+import { Stackyard } from "../client/sdk/client.js";
 import type { Deployment, Page } from "../model/deployments/deployment.js";
 import { StackyardError } from "../model/errors.js";
 import { parseStackId } from "../model/names.js";
@@ -14,11 +14,21 @@ const retries = 2;
 /** The page size for commands that read a whole list. */
 export const largestPage = 500;
 
-/** Reads every page of a list. */
-export function readAll<Item>(
-  read: (page: { cursor?: string; limit: number }) => Promise<Page<Item>>,
-): Promise<Item[]> {
-  return all((cursor) => read({ cursor, limit: largestPage }));
+type ReadPage<Answer> = (paging: { cursor?: string; limit: number }) => Promise<Answer>;
+
+/** Reads pages until it has `count` items or the list ends. It returns them as one page. */
+export async function readUpTo<Answer extends Page<unknown>>(count: number, read: ReadPage<Answer>): Promise<Answer> {
+  const found = await read({ limit: Math.min(count, largestPage) });
+  while (found.next !== null && found.items.length < count) {
+    const page = await read({ cursor: found.next, limit: Math.min(count - found.items.length, largestPage) });
+    found.items.push(...page.items);
+    found.next = page.next;
+  }
+  return found;
+}
+
+export async function readAll<Item>(read: ReadPage<Page<Item>>): Promise<Item[]> {
+  return (await readUpTo(Infinity, read)).items;
 }
 
 /**

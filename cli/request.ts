@@ -1,6 +1,6 @@
 // Turns flags and users' files into the fields of a request.
 import type { Stackyard } from "../client/sdk/client.js";
-import type { StackFilter } from "../client/sdk/filters.js";
+import type { StackFilter } from "../client/sdk/types.js";
 import { emptyObject, fieldPath, setAt } from "../files/paths.js";
 import type { Change, DeploymentRequest, LabelPatch } from "../model/deployments/request.js";
 import { StackyardError } from "../model/errors.js";
@@ -123,6 +123,11 @@ export function readLabelFlags(texts: string[] | undefined): LabelPatch | undefi
     return removedKey ? [removedKey, null] : splitPair("--label", text);
   };
   return texts && Object.fromEntries(texts.map(parse));
+}
+
+/** The flags that mean this scope, for a command to copy. They are quoted, since a shell would expand a selector's "!". */
+export function asFlags(scope: Record<string, string | undefined>): string[] {
+  return Object.entries(scope).flatMap(([name, value]) => (value ? `--${name} '${value}'` : []));
 }
 
 export function stackOfUrn(urn: string): string {

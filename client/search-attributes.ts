@@ -45,10 +45,10 @@ export class SearchAttributes {
   }
 
   /** Tests for the attributes with a search, since listing them needs rights that a worker may not have. */
-  private async canSearch(): Promise<boolean> {
-    const request = { namespace: this.namespace, query: names.map((name) => `${name} = '-'`).join(" AND ") };
+  async canSearch(wanted: string[] = names, milliseconds: number = CALL_MS): Promise<boolean> {
+    const request = { namespace: this.namespace, query: wanted.map((name) => `${name} = '-'`).join(" AND ") };
     try {
-      await this.within(CALL_MS, () => this.connection.workflowService.countWorkflowExecutions(request));
+      await this.within(milliseconds, () => this.connection.workflowService.countWorkflowExecutions(request));
       return true;
     } catch (error) {
       if (codeOf(error) === GrpcStatus.INVALID_ARGUMENT) return false;

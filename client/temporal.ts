@@ -22,6 +22,8 @@ import { restartIfStuck } from "./restart.js";
 import { SearchAttributes } from "./search-attributes.js";
 import { connectionTo } from "./temporal-connection.js";
 
+type Start = { workflowId: string; args: unknown[] };
+
 const CALL_MS = 5000;
 const RESTART_MS = 60_000;
 const SCHEDULES_PER_PAGE = 1000;
@@ -42,7 +44,7 @@ export class Temporal {
   private readonly connection: Connection;
   private readonly client: Client;
   private readonly taskQueue: string;
-  private readonly searchAttributes: SearchAttributes;
+  readonly searchAttributes: SearchAttributes;
 
   constructor(
     private readonly settings: Settings,
@@ -60,25 +62,18 @@ export class Temporal {
       args: [stackId],
       staticSummary: `The queue of \`${stackId}\``,
     };
-    return this.signal({ stack: stackId }, () => this.wakeOrStart("stack", start, [abandoned]));
+    return this.signal({ stack: stackId }, () => this.signalOrStart("stack", start, "wake", [abandoned]));
   }
 
   wakeRollout(id: string): Promise<void> {
     const start = { workflowId: rolloutWorkflowId(id), args: [id, this.heartbeatTimeoutMs] };
-    return this.signal({ rollout: id }, () => this.wakeOrStart("rollout", start, []));
+    return this.signal({ rollout: id }, () => this.signalOrStart("rollout", start, "wake", []));
   }
 
   async startChecks(id: string, pool: string, trigger: Trigger): Promise<void> {
-    const start = {
-      workflowId: `checks/${id}/${trigger}`,
-      args: [id, trigger, this.heartbeatTimeoutMs],
-      taskQueue: this.taskQueue,
-    };
-    const options = { ...start, signal: "measure", signalArgs: [pool] };
-    await this.withDeadline(() => this.client.workflow.signalWithStart("checks", options)).catch((error: unknown) => {
-      throw new StackyardError("unavailable", "Temporal did not answer, so the checks were not started.", {
-        cause: error,
-      });
+    const start = { workflowId: `checks/${id}/${trigger}`, args: [id, trigger, this.heartbeatTimeoutMs] };
+    await this.withDeadline(() => this.signalOrStart("checks", start, "measure", [pool])).catch((cause: unknown) => {
+      throw new StackyardError("unavailable", "Temporal did not answer, so the checks were not started.", { cause });
     });
   }
 
@@ -86,17 +81,8 @@ export class Temporal {
     return Math.round(this.settings.temporal.heartbeatTimeoutSeconds * 1000);
   }
 
-  private wakeOrStart(
-    type: string,
-    start: { workflowId: string; args: unknown[] },
-    signalArgs: unknown[],
-  ): Promise<unknown> {
-    return this.client.workflow.signalWithStart(type, {
-      ...start,
-      taskQueue: this.taskQueue,
-      signal: "wake",
-      signalArgs,
-    });
+  private signalOrStart(type: string, start: Start, signal: string, signalArgs: unknown[]): Promise<unknown> {
+    return this.client.workflow.signalWithStart(type, { ...start, taskQueue: this.taskQueue, signal, signalArgs });
   }
 
   signalDeployment(id: string, signal: "wake" | "cancel" | "forceCancel"): Promise<void> {
@@ -188,13 +174,7 @@ export class Temporal {
   }
 
   async findStaleSchedules(crons: Map<string, string>): Promise<string[]> {
-    const listed = new Map<string, ScheduleSummary["state"]>();
-    await this.withDeadline(async () => {
-      for await (const { scheduleId, state } of this.client.schedule.list({ pageSize: SCHEDULES_PER_PAGE })) {
-        listed.set(scheduleId, state);
-      }
-    }, LIST_SCHEDULES_MS);
-
+    const listed = await this.listSchedules();
     const stale: string[] = [];
     for (const [stackId, cron] of crons) {
       const state = listed.get(driftScheduleId(stackId));
@@ -202,6 +182,31 @@ export class Temporal {
       if (!state?.paused && state?.note !== noteFor(cron)) stale.push(stackId);
     }
     return stale;
+  }
+
+  /** The stacks among these that have no drift schedule. */
+  async findMissingSchedules(stackIds: string[], milliseconds: number): Promise<string[]> {
+    const listed = await this.listSchedules();
+    const missing: string[] = [];
+    // The list lags behind, so a schedule that is not on it is asked for by name.
+    for (const stackId of stackIds.filter((id) => !listed.has(driftScheduleId(id)))) {
+      const handle = this.client.schedule.getHandle(driftScheduleId(stackId));
+      await this.withDeadline(() => handle.describe(), milliseconds).catch((error: unknown) => {
+        if (!(error instanceof ScheduleNotFoundError)) throw error;
+        missing.push(stackId);
+      });
+    }
+    return missing;
+  }
+
+  private async listSchedules(): Promise<Map<string, ScheduleSummary["state"]>> {
+    const listed = new Map<string, ScheduleSummary["state"]>();
+    await this.withDeadline(async () => {
+      for await (const { scheduleId, state } of this.client.schedule.list({ pageSize: SCHEDULES_PER_PAGE })) {
+        listed.set(scheduleId, state);
+      }
+    }, LIST_SCHEDULES_MS);
+    return listed;
   }
 
   registerSearchAttributes(): Promise<void> {
@@ -213,10 +218,8 @@ export class Temporal {
   }
 
   async ping(milliseconds: number = 3000): Promise<void> {
-    await this.withDeadline(
-      () => this.connection.workflowService.describeNamespace({ namespace: this.settings.temporal.namespace }),
-      milliseconds,
-    );
+    const { namespace } = this.settings.temporal;
+    await this.withDeadline(() => this.connection.workflowService.describeNamespace({ namespace }), milliseconds);
   }
 
   async countWorkers(): Promise<number> {

@@ -10,7 +10,7 @@ import { valueOf } from "./values.js";
 type Variables = Record<string, string | undefined>;
 
 /** A set whose values have not been given their types yet. */
-export interface RawSet {
+interface RawSet {
   name: string;
   line: number;
   /** Throws if the set cannot be read. */

@@ -14,7 +14,7 @@ import { connect, readAll } from "../connect.js";
 import type { ApplyFlags } from "../declare/fleet.js";
 import { exitCodes } from "../exit-codes.js";
 import { inputsSchema, keptVersionOf, type Code } from "../request.js";
-import { ownColumnsLine, planLines } from "../view/fleet.js";
+import { ownColumnsLine, planLines } from "../view/apply.js";
 import { countOf, note, printJson, say } from "../view/text.js";
 import { exitCodeOfRollout, paceOf, reportRollout, watchRollout } from "./rollout.js";
 

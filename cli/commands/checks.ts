@@ -25,13 +25,12 @@ export async function measurements(
   const filter = { check: flags.check, limit: flags.limit };
   const ofId = reference.startsWith("rol_") ? "rolloutMeasurements" : "measurements";
   const { items } = await client[isStackId(reference) ? "stackMeasurements" : ofId](reference, filter);
-  const lines = (shown: typeof items): string[] => {
-    const rows = shown.map(({ startedAt, project, stack, check, outcome, value, sent }) => [
-      ...[toTheSecond(startedAt), `${project}/${stack}`, check, outcome],
-      ...[value === null ? "" : String(Number(value.toPrecision(6))), shorten(sent ?? "", 200)],
-    ]);
-    return listTable(["TIME", "STACK", "CHECK", "OUTCOME", "VALUE", "SENT"], rows, "Nothing has been measured.");
-  };
+  const rows = items.map(({ startedAt, project, stack, check, outcome, value, sent }) => {
+    const rounded = value === null ? "" : String(Number(value.toPrecision(6)));
+    return [toTheSecond(startedAt), `${project}/${stack}`, check, outcome, rounded, shorten(sent ?? "", 200)];
+  });
+  const lines = (): string[] =>
+    listTable(["TIME", "STACK", "CHECK", "OUTCOME", "VALUE", "SENT"], rows, "Nothing has been measured.");
   const columns = ["startedAt", "project", "stack", "check", "trigger", "outcome", "value", "sent", "message"] as const;
   printList(items, flags, { lines, columns });
 }

@@ -1,4 +1,5 @@
 // The commands that change a stack's settings, and pause or resume queues.
+import { pick } from "es-toolkit/object/pick";
 import type { StackPatch, StackPatchInput } from "../../model/stacks/stack.js";
 import { connect } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
@@ -14,18 +15,11 @@ export async function configure(stack: string | undefined, flags: ConfigureFlags
   if (flags.repair && !flags.drift) throw usageError("--repair needs a schedule. Add --drift.");
   if (flags.checks && !flags.drift) throw usageError("--checks needs a schedule. Add --drift.");
   const patch: StackPatchInput = {
+    ...pick(flags, ["pool", "protected", "pinned", "approvers", "separateApprover"]),
+    ...pick(flags, ["holdOnOrphans", "rollbackOnFailure", "supersede", "onStale"]),
     labels: readLabelFlags(flags.label),
-    pool: flags.pool,
-    protected: flags.protected,
-    pinned: flags.pinned,
     requireApproval: flags.requireApproval && approvalSettings[flags.requireApproval],
-    approvers: flags.approvers,
-    separateApprover: flags.separateApprover,
-    holdOnOrphans: flags.holdOnOrphans,
     readableBy: readersOf(flags),
-    rollbackOnFailure: flags.rollbackOnFailure,
-    supersede: flags.supersede,
-    onStale: flags.onStale,
     drift: driftOf(flags),
     window: windowOf(flags),
     ttlSeconds: flags.ttl === false ? null : flags.ttl,

@@ -1,5 +1,5 @@
 // The commands that decide what becomes of an accepted deployment: cancel, approve and reject.
-import type { Verdict } from "../../client/sdk/filters.js";
+import type { Verdict } from "../../client/sdk/types.js";
 import type { Deployment } from "../../model/deployments/deployment.js";
 import { connect, findDeployment } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";

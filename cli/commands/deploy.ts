@@ -1,3 +1,4 @@
+import { pick } from "es-toolkit/object/pick";
 import type { Stackyard } from "../../client/sdk/client.js";
 import type { Deployment } from "../../model/deployments/deployment.js";
 import { onlyLooks } from "../../model/deployments/operations.js";
@@ -22,16 +23,11 @@ export async function deploy(
   const request: DeploymentRequest = {
     operation,
     ...change,
-    message: flags.message,
-    requireApproval: flags.requireApproval,
-    allowDeletes: flags.allowDeletes,
+    ...pick(flags, ["message", "requireApproval", "allowDeletes", "rollbackOnFailure"]),
+    ...pick(flags, ["replace", "dependsOn", "mustExist"]),
     skipHooks: flags.skipHook,
-    rollbackOnFailure: flags.rollbackOnFailure,
     targets: flags.target,
-    replace: flags.replace,
     labels: readLabelFlags(flags.label),
-    dependsOn: flags.dependsOn,
-    mustExist: flags.mustExist,
     timeoutSeconds: flags.timeout,
     refresh: refreshOf(flags),
     health: healthOf(flags),

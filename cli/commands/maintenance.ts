@@ -1,5 +1,4 @@
 // The commands that put a stack right after a fault: its possible orphans, its lock, and a state that is gone.
-import type { Orphan } from "../../model/deployments/deployment.js";
 import { stackIdOf } from "../../model/names.js";
 import { confirm } from "../confirm.js";
 import { connect, readAll } from "../connect.js";
@@ -13,16 +12,12 @@ import { printResult, table } from "../view/text.js";
 export async function orphans(stack: string | undefined, flags: ApiFlags & ListFlags): Promise<void> {
   const client = connect(flags);
   const items = await readAll((page) => client.orphans(stack, page));
-  printList(items, flags, {
-    lines: orphanTable,
-    columns: ["project", "stack", "foundAt", "deploymentId", "type", "urn"],
-  });
-}
-
-function orphanTable(items: Orphan[]): string[] {
-  if (items.length === 0) return ["There are no possible orphans."];
   const rows = items.map((orphan) => [stackIdOf(orphan), orphan.foundAt, orphan.urn]);
-  return [...table([["STACK", "FOUND", "URN"], ...rows]), "", ...orphanAdvice];
+  const lines = (): string[] =>
+    rows.length > 0
+      ? [...table([["STACK", "FOUND", "URN"], ...rows]), "", ...orphanAdvice]
+      : ["There are no possible orphans."];
+  printList(items, flags, { lines, columns: ["project", "stack", "foundAt", "deploymentId", "type", "urn"] });
 }
 
 export async function adopt(urn: string, id: string, flags: ApiFlags): Promise<number> {

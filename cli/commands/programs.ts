@@ -1,28 +1,22 @@
 import { stringify } from "yaml";
-import type { Stackyard } from "../../client/sdk/client.js";
 import { connect, readAll } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
 import { outlineOf, programLines } from "../view/program.js";
-import { plain, printJson, say, table } from "../view/text.js";
+import { plain, printJson, printResult, say, table } from "../view/text.js";
 
-type ProgramsFlags = ApiFlags & { example?: boolean; version?: string };
-
-export function programs(name: string | undefined, flags: ProgramsFlags): Promise<void> {
+export async function programs(
+  name: string | undefined,
+  flags: ApiFlags & { example?: boolean; version?: string },
+): Promise<void> {
   const client = connect(flags);
-  return name === undefined ? listPrograms(client, flags) : showProgram(client, name, flags);
-}
+  if (name === undefined) {
+    const items = await readAll((page) => client.programs(page));
+    const rows = items.map(({ name, kind, error, description }) => {
+      return [name, kind, error ? `CANNOT BE LOADED: ${error}` : (description ?? "")];
+    });
+    return printResult(flags, items, table([["NAME", "KIND", "DESCRIPTION"], ...rows]));
+  }
 
-async function listPrograms(client: Stackyard, flags: ProgramsFlags): Promise<void> {
-  const items = await readAll((page) => client.programs(page));
-  if (flags.json) return printJson(items);
-  const rows = items.map(({ name, kind, error, description }) => {
-    const about = error ? `CANNOT BE LOADED: ${error}` : description;
-    return [name, kind, about ?? ""];
-  });
-  say(...table([["NAME", "KIND", "DESCRIPTION"], ...rows]));
-}
-
-async function showProgram(client: Stackyard, name: string, flags: ProgramsFlags): Promise<void> {
   const program = await client.program(name, { version: flags.version });
   const example = program.example ?? outlineOf(program.inputs ?? { type: "object" });
   if (flags.json) return printJson(flags.example ? example : program);

@@ -1,16 +1,12 @@
 import { omit } from "es-toolkit/object/omit";
+import { pick } from "es-toolkit/object/pick";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Stackyard } from "../../client/sdk/client.js";
 import { ApiError } from "../../client/sdk/errors.js";
+import type { RetryRequest } from "../../model/failures/retry.js";
 import type { ApplyRequest } from "../../model/fleet/fleet.js";
-import type {
-  Rollout,
-  RolloutAction,
-  RolloutRequest,
-  ShipRequest,
-  StackChoice,
-  Steering,
-} from "../../model/rollouts/rollout.js";
+import type { RolloutProposal } from "../../model/rollouts/proposal.js";
+import type { Rollout, RolloutAction, RolloutRequest, ShipRequest, Steering } from "../../model/rollouts/rollout.js";
 import { parseWaves } from "../../model/rollouts/waves-text.js";
 import { confirm, requireYes, willAsk } from "../confirm.js";
 import { connect, readAll } from "../connect.js";
@@ -21,32 +17,23 @@ import { codeNamedBy, readCode, readValues, schemaOfMatching } from "../request.
 import { printList, type ListFlags } from "../view/csv.js";
 import { NO_FAILURES } from "../view/failures.js";
 import { destroyQuestion, rollbackQuestion, rolloutReportLines, rolloutTable, waveLines } from "../view/rollout.js";
-import { onInterrupt, openScreen } from "../view/screen.js";
+import { watchOnScreen } from "../view/screen.js";
 import { printResult } from "../view/text.js";
-import { hasAnyFailed, startRetry } from "./failures.js";
 
 const pollMs = 500;
 
 export function paceOf(flags: PaceFlags): Omit<ApplyRequest, "stacks"> {
-  const { maxParallel, maxFailures, onFailure, approveWaves, allowDeletes, rollbackOnFailure, override, message } =
-    flags;
-  const timing = {
-    waves: flags.waves === undefined ? undefined : parseWaves(flags.waves),
-    by: flags.by,
-    soakSeconds: flags.soak,
-  };
   return {
-    ...timing,
-    maxParallel,
-    maxFailures,
-    onFailure,
-    approveWaves,
-    allowDeletes,
-    rollbackOnFailure,
+    ...pick(flags, ["by", "maxParallel", "maxFailures", "onFailure", "approveWaves"]),
+    ...pick(flags, ["allowDeletes", "rollbackOnFailure", "override", "message"]),
+    waves: flags.waves === undefined ? undefined : parseWaves(flags.waves),
+    soakSeconds: flags.soak,
     checks: flags.checks === false ? false : undefined,
-    override,
-    message,
   };
+}
+
+function scopeOf({ selector, project, program }: StartFlags): Pick<StartFlags, "selector" | "project" | "program"> {
+  return { selector, project, program };
 }
 
 function operationOf({ destroy, refresh, detectDrift }: StartFlags): RolloutRequest["operation"] {
@@ -57,12 +44,9 @@ function operationOf({ destroy, refresh, detectDrift }: StartFlags): RolloutRequ
 
 export async function start(flags: StartFlags): Promise<number> {
   const client = connect(flags);
-  if (flags.stale && !(await isAnyStale(client, flags))) {
-    printResult(flags, null, "No stack is stale.");
-    return exitCodes.succeeded;
-  }
-  if (flags.failed && flags.cause === undefined && !(await hasAnyFailed(client, flags))) {
-    printResult(flags, null, NO_FAILURES);
+  const reason = await whyNothingToDo(client, flags);
+  if (reason) {
+    printResult(flags, null, reason);
     return exitCodes.succeeded;
   }
   const rollout = await startAsAsked(client, flags);
@@ -74,41 +58,45 @@ export async function start(flags: StartFlags): Promise<number> {
 function startAsAsked(client: Stackyard, flags: StartFlags): Promise<Rollout> {
   if (flags.from !== undefined) return ship(client, flags.from, flags);
   const isRetry = flags.failed || flags.cause !== undefined;
-  return isRetry ? startRetry(client, paceOf(flags), flags) : startNew(client, flags);
+  return isRetry ? startRetry(client, flags) : startNew(client, flags);
 }
 
-async function isAnyStale(client: Stackyard, { selector, project, program }: StartFlags): Promise<boolean> {
-  return (await client.stacks({ selector, project, program, stale: true, limit: 1 })).items.length > 0;
+async function whyNothingToDo(client: Stackyard, flags: StartFlags): Promise<string | undefined> {
+  const first = { ...scopeOf(flags), limit: 1 };
+  if (flags.stale && (await client.stacks({ ...first, stale: true })).items.length === 0) return "No stack is stale.";
+  const retriesAll = flags.failed && flags.cause === undefined;
+  return retriesAll && (await client.failures(first)).items.length === 0 ? NO_FAILURES : undefined;
 }
 
 async function startNew(client: Stackyard, flags: StartFlags): Promise<Rollout> {
-  const { selector, project, promote, dryRun } = flags;
-  const { program, ...code } = readCode(flags);
-  const scope = { selector, project, program };
+  const { stale, promote, dryRun, stack: stacks, profile: profiles } = flags;
+  const scope = scopeOf(flags);
+  const code = readCode(flags);
   const values = await readValues(flags, async () => {
-    const named = await codeNamedBy(client, { program, ...code });
-    return schemaOfMatching(client, { ...scope, program: named.program, q: flags.stack?.[0] }, named.version);
+    const named = await codeNamedBy(client, code);
+    return schemaOfMatching(client, { ...scope, program: named.program, q: stacks?.[0] }, named.version);
   });
-  const work = {
-    operation: operationOf(flags),
-    stale: flags.stale,
-    ...code,
-    promote,
-    dryRun,
-    profiles: flags.profile,
-    ...values,
-  };
-  const request = { ...paceOf(flags), ...scope, stacks: flags.stack, ...work };
+  const work = { operation: operationOf(flags), ...code, promote, dryRun, profiles, ...values };
+  const request = { ...paceOf(flags), ...scope, stacks, stale, ...work };
   const confirmation = flags.destroy && !dryRun ? await confirmDestroy(client, request, flags) : {};
   return client.startRollout({ ...request, ...confirmation });
+}
+
+/** A destroy is shown first, and only the failures that were shown are retried. */
+async function startRetry(client: Stackyard, flags: StartFlags): Promise<Rollout> {
+  const { cause, stack: stacks } = flags;
+  const request: RetryRequest = { ...paceOf(flags), ...scopeOf(flags), failed: true, cause, stacks };
+  if (!flags.destroy) return client.startRollout(request);
+  const { deployments } = await confirmDestroy(client, { ...request, operation: "destroy" }, flags);
+  return client.startRollout({ ...request, operation: "destroy", deployments });
 }
 
 /** Returns what was shown, so that a stack which starts to match meanwhile is not destroyed. */
 async function confirmDestroy(
   client: Stackyard,
-  request: RolloutRequest | ShipRequest,
+  request: RolloutRequest | ShipRequest | RetryRequest,
   flags: StartFlags,
-): Promise<StackChoice> {
+): Promise<RolloutProposal["confirmation"]> {
   const proposal = await client.proposeRollout(request);
   await requireYes(destroyQuestion(proposal), flags);
   return proposal.confirmation;
@@ -168,15 +156,12 @@ async function follow(client: Stackyard, first: Rollout, flags: ApiFlags): Promi
 }
 
 /** Returns the rollout as it is once it has ended, or needs a person. */
-export async function watchRollout(client: Stackyard, first: Rollout, flags: ApiFlags): Promise<Rollout> {
-  const screen = await openScreen(flags.json);
-  const stopListening = onInterrupt(screen, {
-    cancel: `stackyard rollout cancel ${first.id}`,
-    follow: `stackyard rollout status --follow ${first.id}`,
-  });
-  const printed = new Set<string>();
-  let rollout = first;
-  try {
+export function watchRollout(client: Stackyard, first: Rollout, flags: ApiFlags): Promise<Rollout> {
+  const { id } = first;
+  const commands = { cancel: `stackyard rollout cancel ${id}`, follow: `stackyard rollout status --follow ${id}` };
+  return watchOnScreen(flags, commands, async (screen) => {
+    const printed = new Set<string>();
+    let rollout = first;
     while (isMoving(rollout)) {
       const lines = waveLines(rollout, { bars: screen.live });
       if (screen.live) screen.draw(lines);
@@ -185,11 +170,8 @@ export async function watchRollout(client: Stackyard, first: Rollout, flags: Api
       await sleep(pollMs);
       rollout = await reread(client, rollout);
     }
-  } finally {
-    stopListening();
-    screen.close();
-  }
-  return rollout;
+    return rollout;
+  });
 }
 
 /** A rollout that is paused or halted counts as moving until its running deployments have ended, and its own rollback has started. */

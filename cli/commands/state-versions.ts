@@ -1,7 +1,7 @@
 // The commands that list and compare the kept versions of a state in the store.
 import { parseUrn } from "../../model/names.js";
 import type { StateDifference, StateVersion } from "../../model/state/versions.js";
-import { connect, largestPage } from "../connect.js";
+import { connect, readUpTo } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
 import { usageError } from "../request.js";
 import { printList, type ListFlags } from "../view/csv.js";
@@ -14,14 +14,7 @@ const stepByDifference = { added: "create", removed: "delete", changed: "update"
 
 export async function list(stack: string, flags: ApiFlags & ListFlags & { limit?: number }): Promise<void> {
   const client = connect(flags);
-  const { limit = 50 } = flags;
-  const items: StateVersion[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await client.stateVersions(stack, { cursor, limit: Math.min(limit - items.length, largestPage) });
-    items.push(...page.items);
-    cursor = page.next ?? undefined;
-  } while (cursor && items.length < limit);
+  const { items } = await readUpTo(flags.limit ?? 50, (page) => client.stateVersions(stack, page));
   const columns = [
     "version",
     "current",

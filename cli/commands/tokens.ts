@@ -8,8 +8,8 @@ import type { ApiFlags } from "../declare/command.js";
 import type { CreateFlags, RemovalFlags } from "../declare/identity.js";
 import { readLabelFlags, timeFromNow } from "../request.js";
 import { printList, type ListFlags } from "../view/csv.js";
-import { personView, tokenView } from "../view/identity.js";
-import { note, plain, printJson, printResult, say, table } from "../view/text.js";
+import { tokenTable } from "../view/identity.js";
+import { listTable, note, plain, printJson, printResult, say, shorten, table } from "../view/text.js";
 
 /** Only the token goes to standard output, so that a script can take it. */
 export async function create(name: string, flags: CreateFlags): Promise<void> {
@@ -35,7 +35,24 @@ export async function list(flags: ApiFlags & ListFlags & { kind?: Token["kind"];
   const client = connect(flags);
   const { kind, ended } = flags;
   const tokens = await readAll((page) => client.tokens({ kind, ended, ...page }));
-  printList(tokens, flags, tokenView);
+  const columns = [
+    "id",
+    "kind",
+    "name",
+    "owner",
+    "createdBy",
+    "createdAt",
+    "expiresAt",
+    "lastUsedAt",
+    "revokedAt",
+    "scopes",
+    "projects",
+    "profiles",
+    "selector",
+    "programs",
+    "status",
+  ] as const;
+  printList(tokens, flags, { lines: tokenTable, columns });
 }
 
 export async function revoke(id: string, flags: RemovalFlags): Promise<void> {
@@ -49,7 +66,10 @@ export async function revoke(id: string, flags: RemovalFlags): Promise<void> {
 
 export async function people(flags: ApiFlags & ListFlags): Promise<void> {
   const client = connect(flags);
-  printList(await readAll((page) => client.people(page)), flags, personView);
+  const items = await readAll((page) => client.people(page));
+  const rows = items.map(({ id, name, signedInAt, groups }) => [id, name, signedInAt, shorten(groups.join(", "), 100)]);
+  const lines = (): string[] => listTable(["ID", "NAME", "SIGNED IN", "GROUPS"], rows, "Nobody has signed in.");
+  printList(items, flags, { lines, columns: ["id", "name", "issuer", "subject", "signedInAt", "groups"] });
 }
 
 export async function removePerson(id: string, flags: RemovalFlags): Promise<void> {

@@ -28,11 +28,8 @@ export async function versions(program: string, flags: ApiFlags & ListFlags & { 
 
 export async function promote(program: string, ref: string, flags: ApiFlags): Promise<void> {
   const version = await connect(flags).promote(program, ref);
-  if (flags.json) return printJson(version);
-  say(
-    `New stacks of ${program} get ${version.id}.`,
-    `To move the others: stackyard rollout --program ${program} --version current`,
-  );
+  const advice = `To move the others: stackyard rollout --program ${program} --version current`;
+  printResult(flags, version, [`New stacks of ${program} get ${version.id}.`, advice]);
 }
 
 export async function block(program: string, ref: string, flags: ApiFlags & { reason: string }): Promise<void> {

@@ -1,10 +1,11 @@
 // The commands about freezes, and passing a freeze or a window.
+import type { Freeze } from "../../model/windows/windows.js";
 import { connect } from "../connect.js";
 import type { ApiFlags } from "../declare/command.js";
 import type { FreezeFlags } from "../declare/windows.js";
 import { usageError } from "../request.js";
-import { freezeTable, windowTable } from "../view/fleet.js";
-import { printResult } from "../view/text.js";
+import { nameSome } from "../view/rollout.js";
+import { listTable, printResult } from "../view/text.js";
 
 export async function freeze(flags: FreezeFlags): Promise<void> {
   const { reason, from } = flags;
@@ -21,9 +22,17 @@ export async function freezes(flags: ApiFlags): Promise<void> {
   printResult(flags, items, freezeTable(items));
 }
 
+function freezeTable(freezes: Freeze[]): string[] {
+  const rows = freezes.map(({ id, from, until, createdBy, reason }) => [id, from, until, createdBy, reason]);
+  return listTable(["ID", "FROM", "UNTIL", "BY", "REASON"], rows, "There are no freezes.");
+}
 export async function windows(flags: ApiFlags): Promise<void> {
   const { items } = await connect(flags).windows();
-  printResult(flags, items, windowTable(items));
+  const rows = items.map(({ window: { cron, minutes, timezone }, opensAt, stacks }) => {
+    return [cron, timezone, String(minutes), opensAt ?? "open now", nameSome(stacks)];
+  });
+  const header = ["SCHEDULE", "TIME ZONE", "MINUTES", "OPENS", "STACKS"];
+  printResult(flags, items, listTable(header, rows, "No stack has a window."));
 }
 
 export async function unfreeze(id: string, flags: ApiFlags): Promise<void> {

@@ -1,5 +1,4 @@
 import { Option, type Command } from "@commander-js/extra-typings";
-import { declareCheckCommands } from "./checks.js";
 import { actionsOf, apiCommand, command, json, options, type FlagsOf } from "./command.js";
 import { csv, timeOrAgo, wholeNumber } from "./options.js";
 
@@ -8,6 +7,7 @@ const programs = actionsOf(() => import("../commands/programs.js"));
 const overview = actionsOf(() => import("../commands/overview.js"));
 const failures = actionsOf(() => import("../commands/failures.js"));
 const graph = actionsOf(() => import("../commands/graph.js"));
+const checks = actionsOf(() => import("../commands/checks.js"));
 const health = actionsOf(() => import("../commands/health.js"));
 
 /** The filters of a list of deployments. */
@@ -17,6 +17,11 @@ const search = options()
   .option("--actor <name>", "list only those that this person or token asked for")
   .option("--error <text>", "list only those with this in their error's code or message")
   .option("--cause <cause>", "list only those that failed with this cause");
+
+const scope = options()
+  .option("--project <name>", "only this project's stacks")
+  .option("-l, --selector <labels>", "only those with these labels, such as tier=free,region!=eu")
+  .option("-p, --program <name>", "only this program's stacks");
 
 export type SearchFlags = FlagsOf<[typeof search]>;
 
@@ -33,11 +38,8 @@ export function declareInspectCommands(program: Command): void {
     .addOption(new Option("--search <text>", "only the lines with this text, each with its number").conflicts("follow"))
     .action(inspect("logs"));
 
-  apiCommand(program, "stacks", csv)
+  apiCommand(program, "stacks", csv, scope)
     .description("list stacks")
-    .option("--project <name>", "only this project's stacks")
-    .option("-l, --selector <labels>", "only those with these labels, such as tier=free,region!=eu")
-    .option("-p, --program <name>", "only this program's stacks")
     .option("--version <version>", "only those on this version")
     .option("--search <text>", "only those with this in their name")
     .option("--behind", "only those that are not on their program's current version")
@@ -52,11 +54,8 @@ export function declareInspectCommands(program: Command): void {
     )
     .action(inspect("stacks"));
 
-  apiCommand(program, "failures", csv)
+  apiCommand(program, "failures", csv, scope)
     .description("group the stacks whose last update failed by their cause")
-    .option("--project <name>", "only this project's stacks")
-    .option("-l, --selector <labels>", "only those with these labels, such as tier=free,region!=eu")
-    .option("-p, --program <name>", "only this program's stacks")
     .action(failures("failures"));
 
   apiCommand(program, "graph <project/stack>")
@@ -84,7 +83,12 @@ export function declareInspectCommands(program: Command): void {
     .description("list the credential profiles that you may use")
     .action(overview("profiles"));
 
-  declareCheckCommands(program);
+  apiCommand(program, "check <project/stack>").description("run a stack's checks now").action(checks("check"));
+  apiCommand(program, "measurements <id|project/stack>", csv)
+    .description("list what the checks of a stack, a deployment or a rollout found")
+    .option("--check <name>", "only this check's")
+    .option("-n, --limit <count>", "how many to list, newest first (default: 50)", wholeNumber)
+    .action(checks("measurements"));
   command(program, "health <file>", json)
     .description("check the health of the Kubernetes objects in a file")
     .option("--settings <file>", "the settings file with your own rules")

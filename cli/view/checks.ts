@@ -1,6 +1,6 @@
 import type { CheckState, CheckStatus, Measurement, RolloutCheck } from "../../model/checks/measurement.js";
 import { stackIdOf } from "../../model/names.js";
-import { indent, plain, shorten, table } from "./text.js";
+import { indent, plain, section, shorten, table } from "./text.js";
 
 const longestMessage = 200;
 
@@ -16,10 +16,10 @@ function firstLine(message: string | null): string {
 /** The Kubernetes check alone gets no lines here, since those about its objects say more. */
 export function checkLines(checks: CheckState[]): string[] {
   if (checks.every(({ kind }) => kind === "kubernetes")) return [];
-  return [
+  return section(
     "Checks:",
-    ...indent(table(checks.map(({ name, status, message }) => [name, wordFor(status), firstLine(message)]))),
-  ];
+    table(checks.map(({ name, status, message }) => [name, wordFor(status), firstLine(message)])),
+  );
 }
 
 /** For each check, how many stacks have passed it, and those that have not. */
@@ -30,7 +30,7 @@ export function rolloutCheckLines(checks: RolloutCheck[]): string[] {
     const rows = troubles.map((trouble) => [stackIdOf(trouble), trouble.status, firstLine(trouble.message)]);
     return [`${name}: ${summary}`, ...indent(table(rows))];
   });
-  return lines.length > 0 ? ["Checks:", ...indent(lines)] : [];
+  return section("Checks:", lines);
 }
 
 /** One row for each check. Under one that has not passed, what was sent and what a command printed. */

@@ -1,4 +1,4 @@
-// Lists as CSV, for a spreadsheet.
+// Prints a list as text, as JSON, or as CSV for a spreadsheet.
 import { stringify } from "csv-stringify/sync";
 import { pick } from "es-toolkit/object/pick";
 import { plain, printJson, say } from "./text.js";
@@ -8,8 +8,9 @@ export interface ListFlags {
   csv?: boolean;
 }
 
-export interface ListView<Item> {
-  lines(items: Item[]): string[];
+interface ListView<Item> {
+  /** The list as text. A long one takes a while to lay out, so this is not called for JSON or CSV. */
+  lines: (items: Item[]) => string[];
   /** The CSV's columns. Each holds the item's field of that name, unless `cells` gives it. */
   columns: readonly (keyof Item & string)[];
   /** A key that is not in `columns`, such as a label's, becomes a column after those. */

@@ -13,7 +13,7 @@ import { describeViolation, describeWait } from "../../model/text/sentences.js";
 import { adviceOnFailure } from "./advice.js";
 import { checkLines } from "./checks.js";
 import { hookLines } from "./hooks.js";
-import { indent, listTable, paint, plain, shorten, table, toTheSecond, type Style } from "./text.js";
+import { asText, indent, listTable, paint, plain, section, shorten, table, toTheSecond, type Style } from "./text.js";
 
 const longestValue = 200;
 const requestFields = [
@@ -88,6 +88,19 @@ export function reportLines(deployment: Deployment): string[] {
   return lines;
 }
 
+/** The report, and then who asked for the deployment and how it ran. */
+export function detailLines(deployment: Deployment): string[] {
+  const { status, version, worker, pool, temporalUrl } = deployment;
+  const lines = [...reportLines(deployment), ...requesterLines(deployment), ...madeLines(deployment)];
+  if (version) lines.push(`Version: ${version}`);
+  if (worker) lines.push(`Worker: ${worker}, in the pool ${pool}`);
+  // The report of a deployment that has not succeeded shows its request already.
+  if (status === "succeeded") lines.push(...requestLines(deployment));
+  lines.push(...stepLines(deployment));
+  if (temporalUrl) lines.push(temporalUrl);
+  return lines;
+}
+
 function isInError(violation: Violation, { error }: Deployment): boolean {
   return error?.code === "policy_denied" && error.message.includes(describeViolation(violation));
 }
@@ -103,12 +116,11 @@ function headline(deployment: Deployment): string {
 }
 
 /** The changes that were asked for. Options such as `refresh` are left out. */
-export function requestLines({ operation, status, request, applied }: Deployment): string[] {
+function requestLines({ operation, status, request, applied }: Deployment): string[] {
   const fields = Object.entries(request ?? {}).filter(([name]) => requestFields.includes(name));
-  if (fields.length === 0) return [];
   const dropped = traitsOf(operation).remembersRequest && isFinal(status) && !applied;
   const title = dropped ? "Requested, and not applied (the stack does not remember it):" : "Requested:";
-  return [title, ...indent(table(fields.map(([name, value]) => [name, describeValue(value)])))];
+  return section(title, table(fields.map(([name, value]) => [name, describeValue(value)])));
 }
 
 export function approvalLines({ id, diff, approval, hooks }: Deployment): string[] {
@@ -155,7 +167,7 @@ function countLines({ operation, status, counts }: Deployment): string[] {
   return [`${labels[counts.kind]}: ${describeCounts(counts)}`];
 }
 
-export function requesterLines({ requestedBy, source, rolloutId, createdAt, message, override }: Deployment): string[] {
+function requesterLines({ requestedBy, source, rolloutId, createdAt, message, override }: Deployment): string[] {
   const lines = [`By: ${requestedBy}, through ${rolloutId ?? source}, at ${createdAt}`];
   if (message) lines.push(`Why: ${message}`);
   if (override) lines.push(`${override.by} let it pass windows and freezes: ${override.reason}`);
@@ -163,7 +175,7 @@ export function requesterLines({ requestedBy, source, rolloutId, createdAt, mess
 }
 
 /** What an up, a refresh or a destroy has really changed, by resource and property. */
-export function madeLines({ operation, status, counts, diff }: Deployment): string[] {
+function madeLines({ operation, status, counts, diff }: Deployment): string[] {
   const { previewOf, editsState } = traitsOf(operation);
   if (previewOf || editsState || !isFinal(status) || !diff?.length) return [];
   if (counts.kind === "planned") return ["It would have changed:", ...diffLines(diff)];
@@ -177,7 +189,7 @@ export function violationLines(violations: Violation[]): string[] {
     const level = paint(violation.level === "deny" ? "red" : "yellow", violation.level);
     return `${level}  ${plain(describeViolation(violation))}`;
   });
-  return lines.length > 0 ? ["Policies:", ...indent(lines)] : [];
+  return section("Policies:", lines);
 }
 
 function healthLines({ health }: Deployment): string[] {
@@ -188,16 +200,11 @@ function healthLines({ health }: Deployment): string[] {
 }
 
 export function outputLines(outputs: JsonObject): string[] {
-  if (Object.keys(outputs).length === 0) return [];
-  return ["Outputs:", ...indent(outputTable(outputs))];
+  return section("Outputs:", outputTable(outputs));
 }
 
 export function outputTable(outputs: JsonObject): string[] {
-  const rows = Object.entries(outputs).map(([name, value]) => {
-    const text = typeof value === "string" ? value : JSON.stringify(value);
-    return [name, text];
-  });
-  return table(rows);
+  return table(Object.entries(outputs).map(([name, value]) => [name, asText(value)]));
 }
 
 function errorLines(deployment: Deployment): string[] {
@@ -227,7 +234,7 @@ export function stepLines({ steps }: Deployment): string[] {
     retries ? `${status}, on try ${retries + 1}` : status,
     note,
   ]);
-  return rows.length > 0 ? ["Steps:", ...indent(table(rows))] : [];
+  return section("Steps:", table(rows));
 }
 
 /** Each resource with its changed properties. `labelOf` gives the word that says what happens to it. */

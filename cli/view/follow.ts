@@ -5,7 +5,7 @@ import { stepTitleOf } from "../../model/deployments/titles.js";
 import { stackIdOf } from "../../model/names.js";
 import { exitCodes } from "../exit-codes.js";
 import { approvalLines, findingOf, reportLines, signOf, subjectOf } from "./deployment.js";
-import { onInterrupt, openScreen, type Screen } from "./screen.js";
+import { watchOnScreen, type Screen } from "./screen.js";
 import { bar, paint, plain, printResult } from "./text.js";
 
 interface FollowFlags {
@@ -28,8 +28,10 @@ export async function follow(client: Stackyard, accepted: Deployment, flags: Fol
     printResult(flags, accepted, accepted.id);
     return exitCodes.succeeded;
   }
-  await showUntilFinal(client, accepted, flags);
-  const final = await client.deployment(accepted.id);
+  const { id } = accepted;
+  const commands = { cancel: `stackyard cancel ${id}`, follow: `stackyard logs --follow ${id}` };
+  await watchOnScreen(flags, commands, (screen) => showUntilFinal(client, accepted, screen, flags));
+  const final = await client.deployment(id);
   printResult(flags, final, reportLines(final));
   return exitCodeOf(final);
 }
@@ -39,13 +41,13 @@ function exitCodeOf({ status, drift }: Deployment): number {
   return status === "failed" ? exitCodes.failed : exitCodes.stopped;
 }
 
-async function showUntilFinal(client: Stackyard, accepted: Deployment, flags: FollowFlags): Promise<void> {
+async function showUntilFinal(
+  client: Stackyard,
+  accepted: Deployment,
+  screen: Screen,
+  flags: FollowFlags,
+): Promise<void> {
   const { id } = accepted;
-  const screen = await openScreen(flags.json);
-  const stopListening = onInterrupt(screen, {
-    cancel: `stackyard cancel ${id}`,
-    follow: `stackyard logs --follow ${id}`,
-  });
   screen.print(`${subjectOf(accepted)} accepted as ${id}`);
   if (accepted.temporalUrl) screen.print(paint("dim", `In Temporal UI: ${accepted.temporalUrl}`));
   const queueTimer = setTimeout(() => {
@@ -64,8 +66,6 @@ async function showUntilFinal(client: Stackyard, accepted: Deployment, flags: Fo
     }
   } finally {
     clearTimeout(queueTimer);
-    stopListening();
-    screen.close();
   }
 }
 

@@ -2,11 +2,11 @@
 import type { DeploymentHook } from "../../model/deployments/deployment.js";
 import type { Hook } from "../../model/hooks/hook.js";
 import { describeCommand } from "../../model/runs/command.js";
-import { indent, table } from "./text.js";
+import { indent, section, table } from "./text.js";
 
 export function hookLines(hooks: DeploymentHook[]): string[] {
   const rows = hooks.map((hook) => [hook.name, hook.when, describeCommand(hook.run), describeStatus(hook)]);
-  return rows.length === 0 ? [] : ["Hooks:", ...indent(table(rows))];
+  return section("Hooks:", table(rows));
 }
 
 /** These go with the changes of a dry run, or of a destroy that is to be confirmed. */

@@ -1,36 +1,52 @@
-// Describes a program from the JSON Schemas of its inputs and secrets.
+// Describes a program: its inputs and secrets, from their JSON Schemas, and its hooks and checks.
 import { uniq } from "es-toolkit/array/uniq";
+import type { Check } from "../../model/checks/check.js";
+import type { Hook } from "../../model/hooks/hook.js";
 import { isObject, type Json, type JsonObject } from "../../model/json.js";
+import { describeCommand } from "../../model/runs/command.js";
 import type { ProgramInfo } from "../../model/stacks/stack.js";
-import { declarationLines } from "./declarations.js";
-import { indent, shorten, table } from "./text.js";
+import { asText, indent, shorten, table } from "./text.js";
 
 const longestDefault = 28;
 
-/** One row of the table of fields. */
-interface Field {
-  /** Such as `servers[].port`, or `labels.*` for the values of a map. */
-  path: string;
-  type: string;
-  /** "required", "optional", or the default. */
-  need: string;
-  description: string;
+export function programLines({ name, kind, description, inputs, secrets, hooks, checks }: ProgramInfo): string[] {
+  const hookRows = hooks.map((hook) => [hook.name, hook.when, describeCommand(hook.run), describeTraits(hook)]);
+  const checkRows = checks.map((check) => [check.name, `every ${check.intervalSeconds} s`, describeCheck(check)]);
+  return [
+    description ? `${name}: ${description}` : name,
+    ...(kind === "project" ? ["", "A Pulumi project. Its inputs and secrets reach it as config."] : []),
+    ...paragraph("Inputs:", fieldRows(inputs)),
+    ...paragraph("Secrets (--secrets, --secret-env or --secret-file):", fieldRows(secrets)),
+    ...paragraph("Hooks:", hookRows),
+    ...paragraph("Checks:", checkRows),
+  ];
 }
 
-export function programLines(program: ProgramInfo): string[] {
-  const { name, kind, description, inputs, secrets } = program;
-  const lines = [description ? `${name}: ${description}` : name];
-  if (kind === "project") lines.push("", "A Pulumi project. Its inputs and secrets reach it as config.");
-  lines.push(...section("Inputs:", inputs));
-  lines.push(...section("Secrets (--secrets, --secret-env or --secret-file):", secrets));
-  return [...lines, ...declarationLines(program)];
-}
-
-function section(title: string, schema: JsonObject | null): string[] {
-  // The branches of a union can have the same field, which is shown once.
-  const fieldsByPath = new Map(fieldsOf(schema, "").map((field) => [field.path, field]));
-  const rows = [...fieldsByPath.values()].map(({ path, type, need, description }) => [path, type, need, description]);
+function paragraph(title: string, rows: string[][]): string[] {
   return rows.length === 0 ? [] : ["", title, ...indent(table(rows))];
+}
+
+function describeTraits({ timeoutSeconds, repeatable, onlyOnVersionChange }: Hook): string {
+  const traits = [`at most ${timeoutSeconds} s`];
+  if (repeatable) traits.push("repeatable");
+  if (onlyOnVersionChange) traits.push("only when the version changes");
+  return traits.join(", ");
+}
+
+function describeCheck({ http, run, query = "", min, max }: Check): string {
+  if (http !== undefined) return `GET ${http}`;
+  if (run !== undefined) return describeCommand(run);
+  const bounds = [min !== undefined && `at least ${min}`, max !== undefined && `at most ${max}`];
+  return `${query.trim().replace(/\s+/g, " ")} is ${bounds.filter(Boolean).join(" and ")}`;
+}
+
+/** A path is like `servers[].port`, or `labels.*` for a map's values. A need is "required", "optional" or the default. */
+type Field = [path: string, type: string, need: string, description: string];
+
+/** The branches of a union can have the same field, which is shown once. */
+function fieldRows(schema: JsonObject | null): Field[] {
+  const fieldsByPath = new Map(fieldsOf(schema, "").map((field) => [field[0], field]));
+  return [...fieldsByPath.values()];
 }
 
 /** Every field under a schema, at any depth. */
@@ -42,7 +58,7 @@ function fieldsOf(schema: Json | undefined, parentPath: string): Field[] {
     const path = parentPath ? `${parentPath}.${key}` : key;
     const need = needOf(field, requiredKeys(schema).includes(key));
     const description = typeof field.description === "string" ? field.description : "";
-    fields.push({ path, type: typeOf(field), need, description }, ...fieldsOf(field, path));
+    fields.push([path, typeOf(field), need, description], ...fieldsOf(field, path));
   }
   fields.push(...fieldsOf(schema.items, `${parentPath}[]`));
   fields.push(...fieldsOf(schema.additionalProperties, `${parentPath}.*`));
@@ -57,9 +73,7 @@ function needOf(field: JsonObject, required: boolean): string {
 
 function typeOf(schema: JsonObject): string {
   const choices = "const" in schema ? [schema.const] : schema.enum;
-  if (Array.isArray(choices)) {
-    return choices.map((choice) => (typeof choice === "string" ? choice : JSON.stringify(choice))).join("|");
-  }
+  if (Array.isArray(choices)) return choices.map(asText).join("|");
   return schema.secret ? `secret ${typeName(schema)}` : typeName(schema);
 }
 

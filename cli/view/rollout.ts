@@ -11,7 +11,7 @@ import { rolloutCheckLines } from "./checks.js";
 import { diffLines } from "./deployment.js";
 import { differenceLines } from "./resource.js";
 import { plannedHookLines } from "./hooks.js";
-import { bar, countOf, indent, listTable, paint, plain, shorten, table } from "./text.js";
+import { bar, countOf, indent, listTable, paint, plain, section, shorten, table } from "./text.js";
 
 const stacksNamedInGroup = 5;
 const failuresShown = 20;
@@ -38,8 +38,7 @@ export function rollbackQuestion({ title, groups, leftOut, promotes }: RolloutRo
     `${nameSome(stacks)}:`,
     ...indent(differenceLines(differences)),
   ]);
-  if (leftOut.length > 0)
-    lines.push("These cannot go back:", ...indent(table(leftOut.map(({ stack, reason }) => [stack, reason]))));
+  lines.push(...section("These cannot go back:", table(leftOut.map(({ stack, reason }) => [stack, reason]))));
   for (const [program, id] of Object.entries(promotes)) lines.push(`New stacks of ${program} will get ${id} again.`);
   return [...lines, `${plain(title)}?`].join("\n");
 }
@@ -78,7 +77,8 @@ export function rolloutReportLines(
   violations: ViolationGroup[],
   checks: RolloutCheck[] = [],
 ): string[] {
-  const lines = [
+  const explained = skipped.filter(({ error }) => error !== null);
+  return [
     ...waveLines(rollout, { bars: process.stdout.isTTY }),
     ...Object.entries(rollout.versions).map(([program, version]) => `Version of ${program}: ${version}`),
     ...valueLines(rollout),
@@ -86,13 +86,14 @@ export function rolloutReportLines(
     ...groups.flatMap(groupLines),
     ...violations.map(violationLine),
     ...rolloutCheckLines(checks),
+    ...section("Failed:", errorTable(failed)),
+    ...section("Skipped:", errorTable(explained)),
+    ...nextStepLines(rollout),
   ];
-  const explained = { Failed: failed, Skipped: skipped.filter(({ error }) => error !== null) };
-  for (const [title, members] of Object.entries(explained)) {
-    const rows = members.slice(0, failuresShown).map((member) => [stackIdOf(member), member.error ?? ""]);
-    if (rows.length > 0) lines.push(`${title}:`, ...indent(table(rows)));
-  }
-  return [...lines, ...nextStepLines(rollout)];
+}
+
+function errorTable(members: RolloutMember[]): string[] {
+  return table(members.slice(0, failuresShown).map((member) => [stackIdOf(member), member.error ?? ""]));
 }
 
 function valueLines({ change, plan }: Rollout): string[] {
@@ -117,7 +118,7 @@ function nextStepLines({ id, plan, status, warnings, offers, rolledBackBy }: Rol
   const rows = offers
     .filter(({ action }) => action !== "pause")
     .map(({ action, effect }) => [`stackyard rollout ${action} ${id}`, effect]);
-  return needsPerson && rows.length > 0 ? [...lines, "Next:", ...indent(table(rows))] : lines;
+  return needsPerson ? [...lines, ...section("Next:", table(rows))] : lines;
 }
 
 export function nameSome(stacks: string[]): string {
@@ -131,7 +132,7 @@ function violationLine({ level, policy, message, stacks }: ViolationGroup): stri
 }
 
 function groupLines({ stacks, diff, hooks, changingUpstreams }: ChangeGroup): string[] {
-  const changes = diff.length > 0 ? diffLines(diff) : [];
+  const changes = diffLines(diff);
   if (changingUpstreams.length > 0) {
     const which = diff.length > 0 ? "more changes" : "changes";
     changes.push(`  ${which} may follow from new outputs of ${nameSome(changingUpstreams)}`);

@@ -68,10 +68,15 @@ function liveScreen(update: ReturnType<typeof createLogUpdate>): Screen {
 }
 
 /**
- * Makes Ctrl-C detach from the work, and never cancel it. At a terminal the first Ctrl-C only says how to cancel, and
- * the second detaches. Returns the function that stops listening.
+ * Gives `watch` a screen. Meanwhile Ctrl-C detaches from the work, and never cancels it. At a terminal the first Ctrl-C
+ * only says how to cancel, and the second detaches.
  */
-export function onInterrupt(screen: Screen, commands: { cancel: string; follow: string }): () => void {
+export async function watchOnScreen<T>(
+  flags: { json?: boolean },
+  commands: { cancel: string; follow: string },
+  watch: (screen: Screen) => Promise<T>,
+): Promise<T> {
+  const screen = await openScreen(flags.json);
   let shouldWarn = screen.live;
 
   function interrupted(): void {
@@ -87,5 +92,10 @@ export function onInterrupt(screen: Screen, commands: { cancel: string; follow: 
   }
 
   process.on("SIGINT", interrupted);
-  return () => process.off("SIGINT", interrupted);
+  try {
+    return await watch(screen);
+  } finally {
+    process.off("SIGINT", interrupted);
+    screen.close();
+  }
 }

@@ -44,6 +44,16 @@ export function indent(lines: string[]): string[] {
   return lines.map((line) => `  ${line}`);
 }
 
+/** Indented lines under a title, or nothing if there are no lines. */
+export function section(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? [title, ...indent(lines)] : [];
+}
+
+/** A string without quotes, and any other value as JSON. */
+export function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
 export function shorten(text: string, longest: number): string {
   return text.length > longest ? `${text.slice(0, longest)}…` : text;
 }

@@ -1,9 +1,8 @@
-import type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";
-import { followEvents, waitForDeployment } from "./follow.js";
-import { waitForChecks } from "./checks.js";
+import { followEvents, waitForChecks, waitForDeployment } from "./follow.js";
 import { Http, type ClientOptions } from "./http.js";
 import { deploymentPath, programPath, rolloutPath, sharedPath, stackPath, versionPath } from "./paths.js";
 import type * as Api from "./types.js";
+import type { Paging, ResourceFilter, StackFilter, Verdict } from "./types.js";
 
 /**
  * A longer timeout, for calls in which the server may fetch a commit and install its packages, or work on thousands of
@@ -235,8 +234,7 @@ export class Stackyard {
     request: Api.RolloutRequest | Api.ShipRequest | Api.RetryRequest,
     { idempotencyKey = randomKey() }: Once = {},
   ): Promise<Api.Rollout> {
-    const headers = { "idempotency-key": idempotencyKey };
-    return this.http.json("POST", "/rollouts", { ...mayFetch, body: request, headers });
+    return this.http.json("POST", "/rollouts", { ...mayFetch, body: request, idempotencyKey });
   }
 
   /** Starts the rollout that a dry run has previewed: its stacks, its versions and its values. */
@@ -429,7 +427,7 @@ export class Stackyard {
   }
 
   freeze(request: Api.FreezeRequest, { idempotencyKey = randomKey() }: Once = {}): Promise<Api.Freeze> {
-    return this.http.json("POST", "/freezes", { body: request, headers: { "idempotency-key": idempotencyKey } });
+    return this.http.json("POST", "/freezes", { body: request, idempotencyKey });
   }
 
   liftFreeze(id: string): Promise<Api.Freeze> {
@@ -466,8 +464,7 @@ export class Stackyard {
 
   /** The answer's `token` is shown this once, so a repeat with the same idempotency key is refused. */
   createToken(request: Api.TokenRequest, { idempotencyKey }: Once = {}): Promise<Api.NewToken> {
-    const headers = idempotencyKey === undefined ? undefined : { "idempotency-key": idempotencyKey };
-    return this.http.json("POST", "/tokens", { body: request, headers });
+    return this.http.json("POST", "/tokens", { body: request, idempotencyKey });
   }
 
   /** Newest first. With `ended`, also those that are revoked or expired. */
@@ -537,7 +534,7 @@ export class Stackyard {
   }
 
   private queue(path: string, body?: object, { idempotencyKey = randomKey() }: Once = {}): Promise<Api.Deployment> {
-    return this.http.json("POST", path, { body, headers: { "idempotency-key": idempotencyKey } });
+    return this.http.json("POST", path, { body, idempotencyKey });
   }
 }
 

@@ -1,25 +1,24 @@
 /** One request and its response. It fails when the server stays silent too long, before the response or within it. */
 export class Exchange {
+  /** Resolves once the response's headers have arrived. */
+  readonly response: Promise<Response>;
   private readonly controller = new AbortController();
-  private readonly signal: AbortSignal;
 
   constructor(
+    url: URL,
+    init: RequestInit,
     private readonly silenceMs: number,
-    callerSignal?: AbortSignal,
   ) {
-    this.signal = callerSignal ? AbortSignal.any([callerSignal, this.controller.signal]) : this.controller.signal;
-  }
-
-  /** Resolves once the response's headers have arrived. */
-  send(url: URL, init: RequestInit): Promise<Response> {
+    const signal = init.signal ? AbortSignal.any([init.signal, this.controller.signal]) : this.controller.signal;
     // A redirect is never followed. It would turn a POST into a GET, or carry a body with secrets to another host.
-    return this.unlessSilent(fetch(url, { ...init, redirect: "manual", signal: this.signal }));
+    this.response = this.unlessSilent(fetch(url, { ...init, redirect: "manual", signal }));
   }
 
   /** The response's body, piece by piece as it arrives. Leaving the loop early closes the connection. */
-  async *pieces(response: Response): AsyncGenerator<string> {
-    if (!response.body) return;
-    const reader: ReadableStreamDefaultReader<Uint8Array> = response.body.getReader();
+  async *pieces(): AsyncGenerator<string> {
+    const { body } = await this.response;
+    if (!body) return;
+    const reader: ReadableStreamDefaultReader<Uint8Array> = body.getReader();
     const decoder = new TextDecoder();
     try {
       while (true) {
@@ -33,9 +32,9 @@ export class Exchange {
     }
   }
 
-  async text(response: Response): Promise<string> {
+  async text(): Promise<string> {
     let text = "";
-    for await (const piece of this.pieces(response)) text += piece;
+    for await (const piece of this.pieces()) text += piece;
     return text;
   }
 

@@ -1,8 +1,10 @@
-// The calls that stay open until a deployment is over. They survive an outage of the API.
+// The calls that stay open until a deployment or its checks are over. They survive an outage of the API.
 import { createParser } from "eventsource-parser";
-import type { Deployment, DeploymentEvent } from "../../model/deployments/deployment.js";
+import type { CheckRequest, Measurement } from "../../model/checks/measurement.js";
+import type { Deployment, DeploymentEvent, Page } from "../../model/deployments/deployment.js";
 import { isFinal } from "../../model/deployments/status.js";
-import { Http, pause, type Answer } from "./http.js";
+import type { Exchange } from "./exchange.js";
+import { Http, pause } from "./http.js";
 import { deploymentPath } from "./paths.js";
 
 /** How long they keep trying an API that is out of reach. */
@@ -10,15 +12,36 @@ const longestOutageMs = 5 * 60_000;
 const reconnectMs = 500;
 /** How long the server may hold each request of a wait open. */
 const longPollSeconds = 30;
+const checksPollMs = 500;
 const statusNoContent = 204;
 
-export async function waitForDeployment(http: Http, id: string, signal?: AbortSignal): Promise<Deployment> {
+export function waitForDeployment(http: Http, id: string, signal?: AbortSignal): Promise<Deployment> {
   const call = { query: { wait: longPollSeconds }, signal };
+  return poll(http, signal, async () => {
+    const deployment = await http.json<Deployment>("GET", deploymentPath(id), call);
+    return isFinal(deployment.status) || deployment.status === "awaiting_approval" ? deployment : undefined;
+  });
+}
+
+/** Waits until each check that was asked for has a result, and gives the results in the checks' order. */
+export function waitForChecks(http: Http, request: CheckRequest, signal?: AbortSignal): Promise<Measurement[]> {
+  const path = `${deploymentPath(request.deploymentId)}/measurements`;
+  const call = { query: { trigger: "request", after: request.after, limit: 500 }, signal };
+  return poll(http, signal, async () => {
+    const { items } = await http.json<Page<Measurement>>("GET", path, call);
+    const results = request.checks.flatMap((name) => items.findLast(({ check }) => check === name) ?? []);
+    if (results.length === request.checks.length) return results;
+    await pause(checksPollMs, signal);
+  });
+}
+
+/** Repeats `ask` until it gives a result. */
+async function poll<T>(http: Http, signal: AbortSignal | undefined, ask: () => Promise<T | undefined>): Promise<T> {
   let lastHeardAt = Date.now();
   while (true) {
     try {
-      const deployment = await http.json<Deployment>("GET", deploymentPath(id), call);
-      if (isFinal(deployment.status) || deployment.status === "awaiting_approval") return deployment;
+      const result = await ask();
+      if (result !== undefined) return result;
       lastHeardAt = Date.now();
     } catch (error) {
       await pauseOrGiveUp(http, error, lastHeardAt, signal);
@@ -37,10 +60,10 @@ export async function* followEvents(
   while (true) {
     try {
       const headers = { "last-event-id": String(lastSeq) };
-      const answer = await http.open("GET", `${deploymentPath(id)}/events`, { headers, signal });
+      const exchange = await http.open("GET", `${deploymentPath(id)}/events`, { headers, signal });
       // The deployment is final, and has no later event.
-      if (answer.status === statusNoContent) return;
-      for await (const batch of eventBatches(answer)) {
+      if ((await exchange.response).status === statusNoContent) return;
+      for await (const batch of eventBatches(exchange)) {
         lastHeardAt = Date.now();
         for (const event of batch) {
           lastSeq = event.seq;
@@ -55,12 +78,7 @@ export async function* followEvents(
 }
 
 /** Waits before the next try. Throws if the error is not temporary, or the outage has lasted too long. */
-export async function pauseOrGiveUp(
-  http: Http,
-  error: unknown,
-  lastHeardAt: number,
-  signal?: AbortSignal,
-): Promise<void> {
+async function pauseOrGiveUp(http: Http, error: unknown, lastHeardAt: number, signal?: AbortSignal): Promise<void> {
   const failure = http.toApiError(error, signal);
   const isTemporary = failure.temporary || failure.code === "rate_limited";
   if (!isTemporary || Date.now() - lastHeardAt > longestOutageMs) throw failure;
@@ -68,10 +86,10 @@ export async function pauseOrGiveUp(
 }
 
 /** The events that each piece of a stream completes. A keep-alive gives an empty batch. */
-async function* eventBatches(answer: Answer): AsyncGenerator<DeploymentEvent[]> {
+async function* eventBatches(exchange: Exchange): AsyncGenerator<DeploymentEvent[]> {
   let batch: DeploymentEvent[] = [];
   const parser = createParser({ onEvent: ({ data }) => batch.push(JSON.parse(data) as DeploymentEvent) });
-  for await (const piece of answer.pieces()) {
+  for await (const piece of exchange.pieces()) {
     parser.feed(piece);
     yield batch;
     batch = [];

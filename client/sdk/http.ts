@@ -13,20 +13,15 @@ export interface ClientOptions {
   retries?: number;
 }
 
-export interface Call {
+interface Call {
   query?: object;
   body?: object;
   headers?: Record<string, string>;
+  /** Makes a call other than a GET safe to repeat. */
+  idempotencyKey?: string;
   signal?: AbortSignal;
   /** For a call that the server may take long to answer. */
   silenceMs?: number;
-}
-
-/** A successful response whose body is still to be read. */
-export interface Answer {
-  status: number;
-  pieces(): AsyncGenerator<string>;
-  text(): Promise<string>;
 }
 
 /** The body of the API's error responses. */
@@ -75,12 +70,12 @@ export class Http {
 
   /** Makes a call and reads its whole body. After a temporary error, a call that is safe to repeat is tried again. */
   async text(method: string, path: string, call: Call = {}): Promise<string> {
-    const safeToRepeat = method === "GET" || call.headers?.["idempotency-key"] !== undefined;
+    const safeToRepeat = method === "GET" || call.idempotencyKey !== undefined;
     let retried = 0;
     while (true) {
       try {
-        const answer = await this.open(method, path, call);
-        return await answer.text();
+        const exchange = await this.open(method, path, call);
+        return await exchange.text();
       } catch (error) {
         const failure = this.toApiError(error, call.signal);
         if (!safeToRepeat || !failure.temporary || retried >= this.retries) throw failure;
@@ -90,22 +85,19 @@ export class Http {
     }
   }
 
-  /** Makes a call once. A status other than 2xx throws an `ApiError`. */
-  async open(method: string, path: string, call: Call): Promise<Answer> {
+  /** Makes a call once, and leaves its body to be read. A status other than 2xx throws an `ApiError`. */
+  async open(method: string, path: string, call: Call): Promise<Exchange> {
     const headers: Record<string, string> = { ...call.headers };
     // Without a token, a browser's session cookie counts.
     if (this.token) headers.authorization = `Bearer ${this.token}`;
+    if (call.idempotencyKey !== undefined) headers["idempotency-key"] = call.idempotencyKey;
     if (call.body) headers["content-type"] = "application/json";
-    const body = call.body && JSON.stringify(call.body);
+    const init = { method, headers, body: call.body && JSON.stringify(call.body), signal: call.signal };
 
-    const exchange = new Exchange(call.silenceMs ?? this.silenceMs, call.signal);
-    const response = await exchange.send(this.urlOf(path, call.query), { method, headers, body });
+    const exchange = new Exchange(this.urlOf(path, call.query), init, call.silenceMs ?? this.silenceMs);
+    const response = await exchange.response;
     if (!response.ok) throw await this.refusalOf(response, exchange);
-    return {
-      status: response.status,
-      pieces: () => exchange.pieces(response),
-      text: () => exchange.text(response),
-    };
+    return exchange;
   }
 
   /** Describes what a call threw. If the caller has aborted the call, this throws the signal's reason instead. */
@@ -133,7 +125,7 @@ export class Http {
     }
     let problem: Problem = {};
     if (response.headers.get("content-type")?.includes("problem+json")) {
-      problem = JSON.parse(await exchange.text(response)) as Problem;
+      problem = JSON.parse(await exchange.text()) as Problem;
     } else {
       await response.body?.cancel();
     }

@@ -20,7 +20,6 @@ export { isFinal } from "../../model/deployments/status.js";
 export { limits, nameRule } from "../../model/limits.js";
 export { Stackyard, all } from "./client.js";
 export { ApiError } from "./errors.js";
-export type { Paging, ResourceFilter, StackFilter, Verdict } from "./filters.js";
 export type { ClientOptions } from "./http.js";
 export { whyNot } from "./rights.js";
 export type * from "./types.js";

@@ -1,4 +1,6 @@
 // The types of the API's requests and answers.
+import type { StackSearch } from "../../model/stacks/stack.js";
+
 export type { AuditAction, AuditEntry, AuditFilter } from "../../model/audit/audit.js";
 export type {
   CheckRequest,
@@ -97,3 +99,25 @@ export type { TenantSummary } from "../../model/tenants/tenants.js";
 export type { Version } from "../../model/versions/versions.js";
 export type { Freeze, FreezeRequest, MaintenanceWindow, WindowUse } from "../../model/windows/windows.js";
 export type { Status } from "../../model/deployments/status.js";
+
+export interface Paging {
+  /** The `next` of the page before. */
+  cursor?: string;
+  limit?: number;
+}
+
+export interface Verdict {
+  comment?: string;
+  /** The `approval.digest` of the changes that were read. */
+  digest?: string;
+}
+
+export interface StackFilter extends Paging, StackSearch {}
+
+export interface ResourceFilter extends Paging {
+  type?: string;
+  /** Its whole ID in its cloud. */
+  id?: string;
+  /** A part of its name or its ID, in any case, or its whole URN. */
+  q?: string;
+}

@@ -1,13 +1,8 @@
-// The lines that describe a list's plan, tenants, shared values, windows and freezes.
+// The lines that describe what a list of tenants would change.
 import { groupBy } from "es-toolkit/array/groupBy";
 import type { ApplyResult, TenantPlan } from "../../model/fleet/fleet.js";
-import { stackIdOf } from "../../model/names.js";
-import type { SharedSet, SharedUse } from "../../model/shared-values/shared-values.js";
-import type { TenantSummary } from "../../model/tenants/tenants.js";
-import type { Freeze, WindowUse } from "../../model/windows/windows.js";
 import { differenceLines } from "./resource.js";
-import { describeScope, nameSome } from "./rollout.js";
-import { countOf, indent, listTable, paint, shorten } from "./text.js";
+import { countOf, indent, paint, shorten } from "./text.js";
 
 const signs: Record<TenantPlan["action"], string> = {
   create: "+",
@@ -57,34 +52,4 @@ function tenantLines({ stack, action, differences, droppedGuards }: TenantPlan):
 export function ownColumnsLine(titles: string[]): string {
   const named = shorten(titles.map((title) => JSON.stringify(title)).join(", "), 500);
   return `Ignoring ${countOf(titles.length, "column")}: ${named}. An input's column is inputs.NAME, and a label's is labels.NAME.`;
-}
-
-export function sharedTable(sets: SharedSet[]): string[] {
-  const rows = sets.map((set) => {
-    const keys = Object.entries(set.keys).flatMap(([part, names]) => names.map((name) => `${part}.${name}`));
-    return [set.name, describeScope(set), `${set.updatedAt} by ${set.updatedBy}`, keys.join(", ")];
-  });
-  return listTable(["NAME", "STACKS", "CHANGED", "KEYS"], rows, "There are no shared values.");
-}
-
-export function sharedUseTable(uses: SharedUse[]): string[] {
-  const rows = uses.map((use) => [stackIdOf(use), use.status, use.overrides.join(", ")]);
-  return listTable(["STACK", "STATUS", "ITS OWN VALUES"], rows, "There are no such stacks.");
-}
-
-export function tenantTable(tenants: TenantSummary[]): string[] {
-  const rows = tenants.map(({ name, stacks, stale }) => [name, String(stacks), String(stale)]);
-  return listTable(["TENANT", "STACKS", "STALE"], rows, "There are no such tenants.");
-}
-
-export function windowTable(uses: WindowUse[]): string[] {
-  const rows = uses.map(({ window: { cron, minutes, timezone }, opensAt, stacks }) => {
-    return [cron, timezone, String(minutes), opensAt ?? "open now", nameSome(stacks)];
-  });
-  return listTable(["SCHEDULE", "TIME ZONE", "MINUTES", "OPENS", "STACKS"], rows, "No stack has a window.");
-}
-
-export function freezeTable(freezes: Freeze[]): string[] {
-  const rows = freezes.map(({ id, from, until, createdBy, reason }) => [id, from, until, createdBy, reason]);
-  return listTable(["ID", "FROM", "UNTIL", "BY", "REASON"], rows, "There are no freezes.");
 }
