@@ -161,7 +161,14 @@ export function declareFleetCommands(program: Command): void {
 }
 
 function declareRollouts(rollout: Command): void {
-  defaultCommand(rollout, "start", start).description("start a rollout").action(runRollout("start"));
+  defaultCommand(rollout, "start", start)
+    .description("start a rollout")
+    .hook("preAction", (command) => {
+      // Whoever types `stackyard rollout` alone wants to see how it is used, as with `stackyard state`.
+      const isBare = start.options.every((option) => command.getOptionValueSource(option.attributeName()) !== "cli");
+      if (isBare) rollout.help({ error: true });
+    })
+    .action(runRollout("start"));
   apiCommand(rollout, "list", csv).description("list recent rollouts").action(runRollout("list"));
   apiCommand(rollout, "status <id>")
     .description("show a rollout")

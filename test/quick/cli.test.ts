@@ -126,6 +126,12 @@ test("--version prints the package's, but only before a command's name", async (
   }
 });
 
+test("rollout with no flags shows its help", async () => {
+  const { code, stdout, stderr } = await cli(["rollout"]);
+  expect({ code, stdout }).toEqual({ code: 2, stdout: "" });
+  expect(stderr).toMatch(/^Usage: stackyard rollout [^]*--selector <labels>/);
+});
+
 test("programs NAME prints the inputs, and is itself an inputs file", async () => {
   const { stdout } = await cli(["programs", "tenant-service"]);
   expect(stdout).toMatch(/^# +image +string +required/m);
