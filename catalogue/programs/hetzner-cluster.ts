@@ -1,4 +1,3 @@
-import { pick } from "es-toolkit/object/pick";
 import { defineProgram } from "../../programs/define.js";
 import { hetznerClusterSchema, hetznerSecrets } from "../components/hetzner/schema.js";
 
@@ -21,10 +20,22 @@ export default defineProgram({
   plugins: ["hcloud", "tls", "command", "kubernetes"],
   async run({ inputs, secrets }) {
     const { HetznerCluster } = await import("../components/hetzner/index.js");
-    const cluster = new HetznerCluster("cluster", { ...inputs, token: secrets.token });
+    const { kubeconfig, privateKey, networkId, nodes } = new HetznerCluster("cluster", {
+      ...inputs,
+      token: secrets.token,
+    });
+    const { name, kubeletDir, networkCidr, subnetCidr, podCidr, serviceCidr } = inputs;
     return {
-      ...pick(inputs, ["name", "kubeletDir", "networkCidr", "subnetCidr", "podCidr", "serviceCidr"]),
-      ...pick(cluster, ["kubeconfig", "privateKey", "nodes", "networkId"]),
+      name,
+      kubeconfig,
+      privateKey,
+      nodes,
+      kubeletDir,
+      networkId,
+      networkCidr,
+      subnetCidr,
+      podCidr,
+      serviceCidr,
     };
   },
 });
