@@ -1,8 +1,9 @@
-import { insertRows, nonEmpty, readInChunks } from "./queries.js";
+import { insertRows, readInChunks } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
 export function readLabels(db: Db, stackIds: string[]): Promise<Tables["labels"][]> {
-  return db.selectFrom("labels").selectAll().where("stack_id", "in", nonEmpty(stackIds)).orderBy("key").execute();
+  const labels = db.selectFrom("labels").selectAll().orderBy("key");
+  return readInChunks(stackIds, (some) => labels.where("stack_id", "in", some));
 }
 
 /** A value of null deletes its label. */

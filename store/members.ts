@@ -153,6 +153,23 @@ export function findDeferredMembers(db: Db, rolloutId: string, now: number, limi
   return pending.where("not_before", ">", now).orderBy("not_before").orderBy("position").limit(limit).execute();
 }
 
+/** The members that wait for another try, since a provider has throttled them. */
+function selectThrottled(db: Db, rolloutId: string, now: number): SelectQueryBuilder<Tables, "members", object> {
+  return selectMembers(db, rolloutId, { status: "pending" }).where("throttled_until", ">", now);
+}
+
+export function countThrottled(db: Db, rolloutId: string, now: number): Promise<number> {
+  return countRows(selectThrottled(db, rolloutId, now));
+}
+
+type Throttled = Pick<MemberRow, "stack_id" | "throttled"> & { throttled_until: number };
+
+/** The soonest first. */
+export function findThrottled(db: Db, rolloutId: string, now: number, limit: number): Promise<Throttled[]> {
+  const query = selectThrottled(db, rolloutId, now).select(["stack_id", "throttled", "throttled_until"]);
+  return query.$narrowType<{ throttled_until: number }>().orderBy("throttled_until").limit(limit).execute();
+}
+
 /** After a stack's window has changed, makes the rollouts that deferred it check again. Returns their IDs. */
 export async function clearDeferrals(db: Db, stackId: string): Promise<string[]> {
   const pending = db.updateTable("members").where("stack_id", "=", stackId).where("status", "=", "pending");

@@ -1,10 +1,10 @@
-// The references that were learned from the stacks' states, and which of them are stale. dependencies.ts combines them
-// with the declared links.
+// The references that were learned from the stacks' states, and the digests of outputs that show which of them are
+// stale. dependencies.ts combines them with the declared links.
 import { groupBy, mapValues } from "es-toolkit";
 import { sql, type RawBuilder } from "kysely";
 import { changedOutputs, digestsOf, type StaleUpstream } from "../model/stacks/outputs.js";
-import type { ReferenceRow } from "./graph-tables.js";
-import { hasRows, insertRows, nonEmpty, readInChunks } from "./queries.js";
+import type { OutputDigestsRow, ReferenceRow } from "./graph-tables.js";
+import { hasRows, insertRows, readInChunks, upsertRow } from "./queries.js";
 import type { Db } from "./tables.js";
 
 /** The stacks that this one reads, in order. */
@@ -35,14 +35,13 @@ export async function staleOf(db: Db, stackId: string): Promise<StaleUpstream[]>
 
 /** `staleOf` for several stacks, by their IDs. One that is not stale is left out. */
 export async function readStale(db: Db, stackIds: string[]): Promise<Record<string, StaleUpstream[]>> {
-  const rows = await db
+  const stale = db
     .selectFrom("stack_references as r")
     .innerJoin("output_digests as o", "o.stack_id", "r.upstream_id")
     .select(["r.stack_id", "r.upstream_id", "r.read_outputs", "o.by_name"])
-    .where("r.stack_id", "in", nonEmpty(stackIds))
     .whereRef("r.read_digest", "!=", "o.digest")
-    .orderBy("r.upstream_id")
-    .execute();
+    .orderBy("r.upstream_id");
+  const rows = await readInChunks(stackIds, (some) => stale.where("r.stack_id", "in", some));
   const toStale = (row: (typeof rows)[number]): StaleUpstream => ({
     stack: row.upstream_id,
     outputs: changedOutputs(row.read_outputs ?? {}, digestsOf(row.by_name)),
@@ -97,4 +96,12 @@ export async function linkReaders(
     .where("read_digest", "is", null)
     .where((eb) => eb("linked", "=", 1).or("place", "in", places))
     .execute();
+}
+
+export function findOutputDigests(db: Db, stackId: string): Promise<OutputDigestsRow | undefined> {
+  return db.selectFrom("output_digests").selectAll().where("stack_id", "=", stackId).executeTakeFirst();
+}
+
+export function saveOutputDigests(trx: Db, row: OutputDigestsRow): Promise<void> {
+  return upsertRow(trx, "output_digests", ["stack_id"], row);
 }

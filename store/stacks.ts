@@ -1,12 +1,14 @@
-import { sql, type Updateable } from "kysely";
+import { sql, type SelectQueryBuilder, type Updateable } from "kysely";
 import { randomBytes } from "node:crypto";
 import { stackNotFound } from "../model/errors.js";
+import type { Reach } from "../model/identity/grants.js";
 import { parseStackId } from "../model/names.js";
 import type { Readers } from "../model/stacks/references.js";
 import type { StackSettings } from "../model/stacks/stack.js";
 import { STORE_BACKEND } from "../model/state/backend.js";
 import type { StateMoves } from "../model/state/versions.js";
-import { applyToRow, insertIfNew, locking, nonEmpty, readColumn, readValue } from "./queries.js";
+import { applyToRow, insertIfNew, locking, nonEmpty, readColumn, readInChunks, readValue } from "./queries.js";
+import { inReach } from "./reach.js";
 import type { Db, StackRow, Tables } from "./tables.js";
 
 export type StackChanges = Updateable<Tables["stacks"]>;
@@ -150,10 +152,21 @@ export async function markUnsynced(db: Db, id: string): Promise<void> {
     .execute();
 }
 
+type StackWindow = Pick<StackRow, "id" | "maintenance_window">;
+
+function selectWindows(db: Db): SelectQueryBuilder<Tables, "stacks", StackWindow> {
+  return db.selectFrom("stacks").select(["id", "maintenance_window"]).where("maintenance_window", "is not", null);
+}
+
 /** The windows of these stacks. A stack without one is left out. */
-export function readWindows(db: Db, ids: string[]): Promise<Pick<StackRow, "id" | "maintenance_window">[]> {
-  const query = db.selectFrom("stacks").select(["id", "maintenance_window"]).where("id", "in", nonEmpty(ids));
-  return query.where("maintenance_window", "is not", null).execute();
+export function readWindows(db: Db, ids: string[]): Promise<StackWindow[]> {
+  return readInChunks(ids, (some) => selectWindows(db).where("id", "in", some));
+}
+
+/** The stacks in reach that have a maintenance window, by ID. */
+export function listStacksWithWindows(db: Db, reach: Reach): Promise<StackWindow[]> {
+  const visible = selectWindows(db).where(inReach(reach, "stacks", "id"));
+  return visible.where("listed", "=", 1).orderBy("id").execute();
 }
 
 /** A backend other than the store in which a deployed stack has its state. */

@@ -112,7 +112,7 @@ interface Stacks {
   last_deployment: string | null;
   /** The last up or destroy that succeeded or failed. */
   last_update: string | null;
-  /** The up or destroy that left it partly updated. See service/stacks/partial-update.ts. */
+  /** The up or destroy that left it partly updated. See `notePartialUpdate`. */
   partial_update: string | null;
   /** When the sweep last looked at it; null once the sweep has found it idle. */
   swept_at: number | null;

@@ -10,10 +10,16 @@ import {
   type RolloutMove,
   type RolloutState,
 } from "../../model/rollouts/rules.js";
-import { countMembers, findDueMembers, findMembers, hasMember, updateMembers } from "../../store/members.js";
+import {
+  countMembers,
+  findDueMembers,
+  findMembers,
+  findThrottled,
+  hasMember,
+  updateMembers,
+} from "../../store/members.js";
 import { findRolloutsBy, getRollout } from "../../store/rollouts.js";
 import type { Db, MemberRow, RolloutRow } from "../../store/tables.js";
-import { findThrottled } from "../../store/throttled-members.js";
 import { audit } from "../audit/record.js";
 import { actorOfRollout } from "../identity/actors.js";
 import { rollBackOnFailure } from "../rollbacks/on-failure.js";

@@ -1,9 +1,7 @@
 // How a change of outputs travels through a rollout's stacks.
-import { chunk } from "es-toolkit";
 import { graphOf, reachable, reversed } from "../../model/stacks/graph.js";
 import { readUpstreams } from "../../store/dependencies.js";
 import { listOutputForecasts } from "../../store/members.js";
-import { ROWS_PER_STATEMENT } from "../../store/queries.js";
 import { readReferences, readStale } from "../../store/references.js";
 import type { Db, RolloutRow } from "../../store/tables.js";
 
@@ -14,13 +12,10 @@ interface Downstream {
 }
 
 export async function findStaleAmong(db: Db, stackIds: string[]): Promise<Downstream> {
-  const stale: string[] = [];
-  const readers: [upstream: string, reader: string][] = [];
-  for (const some of chunk(stackIds, ROWS_PER_STATEMENT)) {
-    stale.push(...Object.keys(await readStale(db, some)));
-    for (const row of await readReferences(db, some)) readers.push([row.upstream_id, row.stack_id]);
-  }
-  return { stale: new Set(stale), following: new Set(reachable(graphOf(readers), stale).keys()) };
+  const stale = Object.keys(await readStale(db, stackIds));
+  const references = await readReferences(db, stackIds);
+  const readers = graphOf(references.map((row) => [row.upstream_id, row.stack_id]));
+  return { stale: new Set(stale), following: new Set(reachable(readers, stale).keys()) };
 }
 
 /**

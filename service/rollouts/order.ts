@@ -1,5 +1,5 @@
 // Reads what decides the order of a rollout's stacks: the links between them, and their labels.
-import { chunk, groupBy } from "es-toolkit";
+import { groupBy } from "es-toolkit";
 import { traitsOf } from "../../model/deployments/operations.js";
 import { refusalAt } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
@@ -12,7 +12,6 @@ import { isInScope } from "../../model/stacks/selector.js";
 import { mergeKeys } from "../../model/stacks/spec.js";
 import { readDeclaredGraph, readGraph } from "../../store/dependencies.js";
 import { readLabels } from "../../store/labels.js";
-import { ROWS_PER_STATEMENT } from "../../store/queries.js";
 import type { Db } from "../../store/tables.js";
 import type { NewMember, NewRollout } from "./start.js";
 
@@ -77,14 +76,12 @@ function tenantsOf(labels: LabelsByStack, label: string): Map<string, string> {
 
 /** The labels that each stack has, or gets from its row in a list. */
 async function labelsOfMembers(db: Db, stacks: NewMember[]): Promise<LabelsByStack> {
+  const ids = stacks.map(({ id }) => id);
+  const stored = groupBy(await readLabels(db, ids), (row) => row.stack_id);
   const labels: LabelsByStack = new Map();
-  for (const some of chunk(stacks, ROWS_PER_STATEMENT)) {
-    const ids = some.map(({ id }) => id);
-    const stored = groupBy(await readLabels(db, ids), (row) => row.stack_id);
-    for (const { id, change } of some) {
-      const own = Object.fromEntries((stored[id] ?? []).map(({ key, value }) => [key, value]));
-      labels.set(id, mergeKeys(own, change?.labels ?? {}));
-    }
+  for (const { id, change } of stacks) {
+    const own = Object.fromEntries((stored[id] ?? []).map(({ key, value }) => [key, value]));
+    labels.set(id, mergeKeys(own, change?.labels ?? {}));
   }
   return labels;
 }

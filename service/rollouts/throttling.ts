@@ -4,10 +4,9 @@ import { isOver } from "../../model/rollouts/rules.js";
 import { afterSuccess, afterThrottling, MOST_TRIES, pauseAfter } from "../../model/rollouts/slowing.js";
 import { describeWait } from "../../model/text/sentences.js";
 import { getDeployment } from "../../store/deployments.js";
-import { updateMembers, type EndedMember } from "../../store/members.js";
+import { countThrottled, findThrottled, updateMembers, type EndedMember } from "../../store/members.js";
 import { updateRollout } from "../../store/rollouts.js";
 import { listRunResults } from "../../store/runs.js";
-import { countThrottled, findThrottled } from "../../store/throttled-members.js";
 import { toTime, type Db, type DeploymentRow, type RolloutRow } from "../../store/tables.js";
 
 const REASON = "a provider's rate limit";
