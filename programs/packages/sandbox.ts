@@ -17,6 +17,8 @@ const managersSettings = [
   ".config/uv/uv.toml",
 ];
 const systemSettings = ["/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml"];
+/** npm and Yarn would save their own compiled code for a next start, in a folder that no later install gets. */
+const withoutCompileCache = { NODE_DISABLE_COMPILE_CACHE: "1", DISABLE_V8_COMPILE_CACHE: "1" };
 
 /** The caches go in `scratch`, which the caller removes afterwards. */
 export function installSandbox(
@@ -30,6 +32,6 @@ export function installSandbox(
   const inHome = Object.values(findInWorkersHome([...installations, ...managersSettings], given));
   const readable = withAccess(base, "read", [...pathsIn(kept), ...inHome, ...systemSettings]);
   const folders = ["TMPDIR", "XDG_CACHE_HOME", "npm_config_cache", "YARN_GLOBAL_FOLDER", "BUN_INSTALL_CACHE_DIR"];
-  const env = { ...kept, ...Object.fromEntries(folders.map((name) => [name, scratch])) };
+  const env = { ...kept, ...withoutCompileCache, ...Object.fromEntries(folders.map((name) => [name, scratch])) };
   return { sandbox: withAccess(readable, "write", [root, scratch]), env };
 }
