@@ -5,6 +5,7 @@ import Module, { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { foldersUpTo } from "../files/paths.js";
 import { ImportWalk, type Compiler } from "./import-walk.js";
+import { skipSlowStart } from "./lazy-sdk.js";
 import type { NodeStart } from "./node-project.js";
 import { projectSdk, startSdk, wrapProgram, type CompiledProject } from "./project-sdk.js";
 
@@ -86,6 +87,8 @@ function entryOf({ main, exports }: PackageFile, packageFolder: string, isEsm: b
 }
 
 watchTsNode();
+// The SDK's debugger would slow the compiler down, and only a program that runs has a use for it.
+skipSlowStart(sdk);
 wrapProgram(sdk, () => {
   writeFileSync(order.resultFile, JSON.stringify(compileProject()));
   process.exit();
