@@ -2,7 +2,7 @@
 // must end alike, with the same resources and outputs. Stackyard's workers have no language host for Node.
 import { mapValues } from "es-toolkit";
 import { execa } from "execa";
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { writeFiles } from "../support/git.js";
@@ -24,7 +24,11 @@ const plainBackend = `file://${join(dir, "plain-state")}`;
 let yard: Yard;
 
 const sdk = `import * as pulumi from "@pulumi/pulumi";\n`;
-const commonJs = { compilerOptions: { strict: true, target: "es2020", module: "commonjs", skipLibCheck: true } };
+/** Most of a small project's check goes on the types of Node and of browsers, so those that need neither leave them out. */
+const fewTypes = { lib: ["es2020"], types: [] };
+const commonJs = {
+  compilerOptions: { ...fewTypes, strict: true, target: "es2020", module: "commonjs", skipLibCheck: true },
+};
 const nodeNext = { compilerOptions: { ...commonJs.compilerOptions, module: "nodenext" } };
 const esm = { type: "module" };
 const wrongType = `export const seats: number = "many";`;
@@ -70,7 +74,7 @@ const newest: Record<string, Case> = {
   "type-error": typeError,
   throws,
   "no-check": {
-    files: { "index.ts": wrongType, "tsconfig.json": { compilerOptions: { noCheck: true } } },
+    files: { "index.ts": wrongType, "tsconfig.json": { compilerOptions: { ...fewTypes, noCheck: true } } },
     outputs: { seats: "many" },
   },
   "paths-and-decorators": {
@@ -107,6 +111,7 @@ const newest: Record<string, Case> = {
   "package-exports": {
     files: {
       "package.json": { exports: { ".": { require: "./src/entry.ts" } } },
+      "tsconfig.json": commonJs,
       "index.ts": wrongType,
       "src/entry.ts": `export const from = "exports";`,
     },
@@ -125,7 +130,8 @@ const newest: Record<string, Case> = {
     files: {
       "package.json": esm,
       "tsconfig.json": nodeNext,
-      "lib.ts": `export const enum Size { Large = 3 } export const word: string = await Promise.resolve("hi");`,
+      "lib.ts": `export const enum Size { Large = 3 } export const word: string = await Promise.resolve("hi");
+        declare global { interface ImportMeta { url: string } }`,
       "index.ts": `import { Size, word } from "./lib.js"; export default { word, size: Size.Large, file: import.meta.url.split("/").pop() };`,
     },
     outputs: { word: "hi", size: 3, file: "index.ts" },
@@ -192,6 +198,17 @@ const guarded: Case = {
   },
 };
 
+/** These run on Stackyard alone. One that came later would change the checkout, and have the others compiled again. */
+const unpaired: Record<string, Case> = {
+  guarded,
+  compiled: {
+    files: {
+      "index.ts": `export const compilers = Object.keys(require.cache).filter((file) => file.includes("/ts-node/"));`,
+    },
+  },
+  other: { project: { options: { future: true } }, files: { "index.js": "" } },
+};
+
 beforeAll(async () => {
   mkdirSync(join(dir, "plain-state"));
   for (const [set, cases] of Object.entries(sets)) {
@@ -201,13 +218,13 @@ beforeAll(async () => {
       for (const top of [served, plain]) writeProject(top, name, given);
     await execa("cp", ["-al", join(served, "node_modules"), join(served, "package.json"), plain]);
   }
-  writeProject(join(dir, "newest"), "guarded", guarded);
+  for (const [name, given] of Object.entries(unpaired)) writeProject(join(dir, "newest"), name, given);
   const programs = Object.keys(sets).map((set) => join(dir, set, "programs"));
   yard = await startYard({ programs, fileBackend: true, sandbox: true });
 });
 afterAll(async () => {
   await yard?.stop();
-  rmSync(dir, { recursive: true, force: true });
+  await execa("rm", ["-rf", dir]);
 });
 
 async function resourcesIn(backend: string, stack: string) {
@@ -254,8 +271,6 @@ test("a type error shows on the version, and no stack is made", async () => {
 });
 
 test("a run loads no compiler for the code that was compiled with its version", async () => {
-  const probe = `export const compilers = Object.keys(require.cache).filter((file) => file.includes("/ts-node/"));`;
-  writeProject(join(dir, "newest"), "compiled", { files: { "index.ts": probe } });
   expect((await up("compiled/dev")).outputs).toEqual({ compilers: [] });
 });
 
@@ -306,6 +321,5 @@ describe("a program that does not finish deletes nothing", () => {
 });
 
 test("a project with an option that Stackyard's host does not know goes to Pulumi's", async () => {
-  writeProject(join(dir, "newest"), "other", { project: { options: { future: true } }, files: { "index.js": "" } });
   expect((await up("other/dev")).error?.message).toContain("pulumi-language-nodejs");
 });

@@ -85,7 +85,7 @@ const pyproject = (more: string) => `[project]
 name = "ours"
 version = "0"
 requires-python = ">=3.11"
-dependencies = ["pulumi", "pip", "setuptools", "greeting>=1"]
+dependencies = ["pulumi", "setuptools", "greeting>=1"]
 ${more}
 `;
 

@@ -1,7 +1,6 @@
 // An earlier release, built from this repository's own history.
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { extract } from "tar";
 import { output } from "./process.js";
 import { root } from "./service.js";
 
@@ -18,7 +17,7 @@ export async function buildRelease(dir: string, commit: string = LAST_RELEASE): 
     throw new Error(`This test needs a clone whose history has the commit ${commit}.`, { cause });
   });
   mkdirSync(folder);
-  await extract({ file: archive, cwd: folder });
+  await output("tar", ["-xf", archive], { cwd: folder });
   symlinkSync(join(root, "node_modules"), join(folder, "node_modules"));
   await output(process.execPath, ["--import", "tsx", "scripts/build.ts"], { cwd: folder });
   return folder;
