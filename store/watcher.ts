@@ -9,12 +9,17 @@ interface Waiter {
 }
 
 const POLL_MS = 10;
+/** Events come in bursts. Between them the pause grows by this share of the silence, up to `LONGEST_EXTRA_MS`. */
+const SHARE_OF_SILENCE = 0.05;
+const LONGEST_EXTRA_MS = 100;
 const OUTAGE_POLL_MS = 500;
 
 /** Tells waiting requests of new events. One query serves all of them, and none runs while nobody waits. */
 export class Watcher {
   private readonly waiters: Set<Waiter> = new Set();
   private polling: boolean = false;
+  /** When a wait last began or ended. */
+  private silentSince: number = 0;
 
   constructor(private readonly db: Db) {}
 
@@ -24,6 +29,7 @@ export class Watcher {
     return new Promise((resolve) => {
       const end = (changed: boolean): void => {
         this.waiters.delete(waiter);
+        this.silentSince = performance.now();
         clearTimeout(timer);
         signal.removeEventListener("abort", giveUp);
         resolve(changed);
@@ -33,6 +39,7 @@ export class Watcher {
       const timer = setTimeout(giveUp, timeoutMs);
       signal.addEventListener("abort", giveUp);
       this.waiters.add(waiter);
+      this.silentSince = performance.now();
       if (!this.polling) void this.pollWhileAnyoneWaits();
     });
   }
@@ -45,7 +52,9 @@ export class Watcher {
       try {
         await this.poll();
         // A query for many waiters costs more, so it runs less often.
-        pauseMs = POLL_MS + Math.min(this.waiters.size, 200);
+        const forWaiters = Math.min(this.waiters.size, 200);
+        const forSilence = Math.min((performance.now() - this.silentSince) * SHARE_OF_SILENCE, LONGEST_EXTRA_MS);
+        pauseMs = POLL_MS + Math.max(forWaiters, forSilence);
       } catch {
         // An outage of the store does not end the waits. If it lasts, each waiter's own next read reports it.
         pauseMs = OUTAGE_POLL_MS;
