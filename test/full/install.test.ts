@@ -1,5 +1,15 @@
 // The README's commands, from a bare copy of the repository and from the installed package.
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statfsSync,
+  writeFileSync,
+} from "node:fs";
+import { freemem } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import semver from "semver";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -9,7 +19,16 @@ import { killAllUnder, processesUnder, root, Service } from "../support/service.
 import { tool } from "../support/tools.js";
 import { startYard, tempDir } from "../support/yard.js";
 
-const dir = tempDir();
+/** The installs write 200,000 files. On a disk that takes longer, and holds up every other test's `fsync`. */
+function tempDirInMemory() {
+  const mount = /^\S+ \/dev\/shm tmpfs (\S+)/m.exec(readFileSync("/proc/mounts", "utf8"));
+  if (!mount || mount[1].includes("noexec")) return undefined;
+  const { bavail, bsize } = statfsSync("/dev/shm");
+  const hasRoom = Math.min(bavail * bsize, freemem()) > 12 * 1024 ** 3;
+  return hasRoom ? mkdtempSync("/dev/shm/stackyard-test-") : undefined;
+}
+
+const dir = tempDirInMemory() ?? tempDir();
 const clone = join(dir, "clone");
 const readme = readFileSync(join(root, "README.md"), "utf8");
 const commands = [...readme.matchAll(/^```sh\n([^]*?)^```/gm)].flatMap(([, block]) =>
@@ -27,12 +46,17 @@ const env = {
   XDG_STATE_HOME: dir,
   STACKYARD_PORT: "0",
   npm_config_prefer_offline: "true",
+  npm_config_audit: "false",
+  npm_config_update_notifier: "false",
+  // npm and tsc make much short-lived garbage, which costs less to collect from a larger young generation.
+  NODE_OPTIONS: "--max-semi-space-size=128",
 } as NodeJS.ProcessEnv;
 env.PATH = env.PATH?.split(delimiter)
   .filter((folder) => !folder.startsWith(root))
   .join(delimiter);
 const sh = (command: string, cwd: string, more = {}) =>
   output("sh", ["-c", command], { cwd, env: { ...env, ...more } });
+const tsc = `node ${join(root, "node_modules/typescript/bin/tsc")} --strict --target es2022 --module nodenext`;
 const slow = { timeout: 900_000 };
 
 /** What the README's first command printed in the bare clone, and what it left. It installs the clone's packages too. */
@@ -51,7 +75,8 @@ beforeAll(async () => {
 }, slow.timeout);
 afterAll(async () => {
   await killAllUnder(dir);
-  rmSync(dir, { recursive: true, force: true });
+  // Node is slow to remove this many files.
+  await output("rm", ["-rf", dir]);
 });
 
 test("npm run demo works in a bare clone, and leaves no process", () => {
@@ -90,10 +115,7 @@ test("the SDK's own package is small, has types, and works without the rest", sl
     // @ts-expect-error: the types are real, so a wrong operation does not pass.
     export const wrong = () => client.deploy("a/b", { operation: "deploy" });`;
   writeFileSync(join(cwd, "caller.mts"), caller);
-  await sh(
-    `node ${join(root, "node_modules/typescript/bin/tsc")} --strict --target es2022 --module nodenext caller.mts`,
-    cwd,
-  );
+  await sh(`${tsc} --skipDefaultLibCheck caller.mts`, cwd);
   expect(await sh("node caller.mjs", cwd)).toBe("EU\n");
 });
 
@@ -130,7 +152,8 @@ async function showsStack(link: string, stack: string) {
 async function quickStart(name: string, source: string, more = {}) {
   const cwd = join(dir, name);
   mkdirSync(cwd);
-  await sh(`npm install ${source}`, cwd, more);
+  // With several threads for its 60,000 files, npm spends more time in waking them than they save.
+  await sh(`npm install ${source}`, cwd, { ...more, UV_THREADPOOL_SIZE: "1" });
   const lines = commands.filter((line) => line.startsWith("npx stackyard"));
   expect(lines.slice(0, 3).map((line) => line.split(" ")[2])).toEqual(["init", "dev", "up"]);
   for (const line of lines) {
@@ -144,8 +167,7 @@ async function quickStart(name: string, source: string, more = {}) {
   await showsStack(link, "shop/acme").finally(() => process.kill(pid, "SIGTERM"));
 
   writeFileSync(join(cwd, "consumer.mts"), consumer);
-  const tsc = join(root, "node_modules/typescript/bin/tsc");
-  await sh(`node ${tsc} --noEmit --strict --skipLibCheck --target es2022 --module nodenext consumer.mts`, cwd, more);
+  await sh(`${tsc} --noEmit --skipLibCheck consumer.mts`, cwd, more);
   return cwd;
 }
 
