@@ -9,21 +9,28 @@ import type { Workspace } from "../workspace/workspace.js";
 import { admit, SandboxLaunchers } from "./admission.js";
 import { WaitingProcess, type Exit } from "./waiting-process.js";
 
-export interface ProgramHost {
-  readonly child: ChildProcess;
+export abstract class ProgramHost {
+  abstract readonly child: ChildProcess;
   /** Resolves when the host is gone and its last message has been read. */
-  readonly disconnected: Promise<unknown>;
+  abstract readonly disconnected: Promise<unknown>;
   /** Why the program did not finish, if it did not. It is not masked. */
   failure: string | undefined;
   /** The program threw an error of its own, which is not in its output. */
-  threwOwnError: boolean;
+  threwOwnError: boolean = false;
+  /** The program has reported its end, or the runner has killed the host. Its exit is then no failure. */
+  protected exitExpected: boolean = false;
+
   /** Has the host load its SDKs. Call this once it has a workspace, which need not be the run's yet. */
-  start(admission: Admission | undefined): void;
+  abstract start(admission: Admission | undefined): void;
   /** Gives the host its job. Call this once the run's workspace exists. */
-  assign(program: ModuleJob | ProjectJob, workspace: Workspace): void;
+  abstract assign(program: ModuleJob | ProjectJob, workspace: Workspace): void;
   /** Resolves with whether the program is complete. */
-  run(request: RunRequest): Promise<boolean>;
-  kill(): void;
+  abstract run(request: RunRequest): Promise<boolean>;
+
+  kill(): void {
+    this.exitExpected = true;
+    this.child.kill("SIGKILL");
+  }
 }
 
 const projectMains = { node: "project-main.cjs", python: "python-main.py" };
@@ -43,19 +50,16 @@ function describeExit({ code, signal }: Exit): string {
   return signal ? `was ended by ${signal}` : `exited with code ${code}`;
 }
 
-export class ModuleHost implements ProgramHost {
+export class ModuleHost extends ProgramHost {
   readonly child: ChildProcess;
   readonly disconnected: Promise<unknown>;
   /** Rejects if the host dies before it has loaded the SDK. */
   readonly ready: Promise<void>;
-  failure: string | undefined;
-  threwOwnError: boolean = false;
   private readonly isComplete: Promise<boolean>;
-  /** The program has reported its end, or the runner has killed the host. Its exit is then no failure. */
-  private exitExpected: boolean = false;
 
   /** In a sandbox, the process loads nothing until `start` sends its admission. */
   constructor(launchers: SandboxLaunchers | undefined) {
+    super();
     const child =
       launchers?.take("ipc") ??
       spawn(process.execPath, [hostFile("main.js")], { stdio: ["ignore", "pipe", "pipe", "ipc"] });
@@ -98,29 +102,21 @@ export class ModuleHost implements ProgramHost {
     this.child.send(request, () => undefined);
     return this.isComplete;
   }
-
-  kill(): void {
-    this.exitExpected = true;
-    this.child.kill("SIGKILL");
-  }
 }
 
 /** The host of a Node or Python project. Its exit code says how the program ended, as under Pulumi's own host. */
-export class ProjectHost implements ProgramHost {
+export class ProjectHost extends ProgramHost {
   readonly child: ChildProcess;
   readonly disconnected: Promise<unknown>;
-  failure: string | undefined;
-  readonly threwOwnError: boolean = false;
   private readonly process: WaitingProcess;
-
   private readonly isComplete: Promise<boolean>;
-  private wasKilled: boolean = false;
 
   constructor(
     private readonly program: ProjectJob,
     private workspace: Workspace,
     launchers: SandboxLaunchers | undefined,
   ) {
+    super();
     const cwd = resolve(workspace.cwd, program.folder);
     const [runtime = "", ...options] = program.command;
     const command = [resolve(workspace.cwd, runtime), ...options, hostFile(projectMains[program.kind])];
@@ -131,7 +127,7 @@ export class ProjectHost implements ProgramHost {
     this.child.once("message", () => (hasStarted = true));
     this.isComplete = this.process.exit.then((exit) => {
       const isComplete = hasStarted && exit.code === 0;
-      if (!isComplete && !this.wasKilled)
+      if (!isComplete && !this.exitExpected)
         this.failure = `The program ${describeExit(exit)}${hasStarted ? "" : " before it had started"}.`;
       return isComplete;
     });
@@ -152,10 +148,5 @@ export class ProjectHost implements ProgramHost {
     const cwd = resolve(rootFolder, this.program.folder);
     this.child.send({ request, rootFolder, cwd, env: { ...env, PWD: cwd } } satisfies ProjectRun, () => undefined);
     return this.isComplete;
-  }
-
-  kill(): void {
-    this.wasKilled = true;
-    this.child.kill("SIGKILL");
   }
 }
