@@ -51,14 +51,11 @@ export async function checkProgram(program: AnyProgram, given: Given): Promise<V
 
 /** Fills in each missing plugin version from the SDK that the program in `file` would import on this host. */
 export function withInstalledVersions(plugins: Plugin[], file: string): Plugin[] {
-  return plugins.map((plugin) => (plugin.version ? plugin : { ...installedSdk(plugin.name, file), ...plugin }));
-}
-
-/** The plugin that goes with the `@pulumi/<name>` package that the program would import. */
-function installedSdk(name: string, file: string): Omit<Plugin, "name"> {
-  const sdk = installedPackage(`@pulumi/${name}`, file);
-  if (!sdk) return {};
-  return { version: (sdk.pulumi?.version ?? sdk.version).replace(/^v/, ""), server: sdk.pulumi?.server };
+  return plugins.map((plugin) => {
+    const sdk = plugin.version ? undefined : installedPackage(`@pulumi/${plugin.name}`, file);
+    if (!sdk) return plugin;
+    return { version: (sdk.pulumi?.version ?? sdk.version).replace(/^v/, ""), server: sdk.pulumi?.server, ...plugin };
+  });
 }
 
 interface PackageFile {

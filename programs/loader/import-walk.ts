@@ -61,10 +61,13 @@ export class ImportWalk {
     for (const { fileName: specifier } of this.service.ts.preProcessFile(code, true, true).importedFiles) {
       const imported = this.resolve(specifier, file);
       if (imported === undefined) continue;
-      if (statements.includes(specifier) && isProviderSdk(specifier, imported)) this.providers.add(specifier);
-      if (!statements.includes(specifier)) this.optional.push(imported);
-      const error = statements.includes(specifier) ? this.visit(imported) : undefined;
-      if (error) return error;
+      if (statements.includes(specifier)) {
+        if (isProviderSdk(specifier, imported)) this.providers.add(specifier);
+        const error = this.visit(imported);
+        if (error) return error;
+      } else {
+        this.optional.push(imported);
+      }
     }
     return undefined;
   }
