@@ -1,10 +1,10 @@
 // The programs that the full test suite runs, beyond the two that the product needs.
-import { readdirSync } from "node:fs";
+import { namesIn } from "../../programs/files/if-present.js";
 import { condaForge } from "../../server/tools/conda.js";
+import type { Installer, Tool } from "../../server/tools/installer.js";
 import { goArch, officialRelease } from "../../server/tools/release.js";
-import type { Tool } from "../../server/tools/installer.js";
 import { pulumiRelease, pulumiVersion } from "../../server/tools/tools.js";
-import { goBuild } from "./go-build.js";
+import { goBuild, type GoBuild } from "./go-build.js";
 import { pythonHost } from "./python.js";
 
 export interface TestTool extends Tool {
@@ -21,22 +21,24 @@ function fromConda(name: string, condaName: string, version: string): TestTool {
   return { name, installers: [condaForge(condaName, version)], advice };
 }
 
+function fromReleaseOrGo(release: Installer, build: GoBuild): TestTool {
+  const advice = "The tests need either its official release, or Go 1.26 to build it.";
+  return { name: build.name, pinned: true, advice, installers: [release, goBuild(build)] };
+}
+
 function fromSystem(name: string, debianName: string): TestTool {
   const advice = `Install it with your package manager (on Debian: apt-get install ${debianName}).`;
   return { name, installers: [], advice, directories: ["/usr/sbin", "/sbin"] };
 }
 
-function debianPostgres(): string[] {
-  try {
-    return readdirSync("/usr/lib/postgresql").map((version) => `/usr/lib/postgresql/${version}/bin`);
-  } catch {
-    return [];
-  }
-}
-
+const debianPostgres = namesIn("/usr/lib/postgresql").map((version) => `/usr/lib/postgresql/${version}/bin`);
 const kubernetesVersion = "1.34.3";
 const providerVersion = "4.34.2";
-const goAdvice = "The tests need either its official release, or Go 1.26 to build it.";
+const providerRelease = officialRelease({
+  repository: "pulumi/pulumi-kubernetes",
+  version: providerVersion,
+  archive: `pulumi-resource-kubernetes-v${providerVersion}-${process.platform}-${goArch}.tar.gz`,
+});
 
 export const fullSet = {
   "kube-apiserver": fromConda("kube-apiserver", "kubernetes-server", kubernetesVersion),
@@ -46,7 +48,7 @@ export const fullSet = {
   weed: fromConda("weed", "seaweedfs", "4.18"),
   helm: fromConda("helm", "kubernetes-helm", "4.2.0"),
   "docker-compose": fromConda("docker-compose", "docker-compose", "5.5.1"),
-  postgres: { ...fromSystem("postgres", "postgresql"), directories: debianPostgres() },
+  postgres: { ...fromSystem("postgres", "postgresql"), directories: debianPostgres },
   pgbouncer: fromSystem("pgbouncer", "pgbouncer"),
   tinyproxy: fromSystem("tinyproxy", "tinyproxy-bin"),
   sshd: fromSystem("sshd", "openssh-server"),
@@ -76,49 +78,21 @@ export const fullSet = {
     advice: "Install micromamba, which gets it from conda-forge.",
     installers: [pythonHost],
   },
-  "pulumi-current": {
+  "pulumi-current": fromReleaseOrGo(pulumiRelease, {
     name: "pulumi",
-    pinned: true,
-    advice: goAdvice,
-    installers: [
-      pulumiRelease,
-      goBuild({
-        name: "pulumi",
-        version: pulumiVersion,
-        mainPackage: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
-        versionVariable: "github.com/pulumi/pulumi/sdk/v3/go/common/version.Version",
-      }),
-    ],
-  },
-  "pulumi-language-yaml": {
+    version: pulumiVersion,
+    mainPackage: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
+    versionVariable: "github.com/pulumi/pulumi/sdk/v3/go/common/version.Version",
+  }),
+  "pulumi-language-yaml": fromReleaseOrGo(pulumiRelease, {
     name: "pulumi-language-yaml",
-    pinned: true,
-    advice: goAdvice,
-    installers: [
-      pulumiRelease,
-      goBuild({
-        name: "pulumi-language-yaml",
-        version: "1.25.0",
-        mainPackage: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
-      }),
-    ],
-  },
-  "pulumi-resource-kubernetes": {
+    version: "1.25.0",
+    mainPackage: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
+  }),
+  "pulumi-resource-kubernetes": fromReleaseOrGo(providerRelease, {
     name: "pulumi-resource-kubernetes",
-    pinned: true,
-    advice: goAdvice,
-    installers: [
-      officialRelease({
-        repository: "pulumi/pulumi-kubernetes",
-        version: providerVersion,
-        archive: `pulumi-resource-kubernetes-v${providerVersion}-${process.platform}-${goArch}.tar.gz`,
-      }),
-      goBuild({
-        name: "pulumi-resource-kubernetes",
-        version: "4.25.0",
-        mainPackage: ".",
-        versionVariable: "main.version",
-      }),
-    ],
-  },
+    version: "4.25.0",
+    mainPackage: ".",
+    versionVariable: "main.version",
+  }),
 } satisfies Record<string, TestTool>;

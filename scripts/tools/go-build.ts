@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { run } from "../../server/tools/run.js";
 import type { Installer } from "../../server/tools/installer.js";
+import { run } from "../../server/tools/run.js";
 
 export interface GoBuild {
   /** The program, and the folder under go/ whose go.mod pins it. */
@@ -26,10 +26,9 @@ export function goBuild({ name, version, mainPackage, versionVariable }: GoBuild
     install(directory) {
       const ldflags = versionVariable ? `-s -w -X ${versionVariable}=${version}` : "-s -w";
       const output = join(directory, "bin", name);
-      return run("go", ["build", ...buildFlags, "-ldflags", ldflags, "-o", output, mainPackage], {
-        cwd: fileURLToPath(new URL(`go/${name}`, import.meta.url)),
-        env: { ...process.env, ...compilerMemory, CGO_ENABLED: "0", GOWORK: "off" },
-      });
+      const env = { ...process.env, ...compilerMemory, CGO_ENABLED: "0", GOWORK: "off" };
+      const cwd = fileURLToPath(new URL(`go/${name}`, import.meta.url));
+      return run("go", ["build", ...buildFlags, "-ldflags", ldflags, "-o", output, mainPackage], env, cwd);
     },
   };
 }

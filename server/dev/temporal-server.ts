@@ -1,7 +1,7 @@
 import getPort, { clearLockedPorts } from "get-port";
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { closeSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -9,6 +9,7 @@ import { lock } from "proper-lockfile";
 import { killTree, MARKER } from "../../engine/runner/processes.js";
 import { StackyardError } from "../../model/errors.js";
 import { searchAttributes } from "../../model/names.js";
+import { readIfPresent } from "../../programs/files/if-present.js";
 
 export interface TemporalServer {
   address: string;
@@ -81,7 +82,7 @@ async function startOnce(
   const logFile = join(dataDir, "temporal.log");
 
   // A `dev` that was killed leaves its server running on this very database. The marker in its environment finds it.
-  const earlierMarker = readOrEmpty(markerFile);
+  const earlierMarker = readIfPresent(markerFile);
   if (earlierMarker) await killTree(earlierMarker);
   const marker = randomBytes(8).toString("hex");
   writeFileSync(markerFile, marker);
@@ -119,7 +120,7 @@ async function startOnce(
   let deadline = Date.now() + startTimeoutMs;
   while (running && Date.now() < deadline) {
     // It prints its addresses once it serves.
-    const output = readOrEmpty(logFile);
+    const output = readIfPresent(logFile) ?? "";
     if (output.includes("UI:") && output.includes(`:${uiPort}`)) {
       return { address: `${host}:${port}`, uiUrl: `http://${host}:${uiPort}`, exited, stop };
     }
@@ -129,7 +130,7 @@ async function startOnce(
   const hasExited = !running;
   await stop();
   // A panic gives its cause first, and then a long stack trace.
-  const [said = ""] = readOrEmpty(logFile).split(/^goroutine \d+ /m);
+  const [said = ""] = (readIfPresent(logFile) ?? "").split(/^goroutine \d+ /m);
   return { hasExited, output: said.slice(-logTailCharacters) };
 }
 
@@ -150,12 +151,4 @@ function serverArguments(dataDir: string, port: number, uiPort: number): string[
   ];
   for (const name of Object.values(searchAttributes)) flags.push(["--search-attribute", `${name}=Keyword`]);
   return ["server", "start-dev", ...flags.flat()];
-}
-
-function readOrEmpty(file: string): string {
-  try {
-    return readFileSync(file, "utf8");
-  } catch {
-    return "";
-  }
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { cacheDirectory } from "./find.js";
-import { run } from "./run.js";
 import type { Installer } from "./installer.js";
+import { run } from "./run.js";
 
 /** `others` are further packages for the same environment. */
 export function condaForge(name: string, version: string, others: string[] = []): Installer {
@@ -18,11 +18,8 @@ export function condaForge(name: string, version: string, others: string[] = [])
         MAMBA_MAX_RETRIES: "1",
         ...process.env,
       };
-      return run(
-        "micromamba",
-        ["create", "--yes", "--prefix", directory, ...channel, `${name}=${version}`, ...others],
-        { env },
-      );
+      const packages = [`${name}=${version}`, ...others];
+      return run("micromamba", ["create", "--yes", "--prefix", directory, ...channel, ...packages], env);
     },
   };
 }

@@ -1,8 +1,9 @@
-import { realpath, stat } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { realpath } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join, resolve, sep } from "node:path";
 import which from "which";
-import type { Installer, Tool } from "./installer.js";
+import type { Tool } from "./installer.js";
 
 /** The file that an install writes last, so that one that was cut off is never used. */
 export const completeMarker = ".complete";
@@ -48,17 +49,11 @@ export function findSetting(setting: string): Promise<string | undefined> {
   return setting.includes(sep) ? findIn(["."], setting) : findOnPath(setting);
 }
 
-export async function findInCache(tool: Tool): Promise<string | undefined> {
-  for (const installer of tool.installers) {
-    const found = await findInstalled(installer, tool.name);
-    if (found) return found;
+export async function findInCache({ name, installers }: Tool): Promise<string | undefined> {
+  for (const installer of installers) {
+    const directory = join(cacheDirectory(), installer.folder);
+    const path = join(directory, "bin", name);
+    if (existsSync(join(directory, completeMarker)) && (await isExecutable(path))) return path;
   }
   return undefined;
-}
-
-async function findInstalled(installer: Installer, name: string): Promise<string | undefined> {
-  const directory = join(cacheDirectory(), installer.folder);
-  const marker = await stat(join(directory, completeMarker)).catch(() => undefined);
-  const path = join(directory, "bin", name);
-  return marker && (await isExecutable(path)) ? path : undefined;
 }

@@ -1,17 +1,11 @@
-interface RunOptions {
-  cwd?: string;
-  /** The whole environment. Default: this process's. */
-  env?: NodeJS.ProcessEnv;
-}
-
 const linesFromFirstError = 3;
 const lastLines = 5;
 
 /** Runs an installer to its end, and throws with the part of its output that says why it failed. */
-export async function run(command: string, args: string[], { cwd, env }: RunOptions = {}): Promise<void> {
+export async function run(command: string, args: string[], env: NodeJS.ProcessEnv, cwd?: string): Promise<void> {
   // It takes a while to load, and is needed only when a tool is missing.
   const { execa } = await import("execa");
-  const result = await execa(command, args, { cwd, env, extendEnv: !env, stdin: "ignore", reject: false });
+  const result = await execa(command, args, { cwd, env, extendEnv: false, stdin: "ignore", reject: false });
   if (!result.failed) return;
   if (result.code === "ENOENT") throw new Error(`${command} is not on PATH`);
   const output = result.stderr.trim() || result.stdout.trim() || (result.shortMessage ?? "");
