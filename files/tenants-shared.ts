@@ -22,9 +22,9 @@ const text = { type: "string" };
 export function yamlSets(document: ParsedDocument): RawSet[] {
   const { contents, root, lineOf, fail } = document;
   const sets = isObject(contents) ? contents.shared : undefined;
-  if (sets === undefined || valueOf({ ...document, contents: sets }) === null) return [];
-  if (!isObject(valueOf({ ...document, contents: sets })))
-    return fail(root, 'expected "name: set" lines under `shared:`');
+  const untyped = sets === undefined ? null : valueOf({ ...document, contents: sets });
+  if (untyped === null) return [];
+  if (!isObject(untyped)) return fail(root, 'expected "name: set" lines under `shared:`');
   return Object.entries(sets as object).map(([name, set]: [string, unknown]) => ({
     name,
     line: lineOf(["shared", name]) ?? 1,

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { Cluster } from "@pulumi/gcp/container/cluster.js";
 import { NodePool, type NodePoolArgs } from "@pulumi/gcp/container/nodePool.js";
 import { IAMMember } from "@pulumi/gcp/projects/iammember.js";
@@ -101,7 +101,7 @@ function createNodeAccount(
   parent: pulumi.Resource,
 ): { account: Account; grants: IAMMember[] } {
   const { project, location } = settings;
-  const suffix = createHash("sha256").update(`${location}/${settings.name}`).digest("hex").slice(0, 6);
+  const suffix = hash("sha256", `${location}/${settings.name}`).slice(0, 6);
   const account = serviceAccount(
     name,
     { project, prefix: `gke-${settings.name}`, suffix, displayName: `Nodes of GKE cluster ${settings.name}` },

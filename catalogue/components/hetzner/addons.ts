@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { Secret } from "@pulumi/kubernetes/core/v1/secret.js";
 import { Release } from "@pulumi/kubernetes/helm/v3/release.js";
 import * as pulumi from "@pulumi/pulumi";
@@ -30,7 +30,7 @@ export class HetznerAddons extends pulumi.ComponentResource {
     // Both charts read this Secret by default.
     const secret = new Secret(name, { metadata: { name: "hcloud", namespace }, stringData }, { parent: this });
     // A pod reads the token once, so a new token must start new pods.
-    const checksum = pulumi.jsonStringify(stringData).apply((text) => createHash("sha256").update(text).digest("hex"));
+    const checksum = pulumi.jsonStringify(stringData).apply((text) => hash("sha256", text));
     const podAnnotations = { "checksum/hcloud": checksum };
 
     const common = { namespace, repositoryOpts: { repo: settings.chartRepository }, maxHistory: 10 };

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import { findCluster } from "../clusters/connect.js";
 import { ownership, type Stamped } from "../clusters/owner.js";
@@ -65,8 +65,8 @@ export async function installManifests(
 
 /** The name of the ConfigMap in which an installation records its `ownership`. */
 function markerName(name: string): string {
-  const hash = createHash("sha256").update(`${pulumi.getProject()}/${pulumi.getStack()}/${name}`).digest("hex");
-  return `stackyard-install-${hash.slice(0, 10)}`;
+  const digest = hash("sha256", `${pulumi.getProject()}/${pulumi.getStack()}/${name}`);
+  return `stackyard-install-${digest.slice(0, 10)}`;
 }
 
 /** Adds an object to the plan, unless the manifests already define it. Returns the one that is in the plan. */

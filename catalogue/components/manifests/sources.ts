@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { parseAllDocuments, type ScalarTag } from "yaml";
 import type { z } from "zod";
 import { messageOf } from "../../../model/errors.js";
@@ -58,7 +58,7 @@ async function download(address: string, sha256: string, origin: string): Promis
   } catch (error) {
     throw refuse(`cannot be downloaded: ${messageOf((error as Error).cause ?? error)}`);
   }
-  const actual = createHash("sha256").update(body).digest("hex");
+  const actual = hash("sha256", body);
   if (actual !== sha256.toLowerCase()) throw refuse(`has the sha256 ${actual}, not ${sha256}`);
   return body.toString("utf8");
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { Command } from "@pulumi/command/remote/command.js";
 import type { remote } from "@pulumi/command/types/input.js";
 import * as pulumi from "@pulumi/pulumi";
@@ -107,7 +107,7 @@ export function checkedHostKey(line: Text): pulumi.Output<string> {
 }
 
 function digest(parts: Text[]): pulumi.Output<string> {
-  return pulumi.jsonStringify(parts).apply((json) => createHash("sha256").update(json).digest("hex"));
+  return pulumi.jsonStringify(parts).apply((json) => hash("sha256", json));
 }
 
 /** The remote command that reads a step's script from standard input. */
