@@ -13,6 +13,10 @@ export function readDependencies(db: Db, stackIds: string[]): Promise<Tables["de
   return readInChunks(stackIds, (some) => db.selectFrom("dependencies").selectAll().where("stack_id", "in", some));
 }
 
+export async function dependsOnOf(db: Db, stackId: string): Promise<string[]> {
+  return (await readDependencies(db, [stackId])).map((row) => row.depends_on).sort();
+}
+
 /** The declared links alone. They have no cycle. */
 export async function readDeclaredGraph(db: Db): Promise<Graph> {
   const rows = await db.selectFrom("dependencies").selectAll().execute();

@@ -1,9 +1,22 @@
 import { insertRows, readInChunks } from "./queries.js";
 import type { Db, Tables } from "./tables.js";
 
-export function readLabels(db: Db, stackIds: string[]): Promise<Tables["labels"][]> {
+export type LabelsByStack = Map<string, Record<string, string>>;
+
+/** A stack without labels is left out. */
+export async function readLabels(db: Db, stackIds: string[]): Promise<LabelsByStack> {
   const labels = db.selectFrom("labels").selectAll().orderBy("key");
-  return readInChunks(stackIds, (some) => labels.where("stack_id", "in", some));
+  return byStack(await readInChunks(stackIds, (some) => labels.where("stack_id", "in", some)));
+}
+
+function byStack(rows: Tables["labels"][]): LabelsByStack {
+  const labels: LabelsByStack = new Map();
+  for (const { stack_id, key, value } of rows) {
+    const own = labels.get(stack_id) ?? {};
+    own[key] = value;
+    labels.set(stack_id, own);
+  }
+  return labels;
 }
 
 /** A value of null deletes its label. */
@@ -19,16 +32,13 @@ export async function deleteLabels(db: Db, stackId: string): Promise<void> {
 }
 
 export async function labelsOf(db: Db, stackId: string): Promise<Record<string, string>> {
-  return Object.fromEntries((await readLabels(db, [stackId])).map(({ key, value }) => [key, value]));
+  return (await readLabels(db, [stackId])).get(stackId) ?? {};
 }
 
 /** The labels that decide who may use each stack, by the stack's ID. */
-export async function readAccessLabels(db: Db, stackIds: string[]): Promise<Map<string, Record<string, string>>> {
+export async function readAccessLabels(db: Db, stackIds: string[]): Promise<LabelsByStack> {
   const labels = db.selectFrom("access_labels").selectAll();
-  const rows = await readInChunks(stackIds, (some) => labels.where("stack_id", "in", some));
-  const byStack = new Map<string, Record<string, string>>();
-  for (const { stack_id, key, value } of rows) byStack.set(stack_id, { ...byStack.get(stack_id), [key]: value });
-  return byStack;
+  return byStack(await readInChunks(stackIds, (some) => labels.where("stack_id", "in", some)));
 }
 
 /** Keeps the labels of a stack that is not listed, or is about to be dropped. They decide who may see its history. */

@@ -3,7 +3,7 @@ import { once } from "es-toolkit";
 import { hasMaskedValue, type StackValues } from "../../model/checks/template.js";
 import { unwrapSecrets } from "../../state/secrets/values.js";
 import { outputsOf, type State } from "../../state/snapshot.js";
-import { readLabels } from "../../store/labels.js";
+import { labelsOf } from "../../store/labels.js";
 import type { DeploymentRow, StackRow } from "../../store/tables.js";
 import { timeLeftMs } from "../jobs/step-job.js";
 import type { Context } from "../session/context.js";
@@ -34,8 +34,7 @@ export class Subject {
   /** The values that a URL or a query can name: as they are, and with their secrets masked. */
   async valuesFor(template: string): Promise<[real: StackValues, shown: StackValues]> {
     const { context, stack, row } = this;
-    const labelRows = template.includes("${labels.") ? await readLabels(context.store.db, [stack.id]) : [];
-    const labels = Object.fromEntries(labelRows.map(({ key, value }) => [key, value]));
+    const labels = template.includes("${labels.") ? await labelsOf(context.store.db, stack.id) : {};
     const shown = { project: stack.project, stack: stack.stack, labels, outputs: row.outputs ?? stack.outputs ?? {} };
     const state = hasMaskedValue(template, shown) ? await this.state() : undefined;
     return [state ? { ...shown, outputs: unwrapSecrets(outputsOf(state)) } : shown, shown];

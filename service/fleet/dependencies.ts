@@ -3,11 +3,10 @@ import { StackyardError } from "../../model/errors.js";
 import type { Tenant } from "../../model/fleet/fleet.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { cycleThrough } from "../../model/stacks/graph.js";
-import { readDeclaredGraph } from "../../store/dependencies.js";
+import { dependsOnOf, readDeclaredGraph } from "../../store/dependencies.js";
 import { findStack } from "../../store/stacks.js";
 import type { Db } from "../../store/tables.js";
 import { visibleNamesOf } from "../identity/access.js";
-import { dependsOnOf } from "../stacks/depends-on.js";
 import type { StackToConfigure } from "./settings.js";
 
 /** The refusal for each stack whose new dependencies would close a cycle, by its ID. A cycle is reported once. */

@@ -14,11 +14,12 @@ import type { Actor } from "../../model/identity/actor.js";
 import type { Difference } from "../../model/stacks/comparison.js";
 import { depths, graphOf } from "../../model/stacks/graph.js";
 import type { StackPatch } from "../../model/stacks/stack.js";
+import { dependsOnOf } from "../../store/dependencies.js";
 import { lockStack, settingsOf } from "../../store/stacks.js";
 import type { Db, StackRow } from "../../store/tables.js";
 import type { Service } from "../service.js";
 import { configureLocked, defaultSettings } from "../stacks/configure.js";
-import { dependsOnOf, lockDependsOn } from "../stacks/depends-on.js";
+import { lockDependsOn } from "../stacks/depends-on.js";
 import type { Transaction } from "../transaction.js";
 
 /** What a stack has if nobody has configured it. */

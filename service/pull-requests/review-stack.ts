@@ -7,7 +7,7 @@ import type { StackPatch } from "../../model/stacks/stack.js";
 import { readSetting } from "../../programs/files/read-value.js";
 import type { PullRequest } from "../../programs/forges/forge.js";
 import type { NewVersion } from "../../programs/versions/make.js";
-import { readLabels } from "../../store/labels.js";
+import { labelsOf } from "../../store/labels.js";
 import { findStack } from "../../store/stacks.js";
 import type { Db } from "../../store/tables.js";
 import { submitDeployment } from "../deployments/submit.js";
@@ -88,5 +88,5 @@ export async function expireReviewStack(service: Service, source: PreviewedSourc
 }
 
 async function isOurs(db: Db, { stackId, label }: Review): Promise<boolean> {
-  return (await readLabels(db, [stackId])).some(({ key, value }) => key === LABEL && value === label);
+  return (await labelsOf(db, stackId))[LABEL] === label;
 }

@@ -1,5 +1,4 @@
 // Reads what decides the order of a rollout's stacks: the links between them, and their labels.
-import { groupBy } from "es-toolkit";
 import { traitsOf } from "../../model/deployments/operations.js";
 import { refusalAt } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
@@ -11,7 +10,7 @@ import { reversed, type Graph } from "../../model/stacks/graph.js";
 import { isInScope } from "../../model/stacks/selector.js";
 import { mergeKeys } from "../../model/stacks/spec.js";
 import { readDeclaredGraph, readGraph } from "../../store/dependencies.js";
-import { readLabels } from "../../store/labels.js";
+import { readLabels, type LabelsByStack } from "../../store/labels.js";
 import type { Db } from "../../store/tables.js";
 import type { NewMember, NewRollout } from "./start.js";
 
@@ -21,8 +20,6 @@ export async function orderOf(db: Db, plan: RolloutPlan, isRollback: boolean): P
   const graph = withoutCycles(await readGraph(db), await readDeclaredGraph(db));
   return traitsOf(plan.operation).destroysStack || isRollback ? reversed(graph) : graph;
 }
-
-type LabelsByStack = Map<string, Record<string, string>>;
 
 /** The rollout's stacks in order, each with its wave. */
 export async function placeMembers(db: Db, actor: Actor, rollout: NewRollout): Promise<Placed<NewMember>[]> {
@@ -77,11 +74,6 @@ function tenantsOf(labels: LabelsByStack, label: string): Map<string, string> {
 /** The labels that each stack has, or gets from its row in a list. */
 async function labelsOfMembers(db: Db, stacks: NewMember[]): Promise<LabelsByStack> {
   const ids = stacks.map(({ id }) => id);
-  const stored = groupBy(await readLabels(db, ids), (row) => row.stack_id);
-  const labels: LabelsByStack = new Map();
-  for (const { id, change } of stacks) {
-    const own = Object.fromEntries((stored[id] ?? []).map(({ key, value }) => [key, value]));
-    labels.set(id, mergeKeys(own, change?.labels ?? {}));
-  }
-  return labels;
+  const stored = await readLabels(db, ids);
+  return new Map(stacks.map(({ id, change }) => [id, mergeKeys(stored.get(id) ?? {}, change?.labels ?? {})]));
 }

@@ -4,7 +4,7 @@ import { StackyardError } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { cycleThrough, type Graph } from "../../model/stacks/graph.js";
 import { lockPurpose } from "../../store/connect.js";
-import { readDependencies, readDeclaredGraph, replaceDependencies, someDependents } from "../../store/dependencies.js";
+import { dependsOnOf, readDeclaredGraph, replaceDependencies, someDependents } from "../../store/dependencies.js";
 import { getStack } from "../../store/stacks.js";
 import type { Db } from "../../store/tables.js";
 import { audit, beforeAndAfter } from "../audit/record.js";
@@ -18,10 +18,6 @@ export function lockDependsOn(trx: Db): Promise<void> {
 /** The setting keeps the upstreams from being destroyed, so it takes the right to manage each of them. */
 export async function authorizeUpstreams(db: Db, actor: Actor, upstreams: string[]): Promise<void> {
   for (const id of upstreams) await authorizeStack(db, actor, "manage", id);
-}
-
-export async function dependsOnOf(db: Db, stackId: string): Promise<string[]> {
-  return (await readDependencies(db, [stackId])).map((row) => row.depends_on).sort();
 }
 
 /**

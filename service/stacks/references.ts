@@ -4,7 +4,7 @@ import { isAllowed, type Target } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { Settings } from "../../model/settings.js";
 import { isReader } from "../../model/stacks/references.js";
-import { readDependencies } from "../../store/dependencies.js";
+import { dependsOnOf } from "../../store/dependencies.js";
 import { getDeployment } from "../../store/deployments.js";
 import { labelsOf } from "../../store/labels.js";
 import { findStack } from "../../store/stacks.js";
@@ -40,7 +40,7 @@ export async function refusalOfReference(
 /** A preview sets nothing, but runs as if the stack had the `dependsOn` of its request. */
 async function declaredUpstreamsOf(db: Db, row: DeploymentRow): Promise<string[]> {
   const requested = onlyLooks(row.operation) ? row.options.dependsOn : undefined;
-  return requested ?? (await readDependencies(db, [row.stack_id])).map(({ depends_on }) => depends_on);
+  return requested ?? dependsOnOf(db, row.stack_id);
 }
 
 /**
@@ -48,7 +48,7 @@ async function declaredUpstreamsOf(db: Db, row: DeploymentRow): Promise<string[]
  * depends on, if the same actor may sign that one up too.
  */
 async function isUpstreamOfSignup(db: Db, actor: Actor, readerId: string, stackId: string): Promise<boolean> {
-  if ((await readDependencies(db, [readerId])).every(({ depends_on }) => depends_on !== stackId)) return false;
+  if (!(await dependsOnOf(db, readerId)).includes(stackId)) return false;
   const stack = await findStack(db, stackId);
   return isAllowed(actor, "signup", { ...(await targetWithProfilesOf(db, actor, stackId)), program: stack?.program });
 }

@@ -35,7 +35,7 @@ export async function toSummaries(db: Db, rows: StackRow[], reach: Reach): Promi
   const lastIds = compact(
     rows.flatMap((row) => [row.last_deployment, row.last_update, row.partial_update, row.last_drift_check]),
   );
-  const labels = groupBy(await readLabels(db, ids), (label) => label.stack_id);
+  const labels = await readLabels(db, ids);
   const dependencies = groupBy(await readDependencies(db, ids), (dependency) => dependency.stack_id);
   const lastDeployments = new Map((await readStatuses(db, lastIds)).map((found) => [found.id, found]));
   const briefOf = (id: string | null): StackSummary["lastUpdate"] => toBrief(lastDeployments.get(id ?? ""));
@@ -47,7 +47,6 @@ export async function toSummaries(db: Db, rows: StackRow[], reach: Reach): Promi
   const nodes = await readNodes(db, reach, ids);
 
   return rows.map((row, index) => {
-    const ownLabels = labels[row.id] ?? [];
     const ownDependencies = dependencies[row.id] ?? [];
     const current = programs.get(row.program ?? "")?.current ?? null;
     const failure = failures.get(row.last_update ?? "") ?? failures.get(row.last_drift_check ?? "");
@@ -62,7 +61,7 @@ export async function toSummaries(db: Db, rows: StackRow[], reach: Reach): Promi
       resources: row.resources,
       backend: row.backend,
       settings: settingsOf(row),
-      labels: Object.fromEntries(ownLabels.map(({ key, value }) => [key, value])),
+      labels: labels.get(row.id) ?? {},
       dependsOn: ownDependencies.map((dependency) => dependency.depends_on),
       references: nodes[index]?.references ?? [],
       stale: nodes[index]?.stale ?? [],
