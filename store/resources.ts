@@ -4,7 +4,7 @@ import { sql, type RawBuilder } from "kysely";
 import type { Page, Paging } from "../model/deployments/deployment.js";
 import type { Reach } from "../model/identity/grants.js";
 import { parseUrn } from "../model/names.js";
-import type { InventoryEntry } from "../model/resources/resources.js";
+import type { InventoryEntry, ResourceSearch } from "../model/resources/resources.js";
 import { startOf } from "../model/text/printable.js";
 import { isPostgres } from "./connect.js";
 import type { ResourceRow } from "./fleet-tables.js";
@@ -52,14 +52,10 @@ function rowOf(
   };
 }
 
-export interface ResourceFilter {
+export interface ResourceFilter extends ResourceSearch {
   reach?: Reach;
   projects?: string[];
   stackId?: string;
-  type?: string;
-  id?: string;
-  /** A part of the name or the ID, in any case, or a whole URN. */
-  q?: string;
 }
 
 /** In the order in which they were recorded. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { deploymentSchema } from "../../model/deployments/deployment.js";
-import { deploymentRequestSchema, rollbackRequestSchema, textSchema } from "../../model/deployments/request.js";
+import { deploymentRequestSchema, rollbackRequestSchema, verdictSchema } from "../../model/deployments/request.js";
 import { deploymentSearchSchema } from "../../model/deployments/search.js";
 import { decideApproval } from "../../service/deployments/approvals.js";
 import { cancelDeployment } from "../../service/deployments/cancel.js";
@@ -12,11 +12,6 @@ import { anyDeployScope, readOrOwnWork } from "../auth.js";
 import { whileOpen } from "../context.js";
 import { defineRoutes } from "../route.js";
 import { noFields, pageOf, paging } from "../schemas.js";
-
-const verdictSchema = z.strictObject({
-  comment: textSchema.max(1000).optional(),
-  digest: z.string().optional().describe("Refuse unless this is the digest of the changes that wait"),
-});
 
 export const deploymentRoutes = defineRoutes("Deployments", (router, { service, closing }) => {
   router.addQueuing("POST /stacks/:project/:stack/deployments", {

@@ -1,17 +1,12 @@
 import { z } from "zod";
-import { idSchema, nameSchema, textSchema, urnSchema } from "../../model/deployments/request.js";
-import { historyEntrySchema, resourceSchema } from "../../model/resources/resources.js";
+import { idSchema, nameSchema, urnSchema } from "../../model/deployments/request.js";
+import { historyEntrySchema, resourceSchema, resourceSearchSchema } from "../../model/resources/resources.js";
 import { comparisonSchema } from "../../model/stacks/comparison.js";
 import { compareDeployments, findHistory, findResources, findStackResources } from "../../service/resources/read.js";
 import { defineRoutes } from "../route.js";
 import { pageOf, paging } from "../schemas.js";
 
-const filter = {
-  type: textSchema.max(500).optional(),
-  id: textSchema.max(4000).optional().describe("Its whole ID in its cloud"),
-  q: textSchema.max(1000).optional().describe("A part of its name or its ID, in any case, or its whole URN"),
-  ...paging,
-};
+const filter = { ...resourceSearchSchema.shape, ...paging };
 
 export const resourceRoutes = defineRoutes("Resources", (router, { service }) => {
   router.add("GET /resources", {

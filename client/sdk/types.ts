@@ -1,4 +1,5 @@
 // The types of the API's requests and answers.
+import type { ResourceSearch } from "../../model/resources/resources.js";
 import type { StackSearch } from "../../model/stacks/stack.js";
 
 export type { AuditAction, AuditEntry, AuditFilter } from "../../model/audit/audit.js";
@@ -31,7 +32,7 @@ export type { RollbackPlan } from "../../model/rollbacks/plan.js";
 export type { Condition } from "../../model/stacks/condition.js";
 export type { Operation } from "../../model/deployments/operations.js";
 export type { DeploymentResult } from "../../model/deployments/plan.js";
-export type { DeployArgument, DeploymentRequest, RollbackRequest } from "../../model/deployments/request.js";
+export type { DeployArgument, DeploymentRequest, RollbackRequest, Verdict } from "../../model/deployments/request.js";
 export type { DeploymentSearch } from "../../model/deployments/search.js";
 export type { ErrorCode, FieldIssue } from "../../model/errors.js";
 export type { FailureGroup, FailureScope, StackFailure } from "../../model/failures/failures.js";
@@ -106,18 +107,6 @@ export interface Paging {
   limit?: number;
 }
 
-export interface Verdict {
-  comment?: string;
-  /** The `approval.digest` of the changes that were read. */
-  digest?: string;
-}
-
 export interface StackFilter extends Paging, StackSearch {}
 
-export interface ResourceFilter extends Paging {
-  type?: string;
-  /** Its whole ID in its cloud. */
-  id?: string;
-  /** A part of its name or its ID, in any case, or its whole URN. */
-  q?: string;
-}
+export interface ResourceFilter extends Paging, ResourceSearch {}

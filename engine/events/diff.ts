@@ -6,6 +6,7 @@ import type { ResourceDiff } from "../../model/deployments/deployment.js";
 import { differences } from "../../model/deployments/diff.js";
 import type { Json, JsonObject } from "../../model/json.js";
 import { parseUrn } from "../../model/names.js";
+import type { Difference } from "../../model/stacks/comparison.js";
 import { MASK, type Masker } from "../../model/text/mask.js";
 import { printable, startOf } from "../../model/text/printable.js";
 
@@ -32,8 +33,6 @@ export interface StepMetadata {
   /** The properties that force a replacement. */
   keys?: string[] | null;
 }
-
-type Change = ReturnType<typeof differences>[number];
 
 /** What the engine puts in place of a value that a preview cannot know. */
 const ENGINE_UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
@@ -92,7 +91,7 @@ function topProperty(path: string): string {
   return path.split(/[.[]/)[0] ?? "";
 }
 
-function hiddenChange(path: string, maskedValue: Json | undefined): Change {
+function hiddenChange(path: string, maskedValue: Json | undefined): Difference {
   const holdsSecret = JSON.stringify(maskedValue ?? null).includes(MASK);
   return holdsSecret ? { path, before: MASK, after: MASK } : { path };
 }

@@ -164,6 +164,13 @@ export const rollbackRequestSchema = deploymentRequestSchema
   });
 export type RollbackRequest = z.infer<typeof rollbackRequestSchema>;
 
+/** What goes with an approval or a rejection. */
+export const verdictSchema = z.strictObject({
+  comment: textSchema.max(1000).optional(),
+  digest: z.string().optional().describe("Refuse unless this is the digest of the changes that wait"),
+});
+export type Verdict = z.infer<typeof verdictSchema>;
+
 /** The argument of the `deploy` workflow. */
 export const deployArgumentSchema = deploymentRequestSchema.extend({
   project: nameSchema,

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { resourceDiffSchema, timeSchema } from "../deployments/deployment.js";
 import { operations } from "../deployments/operations.js";
+import { textSchema } from "../deployments/request.js";
 
 export const resourceSchema = z.object({
   project: z.string(),
@@ -16,6 +17,13 @@ export const resourceSchema = z.object({
   external: z.boolean().describe("The stack only reads it"),
 });
 export type Resource = z.infer<typeof resourceSchema>;
+
+export const resourceSearchSchema = z.strictObject({
+  type: textSchema.max(500).optional(),
+  id: textSchema.max(4000).optional().describe("Its whole ID in its cloud"),
+  q: textSchema.max(1000).optional().describe("A part of its name or its ID, in any case, or its whole URN"),
+});
+export type ResourceSearch = z.infer<typeof resourceSearchSchema>;
 
 /** One resource as a run or an exported state reports it. Its texts are masked. */
 export type InventoryEntry = Pick<Resource, "urn" | "id" | "parent" | "protect" | "external"> & { retain?: true };

@@ -7,6 +7,7 @@ import {
 import type { Approval, Deployment } from "../../model/deployments/deployment.js";
 import { describeDiff } from "../../model/deployments/diff.js";
 import type { Review } from "../../model/deployments/plan.js";
+import type { Verdict } from "../../model/deployments/request.js";
 import { isFinal } from "../../model/deployments/status.js";
 import { cancelledError, StackyardError } from "../../model/errors.js";
 import { refuseFor } from "../../model/identity/access.js";
@@ -26,11 +27,8 @@ import { approvalFactsOf, checkDeployment, requireNoDenial } from "./guards.js";
 import { changeStatus } from "./status.js";
 import { toDeployment } from "./views.js";
 
-export interface Decision {
+export interface Decision extends Verdict {
   decision: "approved" | "rejected";
-  comment?: string;
-  /** When given, the decision holds only for the changes with this digest. */
-  digest?: string;
 }
 
 /**

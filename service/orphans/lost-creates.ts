@@ -2,6 +2,7 @@
 // deployments' events.
 import { parseUrn } from "../../model/names.js";
 import type { PendingResource } from "../../model/runs/run.js";
+import { PROVIDER_PREFIX } from "../../state/snapshot.js";
 import { listDeploymentsSince, withDeployment } from "../../store/deployments.js";
 import { readStepsAndResources } from "../../store/events.js";
 import { readLastReports } from "../../store/orphans.js";
@@ -60,7 +61,7 @@ async function findCreatesSince(db: Db, stackId: string, backup: Backup): Promis
       if (event.type !== "resource" || step === "preview") continue;
       const { urn, type, op, status, component } = event.data;
       // Components and providers exist only in the state.
-      if (component || type.startsWith("pulumi:providers:")) continue;
+      if (component || type.startsWith(PROVIDER_PREFIX)) continue;
       if (op === "delete" && status === "succeeded") creates.delete(urn);
       const isCreate = (op === "create" || op === "create-replacement") && status === "started";
       // An event's time is when it was stored, which on a busy machine can be after the update ended. So the step's

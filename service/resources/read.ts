@@ -5,7 +5,7 @@ import { stackNotFound, StackyardError } from "../../model/errors.js";
 import { authorize, stackFilterFor } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { parseStackId, parseUrn } from "../../model/names.js";
-import type { HistoryEntry, Resource } from "../../model/resources/resources.js";
+import type { HistoryEntry, Resource, ResourceSearch } from "../../model/resources/resources.js";
 import { compareSpecs, type Comparison } from "../../model/stacks/comparison.js";
 import type { Spec } from "../../model/stacks/spec.js";
 import { listHistory, type HistoryRow } from "../../store/changes.js";
@@ -19,7 +19,7 @@ import { specOf } from "../deployments/request.js";
 import { authorizeStack, targetOf } from "../identity/access.js";
 import type { Service } from "../service.js";
 
-interface ResourceQuery extends Paging, Pick<ResourceFilter, "type" | "id" | "q"> {
+interface ResourceQuery extends Paging, ResourceSearch {
   project?: string;
 }
 
