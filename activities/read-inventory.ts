@@ -4,7 +4,7 @@ import { entryOf } from "../engine/events/inventory.js";
 import { orRefusal, StackyardError } from "../model/errors.js";
 import type { Json, JsonObject } from "../model/json.js";
 import { isDefaultProvider } from "../model/names.js";
-import { isPulumiSecret, MASK, Masker } from "../model/text/mask.js";
+import { holdsMask, isPulumiSecret, Masker } from "../model/text/mask.js";
 import { recordReadInventory, type StateSummary } from "../service/resources/inventory.js";
 import { maskedOutputsOf } from "../service/stacks/masking.js";
 import { hasSecret, unwrapSecrets } from "../state/secrets/values.js";
@@ -48,7 +48,7 @@ function hasEncrypted(value: unknown): boolean {
 async function readForSummary(session: Session): Promise<State> {
   const { context, stack } = session;
   if (!(await hasReaders(context.store.db, stack.id))) return readState(session);
-  const expectsSecrets = JSON.stringify(stack.outputs).includes(MASK);
+  const expectsSecrets = holdsMask(stack.outputs);
   const state = await readState(session, expectsSecrets);
   return hasEncrypted(outputsOf(state)) ? readState(session, true) : state;
 }

@@ -1,6 +1,6 @@
 import { nextMoveAfterUp, type TimedReading } from "../model/checks/rules.js";
 import type { ChecksWait } from "../model/deployments/plan.js";
-import { cancelledError, StackyardError, type ErrorCode } from "../model/errors.js";
+import { cancelledError, errorFrom } from "../model/errors.js";
 import { beginChecks, recordMeasurement } from "../service/checks/record.js";
 import { recordStep } from "../service/deployments/steps.js";
 import { readStop } from "../store/deployments.js";
@@ -24,7 +24,7 @@ export async function verifyHealth(context: Context, id: string, kubernetes: boo
     const now = Date.now();
     const move = nextMoveAfterUp(checks, row.checks ?? [], { ...stepTimesOf(context, row), now });
     if (move.kind === "end") {
-      if (move.error) throw new StackyardError(move.error.code as ErrorCode, move.error.message);
+      if (move.error) throw errorFrom(move.error);
       await recordStep(context, id, { name: "verifyHealth", status: "succeeded" });
       return null;
     }

@@ -2,7 +2,7 @@
 import { createInterface } from "node:readline/promises";
 import type { Stackyard } from "../client/sdk/client.js";
 import type { DestroyPlan } from "../model/deployments/destroy-plan.js";
-import { StackyardError, type ErrorCode } from "../model/errors.js";
+import { errorFrom, StackyardError } from "../model/errors.js";
 import { usageError } from "./request.js";
 import { destroyPlanLines, rollbackPlanLines } from "./view/plans.js";
 import { say } from "./view/text.js";
@@ -74,5 +74,5 @@ export async function confirmRollback(
 
 /** Nobody should be asked to confirm what would then be refused. */
 function requireNoRefusal({ refusal }: Pick<DestroyPlan, "refusal">): void {
-  if (refusal) throw new StackyardError(refusal.code as ErrorCode, refusal.message);
+  if (refusal) throw errorFrom(refusal);
 }

@@ -1,10 +1,10 @@
 // Keys such as `limits.seats`, which name a field inside a mapping.
 import { StackyardError } from "../model/errors.js";
-import { isObject, type Json, type JsonObject } from "../model/json.js";
+import { fieldsOf, isObject, ownValue, type Json, type JsonObject } from "../model/json.js";
 
-/** `a.b` is two fields, and `a\.b` is one with a dot in its name. `subject` is what a refusal calls the key. */
+/** The fields of a key. `subject` is what a refusal calls the key. */
 export function fieldPath(subject: string, key: string): string[] {
-  const path = key.split(/(?<!\\)\./).map((field) => field.replaceAll("\\.", "."));
+  const path = fieldsOf(key);
   const listIndex = /\[\d+\]$/;
   if (path.some((field) => field === "" || listIndex.test(field))) {
     throw new StackyardError(
@@ -25,7 +25,7 @@ export function setAt(object: JsonObject, [field = "", ...rest]: string[], value
     object[field] = value;
     return;
   }
-  const existing = Object.hasOwn(object, field) ? object[field] : undefined;
+  const existing = ownValue(object, field);
   const inner = isObject(existing) ? existing : emptyObject();
   object[field] = inner;
   setAt(inner, rest, value);

@@ -122,6 +122,16 @@ export function messageOf(error: unknown): string {
   return typeof error === "string" ? error : (JSON.stringify(error) ?? String(error));
 }
 
+/** What went wrong underneath an error that only wraps another, as `fetch` does with "fetch failed". */
+export function causeOf(error: unknown): unknown {
+  return error instanceof Error && error.cause ? error.cause : error;
+}
+
+/** Turns a failure that was stored or sent as data into an error again. */
+export function errorFrom({ code, message }: { code: string; message: string }): StackyardError {
+  return new StackyardError(code as ErrorCode, message);
+}
+
 export function stackNotFound(id: string): StackyardError {
   return new StackyardError("stack_not_found", `There is no stack ${id}. Check the name, or deploy it first.`);
 }

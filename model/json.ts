@@ -62,3 +62,8 @@ export function changedKeys(before: JsonObject, after: JsonObject): string[] {
   const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
   return [...keys].filter((key) => canonical(ownValue(before, key)) !== canonical(ownValue(after, key)));
 }
+
+/** The fields of a dotted path: `a.b` is two fields, and `a\.b` is one with a dot in its name. */
+export function fieldsOf(path: string): string[] {
+  return path.split(/(?<!\\)\./).map((field) => field.replaceAll("\\.", "."));
+}

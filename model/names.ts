@@ -6,10 +6,15 @@ export interface StackName {
   stack: string;
 }
 
+export function isValidStackId(id: string): boolean {
+  const names = id.split("/");
+  return names.length === 2 && names.every((name) => limits.name.test(name));
+}
+
 /** Splits a stack's ID, `<project>/<stack>`. */
 export function parseStackId(id: string): StackName {
   const [project = "", stack = "", ...rest] = id.split("/");
-  if (rest.length > 0 || !limits.name.test(project) || !limits.name.test(stack)) {
+  if (!isValidStackId(id)) {
     const form = `"${id.slice(0, 220)}" is not of the form project/stack, such as shop/acme`;
     throw new StackyardError(
       "invalid_request",

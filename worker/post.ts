@@ -1,6 +1,6 @@
 // Sends one request to a webhook, a chat or a collector of traces, and says what became of it.
 import { unescape } from "node:querystring";
-import { messageOf } from "../model/errors.js";
+import { causeOf, messageOf } from "../model/errors.js";
 import { Masker } from "../model/text/mask.js";
 import { excerpt } from "../model/text/printable.js";
 import { retryTimeOf } from "../network/retry-after.js";
@@ -32,7 +32,7 @@ export async function post(endpoint: Endpoint, { body, headers: own }: Post): Pr
     const message = `it answered ${response.status} ${excerpt(masker.text(answer), LONGEST_ANSWER)}`.trim();
     return { message, isFinal: verdict === "refused", retryAt: retryTimeOf(response.headers) };
   } catch (error) {
-    return { message: masker.text(messageOf(error instanceof Error && error.cause ? error.cause : error)) };
+    return { message: masker.text(messageOf(causeOf(error))) };
   }
 }
 

@@ -5,7 +5,7 @@ import { stackFolderOf } from "../../engine/workspace/stack-folder.js";
 import { timeoutSecondsOf, type Check } from "../../model/checks/check.js";
 import type { Reading } from "../../model/checks/measurement.js";
 import { outcomeOfCommand } from "../../model/checks/rules.js";
-import { StackyardError, type ErrorCode } from "../../model/errors.js";
+import { errorFrom, StackyardError } from "../../model/errors.js";
 import { describeCommand, describeEnd, type CommandEnd } from "../../model/runs/command.js";
 import { runKey } from "../../model/runs/run.js";
 import { commandJob, type Command } from "../jobs/user-command.js";
@@ -44,7 +44,7 @@ async function runUnrecorded({ context, stack, row, signal, isStep }: Subject, c
   const job = await commandJob(session, run, command, stackFolderOf(context.runsRoot, run.key));
   const record = await context.launcher.runUnrecorded(job, signal);
   if (record?.command) return record.command;
-  if (record?.error) throw new StackyardError(record.error.code as ErrorCode, record.error.message);
+  if (record?.error) throw errorFrom(record.error);
   throw new StackyardError("engine_lost", "The command was cut off.");
 }
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Job } from "../../engine/job.js";
 import type { StepResult } from "../../model/deployments/plan.js";
-import { StackyardError, type ErrorCode } from "../../model/errors.js";
+import { errorFrom } from "../../model/errors.js";
 import type { Objection } from "../../model/runs/claim.js";
 import type { RunIdentity } from "../../model/runs/run.js";
 import { isStopped } from "../../service/runs/runs.js";
@@ -56,5 +56,5 @@ export function resultAfter(objection: Objection): StepResult | undefined {
   if (objection === "outdated") return undefined;
   if (objection === "skipped") return { status: "succeeded" };
   if (typeof objection === "string") return { status: objection };
-  throw new StackyardError(objection.code as ErrorCode, objection.message);
+  throw errorFrom(objection);
 }

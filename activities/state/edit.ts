@@ -2,6 +2,7 @@
 import { StackyardError } from "../../model/errors.js";
 import { parseUrn } from "../../model/names.js";
 import type { ImportEdit, StateEdit } from "../../model/state/request.js";
+import { someOf } from "../../model/text/count.js";
 import { pairResources } from "../../state/compare.js";
 import { referencesOf, withReferences } from "../../state/references.js";
 import { STACK_TYPE, type Resource, type State } from "../../state/snapshot.js";
@@ -30,9 +31,8 @@ export function refusal(why: string): StackyardError {
 }
 
 export function nameSome(resources: Resource[]): string {
-  const named = resources.slice(0, NAMED_IN_REFUSAL).map(({ urn }) => urn);
-  if (resources.length > named.length) named.push(`${resources.length - named.length} more`);
-  return named.join(", ");
+  const urns = resources.map(({ urn }) => urn);
+  return someOf(urns, NAMED_IN_REFUSAL, (count) => `${count} more`).join(", ");
 }
 
 export async function applyEdits(original: Resource[], edits: StateEdit[], importer: Importer): Promise<Edited> {

@@ -1,6 +1,6 @@
 // The SDK's HTTP calls. They use only what browsers have too: no module of Node's, and `process` only if it is there.
 import { delay } from "es-toolkit/promise/delay";
-import { messageOf, type FieldIssue } from "../../model/errors.js";
+import { causeOf, messageOf, type FieldIssue } from "../../model/errors.js";
 import { ApiError } from "./errors.js";
 import { Exchange } from "./exchange.js";
 
@@ -145,8 +145,7 @@ function usageError(message: string): ApiError {
 }
 
 function reasonOf(error: unknown): string {
-  // Node's fetch says only "fetch failed", and keeps the reason in `cause`.
-  const reason = messageOf(error instanceof Error && error.cause ? error.cause : error);
+  const reason = messageOf(causeOf(error));
   if (reason !== "bad port") return reason;
   return "fetch refuses this port, as browsers do, because another protocol uses it. Serve the API on another port.";
 }

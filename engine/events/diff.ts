@@ -7,7 +7,7 @@ import { differences } from "../../model/deployments/diff.js";
 import type { Json, JsonObject } from "../../model/json.js";
 import { parseUrn } from "../../model/names.js";
 import type { Difference } from "../../model/stacks/comparison.js";
-import { MASK, type Masker } from "../../model/text/mask.js";
+import { holdsMask, MASK, type Masker } from "../../model/text/mask.js";
 import { printable, startOf } from "../../model/text/printable.js";
 
 interface ResourceState {
@@ -92,8 +92,7 @@ function topProperty(path: string): string {
 }
 
 function hiddenChange(path: string, maskedValue: Json | undefined): Difference {
-  const holdsSecret = JSON.stringify(maskedValue ?? null).includes(MASK);
-  return holdsSecret ? { path, before: MASK, after: MASK } : { path };
+  return holdsMask(maskedValue) ? { path, before: MASK, after: MASK } : { path };
 }
 
 /** Cuts a long value, and adds its hash, so that an approval's digest still covers the part that is not shown. */

@@ -6,7 +6,7 @@ import { measure } from "../../model/deployments/progress.js";
 import { isObject, type JsonObject } from "../../model/json.js";
 import { isDefaultProvider, parseUrn } from "../../model/names.js";
 import type { PendingResource } from "../../model/runs/run.js";
-import { MASK, type Masker } from "../../model/text/mask.js";
+import { holdsMask, type Masker } from "../../model/text/mask.js";
 import { excerpt } from "../../model/text/printable.js";
 import { STACK_TYPE } from "../../state/snapshot.js";
 import type { EventOptions } from "../job.js";
@@ -226,7 +226,7 @@ export class EventReader {
   /** Inputs that hold a secret are left out, since this is stored in the clear. */
   private pendingResource({ urn, new: state }: StepMetadata): PendingResource {
     const maskedInputs = this.masker.json(state?.inputs ?? {}) as JsonObject;
-    const plainInputs = Object.entries(maskedInputs).filter(([, value]) => !JSON.stringify(value).includes(MASK));
+    const plainInputs = Object.entries(maskedInputs).filter(([, value]) => !holdsMask(value));
     return {
       urn,
       type: parseUrn(urn).type,

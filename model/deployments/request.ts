@@ -2,16 +2,13 @@ import { z } from "zod";
 import { invalid, type ErrorCode } from "../errors.js";
 import type { Json, JsonObject } from "../json.js";
 import { limits, nameRule } from "../limits.js";
+import { isValidStackId } from "../names.js";
 import { isSelector } from "../stacks/selector.js";
 import { fieldIssuesOf, inPlainWords } from "../text/validation.js";
 import { requestableOperations } from "./operations.js";
 
 export const nameSchema = z.string().regex(limits.name, nameRule);
-export const stackIdSchema = z
-  .string()
-  .refine((id) => /^[^/]+\/[^/]+$/.test(id) && id.split("/").every((name) => limits.name.test(name)), {
-    error: `expected <project>/<stack>: ${nameRule}`,
-  });
+export const stackIdSchema = z.string().refine(isValidStackId, `expected <project>/<stack>: ${nameRule}`);
 
 /** PostgreSQL cannot store a NUL. */
 export const textSchema = z.string().regex(/^[^\0]*$/, "cannot hold a NUL character");

@@ -1,5 +1,5 @@
 // Stack references, with which one stack's program reads the outputs of another.
-import { limits } from "../limits.js";
+import { isValidStackId } from "../names.js";
 import { isPulumiCloud } from "../state/backend.js";
 import type { StateMoves } from "../state/versions.js";
 import { isInScope } from "./selector.js";
@@ -50,7 +50,7 @@ export function referencesNamed(names: string[], reader: StackHome & { id: strin
   return names.flatMap((name) => {
     const parts = name.split("/");
     const upstreamId = referencedStack(name, reader.project);
-    const isPossible = parts.length <= 3 && upstreamId.split("/").every((part) => limits.name.test(part));
+    const isPossible = parts.length <= 3 && isValidStackId(upstreamId);
     if (!isPossible || upstreamId === reader.id) return [];
     const organization = parts.length > 1 ? (parts[0] ?? null) : reader.organization;
     return [{ upstreamId, place: placeIn(reader.backend, organization) }];

@@ -1,18 +1,13 @@
 // The inputs that a request carries over from another stack, together with its version.
 import { isEqual } from "es-toolkit/predicate/isEqual";
 import { StackyardError } from "../errors.js";
-import { isObject, mergePatch, ownValue, type Json, type JsonObject } from "../json.js";
+import { fieldsOf, isObject, mergePatch, ownValue, type Json, type JsonObject } from "../json.js";
 import { isMapping, isSecretConfig } from "../stacks/config.js";
 import { maskSpec } from "../stacks/masked-spec.js";
 import type { Spec } from "../stacks/spec.js";
 
 /** How many fields of a mapping an error names. */
 const FIELDS_NAMED = 10;
-
-/** As with `--set`, `a.b` is two fields, and `a\.b` is one with a dot in its name. */
-function fieldsOf(path: string): string[] {
-  return path.split(/(?<!\\)\./).map((field) => field.replaceAll("\\.", "."));
-}
 
 function valueAt(inputs: JsonObject, fields: string[]): Json | undefined {
   let value: Json | undefined = inputs;

@@ -3,7 +3,7 @@ import { createWriteStream } from "node:fs";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { messageOf } from "../../model/errors.js";
+import { causeOf, messageOf } from "../../model/errors.js";
 import type { Installer } from "./installer.js";
 
 /** How long a server may take to answer, and how long it may then pause within a file. */
@@ -88,9 +88,7 @@ async function download(base: string, name: string, directory: string): Promise<
     await pipeline(hashAndKeepAlive(response.body), createWriteStream(join(directory, name)));
     return hash.digest("hex");
   } catch (error) {
-    // fetch says only "fetch failed", and keeps the reason in `cause`.
-    const reason = error instanceof Error && error.cause ? error.cause : error;
-    throw new Error(`could not download ${name}: ${messageOf(reason)}`, { cause: error });
+    throw new Error(`could not download ${name}: ${messageOf(causeOf(error))}`, { cause: error });
   } finally {
     clearTimeout(timer);
   }

@@ -1,5 +1,6 @@
 // A stack's workflow sleeps on a timer until its window opens, or until it expires.
 import { clamp } from "es-toolkit";
+import { DAY_MS } from "../../model/limits.js";
 import { findFirstQueued } from "../../store/deployments.js";
 import { findStack } from "../../store/stacks.js";
 import type { Service } from "../service.js";
@@ -7,7 +8,7 @@ import { waitOfStack } from "../windows/waits.js";
 import { expiryDueAt } from "./expiry.js";
 
 /** A freeze may end years from now, so a long wait is split into several timers. */
-const LONGEST_TIMER_MS = 30 * 86_400_000;
+const LONGEST_TIMER_MS = 30 * DAY_MS;
 
 /** How long a stack with nothing to start has to wait, in milliseconds. Null if it waits for no particular time. */
 export async function timeToWait({ store: { db } }: Service, stackId: string): Promise<number | null> {

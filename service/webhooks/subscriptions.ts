@@ -1,5 +1,6 @@
 // Which webhook wants which notifications. Workers record their own webhooks in the store, so one whose settings lack
 // a webhook still knows of it, and leaves its deliveries for a worker that has it.
+import { DAY_MS } from "../../model/limits.js";
 import type { NotificationType } from "../../model/webhooks/webhooks.js";
 import { deleteStrayDeliveries, fanOut } from "../../store/outbox.js";
 import {
@@ -14,7 +15,7 @@ import { endBursts, joinsBurst } from "../failures/bursts.js";
 
 const PREFIX = "webhook ";
 /** How long notifications are kept for a webhook that no running worker has. */
-const KEPT_MS = 7 * 86_400_000;
+const KEPT_MS = 7 * DAY_MS;
 
 const AUDIT: NotificationType = "audit.recorded";
 
