@@ -31,7 +31,7 @@ const nodeProject = (name: string, atLoad: string, more = "") => ({
     globalThis.loads = (globalThis.loads ?? 0) + 1;
     exports.facts = { get loads() { return globalThis.loads; }, sawTenant: "TENANT" in process.env };
     exports.late = () => require("./late");`,
-  [`${name}/tsconfig.json`]: JSON.stringify({ compilerOptions: { types: [] } }),
+  [`${name}/tsconfig.json`]: JSON.stringify({ compilerOptions: { lib: ["es5"], types: [] } }),
   [`${name}/index.ts`]: `import * as early from "@pulumi/early";
     declare const require: any, process: any, __dirname: string;
     export = { ${inNode}, folder: __dirname, late: early.late(), ...early.facts, ${more} };`,

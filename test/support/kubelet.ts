@@ -43,7 +43,7 @@ export function startKubelet(api: Api, decide: Decide) {
   async function loop() {
     await api("POST", "/api/v1/nodes", node);
     while (!stopped) {
-      await sleep(100);
+      await sleep(250);
       const { items } = JSON.parse(await api("GET", "/api/v1/pods")) as { items: Pod[] };
       for (const pod of items) {
         await settle(pod).catch((error) => {

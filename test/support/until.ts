@@ -1,3 +1,4 @@
+import { clamp } from "es-toolkit";
 import { setTimeout as sleep } from "node:timers/promises";
 
 type Falsy = undefined | null | false | 0 | "";
@@ -7,6 +8,9 @@ function isMistake(error: unknown) {
   return error instanceof ReferenceError || (error instanceof TypeError && error.message !== "fetch failed");
 }
 
+/** Asking the API or Temporal every 40 ms takes a tenth of a core, so a long wait asks less often. */
+const pauseAfter = (waitedMs: number) => clamp(waitedMs / 10, 40, 250);
+
 /** Waits for a condition, and gives its value. A check that throws is tried again, unless the test has a mistake. */
 export async function until<T>(
   check: () => T | Falsy | Promise<T | Falsy>,
@@ -14,7 +18,7 @@ export async function until<T>(
   limitMs = 150_000,
 ): Promise<T> {
   let cause: unknown;
-  for (const end = Date.now() + limitMs; Date.now() < end; await sleep(40)) {
+  for (const start = Date.now(); Date.now() - start < limitMs; await sleep(pauseAfter(Date.now() - start))) {
     try {
       const value = await check();
       if (value) return value;

@@ -51,7 +51,7 @@ async function operate(op, request, props, id, change) {
   const result = change();
   note("start");
   if (writes && props.delayMs) await sleep(props.delayMs);
-  while (writes && props.gate && !fs.existsSync(join(cloud, props.gate))) await sleep(20);
+  while (writes && props.gate && !fs.existsSync(join(cloud, props.gate))) await sleep(100);
   note("end");
   return result;
 }
