@@ -143,7 +143,14 @@ test("an empty checkpoint, a lost schedule and a lost search attribute each fail
   await yard.temporal.schedule.getHandle("drift/shop/acme").delete();
   await yard.temporalCli(["operator", "search-attribute", "remove", "--name", "StackyardStatus", "--yes"]);
 
-  // Temporal's lists and caches take a moment to catch up.
+  // Temporal's lists and caches take a while to catch up. Asking it is much cheaper than running the doctor.
+  const search = () => yard.temporal.workflow.count("StackyardStatus = 'failed'");
+  await until(() =>
+    search().then(
+      () => false,
+      () => true,
+    ),
+  );
   const { code, failed } = await until(async () => {
     const found = await doctor({}, yard);
     return found.failed["drift schedules"] && found.failed["search attributes"] && found;
