@@ -78,6 +78,26 @@ export default defineConfig(
     files: ["{model,workflows,console}/**/*.{ts,tsx}"],
     rules: { "no-restricted-imports": ["error", { patterns: ["node:*"] }] },
   },
+  // Pages reach the API through the typed hooks of console/data/. These options replace those above, so `node:*` is repeated.
+  {
+    files: ["console/**/*.{ts,tsx}"],
+    ignores: ["console/data/**"],
+    rules: {
+      "no-restricted-imports": [
+        "error",
+        {
+          patterns: [
+            { group: ["node:*"] },
+            {
+              group: ["**/data/live.js", "**/data/change.js", "stackyard/client", "@tanstack/react-query"],
+              importNames: ["client", "Stackyard", "useLive", "liveQuery", "useChange", "useQuery", "useMutation"],
+              message: "Use a typed hook of console/data/.",
+            },
+          ],
+        },
+      ],
+    },
+  },
   {
     files: ["console/**/*.{ts,tsx}"],
     plugins: { "react-hooks": reactHooks },

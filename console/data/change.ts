@@ -1,19 +1,29 @@
-// The base of every request that changes something. A button or a form runs its work with `usePress`. That work passes
-// each SDK call to the function of its subject, as in `changeStack(id, client.pause(id))`, which refreshes the page.
-import { useMutation } from "@tanstack/react-query";
+// The base of every request that changes something. Each one is a typed hook of its feature, made with `useChange`.
+import { useMutation, type UseMutationResult } from "@tanstack/react-query";
 import { useRef } from "react";
 import type { Key } from "./keys.js";
 import { queries } from "./live.js";
 
-/** Reads the queries with these keys again. A change counts as done once those on the page are fresh. */
-export async function refreshAfter<Result>(
-  sending: Promise<Result>,
+export type Change<Input = void, Result = unknown> = UseMutationResult<Result, Error, Input>;
+
+/** The input of a change that acts only once, however often it is sent with the same key. */
+export interface Keyed<Request> {
+  request: Request;
+  idempotencyKey?: string;
+}
+
+/** `changed` names the queries that are read again. The change counts as done once those on the page are fresh. */
+export function useChange<Input = void, Result = unknown>(
+  send: (input: Input) => Promise<Result>,
   changed: Key[] | ((result: Result) => Key[]),
-): Promise<Result> {
-  const result = await sending;
-  const keys = typeof changed === "function" ? changed(result) : changed;
-  await Promise.all(keys.map((queryKey) => queries.invalidateQueries({ queryKey })));
-  return result;
+): Change<Input, Result> {
+  return useMutation({
+    mutationFn: (input: Input) => send(input),
+    onSuccess(result) {
+      const keys = typeof changed === "function" ? changed(result) : changed;
+      return Promise.all(keys.map((queryKey) => queries.invalidateQueries({ queryKey })));
+    },
+  });
 }
 
 interface Press {

@@ -1,8 +1,8 @@
 // The checks of a stack, a deployment and a rollout.
-import { useMutation, type UseMutationResult, type UseQueryResult } from "@tanstack/react-query";
+import type { UseQueryResult } from "@tanstack/react-query";
 import type { CheckState, Deployment, Measurement, Page, Rollout, RolloutCheck, Stack } from "stackyard/client";
 import { idOf } from "./address.js";
-import { refreshAfter } from "./change.js";
+import { useChange, type Change } from "./change.js";
 import type { Key } from "./keys.js";
 import { client, SLOW_MS, useLive } from "./live.js";
 
@@ -30,8 +30,8 @@ export function useMeasurements(deploymentId: string, check: CheckState): UseQue
 }
 
 /** It ends when each check has its result. */
-export function useRunChecks(stackId: string): UseMutationResult<Measurement[], Error, void> {
-  return useMutation({ mutationFn: () => refreshAfter(client.check(stackId), [["stack", stackId, "checks"]]) });
+export function useRunChecks(stackId: string): Change<void, Measurement[]> {
+  return useChange(() => client.check(stackId), [["stack", stackId, "checks"]]);
 }
 
 /** The rollout's status and failures are in the key, so the checks that have stopped it show at once. */

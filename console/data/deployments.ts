@@ -1,9 +1,10 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { uniqBy } from "es-toolkit";
-import { all, type Deployment, type Page } from "stackyard/client";
+import { all, type Deployment, type DeploymentRequest, type Page, type Verdict } from "stackyard/client";
 import { navigate } from "wouter/use-browser-location";
 import { idOf, nameOf } from "./address.js";
-import { refreshAfter } from "./change.js";
+import { useChange, type Change, type Keyed } from "./change.js";
+import type { Key } from "./keys.js";
 import { client, FAST_MS, SLOW_MS, useLive } from "./live.js";
 
 /** Without an ID, it reads nothing. */
@@ -34,13 +35,34 @@ export function useQueue(stackId: string): UseQueryResult<Deployment[]> {
   });
 }
 
-/** For a request that queues or steers a deployment. */
-export function changeDeployment(sending: Promise<Deployment>): Promise<Deployment> {
-  return refreshAfter(sending, (changed) => [["deployment", changed.id], ["deployments"], ["stack", idOf(changed)]]);
+/** What a request that queues or steers a deployment has changed. */
+export function changedBy(deployment: Deployment): Key[] {
+  return [["deployment", deployment.id], ["deployments"], ["stack", idOf(deployment)]];
+}
+
+export function useDeploy(): Change<{ stack: string } & Keyed<DeploymentRequest>, Deployment> {
+  return useChange(({ stack, request, ...once }) => client.deploy(stack, request, once), changedBy);
+}
+
+export function useRetryDeployment(id: string): Change<{ idempotencyKey: string }, Deployment> {
+  return useChange((once) => client.retry(id, once), changedBy);
+}
+
+export function useCancelDeployment(id: string): Change<{ force: boolean }, Deployment> {
+  return useChange((options) => client.cancel(id, options), changedBy);
+}
+
+export function useDecide(id: string, decision: "approve" | "reject"): Change<Verdict, Deployment> {
+  return useChange((verdict) => client[decision](id, verdict), changedBy);
+}
+
+/** Lets it pass windows and freezes, for the reason given. */
+export function useOverrideDeployment(id: string): Change<string, Deployment> {
+  return useChange((reason) => client.override(id, reason), changedBy);
 }
 
 /** Waits for a deployment to be queued, and then opens its page. */
 export async function openDeployment(queuing: Promise<Deployment>): Promise<void> {
-  const { id } = await changeDeployment(queuing);
+  const { id } = await queuing;
   navigate(`/deployments/${id}`);
 }

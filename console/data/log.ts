@@ -11,6 +11,10 @@ const SEARCH_AGAIN_MS = 3000;
 /** How long a page stays in memory once it is out of view. */
 const KEPT_MS = 10_000;
 
+export function logDownloadUrl(id: string): string {
+  return client.logsUrl(id);
+}
+
 /** How many lines the log has. */
 export function useLogSize(id: string, isLive: boolean): UseQueryResult<LogLines> {
   const read = (): Promise<LogLines> => client.logLines(id, { limit: 1 });

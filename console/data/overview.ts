@@ -11,7 +11,7 @@ import type {
   StackSummary,
   Worker,
 } from "stackyard/client";
-import { refreshAfter } from "./change.js";
+import { useChange, type Change } from "./change.js";
 import { client, useLive, type LiveOptions } from "./live.js";
 import { usePlan } from "./stack.js";
 
@@ -77,6 +77,6 @@ export function useWorkers(): UseQueryResult<Page<Worker>> {
   return useLive(["workers"], () => client.workers());
 }
 
-export function setAllPaused(isPaused: boolean): Promise<unknown> {
-  return refreshAfter(isPaused ? client.pauseAll() : client.resumeAll(), [["overview"]]);
+export function useSetAllPaused(): Change<boolean> {
+  return useChange((isPaused) => (isPaused ? client.pauseAll() : client.resumeAll()), [["overview"]]);
 }

@@ -1,5 +1,5 @@
 // Programs, their versions, the sources that they come from, and the profiles that they run with.
-import { useMutation, type UseMutationResult, type UseQueryResult } from "@tanstack/react-query";
+import type { UseQueryResult } from "@tanstack/react-query";
 import {
   all,
   type Page,
@@ -9,7 +9,8 @@ import {
   type SyncResult,
   type Version,
 } from "stackyard/client";
-import { refreshAfter } from "./change.js";
+import { useChange, type Change } from "./change.js";
+import type { Key } from "./keys.js";
 import { client, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
 /** Every program, with the user's own before the catalogue's. */
@@ -43,8 +44,20 @@ export function useVersion(program: string, id: string, options?: LiveOptions<Ve
   return useLive(["program", program, "version", id], () => client.version(program, id), { every: false, ...options });
 }
 
-export function changeVersion(sending: Promise<Version>): Promise<Version> {
-  return refreshAfter(sending, ({ program }) => [["program", program], ["programs"], ["overview"]]);
+function changedWith({ program }: Version): Key[] {
+  return [["program", program], ["programs"], ["overview"]];
+}
+
+export function usePromote({ program, id }: Version): Change<void, Version> {
+  return useChange(() => client.promote(program, id), changedWith);
+}
+
+export function useBlock({ program, id }: Version): Change<string, Version> {
+  return useChange((reason) => client.block(program, id, reason), changedWith);
+}
+
+export function useUnblock({ program, id }: Version): Change<void, Version> {
+  return useChange(() => client.unblock(program, id), changedWith);
 }
 
 /** The credential profiles that the caller may use. */
@@ -56,6 +69,6 @@ export function useSources(options?: LiveOptions<Page<SourceStatus>>): UseQueryR
   return useLive(["sources"], () => client.sources(), { every: SLOW_MS, ...options });
 }
 
-export function useSync(name: string): UseMutationResult<SyncResult, Error, void> {
-  return useMutation({ mutationFn: () => refreshAfter(client.sync(name), [["sources"], ["programs"], ["program"]]) });
+export function useSync(name: string): Change<void, SyncResult> {
+  return useChange(() => client.sync(name), [["sources"], ["programs"], ["program"]]);
 }

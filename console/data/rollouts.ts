@@ -4,14 +4,18 @@ import type {
   Page,
   RetryRequest,
   Rollout,
+  RolloutAction,
   RolloutMap,
   RolloutMember,
+  RolloutProposal,
   RolloutRequest,
+  RolloutRollback,
   ShipRequest,
+  Steering,
   ViolationGroup,
 } from "stackyard/client";
 import { nameOf } from "./address.js";
-import { refreshAfter } from "./change.js";
+import { useChange, type Change, type Keyed } from "./change.js";
 import { client, FAST_MS, SLOW_MS, useLive } from "./live.js";
 
 export type StartRequest = RolloutRequest | ShipRequest;
@@ -65,10 +69,24 @@ export function useRolloutViolations(rollout: Rollout): UseQueryResult<Page<Viol
   return useSummary(rollout, "violations", () => client.rolloutViolations(rollout.id));
 }
 
-export function startRollout(request: StartRequest | RetryRequest, once: { idempotencyKey: string }): Promise<Rollout> {
-  return refreshAfter(client.startRollout(request, once), [["rollouts"], ["failures"]]);
+/** A proposal is asked for at a press, and never polled, so that what a person reads stays what they confirm. */
+export function useProposeRollout(): Change<StartRequest, RolloutProposal> {
+  return useChange((request) => client.proposeRollout(request), []);
 }
 
-export function changeRollout(id: string, sending: Promise<Rollout>): Promise<Rollout> {
-  return refreshAfter(sending, [["rollout", id], ["rollouts"]]);
+export function useProposeRollback(id: string): Change<void, RolloutRollback> {
+  return useChange(() => client.proposeRolloutRollback(id), []);
+}
+
+export function useStartRollout(): Change<Keyed<StartRequest | RetryRequest>, Rollout> {
+  return useChange(({ request, ...once }) => client.startRollout(request, once), [["rollouts"], ["failures"]]);
+}
+
+export function useSteerRollout(id: string): Change<{ action: RolloutAction } & Steering, Rollout> {
+  return useChange(({ action, ...shown }) => client.steerRollout(id, action, shown), [["rollout", id], ["rollouts"]]);
+}
+
+/** Lets it pass windows and freezes, for the reason given. */
+export function useOverrideRollout(id: string): Change<string> {
+  return useChange((reason) => client.overrideRollout(id, reason), [["rollout", id], ["rollouts"]]);
 }

@@ -2,6 +2,7 @@
 import { onlineManager, useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { Stackyard, type Me, type SignInMethods } from "stackyard/client";
 import { keepOnlyFor } from "../form/tab-storage.js";
+import { useChange, type Change } from "./change.js";
 import { client, SLOW_MS, useLive } from "./live.js";
 
 let shownCaller: string | undefined;
@@ -14,16 +15,17 @@ export function useSignInMethods(): UseQueryResult<SignInMethods> {
   return useQuery({ queryKey: ["constant", "sign-in"], queryFn: () => client.signInMethods(), networkMode: "always" });
 }
 
-export async function signInWithToken(token: string): Promise<void> {
-  await startSession(token);
-  await resumeSession();
+export function useSignInWithToken(): Change<string> {
+  return useChange((token) => startSession(token).then(resumeSession), []);
 }
 
-export async function signOut(): Promise<void> {
-  await client.signOut();
-  keepOnlyFor("nobody");
-  document.body.hidden = true;
-  location.assign("/");
+export function useSignOut(): Change {
+  return useChange(async () => {
+    await client.signOut();
+    keepOnlyFor("nobody");
+    document.body.hidden = true;
+    location.assign("/");
+  }, []);
 }
 
 /** Lets the page read its data again. It throws if there is still no session. */

@@ -1,7 +1,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { all, type Page, type SharedPatch, type SharedSet, type SharedUse } from "stackyard/client";
 import { idOf } from "./address.js";
-import { refreshAfter } from "./change.js";
+import { useChange, type Change } from "./change.js";
 import { client, SLOW_MS, useLive } from "./live.js";
 
 const LARGEST_PAGE = 500;
@@ -12,6 +12,11 @@ export function useSharedSets(): UseQueryResult<Page<SharedSet>> {
 
 export function useSharedSet(name: string): UseQueryResult<SharedSet> {
   return useLive(["shared", "set", name], () => client.sharedSet(name), { every: SLOW_MS });
+}
+
+/** Each such read is audited, so it is made only on request, and not kept. */
+export function revealSharedSet(name: string): Promise<SharedSet> {
+  return client.sharedSet(name, { showSecrets: true });
 }
 
 export function useSharedUses(name: string, cursor: string | undefined): UseQueryResult<Page<SharedUse>> {
@@ -35,11 +40,11 @@ export async function findStacksWithSet(name: string): Promise<string[]> {
   return (await readUses(name)).filter(({ status }) => status !== "missing").map(idOf);
 }
 
-export function share(name: string, patch: SharedPatch): Promise<SharedSet> {
-  return refreshAfter(client.share(name, patch), [["shared"]]);
+export function useShare(): Change<{ name: string } & SharedPatch> {
+  return useChange(({ name, ...patch }) => client.share(name, patch), [["shared"]]);
 }
 
 /** Only the list is read again, since the set's own page would now get a 404. */
-export function unshare(name: string): Promise<SharedSet> {
-  return refreshAfter(client.unshare(name), [["shared", "sets"]]);
+export function useUnshare(name: string): Change {
+  return useChange(() => client.unshare(name), [["shared", "sets"]]);
 }

@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { Page, Person, Token, TokenWork, Work } from "stackyard/client";
-import { refreshAfter } from "./change.js";
+import type { NewToken, Page, Person, Removal, Token, TokenRequest, TokenWork, Work } from "stackyard/client";
+import { useChange, type Change, type Keyed } from "./change.js";
 import { client, useLive } from "./live.js";
 
 export function useTokens(filter: Parameters<typeof client.tokens>[0]): UseQueryResult<Page<Token>> {
@@ -21,7 +21,14 @@ export function usePersonWork(id: string): UseQueryResult<Page<Work>> {
   return useLive(["people", id, "work"], () => client.personWork(id));
 }
 
-/** For a request that makes or revokes a token, or removes a person. */
-export function changeAccess<Result>(sending: Promise<Result>): Promise<Result> {
-  return refreshAfter(sending, [["people"], ["tokens"]]);
+export function useCreateToken(): Change<Keyed<TokenRequest>, NewToken> {
+  return useChange(({ request, ...once }) => client.createToken(request, once), [["people"], ["tokens"]]);
+}
+
+export function useRevokeToken(id: string): Change<Removal> {
+  return useChange((removal) => client.revokeToken(id, removal), [["people"], ["tokens"]]);
+}
+
+export function useRemovePerson(id: string): Change<Removal> {
+  return useChange((removal) => client.removePerson(id, removal), [["people"], ["tokens"]]);
 }

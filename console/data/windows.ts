@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { Freeze, Page, WindowUse } from "stackyard/client";
-import { refreshAfter } from "./change.js";
+import type { Freeze, FreezeRequest, Page, WindowUse } from "stackyard/client";
+import { useChange, type Change, type Keyed } from "./change.js";
 import { client, SLOW_MS, useLive, type LiveOptions } from "./live.js";
 
 export function useWindows(): UseQueryResult<Page<WindowUse>> {
@@ -11,6 +11,10 @@ export function useFreezes(options?: LiveOptions<Page<Freeze>>): UseQueryResult<
   return useLive(["freezes"], () => client.freezes(), { every: SLOW_MS, ...options });
 }
 
-export function changeFreeze(sending: Promise<Freeze>): Promise<Freeze> {
-  return refreshAfter(sending, [["freezes"]]);
+export function useCreateFreeze(): Change<Keyed<FreezeRequest>> {
+  return useChange(({ request, ...once }) => client.freeze(request, once), [["freezes"]]);
+}
+
+export function useLiftFreeze(id: string): Change {
+  return useChange(() => client.liftFreeze(id), [["freezes"]]);
 }

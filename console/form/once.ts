@@ -2,7 +2,7 @@
 // sent again after a lost answer, or after a reload, acts once.
 import { keep, readKept } from "./tab-storage.js";
 
-/** Gives the last argument of an SDK call that must act once, as in `client.deploy(id, request, once())`. */
+/** Gives the key of a change that must act once, as in `move.mutateAsync({ request, ...once() })`. */
 export type Once = () => { idempotencyKey: string };
 
 type Unanswered = [content: string, key: string][];

@@ -1,8 +1,7 @@
 // A deployment's log. Only the lines in view are read and drawn.
 import { useLayoutEffect, useRef, useState, type ReactNode } from "react";
 import type { Deployment } from "stackyard/client";
-import { client } from "../data/live.js";
-import { useLogLines, useLogSize } from "../data/log.js";
+import { logDownloadUrl, useLogLines, useLogSize } from "../data/log.js";
 import { CheckField } from "../form/fields.js";
 import { Card } from "../ui/page.js";
 import { Empty, Loaded } from "../ui/states.js";
@@ -37,7 +36,7 @@ export function Log({ deployment: { id, finishedAt } }: { deployment: Deployment
           onChange={(event) => setFollows(event.target.checked)}
         />
       )}
-      <a className="button" href={client.logsUrl(id)} download={`${id}.log`}>
+      <a className="button" href={logDownloadUrl(id)} download={`${id}.log`}>
         Download
       </a>
     </>

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Worker } from "stackyard/client";
-import { setAllPaused, useOverview, useWorkers } from "../data/overview.js";
+import { useOverview, useSetAllPaused, useWorkers } from "../data/overview.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Ask } from "../ui/confirmation.js";
 import { Page } from "../ui/page.js";
@@ -33,12 +33,18 @@ const columns: Column<Worker>[] = [
 export function WorkersPage(): ReactNode {
   const query = useWorkers();
   const overview = useOverview().data;
+  const setAllPaused = useSetAllPaused();
   const action = overview?.paused ? (
-    <ActionButton act={() => setAllPaused(false)} needs="manageAll">
+    <ActionButton act={() => setAllPaused.mutateAsync(false)} needs="manageAll">
       Resume all queues
     </ActionButton>
   ) : (
-    <Ask button="Pause all queues" title="Pause all queues?" needs="manageAll" onSubmit={() => setAllPaused(true)}>
+    <Ask
+      button="Pause all queues"
+      title="Pause all queues?"
+      needs="manageAll"
+      onSubmit={() => setAllPaused.mutateAsync(true)}
+    >
       <p>Deployments that are running will finish. No other starts, on any stack, until somebody resumes the queues.</p>
     </Ask>
   );

@@ -4,7 +4,7 @@ import { useLocation } from "wouter";
 import { withParams } from "../data/address.js";
 import { useHasSession } from "../data/live.js";
 import { MeContext } from "../data/rights.js";
-import { resumeSession, signInWithToken, useCaller, useSignInMethods } from "../data/session.js";
+import { resumeSession, useCaller, useSignInMethods, useSignInWithToken } from "../data/session.js";
 import { TextField } from "../form/fields.js";
 import { Form, Submit, textOf } from "../form/form.js";
 import { Dialog } from "../ui/dialog.js";
@@ -66,6 +66,7 @@ function Welcome({ children }: { children: ReactNode }): ReactNode {
 
 function FailedSignIn({ reason }: { reason: string }): ReactNode {
   const methods = useSignInMethods().data;
+  const signIn = useSignInWithToken();
   return (
     <Welcome>
       <Note tone="bad" title="You could not be signed in">
@@ -87,6 +88,7 @@ function FailedSignIn({ reason }: { reason: string }): ReactNode {
 /** With `keepsPage`, the provider opens in another tab, and this tab resumes when it gets the focus again. */
 function SignIn({ keepsPage }: { keepsPage?: boolean }): ReactNode {
   const methods = useSignInMethods().data;
+  const signIn = useSignInWithToken();
 
   useEffect(() => {
     const check = (): void => void resumeSession().catch(() => undefined);
@@ -106,7 +108,7 @@ function SignIn({ keepsPage }: { keepsPage?: boolean }): ReactNode {
           {keepsPage ? "Sign in, in a new tab" : "Sign in"}
         </a>
       )}
-      <Form onSubmit={(data) => signInWithToken(textOf(data, "token") ?? "")}>
+      <Form onSubmit={(data) => signIn.mutateAsync(textOf(data, "token") ?? "")}>
         <TextField
           name="token"
           label={methods?.provider ? "Or use a token" : "Token"}

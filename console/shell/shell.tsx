@@ -4,7 +4,7 @@ import { useEffect, useRef, useState, useSyncExternalStore, type ReactNode } fro
 import { Link, useLocation } from "wouter";
 import { isSignedOut, isRefusal, queries } from "../data/live.js";
 import { useMe } from "../data/rights.js";
-import { signOut } from "../data/session.js";
+import { useSignOut } from "../data/session.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Button } from "../ui/button.js";
 import { Icon, Logo } from "../ui/icons.js";
@@ -17,6 +17,7 @@ export function Shell({ children }: { children: ReactNode }): ReactNode {
   const [path] = useLocation();
   const [menuIsOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
+  const signOut = useSignOut();
 
   // Switching between the tabs of one stack does not count as a new page, and keeps the scroll position.
   const page = path.split("/").slice(0, 4).join("/");
@@ -56,7 +57,7 @@ export function Shell({ children }: { children: ReactNode }): ReactNode {
           <Button look="quiet" onClick={switchTheme}>
             Theme
           </Button>
-          <ActionButton look="quiet" act={signOut}>
+          <ActionButton look="quiet" act={() => signOut.mutateAsync()}>
             Sign out
           </ActionButton>
         </div>

@@ -2,8 +2,7 @@ import { useEffect, useState, type ReactNode } from "react";
 import { ApiError, type Deployment, type DeploymentRequest, type ProgramInfo, type Stack } from "stackyard/client";
 import { navigate } from "wouter/use-browser-location";
 import { idOf } from "../../data/address.js";
-import { changeDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
+import { useDeploy } from "../../data/deployments.js";
 import { useProgram, useSources } from "../../data/programs.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
@@ -73,10 +72,11 @@ function Editing({ info, stack, usualVersion, onVersion }: EditingProps): ReactN
   const [shown, setShown] = useDraftState("shown", stack && shownOf(stack));
   const { preview, remember, compareWith, outdate } = useLastPreview();
   const discardDraft = useDiscardDraft();
+  const deploy = useDeploy();
 
   async function send(id: string, request: DeploymentRequest, once: Once): Promise<Deployment> {
     try {
-      return await changeDeployment(client.deploy(id, request, once()));
+      return await deploy.mutateAsync({ stack: id, request, ...once() });
     } catch (error) {
       throw error instanceof ApiError ? inFormTerms(error, id, stack === undefined) : error;
     }

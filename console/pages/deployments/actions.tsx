@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import { isFinal, type Deployment, type Operation, type Stack } from "stackyard/client";
-import { changeDeployment, openDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
+import { openDeployment, useCancelDeployment, useRetryDeployment } from "../../data/deployments.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Ask } from "../../ui/confirmation.js";
@@ -48,6 +47,7 @@ function TryAgain({ deployment, stack }: ActionProps): ReactNode {
 
 function Retry({ deployment, stack }: ActionProps): ReactNode {
   const { id, operation, request } = deployment;
+  const retry = useRetryDeployment(id);
   const isDestroy = operation === "destroy";
   return (
     <Ask
@@ -56,7 +56,7 @@ function Retry({ deployment, stack }: ActionProps): ReactNode {
       isDestructive={isDestroy}
       needs={operation.startsWith("preview") ? "preview" : "deploy"}
       on={stack}
-      onSubmit={(_data, once) => openDeployment(client.retry(id, once()))}
+      onSubmit={(_data, once) => openDeployment(retry.mutateAsync(once()))}
     >
       <p>
         {isDestroy
@@ -72,6 +72,7 @@ const KILL_WARNING = "A create that is cut off may leave a resource that Stackya
 
 export function Cancel({ deployment, stack }: ActionProps): ReactNode {
   const { id, title, status, stopping } = deployment;
+  const cancel = useCancelDeployment(id);
   if (stopping === "force") return null;
   if (stopping) {
     return (
@@ -82,7 +83,7 @@ export function Cancel({ deployment, stack }: ActionProps): ReactNode {
         isDestructive
         needs="manage"
         on={stack}
-        onSubmit={() => changeDeployment(client.cancel(id, { force: true }))}
+        onSubmit={() => cancel.mutateAsync({ force: true })}
       >
         <p>It no longer waits for the changes that are under way. {KILL_WARNING}</p>
       </Ask>
@@ -97,7 +98,7 @@ export function Cancel({ deployment, stack }: ActionProps): ReactNode {
       isDestructive
       needs="manage"
       on={stack}
-      onSubmit={(data) => changeDeployment(client.cancel(id, { force: data.has("force") }))}
+      onSubmit={(data) => cancel.mutateAsync({ force: data.has("force") })}
     >
       <p>
         {isRunning

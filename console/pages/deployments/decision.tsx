@@ -2,8 +2,7 @@
 import type { ReactNode } from "react";
 import { describeCounts, totalOf, type Deployment, type Stack, type Verdict } from "stackyard/client";
 import { AffectedResources } from "../../changes/affected.js";
-import { changeDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
+import { useDecide } from "../../data/deployments.js";
 import { useMe } from "../../data/rights.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
@@ -15,6 +14,8 @@ import { thisDeployment } from "./status.js";
 export function Decision({ deployment, stack }: { deployment: Deployment; stack?: Stack }): ReactNode {
   const { id, approval, diff, counts, hooks } = deployment;
   const me = useMe();
+  const approve = useDecide(id, "approve");
+  const reject = useDecide(id, "reject");
   if (!approval) return null;
   const { digest, round, needed, approvedBy, expiresAt } = approval;
   const destructive = (diff ?? []).filter((resource) => resource.destructive);
@@ -40,7 +41,7 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
         isDestructive
         needs="reject"
         on={stack}
-        onSubmit={(data) => changeDeployment(client.reject(id, verdict(data)))}
+        onSubmit={(data) => reject.mutateAsync(verdict(data))}
       >
         <p>Nothing is changed, and the request is dropped.</p>
         <TextField name="comment" label="Comment" maxLength={1000} />
@@ -53,7 +54,7 @@ export function Decision({ deployment, stack }: { deployment: Deployment; stack?
         needs="approve"
         on={stack}
         refusal={reason}
-        onSubmit={(data) => changeDeployment(client.approve(id, verdict(data)))}
+        onSubmit={(data) => approve.mutateAsync(verdict(data))}
       >
         <p>{totalOf(counts) > 0 ? `Resources: ${describeCounts(counts)}.` : "It changes no resource."}</p>
         {destructive.length > 0 && <AffectedResources diff={destructive} />}

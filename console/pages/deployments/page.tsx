@@ -7,8 +7,8 @@ import { ChangeCounts } from "../../changes/counts.js";
 import { Diff } from "../../changes/diff.js";
 import { ViolationsOf } from "../../changes/violations.js";
 import { idOf } from "../../data/address.js";
-import { changeDeployment, useDeployment } from "../../data/deployments.js";
-import { client, shownDataOf } from "../../data/live.js";
+import { useDeployment, useOverrideDeployment } from "../../data/deployments.js";
+import { shownDataOf } from "../../data/live.js";
 import { useMay } from "../../data/rights.js";
 import { useStack } from "../../data/stack.js";
 import { Log } from "../../log/log.js";
@@ -156,7 +156,7 @@ function factsOf(deployment: Deployment): Record<string, ReactNode> {
 
 function Waiting({ deployment, stack }: { deployment: Deployment; stack?: Stack }): ReactNode {
   const { id, status, wait } = deployment;
-  const override = (reason: string): Promise<Deployment> => changeDeployment(client.override(id, reason));
+  const override = useOverrideDeployment(id);
   if (status !== "queued") return null;
   if (!wait) {
     return (
@@ -173,7 +173,7 @@ function Waiting({ deployment, stack }: { deployment: Deployment; stack?: Stack 
       <p>
         It can start <Time at={wait.until} />.
       </p>
-      <LetPass what={thisDeployment(deployment)} stack={stack} override={override} />
+      <LetPass what={thisDeployment(deployment)} stack={stack} override={override.mutateAsync} />
     </Note>
   );
 }

@@ -5,7 +5,7 @@ import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { idOf, withParams } from "../../data/address.js";
 import { useFailures, useRetryProposal } from "../../data/overview.js";
-import { startRollout } from "../../data/rollouts.js";
+import { useStartRollout } from "../../data/rollouts.js";
 import type { OnSubmit } from "../../form/form.js";
 import { Confirmation, DialogButton, PlanOf } from "../../ui/confirmation.js";
 import { Card } from "../../ui/page.js";
@@ -84,9 +84,11 @@ const columns: Column<Retried>[] = [
 /** It retries exactly the failures that it lists. A destroy is retried on its own page, which shows what it deletes. */
 function ConfirmRetry({ cause }: { cause?: string }): ReactNode {
   const query = useRetryProposal(cause);
+  const start = useStartRollout();
   const total = query.data?.stacks.length ?? 0;
   const submit: OnSubmit = async (_data, once) => {
-    const rollout = await startRollout({ failed: true, cause, ...query.data?.confirmation }, once());
+    const request = { failed: true, cause, ...query.data?.confirmation } as const;
+    const rollout = await start.mutateAsync({ request, ...once() });
     navigate(`/rollouts/${rollout.id}`);
   };
   return (

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { Overview } from "stackyard/client";
 import { Link } from "wouter";
 import { withParams } from "../../data/address.js";
-import { setAllPaused, useActivity, useOverview, useWorkers } from "../../data/overview.js";
+import { useActivity, useOverview, useSetAllPaused, useWorkers } from "../../data/overview.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Logo } from "../../ui/icons.js";
 import { NewStackButton } from "../../ui/new-buttons.js";
@@ -82,6 +82,7 @@ function Fleet({ overview }: { overview: Overview }): ReactNode {
 /** Warns of what keeps work from starting anywhere: no worker, paused queues, or a freeze. */
 function Holds({ overview }: { overview: Overview }): ReactNode {
   const workers = useWorkers().data?.items;
+  const setAllPaused = useSetAllPaused();
   return (
     <>
       {workers?.every(({ alive }) => !alive) && (
@@ -93,7 +94,7 @@ function Holds({ overview }: { overview: Overview }): ReactNode {
       )}
       {overview.paused && (
         <Note tone="waiting" title="All queues are paused">
-          <ActionButton act={() => setAllPaused(false)} needs="manageAll">
+          <ActionButton act={() => setAllPaused.mutateAsync(false)} needs="manageAll">
             Resume all
           </ActionButton>
         </Note>

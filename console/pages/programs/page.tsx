@@ -2,8 +2,8 @@ import type { ReactNode } from "react";
 import type { Version } from "stackyard/client";
 import { Link } from "wouter";
 import { useParams, withParams } from "../../data/address.js";
-import { client, SLOW_MS } from "../../data/live.js";
-import { changeVersion, usePrograms, useVersion, useVersions } from "../../data/programs.js";
+import { SLOW_MS } from "../../data/live.js";
+import { useBlock, usePrograms, usePromote, useUnblock, useVersion, useVersions } from "../../data/programs.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
@@ -102,10 +102,12 @@ function VersionMarks({ version: { id, tags, current, latest, blocked, error } }
 function VersionActions({ version }: { version: Version }): ReactNode {
   const { id, program, tags, current, blocked, stacks } = version;
   const name = `${tags[0] ?? shortVersion(id)} of ${program}`;
-  const unblock = (): Promise<Version> => changeVersion(client.unblock(program, id));
+  const promote = usePromote(version);
+  const block = useBlock(version);
+  const unblock = useUnblock(version);
   if (blocked)
     return (
-      <ActionButton look="quiet" label={`Unblock ${name}`} act={unblock} needs="release">
+      <ActionButton look="quiet" label={`Unblock ${name}`} act={() => unblock.mutateAsync()} needs="release">
         Unblock
       </ActionButton>
     );
@@ -118,7 +120,7 @@ function VersionActions({ version }: { version: Version }): ReactNode {
           look="quiet"
           title={`Promote ${name}?`}
           needs="release"
-          onSubmit={() => changeVersion(client.promote(program, id))}
+          onSubmit={() => promote.mutateAsync()}
         >
           <p>New stacks will get it from now on. The stacks that you have keep their versions.</p>
         </Ask>
@@ -130,7 +132,7 @@ function VersionActions({ version }: { version: Version }): ReactNode {
         title={`Block ${name}?`}
         isDestructive
         needs="release"
-        onSubmit={(data) => changeVersion(client.block(program, id, textOf(data, "reason") ?? ""))}
+        onSubmit={(data) => block.mutateAsync(textOf(data, "reason") ?? "")}
       >
         {current && (
           <Note tone="bad" title="This is the version that new stacks get">

@@ -3,8 +3,7 @@ import { useRef, useState, type ReactNode } from "react";
 import { Link } from "wouter";
 import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
 import { useParams } from "../../data/address.js";
-import { client } from "../../data/live.js";
-import { startRollout, useRollout, type StartRequest } from "../../data/rollouts.js";
+import { useProposeRollout, useRollout, useStartRollout, type StartRequest } from "../../data/rollouts.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
 import { Card, Page } from "../../ui/page.js";
@@ -41,6 +40,8 @@ interface DryRun {
 function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
   const [{ program, version, stale }] = useParams();
   const discardDraft = useDiscardDraft();
+  const propose = useProposeRollout();
+  const start = useStartRollout();
   const [choices, setChoices] = useState<Choices>({ operation: "up", program, version, stale: stale === "true" });
   const [dryRun, setDryRun] = useDraftState<DryRun | undefined>("dry run", undefined);
   // What the dry run was asked for may hold secrets, so the draft lacks it. After a reload it is the restored form.
@@ -56,12 +57,12 @@ function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
     const work = workOf(data, stacks);
     requireScope(work);
     if (!isDryRun) return review({ ...work, ...pace });
-    const { id } = await startRollout({ ...work, ...pace, dryRun: true }, once());
+    const { id } = await start.mutateAsync({ request: { ...work, ...pace, dryRun: true }, ...once() });
     previewed.current = JSON.stringify(work);
     setDryRun({ id, isStale: false });
   }
   async function review(request: StartRequest): Promise<void> {
-    setProposed({ request, proposal: await client.proposeRollout(request) });
+    setProposed({ request, proposal: await propose.mutateAsync(request) });
   }
   function onChange(data: FormData): void {
     const operation = data.get("operation") as string;

@@ -2,8 +2,7 @@
 import type { ReactNode } from "react";
 import type { Rollout } from "stackyard/client";
 import { Link } from "wouter";
-import { client } from "../../data/live.js";
-import { changeRollout, useRollout } from "../../data/rollouts.js";
+import { useOverrideRollout, useRollout } from "../../data/rollouts.js";
 import { Note, toneOf } from "../../ui/status.js";
 import { asSentence, Time, words } from "../../ui/text.js";
 import { LetPass } from "../deployments/actions.js";
@@ -12,7 +11,7 @@ import { Sentence } from "./sentence.js";
 
 export function RolloutNotes({ rollout }: { rollout: Rollout }): ReactNode {
   const { id, status, reason, waitingFor, wait, soakUntil, rolledBackBy, rollbackDue } = rollout;
-  const override = (why: string): Promise<Rollout> => changeRollout(id, client.overrideRollout(id, why));
+  const override = useOverrideRollout(id);
   return (
     <>
       {rolledBackBy && <RollbackNote id={rolledBackBy} />}
@@ -35,7 +34,7 @@ export function RolloutNotes({ rollout }: { rollout: Rollout }): ReactNode {
           {waitingFor.map((sentence) => (
             <Sentence key={sentence} text={asSentence(sentence)} />
           ))}
-          {wait && <LetPass what="the rest of this rollout" override={override} />}
+          {wait && <LetPass what="the rest of this rollout" override={override.mutateAsync} />}
         </Note>
       )}
     </>

@@ -3,8 +3,7 @@ import { useState, type ReactNode } from "react";
 import type { Difference, RolloutRollback } from "stackyard/client";
 import { navigate } from "wouter/use-browser-location";
 import { PropertyChange } from "../../changes/property.js";
-import { client } from "../../data/live.js";
-import { changeRollout } from "../../data/rollouts.js";
+import { useProposeRollback, useSteerRollout } from "../../data/rollouts.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Button, type ButtonProps } from "../../ui/button.js";
 import { Confirmation } from "../../ui/confirmation.js";
@@ -17,13 +16,13 @@ import { LeftOut } from "./proposed-stacks.js";
 const GROUPS_AT_ONCE = 5;
 
 export function RollBack({ id, needs }: { id: string } & Pick<ButtonProps, "needs">): ReactNode {
-  const [rollback, setRollback] = useState<RolloutRollback>();
+  const propose = useProposeRollback(id);
   return (
     <>
-      <ActionButton act={() => client.proposeRolloutRollback(id).then(setRollback)} needs={needs}>
+      <ActionButton act={() => propose.mutateAsync()} needs={needs}>
         Roll back
       </ActionButton>
-      {rollback && <RollbackDialog id={id} rollback={rollback} onClose={() => setRollback(undefined)} />}
+      {propose.data && <RollbackDialog id={id} rollback={propose.data} onClose={propose.reset} />}
     </>
   );
 }
@@ -36,10 +35,11 @@ interface RollbackDialogProps {
 
 function RollbackDialog({ id, rollback, onClose }: RollbackDialogProps): ReactNode {
   const { title, groups, leftOut, promotes, confirmation } = rollback;
+  const steer = useSteerRollout(id);
   const [shown, setShown] = useState(GROUPS_AT_ONCE);
   const isPossible = groups.length > 0;
   async function confirm(): Promise<void> {
-    const started = await changeRollout(id, client.steerRollout(id, "rollback", confirmation));
+    const started = await steer.mutateAsync({ action: "rollback", ...confirmation });
     navigate(`/rollouts/${started.id}`);
   }
   return (

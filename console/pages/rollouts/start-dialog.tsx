@@ -2,8 +2,7 @@
 import { useState, type ReactNode } from "react";
 import type { RolloutProposal } from "stackyard/client";
 import { navigate } from "wouter/use-browser-location";
-import { client } from "../../data/live.js";
-import { startRollout, type StartRequest } from "../../data/rollouts.js";
+import { useProposeRollout, useStartRollout, type StartRequest } from "../../data/rollouts.js";
 import { TextField } from "../../form/fields.js";
 import { fieldError, textOf, type Once } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
@@ -16,7 +15,6 @@ import { count, Time } from "../../ui/text.js";
 import { LeftOut, ProposedStacks } from "./proposed-stacks.js";
 import { describePace, factsOfWork } from "./work.js";
 
-/** A proposal is asked for at a press, and never polled, so that what a person reads stays what they confirm. */
 export interface Proposed {
   request: StartRequest;
   proposal: RolloutProposal;
@@ -29,13 +27,14 @@ interface StartDialogProps extends Proposed {
 
 export function StartDialog({ request, proposal, onClose, onStarted }: StartDialogProps): ReactNode {
   const { title, plan, stacks, leftOut, warnings, wait, confirmation } = proposal;
+  const start = useStartRollout();
   const destroys = plan.operation === "destroy";
   const refused = stacks.filter(({ refusal }) => refusal !== null).length;
 
   async function confirm(data: FormData, once: Once): Promise<void> {
     if (destroys && textOf(data, "confirm") !== String(stacks.length))
       throw fieldError("confirm", `Type ${stacks.length} to go ahead.`);
-    const { id } = await startRollout({ ...request, ...confirmation }, once());
+    const { id } = await start.mutateAsync({ request: { ...request, ...confirmation }, ...once() });
     navigate(`/rollouts/${id}`);
     onStarted?.();
   }
@@ -73,8 +72,9 @@ export function StartDialog({ request, proposal, onClose, onStarted }: StartDial
 
 /** A button that proposes a rollout which needs no form. */
 export function StartButton({ request, ...button }: ButtonProps & { request: StartRequest }): ReactNode {
+  const propose = useProposeRollout();
   const [proposed, setProposed] = useState<Proposed>();
-  const ask = async (): Promise<void> => setProposed({ request, proposal: await client.proposeRollout(request) });
+  const ask = async (): Promise<void> => setProposed({ request, proposal: await propose.mutateAsync(request) });
   return (
     <>
       <ActionButton {...button} act={ask} />

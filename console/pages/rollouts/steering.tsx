@@ -1,8 +1,7 @@
 // The buttons of a rollout. The service says which actions make sense, and what each would do.
 import type { ReactNode } from "react";
 import { permissionForRolloutAction, type Rollout, type RolloutOffer } from "stackyard/client";
-import { client } from "../../data/live.js";
-import { changeRollout, useRolloutMap, useRolloutStackIds } from "../../data/rollouts.js";
+import { useRolloutMap, useRolloutStackIds, useSteerRollout } from "../../data/rollouts.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Ask } from "../../ui/confirmation.js";
 import { Facts } from "../../ui/page.js";
@@ -32,8 +31,9 @@ export function Steering({ rollout }: { rollout: Rollout }): ReactNode {
 function Action({ rollout, offer }: { rollout: Rollout; offer: RolloutOffer }): ReactNode {
   const { id, plan, warnings } = rollout;
   const { action, effect, wave } = offer;
+  const steer = useSteerRollout(id);
   const needs = permissionForRolloutAction(action);
-  const act = (): Promise<Rollout> => changeRollout(id, client.steerRollout(id, action, { wave }));
+  const act = (): Promise<Rollout> => steer.mutateAsync({ action, wave });
   if (action === "rollback") return <RollBack id={id} needs={needs} />;
   if (action === "pause")
     return (

@@ -3,7 +3,7 @@ import { useState, type ReactNode } from "react";
 import type { SharedPatch, SharedSet } from "stackyard/client";
 import { navigate } from "wouter/use-browser-location";
 import { usePrograms } from "../../data/programs.js";
-import { share, useSharedSet, useSharedSets } from "../../data/shared-values.js";
+import { useShare, useSharedSet, useSharedSets } from "../../data/shared-values.js";
 import { ScopeFields } from "../../form/common-fields.js";
 import { Draft, useDiscardDraft } from "../../form/draft.js";
 import { TextField } from "../../form/fields.js";
@@ -57,6 +57,7 @@ interface SetFormProps {
 
 function SetForm({ set, values, isRevealed, revealButton }: SetFormProps): ReactNode {
   const discardDraft = useDiscardDraft();
+  const share = useShare();
   const sets = useSharedSets();
   const programs = usePrograms().data ?? [];
   function hintAbout(part: "inputs" | "config"): string | undefined {
@@ -67,7 +68,7 @@ function SetForm({ set, values, isRevealed, revealButton }: SetFormProps): React
     const name = set?.name ?? textOf(data, "name") ?? "";
     if (!set && (await sets.refetch()).data?.items.some((other) => other.name === name))
       throw fieldError("name", "Other shared values have this name already.");
-    await share(name, patchFrom(data, values));
+    await share.mutateAsync({ name, ...patchFrom(data, values) });
     navigate(`/shared-values/${name}`);
     discardDraft();
   }

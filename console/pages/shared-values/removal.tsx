@@ -1,7 +1,7 @@
 // Removing a set. Its stacks keep the values until they are deployed, so the list then offers that rollout.
 import { useState, type ReactNode } from "react";
 import { navigate } from "wouter/use-browser-location";
-import { findStacksWithSet, unshare } from "../../data/shared-values.js";
+import { findStacksWithSet, useUnshare } from "../../data/shared-values.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Confirmation } from "../../ui/confirmation.js";
 import { Dialog } from "../../ui/dialog.js";
@@ -17,8 +17,9 @@ interface Removed {
 
 export function RemoveSet({ name }: { name: string }): ReactNode {
   const [stacks, setStacks] = useState<string[]>();
+  const unshare = useUnshare(name);
   async function remove(): Promise<void> {
-    await unshare(name);
+    await unshare.mutateAsync();
     navigate("/shared-values", { state: { removed: { name, stacks } } });
   }
   return (

@@ -1,7 +1,8 @@
 // A set's values. Only a program knows which of its inputs are secret, so all are hidden until somebody asks.
 import { useState, type ReactNode } from "react";
 import type { SharedSet } from "stackyard/client";
-import { client, useHasSession } from "../../data/live.js";
+import { useHasSession } from "../../data/live.js";
+import { revealSharedSet } from "../../data/shared-values.js";
 import { ActionButton } from "../../ui/action-button.js";
 
 export type SetValues = NonNullable<SharedSet["values"]>;
@@ -18,9 +19,7 @@ export function useSetValues(set: SharedSet): { values: SetValues; isRevealed: b
   const [read, setRead] = useState<SharedSet>();
   if (!useHasSession() && read) setRead(undefined);
   const revealed = read && read.updatedAt >= updatedAt ? read.values : null;
-  // Each such read is audited, so it is made only on request, and not kept.
-  const toggle = async (): Promise<void> =>
-    setRead(revealed ? undefined : await client.sharedSet(name, { showSecrets: true }));
+  const toggle = async (): Promise<void> => setRead(revealed ? undefined : await revealSharedSet(name));
   return {
     values: revealed ?? {
       inputs: masksFor(keys.inputs),

@@ -3,8 +3,7 @@ import type { DestroyPlan, Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { AffectedResources } from "../../changes/affected.js";
 import { idOf } from "../../data/address.js";
-import { openDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
+import { openDeployment, useDeploy } from "../../data/deployments.js";
 import { useDestroyPlan } from "../../data/stack.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { fieldError, textOf, type OnSubmit } from "../../form/form.js";
@@ -25,12 +24,13 @@ export function Destroy({ stack, button = "Destroy" }: { stack: Stack; button?: 
 
 function ConfirmDestroy({ id }: { id: string }): ReactNode {
   const query = useDestroyPlan(id);
+  const deploy = useDeploy();
   const plan = query.data;
   const submit: OnSubmit = async (data, once) => {
     if (textOf(data, "name") !== id) throw fieldError("name", `Type exactly ${id}.`);
     const skipHooks = data.has("skipHooks") ? (data.getAll("skipHooks") as string[]) : undefined;
     const request = { operation: "destroy", skipHooks, ifRevision: plan?.revision, ifPlan: plan?.digest } as const;
-    await openDeployment(boundTo(query, client.deploy(id, request, once())));
+    await openDeployment(boundTo(query, deploy.mutateAsync({ stack: id, request, ...once() })));
   };
   const canGoOn = plan && !plan.refusal && !query.error;
   return (

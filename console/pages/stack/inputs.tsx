@@ -2,13 +2,12 @@ import type { ReactNode } from "react";
 import type { Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf } from "../../data/address.js";
-import { client } from "../../data/live.js";
 import { Card } from "../../ui/page.js";
 import { Values, ValuesCard } from "../../ui/values.js";
 import { hasMask, useRevealed } from "./secrets.js";
 
 export function StackInputs({ stack }: { stack: Stack }): ReactNode {
-  const [revealed, revealButton] = useRevealed(stack, "values", () => client.stack(idOf(stack), { showSecrets: true }));
+  const [revealed, revealButton] = useRevealed(stack, "values");
   const shown = revealed ?? stack;
   const { inputs, config, secrets } = shown.effective ?? shown;
   return (

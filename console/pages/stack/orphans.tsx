@@ -4,15 +4,15 @@ import { Link } from "wouter";
 import { nameInUrn } from "../../changes/violations.js";
 import { idOf } from "../../data/address.js";
 import { openDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
-import { changeStack } from "../../data/stack.js";
+import { useAdoptOrphan, useDismissOrphan } from "../../data/stack.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Ask } from "../../ui/confirmation.js";
 import { Card } from "../../ui/page.js";
 
 export function Orphans({ stack }: { stack: Stack }): ReactNode {
-  const id = idOf(stack);
+  const adopt = useAdoptOrphan(idOf(stack));
+  const dismiss = useDismissOrphan(idOf(stack));
   if (stack.orphans.length === 0) return null;
   return (
     <Card title="Possible orphans">
@@ -31,7 +31,9 @@ export function Orphans({ stack }: { stack: Stack }): ReactNode {
               title={`Adopt ${nameInUrn(urn)}`}
               needs="deploy"
               on={stack}
-              onSubmit={(data, once) => openDeployment(client.adopt(id, urn, textOf(data, "id") ?? "", once()))}
+              onSubmit={(data, once) =>
+                openDeployment(adopt.mutateAsync({ request: { urn, cloudId: textOf(data, "id") ?? "" }, ...once() }))
+              }
             >
               <p>If you found it in its cloud, the stack can manage it from now on.</p>
               <TextField name="id" label="Its ID in its cloud" required />
@@ -42,7 +44,7 @@ export function Orphans({ stack }: { stack: Stack }): ReactNode {
               isDestructive
               needs="manage"
               on={stack}
-              onSubmit={() => changeStack(id, client.dismiss(id, urn))}
+              onSubmit={() => dismiss.mutateAsync(urn)}
             >
               <p>
                 Do this if it is not in its cloud. If it does exist, nothing will manage it, and the next deploy creates

@@ -1,9 +1,8 @@
 import type { ReactNode } from "react";
-import type { JsonObject, Stack } from "stackyard/client";
+import type { Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf, nameOf } from "../../data/address.js";
-import { openDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
+import { openDeployment, useDeploy } from "../../data/deployments.js";
 import { ActionButton } from "../../ui/action-button.js";
 import { Card, Facts } from "../../ui/page.js";
 import { Labels, Time } from "../../ui/text.js";
@@ -40,8 +39,7 @@ export function StackOverview({ stack }: { stack: Stack }): ReactNode {
 }
 
 function Outputs({ stack }: { stack: Stack }): ReactNode {
-  const read = (): Promise<JsonObject> => client.outputs(idOf(stack), { showSecrets: true });
-  const [revealed, revealButton] = useRevealed(stack, "outputs", read);
+  const [revealed, revealButton] = useRevealed(stack, "outputs");
   return (
     <Card title="Outputs" actions={hasMask(stack.outputs) && revealButton}>
       <Values values={revealed ?? stack.outputs} empty="It has no outputs." />
@@ -51,6 +49,7 @@ function Outputs({ stack }: { stack: Stack }): ReactNode {
 
 function About({ stack }: { stack: Stack }): ReactNode {
   const { settings, labels } = stack;
+  const deploy = useDeploy();
   const facts = {
     Program: stack.program && <Link href={`/programs/${stack.program}`}>{stack.program}</Link>,
     Version: stack.program && stack.version && (
@@ -67,7 +66,7 @@ function About({ stack }: { stack: Stack }): ReactNode {
   };
   const checkDrift = (
     <ActionButton
-      act={() => openDeployment(client.deploy(idOf(stack), { operation: "detect-drift" }))}
+      act={() => openDeployment(deploy.mutateAsync({ stack: idOf(stack), request: { operation: "detect-drift" } }))}
       needs="deploy"
       on={stack}
     >

@@ -1,11 +1,10 @@
 // Confirms a state edit that can forget resources. A dry run shows what it does, and the edit is bound to that.
-import { useMutation } from "@tanstack/react-query";
-import { useEffect, type ReactNode } from "react";
+import { useEffect, useEffectEvent, type ReactNode } from "react";
 import type { Deployment, Stack, StateRequest } from "stackyard/client";
 import { AffectedResources } from "../../changes/affected.js";
 import { idOf } from "../../data/address.js";
-import { changeDeployment, openDeployment, useDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
+import { openDeployment, useDeployment } from "../../data/deployments.js";
+import { useEditState } from "../../data/stack.js";
 import { CheckField } from "../../form/fields.js";
 import type { OnSubmit } from "../../form/form.js";
 import type { ButtonProps } from "../../ui/button.js";
@@ -45,16 +44,17 @@ interface EditProps {
 }
 
 export function PlannedEdit({ id, request, confirm }: EditProps): ReactNode {
-  const queueDryRun = (): Promise<Deployment> => changeDeployment(client.editState(id, { ...request, dryRun: true }));
-  const { mutate: start, data: queued, error } = useMutation({ mutationFn: queueDryRun });
-  useEffect(() => start(), [start]);
-  const from = queued?.id;
+  const planning = useEditState(id);
+  const edit = useEditState(id);
+  const plan = useEffectEvent(() => planning.mutate({ request: { ...request, dryRun: true } }));
+  useEffect(() => plan(), []);
+  const from = planning.data?.id;
   const { data: dryRun } = useDeployment(from);
   const submit: OnSubmit = (data, once) =>
-    openDeployment(client.editState(id, { ...request, from, requireApproval: data.has("review") }, once()));
+    openDeployment(edit.mutateAsync({ request: { ...request, from, requireApproval: data.has("review") }, ...once() }));
   return (
     <Confirmation confirm={confirm} isDestructive onSubmit={dryRun?.status === "succeeded" ? submit : undefined}>
-      <DryRun deployment={dryRun} error={error}>
+      <DryRun deployment={dryRun} error={planning.error}>
         {dryRun && <Forgotten dryRun={dryRun} />}
         <AffectedResources diff={dryRun?.diff ?? []} />
         <p className="muted">This changes only what Stackyard knows, and nothing in a cloud. It can be undone.</p>

@@ -1,12 +1,11 @@
-import { useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { Deployment, Difference, RollbackPlan, Stack } from "stackyard/client";
 import { Link } from "wouter";
 import { Diff } from "../../changes/diff.js";
 import { PropertyChange } from "../../changes/property.js";
 import { idOf } from "../../data/address.js";
-import { changeDeployment, openDeployment, useDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
-import { useRollbackPlan } from "../../data/stack.js";
+import { openDeployment, useDeployment } from "../../data/deployments.js";
+import { useRollBack, useRollbackPlan } from "../../data/stack.js";
 import { CheckField } from "../../form/fields.js";
 import type { OnSubmit } from "../../form/form.js";
 import { ActionButton } from "../../ui/action-button.js";
@@ -44,10 +43,11 @@ export function RollBack({ stack, to, isQuiet }: { stack: Stack; to?: Deployment
 
 function ConfirmRollback({ id, to }: { id: string; to?: string }): ReactNode {
   const query = useRollbackPlan(id, to);
+  const rollBack = useRollBack(id);
   const plan = query.data;
   const submit: OnSubmit = (data, once) => {
     const request = { to, requireApproval: data.has("review"), ifRevision: plan?.revision };
-    return openDeployment(boundTo(query, client.rollback(id, request, once())));
+    return openDeployment(boundTo(query, rollBack.mutateAsync({ request, ...once() })));
   };
   const canGoOn = plan && !plan.refusal && !query.error;
   return (
@@ -110,7 +110,7 @@ function withShortVersions(difference: Difference): Difference {
 
 /** A preview takes a while and holds the stack's queue, so it runs only on request. */
 function ResourceChanges({ id, to }: { id: string; to?: string }): ReactNode {
-  const [preview, setPreview] = useState<Deployment>();
+  const { data: preview, mutateAsync: rollBack } = useRollBack(id);
   const { data } = useDeployment(preview?.id);
   if (preview) {
     return (
@@ -123,9 +123,7 @@ function ResourceChanges({ id, to }: { id: string; to?: string }): ReactNode {
   }
   return (
     <div>
-      <ActionButton act={() => changeDeployment(client.rollback(id, { to, dryRun: true })).then(setPreview)}>
-        Preview the resource changes
-      </ActionButton>
+      <ActionButton act={() => rollBack({ request: { to, dryRun: true } })}>Preview the resource changes</ActionButton>
     </div>
   );
 }

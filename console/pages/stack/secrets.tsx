@@ -2,7 +2,7 @@ import { useState, type ReactNode } from "react";
 import type { Stack } from "stackyard/client";
 import { useHasSession } from "../../data/live.js";
 import { useRefusal } from "../../data/rights.js";
-import { useSecrets } from "../../data/stack.js";
+import { useSecrets, type Secrets } from "../../data/stack.js";
 import { Button } from "../../ui/button.js";
 
 export function hasMask(values: unknown): boolean {
@@ -10,15 +10,18 @@ export function hasMask(values: unknown): boolean {
 }
 
 /**
- * Gives what `read` finds, and the button that asks for it. Secrets are read only on request. They are hidden again when
+ * Gives that part with its secrets, and the button that asks for it. Secrets are read only on request. They are hidden again when
  * the page or the session ends, or the right is lost.
  */
-export function useRevealed<T>(stack: Stack, part: string, read: () => Promise<T>): [T | undefined, ReactNode] {
+export function useRevealed<Part extends keyof Secrets>(
+  stack: Stack,
+  part: Part,
+): [Secrets[Part] | undefined, ReactNode] {
   const [isWanted, setWanted] = useState(false);
   const hasSession = useHasSession();
   const refusal = useRefusal()("readSecrets", stack);
   if (isWanted && (!hasSession || refusal)) setWanted(false);
-  const { data, error, isFetching } = useSecrets(stack, part, read, isWanted);
+  const { data, error, isFetching } = useSecrets(stack, part, isWanted);
   return [
     isWanted && !error ? data : undefined,
     <>

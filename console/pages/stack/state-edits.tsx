@@ -3,7 +3,7 @@ import { useState, type ReactNode } from "react";
 import type { Resource, Stack, StateEdit } from "stackyard/client";
 import { idOf } from "../../data/address.js";
 import { openDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
+import { useEditState } from "../../data/stack.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { textOf, type Once, type OnSubmit } from "../../form/form.js";
 import { Ask, Confirmation, DialogButton } from "../../ui/confirmation.js";
@@ -12,8 +12,12 @@ import { PlannedEdit } from "./planned-edit.js";
 const choices = { protect: "Protect", unprotect: "Unprotect", rename: "Rename", remove: "Forget" };
 type Action = keyof typeof choices;
 
-function sendEdit(stack: Stack, edit: StateEdit, data: FormData, once: Once): Promise<void> {
-  return openDeployment(client.editState(idOf(stack), { edits: [edit], requireApproval: data.has("review") }, once()));
+function useSendEdit(stack: Stack): (edit: StateEdit, data: FormData, once: Once) => Promise<void> {
+  const editState = useEditState(idOf(stack));
+  return (edit, data, once) =>
+    openDeployment(
+      editState.mutateAsync({ request: { edits: [edit], requireApproval: data.has("review") }, ...once() }),
+    );
 }
 
 export function EditResource({ stack, resource }: { stack: Stack; resource: Resource }): ReactNode {
@@ -36,13 +40,14 @@ function EditForm({ stack, resource }: { stack: Stack; resource: Resource }): Re
   const offered: Action[] = [protect ? "unprotect" : "protect", "rename", "remove"];
   const [action, setAction] = useState(offered[0] as Action);
   const [removal, setRemoval] = useState<StateEdit>();
+  const sendEdit = useSendEdit(stack);
   if (removal) return <PlannedEdit id={idOf(stack)} request={{ edits: [removal] }} confirm="Forget" />;
 
   const id = resource.id ?? undefined;
   const submit: OnSubmit = async (data, once) => {
     if (action === "remove") return setRemoval({ action, urn, id, dependents: data.has("dependents") });
     const newName = textOf(data, "edits.0.name") ?? "";
-    await sendEdit(stack, action === "rename" ? { action, urn, name: newName } : { action, urn, id }, data, once);
+    await sendEdit(action === "rename" ? { action, urn, name: newName } : { action, urn, id }, data, once);
   };
   return (
     <Confirmation confirm={action === "remove" ? "Show what is forgotten" : choices[action]} onSubmit={submit}>
@@ -80,9 +85,10 @@ function EditForm({ stack, resource }: { stack: Stack; resource: Resource }): Re
 }
 
 export function ImportResource({ stack }: { stack: Stack }): ReactNode {
+  const sendEdit = useSendEdit(stack);
   const submit: OnSubmit = (data, once) => {
     const urn = `urn:pulumi:${stack.stack}::${stack.project}::${textOf(data, "type")}::${textOf(data, "name")}`;
-    return sendEdit(stack, { action: "import", urn, id: textOf(data, "edits.0.id") ?? "" }, data, once);
+    return sendEdit({ action: "import", urn, id: textOf(data, "edits.0.id") ?? "" }, data, once);
   };
   return (
     <Ask button="Import" title={`Import a resource into ${idOf(stack)}`} needs="deploy" on={stack} onSubmit={submit}>

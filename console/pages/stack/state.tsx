@@ -4,8 +4,7 @@ import type { Stack, StateVersion } from "stackyard/client";
 import { Link } from "wouter";
 import { idOf, useParams } from "../../data/address.js";
 import { openDeployment } from "../../data/deployments.js";
-import { client } from "../../data/live.js";
-import { useStateVersions } from "../../data/stack.js";
+import { useMoveState, useStateVersions } from "../../data/stack.js";
 import { TextField } from "../../form/fields.js";
 import { textOf } from "../../form/form.js";
 import { Button } from "../../ui/button.js";
@@ -106,13 +105,16 @@ export function StackState({ stack }: { stack: Stack }): ReactNode {
 
 function Move({ stack }: { stack: Stack }): ReactNode {
   const id = idOf(stack);
+  const move = useMoveState(id);
   return (
     <Ask
       button="Move"
       title={`Move the state of ${id}`}
       needs="deploy"
       on={stack}
-      onSubmit={(data, once) => openDeployment(client.moveState(id, { to: textOf(data, "to") ?? "" }, once()))}
+      onSubmit={(data, once) =>
+        openDeployment(move.mutateAsync({ request: { to: textOf(data, "to") ?? "" }, ...once() }))
+      }
     >
       <p>The state is copied, and the copy is verified before the stack uses it. The original stays as it is.</p>
       <TextField

@@ -1,8 +1,7 @@
 import type { ReactNode } from "react";
 import type { Token } from "stackyard/client";
 import { useParams } from "../../data/address.js";
-import { client } from "../../data/live.js";
-import { changeAccess, useTokens, useTokenWork } from "../../data/tokens.js";
+import { useRevokeToken, useTokens, useTokenWork } from "../../data/tokens.js";
 import { Rights } from "../../ui/access.js";
 import { Ask } from "../../ui/confirmation.js";
 import { ChoiceFilter } from "../../ui/filters.js";
@@ -60,6 +59,7 @@ export function TokenList({ kind }: { kind: Token["kind"] }): ReactNode {
 
 function Revoke({ token }: { token: Token }): ReactNode {
   const { id, kind, name, owner } = token;
+  const revoke = useRevokeToken(id);
   return (
     <Ask
       button="Revoke"
@@ -67,7 +67,7 @@ function Revoke({ token }: { token: Token }): ReactNode {
       look="quiet"
       title={kind === "session" ? `Revoke this session of ${name}?` : `Revoke the token ${name}?`}
       isDestructive
-      onSubmit={(data) => changeAccess(client.revokeToken(id, removalOf(data)))}
+      onSubmit={(data) => revoke.mutateAsync(removalOf(data))}
     >
       <p>{owner !== name && `It belongs to ${owner}. `}It stops working at once, and for good.</p>
       <WhatElseEnds id={id} />

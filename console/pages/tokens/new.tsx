@@ -1,9 +1,8 @@
 import { xor } from "es-toolkit";
 import { useState, type ReactNode } from "react";
 import type { NewToken, TokenRequest } from "stackyard/client";
-import { client } from "../../data/live.js";
 import { useMe } from "../../data/rights.js";
-import { changeAccess } from "../../data/tokens.js";
+import { useCreateToken } from "../../data/tokens.js";
 import { CheckField, TextField } from "../../form/fields.js";
 import { fieldError, labelsOf, listOf, numberOf, textOf, type Once } from "../../form/form.js";
 import { FieldGroup } from "../../form/frame.js";
@@ -36,8 +35,11 @@ function requestOf(data: FormData): TokenRequest {
 }
 
 export function NewTokenButton({ onMade }: { onMade: (token: NewToken) => void }): ReactNode {
+  const create = useCreateToken();
   async function submit(data: FormData, once: Once): Promise<void> {
-    onMade(await changeAccess(client.createToken(requestOf(data), once())));
+    onMade(await create.mutateAsync({ request: requestOf(data), ...once() }));
+    // The mutation would otherwise hold the token's value for as long as the page is open.
+    create.reset();
   }
   return (
     <Ask button="New token" look="primary" confirm="Make the token" title="New token" onSubmit={submit}>

@@ -1,8 +1,7 @@
 import type { ReactNode } from "react";
 import type { Person } from "stackyard/client";
 import { useParams } from "../../data/address.js";
-import { client } from "../../data/live.js";
-import { changeAccess, usePeople, usePersonWork } from "../../data/tokens.js";
+import { usePeople, usePersonWork, useRemovePerson } from "../../data/tokens.js";
 import { Ask } from "../../ui/confirmation.js";
 import { Loaded } from "../../ui/states.js";
 import { actionsColumn, PagedTable, type Column } from "../../ui/table.js";
@@ -23,6 +22,7 @@ export function People(): ReactNode {
 }
 
 function Remove({ person: { id, name } }: { person: Person }): ReactNode {
+  const remove = useRemovePerson(id);
   return (
     <Ask
       button="Remove"
@@ -30,7 +30,7 @@ function Remove({ person: { id, name } }: { person: Person }): ReactNode {
       look="quiet"
       title={`Remove ${name}?`}
       isDestructive
-      onSubmit={(data) => changeAccess(client.removePerson(id, removalOf(data)))}
+      onSubmit={(data) => remove.mutateAsync(removalOf(data))}
     >
       <p>
         Their sessions and tokens end, and the service accounts that they made stay. They can sign in again for as long

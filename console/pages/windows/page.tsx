@@ -1,8 +1,7 @@
 // When Stackyard may change stacks by itself: outside every freeze, and within each stack's window.
 import type { ReactNode } from "react";
 import type { Freeze, WindowUse } from "stackyard/client";
-import { client } from "../../data/live.js";
-import { changeFreeze, useFreezes, useWindows } from "../../data/windows.js";
+import { useCreateFreeze, useFreezes, useLiftFreeze, useWindows } from "../../data/windows.js";
 import { TextField } from "../../form/fields.js";
 import { textOf, type Once } from "../../form/form.js";
 import { Ask } from "../../ui/confirmation.js";
@@ -83,9 +82,10 @@ function instantOf(data: FormData, name: string): string | undefined {
 }
 
 function NewFreeze(): ReactNode {
+  const create = useCreateFreeze();
   function submit(data: FormData, once: Once): Promise<unknown> {
     const times = { from: instantOf(data, "from"), until: instantOf(data, "until") ?? "" };
-    return changeFreeze(client.freeze({ reason: textOf(data, "reason") ?? "", ...times }, once()));
+    return create.mutateAsync({ request: { reason: textOf(data, "reason") ?? "", ...times }, ...once() });
   }
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const time = { type: "datetime-local", max: "9999-12-31T00:00" };
@@ -111,6 +111,7 @@ function NewFreeze(): ReactNode {
 }
 
 function Lift({ freeze }: { freeze: Freeze }): ReactNode {
+  const lift = useLiftFreeze(freeze.id);
   return (
     <Ask
       button="Lift"
@@ -118,7 +119,7 @@ function Lift({ freeze }: { freeze: Freeze }): ReactNode {
       look="quiet"
       title="Lift this freeze?"
       needs="liftFreeze"
-      onSubmit={() => changeFreeze(client.liftFreeze(freeze.id))}
+      onSubmit={() => lift.mutateAsync()}
     >
       <p>
         {freeze.createdBy}: {freeze.reason}

@@ -8,9 +8,8 @@ import {
   type StackPatch,
 } from "stackyard/client";
 import { idOf } from "../../../data/address.js";
-import { client } from "../../../data/live.js";
 import { useRefusal } from "../../../data/rights.js";
-import { changeStack } from "../../../data/stack.js";
+import { useConfigure, useRereadStack } from "../../../data/stack.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../../form/draft.js";
 import { Form, Submit } from "../../../form/form.js";
 import { issuesError } from "../../../form/problems.js";
@@ -46,6 +45,8 @@ function Editing({ stack, outcome, onOutcome }: EditingProps): ReactNode {
   // Untouched fields follow the stack. For each changed one, this has the value that the change was made to.
   const [seen, setSeen] = useDraftState<JsonObject>("seen", {});
   const [patch, setPatch] = useState<StackPatch>({});
+  const configure = useConfigure(id);
+  const reread = useRereadStack(id);
   const discardDraft = useDiscardDraft();
   const refusal = useRefusal();
 
@@ -69,11 +70,10 @@ function Editing({ stack, outcome, onOutcome }: EditingProps): ReactNode {
       return onOutcome("These are its settings already.");
     }
     try {
-      await changeStack(id, client.configure(id, { ...change, ifSettings: seenOf(change) }));
+      await configure.mutateAsync({ ...change, ifSettings: seenOf(change) });
     } catch (error) {
       if (!(error instanceof ApiError) || error.code !== "superseded") throw error;
-      // Somebody else has changed the stack, so the rest of the page is read again too.
-      const latest = shownOf(await changeStack(id, client.stack(id)));
+      const latest = shownOf(await reread.mutateAsync());
       setSeen(shownValuesOf(change, latest));
       throw issuesError(error.issues.map(({ path }) => conflictAt(path, latest)));
     }
