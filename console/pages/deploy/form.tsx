@@ -6,11 +6,12 @@ import { useDeploy } from "../../data/deployments.js";
 import { useProgram, useSources } from "../../data/programs.js";
 import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
+import { useLastTrial } from "../../form/last-trial.js";
 import { Loaded } from "../../ui/states.js";
 import { shortVersion } from "../../ui/text.js";
 import { DeployFields } from "./fields.js";
 import { MovedOn } from "./moved-on.js";
-import { PreviewResult, useLastPreview } from "./preview.js";
+import { describeWork, previewOf, PreviewResult, type Preview } from "./preview.js";
 import { inFormTerms, newStackIdOf, requestOf, shownOf } from "./request.js";
 
 const TYPING_PAUSE_MS = 300;
@@ -70,7 +71,7 @@ interface EditingProps {
 
 function Editing({ info, stack, usualVersion, onVersion }: EditingProps): ReactNode {
   const [shown, setShown] = useDraftState("shown", stack && shownOf(stack));
-  const { preview, remember, compareWith, outdate } = useLastPreview();
+  const { trial: preview, start, compareWith, outdate } = useLastTrial<Preview>("preview", (kept) => kept.hasSecrets);
   const discardDraft = useDiscardDraft();
   const deploy = useDeploy();
 
@@ -86,7 +87,9 @@ function Editing({ info, stack, usualVersion, onVersion }: EditingProps): ReactN
     const request = requestOf(data, info.name, shown);
     if (data.get("intent") === "preview") {
       setShown(shown);
-      return remember(await send(id, { ...request, operation: "preview" }, once), data);
+      return start(describeWork(data), async () =>
+        previewOf(await send(id, { ...request, operation: "preview" }, once), data),
+      );
     }
     const up = {
       version: (preview && !preview.isStale && preview.version) || request.version,
@@ -101,7 +104,7 @@ function Editing({ info, stack, usualVersion, onVersion }: EditingProps): ReactN
     // The draft has to say what its changes were made to.
     setShown(shown);
     onVersion(textOf(data, "version"));
-    compareWith(data);
+    compareWith(describeWork(data));
   }
   function catchUp(): void {
     setShown(stack && shownOf(stack));

@@ -1,11 +1,12 @@
 // Setting up a rollout. Its dry run shows beside the form, so nothing has to be typed twice.
-import { useRef, useState, type ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import { Link } from "wouter";
 import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
 import { useParams } from "../../data/address.js";
 import { useProposeRollout, useRollout, useStartRollout, type StartRequest } from "../../data/rollouts.js";
-import { Draft, useDiscardDraft, useDraftState } from "../../form/draft.js";
+import { Draft, useDiscardDraft } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
+import { useLastTrial } from "../../form/last-trial.js";
 import { Card, Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
 import { Status } from "../../ui/status.js";
@@ -31,21 +32,13 @@ export function NewRolloutPage(): ReactNode {
   );
 }
 
-interface DryRun {
-  id: string;
-  /** The form asks for other work by now. */
-  isStale: boolean;
-}
-
 function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
   const [{ program, version, stale }] = useParams();
   const discardDraft = useDiscardDraft();
   const propose = useProposeRollout();
-  const start = useStartRollout();
+  const startRollout = useStartRollout();
   const [choices, setChoices] = useState<Choices>({ operation: "up", program, version, stale: stale === "true" });
-  const [dryRun, setDryRun] = useDraftState<DryRun | undefined>("dry run", undefined);
-  // What the dry run was asked for may hold secrets, so the draft lacks it. After a reload it is the restored form.
-  const previewed = useRef<string>(undefined);
+  const { trial: dryRun, start, compareWith } = useLastTrial("dry run");
   const [proposed, setProposed] = useState<Proposed>();
 
   async function submit(data: FormData, once: Once): Promise<void> {
@@ -57,9 +50,10 @@ function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
     const work = workOf(data, stacks);
     requireScope(work);
     if (!isDryRun) return review({ ...work, ...pace });
-    const { id } = await start.mutateAsync({ request: { ...work, ...pace, dryRun: true }, ...once() });
-    previewed.current = JSON.stringify(work);
-    setDryRun({ id, isStale: false });
+    await start(JSON.stringify(work), async () => {
+      const { id } = await startRollout.mutateAsync({ request: { ...work, ...pace, dryRun: true }, ...once() });
+      return { id };
+    });
   }
   async function review(request: StartRequest): Promise<void> {
     setProposed({ request, proposal: await propose.mutateAsync(request) });
@@ -72,10 +66,7 @@ function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
       version: textOf(data, "version"),
       stale: data.has("stale"),
     });
-    if (!dryRun) return;
-    const work = describeWork(data, stacks);
-    if (!dryRun.isStale) previewed.current ??= work;
-    setDryRun({ ...dryRun, isStale: work !== previewed.current });
+    compareWith(describeWork(data, stacks));
   }
   const needsNoDryRun = ["up", "destroy"].includes(choices.operation)
     ? undefined
@@ -111,7 +102,7 @@ function describeWork(data: FormData, stacks: string[] | undefined): string {
   }
 }
 
-function DryRunResult({ id, isStale }: DryRun): ReactNode {
+function DryRunResult({ id, isStale }: { id: string; isStale: boolean }): ReactNode {
   return (
     <Trial name="dry run" isStale={isStale}>
       <Loaded query={useRollout(id)}>

@@ -84,6 +84,26 @@ test("a reload keeps the form and its dry run, whose group lists all its stacks"
   expect(await labels.inputValue()).toBe("");
 });
 
+test("an edit made while a dry run is being asked for outdates it, and the edited form is what starts", async () => {
+  const first = await deployTeam(site.desk, "early", 1);
+  const second = await deployTeam(site.desk, "edited", 2);
+  const page = await site.open(`/rollouts/new?selector=${first.selector}`);
+  await page.route("**/v1/rollouts", async (route) => {
+    if (route.request().postDataJSON()?.dryRun) await page.getByLabel("Labels", { exact: true }).fill(second.selector);
+    await route.fallback();
+  });
+  await button(page, "Dry run").click();
+  const link = await page.getByRole("link", { name: "See each stack" }).getAttribute("href");
+  const dryRun = link.split("/").at(-1);
+  expect(await stacksOf(dryRun)).toEqual(first.stacks);
+  await shows(page, "The form has changed since this dry run");
+  await runRollout(site.desk, dryRun, [], { planned: [] });
+
+  await button(page, "Review and start").click();
+  await confirm(page, "Start the rollout").click();
+  expect(await stacksOf(await rolloutOn(page))).toEqual(second.stacks);
+});
+
 test("a dry run says how many stacks are alike, and how many differ", async () => {
   const { selector } = await deployTeam(site.desk, "unlike", 3);
   const { id } = await site.client.startRollout({ selector, dryRun: true });
