@@ -161,8 +161,10 @@ export async function orRefusal<T>(work: Promise<T>): Promise<T | StackyardError
   }
 }
 
+export const CANCELLED = "Cancelled on request.";
+
 export function cancelledError(): StackyardError {
-  return new StackyardError("cancelled", "Cancelled on request.");
+  return new StackyardError("cancelled", CANCELLED);
 }
 
 /** Puts a stack's ID in front of a refusal's message. */

@@ -1,6 +1,6 @@
 // The store is the record, and a signal can be lost. The sweep finds work that should be moving, and signals it again.
 import { deploymentWorkflowId, rolloutWorkflowId, stackWorkflowId } from "../model/names.js";
-import { isOver } from "../model/rollouts/rules.js";
+import { isOver, movesByItself } from "../model/rollouts/rules.js";
 import { getDeployment, hasUnfinished } from "../store/deployments.js";
 import { findEndedMembers, hasMember } from "../store/members.js";
 import { getRollout, listActiveRollouts } from "../store/rollouts.js";
@@ -63,6 +63,5 @@ async function needsWaking({ store, workflows }: Service, rollout: RolloutRow): 
   const hasStopped = earlier && (isOver(earlier.status) || earlier.status === "halted");
   if (hasStopped && !(await hasMember(store.db, rollout.id, { status: "running" }))) return true;
   // Nothing signals a rollout when its token is removed.
-  const movesByItself = rollout.status === "running" || rollout.status === "soaking";
-  return movesByItself && (await whyRightsAreLost(store.db, rollout)) !== undefined;
+  return movesByItself(rollout.status) && (await whyRightsAreLost(store.db, rollout)) !== undefined;
 }

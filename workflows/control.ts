@@ -1,7 +1,8 @@
 import { CancellationScope, condition, setHandler } from "@temporalio/workflow";
+import { CANCELLED } from "../model/errors.js";
 import { shortActivities } from "./activities.js";
 import { Display } from "./display.js";
-import { CANCELLED, workflowError } from "./errors.js";
+import { workflowError } from "./errors.js";
 import {
   approveSignal,
   cancelSignal,

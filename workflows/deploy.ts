@@ -11,10 +11,11 @@ import {
 import type { DeploymentResult } from "../model/deployments/plan.js";
 import type { DeployArgument } from "../model/deployments/request.js";
 import { isFinal, type Status } from "../model/deployments/status.js";
+import { CANCELLED } from "../model/errors.js";
 import { shortActivities } from "./activities.js";
 import { onSignal } from "./control.js";
 import { Display, lookUpAttributes, setAttributes } from "./display.js";
-import { CANCELLED, toWorkflowError } from "./errors.js";
+import { toWorkflowError } from "./errors.js";
 import { cancelSignal, forceCancelSignal } from "./messages.js";
 
 const SHORTEST_PAUSE_MS = 250;

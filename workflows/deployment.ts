@@ -1,11 +1,12 @@
 import { allHandlersFinished, CancellationScope, CancelledFailure, condition } from "@temporalio/workflow";
 import type { Failure } from "../model/deployments/deployment.js";
 import type { DeploymentResult, Plan } from "../model/deployments/plan.js";
+import { CANCELLED } from "../model/errors.js";
 import { shortActivities } from "./activities.js";
 import { Control } from "./control.js";
 import { lookUpAttributes, setAttributes } from "./display.js";
 import { Engine } from "./engine.js";
-import { CANCELLED, ignoringFailure, toFailure, toWorkflowError } from "./errors.js";
+import { ignoringFailure, toFailure, toWorkflowError } from "./errors.js";
 import { stepsByOperation } from "./steps.js";
 
 /**

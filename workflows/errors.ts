@@ -2,9 +2,7 @@
 import { ActivityFailure, ApplicationFailure, isCancellation } from "@temporalio/workflow";
 import type { Failure } from "../model/deployments/deployment.js";
 import { failure } from "../model/deployments/status.js";
-import type { ErrorCode } from "../model/errors.js";
-
-export const CANCELLED = "Cancelled on request.";
+import { CANCELLED, type ErrorCode } from "../model/errors.js";
 
 /** Starts a deployment's steps again from its refresh: after a lost engine, or before and after an approval. */
 export class StartOver extends Error {}

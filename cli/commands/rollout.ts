@@ -7,6 +7,7 @@ import type { RetryRequest } from "../../model/failures/retry.js";
 import type { ApplyRequest } from "../../model/fleet/fleet.js";
 import type { RolloutProposal } from "../../model/rollouts/proposal.js";
 import type { Rollout, RolloutAction, RolloutRequest, ShipRequest, Steering } from "../../model/rollouts/rollout.js";
+import { movesByItself } from "../../model/rollouts/rules.js";
 import { parseWaves } from "../../model/rollouts/waves-text.js";
 import { confirm, requireYes, willAsk } from "../confirm.js";
 import { connect, readAll } from "../connect.js";
@@ -176,7 +177,7 @@ export function watchRollout(client: Stackyard, first: Rollout, flags: ApiFlags)
 
 /** A rollout that is paused or halted counts as moving until its running deployments have ended, and its own rollback has started. */
 function isMoving({ status, counts, rollbackDue }: Rollout): boolean {
-  return status === "running" || status === "soaking" || counts.running > 0 || rollbackDue;
+  return movesByItself(status) || counts.running > 0 || rollbackDue;
 }
 
 /** While the API is out of reach, the rollout stays as it was last seen. */

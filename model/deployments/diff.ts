@@ -1,11 +1,10 @@
 import { escapeRegExp } from "es-toolkit";
 import { canonical, isObject, type Json } from "../json.js";
+import type { Difference } from "../stacks/comparison.js";
 import type { ResourceDiff } from "./deployment.js";
 
-type Property = Omit<ResourceDiff["properties"][number], "replaces">;
-
 /** The leaves that differ, by path. A subtree that is added or removed whole is one entry. */
-export function differences(before: Json | undefined, after: Json | undefined, path: string = ""): Property[] {
+export function differences(before: Json | undefined, after: Json | undefined, path: string = ""): Difference[] {
   if (Array.isArray(before) && Array.isArray(after)) {
     const length = Math.max(before.length, after.length);
     return Array.from({ length }, (_, i) => differences(before[i], after[i], `${path}[${i}]`)).flat();

@@ -1,5 +1,5 @@
 // The life of a deployment. service/deployments/status.ts is the only code that writes a status.
-import type { ErrorCode } from "../errors.js";
+import { CANCELLED, type ErrorCode } from "../errors.js";
 import type { Failure } from "./deployment.js";
 
 export const unfinishedStatuses = ["queued", "running", "awaiting_approval"] as const;
@@ -58,5 +58,5 @@ export function overridesStop(requested: Stop, earlier: Stop | null): boolean {
 export function stopFailure(stop: Stop | null): Failure {
   if (stop === "terminated") return failure("terminated", "Its workflow was terminated in Temporal.");
   if (stop === "force") return failure("cancelled", "Cancelled by force.");
-  return failure("cancelled", "Cancelled on request.");
+  return failure("cancelled", CANCELLED);
 }

@@ -11,6 +11,11 @@ export function isOver(status: RolloutStatus): boolean {
   return status === "succeeded" || status === "failed" || status === "cancelled";
 }
 
+/** Whether the rollout goes on without anybody's action. */
+export function movesByItself(status: RolloutStatus): boolean {
+  return status === "running" || status === "soaking";
+}
+
 interface ActionRule {
   permission: StackPermission;
   /** The statuses in which the rollout takes the action. */

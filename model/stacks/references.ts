@@ -3,14 +3,12 @@ import { isValidStackId } from "../names.js";
 import { isPulumiCloud } from "../state/backend.js";
 import type { StateMoves } from "../state/versions.js";
 import { isInScope } from "./selector.js";
+import type { StackSettings } from "./stack.js";
 
 export const REFERENCE_TYPE = "pulumi:pulumi:StackReference";
 
 /** The stacks that may reference another. A field that is absent matches every stack. */
-export interface Readers {
-  projects?: string[];
-  selector?: string;
-}
+export type Readers = NonNullable<StackSettings["readableBy"]>;
 
 export function isReader({ projects, selector }: Readers, project: string, labels: Record<string, string>): boolean {
   return (projects?.includes(project) ?? true) && isInScope({ selector }, project, labels);

@@ -9,7 +9,7 @@ import { findLiveRun } from "../../store/runs.js";
 import { findStack } from "../../store/stacks.js";
 import type { Db, RolloutRow } from "../../store/tables.js";
 import { hasUnconfirmedMember } from "../../store/watched-members.js";
-import { visibleNamesOf } from "../identity/access.js";
+import { visibleAmong } from "../identity/access.js";
 import { describeFullStoreDisk } from "../monitoring/disks.js";
 import { countWorkersByPool } from "../monitoring/workers.js";
 import { describeThrottling } from "../rollouts/throttling.js";
@@ -38,7 +38,7 @@ export async function whyStalled(service: Service, actor: Actor, row: WaitingRow
   if (needsWorker && !(await countWorkersByPool(db)).has(stack.pool)) {
     return `waiting for a worker. None of the pool "${stack.pool}" is running.`;
   }
-  return describeUpstream(db, row, async (id) => (await visibleNamesOf(db, actor, [id])).includes(id));
+  return describeUpstream(db, row, async (id) => (await visibleAmong(db, actor, [id])).has(id));
 }
 
 /** For a rollout's deployment that is queued or awaits approval. */

@@ -6,7 +6,7 @@ import { cycleThrough } from "../../model/stacks/graph.js";
 import { dependsOnOf, readDeclaredGraph } from "../../store/dependencies.js";
 import { findStack } from "../../store/stacks.js";
 import type { Db } from "../../store/tables.js";
-import { visibleNamesOf } from "../identity/access.js";
+import { visibleAmong, visibleNamesOf } from "../identity/access.js";
 import type { StackToConfigure } from "./settings.js";
 
 /** The refusal for each stack whose new dependencies would close a cycle, by its ID. A cycle is reported once. */
@@ -59,7 +59,7 @@ export async function findDependenciesToRelease(
     if (listed.has(id) || pruned.has(id)) continue;
     const stack = await findStack(db, id);
     if (!stack?.listed_keys?.settings?.includes("dependsOn") || stack.program !== null) continue;
-    if (!(await visibleNamesOf(db, actor, [id])).includes(id)) continue;
+    if (!(await visibleAmong(db, actor, [id])).has(id)) continue;
     const before = await dependsOnOf(db, id);
     const after = before.filter((target) => !pruned.has(target));
     if (after.length < before.length) found.push({ id, before, after });

@@ -15,7 +15,7 @@ import { findStack } from "../../store/stacks.js";
 import type { Store } from "../../store/store.js";
 import type { StackRow } from "../../store/tables.js";
 import { forecastOf } from "../deployments/queue.js";
-import { visibleNamesOf } from "../identity/access.js";
+import { visibleAmong } from "../identity/access.js";
 import type { Service } from "../service.js";
 import { findStacks } from "../stacks/read.js";
 import { defaultRowSettings, rowSettingsOf } from "./settings.js";
@@ -48,8 +48,8 @@ async function rowOf(
   if (present.ttlSeconds === undefined) keep.push("ttlSeconds");
   let settings = changedSettings(defaultRowSettings, present);
   const { dependsOn = [] } = settings;
-  const visible = await visibleNamesOf(store.db, actor, dependsOn);
-  if (dependsOn.some((id) => !visible.includes(id))) {
+  const visible = await visibleAmong(store.db, actor, dependsOn);
+  if (dependsOn.some((id) => !visible.has(id))) {
     settings = omit(settings, ["dependsOn"]);
     keep.push("dependsOn");
   }

@@ -57,7 +57,7 @@ export async function endHook(trx: Db, row: DeploymentRow, stack: StackRow, reco
 }
 
 /** For hooks that somebody has asked to run again, or to skip. */
-export async function forgetInterruptions(trx: Db, stack: StackRow, names: string[]): Promise<void> {
+async function forgetInterruptions(trx: Db, stack: StackRow, names: string[]): Promise<void> {
   const before = stack.interrupted_hooks ?? [];
   const left = before.filter(({ name }) => !names.includes(name));
   if (left.length < before.length) await updateStack(trx, stack, { interrupted_hooks: left });

@@ -6,6 +6,7 @@ import type { ErrorCode } from "../../model/errors.js";
 import {
   isOver,
   moveBetweenWaves,
+  movesByItself,
   nextRolloutMove,
   type RolloutMove,
   type RolloutState,
@@ -78,7 +79,7 @@ async function sleepOf(db: Db, rollout: RolloutRow, wait: Wait | null, startedAt
 
 /** Moves the rollout on until it has to wait, and returns the members to start. */
 async function makeMoves(trx: Db, rollout: RolloutRow): Promise<MemberRow[]> {
-  while (rollout.status === "running" || rollout.status === "soaking") {
+  while (movesByItself(rollout.status)) {
     const state = await readState(trx, rollout);
     let move: RolloutMove<MemberRow> = nextRolloutMove(state, Date.now());
     if (move.kind === "endWave" && (await chooseOtherCanary(trx, rollout, state))) continue;

@@ -1,5 +1,6 @@
 // `versionOf` and `withInputs`, with which a deployment or a rollout ships what another stack runs.
 import { omit } from "es-toolkit";
+import type { DeploymentRequest } from "../../model/deployments/request.js";
 import { StackyardError } from "../../model/errors.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { JsonObject } from "../../model/json.js";
@@ -13,13 +14,7 @@ import { authorizeStack } from "../identity/access.js";
 import type { Service } from "../service.js";
 import { openProgram } from "./open.js";
 
-interface CodeRequest {
-  versionOf?: string;
-  withInputs?: string[];
-  program?: string;
-  version?: string;
-  set?: JsonObject;
-}
+type CodeRequest = Pick<DeploymentRequest, "versionOf" | "withInputs" | "program" | "version" | "set">;
 
 /**
  * Returns the request with the other stack's program, version and inputs in place of `versionOf` and `withInputs`. From

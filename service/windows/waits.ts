@@ -4,6 +4,7 @@ import type { Override, Wait } from "../../model/deployments/deployment.js";
 import { traitsOf } from "../../model/deployments/operations.js";
 import type { Actor } from "../../model/identity/actor.js";
 import { canonical } from "../../model/json.js";
+import { movesByItself } from "../../model/rollouts/rules.js";
 import { waitAt, type MaintenanceWindow } from "../../model/windows/windows.js";
 import { listFreezes } from "../../store/freezes.js";
 import { deferMembers, findDeferredMembers, findDueMembers, hasMember } from "../../store/members.js";
@@ -34,8 +35,7 @@ export async function freezeOn(db: Db, rollout: RolloutRow, now: number): Promis
 
 /** The first time at which one of the rollout's waiting members may start. */
 export async function waitOfRollout(db: Db, rollout: RolloutRow): Promise<Wait | null> {
-  const isMoving = rollout.status === "running" || rollout.status === "soaking";
-  if (!isMoving || !obeysWindows(rollout)) return null;
+  if (!movesByItself(rollout.status) || !obeysWindows(rollout)) return null;
   const now = Date.now();
   const freeze = await freezeOn(db, rollout, now);
   if (freeze) return freeze;
