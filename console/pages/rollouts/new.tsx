@@ -3,7 +3,7 @@ import { useState, type ReactNode } from "react";
 import { Link } from "wouter";
 import { ChangeGroups, RolloutViolations } from "../../changes/groups.js";
 import { useParams } from "../../data/address.js";
-import { useProposeRollout, useRollout, useStartRollout, type StartRequest } from "../../data/rollouts.js";
+import { useProposeRollout, useRollout, useStartRollout } from "../../data/rollouts.js";
 import { Draft, useDiscardDraft } from "../../form/draft.js";
 import { Form, Submit, textOf, type Once } from "../../form/form.js";
 import { useLastTrial } from "../../form/last-trial.js";
@@ -16,7 +16,7 @@ import { CountsBar, describeCounts } from "./counts.js";
 import { RolloutFields, type Choices } from "./fields.js";
 import { Warnings } from "./notes.js";
 import { paceOf, requireScope, workOf } from "./request.js";
-import { StartDialog, type Proposed } from "./start-dialog.js";
+import { StartDialog } from "./start-dialog.js";
 
 export function NewRolloutPage(): ReactNode {
   const [params] = useParams();
@@ -39,24 +39,20 @@ function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
   const startRollout = useStartRollout();
   const [choices, setChoices] = useState<Choices>({ operation: "up", program, version, stale: stale === "true" });
   const { trial: dryRun, start, compareWith } = useLastTrial("dry run");
-  const [proposed, setProposed] = useState<Proposed>();
 
-  async function submit(data: FormData, once: Once): Promise<void> {
+  async function submit(data: FormData, once: Once): Promise<unknown> {
     const pace = paceOf(data);
     const isDryRun = data.get("intent") === "dryRun";
     // The dry run itself is shipped, since a branch may have moved after it was reviewed.
-    if (!isDryRun && dryRun && !dryRun.isStale) return review({ ...pace, from: dryRun.id });
+    if (!isDryRun && dryRun && !dryRun.isStale) return propose.mutateAsync({ ...pace, from: dryRun.id });
 
     const work = workOf(data, stacks);
     requireScope(work);
-    if (!isDryRun) return review({ ...work, ...pace });
-    await start(JSON.stringify(work), async () => {
+    if (!isDryRun) return propose.mutateAsync({ ...work, ...pace });
+    return start(JSON.stringify(work), async () => {
       const { id } = await startRollout.mutateAsync({ request: { ...work, ...pace, dryRun: true }, ...once() });
       return { id };
     });
-  }
-  async function review(request: StartRequest): Promise<void> {
-    setProposed({ request, proposal: await propose.mutateAsync(request) });
   }
   function onChange(data: FormData): void {
     const operation = data.get("operation") as string;
@@ -89,7 +85,14 @@ function NewRollout({ stacks }: { stacks?: string[] }): ReactNode {
       ) : (
         <p className="state reserved">A dry run shows here which stacks would change alike, and which differ.</p>
       )}
-      {proposed && <StartDialog {...proposed} onClose={() => setProposed(undefined)} onStarted={discardDraft} />}
+      {propose.isSuccess && (
+        <StartDialog
+          request={propose.variables}
+          proposal={propose.data}
+          onClose={propose.reset}
+          onStarted={discardDraft}
+        />
+      )}
     </div>
   );
 }

@@ -1,5 +1,5 @@
 // Shows what the service says that a rollout would do, and starts exactly that.
-import { useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { RolloutProposal } from "stackyard/client";
 import { navigate } from "wouter/use-browser-location";
 import { useProposeRollout, useStartRollout, type StartRequest } from "../../data/rollouts.js";
@@ -15,12 +15,9 @@ import { count, Time } from "../../ui/text.js";
 import { LeftOut, ProposedStacks } from "./proposed-stacks.js";
 import { describePace, factsOfWork } from "./work.js";
 
-export interface Proposed {
+interface StartDialogProps {
   request: StartRequest;
   proposal: RolloutProposal;
-}
-
-interface StartDialogProps extends Proposed {
   onClose: () => void;
   onStarted?: () => void;
 }
@@ -73,12 +70,10 @@ export function StartDialog({ request, proposal, onClose, onStarted }: StartDial
 /** A button that proposes a rollout which needs no form. */
 export function StartButton({ request, ...button }: ButtonProps & { request: StartRequest }): ReactNode {
   const propose = useProposeRollout();
-  const [proposed, setProposed] = useState<Proposed>();
-  const ask = async (): Promise<void> => setProposed({ request, proposal: await propose.mutateAsync(request) });
   return (
     <>
-      <ActionButton {...button} act={ask} />
-      {proposed && <StartDialog {...proposed} onClose={() => setProposed(undefined)} />}
+      <ActionButton {...button} act={() => propose.mutateAsync(request)} />
+      {propose.isSuccess && <StartDialog request={propose.variables} proposal={propose.data} onClose={propose.reset} />}
     </>
   );
 }
