@@ -66,7 +66,6 @@ function Welcome({ children }: { children: ReactNode }): ReactNode {
 
 function FailedSignIn({ reason }: { reason: string }): ReactNode {
   const methods = useSignInMethods().data;
-  const signIn = useSignInWithToken();
   return (
     <Welcome>
       <Note tone="bad" title="You could not be signed in">
