@@ -59,20 +59,20 @@ async function operate(op, request, props, id, change) {
 const save = (props, id) => fs.writeFileSync(fileOf(props.cloud, id), JSON.stringify(props));
 
 serve({
-  GetPluginInfo: () => new PluginInfo().setVersion("1.0.0"),
-  GetSchema: () => new proto.GetSchemaResponse().setSchema(JSON.stringify(schema)),
-  Cancel() {
+  getPluginInfo: () => new PluginInfo().setVersion("1.0.0"),
+  getSchema: () => new proto.GetSchemaResponse().setSchema(JSON.stringify(schema)),
+  cancel() {
     for (const cloud of clouds) fs.writeFileSync(join(cloud, `interrupted-${process.pid}`), "");
     return new Empty();
   },
-  Configure(request) {
+  configure(request) {
     const given = request.getArgs()?.toJavaScript().token;
     // A secret comes in a wrapper.
     token = given?.value ?? given ?? token;
     return new proto.ConfigureResponse();
   },
-  Check: (request) => new proto.CheckResponse().setInputs(request.getNews()),
-  Diff(request) {
+  check: (request) => new proto.CheckResponse().setInputs(request.getNews()),
+  diff(request) {
     const [olds, news] = [request.getOlds().toJavaScript(), request.getNews().toJavaScript()];
     const keys = Object.keys({ ...olds, ...news }).filter((k) => JSON.stringify(olds[k]) !== JSON.stringify(news[k]));
     const { DIFF_SOME, DIFF_NONE } = proto.DiffResponse.DiffChanges;
@@ -81,17 +81,17 @@ serve({
       .setDiffsList(keys)
       .setReplacesList(keys.filter((key) => key === "zone"));
   },
-  async Create(request) {
+  async create(request) {
     const [props, id] = [request.getProperties().toJavaScript(), randomBytes(6).toString("hex")];
     await operate("create", request, props, id, () => save(props, id));
     return new proto.CreateResponse().setId(id).setProperties(request.getProperties());
   },
-  async Update(request) {
+  async update(request) {
     const [props, id] = [request.getNews().toJavaScript(), request.getId()];
     await operate("update", request, props, id, () => save(props, id));
     return new proto.UpdateResponse().setProperties(request.getNews());
   },
-  async Read(request) {
+  async read(request) {
     const [props, id] = [request.getProperties().toJavaScript(), request.getId()];
     const file = fileOf(props.cloud, id);
     const live = await operate("read", request, props, id, () => fs.existsSync(file) && fs.readFileSync(file, "utf8"));
@@ -99,7 +99,7 @@ serve({
     const struct = Struct.fromJavaScript(JSON.parse(live));
     return new proto.ReadResponse().setId(id).setProperties(struct).setInputs(struct);
   },
-  async Delete(request) {
+  async delete(request) {
     const [props, id] = [request.getProperties().toJavaScript(), request.getId()];
     await operate("delete", request, props, id, () => fs.rmSync(fileOf(props.cloud, id), { force: true }));
     return new Empty();

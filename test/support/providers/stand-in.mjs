@@ -18,34 +18,34 @@ const propertiesOf = (request) => request.getProperties().toJavaScript();
 /** A read finds each resource as the state has it. */
 export function serveStandIn(provider) {
   serve({
-    GetPluginInfo: () => new PluginInfo().setVersion(provider.version),
-    GetSchema: () => new proto.GetSchemaResponse().setSchema("{}"),
-    Cancel: () => new Empty(),
-    Configure: () =>
+    getPluginInfo: () => new PluginInfo().setVersion(provider.version),
+    getSchema: () => new proto.GetSchemaResponse().setSchema("{}"),
+    cancel: () => new Empty(),
+    configure: () =>
       new proto.ConfigureResponse().setAcceptsecrets(true).setAcceptresources(true).setAcceptoutputs(true),
-    Check(request) {
+    check(request) {
       provider.check?.(request.getUrn());
       return new proto.CheckResponse().setInputs(request.getNews());
     },
-    Diff(request) {
+    diff(request) {
       const { changes, replaces } = provider.diff(...oldsAndNews(request));
       const { DIFF_SOME, DIFF_NONE } = proto.DiffResponse.DiffChanges;
       return new proto.DiffResponse().setChanges(changes ? DIFF_SOME : DIFF_NONE).setReplacesList(replaces);
     },
-    async Create(request) {
+    async create(request) {
       const { id, outs } = await provider.create(request.getUrn(), propertiesOf(request));
       return new proto.CreateResponse().setId(id).setProperties(Struct.fromJavaScript(outs));
     },
-    async Update(request) {
+    async update(request) {
       const outs = await provider.update(...oldsAndNews(request));
       return new proto.UpdateResponse().setProperties(Struct.fromJavaScript(outs));
     },
-    Read: (request) => new proto.ReadResponse().setId(request.getId()).setProperties(request.getProperties()),
-    async Delete(request) {
+    read: (request) => new proto.ReadResponse().setId(request.getId()).setProperties(request.getProperties()),
+    async delete(request) {
       await provider.delete?.(propertiesOf(request));
       return new Empty();
     },
-    Invoke(request) {
+    invoke(request) {
       const outputs = provider.invoke(request.getTok(), request.getArgs().toJavaScript());
       return new proto.InvokeResponse().setReturn(Struct.fromJavaScript(outputs));
     },
