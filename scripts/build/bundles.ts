@@ -17,7 +17,7 @@ export const commonOptions = {
 } as const;
 
 /**
- * The libraries that go into the CLI's bundle: those that consist of many ES modules. Zod stays out, since the service
+ * The libraries that go into the CLI's bundle: those that consist of many files. Zod stays out, since the service
  * shares it with the catalogue's programs.
  */
 const inCli = ["@exodus/bytes", "es-toolkit", "execa", "jose", "kysely", "semver", "yaml"];
