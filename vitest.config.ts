@@ -61,6 +61,7 @@ export default defineConfig({
   test: {
     // Many tests wait for a deadline or a process, so it takes four to keep two cores busy.
     maxWorkers: 4,
+    globalSetup: ["test/support/setup-run.ts"],
     sequence: { sequencer: LongFirst },
     projects: [
       {

@@ -20,7 +20,7 @@ export async function withYard(work: (yard: Yard) => Promise<void>, options: Yar
     programs,
     fileBackend: true,
     // A null removes the shorter times that the tests use.
-    settings: { sweepSeconds: null, engine: { retrySeconds: null } },
+    settings: { engine: { retrySeconds: null } },
     ...options,
   });
   plantPlugins(join(yard.dir, "host-1", "plugins"));

@@ -58,7 +58,6 @@ export async function withTenants(project: TenantProject, work: (tenants: Tenant
   const cluster = await startCluster();
   const { path } = await fullPulumi();
   const settings = {
-    sweepSeconds: null,
     engine: null,
     sources: [{ name: "tenant", git: repo.dir }],
     profiles: { cluster: { provider: "kubernetes", kubeconfig: { file: cluster.kubeconfigPath } } },

@@ -58,6 +58,7 @@ export async function runChaos(plan: ChaosPlan) {
   };
   const yard = await startYard({
     workers: 0,
+    ownTemporal: true,
     programs: [],
     pulumi: plan.pulumi,
     sandbox: plan.sandbox,

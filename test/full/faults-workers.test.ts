@@ -9,7 +9,7 @@ import { until } from "../support/until.js";
 import { startYard, type Yard } from "../support/yard.js";
 
 let yard: Yard;
-beforeAll(async () => void (yard = await startYard({ settings: impatient, workers: 0 })));
+beforeAll(async () => void (yard = await startYard({ settings: impatient, workers: 0, ownTemporal: true })));
 afterAll(() => yard.stop());
 
 const workflow = (id: string, runId?: string) => yard.temporal.workflow.getHandle(id, runId);

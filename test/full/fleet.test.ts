@@ -264,7 +264,12 @@ test("a person's deployment gets the next engine slot ahead of a rollout's", asy
   onTestFinished(() => own.stop());
   const worker = await own.startWorker("host-1", {}, ["--slots", "1"]);
   for (const stack of ["fleet/a", "fleet/b", "person/a"]) await own.deploy(stack, own.things({}, quickly));
-  const queue = { namespace: "default", taskQueue: { name: "stackyard-engine" }, taskQueueType: 2, reportStats: true };
+  const queue = {
+    namespace: own.env.TEMPORAL_NAMESPACE,
+    taskQueue: { name: "stackyard-engine" },
+    taskQueueType: 2,
+    reportStats: true,
+  };
   const waitForSlot = (count: number) =>
     until(
       async () =>

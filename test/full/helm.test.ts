@@ -34,7 +34,7 @@ beforeAll(async () => {
   await restrict("default");
   values = {
     image: { repository: "registry.example.com/stackyard" },
-    temporal: { address: yard.env.TEMPORAL_ADDRESS, namespace: "default" },
+    temporal: { address: yard.env.TEMPORAL_ADDRESS, namespace: yard.env.TEMPORAL_NAMESPACE },
     settings: { policies: [rule], rateLimits: { requestsPerMinute: 10_000_000 } },
     pools: { default: null, eu: { slots: 3, drainSeconds: 1_000_000 }, us: { replicas: 1 } },
     ingress: { host: "stackyard.example.com", tlsSecretName: "tls" },

@@ -150,7 +150,7 @@ test("a schedule with both kinds of day runs on either, and one that joins them 
 
 describe("when Temporal starts with an empty database", () => {
   let own: Yard;
-  beforeEach(async () => void (own = await startYard({ settings: { sweepSeconds: 0.5 } })));
+  beforeEach(async () => void (own = await startYard({ ownTemporal: true, settings: { sweepSeconds: 0.5 } })));
   afterEach(() => own.stop());
 
   /** The server keeps its data in memory, and has no search attributes. It ends with the yard, which is its HOME. */

@@ -31,7 +31,9 @@ test("in Chromium, Temporal UI lists a deployment, shows its progress and cancel
   );
 
   const query = 'StackyardProject="shop" AND StackyardStack="acme" AND StackyardStatus="running"';
-  await page.goto(`${yard.uiUrl}/namespaces/default/workflows?query=${encodeURIComponent(query)}`);
+  await page.goto(
+    `${yard.uiUrl}/namespaces/${yard.env.TEMPORAL_NAMESPACE}/workflows?query=${encodeURIComponent(query)}`,
+  );
   await page.getByRole("link", { name: `deployment/${id}` }).click();
   await page.getByRole("tab", { name: "User Metadata" }).click();
   const shows = (text: string) =>

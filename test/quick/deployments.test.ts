@@ -29,7 +29,9 @@ test("a stack goes from its first up, through a repair by refresh, to its remova
     outputs: { count: 2 },
     progress: { percent: 100 },
   });
-  expect(first.temporalUrl).toBe(`${yard.uiUrl}/namespaces/default/workflows/deployment%2F${first.id}`);
+  expect(first.temporalUrl).toBe(
+    `${yard.uiUrl}/namespaces/${yard.env.TEMPORAL_NAMESPACE}/workflows/deployment%2F${first.id}`,
+  );
 
   yard.cloud.tamper(yard.cloud.things("life/acme")[0].id, null);
   const second = await yard.deploy("life/acme", { operation: "up" });

@@ -20,8 +20,8 @@ beforeAll(async () => {
     timeToWait: async () => 3_600_000,
     cancelDeployment: async (id: string) => void cancelled.push(id),
   });
-  const { address } = (scripted.temporal.connection as unknown as { options: { address: string } }).options;
-  const settings = { env: {}, temporal: { address, namespace: "default", taskQueue } } as Settings;
+  const { address, namespace } = scripted;
+  const settings = { env: {}, temporal: { address, namespace, taskQueue } } as Settings;
   workflows = new Temporal(settings, pino({ level: "silent" }));
 });
 afterAll(() => workflows.close().then(() => scripted.stop()));
@@ -34,7 +34,7 @@ async function idleQueue(stack: string, options = {}) {
 }
 
 function takeTask() {
-  const request = { namespace: "default", taskQueue: { name: taskQueue } };
+  const request = { namespace: scripted.namespace, taskQueue: { name: taskQueue } };
   const { temporal } = scripted;
   return temporal.withDeadline(Date.now() + 60_000, () => temporal.workflowService.pollWorkflowTaskQueue(request));
 }
@@ -64,7 +64,7 @@ test("a workflow that does not replay starts over with the requests that it had 
   await scripted.whileAway(async () => {
     await handle.signal("cancel", "late");
     const { taskToken } = await takeTask();
-    const failure = { namespace: "default", taskToken, cause: NON_DETERMINISTIC };
+    const failure = { namespace: scripted.namespace, taskToken, cause: NON_DETERMINISTIC };
     await scripted.temporal.workflowService.respondWorkflowTaskFailed(failure);
     await workflows.keepRunning(handle.workflowId);
     expect((await handle.describe()).runId).not.toBe(handle.signaledRunId);

@@ -4,6 +4,7 @@ import type { Yard } from "./yard.js";
 
 /** Short deadlines, so that a test of a takeover does not wait a minute. */
 export const impatient = {
+  sweepSeconds: 1,
   temporal: { heartbeatTimeoutSeconds: 4 },
   engine: { interruptSeconds: 7, killSeconds: 11, takeoverSeconds: 13 },
 };

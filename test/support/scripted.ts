@@ -1,14 +1,11 @@
 // The built workflows on Temporal's real dev server, with activities that a test writes itself. No Pulumi runs.
 import { Client, Connection, WorkflowContinuedAsNewError } from "@temporalio/client";
 import { NativeConnection, Worker, type WorkerOptions } from "@temporalio/worker";
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { engineQueue, rolloutQueue, stackWorkflowId } from "../../model/names.js";
-import { startTemporal } from "../../server/dev/temporal-server.js";
 import { root } from "./service.js";
 import { quietenTemporal } from "./temporal-runtime.js";
-import { tool } from "./tools.js";
-import { tempDir } from "./yard.js";
+import { openNamespace } from "./temporal.js";
 
 export const taskQueue = "scripted";
 
@@ -25,13 +22,13 @@ async function startWorker(options: WorkerOptions) {
 }
 
 export async function startScripted(activities: object) {
-  const dir = tempDir();
-  const server = await startTemporal(await tool("temporal"), dir);
+  const server = await openNamespace();
+  const { address, namespace } = server;
   quietenTemporal();
-  const connection = await Connection.connect({ address: server.address });
-  const workerConnection = await NativeConnection.connect({ address: server.address });
+  const connection = await Connection.connect({ address });
+  const workerConnection = await NativeConnection.connect({ address });
   const all = { hasSearchAttributes: async () => true, timeToWait: async () => null, ...activities };
-  const shared = { connection: workerConnection, activities: all, maxHeartbeatThrottleInterval: 100 };
+  const shared = { connection: workerConnection, namespace, activities: all, maxHeartbeatThrottleInterval: 100 };
   const workflowBundle = { codePath: join(root, "dist", "workflow-bundle.js") };
   const startWorkflows = (more = {}) =>
     startWorker({ ...shared, taskQueue, workflowBundle, enableNonLocalActivities: false, ...more });
@@ -39,9 +36,11 @@ export async function startScripted(activities: object) {
   const stopEngines = await startWorker({ ...shared, taskQueue: engineQueue(taskQueue) });
   const stopRollouts = await startWorker({ ...shared, taskQueue: rolloutQueue(taskQueue) });
   let stopWorkflows = await startWorkflows();
-  const temporal = new Client({ connection });
+  const temporal = new Client({ connection, namespace });
 
   return {
+    address,
+    namespace,
     temporal,
     wakeStack(stackId: string, more = {}) {
       const options = { workflowId: stackWorkflowId(stackId), taskQueue, args: [stackId], ...more };
@@ -60,7 +59,6 @@ export async function startScripted(activities: object) {
         await Promise.all([connection.close(), workerConnection.close()]);
       } finally {
         await server.stop();
-        rmSync(dir, { recursive: true });
       }
     },
   };

@@ -14,6 +14,8 @@ const cliPath = process.env.TEST_STACKYARD ?? join(root, "dist", "cli", "main.js
 const shortLivedFlags = ["--no-opt", "--min-semi-space-size=16", "--initial-old-space-size=256"];
 /** The benchmarks share this code, and must run Node as users do. */
 export const node = [process.execPath, ...(process.env.VITEST ? shortLivedFlags : [])];
+/** A test's `pulumi` lives for half a second, and by default spends a quarter of that collecting garbage. */
+export const shortLivedVariables = process.env.VITEST ? { GOGC: "400" } : {};
 export const providersBin = join(root, "test", "support", "providers", "bin");
 
 export interface Place {

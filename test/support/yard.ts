@@ -1,4 +1,4 @@
-// The real service for a test: Temporal's dev server, `stackyard serve` and `stackyard worker`, each a process.
+// The real service for a test: `stackyard serve` and `stackyard worker`, each a process, on Temporal's dev server.
 import { Client, Connection } from "@temporalio/client";
 import {
   existsSync,
@@ -15,7 +15,6 @@ import { delimiter, join } from "node:path";
 import { Stackyard, type Deployment, type DeploymentRequest } from "../../client/sdk/index.js";
 import { mergePatch, type JsonObject } from "../../model/json.js";
 import type { RunProcesses } from "../../model/runs/run.js";
-import { startTemporal } from "../../server/dev/temporal-server.js";
 import { openStateStore } from "../../state/packing.js";
 import { readCurrentState, replayStateVersion } from "../../state/read.js";
 import type { Snapshot } from "../../state/snapshot.js";
@@ -36,8 +35,10 @@ import {
   root,
   runCli,
   Service,
+  shortLivedVariables,
   signalAll,
 } from "./service.js";
+import { openNamespace, startOwnTemporal } from "./temporal.js";
 import { tool } from "./tools.js";
 import { until } from "./until.js";
 import { vaultVariables } from "./vault.js";
@@ -59,6 +60,8 @@ export interface YardOptions {
   port?: number;
   /** The `main.js` of another build, for the API and the workers. */
   cli?: string;
+  /** For a test that stops Temporal. Otherwise the yard gets a namespace on the server that all tests share. */
+  ownTemporal?: boolean;
   /** Default: 1. */
   workers?: number;
   /** New stacks use the passphrase. Otherwise they get keys of their own, or on files in the full suite use Vault. */
@@ -75,26 +78,22 @@ export function tempDir() {
 
 export async function startYard(options: YardOptions = {}) {
   const dir = tempDir();
-  const [temporalBinary, pulumi] = [
-    await tool("temporal"),
-    options.pulumi ?? (await tool(process.env.TEST_CURRENT_PULUMI ? "pulumi-current" : "pulumi")),
-  ];
-  const temporalPorts = { server: await freePort(), ui: await freePort() };
-  let temporalServer = await startTemporal(temporalBinary, dir, temporalPorts);
+  const pulumi = options.pulumi ?? (await tool(process.env.TEST_CURRENT_PULUMI ? "pulumi-current" : "pulumi"));
+  // The benchmarks and the long chaos run have no shared server.
+  const isShared = process.env.TEST_TEMPORAL_ADDRESS && !options.ownTemporal;
+  const temporalServer = await (isShared ? openNamespace() : startOwnTemporal(dir));
   const written = options.sandbox ? join(dir, "cloud") : tmpdir();
   const isSandboxed = options.sandbox ?? process.env.TEST_SANDBOX;
   const sandbox = isSandboxed ? { read: [join(root, "test")], write: [written] } : false;
   const settings = {
     programs: options.programs ?? [fixturePrograms],
     runsDir: join(dir, "runs"),
-    sweepSeconds: 1,
     engine: { retrySeconds: 0.1, sandbox },
     temporal: { uiUrl: temporalServer.uiUrl },
   };
-  writeFileSync(
-    join(dir, "stackyard.yaml"),
-    JSON.stringify(mergePatch(settings as JsonObject, (options.settings ?? {}) as JsonObject)),
-  );
+  const merged = mergePatch(settings as JsonObject, (options.settings ?? {}) as JsonObject) as { passEnv?: string[] };
+  const passEnv = [...(merged.passEnv ?? []), ...Object.keys(shortLivedVariables)];
+  writeFileSync(join(dir, "stackyard.yaml"), JSON.stringify({ ...merged, passEnv }));
   const port = options.port ?? (await freePort());
   const vaultUrl =
     process.env.TEST_CURRENT_PULUMI && options.fileBackend && !options.passphrase && process.env.TEST_VAULT_URL;
@@ -109,10 +108,12 @@ export async function startYard(options: YardOptions = {}) {
     STACKYARD_DATABASE_URL: join(dir, "store.db"),
     STACKYARD_PULUMI: pulumi,
     TEMPORAL_ADDRESS: temporalServer.address,
+    TEMPORAL_NAMESPACE: temporalServer.namespace,
     PULUMI_BACKEND_URL: options.fileBackend ? `file://${join(dir, "state")}` : "stackyard",
     PULUMI_CONFIG_PASSPHRASE: "test-state-passphrase",
     ...(vaultUrl && vaultVariables(vaultUrl)),
     ...(options.passphrase && !options.fileBackend && { STACKYARD_SECRETS_PROVIDER: "passphrase" }),
+    ...shortLivedVariables,
     ...options.env,
   };
   const connection = Connection.lazy({
@@ -145,6 +146,7 @@ export async function startYard(options: YardOptions = {}) {
     await Promise.all(services.map((service) => service.kill()));
     await Promise.all([connection.close(), db.destroy()]);
     await killAllUnder(dir);
+    await temporalServer.stop();
     rmSync(dir, { recursive: true, force: true });
   }
 
@@ -208,13 +210,12 @@ export async function startYard(options: YardOptions = {}) {
     },
     /** For the APIs and workers that start from now on. */
     useThisBuild: () => (otherBuild = undefined),
-    temporal: new Client({ connection }),
+    temporal: new Client({ connection, namespace: temporalServer.namespace }),
     uiUrl: temporalServer.uiUrl,
+    /** These two need `ownTemporal`. */
     stopTemporal: () => temporalServer.stop(),
-    async startTemporal() {
-      temporalServer = await startTemporal(temporalBinary, dir, temporalPorts);
-    },
-    temporalCli: (args: string[]) => output(temporalBinary, [...args, "--address", env.TEMPORAL_ADDRESS], { env }),
+    startTemporal: () => temporalServer.restart(),
+    temporalCli: async (args: string[]) => output(await tool("temporal"), args, { env }),
     cli: (args: string[], more: { stdin?: string | Buffer; env?: object } = {}) =>
       runCli(args, { cwd: dir, ...more, env: { ...env, ...more.env } }),
     /** Plain `pulumi`, by default on the file backend. */
