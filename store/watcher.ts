@@ -14,6 +14,13 @@ const SHARE_OF_SILENCE = 0.05;
 const LONGEST_EXTRA_MS = 100;
 const OUTAGE_POLL_MS = 500;
 
+/** A query for many waiters costs more, so it runs less often. */
+export function pauseBeforePoll(waiters: number, silentMs: number): number {
+  const forWaiters = Math.min(waiters, 200);
+  const forSilence = Math.min(silentMs * SHARE_OF_SILENCE, LONGEST_EXTRA_MS);
+  return POLL_MS + Math.max(forWaiters, forSilence);
+}
+
 /** Tells waiting requests of new events. One query serves all of them, and none runs while nobody waits. */
 export class Watcher {
   private readonly waiters: Set<Waiter> = new Set();
@@ -51,10 +58,7 @@ export class Watcher {
       await sleep(pauseMs);
       try {
         await this.poll();
-        // A query for many waiters costs more, so it runs less often.
-        const forWaiters = Math.min(this.waiters.size, 200);
-        const forSilence = Math.min((performance.now() - this.silentSince) * SHARE_OF_SILENCE, LONGEST_EXTRA_MS);
-        pauseMs = POLL_MS + Math.max(forWaiters, forSilence);
+        pauseMs = pauseBeforePoll(this.waiters.size, performance.now() - this.silentSince);
       } catch {
         // An outage of the store does not end the waits. If it lasts, each waiter's own next read reports it.
         pauseMs = OUTAGE_POLL_MS;

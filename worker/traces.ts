@@ -1,8 +1,8 @@
 // A deployment's trace, in the JSON form of OpenTelemetry's protocol, OTLP.
+import { hash } from "node:crypto";
 import { chunk } from "es-toolkit";
 import { parseTraceparent } from "../model/deployments/traceparent.js";
 import { toListedDeployment } from "../service/deployments/views.js";
-import { hashOfText } from "../service/digest.js";
 import type { Service } from "../service/service.js";
 import { findDeployment } from "../store/deployments.js";
 import { readStepsAndResources } from "../store/events.js";
@@ -49,5 +49,5 @@ function keyValues(attributes: Span["attributes"]): object[] {
 
 /** IDs are hashes, so a trace that is delivered twice has the same spans. */
 function hashOf(text: string, digits: number): string {
-  return hashOfText(text).slice(0, digits);
+  return hash("sha256", text).slice(0, digits);
 }

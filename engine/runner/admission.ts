@@ -41,7 +41,7 @@ export class SandboxLaunchers {
     const [file = "", ...args] = [...this.command, this.portsRuleset === undefined ? "[]" : SHARED_PORTS, WAIT];
     const launcher = spawn(file, args, {
       cwd: "/",
-      env: { [MARKER]: process.env[MARKER] },
+      env: { LOGNAME: process.env.LOGNAME, [MARKER]: process.env[MARKER] },
       stdio: ["ignore", "pipe", "pipe", channel, "pipe", this.portsRuleset ?? "ignore"],
     });
     // A failure to start must not crash the runner. It is reported to whoever takes this launcher.

@@ -2,7 +2,7 @@
 import type { AnyProgram } from "../inputs.js";
 import { checkProgram, describeProgram } from "./describe.js";
 import type { Answer, Question } from "./inspector.js";
-import { loadSdk } from "./lazy-sdk.js";
+import { engineModules, loadSdk } from "./lazy-sdk.js";
 import { loadProgram } from "./load.js";
 import { requireFromSdk } from "./own-sdk.js";
 import { installRequireHook } from "./require-hook.js";
@@ -28,8 +28,8 @@ async function reply(question: Question): Promise<void> {
   process.send?.(message);
 }
 
-// Nearly every module imports it.
-loadSdk(requireFromSdk);
+// Nearly every module imports it. No program runs here, so it has no engine.
+loadSdk(requireFromSdk, engineModules);
 installRequireHook();
 process.on("disconnect", () => process.exit());
 // A module may throw later, from a timer or a promise. That is reported when the module is deployed. Here it must not

@@ -1,5 +1,6 @@
 // Skips the parts of the Pulumi SDK that are slow to load and that most programs do not use.
 import type * as Pulumi from "@pulumi/pulumi";
+import { attempt } from "es-toolkit/util";
 import { existsSync } from "node:fs";
 import { Module } from "node:module";
 import { dirname, join } from "node:path";
@@ -8,26 +9,30 @@ import { dirname, join } from "node:path";
  * These modules bring in the TypeScript compiler, npm's installer and the Automation API. They take three quarters of
  * the SDK's time to load, and few programs use them.
  */
-const slowModules = ["runtime/closure/serializeClosure.js", "runtime/closure/codePaths.js", "automation/index.js"];
+const slowModules = ["./runtime/closure/serializeClosure", "./runtime/closure/codePaths", "./automation"];
+
+/** What the SDK needs only to talk to an engine. These take most of the time that is left. */
+export const engineModules = [
+  ...["@grpc/grpc-js", "@opentelemetry/api", "semver", "./proto/provider_pb", "./proto/resource_pb"],
+  ...["callback", "engine", "provider", "resource"].map((service) => `./proto/${service}_grpc_pb`),
+];
 
 /**
- * Loads the SDK without its slow modules. While it loads, Node's module cache holds a stand-in for each of them. The
- * SDK keeps those stand-ins, and each loads its real module when a program first uses one of its exports.
+ * Loads the SDK without its slow modules, and without those named in `unused`. While it loads, Node's module cache holds
+ * a stand-in for each of them. The SDK keeps those stand-ins, and each loads its real module when it is first used.
  */
-export function loadSdk(requireFromSdk: NodeJS.Require): typeof Pulumi {
-  const folder = dirname(requireFromSdk.resolve("./index"));
-  const files = slowModules.map((path) => join(folder, path)).filter(existsSync);
+export function loadSdk(requireFromSdk: NodeJS.Require, unused: string[] = []): typeof Pulumi {
+  // Not every version of the SDK has all of them.
+  const filesOf = (names: string[]): string[] =>
+    names.flatMap((name) => attempt(() => requireFromSdk.resolve(name))[1] ?? []);
   let loading = true;
-  for (const file of files) {
-    const exports = lazyExports(
-      () => requireFromSdk(file) as object,
-      () => loading,
-    );
-    putStandIn(requireFromSdk, file, exports);
-  }
+  const removals = [
+    ...filesOf(slowModules).map((file) => loadLater(requireFromSdk, file, () => loading)),
+    ...filesOf(unused).map((file) => loadLater(requireFromSdk, file, () => false)),
+  ];
   const sdk = requireFromSdk("./index") as typeof Pulumi;
   loading = false;
-  for (const file of files) delete requireFromSdk.cache[file];
+  for (const remove of removals) remove();
   return sdk;
 }
 
@@ -75,13 +80,23 @@ function putStandIn({ cache }: NodeJS.Require, file: string, exports: object): v
   cache[file] = Object.assign(new Module(file), { filename: file, loaded: true, exports });
 }
 
-function lazyExports(load: () => object, sdkIsLoading: () => boolean): object {
-  const realExport = (name: string): unknown => (load() as Record<string, unknown>)[name];
+/** Puts a stand-in for the file into the module cache, and returns the function that takes it out again. */
+function loadLater(requireFromSdk: NodeJS.Require, file: string, isBeingCopied: () => boolean): () => void {
+  const remove = (): void => {
+    if (requireFromSdk.cache[file]?.exports === standIn) delete requireFromSdk.cache[file];
+  };
+  const realExport = (name: string): unknown => {
+    remove();
+    const real = requireFromSdk(file) as Record<string, unknown>;
+    return name === "default" && !real.__esModule ? real : real[name];
+  };
   const get = (_target: object, name: string): unknown => {
     if (name === "__esModule") return true;
-    if (!sdkIsLoading()) return realExport(name);
-    // As it loads, the SDK copies some of these exports. All of those are functions, so a wrapper will do.
+    if (!isBeingCopied()) return realExport(name);
+    // As it loads, the SDK copies some exports of its slow modules. All of those are functions, so a wrapper will do.
     return (...args: unknown[]) => (realExport(name) as (...args: unknown[]) => unknown)(...args);
   };
-  return new Proxy({}, { get });
+  const standIn: object = new Proxy({}, { get });
+  putStandIn(requireFromSdk, file, standIn);
+  return remove;
 }

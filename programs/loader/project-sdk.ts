@@ -28,6 +28,7 @@ export interface TsNodeService {
 
 type Body = () => Promise<unknown>;
 
+/** A project may run on a Node that is too old for `crypto.hash`. */
 export const hashOfText = (text: string): string => createHash("sha256").update(text).digest("hex");
 
 /** A `require` that resolves paths from inside the project's SDK. Call this in the program's working directory. */

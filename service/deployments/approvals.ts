@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import {
   hasEnoughApprovers,
   requireNothingDestructive,
@@ -15,7 +16,6 @@ import { nameWithOwner, ownerOf, type Actor } from "../../model/identity/actor.j
 import { updateDeployment } from "../../store/deployments.js";
 import { toTime, type Db, type DeploymentRow } from "../../store/tables.js";
 import { auditDeployment } from "../audit/record.js";
-import { hashOfText } from "../digest.js";
 import { authorizeDeployment } from "../identity/access.js";
 import { approverIdOf } from "../identity/rights.js";
 import { checkPolicies } from "../policies/enforce.js";
@@ -47,7 +47,7 @@ export async function reviewDeployment(service: Service, id: string, refuseDelet
     if (refuseDeletes) requireNothingDestructive(diff);
 
     const preview = row.steps.find((step) => step.name === "preview");
-    const digest = hashOfText(describeDiff(diff)).slice(0, 16);
+    const digest = hash("sha256", describeDiff(diff)).slice(0, 16);
     const review = reviewChanges(facts, preview, digest, Date.now());
     if (review.status === "waiting") return review;
     await checkDeployment(db, row, stack);

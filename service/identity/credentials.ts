@@ -1,5 +1,5 @@
 // The secret values of tokens and sessions: how one is issued, and whom it identifies.
-import { randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { StackyardError } from "../../model/errors.js";
 import { callerIdOf, ownerOf, type Actor, type Owner } from "../../model/identity/actor.js";
 import type { Grant } from "../../model/identity/grants.js";
@@ -7,7 +7,6 @@ import type { NewToken, Token } from "../../model/identity/identity.js";
 import type { TokenRow } from "../../store/identity-tables.js";
 import { toTime, type Db } from "../../store/tables.js";
 import { findToken, findTokenByHash, insertToken, isServiceAccount, updateToken } from "../../store/tokens.js";
-import { hashOfText } from "../digest.js";
 import { newId } from "../ids.js";
 import type { Service } from "../service.js";
 import { toStoredActor } from "./actors.js";
@@ -23,7 +22,7 @@ const actorKinds = { token: "token", session: "person", job: "job" } as const;
 
 /** A token is 256 random bits, so it needs no slow hash. */
 export function hashOfToken(value: string): string {
-  return hashOfText(value);
+  return hash("sha256", value);
 }
 
 interface Issue {

@@ -63,6 +63,17 @@ test("each file has its own place, imports and settings, as under Pulumi", async
   expect((await up("forms/b", { version })).outputs).toMatchObject({ waited: "nearown" });
 });
 
+test("a module may use any part of the SDK as it loads, though reading its schemas needs no engine", async () => {
+  const top = `import * as pulumi from "@pulumi/pulumi";
+    for (const version of ["1.0.0", "1.1.0"]) pulumi.runtime.registerResourceModule("kit", "index", { version } as never);
+    const found = pulumi.runtime.getResourceModule("kit", "index", "1.0.0")?.version;
+    const isUnavailable = pulumi.isGrpcError({ code: 14 } as never);
+    if (found !== "1.1.0" || !isUnavailable) throw new Error("The SDK is not whole.");`;
+  writeFiles(programs, { "early.ts": program("early", top, "{}") });
+  const { items } = await yard.client.programs();
+  expect(items.find(({ name }) => name === "early")).toMatchObject({ error: null });
+});
+
 test("an earlier version has the very files that it had, whatever their names", async () => {
   const outputs = `Object.fromEntries(fs.readdirSync(folder()).map((name) => [name, fs.readFileSync(folder() + name, "utf8")]))`;
   const top = `import fs from "node:fs"; const folder = () => import.meta.dirname + "/" + ["da", "ta"].join("") + "/";`;

@@ -1,5 +1,6 @@
 // Temporal for a test. Starting a server takes over a second of CPU, so a run has one, and each user gets a namespace.
 import { Connection, ScheduleClient } from "@temporalio/client";
+import { msToTs } from "@temporalio/common/time";
 import { randomUUID } from "node:crypto";
 import { pino } from "pino";
 import { SearchAttributes } from "../../client/search-attributes.js";
@@ -17,7 +18,7 @@ export interface TestTemporal {
   restart(): Promise<void>;
 }
 
-const RETENTION = { seconds: 24 * 3600 };
+const RETENTION = msToTs("1 day");
 
 /** A whole server, with its data in `dir`. */
 export async function startOwnTemporal(dir: string): Promise<TestTemporal> {
@@ -35,7 +36,7 @@ export async function startOwnTemporal(dir: string): Promise<TestTemporal> {
 
 /** A new namespace on the server that `setup-run.ts` has started. */
 export async function openNamespace(): Promise<TestTemporal> {
-  const { TEST_TEMPORAL_ADDRESS: address, TEST_TEMPORAL_UI: uiUrl } = process.env;
+  const { TEST_TEMPORAL_ADDRESS: address = "", TEST_TEMPORAL_UI: uiUrl = "" } = process.env;
   const namespace = `test-${randomUUID()}`;
   const connection = await Connection.connect({ address });
   await connection.workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: RETENTION });
