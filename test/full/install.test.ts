@@ -1,5 +1,15 @@
 // The README's commands, from a bare copy of the repository and from the installed package.
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statfsSync,
+  writeFileSync,
+} from "node:fs";
+import { freemem } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import semver from "semver";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -9,7 +19,16 @@ import { killAllUnder, processesUnder, root, Service } from "../support/service.
 import { tool } from "../support/tools.js";
 import { startYard, tempDir } from "../support/yard.js";
 
-const dir = tempDir();
+/** The installs write 200,000 files. On a disk that takes longer, and holds up every other test's `fsync`. */
+function tempDirInMemory() {
+  const mount = /^\S+ \/dev\/shm tmpfs (\S+)/m.exec(readFileSync("/proc/mounts", "utf8"));
+  if (!mount || mount[1].includes("noexec")) return undefined;
+  const { bavail, bsize } = statfsSync("/dev/shm");
+  const hasRoom = Math.min(bavail * bsize, freemem()) > 12 * 1024 ** 3;
+  return hasRoom ? mkdtempSync("/dev/shm/stackyard-test-") : undefined;
+}
+
+const dir = tempDirInMemory() ?? tempDir();
 const clone = join(dir, "clone");
 const readme = readFileSync(join(root, "README.md"), "utf8");
 const commands = [...readme.matchAll(/^```sh\n([^]*?)^```/gm)].flatMap(([, block]) =>

@@ -1,6 +1,6 @@
 // A private repository on a real Gitea, from the push to the comment. Polls are a day apart, so Gitea's own signed
 // webhooks have to set everything off.
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { appModule, Repository } from "../support/git.js";
@@ -53,6 +53,7 @@ beforeAll(async () => {
   };
   const denied = { name: "denied", git: `${gitea.url}/acme/platform`, token: { env: "WRONG_TOKEN" } };
   yard = await startYard({
+    ownTemporal: true,
     settings: { sources: [source, denied] },
     env: {
       FORGE_TOKEN: acme.token,
@@ -82,6 +83,7 @@ test("a wrong token is shown as the cause, and no token is shown or written to d
   expect(platform.error).toBeNull();
   expect(denied.error).toMatch(/git fetch failed.*(Authentication|could not read Username)/s);
   const secrets = [acme.token, Buffer.from(`stackyard:${acme.token}`).toString("base64"), "a-token-that-was-revoked"];
+  expect(readdirSync(yard.dir)).toEqual(expect.arrayContaining(["store.db", "temporal.db"]));
   for (const secret of secrets) {
     expect(JSON.stringify(denied)).not.toContain(secret);
     const search = await output("grep", ["-rlF", secret, yard.dir]).catch((error) => error.code);

@@ -24,6 +24,7 @@ beforeAll(async () => {
   await once(receiver.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}`;
   yard = await startYard({
+    ownTemporal: true,
     env: { HOOK_SECRET: `whsec_${randomBytes(32).toString("base64")}` },
     settings: { sweepSeconds: 0.5, webhooks: [{ name: "ops", url, secret: { env: "HOOK_SECRET" } }] },
   });

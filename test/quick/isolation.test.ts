@@ -8,7 +8,7 @@ import { startYard, type Yard } from "../support/yard.js";
 let yard: Yard;
 beforeAll(async () => {
   const tokens = [{ name: "ci", token: { env: "CI_TOKEN" }, scopes: ["read", "deploy"] }];
-  yard = await startYard({ fileBackend: true, settings: { tokens }, env: { CI_TOKEN: "ci-token" } });
+  yard = await startYard({ fileBackend: true, ownTemporal: true, settings: { tokens }, env: { CI_TOKEN: "ci-token" } });
 });
 afterAll(() => yard.stop());
 
@@ -164,10 +164,10 @@ test("a planted secret is in no history, store file, log, event, error or proces
     histories,
     workFiles,
     commands: [...commands],
-    // The store, its write-ahead log and Temporal's database. The state holds what the program itself unmarked.
-    databases: readdirSync(yard.dir)
-      .filter((name) => name.includes(".db"))
-      .map((name) => readFileSync(join(yard.dir, name), "latin1")),
+    // The state holds what the program itself unmarked.
+    databases: ["store.db", "store.db-wal", "temporal.db", "temporal.db-wal"].map((name) =>
+      readFileSync(join(yard.dir, name), "latin1"),
+    ),
     responses: await Promise.all(
       [...responses, "/v1/stacks/secret/a", "/v1/stacks"].map(async (path) => (await yard.fetch(path)).text()),
     ),

@@ -60,7 +60,7 @@ export interface YardOptions {
   port?: number;
   /** The `main.js` of another build, for the API and the workers. */
   cli?: string;
-  /** For a test that stops Temporal. Otherwise the yard gets a namespace on the server that all tests share. */
+  /** For a test that stops Temporal, or searches its files. Otherwise the yard gets a namespace on a shared server. */
   ownTemporal?: boolean;
   /** Default: 1. */
   workers?: number;
