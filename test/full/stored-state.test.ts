@@ -129,7 +129,7 @@ test("an update rides out an outage of the store that outlasts every deadline", 
   const engine = { interruptSeconds: 3, killSeconds: 5, takeoverSeconds: 7 };
   const own = await startYard({
     workers: 2,
-    settings: { engine },
+    settings: { engine, sweepSeconds: 1 },
     env: { STACKYARD_DATABASE_URL: await postgres.createDatabase() },
   });
   onTestFinished(() => own.stop().finally(postgres.stop));
