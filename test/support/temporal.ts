@@ -1,5 +1,5 @@
 // Temporal for a test. Starting a server takes over a second of CPU, so a run has one, and each user gets a namespace.
-import { Connection, ScheduleClient } from "@temporalio/client";
+import { Connection, ScheduleClient, ScheduleNotFoundError } from "@temporalio/client";
 import { msToTs } from "@temporalio/common/time";
 import { randomUUID } from "node:crypto";
 import { pino } from "pino";
@@ -49,9 +49,18 @@ export async function openNamespace(): Promise<TestTemporal> {
     /** Workflows rest once their workers are gone, but schedules would go on firing. */
     async stop() {
       const schedules = new ScheduleClient({ connection, namespace });
-      for await (const { scheduleId } of schedules.list()) await schedules.getHandle(scheduleId).delete();
+      for await (const { scheduleId } of schedules.list()) await deleteIfPresent(schedules, scheduleId);
       await connection.close();
     },
     restart: () => Promise.reject(new Error("A test that restarts Temporal needs the option `ownTemporal`.")),
   };
+}
+
+/** The list of schedules lags behind, so it may name one that is already gone. */
+async function deleteIfPresent(schedules: ScheduleClient, id: string) {
+  try {
+    await schedules.getHandle(id).delete();
+  } catch (error) {
+    if (!(error instanceof ScheduleNotFoundError)) throw error;
+  }
 }
