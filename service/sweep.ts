@@ -26,7 +26,7 @@ export async function sweep(service: Service): Promise<void> {
 }
 
 /** Returns whether the stack has unfinished work. If it has none, the sweep leaves it alone until it gets some. */
-function markSwept(service: Service, stackId: string): Promise<boolean> {
+function markSwept(service: Service, stackId: string): Promise<boolean | undefined> {
   return transactOnStack(service, stackId, async ({ db }, stack) => {
     const hasWork = await hasUnfinished(db, stackId);
     await updateStack(db, stack, { swept_at: hasWork ? Date.now() : null });

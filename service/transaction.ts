@@ -2,7 +2,7 @@ import { chunk } from "es-toolkit";
 import { setImmediate } from "node:timers/promises";
 import { withDeployment } from "../store/deployments.js";
 import { lockRollout } from "../store/rollouts.js";
-import { lockStack } from "../store/stacks.js";
+import { lockStackIfPresent } from "../store/stacks.js";
 import type { Store } from "../store/store.js";
 import type { DeploymentRow, RolloutRow, StackRow } from "../store/tables.js";
 import type { Service, Workflows } from "./service.js";
@@ -35,13 +35,16 @@ export function transactOnDeployment<T>(
   return transact(service, (tx) => withDeployment(tx.db, id, (_trx, row, stack) => work(tx, row, stack)));
 }
 
-/** A transaction that holds a stack. */
+/** A transaction that holds a stack. If the stack has been purged, `work` does not run and the result is undefined. */
 export function transactOnStack<T>(
   service: Service,
   id: string,
   work: (tx: Transaction, stack: StackRow) => Promise<T>,
-): Promise<T> {
-  return transact(service, async (tx) => work(tx, await lockStack(tx.db, id)));
+): Promise<T | undefined> {
+  return transact(service, async (tx) => {
+    const stack = await lockStackIfPresent(tx.db, id);
+    return stack && work(tx, stack);
+  });
 }
 
 /** A transaction that holds a rollout. */

@@ -33,13 +33,17 @@ export function isUnused(row: StackRow | undefined): boolean {
   return !row || (!row.listed && row.next_sequence === 0);
 }
 
+/** Holds the row until the transaction ends. */
+export function lockStackIfPresent(trx: Db, id: string): Promise<StackRow | undefined> {
+  return locking(trx, trx.selectFrom("stacks").selectAll().where("id", "=", id)).executeTakeFirst();
+}
+
 /** Makes the row if there is none, and holds it until the transaction ends. */
 export async function lockStack(trx: Db, id: string): Promise<StackRow> {
-  const select = locking(trx, trx.selectFrom("stacks").selectAll().where("id", "=", id));
-  const row = await select.executeTakeFirst();
+  const row = await lockStackIfPresent(trx, id);
   if (row) return row;
   await insertIfNew(trx, "stacks", [{ id, ...parseStackId(id), identity: newIdentity(), hold_on_orphans: 1 }]);
-  return select.executeTakeFirstOrThrow();
+  return lockStack(trx, id);
 }
 
 export function newIdentity(): string {

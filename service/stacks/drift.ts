@@ -70,9 +70,11 @@ export async function auditSchedules({ store, workflows }: Service): Promise<voi
 
 export async function syncSchedule(service: Service, stack: StackRow): Promise<void> {
   await service.workflows.setDriftSchedule(stack.id, stack.drift?.cron ?? null);
-  await transactOnStack(service, stack.id, async ({ db }, latest) => {
+  const isPresent = await transactOnStack(service, stack.id, async ({ db }, latest) => {
     // If someone else changed or synced it meanwhile, this call may have overtaken theirs, so it needs another sync.
     const unchanged = latest.drift_unsynced === stack.drift_unsynced && isEqual(latest.drift, stack.drift);
     await updateStack(db, latest, { drift_unsynced: unchanged ? 0 : latest.drift_unsynced + 1 });
+    return true;
   });
+  if (!isPresent) await service.workflows.setDriftSchedule(stack.id, null);
 }

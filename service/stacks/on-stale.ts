@@ -5,7 +5,7 @@ import { systemActor } from "../../model/identity/actor.js";
 import { allUpstreamsOf } from "../../store/dependencies.js";
 import { getDeployment, hasUnfinished } from "../../store/deployments.js";
 import { listLinksToFollow, type StaleLink } from "../../store/references.js";
-import { findStack, lockStack, updateStack } from "../../store/stacks.js";
+import { findStack, lockStackIfPresent, updateStack } from "../../store/stacks.js";
 import type { Db } from "../../store/tables.js";
 import { enqueue } from "../deployments/queue.js";
 import { hashOfValue } from "../digest.js";
@@ -37,7 +37,8 @@ function markOf(links: StaleLink[]): string {
 }
 
 async function queueUp(tx: Transaction, id: string): Promise<void> {
-  const stack = await lockStack(tx.db, id);
+  const stack = await lockStackIfPresent(tx.db, id);
+  if (!stack) return;
   const links = await listLinksToFollow(tx.db, id);
   if (links.length === 0 || markOf(links) === stack.stale_tried) return;
   await updateStack(tx.db, stack, { stale_tried: markOf(links) });

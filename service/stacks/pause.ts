@@ -4,16 +4,17 @@ import { authorize } from "../../model/identity/access.js";
 import type { Actor } from "../../model/identity/actor.js";
 import type { Stack } from "../../model/stacks/stack.js";
 import { setServiceValue } from "../../store/service-values.js";
-import { updateStack } from "../../store/stacks.js";
+import { lockStack, updateStack } from "../../store/stacks.js";
 import { audit } from "../audit/record.js";
 import { ALL_PAUSED, areAllPaused, wakeIfReady } from "../deployments/queue.js";
 import { authorizeStack } from "../identity/access.js";
 import type { Service } from "../service.js";
-import { transact, transactOnStack } from "../transaction.js";
+import { transact } from "../transaction.js";
 import { toStack } from "./views.js";
 
 export function setStackPaused(service: Service, actor: Actor, id: string, paused: boolean): Promise<Stack> {
-  return transactOnStack(service, id, async (tx, stack) => {
+  return transact(service, async (tx) => {
+    const stack = await lockStack(tx.db, id);
     await authorizeStack(tx.db, actor, "manage", id);
     if (!stack.listed) throw stackNotFound(id);
     await updateStack(tx.db, stack, { paused: Number(paused) });
