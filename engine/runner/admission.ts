@@ -41,7 +41,7 @@ export class SandboxLaunchers {
     const [file = "", ...args] = [...this.command, this.portsRuleset === undefined ? "[]" : SHARED_PORTS, WAIT];
     const launcher = spawn(file, args, {
       cwd: "/",
-      // Like every process of a runner, it has LOGNAME, by which the tests find what they have started.
+      // The tests find the processes that they have started by LOGNAME.
       env: { LOGNAME: process.env.LOGNAME, [MARKER]: process.env[MARKER] },
       stdio: ["ignore", "pipe", "pipe", channel, "pipe", this.portsRuleset ?? "ignore"],
     });

@@ -164,15 +164,16 @@ test("a planted secret is in no history, store file, log, event, error or proces
     histories,
     workFiles,
     commands: [...commands],
-    // The state holds what the program itself unmarked.
-    databases: ["store.db", "store.db-wal", "temporal.db", "temporal.db-wal"].map((name) =>
-      readFileSync(join(yard.dir, name), "latin1"),
-    ),
+    // The store, its write-ahead log and Temporal's database. The state holds what the program itself unmarked.
+    databases: readdirSync(yard.dir)
+      .filter((name) => name.includes(".db"))
+      .map((name) => readFileSync(join(yard.dir, name), "latin1")),
     responses: await Promise.all(
       [...responses, "/v1/stacks/secret/a", "/v1/stacks"].map(async (path) => (await yard.fetch(path)).text()),
     ),
     serviceLogs: [yard.api.output, yard.workers[0].output],
   };
+  expect(readdirSync(yard.dir)).toEqual(expect.arrayContaining(["store.db", "temporal.db"]));
   expect([...commands].join()).toContain("--event-log");
   for (const [place, texts] of Object.entries(places)) {
     expect(texts.length).toBeGreaterThan(0);

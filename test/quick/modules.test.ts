@@ -63,7 +63,7 @@ test("each file has its own place, imports and settings, as under Pulumi", async
   expect((await up("forms/b", { version })).outputs).toMatchObject({ waited: "nearown" });
 });
 
-test("a module may use any part of the SDK as it loads, though reading its schemas needs no engine", async () => {
+test("a module may use the parts of the SDK that its inspector loads late", async () => {
   const top = `import * as pulumi from "@pulumi/pulumi";
     for (const version of ["1.0.0", "1.1.0"]) pulumi.runtime.registerResourceModule("kit", "index", { version } as never);
     const found = pulumi.runtime.getResourceModule("kit", "index", "1.0.0")?.version;
